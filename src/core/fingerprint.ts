@@ -1,0 +1,24 @@
+import { createHash } from "node:crypto";
+
+export function sha256(data: string | Uint8Array): string {
+  return createHash("sha256").update(data).digest("hex");
+}
+
+function canonical(_key: string, value: unknown): unknown {
+  if (value instanceof RegExp || typeof value === "bigint") return String(value);
+  if (value instanceof Map || value instanceof Set) return [...value];
+  if (value instanceof Uint8Array) return sha256(value);
+  if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
+  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
+}
+
+/** A hash of data that does not depend on the order of keys. Functions are left out. */
+export function fingerprintOf(value: unknown): string {
+  return sha256(JSON.stringify(value, canonical) ?? "");
+}
+
+/** The fingerprint of a composition. Parts that have none do not count, so they can be mended between runs. */
+export function combineFingerprints(parts: readonly { fingerprint?: string }[]): string | undefined {
+  const given = parts.flatMap(({ fingerprint }) => (fingerprint === undefined ? [] : [fingerprint]));
+  return given.length > 1 ? fingerprintOf(given) : given[0];
+}

@@ -1,0 +1,135 @@
+import type { Criterion, SprintContract } from "./contract.js";
+import type { Failure } from "./errors.js";
+import type { HandoffState, HandoffUpdate } from "./handoff.js";
+import type { Usage } from "./usage.js";
+
+/** The verdict on one criterion. */
+export interface ReviewItem {
+  criterionId: string;
+  /** `fail`: the work is wrong. `error`: it could not be judged. `skipped`: an earlier stage stopped it. */
+  status: "pass" | "fail" | "error" | "skipped";
+  /** What was found, and where. */
+  evidence?: string;
+  /** What would make it pass. */
+  fix?: string;
+  /** From 0 to 1. */
+  score?: number;
+  /** Files in `evidenceDir`, by relative path. */
+  attachments?: string[];
+  /** On an `error`: what the retry policy should do. Default: ask again. */
+  retry?: Omit<Failure, "message">;
+}
+
+/** One item for each criterion, in the contract's order. The harness computes `passed`. */
+export interface Review {
+  attempt: number;
+  passed: boolean;
+  items: ReviewItem[];
+}
+
+/** What a generator is given. The optional functions and directories are always there under `runSprint`. */
+export interface Task<Output> {
+  contract: SprintContract;
+  /** From 1. */
+  attempt: number;
+  handoff: HandoffState;
+  /** The last attempt only. */
+  previous?: { output: Output; review: Review };
+  /** From a person, through `answerSprint`. */
+  guidance?: string;
+  /** Holds the last attempt's files, or those of this attempt if it was interrupted. */
+  outputDir: string;
+  /** The same when a step runs again, so it can serve as an idempotency key. */
+  stepId: string;
+  signal: AbortSignal;
+  /** Journals spend at once. Reaching a cap aborts `signal`. Throws on a negative or non-finite amount. */
+  recordUsage: (usage: Usage) => void;
+  /** Reasoning, for the log alone. No evaluator sees it. */
+  note: (text: string) => void;
+  /** Durable once resolved. Given fields replace. Rejects once the step has ended. */
+  checkpoint: (update: HandoffUpdate) => Promise<void>;
+  /** True when this attempt was begun before, so `handoff` and `outputDir` may hold part of it. */
+  resumed?: boolean;
+  /** Call it before opening a fresh context: it journals the reset and writes a dated log of the handoff. */
+  recordReset?: (reset: ContextReset) => Promise<void>;
+  /** Where the attachments of `previous.review` are. */
+  evidenceDir?: string;
+  /** For transcripts and the like; outside `outputDir`, and never given to an evaluator. Create it before use. */
+  logDir?: string;
+  /** Where built-ins record their child processes, so that a resume can end them. */
+  processDir?: string;
+}
+
+/** Why a generator dropped its context, and what it had changed by then. */
+export interface ContextReset {
+  reason: string;
+  /** Paths in `outputDir` that changed during that context. */
+  changed?: string[];
+}
+
+/** Does the work. A throw is retried by the retry policy and then pauses the sprint; it uses no attempt. */
+export interface Generator<Output> {
+  /** Stands for the inputs. If it changes, the work directory is refused with `INPUT_CHANGED`. */
+  fingerprint?: string;
+  /** `output` is a string or anything that survives JSON. `plan` goes to plan.md, and to no evaluator. */
+  generate: (task: Task<Output>) => Promise<{ output: Output; plan?: string }>;
+}
+
+/** What an evaluator is given: the work and the criteria, and nothing of the generator's reasoning. */
+export interface Submission<Output> {
+  /** The evaluator's own copy. */
+  output: Output;
+  /** Changes made here are undone after the review. */
+  outputDir: string;
+  criteria: Criterion[];
+  /** For screenshots and logs. Name them in an item's `attachments`. */
+  evidenceDir: string;
+  signal: AbortSignal;
+  recordUsage: (usage: Usage) => void;
+  /** Where built-ins record their child processes, so that a resume can end them. */
+  processDir?: string;
+}
+
+/** Judges the work. A throw, or a missing, repeated or malformed item, is an `error` and never a pass. */
+export interface Evaluator<Output> {
+  /** Stands for the inputs. If it changes, the work directory is refused with `INPUT_CHANGED`. */
+  fingerprint?: string;
+  /** Which criteria it can judge. Default: all. */
+  covers?: (criterion: Criterion) => boolean;
+  /** Resolves to one item for each of `submission.criteria`, in any order. */
+  evaluate: (submission: Submission<Output>) => Promise<ReviewItem[]>;
+}
+
+/** One turn of the exchange that led to a contract. */
+export interface ContractMessage {
+  from: string;
+  /** For people: it goes to negotiation.md. */
+  text: string;
+  /** For the function itself, when it resumes. Plain JSON. */
+  data?: unknown;
+}
+
+/** What a contract function is given. */
+export interface ContractContext {
+  signal: AbortSignal;
+  recordUsage: (usage: Usage) => void;
+  /** The messages that earlier tries saved, oldest first. */
+  exchange: ContractMessage[];
+  /** Durable once resolved. */
+  save: (message: ContractMessage) => Promise<void>;
+}
+
+/** Makes the contract, once: a restart reads it from the journal. A throw is retried, then pauses the sprint. */
+export interface ContractFunction {
+  (context: ContractContext): Promise<SprintContract>;
+  /** Stands for its inputs. If it changes, the work directory is refused with `CONTRACT_CHANGED`. */
+  fingerprint?: string;
+}
+
+/** Saves and brings back the files in `outputDir`. A throw ends the call with `WORKSPACE_FAILED`. */
+export interface Workspace {
+  /** Durably saves the files, and resolves to an id. The same files must give the same id. */
+  snapshot: (outputDir: string) => Promise<string>;
+  /** Makes the files exactly those of the snapshot. */
+  restore: (snapshot: string, outputDir: string) => Promise<void>;
+}

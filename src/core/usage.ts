@@ -1,0 +1,48 @@
+import { z } from "zod";
+
+/** What one call spent. Report each call once: the harness adds them up. */
+export interface Usage {
+  /** All input, cached or not. */
+  inputTokens?: number;
+  outputTokens?: number;
+  /** Leave it out when the price is unknown, and give 0 when the call was free. */
+  costUsd?: number;
+  /** The part of `inputTokens` that was read from a prompt cache. */
+  cacheReadTokens?: number;
+  /** The part of `inputTokens` that was written to a prompt cache. */
+  cacheWriteTokens?: number;
+  model?: string;
+}
+
+/** Usage added up. */
+export interface UsageTotal {
+  inputTokens: number;
+  outputTokens: number;
+  costUsd: number;
+}
+
+const amount = z.number({ error: "use a number of 0 or more" }).min(0).optional();
+
+export const usageSchema: z.ZodType<Usage> = z.strictObject({
+  inputTokens: amount,
+  outputTokens: amount,
+  costUsd: amount,
+  cacheReadTokens: amount,
+  cacheWriteTokens: amount,
+  model: z.string().optional(),
+});
+
+export const NO_USAGE: Readonly<UsageTotal> = { inputTokens: 0, outputTokens: 0, costUsd: 0 };
+
+export function addUsage(total: UsageTotal, usage: Usage): UsageTotal {
+  return {
+    inputTokens: total.inputTokens + (usage.inputTokens ?? 0),
+    outputTokens: total.outputTokens + (usage.outputTokens ?? 0),
+    // Rounded, or ten calls of $0.10 would stay just under a cap of $1.
+    costUsd: Math.round((total.costUsd + (usage.costUsd ?? 0)) * 1e12) / 1e12,
+  };
+}
+
+export function isUnpriced({ inputTokens = 0, outputTokens = 0, costUsd }: Usage): boolean {
+  return costUsd === undefined && inputTokens + outputTokens > 0;
+}
