@@ -1,0 +1,17 @@
+/** What programs need in order to run, and nothing that holds a credential. Proxy URLs can, so they are left out. */
+const ALLOWED = new RegExp(
+  `^(${[
+    "PATH|HOME|USER|LOGNAME|SHELL|TMPDIR|TMP|TEMP|TZ|LANG|LANGUAGE|LC_[A-Z]+|XDG_(CACHE|CONFIG|DATA|STATE)_HOME",
+    "SSL_CERT_FILE|SSL_CERT_DIR|NODE_EXTRA_CA_CERTS",
+    "JAVA_HOME|GOPATH|GOROOT|CARGO_HOME|RUSTUP_HOME|VIRTUAL_ENV|CONDA_PREFIX|PYENV_ROOT|DOTNET_ROOT|VOLTA_HOME",
+    "PATHEXT|COMSPEC|SYSTEMROOT|SYSTEMDRIVE|WINDIR|USERNAME|USERPROFILE|HOMEDRIVE|HOMEPATH|APPDATA|LOCALAPPDATA",
+    "PROGRAMDATA|PROGRAMFILES|PROGRAMFILES\\(X86\\)",
+  ].join("|")})$`,
+  "i",
+);
+
+/** The environment that a child starts from. */
+export function cleanEnvironment(): Record<string, string | undefined> {
+  const names = Object.keys(process.env).filter((name) => ALLOWED.test(name));
+  return Object.fromEntries(names.map((name) => [name, process.env[name]]));
+}
