@@ -1,0 +1,49 @@
+import type { Usage } from "./usage.js";
+
+/** An image or a PDF. The prompt refers to it by `name`. */
+export interface ModelAttachment {
+  name: string;
+  mediaType: "image/png" | "image/jpeg" | "image/gif" | "image/webp" | "application/pdf";
+  data: Uint8Array;
+}
+
+/** A tool as a model sees it. */
+export interface ModelTool {
+  name: string;
+  description: string;
+  /** The JSON Schema of its arguments. */
+  schema: Record<string, unknown>;
+  /** Checks the arguments and runs it. A failure resolves with `isError`, for the model; only an abort rejects. */
+  call: (input: unknown) => Promise<{ text: string; attachments?: ModelAttachment[]; isError?: boolean }>;
+}
+
+/** One question to a model, in a fresh context. An adapter that reads only `prompt` is correct. */
+export interface ModelRequest {
+  /** Everything that the model is told, the schema included. */
+  prompt: string;
+  /** The JSON Schema of the reply, for providers with structured output. The harness checks the reply itself. */
+  schema?: Record<string, unknown>;
+  signal: AbortSignal;
+  /** How many characters at the start of `prompt` are the same from call to call, and so worth caching. */
+  stablePrefixLength?: number;
+  /** Only of the kinds that the model `accepts`. */
+  attachments?: ModelAttachment[];
+  /** Only if the model `accepts` tools. It calls them as often as it likes, and replies with its last text. */
+  tools?: ModelTool[];
+  /** Reports spend at once, so that it counts even if the call then throws. Leave that spend out of the reply. */
+  recordUsage?: (usage: Usage) => void;
+}
+
+/** A whole answer. For a refusal or a reply that was cut off, throw a `StepError` instead. */
+export interface ModelReply {
+  text: string;
+  /** What was spent and not yet given to `recordUsage`. */
+  usage?: Usage;
+}
+
+/** Any provider's model, as one function. A throw goes to the retry policy. */
+export interface Model {
+  (request: ModelRequest): Promise<ModelReply>;
+  /** What it handles besides text. It is sent nothing else, so nothing passes unseen. Default: text alone. */
+  accepts?: readonly ("images" | "pdfs" | "tools")[];
+}
