@@ -23,7 +23,7 @@ export interface UsageTotal {
 
 const amount = z.number({ error: "use a number of 0 or more" }).min(0).optional();
 
-export const usageSchema: z.ZodType<Usage> = z.strictObject({
+const usageFields = z.object({
   inputTokens: amount,
   outputTokens: amount,
   costUsd: amount,
@@ -31,6 +31,14 @@ export const usageSchema: z.ZodType<Usage> = z.strictObject({
   cacheWriteTokens: amount,
   model: z.string().optional(),
 });
+
+/** Drops a provider's extra fields, but refuses a report made only of those: it would count as free. */
+export const usageSchema: z.ZodType<Usage> = z
+  .looseObject({})
+  .refine((usage) => Object.keys(usage).length === 0 || Object.keys(usage).some((key) => key in usageFields.shape), {
+    error: "name its fields inputTokens, outputTokens and costUsd",
+  })
+  .pipe(usageFields);
 
 export const NO_USAGE: Readonly<UsageTotal> = { inputTokens: 0, outputTokens: 0, costUsd: 0 };
 

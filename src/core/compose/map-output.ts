@@ -1,0 +1,19 @@
+import type { Evaluator, Submission } from "../roles.js";
+import { aFunction, parseOptions } from "../validate.js";
+import { covers } from "../verdict.js";
+import { evaluatorSchema } from "./parts.js";
+
+/** Judges a part or a rendering of the output. If `fn` throws, the criteria are `error`. */
+export function mapOutput<Output, Mapped>(
+  fn: (output: Output, submission: Submission<Output>) => Mapped | Promise<Mapped>,
+  evaluator: Evaluator<Mapped>,
+): Evaluator<Output> {
+  parseOptions("mapOutput", aFunction(), fn, "fn");
+  parseOptions("mapOutput", evaluatorSchema, evaluator, "evaluator");
+  return {
+    fingerprint: evaluator.fingerprint,
+    covers: evaluator.covers && ((criterion) => covers(evaluator, criterion)),
+    evaluate: async (submission) =>
+      evaluator.evaluate({ ...submission, output: await fn(submission.output, submission) }),
+  };
+}

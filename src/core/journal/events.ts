@@ -1,0 +1,83 @@
+import type { SprintContract } from "../contract.js";
+import type { Failure } from "../errors.js";
+import type { HandoffState, HandoffUpdate } from "../handoff.js";
+import type { LimitReason, Limits } from "../limits.js";
+import type { ContractMessage, Review } from "../roles.js";
+import type { Usage, UsageTotal } from "../usage.js";
+
+export const FORMAT_VERSION = 1;
+
+export type StepName = "contract" | "generation" | "review";
+
+/** Why a step broke. */
+export interface StepFailure extends Failure {
+  step: StepName;
+}
+
+/** How a call to `runSprint` ended. */
+export type Ending =
+  | { status: "passed"; reason?: undefined; error?: undefined; limit?: undefined }
+  | { status: "accepted"; reason?: undefined; error?: undefined; limit?: undefined }
+  | { status: "failed"; reason: LimitReason | "rejected"; error?: undefined; limit?: undefined }
+  | { status: "paused"; reason: "generator-error" | "evaluator-error"; error: StepFailure; limit?: undefined }
+  | { status: "paused"; reason: "aborted"; error?: undefined; limit?: undefined }
+  | { status: "paused"; reason: "needs-human"; error?: undefined /** What ran out. */; limit: LimitReason };
+
+/** Hashes of what a sprint was started with. */
+export interface Identity {
+  contract?: string;
+  caller?: string;
+  generator?: string;
+  evaluator?: string;
+}
+
+/** A person's decision on a sprint that is waiting for one. */
+export interface Answer {
+  /** `retry` grants one more attempt, past `maxAttempts` and `stallAfter` but not past a cap on spend or time. */
+  decision: "accept" | "reject" | "retry";
+  by?: string;
+  /** With `retry`, the generator gets this as `guidance`. */
+  note?: string;
+}
+
+export type EventBody =
+  | { type: "sprint-started"; formatVersion: number; sprintId: string; identity: Identity }
+  /** One call that had work to do. `outputDir` is there when the caller chose it. */
+  | { type: "run-started"; limits: Limits; outputDir?: string }
+  | { type: "taken-over" }
+  | { type: "contract-message"; message: ContractMessage }
+  | { type: "contract-set"; contract: SprintContract; handoff: HandoffState }
+  | { type: "generation-started"; attempt: number }
+  | { type: "checkpoint"; attempt: number; update: HandoffUpdate }
+  | { type: "context-reset"; attempt: number; reason: string; changed: string[]; handoff: HandoffState }
+  | { type: "note"; attempt: number; text: string }
+  /** `attempt` is 0 for the contract. */
+  | { type: "usage"; step: StepName; attempt: number; usage: Usage }
+  | { type: "generation-finished"; attempt: number; output: unknown; plan?: string; snapshot: string }
+  | { type: "review-started"; attempt: number }
+  /** No required criterion failed, but some could not be judged and will be asked again. */
+  | { type: "review-incomplete"; attempt: number; review: Review }
+  | { type: "review-finished"; attempt: number; review: Review }
+  | { type: "step-failed"; step: StepName; attempt: number; error: Failure; willRetry: boolean }
+  /** By the caller's signal, or by a cap. */
+  | { type: "step-interrupted"; step: StepName; attempt: number }
+  /** An unfinished generation's files, saved so that the best attempt's can take their place for now. */
+  | { type: "files-parked"; snapshot: string }
+  /** Files that belonged to no attempt, saved before a restore. `path` is a plain copy, in the work directory. */
+  | { type: "files-set-aside"; snapshot: string; path?: string }
+  | ({ type: "answered" } & Answer)
+  | ({ type: "sprint-ended" } & Ending)
+  /** Stands for every event that `purgeSprint` removed. */
+  | { type: "purged"; ending: Ending; attempts: number; usage: UsageTotal; outputHash?: string; snapshot?: string };
+
+/** One line of events.jsonl. Later releases may add types, so ignore those you do not know. */
+export type SprintEvent = EventBody & {
+  /** From 1. */
+  seq: number;
+  /** ISO 8601, in UTC. */
+  time: string;
+  /** How long the sprint has been running, over all its calls. */
+  activeMs: number;
+};
+
+export type EventOf<Type extends SprintEvent["type"]> = Extract<SprintEvent, { type: Type }>;

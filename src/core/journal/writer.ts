@@ -1,0 +1,60 @@
+import { closeSync, fdatasync, fstatSync, ftruncateSync, openSync, writeFileSync } from "node:fs";
+import { promisify } from "node:util";
+import type { EventBody, SprintEvent } from "./events.js";
+import { encodeLine } from "./line.js";
+import type { JournalEnd } from "./reader.js";
+
+const syncData = promisify(fdatasync);
+
+/** Appends to a journal that the caller owns. An appended event survives a kill; a synced one, a power cut too. */
+export class JournalWriter {
+  readonly #fd: number;
+  readonly #syncs = new Set<Promise<void>>();
+  #seq: number;
+  #checksum: string;
+
+  constructor(path: string, end: JournalEnd) {
+    this.#fd = openSync(path, "a", 0o600);
+    this.#seq = end.seq;
+    this.#checksum = end.checksum;
+    try {
+      if (fstatSync(this.#fd).size > end.bytes) cutOff(path, end.bytes);
+      if (end.lacksNewline) writeFileSync(this.#fd, "\n");
+    } catch (error) {
+      closeSync(this.#fd);
+      throw error;
+    }
+  }
+
+  /** Returns the event as a reader will see it, so that a first run and a resumed one fold the same values. */
+  append(body: EventBody, activeMs: number): SprintEvent {
+    const event = { seq: this.#seq + 1, time: new Date().toISOString(), activeMs, ...body };
+    const line = encodeLine(event, this.#checksum);
+    writeFileSync(this.#fd, line.text);
+    this.#seq = event.seq;
+    this.#checksum = line.checksum;
+    return JSON.parse(line.json);
+  }
+
+  /** Off the main thread, so that other sprints in this process go on meanwhile. */
+  sync(): Promise<void> {
+    const sync = syncData(this.#fd).finally(() => this.#syncs.delete(sync));
+    this.#syncs.add(sync);
+    return sync;
+  }
+
+  async close(): Promise<void> {
+    await Promise.allSettled(this.#syncs);
+    closeSync(this.#fd);
+  }
+}
+
+// Through its own descriptor: Windows does not truncate one that was opened for appending.
+function cutOff(path: string, bytes: number): void {
+  const fd = openSync(path, "r+");
+  try {
+    ftruncateSync(fd, bytes);
+  } finally {
+    closeSync(fd);
+  }
+}

@@ -1,0 +1,80 @@
+import { join } from "node:path";
+import { z } from "zod";
+import type { SprintContract } from "../contract.js";
+import { StepError } from "../errors.js";
+import { handoffUpdateSchema } from "../handoff.js";
+import type { Ending } from "../journal/events.js";
+import { copyData, throughJson } from "../json.js";
+import type { Task } from "../roles.js";
+import { clip } from "../text.js";
+import { parseOptions, show } from "../validate.js";
+import { evidencePath, LOGS } from "../workdir/layout.js";
+import type { Run } from "./run.js";
+import { MAX_TEXT_LENGTH, runStep, type StepScope } from "./step.js";
+
+const resetSchema = z.strictObject({ reason: z.string(), changed: z.array(z.string()).default([]) });
+
+function taskFor(run: Run, scope: StepScope, attempt: number, resumed: boolean): Task<unknown> {
+  const { session } = run;
+  const { contract, handoff, last, guidance, sprintId } = session.state;
+  return {
+    contract: copyData(contract as SprintContract),
+    attempt,
+    handoff: copyData(handoff),
+    ...(last?.review && {
+      previous: copyData({ output: last.output, review: last.review }),
+      evidenceDir: join(session.workDir, evidencePath(last.number)),
+    }),
+    ...(guidance !== undefined && { guidance }),
+    resumed,
+    outputDir: run.files.outputDir,
+    logDir: join(session.workDir, LOGS),
+    processDir: run.processDir,
+    stepId: `${sprintId}-${attempt}`,
+    signal: scope.signal,
+    recordUsage: scope.recordUsage,
+    note: (text) =>
+      scope.append(() => ({ type: "note", attempt, text: clip(run.redact(String(text)), MAX_TEXT_LENGTH) })),
+    checkpoint: (update) =>
+      scope.commit(() => {
+        const valid = throughJson("update", parseOptions("checkpoint", handoffUpdateSchema, update));
+        return { type: "checkpoint", attempt, update: copyData(valid, run.scrub) };
+      }),
+    recordReset: (reset) =>
+      scope.commit(() => {
+        const { reason, changed } = copyData(parseOptions("recordReset", resetSchema, reset), run.redact);
+        return { type: "context-reset", attempt, reason, changed, handoff: session.state.handoff };
+      }),
+  };
+}
+
+function checked(result: unknown): { output: unknown; plan?: string } {
+  const misshapen = (message: string) => new StepError(message, { retryable: false, code: "invalid-output" });
+  if (typeof result !== "object" || result === null) {
+    throw misshapen(`The generator's result is ${show(result)}; return { output }.`);
+  }
+  const { output, plan } = result as { output?: unknown; plan?: unknown };
+  if (plan !== undefined && plan !== null && typeof plan !== "string")
+    throw misshapen(`plan is ${show(plan)}; use a string.`);
+  return { output: throughJson("output", output), plan: plan ?? undefined };
+}
+
+export function generate(run: Run): Promise<Ending | undefined> {
+  const { session, files, settings } = run;
+  const attempt = session.state.attempts + 1;
+  return runStep(run, "generation", attempt, async (scope) => {
+    const resumed = session.state.generating;
+    await files.prepareGeneration();
+    session.append({ type: "generation-started", attempt });
+    const task = taskFor(run, scope, attempt, resumed);
+    const { output, plan } = await scope.call(async () => checked(await settings.generator.generate(task)));
+    const snapshot = await files.snapshot();
+    await session.commit({
+      type: "generation-finished",
+      attempt,
+      output,
+      plan: plan && clip(run.redact(plan), MAX_TEXT_LENGTH),
+      snapshot,
+    });
+  });
+}

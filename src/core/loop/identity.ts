@@ -1,0 +1,53 @@
+import { isRequired, type SprintContract } from "../contract.js";
+import { HarnessError } from "../errors.js";
+import { fingerprintOf } from "../fingerprint.js";
+import type { Identity } from "../journal/events.js";
+import type { SprintState } from "../journal/state.js";
+import type { Settings } from "./options.js";
+
+/** Spelling out a default, or reordering keys, is no change. */
+function contractHash({ objective, criteria, constraints = [] }: SprintContract): string {
+  const spelledOut = criteria.map((criterion) => ({ ...criterion, required: isRequired(criterion) }));
+  return fingerprintOf({ objective, criteria: spelledOut, constraints });
+}
+
+// Hashed, since a caller's fingerprint may be the input itself.
+const hashed = (fingerprint: string | undefined): string | undefined =>
+  fingerprint === undefined ? undefined : fingerprintOf(fingerprint);
+
+export function identityOf({ contract, fingerprint, generator, evaluator }: Settings): Identity {
+  return {
+    contract: typeof contract === "function" ? hashed(contract.fingerprint) : contractHash(contract),
+    caller: hashed(fingerprint),
+    generator: hashed(generator.fingerprint),
+    evaluator: hashed(evaluator.fingerprint),
+  };
+}
+
+const INPUT_NAMES = {
+  caller: "The fingerprint option",
+  generator: "The generator's fingerprint",
+  evaluator: "The evaluator's fingerprint",
+};
+
+/** Refuses to give one job the verdicts of another. */
+export function assertSameSprint(workDir: string, state: SprintState, identity: Identity): void {
+  if (state.sprintId === "") return;
+  const advice = "use a new workDir for the new job, or go back to what it started with.";
+  const sameContract =
+    identity.contract === state.identity.contract ||
+    (state.contract && identity.contract === contractHash(state.contract));
+  if (!sameContract) {
+    throw new HarnessError(
+      "CONTRACT_CHANGED",
+      `The contract is not the one that ${workDir} started with (see its task.md); ${advice}`,
+    );
+  }
+  for (const input of ["caller", "generator", "evaluator"] as const) {
+    if (identity[input] === state.identity[input]) continue;
+    throw new HarnessError(
+      "INPUT_CHANGED",
+      `${INPUT_NAMES[input]} is not the one that ${workDir} started with, so a source, schema or setting has changed; ${advice}`,
+    );
+  }
+}

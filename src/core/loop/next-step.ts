@@ -1,0 +1,54 @@
+import type { Ending, StepFailure, StepName } from "../journal/events.js";
+import type { SprintState } from "../journal/state.js";
+import { DEFAULT_MAX_ATTEMPTS, type LimitReason, type Limits } from "../limits.js";
+
+export interface Policy {
+  limits: Limits;
+  onExhausted: "fail" | "ask";
+}
+
+/** The cap on spend or time that has been reached. These can stop a generation midway. */
+export function reachedCap(
+  { usage, activeMs, unpriced }: SprintState,
+  limits: Limits,
+): LimitReason | "unpriced" | undefined {
+  const { maxCostUsd = Infinity, maxTokens = Infinity, maxDurationMs = Infinity } = limits;
+  if (usage.costUsd >= maxCostUsd) return "max-cost";
+  if (usage.inputTokens + usage.outputTokens >= maxTokens) return "max-tokens";
+  if (activeMs >= maxDurationMs) return "max-duration";
+  return unpriced && limits.maxCostUsd !== undefined ? "unpriced" : undefined;
+}
+
+function outOfAttempts(state: SprintState, limits: Limits): LimitReason | undefined {
+  const { maxAttempts = DEFAULT_MAX_ATTEMPTS, stallAfter = Infinity } = limits;
+  if (state.answer?.decision === "retry" && state.answer.afterAttempt === state.attempts) return undefined;
+  if (state.reviewsSinceBest >= stallAfter) return "stalled";
+  return state.attempts >= maxAttempts ? "max-attempts" : undefined;
+}
+
+export function pausedBy(error: StepFailure): Ending {
+  return { status: "paused", reason: error.step === "review" ? "evaluator-error" : "generator-error", error };
+}
+
+function unpricedPause(step: StepName): Ending {
+  const message =
+    "Tokens were reported with no price, so limits.maxCostUsd cannot be kept. Report costUsd with them " +
+    "(for Claude, add the model to prices), or use limits.maxTokens instead.";
+  return pausedBy({ step, message, retryable: false, code: "unpriced-tokens" });
+}
+
+/** The next step, or the ending: a pure function of the state, which is why one call starts, resumes and retries. */
+export function nextStep(state: SprintState, { limits, onExhausted }: Policy): StepName | Ending {
+  const { ending, last } = state;
+  if (ending?.status === "accepted" || ending?.reason === "rejected" || ending?.reason === "needs-human") return ending;
+  if (last && !last.settled) return "review";
+  if (last?.review?.passed) return { status: "passed" };
+
+  const cap = reachedCap(state, limits);
+  const limit = cap ?? outOfAttempts(state, limits);
+  if (limit === "unpriced") return unpricedPause(state.unpriced as StepName);
+  if (limit === undefined) return state.contract ? "generation" : "contract";
+  return onExhausted === "ask"
+    ? { status: "paused", reason: "needs-human", limit }
+    : { status: "failed", reason: limit };
+}

@@ -1,0 +1,93 @@
+import { join } from "node:path";
+import { HarnessError } from "../errors.js";
+import type { Ending } from "../journal/events.js";
+import type { SprintState } from "../journal/state.js";
+import { resultOf, type SprintResult } from "../result.js";
+import { redactor, secretScrubber } from "../secrets.js";
+import { assertCovered } from "../verdict.js";
+import { ownOutputDir, PROCESSES } from "../workdir/layout.js";
+import { endRecordedProcesses } from "../workdir/processes.js";
+import { Session } from "../workdir/session.js";
+import { settleContract } from "./contract-step.js";
+import { OutputFiles } from "./files.js";
+import { generate } from "./generation-step.js";
+import { assertSameSprint, identityOf } from "./identity.js";
+import { nextStep } from "./next-step.js";
+import { type Settings, type SprintOptions, settingsFrom } from "./options.js";
+import { review } from "./review-step.js";
+import type { Run } from "./run.js";
+
+const STEPS = { contract: settleContract, generation: generate, review };
+
+/**
+ * Generates, reviews and fixes until every required criterion passes or a limit is reached. The same call starts,
+ * resumes and retries: on a finished `workDir` it returns the stored result and calls nothing.
+ *
+ * Expected endings are returned. Misuse and damage throw a `HarnessError`.
+ */
+export async function runSprint<Output>(options: SprintOptions<Output>): Promise<SprintResult<Output>> {
+  const settings = settingsFrom(options);
+  const { workDir, onEvent, takeOver } = settings;
+  const identity = identityOf(settings);
+  const admit = (state: SprintState): void => {
+    assertSameSprint(workDir, state, identity);
+    if (state.contract) assertCovered("runSprint", settings.evaluator, state.contract.criteria);
+    if (state.purged) {
+      throw new HarnessError("SPRINT_PURGED", `${workDir} is finished and was purged; readSprint gives its status.`);
+    }
+  };
+
+  const session = await Session.open(workDir, { identity, admit, onEvent, takeOver });
+  try {
+    const run = runFor(settings, session);
+    await endRecordedProcesses(run.processDir);
+    const stored = storedEnding(run);
+    if (!stored) await work(run);
+    // A caller's own directory may hold a later sprint's work by now.
+    else if (!settings.outputDir && !settings.workspace) await run.files.recheck(stored);
+    return resultOf<Output>(workDir, session.state);
+  } finally {
+    await session.close();
+  }
+}
+
+async function work(run: Run): Promise<void> {
+  const { session, settings, files } = run;
+  session.startClock();
+  session.append({ type: "run-started", limits: settings.limits, outputDir: settings.outputDir });
+
+  let ending: Ending | undefined;
+  while (!ending) {
+    const next = nextStep(session.state, settings);
+    if (typeof next !== "string") ending = next;
+    else if (settings.signal?.aborted) ending = { status: "paused", reason: "aborted" };
+    else ending = await STEPS[next](run);
+  }
+
+  session.stopClock();
+  await files.prepareEnding(ending);
+  await session.commit({ type: "sprint-ended", ...ending });
+}
+
+/** The last call's ending, if this one would only arrive at it again. */
+function storedEnding({ session: { state }, settings }: Run): Ending | undefined {
+  const { ending } = state;
+  if (!ending || (ending.status === "paused" && ending.reason !== "needs-human")) return undefined;
+  const next = nextStep(state, settings);
+  return typeof next !== "string" && next.status === ending.status && next.reason === ending.reason
+    ? ending
+    : undefined;
+}
+
+function runFor(settings: Settings, session: Session): Run {
+  const outputDir = settings.outputDir ?? ownOutputDir(settings.workDir, session.state.takeovers);
+  const scrub = secretScrubber();
+  return {
+    settings,
+    session,
+    files: new OutputFiles(session, outputDir, settings.workspace),
+    processDir: join(settings.workDir, PROCESSES),
+    scrub,
+    redact: redactor(scrub, settings.redact),
+  };
+}

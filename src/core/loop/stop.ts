@@ -1,0 +1,77 @@
+import { setMaxListeners } from "node:events";
+import type { StepName } from "../journal/events.js";
+import { reachedCap } from "./next-step.js";
+import type { Run } from "./run.js";
+
+/** How long a stopped step may take to wind up, before it is abandoned. */
+const GRACE_MS = 500;
+/** Longer, because the call that reached the cap was paid for and its output may be moments away. */
+const SPEND_GRACE_MS = 2000;
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Stops one step: on the caller's signal, when the journal breaks, and (except for a review) at a cap. */
+export class Stop {
+  readonly #controller = new AbortController();
+  readonly #run: Run;
+  readonly #obeysCaps: boolean;
+  readonly #cleanUps: (() => void)[] = [];
+  #abandon: (() => void) | undefined;
+  #deadline: NodeJS.Timeout | undefined;
+
+  constructor(run: Run, step: StepName) {
+    this.#run = run;
+    this.#obeysCaps = step !== "review";
+    // Every part of a composed evaluator may listen at once.
+    setMaxListeners(0, this.signal);
+    this.#follow(run.settings.signal);
+    this.#follow(run.session.broken);
+    if (this.#obeysCaps) this.#watchClock();
+  }
+
+  get signal(): AbortSignal {
+    return this.#controller.signal;
+  }
+
+  checkCaps(): void {
+    const cap = this.#obeysCaps && reachedCap(this.#run.session.state, this.#run.settings.limits);
+    if (cap)
+      this.#stop(new Error(`The sprint reached a limit: ${cap}.`), cap === "max-duration" ? GRACE_MS : SPEND_GRACE_MS);
+  }
+
+  /** Settles as the work does, or rejects once the step has been stopped and its grace has run out. */
+  race<T>(work: () => Promise<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      this.signal.throwIfAborted();
+      this.#abandon = () => reject(this.signal.reason);
+      Promise.resolve(work()).then(resolve, reject);
+    });
+  }
+
+  dispose(): void {
+    clearTimeout(this.#deadline);
+    for (const cleanUp of this.#cleanUps) cleanUp();
+  }
+
+  #stop(reason: unknown, graceMs: number): void {
+    const timer = setTimeout(() => this.#abandon?.(), graceMs);
+    this.#cleanUps.push(() => clearTimeout(timer));
+    this.#controller.abort(reason);
+  }
+
+  #follow(signal: AbortSignal | undefined): void {
+    if (!signal) return;
+    const onAbort = () => this.#stop(signal.reason, GRACE_MS);
+    if (signal.aborted) onAbort();
+    signal.addEventListener("abort", onAbort);
+    this.#cleanUps.push(() => signal.removeEventListener("abort", onAbort));
+  }
+
+  #watchClock(): void {
+    const { maxDurationMs } = this.#run.settings.limits;
+    if (maxDurationMs === undefined) return;
+    const left = maxDurationMs - this.#run.session.activeMs;
+    // Looked at again when the timer fires, since it can fire a little early.
+    if (left > 0) this.#deadline = setTimeout(() => this.#watchClock(), Math.min(left, LONGEST_TIMER_MS));
+    else this.#stop(new Error("The sprint reached a limit: max-duration."), GRACE_MS);
+  }
+}

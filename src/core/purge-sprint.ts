@@ -1,0 +1,78 @@
+import { rename, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { HarnessError } from "./errors.js";
+import { fingerprintOf } from "./fingerprint.js";
+import { type Ending, FORMAT_VERSION, type SprintEvent } from "./journal/events.js";
+import { encodeLine } from "./journal/line.js";
+import { applyEvent, BLANK_STATE, type SprintState } from "./journal/state.js";
+import { stateView } from "./views/views.js";
+import { writeView } from "./views/write.js";
+import { syncDirectory, syncFile } from "./workdir/durable.js";
+import { CONTENT, JOURNAL, namesIn, PRIVATE_FILE } from "./workdir/layout.js";
+import { openExisting } from "./workdir/open-existing.js";
+import { unwritable } from "./workdir/session.js";
+
+function eventsToKeep(state: SprintState): [SprintEvent, SprintEvent] {
+  const { sprintId, identity, attempts, usage, best } = state;
+  return [
+    {
+      seq: 1,
+      time: state.startedAt,
+      activeMs: 0,
+      type: "sprint-started",
+      formatVersion: FORMAT_VERSION,
+      sprintId,
+      identity,
+    },
+    {
+      seq: 2,
+      time: state.updatedAt,
+      activeMs: state.activeMs,
+      type: "purged",
+      ending: state.ending as Ending,
+      attempts,
+      usage,
+      outputHash: best && fingerprintOf(best.output),
+      snapshot: best?.snapshot,
+    },
+  ];
+}
+
+async function replaceJournal(workDir: string, [started, purged]: [SprintEvent, SprintEvent]): Promise<void> {
+  const first = encodeLine(started, "");
+  const partial = join(workDir, `.${JOURNAL}.copy`);
+  await writeFile(partial, first.text + encodeLine(purged, first.checksum).text, { mode: PRIVATE_FILE });
+  await syncFile(partial);
+  await rename(partial, join(workDir, JOURNAL));
+  await syncDirectory(workDir);
+}
+
+/**
+ * Deletes a finished sprint's content for good, and keeps its status, hashes and usage, so that it is not redone:
+ * `runBatch` skips it, and `runSprint` throws `SPRINT_PURGED`. An `outputDir` of your own is left alone. If it is
+ * interrupted, call it again. Throws `WRONG_STATUS` unless the sprint is `passed`, `accepted` or `failed`.
+ */
+export async function purgeSprint(workDir: string): Promise<void> {
+  const session = await openExisting("purgeSprint", workDir, ({ ending }) => {
+    if (ending && ending.status !== "paused") return;
+    throw new HarnessError("WRONG_STATUS", `${workDir} is not finished, so purging it would lose work.`);
+  });
+  const directory = session.workDir;
+  try {
+    let { state } = session;
+    if (!state.purged) {
+      const events = eventsToKeep(state);
+      await session.closeJournal();
+      // The journal first, or a crash would leave one that rebuilds the views.
+      await replaceJournal(directory, events);
+      state = events.reduce(applyEvent, BLANK_STATE);
+    }
+    const content = namesIn(directory).filter((name) => CONTENT.test(name));
+    await Promise.all(content.map((name) => rm(join(directory, name), { recursive: true, force: true })));
+    writeView(directory, stateView(state));
+  } catch (error) {
+    throw unwritable(directory, error);
+  } finally {
+    await session.close();
+  }
+}

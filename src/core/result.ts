@@ -1,0 +1,49 @@
+import type { HandoffState } from "./handoff.js";
+import type { Ending } from "./journal/events.js";
+import { bestAttempt, type SprintState } from "./journal/state.js";
+import { copyData } from "./json.js";
+import type { Review } from "./roles.js";
+import type { UsageTotal } from "./usage.js";
+import { outputDirOf } from "./workdir/layout.js";
+
+/** The best attempt: most required passes, then scores, then optional passes, then the earliest. */
+interface Best<Output> {
+  output: Output;
+  review: Review;
+  bestAttempt: number;
+}
+
+/** What is known of a sprint, however it stands. The best attempt is missing until one has been reviewed. */
+export interface SprintProgress<Output> extends Partial<Best<Output>> {
+  /** How many generations have finished. */
+  attempts: number;
+  handoff: HandoffState;
+  /** Over all calls. */
+  usage: UsageTotal;
+  workDir: string;
+  outputDir: string;
+}
+
+/** How a sprint ended. Narrow it on `status`: `passed` and `accepted` always have an `output`. */
+export type SprintResult<Output> = SprintProgress<Output> &
+  (
+    | (Extract<Ending, { status: "passed" }> & Best<Output>)
+    | (Extract<Ending, { status: "accepted" }> & Best<Output>)
+    | Extract<Ending, { status: "failed" | "paused" }>
+  );
+
+export function progressOf<Output>(workDir: string, state: SprintState): SprintProgress<Output> {
+  const best = bestAttempt(state);
+  return copyData({
+    ...(best && { output: best.output as Output, review: best.review, bestAttempt: best.number }),
+    attempts: state.attempts,
+    handoff: state.handoff,
+    usage: state.usage,
+    workDir,
+    outputDir: outputDirOf(workDir, state),
+  });
+}
+
+export function resultOf<Output>(workDir: string, state: SprintState): SprintResult<Output> {
+  return { ...copyData(state.ending), ...progressOf(workDir, state) } as SprintResult<Output>;
+}

@@ -1,0 +1,31 @@
+import { chmodSync, lstatSync, readdirSync, type Stats } from "node:fs";
+import { join } from "node:path";
+
+export interface TreeEntry {
+  /** Relative, with forward slashes. */
+  path: string;
+  stats: Stats;
+}
+
+const OWNER_ALL = 0o700;
+
+/**
+ * Everything below `root` but node_modules, each directory before its contents. Symlinks are listed and never
+ * followed, `root` included. With `unlock`, directories are first made writable for their owner.
+ */
+export function listTree(root: string, unlock = false): TreeEntry[] {
+  const entries: TreeEntry[] = [];
+  const visit = (prefix: string, { mode }: Stats): void => {
+    if (unlock && (mode & OWNER_ALL) !== OWNER_ALL) chmodSync(join(root, prefix), mode | OWNER_ALL);
+    for (const name of readdirSync(join(root, prefix)).sort()) {
+      if (name === "node_modules") continue;
+      const path = prefix + name;
+      const stats = lstatSync(join(root, path));
+      entries.push({ path, stats });
+      if (stats.isDirectory()) visit(`${path}/`, stats);
+    }
+  };
+  const stats = lstatSync(root, { throwIfNoEntry: false });
+  if (stats?.isDirectory()) visit("", stats);
+  return entries;
+}

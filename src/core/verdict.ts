@@ -1,0 +1,126 @@
+import { isAbsolute, relative, resolve, sep } from "node:path";
+import { z } from "zod";
+import { type Criterion, isRequired, score } from "./contract.js";
+import { type Failure, failureOf, HarnessError } from "./errors.js";
+import { copyData } from "./json.js";
+import { isInside } from "./paths.js";
+import type { Evaluator, Review, ReviewItem, Submission } from "./roles.js";
+import { describeIssues, show } from "./validate.js";
+
+const itemSchema: z.ZodType<ReviewItem> = z.object({
+  criterionId: z.string(),
+  status: z.enum(["pass", "fail", "error", "skipped"]),
+  evidence: z.string().optional(),
+  fix: z.string().optional(),
+  score: score.optional(),
+  attachments: z.array(z.string()).optional(),
+  retry: z
+    .object({ retryable: z.boolean(), retryAfterMs: z.number().min(0).optional(), code: z.string().optional() })
+    .optional(),
+});
+
+export function errorItem(criterionId: string, { message, ...retry }: Failure): ReviewItem {
+  const saysNothing = retry.retryable && retry.retryAfterMs === undefined && retry.code === undefined;
+  return { criterionId, status: "error", evidence: message, ...(!saysNothing && { retry }) };
+}
+
+function withThreshold(item: ReviewItem, { minScore }: Criterion): ReviewItem {
+  if (item.status !== "pass" || minScore === undefined) return item;
+  const restated = (status: ReviewItem["status"], why: string): ReviewItem => ({
+    ...item,
+    status,
+    evidence: item.evidence ? `${why} ${item.evidence}` : why,
+  });
+  if (item.score === undefined) return restated("error", `The criterion needs a score of ${minScore}, and got none.`);
+  return item.score < minScore ? restated("fail", `The score is ${item.score}, under the ${minScore} needed.`) : item;
+}
+
+function settle(criterion: Criterion, answers: unknown[], evidenceDir: string): ReviewItem {
+  const unusable = (message: string) => errorItem(criterion.id, { message, retryable: true });
+  if (answers.length === 0) return unusable("The evaluator gave no verdict on this criterion.");
+  if (answers.length > 1) return unusable(`The evaluator gave ${answers.length} verdicts on this criterion.`);
+  const parsed = itemSchema.safeParse(answers[0]);
+  if (!parsed.success) return unusable(`The verdict is malformed: ${describeIssues(parsed.error, answers[0])}`);
+  const item = parsed.data;
+  if (item.attachments) {
+    const stray = item.attachments.find((path) => !isInside(evidenceDir, resolve(evidenceDir, path)));
+    if (stray !== undefined) return unusable(`The attachment ${show(stray)} is not in evidenceDir.`);
+    item.attachments = item.attachments.map((path) =>
+      isAbsolute(path) ? relative(evidenceDir, path).replaceAll(sep, "/") : path,
+    );
+  }
+  return withThreshold(item, criterion);
+}
+
+/**
+ * Runs an evaluator on its own copy of the submission, and resolves to exactly one sound item for each
+ * criterion, in order. It never rejects. The loop and every composition ask through here.
+ */
+export async function askEvaluator<Output>(
+  evaluator: Evaluator<Output>,
+  submission: Submission<Output>,
+): Promise<ReviewItem[]> {
+  const { criteria, evidenceDir } = submission;
+  try {
+    const answers: unknown = await evaluator.evaluate({
+      ...submission,
+      output: copyData(submission.output),
+      criteria: criteria.map((criterion) => ({ ...criterion })),
+    });
+    if (!Array.isArray(answers)) throw new Error(`The evaluator's result is ${show(answers)}; return a list of items.`);
+    const byId = new Map<unknown, unknown[]>(criteria.map(({ id }) => [id, []]));
+    for (const answer of answers) byId.get(answer?.criterionId)?.push(answer);
+    return criteria.map((criterion) => settle(criterion, byId.get(criterion.id) ?? [], evidenceDir));
+  } catch (thrown) {
+    const failure = failureOf(thrown);
+    return criteria.map(({ id }) => errorItem(id, failure));
+  }
+}
+
+/** `items` must be in the order of `criteria`, as in every function below. */
+function requiredItems(criteria: Criterion[], items: ReviewItem[]): ReviewItem[] {
+  return items.filter((_, index) => isRequired(criteria[index] as Criterion));
+}
+
+export function reviewOf(attempt: number, criteria: Criterion[], items: ReviewItem[]): Review {
+  const required = requiredItems(criteria, items);
+  return { attempt, passed: required.length > 0 && required.every(({ status }) => status === "pass"), items };
+}
+
+/** The required items to ask about again. None once any has failed: the attempt has its answer. */
+export function unsettledItems(criteria: Criterion[], items: ReviewItem[]): ReviewItem[] {
+  const required = requiredItems(criteria, items);
+  if (required.some(({ status }) => status === "fail")) return [];
+  return required.filter(({ status }) => status !== "pass");
+}
+
+function rankOf(criteria: Criterion[], items: ReviewItem[]): number[] {
+  const passes = (list: ReviewItem[]) => list.filter(({ status }) => status === "pass").length;
+  const required = passes(requiredItems(criteria, items));
+  const judged = items.filter(({ status }) => status === "pass" || status === "fail");
+  // In whole billionths, so that the order of addition cannot break a tie.
+  const scores = judged.reduce((sum, item) => sum + Math.round((item.score ?? 0) * 1e9), 0);
+  return [required, scores, passes(items) - required];
+}
+
+/** More required passes, then higher scores, then more optional passes. A tie is not better. */
+export function isBetter(criteria: Criterion[], review: Review, than: Review): boolean {
+  const other = rankOf(criteria, than.items);
+  const difference = rankOf(criteria, review.items).map((value, index) => value - (other[index] as number));
+  return (difference.find((value) => value !== 0) ?? 0) > 0;
+}
+
+export function covers<Output>(evaluator: Evaluator<Output>, criterion: Criterion): boolean {
+  return evaluator.covers ? Boolean(evaluator.covers({ ...criterion })) : true;
+}
+
+export function assertCovered<Output>(functionName: string, evaluator: Evaluator<Output>, criteria: Criterion[]): void {
+  const uncovered = criteria.filter((criterion) => !covers(evaluator, criterion));
+  if (uncovered.length === 0) return;
+  const ids = uncovered.slice(0, 10).map(({ id }) => show(id));
+  throw new HarnessError(
+    "INVALID_OPTIONS",
+    `${functionName}: no evaluator covers ${ids.join(", ")}${uncovered.length > ids.length ? " and more" : ""}; ` +
+      "add each to a route, or give the route a fallback.",
+  );
+}

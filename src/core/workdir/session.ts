@@ -1,0 +1,193 @@
+import { randomUUID } from "node:crypto";
+import { chmodSync, existsSync, mkdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { HarnessError, messageOf } from "../errors.js";
+import { type EventBody, FORMAT_VERSION, type Identity, type SprintEvent } from "../journal/events.js";
+import { EMPTY_JOURNAL, type JournalEnd, readJournal } from "../journal/reader.js";
+import { applyEvent, BLANK_STATE, type SprintState } from "../journal/state.js";
+import { JournalWriter } from "../journal/writer.js";
+import { copyData } from "../json.js";
+import { changesStateView, stateView, type View, viewsOf } from "../views/views.js";
+import { repairViews, writeView } from "../views/write.js";
+import { syncDirectory } from "./durable.js";
+import { assertNoContent, JOURNAL, namesIn, PRIVATE_DIRECTORY } from "./layout.js";
+import { acquireLock, type Lock } from "./lock.js";
+import { copyToNextOutputDir, fenceJournal, finishTakeOver, markTakeOver, needsFencing } from "./takeover.js";
+
+export interface SessionOptions {
+  onEvent?: (event: SprintEvent) => unknown;
+  takeOver?: boolean;
+  /** Called with what the journal holds, before anything is written. Throw to refuse it. */
+  admit: (state: SprintState) => void;
+  /** For a directory with no sprint yet. */
+  identity?: Identity;
+}
+
+export function unwritable(workDir: string, cause: unknown): HarnessError {
+  if (cause instanceof HarnessError) return cause;
+  return new HarnessError(
+    "WORKDIR_UNWRITABLE",
+    `Cannot write to ${workDir}: ${messageOf(cause)}. Every finished step is safe; mend that and call again.`,
+    { cause },
+  );
+}
+
+/** A work directory, while we own it: every change to the state and the views goes through here as an event. */
+export class Session {
+  state: SprintState = BLANK_STATE;
+  readonly workDir: string;
+  readonly #lock: Lock;
+  readonly #onEvent: SessionOptions["onEvent"];
+  readonly #broken = new AbortController();
+  #journal: JournalWriter | undefined;
+  /** When the sprint would have begun, had it run without a break. Unset while the clock is stopped. */
+  #clockOrigin: number | undefined;
+
+  private constructor(workDir: string, lock: Lock, onEvent: SessionOptions["onEvent"]) {
+    this.workDir = workDir;
+    this.#lock = lock;
+    this.#onEvent = onEvent;
+  }
+
+  static async open(workDir: string, options: SessionOptions): Promise<Session> {
+    let session: Session | undefined;
+    try {
+      const created = mkdirSync(workDir, { recursive: true, mode: PRIVATE_DIRECTORY });
+      if (!created && namesIn(workDir).length === 0) chmodSync(workDir, PRIVATE_DIRECTORY);
+      const lock = acquireLock(workDir, { beforeTakeOver: options.takeOver ? () => markTakeOver(workDir) : undefined });
+      session = new Session(workDir, lock, options.onEvent);
+      await session.#load(options);
+      return session;
+    } catch (error) {
+      await session?.close();
+      throw unwritable(workDir, error);
+    }
+  }
+
+  async #load({ admit, identity = {} }: SessionOptions): Promise<void> {
+    const { workDir } = this;
+    const path = join(workDir, JOURNAL);
+    const fencing = needsFencing(workDir);
+    if (fencing) await fenceJournal(workDir);
+
+    const views = new Map<string, View>();
+    let end: JournalEnd = EMPTY_JOURNAL;
+    for await (const line of existsSync(path) ? readJournal(path) : []) {
+      this.state = applyEvent(this.state, line.event);
+      for (const view of viewsOf(line.event, this.state)) views.set(view.name, view);
+      end = line.end;
+    }
+    if (end.seq === 0) assertNoContent(workDir);
+    admit(this.state);
+
+    this.#journal = new JournalWriter(path, end);
+    if (end.seq === 0) {
+      // Durable before any view exists, since views with no journal mean damage.
+      const started = {
+        type: "sprint-started",
+        formatVersion: FORMAT_VERSION,
+        sprintId: randomUUID(),
+        identity,
+      } as const;
+      await Promise.all([this.commit(started), syncDirectory(workDir), syncParent(workDir)]);
+    } else {
+      repairViews(workDir, [...views.values(), stateView(this.state)]);
+    }
+    if (fencing) {
+      await copyToNextOutputDir(workDir, this.state.takeovers);
+      await this.commit({ type: "taken-over" });
+      await finishTakeOver(workDir);
+    }
+  }
+
+  /** Aborted once a write has failed. Nothing more is written then: it would follow a torn line. */
+  get broken(): AbortSignal {
+    return this.#broken.signal;
+  }
+
+  get isOpen(): boolean {
+    return this.#journal !== undefined && !this.broken.aborted;
+  }
+
+  get activeMs(): number {
+    return this.#clockOrigin === undefined ? this.state.activeMs : Math.floor(performance.now() - this.#clockOrigin);
+  }
+
+  startClock(): void {
+    this.#clockOrigin = performance.now() - this.state.activeMs;
+  }
+
+  /** At the decision to end, so that a later call decides from the same time and arrives at the same ending. */
+  stopClock(): void {
+    this.#clockOrigin = undefined;
+  }
+
+  assertOwner(): void {
+    this.#guarded(() => this.#lock.assertHeld());
+  }
+
+  /** Writes an event, which survives a kill, and reaches the disk with the next `commit`. */
+  append(body: EventBody): void {
+    this.#publish(this.#write(body));
+  }
+
+  /** Writes an event, and resolves once it is on the disk. The views are written meanwhile. */
+  async commit(body: EventBody): Promise<void> {
+    const event = this.#write(body);
+    const synced = this.#journal?.sync().catch((error) => this.#broken.abort(unwritable(this.workDir, error)));
+    this.#publish(event);
+    await synced;
+    this.broken.throwIfAborted();
+  }
+
+  /** Stops writing, and keeps the lock. */
+  async closeJournal(): Promise<void> {
+    const journal = this.#journal;
+    this.#journal = undefined;
+    await journal?.close();
+  }
+
+  async close(): Promise<void> {
+    try {
+      await this.closeJournal();
+    } finally {
+      this.#lock.release();
+    }
+  }
+
+  #write(body: EventBody): SprintEvent {
+    this.assertOwner();
+    const event = this.#guarded(() => (this.#journal as JournalWriter).append(body, this.activeMs));
+    this.state = applyEvent(this.state, event);
+    return event;
+  }
+
+  #publish(event: SprintEvent): void {
+    this.#guarded(() => {
+      for (const view of viewsOf(event, this.state)) writeView(this.workDir, view);
+      if (changesStateView(event)) writeView(this.workDir, stateView(this.state));
+    });
+    if (!this.#onEvent) return;
+    try {
+      const returned = this.#onEvent(copyData(event));
+      if (returned instanceof Promise) returned.catch(() => {});
+    } catch {
+      // A listener never changes the outcome.
+    }
+  }
+
+  #guarded<T>(write: () => T): T {
+    this.broken.throwIfAborted();
+    try {
+      return write();
+    } catch (error) {
+      this.#broken.abort(unwritable(this.workDir, error));
+      throw this.broken.reason;
+    }
+  }
+}
+
+// The parent is not ours, and we may not be allowed to open it.
+function syncParent(workDir: string): Promise<void> {
+  return syncDirectory(dirname(workDir)).catch(() => {});
+}
