@@ -5,6 +5,8 @@ export interface ModelAttachment {
   name: string;
   mediaType: "image/png" | "image/jpeg" | "image/gif" | "image/webp" | "application/pdf";
   data: Uint8Array;
+  /** True if it is the same from call to call, and so worth caching. */
+  stable?: boolean;
 }
 
 /** A tool as a model sees it. */

@@ -1,0 +1,106 @@
+import type Anthropic from "@anthropic-ai/sdk";
+import { z } from "zod";
+import { StepError } from "../core/errors.js";
+import type { Usage } from "../core/usage.js";
+import { wholeNumber } from "../core/validate.js";
+import { compactionCounts, streamWithCompaction } from "./beta.js";
+import { stepErrorOf } from "./failures.js";
+import { type Price, priceOf, pricesOption } from "./prices.js";
+import { usageOf } from "./usage.js";
+
+/** What every Claude factory takes. */
+export interface ClaudeOptions {
+  /** The SDK's client, or its Bedrock or Vertex one. Its own retries are not used. Default: made on first use. */
+  client?: { messages: Pick<Anthropic["messages"], "stream"> };
+  /** Default: "claude-opus-5-6". */
+  model?: string;
+  /** For one reply, thinking included. Default: 32,000. */
+  maxOutputTokens?: number;
+  /** Default: the model's own. */
+  effort?: "low" | "medium" | "high" | "xhigh" | "max";
+  /** Added to the built-in prices, by model. A model in neither is reported with no `costUsd`. Default: none. */
+  prices?: Record<string, Price>;
+}
+
+type Client = NonNullable<ClaudeOptions["client"]>;
+
+export const claudeOptionsShape = {
+  client: z
+    .custom<Client>((client) => typeof (client as Client | undefined)?.messages?.stream === "function", {
+      error: "use a client of the Anthropic SDK, such as new Anthropic()",
+    })
+    .optional(),
+  model: z.string({ error: "use the name of a model" }).min(1).default("claude-opus-5-6"),
+  maxOutputTokens: wholeNumber(1).default(32_000),
+  effort: z.enum(["low", "medium", "high", "xhigh", "max"]).optional(),
+  prices: pricesOption.default({}),
+};
+
+export interface ClaudeCall extends Pick<Anthropic.MessageStreamParams, "system" | "messages" | "tools"> {
+  format?: Record<string, unknown>;
+  compaction?: boolean;
+  signal: AbortSignal | undefined;
+  recordUsage: (usage: Usage) => void;
+}
+
+/** Resolves to a whole message, whatever its stop reason. Rejects with a `StepError`, or the signal's reason. */
+export type CallClaude = (call: ClaudeCall) => Promise<Anthropic.Message>;
+
+async function defaultClient(): Promise<Client> {
+  const { default: Sdk } = await import("@anthropic-ai/sdk");
+  return new Sdk();
+}
+
+/** The one way to call Claude: streamed, never retried here, and with its spend recorded however it ends. */
+export function connect(settings: z.infer<z.ZodObject<typeof claudeOptionsShape>>): CallClaude {
+  const { model, maxOutputTokens, effort } = settings;
+  const price = priceOf(model, settings.prices);
+  let { client } = settings;
+
+  return async ({ format, compaction, signal, recordUsage, ...conversation }) => {
+    signal?.throwIfAborted();
+    client ??= await defaultClient();
+    const output_config = { effort, format: format && ({ type: "json_schema", schema: format } as const) };
+    const params = {
+      model,
+      max_tokens: maxOutputTokens,
+      ...conversation,
+      ...((effort || format) && { output_config }),
+    };
+    const options = { signal, maxRetries: 0 };
+    const stream = compaction ? streamWithCompaction(client, params, options) : client.messages.stream(params, options);
+
+    let received: Anthropic.Message | undefined;
+    let unstreamed: Promise<Anthropic.Message | undefined> | undefined;
+    stream.on("streamEvent", (_event, snapshot) => {
+      received = snapshot;
+    });
+    stream.on("connect", () => {
+      // Some gateways and compatible servers answer a request for a stream with the whole message.
+      if (!stream.response?.headers.get("content-type")?.startsWith("application/json")) return;
+      unstreamed = stream.response
+        .clone()
+        .json()
+        .catch(() => undefined);
+    });
+    try {
+      received = await stream.finalMessage();
+      return received;
+    } catch (thrown) {
+      received ??= await unstreamed;
+      if (unstreamed && Array.isArray(received?.content)) return received;
+      signal?.throwIfAborted();
+      const error = stepErrorOf(thrown);
+      // A key that is set after this failure should be picked up.
+      if (error.code === "credentials") client = settings.client;
+      throw error;
+    } finally {
+      const counts = received?.usage ? [received.usage, ...compactionCounts(received.usage)] : [];
+      for (const part of counts) recordUsage(usageOf(part, model, price));
+    }
+  };
+}
+
+export function isTooLarge(thrown: unknown): boolean {
+  return thrown instanceof StepError && thrown.code === "input-too-large";
+}

@@ -1,0 +1,83 @@
+type Schema = Record<string, unknown>;
+
+const FORMATS = ["date-time", "time", "date", "duration", "email", "hostname", "uri", "ipv4", "ipv6", "uuid"];
+/** Keywords that decide which values can be written at all, and so cannot be left to the check afterwards. */
+const UNEXPRESSIBLE = ["allOf", "prefixItems", "patternProperties", "if", "dependentSchemas", "dependencies"];
+const BOUNDS = [
+  ...["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"],
+  ...["minLength", "maxLength", "pattern", "format", "minItems", "maxItems", "uniqueItems"],
+];
+/** References are written out in place, which can multiply. */
+const MAX_NODES = 2000;
+
+class Unexpressible extends Error {}
+
+function demand(condition: unknown): asserts condition {
+  if (!condition) throw new Unexpressible();
+}
+
+function isSchema(value: unknown): value is Schema {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** Bounds cannot be enforced, so they become words. zod gives every integer the safe range, which says nothing. */
+function describe(schema: Schema, kept: Schema): Schema {
+  const bounds = BOUNDS.filter((key) => key in schema && !(key in kept))
+    .filter((key) => Math.abs(schema[key] as number) !== Number.MAX_SAFE_INTEGER)
+    .map((key) => `${key}: ${JSON.stringify(schema[key])}`);
+  const description = [schema.description, ...bounds].filter(Boolean).join("; ");
+  return description ? { ...kept, description } : kept;
+}
+
+/**
+ * A schema that Claude's structured output takes and that allows every value the original is meant to have, or
+ * undefined if there is none: for recursion, records, tuples and values of any type. The caller checks the reply.
+ */
+export function structuredFormat(root: Schema): Schema | undefined {
+  let nodes = 0;
+
+  function follow(reference: unknown): unknown {
+    demand(typeof reference === "string" && /^#(\/|$)/.test(reference));
+    const steps = reference.split("/").slice(1);
+    return steps.reduce<unknown>((parent, step) => (parent as Schema | undefined)?.[step], root);
+  }
+
+  function shapeOf(schema: Schema, convertPart: (part: unknown) => Schema): Schema {
+    const { type, properties, items, additionalProperties } = schema;
+    const choices = schema.anyOf ?? schema.oneOf;
+    if (schema.$ref !== undefined || Array.isArray(choices)) demand(properties === undefined);
+    if (schema.$ref !== undefined) return convertPart(follow(schema.$ref));
+    if (Array.isArray(choices)) return { anyOf: choices.map(convertPart) };
+    const literals = "const" in schema ? [schema.const] : schema.enum;
+    if (Array.isArray(literals)) {
+      demand(literals.every((literal) => literal === null || typeof literal !== "object"));
+      return { ...(typeof type === "string" && { type }), enum: literals };
+    }
+    if (Array.isArray(type)) return { anyOf: type.map((one) => convertPart({ ...schema, type: one })) };
+    if (type === "array") return { type, items: convertPart(items) };
+    if (type === "string" && FORMATS.includes(schema.format as string)) return { type, format: schema.format };
+    demand(typeof type === "string");
+    if (type !== "object") return { type };
+    const required = (schema.required ?? []) as string[];
+    demand(isSchema(properties) && !additionalProperties && required.every((name) => Object.hasOwn(properties, name)));
+    demand(additionalProperties === false || Object.keys(properties).length > 0);
+    const converted = Object.entries(properties).map(([name, part]) => [name, convertPart(part)]);
+    return { type, properties: Object.fromEntries(converted), required, additionalProperties: false };
+  }
+
+  function convert(schema: unknown, ancestors: unknown[]): Schema {
+    demand(isSchema(schema) && !ancestors.includes(schema) && ++nodes <= MAX_NODES);
+    demand(!UNEXPRESSIBLE.some((keyword) => keyword in schema));
+    return describe(
+      schema,
+      shapeOf(schema, (part) => convert(part, [...ancestors, schema])),
+    );
+  }
+
+  try {
+    return convert(root, []);
+  } catch (thrown) {
+    if (thrown instanceof Unexpressible) return undefined;
+    throw thrown;
+  }
+}

@@ -1,0 +1,43 @@
+import { z } from "zod";
+
+/** US dollars for a million tokens. */
+export interface Price {
+  input: number;
+  output: number;
+  /** To the five-minute cache. Default: 1.25 times `input`. */
+  cacheWrite?: number;
+  /** Default: a tenth of `input`. */
+  cacheRead?: number;
+}
+
+const OPUS_5_5: Price = { input: 4, output: 20, cacheWrite: 5, cacheRead: 0.2 };
+const OPUS_4_6: Price = { input: 5, output: 25, cacheWrite: 6.25, cacheRead: 0.5 };
+
+/** List prices by model. A factory's `prices` option adds to them or replaces some. */
+export const prices: Readonly<Record<string, Readonly<Price>>> = {
+  "claude-opus-5-6": OPUS_5_5,
+  "claude-sonnet-5-6": { input: 2, output: 10, cacheWrite: 2.5, cacheRead: 0.1 },
+  "claude-fable-5-2": { input: 8, output: 40, cacheWrite: 10, cacheRead: 0.2 },
+  "claude-haiku-5-5": { input: 0.1, output: 0.5, cacheWrite: 0.125, cacheRead: 0.01 },
+  "claude-opus-5-5": OPUS_5_5,
+  "claude-opus-5": OPUS_4_6,
+  "claude-opus-4-8": OPUS_4_6,
+  "claude-opus-4-7": OPUS_4_6,
+  "claude-opus-4-6": OPUS_4_6,
+  "claude-sonnet-4-6": { input: 3, output: 15, cacheWrite: 3.75, cacheRead: 0.3 },
+  "claude-haiku-4-5": { input: 1, output: 5, cacheWrite: 1.25, cacheRead: 0.1 },
+};
+
+const dollars = z.number({ error: "use dollars per million tokens, 0 or more" }).min(0);
+
+export const pricesOption = z.record(
+  z.string(),
+  z.strictObject({ input: dollars, output: dollars, cacheWrite: dollars.optional(), cacheRead: dollars.optional() }),
+);
+
+/** Knows dated, Bedrock and Vertex spellings. It never guesses from a prefix: the next model may cost more. */
+export function priceOf(model: string, overrides: Record<string, Price>): Price | undefined {
+  const table = new Map(Object.entries({ ...prices, ...overrides }));
+  const family = model.replace(/^([\w-]+\.)?anthropic\./, "").replace(/([-@]\d{8})?(-v\d+(:\d+)?)?$/, "");
+  return table.get(model) ?? table.get(family);
+}

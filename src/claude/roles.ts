@@ -1,0 +1,38 @@
+import { z } from "zod";
+import type { Evaluator, Generator } from "../core/roles.js";
+import { parseOptions } from "../core/validate.js";
+import { judgeOptionsShape, type ModelJudgeOptions, modelJudge } from "../evaluators/model-judge.js";
+import {
+  type GeneratorFactory,
+  generatorOptionsShape,
+  type ModelGeneratorOptions,
+  modelGenerator,
+} from "../generators/model-generator.js";
+import { type ClaudeOptions, claudeOptionsShape } from "./call.js";
+import { claudeModel } from "./claude-model.js";
+
+export interface ClaudeGeneratorOptions<Output = string>
+  extends ClaudeOptions,
+    Omit<ModelGeneratorOptions<Output>, "model"> {}
+
+export interface ClaudeJudgeOptions extends ClaudeOptions, Omit<ModelJudgeOptions, "model"> {}
+
+const generatorOptions = z.strictObject({ ...claudeOptionsShape, ...generatorOptionsShape });
+const judgeOptions = z.strictObject({ ...claudeOptionsShape, ...judgeOptionsShape });
+
+/** Turns Claude's own options into a `model`, and leaves the rest. */
+function overClaude<Rest>({ client, model, maxOutputTokens, effort, prices, ...rest }: ClaudeOptions & Rest) {
+  return { ...rest, model: claudeModel({ client, model, maxOutputTokens, effort, prices }) };
+}
+
+/** `modelGenerator` over `claudeModel`, with the options of both. */
+export const claudeGenerator = ((options: unknown = {}) =>
+  modelGenerator(overClaude(parseOptions("claudeGenerator", generatorOptions, options)))) as GeneratorFactory<
+  Omit<ClaudeGeneratorOptions, "schema">
+> &
+  (() => Generator<string>);
+
+/** `modelJudge` over `claudeModel`, with the options of both. */
+export function claudeJudge(options: ClaudeJudgeOptions = {}): Evaluator<unknown> {
+  return modelJudge(overClaude(parseOptions("claudeJudge", judgeOptions, options)));
+}

@@ -1,0 +1,57 @@
+import { readdir, realpath, stat } from "node:fs/promises";
+import { isAbsolute, join, relative, resolve, sep } from "node:path";
+import { z } from "zod";
+import { isInside, realPathInside } from "../../core/paths.js";
+
+/** Where a project keeps the generator's reasoning. A `.git` is hidden too, at any depth, for its commit messages. */
+const ALWAYS_HIDDEN = ["claude-progress.txt", "tasks/current-task.md", "tasks/history"];
+
+export const outputPathsOption = z.array(
+  z
+    .string({ error: "use a path" })
+    .min(1)
+    .refine((path) => !isAbsolute(path) && isInside("/output", resolve("/output", path)), {
+      error: "use a path inside outputDir, relative to it",
+    })
+    .refine((path) => !path.includes("*"), { error: "patterns are not supported, so name a file or a directory" }),
+  { error: "use a list of paths" },
+);
+
+export interface VisibleFile {
+  /** Relative to `outputDir`, with forward slashes. */
+  name: string;
+  realPath: string;
+}
+
+/** The files at or below a path that a judge may see. Undefined if it is missing, hidden or outside: all look alike. */
+export type FindVisible = (path: string, skipDirectory?: string) => Promise<VisibleFile[] | undefined>;
+
+export async function visibleFiles(outputDir: string, hide: readonly string[]): Promise<FindVisible> {
+  const root = await realpath(outputDir);
+  const named = [...ALWAYS_HIDDEN, ".git", ...hide].map((path) => resolve(root, path));
+  // A hidden name may itself be a link, and then its target holds the text.
+  const targets = await Promise.all(named.map((path) => realpath(path).catch(() => path)));
+  // In lower case, because many file systems take any spelling.
+  const hidden = [...named, ...targets].filter((path) => isInside(root, path)).map((path) => path.toLowerCase());
+  const isHidden = (path: string) =>
+    relative(root, path).toLowerCase().split(sep).includes(".git") ||
+    hidden.some((secret) => isInside(secret, path.toLowerCase()));
+
+  async function find(path: string, skip: string | undefined, enter: boolean): Promise<VisibleFile[] | undefined> {
+    const realPath = await realPathInside(root, path).catch(() => undefined);
+    if (realPath === undefined || isHidden(path) || isHidden(realPath)) return undefined;
+    const stats = await stat(realPath);
+    if (stats.isFile()) return [{ name: relative(root, path).replaceAll(sep, "/"), realPath }];
+    if (!stats.isDirectory()) return undefined;
+    // A link to a directory is entered only when it is asked for by name: it can make a loop.
+    if (!enter) return [];
+    const entries = await readdir(realPath, { withFileTypes: true });
+    const found: VisibleFile[][] = [];
+    for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
+      if (entry.name !== skip) found.push((await find(join(path, entry.name), skip, entry.isDirectory())) ?? []);
+    }
+    return found.flat();
+  }
+
+  return (path, skipDirectory) => find(resolve(root, path), skipDirectory, true);
+}

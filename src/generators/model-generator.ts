@@ -1,0 +1,111 @@
+import { z } from "zod";
+import { messageOf, StepError } from "../core/errors.js";
+import { fingerprintOf } from "../core/fingerprint.js";
+import type { Model } from "../core/model.js";
+import type { Generator, Task } from "../core/roles.js";
+import { clip, plural } from "../core/text.js";
+import { parseOptions, wholeNumber } from "../core/validate.js";
+import { askModel, modelOption, parseJsonReply, replyFormat } from "../models/ask.js";
+import { bullets, FENCE_RULE, fence, paragraphs, section } from "../models/fence.js";
+import { isAttachment, loadSources, renderMaterials, type Sources, sourcesOption } from "../models/material.js";
+import { type OutputSchema, outputSchema, schemaOption } from "../models/output-schema.js";
+import { reviewImages } from "../models/review-images.js";
+import { progressSections, renderContract, renderSections } from "../models/task-prompt.js";
+
+export interface ModelGeneratorOptions<Output = string> {
+  model: Model;
+  /** What to work from, by name: text, JSON values, or the bytes of an image or a PDF. Default: none. */
+  sources?: Sources;
+  /** A zod schema or a plain JSON Schema. Default: none, and the output is the reply's text. */
+  schema?: z.ZodType<Output> | object;
+  /** Added to the generator's own instructions. Default: none. */
+  instructions?: string;
+  /** How often, within one attempt, a reply that does not fit `schema` goes back to the model. Default: 2. */
+  maxRepairs?: number;
+}
+
+/** Infers `Output`: from a zod schema, `unknown` unless you name it with a JSON Schema, and `string` with neither. */
+export interface GeneratorFactory<Options> {
+  <Output>(options: Options & { schema: z.ZodType<Output> }): Generator<Output>;
+  (options: Options & { schema?: undefined }): Generator<string>;
+  <Output = unknown>(options: Options & { schema?: object }): Generator<Output>;
+}
+
+const MAX_PROBLEMS_LENGTH = 4000;
+
+const ROLE = `You are doing a piece of work that a separate reviewer will check against the criteria below. The \
+reviewer sees your reply and nothing else, so reply with the whole finished work: no preamble, no notes on what you \
+changed, and no claims about its quality. Where there are sources, state only what they support.`;
+
+/** The options other than `model`, for factories that bring their own. */
+export const generatorOptionsShape = {
+  sources: sourcesOption.default({}),
+  schema: schemaOption.optional(),
+  instructions: z.string().optional(),
+  maxRepairs: wholeNumber(0).default(2),
+};
+const optionsSchema = z.strictObject({ model: modelOption, ...generatorOptionsShape }, { error: "use { model }" });
+
+async function readOutput(text: string, schema: OutputSchema): ReturnType<OutputSchema["check"]> {
+  let value: unknown;
+  try {
+    value = parseJsonReply(text);
+  } catch (thrown) {
+    return { problems: [`it is not JSON: ${messageOf(thrown)}`] };
+  }
+  return schema.check(value);
+}
+
+function makeGenerator(options: unknown): Generator<unknown> {
+  const { model, instructions, maxRepairs, ...given } = parseOptions("modelGenerator", optionsSchema, options);
+  const sources = loadSources("modelGenerator", given.sources, model);
+  const schema = given.schema && outputSchema("modelGenerator", given.schema);
+  const standing = paragraphs(
+    ROLE,
+    FENCE_RULE,
+    section("Further instructions", instructions),
+    section("Sources", renderMaterials("source", sources)),
+    schema && replyFormat(schema.json),
+  );
+
+  async function generate(task: Task<unknown>): Promise<{ output: unknown }> {
+    const { signal, recordUsage } = task;
+    const images = await reviewImages(task, model);
+    const attachments = [...sources.filter(isAttachment), ...images];
+    const progress = paragraphs(renderSections(progressSections(task)), renderMaterials("screenshot", images));
+    const ask = (feedback: string) =>
+      askModel(model, {
+        stable: paragraphs(standing, renderContract(task.contract)),
+        changing: paragraphs(progress, feedback, "Reply with the whole work now."),
+        signal,
+        recordUsage,
+        ...(schema && { schema: schema.json }),
+        ...(attachments.length > 0 && { attachments }),
+      });
+    if (!schema) return { output: await ask("") };
+
+    for (let repairs = 0, feedback = ""; ; repairs++) {
+      const text = await ask(feedback);
+      const read = await readOutput(text, schema);
+      if ("output" in read) return read;
+      const problems = clip(bullets(read.problems), MAX_PROBLEMS_LENGTH);
+      if (repairs === maxRepairs) {
+        const message = `The model's output still did not fit the schema after ${plural(repairs, "repair")}`;
+        throw new StepError(`${message}:\n${problems}`, { retryable: false, code: "schema-mismatch" });
+      }
+      task.note(`A reply did not fit the schema, and went back to the model:\n${problems}`);
+      feedback = section(
+        "Your last reply did not fit the schema",
+        paragraphs(fence("reply", text), fence("problems", problems)),
+      );
+    }
+  }
+
+  return { fingerprint: fingerprintOf({ sources, schema: schema?.json, instructions }), generate };
+}
+
+/**
+ * A generator that asks a model once for each attempt, in a fresh context: the contract, the handoff, and the last
+ * attempt's output and review. An empty reply, or one that still does not fit `schema`, throws a `StepError`.
+ */
+export const modelGenerator = makeGenerator as GeneratorFactory<Omit<ModelGeneratorOptions, "schema">>;

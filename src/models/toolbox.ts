@@ -1,0 +1,144 @@
+import { z } from "zod";
+import { HarnessError, messageOf } from "../core/errors.js";
+import type { ModelTool } from "../core/model.js";
+import { type Tool, type ToolContext, type ToolResult, type Toolset, tool } from "../core/tool.js";
+import { aFunction, describeIssues, wholeNumber } from "../core/validate.js";
+import { jsonSchemaOf } from "./ask.js";
+import { asText } from "./fence.js";
+
+export const MAX_TOOL_OUTPUT_LENGTH = 20_000;
+const LONG_OUTPUTS_KEPT = 20;
+const READ_MORE = "read_more";
+
+type Outcome = Awaited<ReturnType<ModelTool["call"]>>;
+
+function isToolset(candidate: Tool | Toolset): candidate is Toolset {
+  return typeof (candidate as Toolset | undefined)?.open === "function";
+}
+
+const toolShape = z.object(
+  {
+    name: z.string({ error: "use 1 to 64 letters, digits, _ or -" }).regex(/^[\w-]{1,64}$/),
+    description: z.string({ error: "say what the tool does" }),
+    input: z.custom((input) => input instanceof z.core.$ZodType && jsonSchemaOf(input).type === "object", {
+      error: "use a zod object",
+    }),
+    run: aFunction(),
+  },
+  { error: "use a tool, { name, description, input, run }, or a toolset, { open }" },
+);
+
+/** A factory's `tools`, passed through as they are. `builtIn` are the names that the factory uses itself. */
+export function toolsOption(builtIn: readonly string[]): z.ZodType<(Tool | Toolset)[]> {
+  return z.array(z.custom<Tool | Toolset>(), { error: "use a list" }).superRefine((tools, context) => {
+    const names = new Set([READ_MORE, ...builtIn]);
+    for (const [index, candidate] of tools.entries()) {
+      if (isToolset(candidate)) continue;
+      const issues = toolShape.safeParse(candidate).error?.issues ?? [];
+      for (const { path, message } of issues) context.addIssue({ code: "custom", path: [index, ...path], message });
+      if (issues.length > 0) continue;
+      if (names.has(candidate.name)) {
+        context.addIssue({ code: "custom", path: [index, "name"], message: "another tool has that name" });
+      }
+      names.add(candidate.name);
+    }
+  });
+}
+
+/** Opens the toolsets, runs `use` with all the tools, and closes whatever opened. */
+export async function withTools<T>(
+  given: readonly (Tool | Toolset)[],
+  context: ToolContext,
+  use: (tools: Tool[]) => Promise<T>,
+): Promise<T> {
+  const opened: Awaited<ReturnType<Toolset["open"]>>[] = [];
+  try {
+    const tools: Tool[] = [];
+    for (const candidate of given) {
+      if (isToolset(candidate)) opened.push(await candidate.open(context));
+      tools.push(...(isToolset(candidate) ? (opened.at(-1)?.tools ?? []) : [candidate]));
+    }
+    return await use(tools);
+  } finally {
+    // A failed close must not cost the finished work, or hide the error that led here.
+    await Promise.allSettled(opened.map(async (toolset) => toolset.close()));
+  }
+}
+
+function outcomeOf(name: string, result: ToolResult): Outcome {
+  // Plain JavaScript tools also return numbers, objects or nothing.
+  if (typeof result !== "object" || typeof result?.text !== "string") return { text: asText(result) };
+  return { text: result.text, attachments: result.images?.map((image) => ({ name, ...image })) };
+}
+
+/** `onFiles` hears of the files that a call left in `evidenceDir`. */
+export function bindTool(given: Tool, context: ToolContext, onFiles?: (files: string[]) => void): ModelTool {
+  const { name, description } = given;
+  return {
+    name,
+    description,
+    schema: jsonSchemaOf(given.input),
+    call: async (input) => {
+      context.signal.throwIfAborted();
+      try {
+        const parsed = await given.input.safeParseAsync(input);
+        if (!parsed.success) return { text: `Bad arguments: ${describeIssues(parsed.error, input)}`, isError: true };
+        const result = await given.run(parsed.data, context);
+        if (typeof result === "object" && Array.isArray(result?.attachments)) onFiles?.(result.attachments);
+        return outcomeOf(name, result);
+      } catch (thrown) {
+        context.signal.throwIfAborted();
+        return { text: messageOf(thrown), isError: true };
+      }
+    },
+  };
+}
+
+/** Cuts long output, and adds the tool that gives the rest. Throws if two tools share a name. */
+export function withPaging(tools: readonly ModelTool[], context: ToolContext): ModelTool[] {
+  const kept = new Map<string, string>();
+
+  function page(id: string, text: string, offset: number): string {
+    const end = offset + MAX_TOOL_OUTPUT_LENGTH;
+    if (end >= text.length) return text.slice(offset);
+    const how = `call ${READ_MORE} with ${JSON.stringify({ id, offset: end })}`;
+    return `${text.slice(offset, end)}\n[Cut: ${text.length - end} more characters. For the rest, ${how}.]`;
+  }
+
+  function cut(text: string): string {
+    if (text.length <= MAX_TOOL_OUTPUT_LENGTH) return text;
+    const id = crypto.randomUUID().slice(0, 8);
+    kept.set(id, text);
+    for (const old of [...kept.keys()].slice(0, -LONG_OUTPUTS_KEPT)) kept.delete(old);
+    return page(id, text, 0);
+  }
+
+  const readMore = tool({
+    name: READ_MORE,
+    description: "Gives more of a tool's output that was cut, from any character offset.",
+    input: z.object({ id: z.string(), offset: wholeNumber(0) }),
+    run: ({ id, offset }) => {
+      const text = kept.get(id);
+      if (text === undefined) throw new Error("That output is not kept. Call the tool that made it again.");
+      return page(id, text, offset);
+    },
+  });
+  const paged = tools.map(
+    (inner): ModelTool => ({
+      ...inner,
+      call: async (input) => {
+        const outcome = await inner.call(input);
+        return { ...outcome, text: cut(outcome.text) };
+      },
+    }),
+  );
+  const all = [...paged, bindTool(readMore, context)];
+  const twin = all.find(({ name }, index) => all.findIndex((other) => other.name === name) !== index);
+  if (twin) throw new HarnessError("INVALID_OPTIONS", `Two tools are named ${twin.name}; give each its own name.`);
+  return all;
+}
+
+/** What of `tools` belongs in a fingerprint. */
+export function describeTools(tools: readonly (Tool | Toolset)[]): unknown[] {
+  return tools.map((candidate) => (isToolset(candidate) ? candidate.fingerprint : candidate.name));
+}
