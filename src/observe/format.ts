@@ -1,0 +1,42 @@
+import { printable } from "../core/text.js";
+import type { UsageTotal } from "../core/usage.js";
+
+const wholeNumbers = new Intl.NumberFormat("en-US");
+
+export const count = (number: number): string => wholeNumbers.format(number);
+
+/** Never rounds a real cost down to nothing. */
+export function dollars(costUsd: number): string {
+  if (costUsd > 0 && costUsd < 0.0001) return "<$0.0001";
+  const digits = costUsd > 0 && costUsd < 0.01 ? 4 : 2;
+  return `$${costUsd.toLocaleString("en-US", { minimumFractionDigits: digits, maximumFractionDigits: digits })}`;
+}
+
+/** Tokens with no price are not free, so they are never shown as $0.00. */
+export function spend({ costUsd, inputTokens, outputTokens }: UsageTotal): string {
+  const tokens = inputTokens + outputTokens;
+  return costUsd === 0 && tokens > 0 ? `${count(tokens)} tokens` : dollars(costUsd);
+}
+
+export function duration(ms: number): string {
+  if (ms < 9950) return `${(ms / 1000).toFixed(1)}s`;
+  const seconds = Math.round(ms / 1000);
+  const minutes = Math.floor(seconds / 60);
+  if (minutes === 0) return `${seconds}s`;
+  const padded = (number: number) => String(number % 60).padStart(2, "0");
+  return minutes < 60 ? `${minutes}m ${padded(seconds)}s` : `${Math.floor(minutes / 60)}h ${padded(minutes)}m`;
+}
+
+/** Text from a user or a model as one short line, which can neither drive a terminal nor pass for a line of ours. */
+export function oneLine(text: string, maxLength = 200): string {
+  const characters = [
+    ...printable(
+      text
+        .trim()
+        .slice(0, maxLength * 4)
+        .replace(/\s+/g, " "),
+    ),
+  ];
+  const isCut = characters.length > maxLength || text.trim().length > maxLength * 4;
+  return isCut ? `${characters.slice(0, maxLength - 1).join("")}…` : characters.join("");
+}

@@ -1,0 +1,1 @@
+export { type ProgressListener, type ProgressOptions, progress } from "./progress/progress.js";

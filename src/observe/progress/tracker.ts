@@ -1,0 +1,124 @@
+import type { EventOf, SprintEvent } from "../../core/journal/events.js";
+import { DEFAULT_MAX_ATTEMPTS, type Limits } from "../../core/limits.js";
+import type { SprintRecord } from "../../core/read-sprint.js";
+import type { Review, ReviewItem } from "../../core/roles.js";
+import { plural } from "../../core/text.js";
+import { addUsage, NO_USAGE, type UsageTotal } from "../../core/usage.js";
+import { dollars, duration, oneLine, spend } from "../format.js";
+import { explain, ROLES } from "../wording.js";
+import type { Line } from "./screen.js";
+
+const MAX_ITEMS_SHOWN = 5;
+
+const passing = ({ items }: Review): string =>
+  `${items.filter(({ status }) => status === "pass").length}/${items.length} criteria passing`;
+
+/** Follows one sprint's events, and says what they mean. */
+export class Tracker {
+  #usage: UsageTotal;
+  /** False for a resumed sprint whose earlier spend was not given. */
+  #knowsAllSpend: boolean;
+  #review: Review | undefined;
+  #limits: Limits = {};
+  #attempt: number;
+  #doing = "starting";
+  #isNew = false;
+  #clockOrigin = performance.now();
+
+  constructor(from?: SprintRecord) {
+    this.#usage = from?.usage ?? NO_USAGE;
+    this.#knowsAllSpend = from !== undefined;
+    this.#review = from?.lastReview;
+    this.#attempt = from?.attempts ?? 0;
+  }
+
+  /** How it stands now, on one line. */
+  status(): string {
+    const step = this.#attempt > 0 ? `${this.#attemptName()} ${this.#doing}` : this.#doing;
+    const time = duration(performance.now() - this.#clockOrigin);
+    return [step, this.#review && passing(this.#review), this.#spend(), time].filter(Boolean).join(" · ");
+  }
+
+  /** Takes in an event, and gives the lines worth keeping. Where a live line shows the step, its start is not one. */
+  linesFor(event: SprintEvent, isLive: boolean): Line[] {
+    this.#clockOrigin = performance.now() - event.activeMs;
+    switch (event.type) {
+      case "sprint-started":
+        this.#isNew = this.#knowsAllSpend = true;
+        return [];
+      case "run-started":
+        this.#limits = event.limits;
+        return this.#isNew ? [] : [{ text: "Resuming where it left off", tone: "quiet" }];
+      case "contract-message":
+        this.#doing = "agreeing the contract";
+        return [];
+      case "contract-set": {
+        const { objective, criteria } = event.contract;
+        return [{ text: `${oneLine(objective, 100)} (${plural(criteria.length, "criterion", "criteria")})` }];
+      }
+      case "generation-started":
+      case "review-started":
+        this.#attempt = event.attempt;
+        this.#doing = event.type === "review-started" ? "reviewing" : "generating";
+        return isLive ? [] : [{ text: `${this.#attemptName()} ${this.#doing}` }];
+      case "usage":
+        this.#usage = addUsage(this.#usage, event.usage);
+        return [];
+      case "context-reset":
+        return [{ text: `  context reset: ${oneLine(event.reason)}`, tone: "quiet" }];
+      case "step-failed":
+        // One that is not retried is told once, with the ending.
+        if (!event.willRetry) return [];
+        return [{ text: `  ${ROLES[event.step]} error, retrying: ${oneLine(event.error.message)}`, tone: "warning" }];
+      case "review-finished":
+        return this.#reviewLines(event);
+      case "sprint-ended":
+        return this.#endingLines(event);
+      default:
+        return [];
+    }
+  }
+
+  #attemptName(): string {
+    // A person's retry goes past the limit.
+    return `Attempt ${this.#attempt}/${Math.max(this.#attempt, this.#limits.maxAttempts ?? DEFAULT_MAX_ATTEMPTS)}:`;
+  }
+
+  #spend(): string {
+    if (!this.#knowsAllSpend) return `${spend(this.#usage)} since resuming`;
+    const { maxCostUsd } = this.#limits;
+    return `${spend(this.#usage)}${maxCostUsd === undefined ? "" : ` of ${dollars(maxCostUsd)}`}`;
+  }
+
+  #reviewLines({ review, activeMs }: EventOf<"review-finished">): Line[] {
+    const before = this.#review?.items;
+    this.#review = review;
+    const describe = ({ criterionId, status, evidence }: ReviewItem, index: number): Line[] => {
+      if (status === "pass" || status === "skipped") return [];
+      const regressed = status === "fail" && before?.[index]?.status === "pass" ? " (regressed)" : "";
+      return [
+        { text: `  ${status} ${oneLine(criterionId, 60)}${regressed}${evidence ? `: ${oneLine(evidence)}` : ""}` },
+      ];
+    };
+    const faults = review.items.flatMap(describe);
+    const more = faults.length - MAX_ITEMS_SHOWN;
+    return [
+      {
+        text: `${this.#attemptName()} ${passing(review)} · ${this.#spend()} · ${duration(activeMs)}`,
+        tone: review.passed ? "good" : "bad",
+      },
+      ...faults.slice(0, MAX_ITEMS_SHOWN),
+      ...(more > 0 ? [{ text: `  and ${more} more` }] : []),
+    ];
+  }
+
+  #endingLines(event: EventOf<"sprint-ended">): Line[] {
+    const { status, error, activeMs } = event;
+    const tone = status === "failed" ? "bad" : status === "paused" ? "warning" : "good";
+    const word = `${status[0]?.toUpperCase()}${status.slice(1)}`;
+    return [
+      { text: `${word}: ${explain(event)} · ${this.#spend()} · ${duration(activeMs)}`, tone },
+      ...(error ? [{ text: `  ${oneLine(error.message, 500)}` }] : []),
+    ];
+  }
+}
