@@ -1,7 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { realpathSync } from "node:fs";
+import { resolve as resolvePath } from "node:path";
 import { execa } from "execa";
 import { onExit } from "signal-exit";
+import which from "which";
 import { errnoOf, StepError } from "../core/errors.js";
 import { identify } from "../core/workdir/process-identity.js";
 import { endTree, killTree, type ProcessTree, TOKEN_VARIABLE } from "../core/workdir/process-tree.js";
@@ -72,6 +74,12 @@ function realDirectory(cwd: string): string {
     // Left to the spawn, this would be reported as a missing program.
     throw new StepError(`Cannot run a program in ${cwd}: there is no such directory.`, { retryable: false, cause });
   }
+}
+
+/** On Windows a name that is not found goes to cmd.exe, which exits with 1. */
+function isMissingOnWindows({ command, cwd, shell, env }: ProcessOptions, ending: Ending): boolean {
+  if (!isWindows || shell || ending.kind !== "exited" || ending.exitCode !== 1) return false;
+  return ![command, resolvePath(cwd, command)].some((name) => which.sync(name, { nothrow: true, path: env?.PATH }));
 }
 
 function groupExists(pid: number): boolean {
@@ -193,7 +201,7 @@ export function startProcess(options: ProcessOptions): RunningProcess {
   const exited = ended.then((ending): ProcessOutcome => {
     signal?.throwIfAborted();
     return {
-      ...ending,
+      ...(isMissingOnWindows(options, ending) ? { kind: "not-installed", code: "ENOENT" } : ending),
       stdout: stdout.text(),
       stderr: stderr.text(),
       get output() {

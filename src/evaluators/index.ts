@@ -1,0 +1,11 @@
+export type { Sources } from "../models/material.js";
+export { type CommandOptions, command } from "./command.js";
+export { type FileOptions, file } from "./file.js";
+export { type JsonSchemaOptions, jsonSchema } from "./json-schema.js";
+export type { JudgeExample } from "./judge/prompt.js";
+export { type JUnitOptions, junit } from "./junit.js";
+export { type ModelJudgeOptions, modelJudge } from "./model-judge.js";
+export { type JUnitCase, type JUnitReport, readJUnit } from "./read-junit.js";
+export { type SchemaOptions, schema } from "./schema.js";
+export { type TextOptions, text } from "./text.js";
+export { webDesignRubric } from "./web-design-rubric.js";

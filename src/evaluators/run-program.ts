@@ -1,0 +1,107 @@
+import { stat } from "node:fs/promises";
+import { isAbsolute, normalize, sep } from "node:path";
+import { stripVTControlCharacters } from "node:util";
+import type { z } from "zod";
+import { someText } from "../core/contract.js";
+import { realPathInside } from "../core/paths.js";
+import type { Submission } from "../core/roles.js";
+import { clip } from "../core/text.js";
+import { wholeNumber } from "../core/validate.js";
+import {
+  launchOptions,
+  missingProgram,
+  type Program,
+  type ProgramOptions,
+  programOptions,
+  showProgram,
+  timeLimit,
+} from "../process/program.js";
+import { describeOutcome, runProcess } from "../process/run-process.js";
+import { attach, cannotJudge, type Verdict } from "./verdict.js";
+
+const MAX_LOG_SHOWN = 4000;
+
+/** How `command` and `junit` run their program. */
+export interface RunOptions extends ProgramOptions {
+  /** A directory in `outputDir` to run it in. Default: `outputDir` itself. */
+  cwd?: string;
+  /** A program that takes longer is ended, with all that it started, and fails. Default: 300000 (5 minutes). */
+  timeoutMs?: number;
+  /** How much of its log is kept, half from the start and half from the end. Default: 1 MiB. */
+  maxOutputBytes?: number;
+}
+
+export const pathInOutput = someText.refine(
+  (path) => !isAbsolute(path) && normalize(path).split(sep)[0] !== ".." && !path.includes("\0"),
+  { error: "use a relative path that stays inside outputDir" },
+);
+
+export const runOptions = {
+  ...programOptions,
+  cwd: pathInOutput.default("."),
+  timeoutMs: timeLimit.default(300_000),
+  maxOutputBytes: wholeNumber(100).optional(),
+} satisfies Record<keyof RunOptions, z.ZodType>;
+
+export interface ProgramRun {
+  succeeded: boolean;
+  timedOut: boolean;
+  /** How it ended, as a sentence. */
+  ending: string;
+  /** Adds the log to a verdict: its head and tail as evidence, and all of a long one as an attachment. */
+  withLog: (verdict: Verdict) => Promise<Verdict>;
+}
+
+/** The real path of a directory in `outputDir`, if there is one. */
+export async function directoryIn(outputDir: string, path: string): Promise<string | undefined> {
+  const real = await realPathInside(outputDir, path).catch(() => undefined);
+  return real && (await stat(real)).isDirectory() ? real : undefined;
+}
+
+/** Resolves to a verdict instead if the program could not be run at all. */
+export async function runProgram(
+  program: Program & RunOptions,
+  submission: Submission<unknown>,
+  input?: string,
+): Promise<ProgramRun | Verdict> {
+  const { outputDir, signal, processDir } = submission;
+  const { timeoutMs, maxOutputBytes, cwd: where = "." } = program;
+  const cwd = await directoryIn(outputDir, where);
+  if (!cwd) return { status: "fail", evidence: `There is no directory ${where} to run in.`, fix: `Create ${where}.` };
+  const outcome = await runProcess({
+    ...launchOptions(program),
+    cwd,
+    input,
+    timeoutMs,
+    maxOutputBytes,
+    signal,
+    processDir,
+  });
+
+  const missing = missingProgram(program, outcome);
+  // A relative path names a file that the generator was to make.
+  if (missing && !isAbsolute(missing) && /[/\\]/.test(missing)) {
+    const fix = `Create ${missing}, make it executable, and start a script with a #! line that works.`;
+    return { status: "fail", evidence: `${missing} is missing or cannot be run.`, fix };
+  }
+  if (missing) return cannotJudge(`${missing} is not installed or cannot be run. Install it, then run again.`);
+
+  return {
+    succeeded: outcome.kind === "exited" && outcome.exitCode === 0,
+    timedOut: outcome.kind === "timed-out",
+    ending: `${showProgram(program)} ${describeOutcome(outcome)}.`,
+    withLog: async (verdict) => {
+      const log = stripVTControlCharacters(outcome.output).trim();
+      const evidence = `${verdict.evidence}\n${log ? clip(log, MAX_LOG_SHOWN) : "It printed nothing."}`;
+      if (log.length <= MAX_LOG_SHOWN) return { ...verdict, evidence };
+      return { ...verdict, evidence, attachments: [await attach(submission, "log", log)] };
+    },
+  };
+}
+
+export function failedRun({ ending, timedOut, withLog }: ProgramRun): Promise<Verdict> {
+  const fix = timedOut
+    ? "Make it finish in time: look for an endless loop, a wait for input, or a server left open."
+    : "Mend what the log reports, so that the command exits with code 0.";
+  return withLog({ status: "fail", evidence: ending, fix });
+}

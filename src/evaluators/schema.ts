@@ -1,0 +1,58 @@
+import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
+import { z } from "zod";
+import { fingerprintOf } from "../core/fingerprint.js";
+import type { Evaluator } from "../core/roles.js";
+import { parseOptions } from "../core/validate.js";
+import { describePath, preview } from "./json-value.js";
+import { valueCheck } from "./value-check.js";
+
+export interface SchemaOptions {
+  /** Read a string output as JSON text first. Default: false. */
+  parse?: boolean;
+}
+
+const standardSchema = z.custom<StandardSchemaV1>(
+  (value) => typeof (value as StandardSchemaV1 | undefined)?.["~standard"]?.validate === "function",
+  { error: "use a zod schema or another Standard Schema, or give a JSON Schema to jsonSchema()" },
+);
+const optionsSchema = z.strictObject({ parse: z.boolean({ error: "use true or false" }).default(false) });
+
+function describeIssue(issue: StandardSchemaV1.Issue, value: unknown): string {
+  const path = (issue.path ?? []).map((step) => (typeof step === "object" ? step.key : step));
+  const found = path.reduce<unknown>(
+    (parent, key) => (Object.hasOwn(Object(parent), key) ? (parent as Record<PropertyKey, unknown>)[key] : undefined),
+    value,
+  );
+  return `${describePath(path)}: ${issue.message.replace(/^Invalid input: |\.$/g, "")}; found ${preview(found)}`;
+}
+
+/** The schema as JSON Schema, where its library can say it. */
+function shapeOf(standard: StandardSchemaV1): unknown {
+  // A default made by a function, such as the time, would differ on every run.
+  const override = ({ jsonSchema }: { jsonSchema: Record<string, unknown> }) => {
+    delete jsonSchema.default;
+    delete jsonSchema._prefault;
+  };
+  try {
+    if (standard instanceof z.core.$ZodType) {
+      return z.toJSONSchema(standard, { io: "input", unrepresentable: "any", override });
+    }
+    return (standard as unknown as StandardJSONSchemaV1)["~standard"].jsonSchema.input({ target: "draft-2020-12" });
+  } catch {
+    return undefined;
+  }
+}
+
+/** Passes an output that a zod schema, or any Standard Schema, accepts. A validator that throws is an `error`. */
+export function schema(standard: StandardSchemaV1, options: SchemaOptions = {}): Evaluator<unknown> {
+  parseOptions("schema", standardSchema, standard, "schema");
+  const { parse } = parseOptions("schema", optionsSchema, options);
+  return valueCheck(fingerprintOf({ schema: shapeOf(standard), parse }), parse, async (value) => {
+    const { issues } = await standard["~standard"].validate(value);
+    if (!issues) return [];
+    // A failure with no issues in it is still a failure.
+    return (issues.length > 0 ? issues : [{ message: "the schema rejects it" }]).map((issue) =>
+      describeIssue(issue, value),
+    );
+  });
+}

@@ -1,0 +1,187 @@
+import { join } from "node:path";
+import { z } from "zod";
+import { messageOf, StepError } from "../core/errors.js";
+import { fingerprintOf } from "../core/fingerprint.js";
+import type { Generator, Task } from "../core/roles.js";
+import { clip } from "../core/text.js";
+import type { Usage } from "../core/usage.js";
+import { aFunction, wholeNumber } from "../core/validate.js";
+import { bullets, FENCE_RULE, fence, paragraphs, section } from "../models/fence.js";
+import { renderTask } from "../models/task-prompt.js";
+import {
+  launchOptions,
+  missingProgram,
+  type ProgramCall,
+  type ProgramOptions,
+  parseProgram,
+  programOptions,
+  showProgram,
+  timeLimit,
+} from "../process/program.js";
+import { describeOutcome, type ProcessOptions, type ProcessOutcome, startProcess } from "../process/run-process.js";
+import { CheckpointFile } from "./checkpoint-file.js";
+
+const MAX_LOG_SHOWN = 2000;
+const MAX_LOG_NOTED = 20_000;
+
+/** What the program printed. */
+export interface CommandResult {
+  stdout: string;
+  stderr: string;
+  /** Undefined if it was ended by a signal, a timeout or an abort. */
+  exitCode: number | undefined;
+  /** Whether `stdout` passed `maxOutputBytes`, and lost its middle. */
+  truncated: boolean;
+}
+
+export interface CommandGeneratorOptions<Output = string> extends ProgramOptions {
+  /** How the task is written to standard input: as a prompt for an agent, or as JSON for a script. Default: "markdown". */
+  input?: "markdown" | "json" | ((task: Task<Output>) => string);
+  /** Material to work from, by name. It goes into the input and the fingerprint. Default: none. */
+  sources?: Record<string, string>;
+  /** Makes the output, which evaluators see. A throw is retried. Default: `stdout` without its last line end. */
+  output?: (result: CommandResult) => Output | Promise<Output>;
+  /** Reads the spend, after a failed run too. A throw after a good run pauses the sprint. Default: none is counted. */
+  usage?: (result: CommandResult) => Usage | undefined | Promise<Usage | undefined>;
+  /** A program that takes longer is ended, and the step is retried. Default: 3600000 (an hour). */
+  timeoutMs?: number;
+  /** How much of `stdout` and of `stderr` is kept. Default: 16 MiB. */
+  maxOutputBytes?: number;
+}
+
+type Hook<T> = (result: CommandResult) => T | Promise<T>;
+
+function optionsSchema<Output>() {
+  return z.strictObject({
+    ...programOptions,
+    input: z
+      .union([z.enum(["markdown", "json"]), aFunction<(task: Task<Output>) => string>()], {
+        error: 'use "markdown", "json" or a function',
+      })
+      .default("markdown"),
+    sources: z.record(z.string(), z.string({ error: "use a string" }), { error: "use an object of texts" }).optional(),
+    output: aFunction<Hook<Output>>().optional(),
+    usage: aFunction<Hook<Usage | undefined>>().optional(),
+    timeoutMs: timeLimit.default(3_600_000),
+    maxOutputBytes: wholeNumber(100).default(16 * 1024 * 1024),
+  });
+}
+
+function asPrompt(task: Task<unknown>, sources: Record<string, string>, checkpointFile: string): string {
+  const { previous, evidenceDir, resumed } = task;
+  const attachments = new Set(previous?.review.items.flatMap((item) => item.attachments ?? []));
+  return `${paragraphs(
+    `Do the task below. Put any files that you make in the current directory. ${FENCE_RULE}`,
+    section("Sources", paragraphs(...Object.entries(sources).map(([name, text]) => fence("source", text, name)))),
+    renderTask(task),
+    evidenceDir &&
+      section("Files that came with the review", bullets([...attachments].map((name) => join(evidenceDir, name)))),
+    resumed && "This attempt was interrupted. Look at the files that are there, and go on from what is completed.",
+    section(
+      "Saving progress",
+      `After each finished step, update the JSON file ${checkpointFile}: completed and remaining (lists of strings), ` +
+        "nextStep (a string), decisions (a list of { decision, reason }) and artifacts (a list of { path, note }). " +
+        "If you are interrupted, that file and your own files are all that is kept.",
+    ),
+  )}\n`;
+}
+
+function asJson(task: Task<unknown>, sources: Record<string, string>, checkpointFile: string): string {
+  const { contract, attempt, handoff, previous, guidance, outputDir, stepId, resumed, evidenceDir } = task;
+  const fields = { contract, attempt, handoff, previous, guidance, outputDir, stepId, resumed, evidenceDir };
+  return `${JSON.stringify({ ...fields, sources, checkpointFile })}\n`;
+}
+
+/** An abort stops the child by hand, so that what it printed by then can still be read for its spend. */
+async function runWatched(options: ProcessOptions, file: CheckpointFile, signal: AbortSignal): Promise<ProcessOutcome> {
+  signal.throwIfAborted();
+  const child = startProcess(options);
+  const stop = () => child.stop().catch(() => {});
+  signal.addEventListener("abort", stop);
+  try {
+    await file.watchUntil(child.exited);
+    await file.remove();
+  } catch (error) {
+    await stop();
+    if (!signal.aborted) throw error;
+  } finally {
+    signal.removeEventListener("abort", stop);
+  }
+  return child.exited;
+}
+
+/**
+ * Makes a generator of any program, such as an agent's command line. It runs in `outputDir` with the task on standard
+ * input, and can save progress to the file named by `HARNESS_KIT_CHECKPOINT`. A non-zero exit or a timeout is retried
+ * and uses no attempt; a program that is not installed pauses the sprint.
+ */
+export function commandGenerator<Output = string>(
+  ...call: ProgramCall<CommandGeneratorOptions<Output>>
+): Generator<Output> {
+  const program = parseProgram("commandGenerator", optionsSchema<Output>(), call);
+  const { input, sources, timeoutMs, maxOutputBytes } = program;
+  const name = showProgram(program);
+
+  async function run(task: Task<Output>): Promise<ProcessOutcome> {
+    const file = await CheckpointFile.open(task);
+    try {
+      const current = { ...task, handoff: file.handoff };
+      const render = typeof input === "function" ? input : { markdown: asPrompt, json: asJson }[input];
+      const launch = launchOptions(program);
+      const env = {
+        ...launch.env,
+        HARNESS_KIT_CHECKPOINT: file.path,
+        HARNESS_KIT_ATTEMPT: String(task.attempt),
+        HARNESS_KIT_STEP_ID: task.stepId,
+      };
+      const { outputDir: cwd, processDir } = task;
+      const stdin = render(current, sources ?? {}, file.path);
+      const options = { ...launch, env, cwd, processDir, timeoutMs, maxOutputBytes, input: stdin };
+      return await runWatched(options, file, task.signal);
+    } finally {
+      // In `logDir`, a file whose last write could not be saved waits for the next run of this step.
+      if (!task.logDir) await file.remove();
+    }
+  }
+
+  async function recordUsage(task: Task<Output>, result: CommandResult): Promise<void> {
+    try {
+      const usage = await program.usage?.(result);
+      if (usage) task.recordUsage(usage);
+    } catch (cause) {
+      const message = `The usage hook could not read what ${name} spent: ${messageOf(cause)}`;
+      // Going on would leave a cost cap blind, and a retry would pay for the same work again.
+      if (result.exitCode === 0) throw new StepError(message, { retryable: false, cause });
+      task.note(message);
+    }
+  }
+
+  return {
+    // Not the command line, which is where the model is chosen.
+    fingerprint: sources && fingerprintOf({ sources }),
+    generate: async (task) => {
+      const outcome = await run(task);
+      const missing = missingProgram(program, outcome);
+      if (missing) throw new StepError(`${missing} is not installed or cannot be run.`, { retryable: false });
+      const { stdout, stderr } = outcome;
+      const exitCode = outcome.kind === "exited" ? outcome.exitCode : undefined;
+      const result = { stdout, stderr, exitCode, truncated: outcome.truncated.stdout };
+      if (stderr.trim()) task.note(clip(stderr.trim(), MAX_LOG_NOTED));
+      // A cap that this run's own spend reaches must not throw away its finished output.
+      const wasInterrupted = task.signal.aborted;
+      await recordUsage(task, result);
+      if (wasInterrupted) task.signal.throwIfAborted();
+      if (exitCode !== 0) {
+        throw new StepError(
+          `${name} ${describeOutcome(outcome)}.\n${clip(outcome.output.trim(), MAX_LOG_SHOWN)}`.trim(),
+        );
+      }
+      if (program.output) return { output: await program.output(result) };
+      if (result.truncated) {
+        const fix = "Raise maxOutputBytes, or have it write files and set the output option.";
+        throw new StepError(`${name} printed more than ${maxOutputBytes} bytes. ${fix}`, { retryable: false });
+      }
+      return { output: stdout.replace(/\r?\n$/, "") as Output };
+    },
+  };
+}

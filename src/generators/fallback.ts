@@ -1,0 +1,71 @@
+import { z } from "zod";
+import { failureOf } from "../core/errors.js";
+import { combineFingerprints } from "../core/fingerprint.js";
+import { handoffUpdateSchema } from "../core/handoff.js";
+import type { Generator, Task } from "../core/roles.js";
+import { implementing, parseOptions, wholeNumber } from "../core/validate.js";
+
+export interface FallbackOptions {
+  /** How many attempts each generator gets before the next takes over. Default: failed attempts never move on. */
+  afterAttempts?: number;
+  /** How many retryable throws in one step count as broken for good. Default: 3, the tries of the default policy. */
+  afterErrors?: number;
+}
+
+const generatorsSchema = z.array(implementing("generate")).min(2, { error: "give at least two generators" });
+const optionsSchema = z.strictObject({
+  afterAttempts: wholeNumber(1).optional(),
+  afterErrors: wholeNumber(1).default(3),
+});
+
+/**
+ * Tries generators in order. The next takes over within the same attempt when one breaks for good, and for later
+ * attempts after `afterAttempts`. A throw from the last one goes to the retry policy as it is.
+ */
+export function fallback<Output>(
+  ...parts: Generator<Output>[] | [...generators: Generator<Output>[], options: FallbackOptions]
+): Generator<Output> {
+  const last: unknown = parts.at(-1);
+  const hasOptions = typeof last === "object" && last !== null && !("generate" in last);
+  const generators = (hasOptions ? parts.slice(0, -1) : parts) as Generator<Output>[];
+  parseOptions("fallback", generatorsSchema, generators, "generators");
+  const { afterAttempts = Number.POSITIVE_INFINITY, afterErrors } = parseOptions(
+    "fallback",
+    optionsSchema,
+    hasOptions ? last : {},
+  );
+  const lastIndex = generators.length - 1;
+  // Only for steps that are waiting on a retry. Which generator a step starts with depends on its attempt alone.
+  const retrying = new Map<string, { index: number; errors: number }>();
+
+  async function generate(given: Task<Output>) {
+    const key = `${given.outputDir} ${given.stepId}`;
+    const first = Math.min(Math.floor((given.attempt - 1) / afterAttempts), lastIndex);
+    let { index, errors } = retrying.get(key) ?? { index: first, errors: 0 };
+    retrying.delete(key);
+    let { handoff, resumed } = given;
+    const checkpoint: Task<Output>["checkpoint"] = async (update) => {
+      await given.checkpoint(update);
+      handoff = { ...handoff, ...handoffUpdateSchema.parse(update) };
+    };
+    for (; ; index++) {
+      try {
+        return await (generators[index] as Generator<Output>).generate({ ...given, handoff, resumed, checkpoint });
+      } catch (error) {
+        if (given.signal.aborted) throw error;
+        const { retryable, message } = failureOf(error);
+        errors++;
+        // Once the last one has had its tries too, a later call starts from the first again.
+        if (retryable && errors < afterErrors) retrying.set(key, { index, errors });
+        if (retrying.has(key) || index === lastIndex) throw error;
+        given.note(`Generator ${index + 1} broke, so generator ${index + 2} takes over: ${message}`);
+        errors = 0;
+        resumed = true;
+      }
+    }
+  }
+
+  // Each counted once, so that a stronger model with the same sources can be added to a sprint under way.
+  const distinct = new Map(generators.map((generator) => [generator.fingerprint, generator]));
+  return { fingerprint: combineFingerprints([...distinct.values()]), generate };
+}
