@@ -1,17 +1,16 @@
 // Every use of a beta part of the SDK is here, because those change between its minor releases.
 import type Anthropic from "@anthropic-ai/sdk";
+import type { MessageStream } from "@anthropic-ai/sdk/lib/MessageStream";
 import type { AgentToolContext } from "@anthropic-ai/sdk/tools/agent-toolset/node";
 import { HarnessError } from "../core/errors.js";
 import type { Counts } from "./usage.js";
-
-type Stream = ReturnType<Anthropic["messages"]["stream"]>;
 
 /** Streams with the API's own compaction on. The beta stream and message are supersets of the stable ones. */
 export function streamWithCompaction(
   client: object,
   params: Anthropic.MessageStreamParams,
   options: Anthropic.RequestOptions,
-): Stream {
+): MessageStream {
   const { beta } = client as Partial<Anthropic>;
   if (!beta?.messages) throw new HarnessError("INVALID_OPTIONS", "compaction needs a client with beta.messages.");
   const body = {
@@ -19,7 +18,7 @@ export function streamWithCompaction(
     betas: ["compact-2026-01-12"],
     context_management: { edits: [{ type: "compact_20260112" }] },
   };
-  return beta.messages.stream(body as Parameters<typeof beta.messages.stream>[0], options) as unknown as Stream;
+  return beta.messages.stream(body as Parameters<typeof beta.messages.stream>[0], options) as unknown as MessageStream;
 }
 
 /** What compaction spent, which the message's own counts leave out. */

@@ -4,7 +4,9 @@ import type { ModelTool } from "../core/model.js";
 import { attachmentBlocks, type Message, textBlocks, withRollingCache } from "./blocks.js";
 import type { CallClaude, ClaudeCall } from "./call.js";
 
-const MAX_FRUITLESS_TURNS = 10;
+const MAX_FRUITLESS_TURNS = 25;
+/** Fewer, as each is paid for in full. */
+const MAX_CUT_OFFS = 4;
 
 /** One reply, and what came of it. */
 export interface Turn {
@@ -84,7 +86,7 @@ export async function* toolLoop(
     description,
     input_schema: schema as Anthropic.Tool.InputSchema,
   }));
-  for (let fruitlessTurns = 0; ; ) {
+  for (let fruitlessTurns = 0, cutOffs = 0; ; ) {
     const conversation = tools.length > 0 ? { messages: withRollingCache(messages), tools: definitions } : { messages };
     const reply = await callClaude({ ...call, ...conversation });
     let kind = kindOf(reply);
@@ -102,8 +104,9 @@ export async function* toolLoop(
       calls = ran.calls;
     }
     fruitlessTurns = calls.some(({ isError }) => !isError) || kind === "stopped" ? 0 : fruitlessTurns + 1;
+    cutOffs = kind === "cut-off" ? cutOffs + 1 : 0;
     yield {
-      kind: fruitlessTurns >= MAX_FRUITLESS_TURNS ? "stuck" : kind,
+      kind: fruitlessTurns >= MAX_FRUITLESS_TURNS || cutOffs >= MAX_CUT_OFFS ? "stuck" : kind,
       text: reply.content.map((block) => (block.type === "text" ? block.text : "")).join(""),
       contextTokens: contextTokensOf(reply),
       calls,

@@ -1,12 +1,12 @@
 import { z } from "zod";
 import { HarnessError, messageOf } from "../core/errors.js";
-import type { ModelTool } from "../core/model.js";
+import type { ModelAttachment, ModelTool } from "../core/model.js";
 import { type Tool, type ToolContext, type ToolResult, type Toolset, tool } from "../core/tool.js";
 import { aFunction, describeIssues, wholeNumber } from "../core/validate.js";
 import { jsonSchemaOf } from "./ask.js";
 import { asText } from "./fence.js";
 
-export const MAX_TOOL_OUTPUT_LENGTH = 20_000;
+const MAX_TOOL_OUTPUT_LENGTH = 20_000;
 const LONG_OUTPUTS_KEPT = 20;
 const READ_MORE = "read_more";
 
@@ -65,14 +65,19 @@ export async function withTools<T>(
   }
 }
 
-function outcomeOf(name: string, result: ToolResult): Outcome {
+/** A built-in tool may also return a PDF, or an image of any kind, under a name of its own. */
+type Result = ToolResult | { text: string; images: ModelAttachment[]; attachments?: undefined };
+
+type BuiltInTool = Omit<Tool, "run"> & { run(input: unknown, context: ToolContext): Result | Promise<Result> };
+
+function outcomeOf(name: string, result: Result): Outcome {
   // Plain JavaScript tools also return numbers, objects or nothing.
   if (typeof result !== "object" || typeof result?.text !== "string") return { text: asText(result) };
   return { text: result.text, attachments: result.images?.map((image) => ({ name, ...image })) };
 }
 
 /** `onFiles` hears of the files that a call left in `evidenceDir`. */
-export function bindTool(given: Tool, context: ToolContext, onFiles?: (files: string[]) => void): ModelTool {
+export function bindTool(given: BuiltInTool, context: ToolContext, onFiles?: (files: string[]) => void): ModelTool {
   const { name, description } = given;
   return {
     name,

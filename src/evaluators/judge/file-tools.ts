@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { ModelTool } from "../../core/model.js";
 import { clip } from "../../core/text.js";
-import { type Tool, type ToolContext, tool } from "../../core/tool.js";
+import { type ToolContext, tool } from "../../core/tool.js";
 import { isAttachment, readMaterial } from "../../models/material.js";
 import { bindTool } from "../../models/toolbox.js";
 import type { FindVisible, VisibleFile } from "./visible-files.js";
@@ -19,14 +19,14 @@ export function fileTools(findVisible: FindVisible, context: ToolContext): Model
     return files;
   }
 
-  const list: Tool = tool({
+  const list = tool({
     name: "list_files",
     description: "Lists the files of the work at any depth, apart from node_modules.",
     input: z.object({ path: where }),
     run: async ({ path }) => (await find(path)).map(({ name }) => name).join("\n") || "No files.",
   });
 
-  const search: Tool = tool({
+  const search = tool({
     name: "search_files",
     description: "Finds the lines of text files that contain some text, in any letter case. It is not a pattern.",
     input: z.object({ text: z.string().min(1), path: where }),
@@ -47,22 +47,17 @@ export function fileTools(findVisible: FindVisible, context: ToolContext): Model
     },
   });
 
-  // A Tool can return only PNG and JPEG images, so this one is a ModelTool from the start.
-  const read: ModelTool = {
+  const read = {
     name: "read_file",
     description: "Reads one file of the work: text, an image or a PDF.",
-    schema: { type: "object", properties: { path: { type: "string" } }, required: ["path"] },
-    call: async (input) => {
-      try {
-        const [file, ...others] = await find(z.object({ path: z.string() }).parse(input).path);
-        if (!file || others.length > 0) throw new Error("That is a directory: use list_files.");
-        const material = await readMaterial(file.name, file.realPath);
-        return isAttachment(material) ? { text: `${file.name} is attached.`, attachments: [material] } : material;
-      } catch (thrown) {
-        return { text: (thrown as Error).message, isError: true };
-      }
+    input: z.object({ path: z.string() }),
+    run: async ({ path }: { path: string }) => {
+      const [file, ...others] = await find(path);
+      if (!file || others.length > 0) throw new Error("That is a directory: use list_files.");
+      const material = await readMaterial(file.name, file.realPath);
+      return isAttachment(material) ? { text: `${file.name} is attached.`, images: [material] } : material.text;
     },
   };
 
-  return [bindTool(list, context), read, bindTool(search, context)];
+  return [list, read, search].map((one) => bindTool(one, context));
 }

@@ -1,0 +1,74 @@
+import { fingerprintOf } from "../../core/fingerprint.js";
+import type { Generator, Task } from "../../core/roles.js";
+import { parseOptions } from "../../core/validate.js";
+import { loadSources } from "../../models/material.js";
+import { handoffSections, renderSections } from "../../models/task-prompt.js";
+import { bindTool, withPaging, withTools } from "../../models/toolbox.js";
+import { connect } from "../call.js";
+import { ACCEPTS } from "../claude-model.js";
+import { type AttemptState, runAttempt } from "./attempt.js";
+import { fileTools } from "./file-tools.js";
+import { Notes } from "./notes.js";
+import { agentOptions, type ClaudeAgentOptions } from "./options.js";
+import { withPlaces } from "./places.js";
+import { Progress } from "./progress.js";
+import { findSandbox } from "./sandbox.js";
+import { shellTool } from "./shell-tool.js";
+import { openTranscript } from "./transcript.js";
+
+async function freshState(task: Task<string>): Promise<AttemptState> {
+  const progress = await Progress.from(task.outputDir, task.handoff);
+  return { notes: new Notes(task), progress, messages: [], turns: 0, sendBacks: 0, idleContexts: 0 };
+}
+
+/**
+ * A generator that works in `outputDir` with tools, across as many fresh contexts as it needs. The output is its last
+ * reply, and the plan is its notes. A failed call or a refusal throws a `StepError`: a retry carries on in the same
+ * context, and a resume from the last checkpoint.
+ */
+export function claudeAgent(options: ClaudeAgentOptions = {}): Generator<string> {
+  const settings = parseOptions("claudeAgent", agentOptions, options);
+  const sources = loadSources("claudeAgent", settings.sources, { accepts: ACCEPTS });
+  const callClaude = connect(settings);
+  if (settings.shell === "sandboxed") findSandbox();
+  // The tries of one step share a signal, so a context is kept for exactly as long as a retry can come.
+  const interrupted = new WeakMap<AbortSignal, { stepId: string; state: AttemptState }>();
+
+  async function generate(task: Task<string>): Promise<{ output: string; plan: string }> {
+    const { stepId, outputDir, processDir, signal } = task;
+    const kept = interrupted.get(signal);
+    interrupted.delete(signal);
+    const state = kept?.stepId === stepId ? kept.state : await freshState(task);
+    const context = { outputDir, processDir, signal };
+    try {
+      const { output } = await withPlaces(task, (places) =>
+        withTools(
+          [...settings.tools, ...(settings.shell ? [shellTool(settings, places)] : [])],
+          context,
+          async (own) => {
+            const bound = [state.notes.checkpointTool(task.checkpoint), ...own].map((tool) => bindTool(tool, context));
+            const tools = withPaging([...(await fileTools(places, context)), ...bound], context);
+            const transcribe = await openTranscript(task, settings.client);
+            return runAttempt({
+              task,
+              state,
+              settings,
+              sources,
+              tools,
+              callClaude,
+              transcribe,
+              handoffDir: places.handoffDir,
+            });
+          },
+        ),
+      );
+      const notes = { ...state.notes.handoff, remaining: state.notes.ownRemaining };
+      return { output, plan: renderSections(handoffSections(notes)) };
+    } catch (thrown) {
+      interrupted.set(signal, { stepId, state });
+      throw thrown;
+    }
+  }
+
+  return { fingerprint: fingerprintOf({ sources, instructions: settings.instructions }), generate };
+}

@@ -1,0 +1,112 @@
+import { existsSync } from "node:fs";
+import { lstat, mkdir, mkdtemp, realpath, rename, rm, writeFile } from "node:fs/promises";
+import { createRequire } from "node:module";
+import { homedir, tmpdir } from "node:os";
+import { basename, join } from "node:path";
+import { HarnessError } from "../../core/errors.js";
+import { isInside } from "../../core/paths.js";
+import { clip } from "../../core/text.js";
+import { type ProcessOptions, type ProcessOutcome, runProcess } from "../../process/run-process.js";
+import type { Places } from "./places.js";
+import { isGitName, listEntries } from "./progress.js";
+
+const PACKAGE = "@anthropic-ai/sandbox-runtime";
+const CREDENTIALS_IN_HOME = [".ssh", ".aws", ".gnupg", ".netrc", ".config/anthropic", ".config/gcloud", ".claude"];
+
+export type ShellOptions = Pick<ProcessOptions, "env" | "signal" | "timeoutMs" | "processDir">;
+
+export interface Shell {
+  run: (command: string, options: ShellOptions) => Promise<{ outcome: ProcessOutcome; notice?: string }>;
+  close: () => Promise<void>;
+}
+
+/** Its command, not its library: that keeps one configuration for the whole process, and agents run side by side. */
+export function findSandbox(): string {
+  try {
+    return createRequire(import.meta.url).resolve(`${PACKAGE}/dist/cli.js`);
+  } catch (cause) {
+    const message = `claudeAgent: shell "sandboxed" needs ${PACKAGE}; run npm install ${PACKAGE}@0.0.78.`;
+    throw new HarnessError("MISSING_DEPENDENCY", message, { cause });
+  }
+}
+
+async function gitEntries(outputDir: string): Promise<string[]> {
+  const paths = await listEntries(outputDir);
+  return paths.filter((path) => isGitName(basename(path))).map((path) => join(outputDir, path));
+}
+
+/** The sandbox can close only paths that it is told of, and git would obey the config of a new repository below. */
+async function disableNewRepositories(outputDir: string, known: readonly string[]): Promise<string | undefined> {
+  let notice: string | undefined;
+  for (const path of await gitEntries(outputDir)) {
+    if (known.includes(path)) continue;
+    const stats = await lstat(path);
+    // An empty file is the sandbox's own placeholder, left behind by a command that was stopped.
+    if (stats.isFile() && stats.size === 0) {
+      await rm(path);
+    } else {
+      await rename(path, `${path}-disabled-${Date.now()}`);
+      notice = "A new .git is not allowed here, so it was renamed.";
+    }
+  }
+  return notice;
+}
+
+function rulesFor({ outputDir, privateDir }: Places, temporary: string, repositories: readonly string[]): object {
+  const writableByDefault = [join(homedir(), ".npm/_logs"), "/tmp/claude"].filter(
+    (path) => existsSync(path) && !isInside(path, outputDir) && !isInside(path, temporary),
+  );
+  const recordsInside = isInside(outputDir, privateDir) ? [privateDir] : [];
+  return {
+    denyRead: [privateDir, ...CREDENTIALS_IN_HOME.map((path) => join(homedir(), path))],
+    allowRead: [outputDir],
+    allowWrite: [outputDir, temporary],
+    denyWrite: [...new Set([join(outputDir, ".git"), ...repositories, ...recordsInside, ...writableByDefault])],
+  };
+}
+
+function quoted(text: string): string {
+  return `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+/** Tries the sandbox once, and throws `MISSING_DEPENDENCY` unless it works. */
+export async function openSandbox(places: Places, allowedDomains: string[], probe: ShellOptions): Promise<Shell> {
+  const { outputDir, handoffDir } = places;
+  const scratch = await realpath(await mkdtemp(join(tmpdir(), "harness-kit-srt-")));
+  const temporary = join(scratch, "tmp");
+  const settings = join(scratch, "settings.json");
+  const close = () => rm(scratch, { recursive: true, force: true });
+
+  const run: Shell["run"] = async (command, options) => {
+    const repositories = await gitEntries(outputDir);
+    const filesystem = rulesFor(places, temporary, repositories);
+    await writeFile(settings, JSON.stringify({ network: { allowedDomains, deniedDomains: [] }, filesystem }));
+    const caches = { npm_config_cache: join(temporary, "npm"), XDG_CACHE_HOME: join(temporary, "cache") };
+    const outcome = await runProcess({
+      ...options,
+      command: process.execPath,
+      args: [findSandbox(), "--settings", settings, "-c", `cd ${quoted(outputDir)} || exit\n${command}`],
+      // The sandbox litters its own working directory with placeholders, and is not itself confined.
+      cwd: scratch,
+      env: { ...caches, ...options.env, TMPDIR: scratch, CLAUDE_CODE_TMPDIR: temporary },
+    }).catch(async (thrown) => {
+      await disableNewRepositories(outputDir, repositories);
+      throw thrown;
+    });
+    return { outcome, notice: await disableNewRepositories(outputDir, repositories) };
+  };
+
+  try {
+    await mkdir(temporary);
+    const { outcome } = await run(`test -w . && test ! -e ${quoted(handoffDir)}`, probe);
+    if (outcome.kind === "exited" && outcome.exitCode === 0) return { run, close };
+    throw new HarnessError(
+      "MISSING_DEPENDENCY",
+      "claudeAgent: the sandbox does not work here, so the agent was not started. On Linux it needs bubblewrap, " +
+        `socat, ripgrep and user namespaces, and paths with none of *?[]. ${clip(outcome.output.trim(), 1000)}`,
+    );
+  } catch (thrown) {
+    await close();
+    throw thrown;
+  }
+}

@@ -1,0 +1,47 @@
+import which from "which";
+import { z } from "zod";
+import { type Toolset, tool } from "../../core/tool.js";
+import { describeOutcome, runProcess } from "../../process/run-process.js";
+import type { AgentSettings } from "./options.js";
+import type { Places } from "./places.js";
+import { openSandbox, type Shell } from "./sandbox.js";
+
+const PROBE_TIMEOUT_MS = 60_000;
+
+async function openUnrestricted(cwd: string): Promise<Shell> {
+  const shell = (await which("bash", { nothrow: true })) ?? true;
+  return {
+    run: async (command, options) => ({ outcome: await runProcess({ ...options, command, shell, cwd }) }),
+    close: async () => {},
+  };
+}
+
+export function shellTool({ shell, allowedDomains = [], env, shellTimeoutMs }: AgentSettings, places: Places): Toolset {
+  const confinement = ` It can write only there and in $TMPDIR, never in .git. Hosts it can reach: ${
+    allowedDomains.join(", ") || "none"
+  }.`;
+  const description = `Runs a command in a new shell in the working directory.${
+    shell === "sandboxed" ? confinement : ""
+  } Whatever it starts is stopped when it ends, so start a server and test it in one command.`;
+
+  return {
+    open: async ({ signal, processDir }) => {
+      const options = { env, signal, processDir, timeoutMs: shellTimeoutMs };
+      const { run, close } =
+        shell === "sandboxed"
+          ? await openSandbox(places, allowedDomains, { ...options, timeoutMs: PROBE_TIMEOUT_MS })
+          : await openUnrestricted(places.outputDir);
+      const bash = tool({
+        name: "bash",
+        description,
+        input: z.object({ command: z.string().min(1) }),
+        run: async ({ command }) => {
+          const { outcome, notice } = await run(command, options);
+          // The ending comes first, where a cut cannot take it.
+          return [`The command ${describeOutcome(outcome)}.`, notice, outcome.output].filter(Boolean).join("\n");
+        },
+      });
+      return { tools: [bash], close };
+    },
+  };
+}
