@@ -1,0 +1,75 @@
+import { z } from "zod";
+import type { Criterion } from "../core/contract.js";
+import { fingerprintOf } from "../core/fingerprint.js";
+import type { Evaluator, ReviewItem } from "../core/roles.js";
+import { parseOptions } from "../core/validate.js";
+import type { BrowserCheck, CheckFunction } from "./check.js";
+import { type AppOptions, appSchema, identityOf } from "./options.js";
+import { runCheck, verdictOfThrow } from "./run-check.js";
+import { openSession, type Session } from "./session.js";
+
+type AnyCheck = BrowserCheck | CheckFunction;
+
+/** Give `checks`, `check` or both. */
+export interface BrowserOptions extends AppOptions {
+  /** By criterion id, or a function that chooses. Only criteria that get a check are covered. */
+  checks?: Readonly<Record<string, AnyCheck>> | ((criterion: Criterion) => AnyCheck | undefined);
+  /** For every criterion that `checks` leaves out. Default: none. */
+  check?: AnyCheck;
+}
+
+const anyCheck = z.custom<AnyCheck>(
+  (value) => typeof value === "function" || typeof (value as BrowserCheck | undefined)?.run === "function",
+  { error: "use a check such as contrast(), a function, or an object with run" },
+);
+const checkTable = z.record(z.string(), anyCheck, { error: "use { [criterionId]: check }, or a function" });
+const schema = appSchema.safeExtend({ checks: z.unknown().optional(), check: anyCheck.optional() });
+
+function identityOfCheck(check: AnyCheck | undefined): unknown {
+  if (typeof check !== "object") return undefined;
+  const { fingerprint, path, viewport, dialogs } = check;
+  return { fingerprint, path, viewport, dialogs };
+}
+
+/**
+ * Judges a web app in real Chromium: one launch for the review, and a fresh context for each check, one at a time.
+ * An app that will not start or load is `fail`; no Chromium, or a `url` that is down, is `error`. Throws
+ * `INVALID_OPTIONS` at once for bad options.
+ */
+export function browser(options: BrowserOptions): Evaluator<unknown> {
+  const { check: fallback, checks: _, ...app } = parseOptions("browser", schema, options);
+  const { checks } = options;
+  if (typeof checks !== "function" && (checks !== undefined || !fallback)) {
+    const hasOne = (table: object) => fallback !== undefined || Object.keys(table).length > 0;
+    parseOptions("browser", checkTable.refine(hasOne, { error: "give at least one check" }), checks, "checks");
+  }
+  const table = new Map(typeof checks === "object" ? Object.entries(checks) : []);
+  const checkFor = (criterion: Criterion) =>
+    (typeof checks === "function" ? checks(criterion) : table.get(criterion.id)) ?? fallback;
+  const identities = Object.fromEntries([...table].map(([id, check]) => [id, identityOfCheck(check)]));
+
+  return {
+    fingerprint: fingerprintOf(["browser", identityOf(app), identities, identityOfCheck(fallback)]),
+    covers: (criterion) => checkFor(criterion) !== undefined,
+    evaluate: async (submission) => {
+      const { criteria, signal } = submission;
+      const items: ReviewItem[] = [];
+      let opening: Promise<Session> | undefined;
+      const judge = async (criterion: Criterion) => {
+        const check = parseOptions("browser", anyCheck, checkFor(criterion), `the check for "${criterion.id}"`);
+        opening ??= openSession(app, submission);
+        return runCheck(await opening, typeof check === "function" ? { run: check } : check, criterion, submission);
+      };
+      try {
+        for (const criterion of criteria) {
+          const verdict = await judge(criterion).catch(verdictOfThrow);
+          signal.throwIfAborted();
+          items.push({ ...verdict, criterionId: criterion.id });
+        }
+        return items;
+      } finally {
+        await (await opening?.catch(() => undefined))?.close();
+      }
+    },
+  };
+}

@@ -1,0 +1,110 @@
+import type { Frame, Page } from "playwright";
+
+/** Helpers for functions that run in the page. Those are sent as source, so they can use nothing else from here. */
+function domHelpers() {
+  /** The parent as rendered, through slots and shadow roots. */
+  const parentOf = (node: Node): Element | null =>
+    (node as Element).assignedSlot ?? node.parentElement ?? (node.parentNode as ShadowRoot | null)?.host ?? null;
+
+  /** The element, then its ancestors. */
+  const lineage = (element: Element): Element[] => {
+    const all = [];
+    for (let next: Element | null = element; next; next = parentOf(next)) all.push(next);
+    return all;
+  };
+
+  /** Every element and every text node with something in it, open shadow roots included, in document order. */
+  const walk = (root: Node = document, found = { elements: [] as Element[], texts: [] as Text[] }) => {
+    const walker = document.createTreeWalker(root, NodeFilter.SHOW_ELEMENT | NodeFilter.SHOW_TEXT, (node) =>
+      /^(head|script|style|noscript)$/.test((node as Element).localName)
+        ? NodeFilter.FILTER_REJECT
+        : NodeFilter.FILTER_ACCEPT,
+    );
+    for (let node = walker.nextNode(); node; node = walker.nextNode()) {
+      if (node.nodeType === Node.TEXT_NODE) {
+        if (node.textContent?.trim()) found.texts.push(node as Text);
+        continue;
+      }
+      const element = node as Element;
+      found.elements.push(element);
+      if (element.shadowRoot) walk(element.shadowRoot, found);
+    }
+    return found;
+  };
+
+  /** A short selector and the start of the text: enough to find the element in the source. */
+  const describe = (element: Element, text = element.textContent ?? ""): string => {
+    const steps = [];
+    for (const each of lineage(element).slice(0, 3)) {
+      if (steps.length > 0 && /^(body|html)$/.test(each.localName)) break;
+      const id = each.getAttribute("id");
+      const classes = [...each.classList].slice(0, 3).map((name) => `.${CSS.escape(name)}`);
+      steps.unshift(`${each.localName}${id ? `#${CSS.escape(id)}` : classes.join("")}`.slice(0, 80));
+      if (id) break;
+    }
+    const words = [...text.trim().slice(0, 400).replace(/\s+/g, " ")];
+    const quote = words.length > 40 ? `${words.slice(0, 40).join("")}…` : words.join("");
+    return `${steps.join(" > ")}${quote && ` (${JSON.stringify(quote)})`}`;
+  };
+
+  /** Takes transitions and entrances to their end, and holds what would run for ever. */
+  const rest = async () => {
+    await document.fonts.ready;
+    await new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve)));
+    const roots = [document, ...walk().elements.flatMap((element) => element.shadowRoot ?? [])];
+    for (const animation of roots.flatMap((root) => root.getAnimations())) {
+      if (animation.timeline !== document.timeline || animation.playState !== "running") continue;
+      try {
+        animation.finish();
+      } catch {
+        animation.pause();
+      }
+    }
+  };
+
+  /** The ancestors whose `overflow` applies to the element's content, nearest first. */
+  const containers = (element: Element): Element[] => {
+    let escapes = "static";
+    return lineage(element).filter((each) => {
+      const { position, transform, display } = getComputedStyle(each);
+      const holds = transform !== "none" || (escapes === "absolute" ? position !== "static" : escapes !== "fixed");
+      if (holds) escapes = position;
+      return holds && display !== "inline" && display !== "contents";
+    });
+  };
+
+  /** Outlines elements for a screenshot, and scrolls to the first. */
+  const mark = (elements: Element[]) => {
+    for (const element of elements) {
+      const look = { outline: "3px dashed #e5007d", outlineOffset: "-1px" };
+      element.animate([look, look], { id: "harness-kit-mark", fill: "forwards" });
+    }
+    const left = scrollX;
+    elements[0]?.scrollIntoView({ block: "nearest", behavior: "instant" });
+    scrollTo({ left, behavior: "instant" });
+  };
+  const unmark = (elements: Element[]) => {
+    for (const animation of elements.flatMap((element) => element.getAnimations())) {
+      if (animation.id === "harness-kit-mark") animation.cancel();
+    }
+  };
+
+  return { parentOf, lineage, walk, describe, rest, containers, mark, unmark };
+}
+
+export type Dom = ReturnType<typeof domHelpers>;
+
+/** An expression that calls `run` in the page. Functions among `args` are sent as source, and the rest as JSON. */
+export function pageCall<Args extends unknown[]>(run: (dom: Dom, ...args: Args) => unknown, ...args: Args): string {
+  const sources = args.map((arg) => (typeof arg === "function" ? String(arg) : JSON.stringify(arg)));
+  // Compilers that keep function names, such as tsx, wrap inner functions in `__name`.
+  return `((__name) => (${run})((${domHelpers})(), ${sources.join(", ")}))((f) => f)`;
+}
+
+export function inPage<Args extends unknown[], Result>(
+  target: Page | Frame,
+  run: (dom: Dom, ...args: Args) => Result,
+  ...args: Args
+): Promise<Awaited<Result>> {
+  return target.evaluate(pageCall(run, ...args)) as Promise<Awaited<Result>>;
+}

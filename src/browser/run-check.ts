@@ -1,0 +1,98 @@
+import { z } from "zod";
+import type { Criterion } from "../core/contract.js";
+import { failureOf, StepError } from "../core/errors.js";
+import type { ReviewItem, Submission } from "../core/roles.js";
+import { show } from "../core/validate.js";
+import { AppFault } from "./app/app.js";
+import { type BrowserCheck, listed, type Visit } from "./check.js";
+import { TIMED_OUT, within } from "./deadline.js";
+import { describeDialog } from "./dialogs.js";
+import { DEFAULT_TIMEOUT_MS } from "./options.js";
+import { capture, saveScreenshot } from "./screenshots.js";
+import type { Session } from "./session.js";
+import { reasonOf, Tab } from "./tab.js";
+
+type Verdict = Omit<ReviewItem, "criterionId">;
+
+const verdictSchema = z.object({ status: z.enum(["pass", "fail", "error"]) });
+
+export function isVerdict(value: unknown): value is Verdict {
+  return verdictSchema.safeParse(value).success;
+}
+
+export function verdictOfThrow(thrown: unknown): Verdict {
+  if (thrown instanceof AppFault) return { status: "fail", evidence: thrown.message, fix: thrown.fix };
+  const { message: _, ...retry } = failureOf(thrown);
+  return { status: "error", evidence: reasonOf(thrown), retry };
+}
+
+function verdictOf(result: unknown, criterion: Criterion): Verdict {
+  if (result === true) return { status: "pass" };
+  if (result === false || typeof result === "string") {
+    return {
+      status: "fail",
+      evidence: result || "The check returned false.",
+      fix: `Make this true: ${criterion.description}`,
+    };
+  }
+  if (isVerdict(result)) return result;
+  throw new StepError(
+    `The check's result is ${show(result)}; return true, false, a message or { status }, or wrap it in flow().`,
+    { retryable: false },
+  );
+}
+
+/** Runs one check in a fresh context, within its time limit. */
+export async function runCheck(
+  session: Session,
+  check: BrowserCheck,
+  criterion: Criterion,
+  { evidenceDir, signal }: Submission<unknown>,
+): Promise<Verdict> {
+  const { options } = session;
+  const timeoutMs = check.timeoutMs ?? options.timeoutMs ?? DEFAULT_TIMEOUT_MS;
+  const viewport = check.viewport ?? options.viewport;
+  const tab = await Tab.open(session, { ...options, timeoutMs, viewport, dialogs: check.dialogs ?? options.dialogs });
+  const { page } = tab;
+  const ended = new AbortController();
+  const screenshots: string[] = [];
+  const visit: Visit = {
+    criterion,
+    dialogs: tab.dialogs.records,
+    answerDialogs: (answer) => {
+      tab.dialogs.answer = answer;
+    },
+    errors: tab.console.errors,
+    screenshot: async (name = "", { fullPage } = {}) => {
+      const png = await capture(page, fullPage);
+      screenshots.push(await saveScreenshot(evidenceDir, `${criterion.id.slice(0, 50)} ${name}`, png));
+    },
+    signal: ended.signal,
+  };
+  let crashed = false;
+  page.once("crash", () => {
+    crashed = true;
+  });
+  const judge = async () => {
+    await tab.visit(check.path ?? options.path);
+    return verdictOf(await check.run(page, visit), criterion);
+  };
+
+  try {
+    const outcome = await within(timeoutMs, judge().catch(verdictOfThrow), signal);
+    const verdict = outcome === TIMED_OUT ? verdictOfThrow(tab.overdue(timeoutMs)) : outcome;
+    if (crashed || !session.chromium.isConnected())
+      throw new StepError("Chromium crashed or was closed during the check.");
+    // A page that is stuck or gone cannot be pictured, and the verdict stands without it.
+    if (outcome !== TIMED_OUT && screenshots.length === 0) {
+      await visit.screenshot().catch(() => {});
+    }
+    const dialogs = visit.dialogs.length > 0 && `Dialogs:\n${listed(visit.dialogs.map(describeDialog))}`;
+    const evidence = [verdict.evidence, dialogs].filter(Boolean).join("\n");
+    const attachments = [...screenshots, ...(verdict.attachments ?? [])];
+    return { ...verdict, ...(evidence && { evidence }), ...(attachments.length > 0 && { attachments }) };
+  } finally {
+    ended.abort();
+    await tab.close();
+  }
+}

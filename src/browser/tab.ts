@@ -1,0 +1,132 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { stripVTControlCharacters } from "node:util";
+import type { BrowserContext, Page, Request } from "playwright";
+import { messageOf, StepError } from "../core/errors.js";
+import { clip } from "../core/text.js";
+import { AppFault } from "./app/app.js";
+import { describeLog } from "./app/start-app.js";
+import { ConsoleLog } from "./console-log.js";
+import { within } from "./deadline.js";
+import { Dialogs } from "./dialogs.js";
+import { type AppOptions, DEFAULT_ACTION_TIMEOUT_MS, DEFAULT_TIMEOUT_MS, DEFAULT_VIEWPORT } from "./options.js";
+import type { Session } from "./session.js";
+
+const QUIET_MS = 50;
+/** A page that polls or streams is never quiet. */
+const MAX_SETTLE_MS = 2000;
+const ERROR_PAGE_WAIT_MS = 1000;
+const GATEWAY_DOWN = [502, 503, 504];
+
+/** Playwright's message, without its colours. */
+export function reasonOf(thrown: unknown): string {
+  return clip(stripVTControlCharacters(messageOf(thrown)).trim(), 2000);
+}
+
+/** A fresh browser context, with its console and dialogs recorded. */
+export class Tab {
+  readonly context: BrowserContext;
+  readonly page: Page;
+  readonly console: ConsoleLog;
+  readonly dialogs: Dialogs;
+  readonly #session: Session;
+  readonly #pending = new Set<Request>();
+  #lastActivity = 0;
+  #answered = false;
+
+  static async open(session: Session, options: AppOptions): Promise<Tab> {
+    const context = await session.chromium.newContext({
+      baseURL: session.app.url,
+      viewport: options.viewport ?? DEFAULT_VIEWPORT,
+      acceptDownloads: true,
+    });
+    context.setDefaultTimeout(options.actionTimeoutMs ?? DEFAULT_ACTION_TIMEOUT_MS);
+    context.setDefaultNavigationTimeout(options.timeoutMs ?? DEFAULT_TIMEOUT_MS);
+    return new Tab(session, options, await context.newPage());
+  }
+
+  private constructor(session: Session, options: AppOptions, page: Page) {
+    this.#session = session;
+    this.page = page;
+    this.context = page.context();
+    this.console = new ConsoleLog(this.context, session.origins, new URL(session.app.url).origin);
+    this.dialogs = new Dialogs(this.context, options.dialogs ?? "accept");
+    const ended = (request: Request) => {
+      this.#pending.delete(request);
+      this.#lastActivity = performance.now();
+    };
+    this.context.on("request", (request) => request.resourceType() === "eventsource" || this.#pending.add(request));
+    this.context.on("requestfinished", ended).on("requestfailed", ended);
+    this.context.once("response", () => {
+      this.#answered = true;
+    });
+  }
+
+  /** Waits for the requests that the page has started, and those that they lead to. */
+  async settle(): Promise<void> {
+    const start = performance.now();
+    const isQuiet = () =>
+      this.#pending.size === 0 && performance.now() - Math.max(start, this.#lastActivity) >= QUIET_MS;
+    while (!isQuiet() && performance.now() - start < MAX_SETTLE_MS && !this.page.isClosed()) await sleep(10);
+    this.#pending.clear();
+  }
+
+  /** Loads a page. Throws an `AppFault` when the work is to blame, and a `StepError` when a `url` is down. */
+  async visit(path = "", page = this.page): Promise<void> {
+    const { app, options, origins } = this.#session;
+    const url = new URL(path || app.url, app.url);
+    const name = options.url ? `${url.origin}${url.pathname}` : url.pathname;
+    let last = url.href;
+    const follow = (request: Request) => {
+      if (request.isNavigationRequest() && request.frame() === page.mainFrame()) last = request.url();
+    };
+    page.on("request", follow);
+    const committed = new Promise((resolve) => page.once("framenavigated", resolve));
+    const loaded = await page.goto(url.href, { timeout: 0 }).then(
+      (response) => ({ status: response?.status() ?? 200, failure: undefined }),
+      (error) => ({ status: 0, failure: /net::\w+/.exec(messageOf(error))?.[0] ?? reasonOf(error) }),
+    );
+    if (loaded.failure === undefined && loaded.status < 400) await this.settle();
+    // Chromium's error page comes a moment later, and would interrupt the next navigation.
+    if (loaded.failure) await within(ERROR_PAGE_WAIT_MS, committed);
+    page.off("request", follow);
+
+    if (origins.blocks(last)) {
+      throw new AppFault(
+        `${name} leads to ${new URL(last).origin}, which is blocked: the page may reach only its own origin.`,
+        "Serve the page from the app itself, without sending the browser elsewhere.",
+      );
+    }
+    if (loaded.failure === undefined && loaded.status < 400) return;
+    const what = loaded.failure ? `could not be loaded (${loaded.failure})` : `answered ${loaded.status}`;
+    const isDown = loaded.failure ? !this.#answered : GATEWAY_DOWN.includes(loaded.status);
+    if (options.url && isDown) throw new StepError(`${name} ${what}. Is the app running there?`);
+    const file = `${options.static === true ? "" : options.static}${name.replace(/\/$/, "/index.html")}`;
+    throw new AppFault(
+      this.#withLog(`The page ${name} ${what}.`),
+      options.static && loaded.status === 404
+        ? `Write the page to ${file.replace(/^\//, "")} in the output folder.`
+        : `Make the app answer ${name} with a page and status 200.`,
+    );
+  }
+
+  /** What to throw when time runs out. */
+  overdue(timeoutMs: number): Error {
+    if (this.#session.options.url && !this.#answered) {
+      return new StepError(`${new URL(this.#session.app.url).origin} did not answer within ${timeoutMs} ms.`);
+    }
+    const waiting = [...this.#pending].slice(0, 3).map((request) => ` Still waiting for ${clip(request.url(), 200)}.`);
+    return new AppFault(
+      this.#withLog(`Timed out: the page did not finish within ${timeoutMs} ms.${waiting.join("")}`),
+      "Make the page load and respond in time. Look for an endless loop, or a request that is never answered.",
+    );
+  }
+
+  async close(): Promise<void> {
+    await this.context.close().catch(() => {});
+  }
+
+  #withLog(text: string): string {
+    const { log } = this.#session.app;
+    return log ? `${text} ${describeLog(log())}` : text;
+  }
+}
