@@ -1,0 +1,110 @@
+import type { ListItem, Nodes } from "mdast";
+import { toString as plainText } from "mdast-util-to-string";
+import { parse } from "./tidy.js";
+
+/** One list item or table row. */
+export interface Item {
+  text: string;
+  /** Nested bullets, further paragraphs and code. */
+  detail: string;
+  id?: string;
+  isOptional?: boolean;
+}
+
+const CHECKBOX = /^(?:\[[ xX✓✔~-]?\](?!\()|[☐☑☒✅⬜]\ufe0f?)\s*/;
+const TABLE_RULE = /^\s*\|?(\s*:?-+:?\s*\|)+(\s*:?-+:?\s*)?$/;
+
+/** The words of inline Markdown. Code, link targets and stars that are part of a word (a glob, 2*3*4) are kept. */
+export function wordsOf(node: Nodes, source: string): string {
+  const { start, end } = node.position as NonNullable<Nodes["position"]>;
+  const [from = 0, to = 0] = [start.offset, end.offset];
+  const inner = () => ("children" in node ? node.children.map((child) => wordsOf(child, source)).join("") : "");
+  switch (node.type) {
+    case "break":
+      return " ";
+    case "inlineCode":
+    case "image":
+      return source.slice(from, to);
+    case "link":
+      return plainText(node) === node.url ? node.url : `${inner()} (${node.url})`;
+    case "emphasis":
+    case "strong": {
+      const standsAlone = /^[\s(]?$/.test(source[from - 1] ?? "") && /^[\s.,:;!?)]?$/.test(source[to] ?? "");
+      return standsAlone && source[from] === "*" ? inner() : source.slice(from, to);
+    }
+    case "paragraph":
+    case "heading":
+      return inner().replace(/\s+/g, " ").trim();
+    default:
+      return plainText(node);
+  }
+}
+
+export function joined({ text, detail }: Item): string {
+  return `${text}${text && detail && !/[:.!?]$/.test(text) ? ":" : ""} ${detail}`.trim();
+}
+
+function detailOf(node: Nodes, source: string): string {
+  if (node.type === "code") return `\n\`\`\`\n${node.value}\n\`\`\`\n`;
+  if (node.type === "blockquote") return node.children.map((child) => detailOf(child, source)).join(" ");
+  if (node.type !== "list") return wordsOf(node, source);
+  const nested = node.children.map((child) => itemOf(child, source));
+  return nested
+    .map((item) => (item.detail ? `${item.text} (${item.detail})` : item.text))
+    .filter(Boolean)
+    .join("; ");
+}
+
+export function withDetail(item: Item, node: Nodes, source: string): Item {
+  return { ...item, detail: `${item.detail} ${detailOf(node, source)}`.trim() };
+}
+
+export function itemOf({ children }: ListItem, source: string): Item {
+  const [first] = children;
+  const hasText = first?.type === "paragraph";
+  const words = hasText ? wordsOf(first, source) : "";
+  const item = { text: words.replace(CHECKBOX, ""), detail: "" };
+  return children.slice(hasText ? 1 : 0).reduce<Item>((sum, child) => withDetail(sum, child, source), item);
+}
+
+function cellsOf(row: string): string[] {
+  const cells = row
+    .trim()
+    .replace(/^\||(?<!\\)\|$/g, "")
+    .split(/(?<!\\)\|/);
+  return cells.map((cell) => {
+    const text = cell.trim().replaceAll("\\|", "|");
+    const [node] = parse(text, "htmlFlow").children;
+    return node?.type === "paragraph" ? wordsOf(node, text) : text;
+  });
+}
+
+/** A table's rows, and any lines above it. Undefined if the lines hold no table. */
+export function tableOf(lines: string[]): { lead: string; rows: Item[] } | undefined {
+  const rule = lines.findIndex((line) => TABLE_RULE.test(line));
+  if (rule < 1) return undefined;
+  const names = cellsOf(lines[rule - 1] as string);
+  const column = (pattern: RegExp) => names.findIndex((name) => pattern.test(name));
+  const [id, required, optional] = [column(/^id$/i), column(/^required\??$/i), column(/^optional\??$/i)];
+  const counter = column(/^(#|no\.?)$/i);
+  const rows = lines.slice(rule + 1).map((line): Item => {
+    const cells = cellsOf(line);
+    const [main, ...others] = cells
+      .map((cell, index) => ({ cell, index }))
+      .filter(({ cell, index }) => cell !== "" && ![id, required, optional, counter].includes(index));
+    const remarks = others.map(({ cell, index }) => (names[index] ? `${names[index]}: ${cell}` : cell));
+    return {
+      text: `${main?.cell ?? ""}${remarks.length > 0 ? ` (${remarks.join("; ")})` : ""}`,
+      detail: "",
+      id: cells[id]?.replaceAll("`", "") || undefined,
+      isOptional: /^(no|false|optional)$/i.test(cells[required] ?? "") || /^(yes|true)$/i.test(cells[optional] ?? ""),
+    };
+  });
+  return {
+    lead: lines
+      .slice(0, rule - 1)
+      .join(" ")
+      .trim(),
+    rows,
+  };
+}

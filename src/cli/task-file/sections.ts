@@ -1,0 +1,31 @@
+/** What a heading or a label opens. `context` is shown to the generator under its own heading, and not checked. */
+export type SectionKind = "objective" | "criteria" | "optional" | "constraints" | "context";
+
+const NAMES: Record<SectionKind, RegExp> = {
+  objective: /^(the )?(objectives?|goals?|task|brief|description|summary|overview|purpose)$/,
+  optional: /^(optional( criteria| requirements)?|nice to haves?|stretch goals?|bonus)$/,
+  criteria:
+    /^((acceptance|success|completion|evaluation|review|required|exit|done|the) )?(criteri(a|on|as|ons)|requirements?|check ?list|checks)$|^((it is |it's )?done (when|means)|definition of done|must haves?|acceptance( tests)?|required|(non )?functional requirements)$/,
+  constraints: /^(constraints?|restrictions)$/,
+  context: /^(notes?|context|background|hints?|tips?|examples?|references?|links|out of scope|non goals?)$/,
+};
+
+/** Whatever its case, numbering, emoji or closing punctuation. */
+export function kindOf(name: string): SectionKind | undefined {
+  const words = name
+    .toLowerCase()
+    .replace(/’/g, "'")
+    .replace(/[^\p{L}']+/gu, " ")
+    .trim();
+  const kinds = Object.keys(NAMES) as SectionKind[];
+  const kind = kinds.find((one) => NAMES[one].test(words));
+  // As in "Criteria (all must hold)".
+  return kind ?? (/^[^(]+\(.*\)\W*$/.test(name) ? kindOf(name.slice(0, name.indexOf("("))) : undefined);
+}
+
+/** Splits "Objective: write a poem", bold or not, into a known name and what follows it. */
+export function splitLabel(text: string): { name: string; kind: SectionKind; rest: string } | undefined {
+  const [, name = "", rest = ""] = /^([^:：]{1,60})(?:[:：](?:[*_]{1,3}(?=\s|$))?(.*))?$/.exec(text.trim()) ?? [];
+  const kind = kindOf(name);
+  return kind && { name: name.replace(/[*_]/g, "").trim(), kind, rest: rest.trim() };
+}
