@@ -1,4 +1,5 @@
 export { answerSprint } from "./answer-sprint.js";
+export { type BatchItem, readBatch } from "./batch/index.js";
 export { check } from "./compose/check.js";
 export { mapOutput } from "./compose/map-output.js";
 export { route } from "./compose/route.js";

@@ -1,0 +1,1 @@
+export { type BatchItem, readBatch } from "./read-batch.js";
