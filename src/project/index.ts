@@ -1,0 +1,17 @@
+export type {
+  Feature,
+  InitOptions,
+  KeptWork,
+  PlanBatch,
+  PlannedFeature,
+  Planner,
+  PlanRequest,
+  ProjectEvent,
+  ProjectFeature,
+  ProjectLimits,
+  ProjectOptions,
+  ProjectRecord,
+  ProjectResult,
+  ProjectSprint,
+  Tampering,
+} from "./types.js";
