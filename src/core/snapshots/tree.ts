@@ -1,4 +1,5 @@
 import { chmodSync, lstatSync, readdirSync, type Stats } from "node:fs";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 
 export interface TreeEntry {
@@ -28,4 +29,16 @@ export function listTree(root: string, unlock = false): TreeEntry[] {
   const stats = lstatSync(root, { throwIfNoEntry: false });
   if (stats?.isDirectory()) visit("", stats);
   return entries;
+}
+
+function unlockTree(path: string): void {
+  if (!lstatSync(path, { throwIfNoEntry: false })?.isDirectory()) return;
+  chmodSync(path, OWNER_ALL);
+  for (const name of readdirSync(path)) unlockTree(join(path, name));
+}
+
+/** Removes a file or a directory, with any read-only directories in it. Symlinks are not followed. */
+export async function removeTree(path: string): Promise<void> {
+  unlockTree(path);
+  await rm(path, { recursive: true, force: true, maxRetries: 3 });
 }

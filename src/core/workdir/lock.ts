@@ -8,7 +8,7 @@ import { livenessOf, type ProcessIdentity, thisProcess } from "./process-identit
 // The lock is a directory with one file in it, which has a unique name and names the owner. A contender makes
 // such a directory and renames it into place, which fails unless the place is empty. A dead owner's file is
 // removed by its own name, so of several that take over at once none can remove another's.
-const LOCK = ".lock";
+export const LOCK = ".lock";
 const CLAIM_PREFIX = ".lock-";
 const MAX_ROUNDS = 100;
 

@@ -1,0 +1,14 @@
+export {
+  type MockClaude,
+  type MockClaudeOptions,
+  type MockClaudeReply,
+  type MockClaudeRequest,
+  type MockClaudeScript,
+  mockClaude,
+} from "./mock-claude/index.js";
+export { type RunEvaluatorOptions, runEvaluator } from "./run-evaluator.js";
+export type { Script, Scripted } from "./script.js";
+export { type EvaluatorStep, scriptedEvaluator } from "./scripted-evaluator.js";
+export { type GeneratorStep, scriptedGenerator } from "./scripted-generator.js";
+export { type ModelCall, type ModelStep, scriptedModel } from "./scripted-model.js";
+export { crashAt, type EventChoice, stopAt } from "./stop-at.js";

@@ -1,0 +1,72 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { z } from "zod";
+import { HarnessError } from "../core/errors.js";
+import type { SprintEvent } from "../core/journal/events.js";
+import type { SprintOptions } from "../core/loop/options.js";
+import { runSprint } from "../core/loop/run-sprint.js";
+import { readSprint, type SprintRecord } from "../core/read-sprint.js";
+import { aFunction, parseOptions } from "../core/validate.js";
+import { LOCK } from "../core/workdir/lock.js";
+
+/** The first event of this type, or the first for which the function returns true. */
+export type EventChoice = SprintEvent["type"] | ((event: SprintEvent) => boolean);
+
+const TYPES = [
+  ...["sprint-started", "run-started", "taken-over", "contract-message", "contract-set", "generation-started"],
+  ...["checkpoint", "context-reset", "note", "usage", "generation-finished", "review-started", "review-incomplete"],
+  ...["review-finished", "step-failed", "step-interrupted", "files-parked", "files-set-aside", "sprint-ended"],
+];
+const choiceSchema = z.union([z.enum(TYPES), aFunction<(event: SprintEvent) => boolean>()], {
+  error: `use a function, or one of ${TYPES.join(", ")}`,
+});
+
+function matcherFor(functionName: string, choice: EventChoice): (event: SprintEvent) => boolean {
+  const valid = parseOptions(functionName, choiceSchema, choice, "event");
+  return typeof valid === "function" ? valid : ({ type }) => type === valid;
+}
+
+/**
+ * Options that abort a sprint at an event, as Ctrl-C would: `runSprint({ ...options, ...stopAt("checkpoint") })`.
+ * A step that is under way may still finish. `signal.aborted` tells whether the event came.
+ */
+export function stopAt(event: EventChoice): { signal: AbortSignal; onEvent: (event: SprintEvent) => void } {
+  const matches = matcherFor("stopAt", event);
+  const controller = new AbortController();
+  return {
+    signal: controller.signal,
+    onEvent: (written) => {
+      if (matches(written)) controller.abort(new Error(`Stopped at ${written.type}.`));
+    },
+  };
+}
+
+/**
+ * Runs a sprint and cuts it off at an event, as a kill would: that event is the last in the journal, and nothing is
+ * tidied. Resolves to what `readSprint` then says. Rejects if the sprint ends without the event.
+ */
+export async function crashAt<Output>(
+  event: EventChoice,
+  options: SprintOptions<Output>,
+): Promise<SprintRecord<Output>> {
+  const matches = matcherFor("crashAt", event);
+  const crash = new AbortController();
+  try {
+    const { status } = await runSprint({
+      ...options,
+      signal: options.signal ? AbortSignal.any([options.signal, crash.signal]) : crash.signal,
+      onEvent: (written) => {
+        if (matches(written)) {
+          // An owner that has lost its lock writes nothing more.
+          rmSync(join(options.workDir, LOCK), { recursive: true });
+          crash.abort(new Error(`Crashed at ${written.type}.`));
+        }
+        return options.onEvent?.(written);
+      },
+    });
+    if (!crash.signal.aborted) throw new Error(`crashAt: the sprint ended as ${status} without the chosen event.`);
+  } catch (error) {
+    if (!(crash.signal.aborted && error instanceof HarnessError && error.code === "WORKDIR_LOCKED")) throw error;
+  }
+  return readSprint(options.workDir);
+}
