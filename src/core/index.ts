@@ -1,5 +1,12 @@
 export { answerSprint } from "./answer-sprint.js";
-export { type BatchItem, readBatch } from "./batch/index.js";
+export {
+  type BatchItem,
+  type BatchOptions,
+  type BatchOutcome,
+  type BatchResult,
+  readBatch,
+  runBatch,
+} from "./batch/index.js";
 export { check } from "./compose/check.js";
 export { mapOutput } from "./compose/map-output.js";
 export { route } from "./compose/route.js";
