@@ -71,7 +71,8 @@ function titleOf({ classname, suite, name }: JUnitCase): string {
 
 function describeFailure(failure: JUnitCase, maxLength: number): string {
   const { message = "", details = "" } = failure;
-  const reason = details.includes(message) ? details : `${message}\n${details}`;
+  const squeezed = (text: string) => text.replace(/\s+/g, "");
+  const reason = squeezed(details).includes(squeezed(message)) ? details : `${message}\n${details}`;
   // Frames inside the runner say nothing about the work.
   const ownFrames = reason.replace(/^[ \t]+at .*(node:|node_modules|org\.junit\.|reflect\.).*\n?/gm, "");
   return `${titleOf(failure)} ${failure.status}:\n${clip(ownFrames.trim() || "no reason given", maxLength)}`;

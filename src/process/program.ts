@@ -59,9 +59,9 @@ export function launchOptions(
 }
 
 export function showProgram({ command, args, shell }: Program): string {
-  const quoted = args.map((arg) => (shell || /^[\w@%+=:,./-]+$/.test(arg) ? arg : JSON.stringify(arg)));
+  const quoted = args.map((arg) => (shell || /^[\w@%+=:,./-]+$/.test(arg) ? arg : `'${arg}'`));
   const line = [command, ...quoted].join(" ");
-  return `\`${line.length > 200 ? `${line.slice(0, 200)}…` : line}\``;
+  return `"${line.length > 200 ? `${line.slice(0, 200)}…` : line}"`;
 }
 
 /**

@@ -45,7 +45,17 @@ export function placesOf(text: string, pattern: RegExp): string[] {
   for (const { 0: found, index } of text.matchAll(pattern)) {
     if (places.length === MAX_PLACES_SHOWN) return [...places, `${preview(found)} further on too`];
     const line = text.slice(0, index).split("\n").length;
-    const around = text.slice(Math.max(0, index - CONTEXT), index + found.length + CONTEXT).replace(/\s+/g, " ");
+    const end = index + found.length;
+    // Without the word that each cut falls in.
+    const before =
+      index > CONTEXT
+        ? text.slice(index - CONTEXT, index).replace(/^\S*\s|^[\udc00-\udfff]/, "")
+        : text.slice(0, index);
+    const after =
+      text.length > end + CONTEXT
+        ? text.slice(end, end + CONTEXT).replace(/\s\S*$|[\ud800-\udbff]$/, "")
+        : text.slice(end);
+    const around = `${before}${found}${after}`.replace(/\s+/g, " ");
     places.push(`${preview(found)} on line ${line}, in ${preview(around.trim())}`);
   }
   return places;

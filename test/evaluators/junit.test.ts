@@ -1,0 +1,117 @@
+import { existsSync, readFileSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { junit, readJUnit } from "harness-kit/evaluators";
+import { describe, expect, test } from "vitest";
+import { posix } from "../process/support.js";
+import { outsideData } from "../support/outside-data.js";
+import { dirWith, judge, judgeFiles } from "./support.js";
+
+const suite = (...cases: string[]) => `<testsuite name="s" tests="99" failures="0">${cases.join("")}</testsuite>`;
+const PASSING = '<testcase name="adds"/>';
+const SKIPPED = '<testcase name="later"><skipped/></testcase>';
+const FAILING =
+  '<testcase classname="math" name="divides"><failure message="expected 2, got 3">at math.js:7</failure></testcase>';
+const read = (xml: string | Uint8Array) => readJUnit(join(dirWith({ "r.xml": xml }), "r.xml"));
+
+describe("readJUnit", () => {
+  const { dir, present } = outsideData("junit");
+
+  test.runIf(present)("counts the cases in reports from real runners", async () => {
+    const expected = JSON.parse(readFileSync(join(dir, "expected.json"), "utf8"));
+    expect(expected.length).toBeGreaterThan(0);
+    for (const { file, total, passed, failed, errored, skipped } of expected) {
+      expect(await readJUnit(join(dir, file)), file).toMatchObject({ total, passed, failed, errored, skipped });
+    }
+  });
+
+  test("reads nested suites, a BOM, blank lines and colour codes", async () => {
+    const coloured = '<testcase name="c" time="0.25"><error>\u001b[31mred&#27;[0m\u0000&#x8;</error></testcase>';
+    const report = await read(
+      `\ufeff\r\n<?xml version="1.0"?><testsuites>${PASSING}${suite(suite(coloured))}</testsuites>`,
+    );
+    expect(report.cases).toEqual([
+      { name: "adds", status: "passed" },
+      { name: "c", suite: "s", status: "errored", message: "red", details: "red", durationMs: 250 },
+    ]);
+  });
+
+  test("takes a result that is given as an attribute", async () => {
+    const cases = ["run", "notrun", "disabled", "fail"].map((status) => `<testcase name="a" status="${status}"/>`);
+    expect(await read(suite(...cases))).toMatchObject({ passed: 1, skipped: 2, failed: 1 });
+  });
+
+  test("refuses what is not a whole JUnit report", async () => {
+    for (const xml of ["", suite(PASSING).slice(0, -5), "<html/>", Buffer.from(`\ufeff${suite()}`, "utf16le")]) {
+      await expect(read(xml)).rejects.toMatchObject({ code: "INVALID_FILE" });
+    }
+    await expect(readJUnit(join(dirWith(), "r.xml"))).rejects.toMatchObject({ code: "NOT_FOUND" });
+  });
+});
+
+describe.runIf(posix)("junit", () => {
+  const run = (xml: string, { exitCode = 0, ...options } = {}) =>
+    judgeFiles(junit(`cp made.txt junit.xml; exit ${exitCode}`, { shell: true, ...options }), { "made.txt": xml });
+
+  test("passes when tests ran and none failed", async () => {
+    expect(await run(suite(PASSING, SKIPPED))).toMatchObject({
+      status: "pass",
+      evidence: "2 tests: 1 passed, 0 failed, 0 errored, 1 skipped.",
+    });
+  });
+
+  test("turns each failing test into something to fix, whatever the exit code", async () => {
+    const item = await run(suite(PASSING, FAILING));
+    expect(item).toMatchObject({ status: "fail", score: 0.5 });
+    expect(item.evidence).toContain("math > divides failed:\nexpected 2, got 3\nat math.js:7");
+    expect(item.fix).toContain("- math > divides: expected 2, got 3");
+  });
+
+  test("keeps the review short when very many fail", async () => {
+    const item = await run(suite(FAILING.repeat(300)));
+    expect(item.fix).toMatch(/and 250 more$/);
+    expect(item.attachments).toHaveLength(1);
+  });
+
+  test.each([
+    ["no tests", suite(), {}, "fail"],
+    ["only skipped tests", suite(SKIPPED), {}, "fail"],
+    ["too few tests", suite(PASSING), { minTests: 2 }, "fail"],
+    ["a non-zero exit", suite(PASSING), { exitCode: 1 }, "fail"],
+    ["an error outside any test", suite(PASSING, '<error message="setup"/>'), {}, "fail"],
+    ["a report cut off by a crash", "<testsuite>", { exitCode: 1 }, "fail"],
+    ["a report that cannot be read", "<testsuite>", {}, "error"],
+  ])("does not pass with %s", async (_title, xml, options, status) => {
+    expect((await run(xml, options)).status).toBe(status);
+  });
+
+  test("a report left from before never passes, even if the command touches it", async () => {
+    const files = { "junit.xml": suite(PASSING), "out/old.xml": suite(PASSING) };
+    expect(await judgeFiles(junit("true"), files)).toMatchObject({
+      status: "fail",
+      evidence: expect.stringContaining("no report"),
+    });
+    expect((await judgeFiles(junit("true", { report: "out" }), files)).status).toBe("fail");
+    expect((await judgeFiles(junit("touch", ["junit.xml"]), files)).status).not.toBe("pass");
+  });
+
+  test("adds up a directory of reports, and leaves other XML alone", async () => {
+    const outputDir = dirWith({ a: suite(PASSING), b: suite(FAILING), "pom.xml": "<project/>" });
+    const item = await judge(junit("cp a a.xml; cp b b.xml", { shell: true, report: "." }), "", { outputDir });
+    expect(item.evidence).toContain("2 tests: 1 passed, 1 failed");
+    expect(existsSync(join(outputDir, "pom.xml"))).toBe(true);
+  });
+
+  test("makes the report's directory, and neither reads nor removes a report behind a link", async () => {
+    const [outputDir, outside] = [dirWith({ a: suite(PASSING) }), dirWith({ "r.xml": suite(PASSING) })];
+    symlinkSync(outside, join(outputDir, "link"));
+    expect((await judge(junit("cp", ["a", "x/y/r.xml"], { report: "x/y/r.xml" }), "", { outputDir })).status).toBe(
+      "pass",
+    );
+    expect((await judge(junit("true", { report: "link/r.xml" }), "", { outputDir })).status).toBe("fail");
+    expect(existsSync(join(outside, "r.xml"))).toBe(true);
+  });
+
+  test("a runner that is not installed is an error", async () => {
+    expect((await judgeFiles(junit("no-such-runner"))).status).toBe("error");
+  });
+});
