@@ -3,6 +3,8 @@ export interface Quotable {
   /** As a review names it, such as `source "transcript"`. */
   place: string;
   text: string;
+  /** The message of a failed tool call can repeat the judge's own arguments, so it cannot support a pass. */
+  failed?: boolean;
 }
 
 /** Forgives only what copying changes: line wrapping, indentation, curled quotes and how accents are encoded. */
@@ -39,19 +41,21 @@ function containsWhole(text: string, quote: string): boolean {
 }
 
 /** Makes a function that says where a quote stands, or undefined if it stands nowhere. */
-export function quoteFinder(quotables: readonly Quotable[]): (quote: string) => string | undefined {
-  const places = quotables.map(({ place, text }) => {
+export function quoteFinder(quotables: readonly Quotable[]): (quote: string, forPass: boolean) => string | undefined {
+  const places = quotables.map(({ place, text, failed }) => {
     const unescaped = unescapedJson(text);
     const plain = normalize(text);
-    return { place, plain, json: unescaped === undefined ? [] : [plain, normalize(unescaped)].map(compact) };
+    return { place, failed, plain, json: unescaped === undefined ? [] : [plain, normalize(unescaped)].map(compact) };
   });
-  return (quote) => {
+  return (quote, forPass) => {
     const exact = normalize(quote);
     const spellings = [exact, exact.replace(/^"(.*\S.*)"$/, "$1")];
-    return places.find(({ plain, json }) =>
-      spellings.some(
-        (spelling) => containsWhole(plain, spelling) || json.some((form) => containsWhole(form, compact(spelling))),
-      ),
-    )?.place;
+    return places
+      .filter(({ failed }) => !(failed && forPass))
+      .find(({ plain, json }) =>
+        spellings.some(
+          (spelling) => containsWhole(plain, spelling) || json.some((form) => containsWhole(form, compact(spelling))),
+        ),
+      )?.place;
   };
 }

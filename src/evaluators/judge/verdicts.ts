@@ -82,7 +82,7 @@ function readReply(text: string): z.infer<typeof replySchema>["items"] {
 function checkItem(
   { id: criterionId, minScore }: Criterion,
   answers: unknown[],
-  findQuote: (quote: string) => string | undefined,
+  findQuote: ReturnType<typeof quoteFinder>,
   observations: Observation[] | undefined,
 ): ReviewItem {
   const error = (problem: string): ReviewItem => ({ criterionId, status: "error", evidence: `The judge ${problem}` });
@@ -93,7 +93,7 @@ function checkItem(
   const lines = [evidence];
 
   for (const quote of new Set(parsed.data.quotes?.filter((text) => text.trim() !== ""))) {
-    const place = findQuote(quote);
+    const place = findQuote(quote, status === "pass");
     if (!place) return error(`gave a quote that is not in the output or the sources: "${clip(quote, EXCERPT_LENGTH)}"`);
     lines.push(`Quote from ${place}: "${quote}"`);
   }
@@ -125,9 +125,10 @@ function checkItem(
 export function checkVerdicts(text: string, criteria: readonly Criterion[], shown: Shown): ReviewItem[] {
   const answers = new Map(criteria.map(({ id }): [string, unknown[]] => [id, []]));
   for (const item of readReply(text)) answers.get(item.criterionId)?.push(item);
-  const observed = (shown.observations ?? []).flatMap(({ text }, index) => ({
+  const observed = (shown.observations ?? []).map(({ text, failed }, index) => ({
     place: `observation ${index + 1}`,
     text,
+    failed,
   }));
   const findQuote = quoteFinder([...shown.quotables, ...observed]);
   return criteria.map((criterion) =>

@@ -1,5 +1,5 @@
 import { readdir, realpath, stat } from "node:fs/promises";
-import { isAbsolute, join, relative, resolve, sep } from "node:path";
+import { isAbsolute, join, normalize, relative, resolve, sep } from "node:path";
 import { z } from "zod";
 import { isInside, realPathInside } from "../../core/paths.js";
 
@@ -10,7 +10,7 @@ export const outputPathsOption = z.array(
   z
     .string({ error: "use a path" })
     .min(1)
-    .refine((path) => !isAbsolute(path) && isInside("/output", resolve("/output", path)), {
+    .refine((path) => !isAbsolute(path) && normalize(path).split(sep)[0] !== "..", {
       error: "use a path inside outputDir, relative to it",
     })
     .refine((path) => !path.includes("*"), { error: "patterns are not supported, so name a file or a directory" }),
