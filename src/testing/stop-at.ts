@@ -15,7 +15,15 @@ export type EventChoice = SprintEvent["type"] | ((event: SprintEvent) => boolean
 const TYPES = [
   ...["sprint-started", "run-started", "taken-over", "contract-message", "contract-set", "generation-started"],
   ...["checkpoint", "context-reset", "note", "usage", "generation-finished", "review-started", "review-incomplete"],
-  ...["review-finished", "step-failed", "step-interrupted", "files-parked", "files-set-aside", "sprint-ended"],
+  ...[
+    "generation-held",
+    "review-finished",
+    "step-failed",
+    "step-interrupted",
+    "files-parked",
+    "files-set-aside",
+    "sprint-ended",
+  ],
 ];
 const choiceSchema = z.union([z.enum(TYPES), aFunction<(event: SprintEvent) => boolean>()], {
   error: `use a function, or one of ${TYPES.join(", ")}`,

@@ -15,6 +15,14 @@ export interface Attempt {
   settled: boolean;
 }
 
+/** A generator returned, but its files could not be saved yet. The next call saves them, and does not generate again. */
+export interface GenerationHeld {
+  type: "generation-held";
+  attempt: number;
+  output: unknown;
+  plan?: string;
+}
+
 export type ReviewedAttempt = Attempt & { review: Review };
 
 /** All that the loop needs to know. It holds two outputs at most, so an attempt's cost does not grow with their count. */
@@ -40,11 +48,13 @@ export interface SprintState {
   takeovers: number;
   /** The next attempt's generation has begun, and has not finished. */
   generating: boolean;
+  /** What that generation returned, while its files have yet to be saved. */
+  held?: Pick<GenerationHeld, "output" | "plan">;
   /** Where that generation's files are, while they are not in `outputDir`. */
   parked?: string;
   /** The caller's choice, if there was one. */
   outputDir?: string;
-  /** The step that reported tokens with no price during the latest call. */
+  /** The step that reported tokens with no price since a call last ended. */
   unpriced?: StepName;
   /** The latest answer, and how many attempts there were by then. */
   answer?: Answer & { afterAttempt: number };
@@ -53,6 +63,8 @@ export interface SprintState {
   ending?: Ending;
   /** A person asked for a retry, and no call has taken it up yet. */
   ready: boolean;
+  /** A call was killed and no step has begun since, so `outputDir` may be half restored. */
+  untidy: boolean;
   purged: boolean;
 }
 
@@ -71,6 +83,7 @@ export const BLANK_STATE: SprintState = {
   takeovers: 0,
   generating: false,
   ready: false,
+  untidy: false,
   purged: false,
 };
 
@@ -96,12 +109,19 @@ function afterAnswer(state: SprintState, { decision, by, note }: EventOf<"answer
   return { answer, ending: undefined, ready: true, guidance: note ?? state.guidance };
 }
 
-function changesFor(state: SprintState, event: SprintEvent): Partial<SprintState> {
+function afterStart(state: SprintState, { outputDir }: EventOf<"run-started">): Partial<SprintState> {
+  const wasKilled = state.ending === undefined && !state.ready;
+  // A kill must not skip the pause that tokens with no price were about to cause.
+  const unpriced = wasKilled ? state.unpriced : undefined;
+  return { ending: undefined, ready: false, unpriced, untidy: state.untidy || wasKilled, outputDir };
+}
+
+function changesFor(state: SprintState, event: SprintEvent | GenerationHeld): Partial<SprintState> {
   switch (event.type) {
     case "sprint-started":
       return { sprintId: event.sprintId, identity: event.identity, startedAt: event.time };
     case "run-started":
-      return { ending: undefined, ready: false, unpriced: undefined, outputDir: event.outputDir };
+      return afterStart(state, event);
     case "taken-over":
       return { takeovers: state.takeovers + 1 };
     case "contract-message":
@@ -109,21 +129,26 @@ function changesFor(state: SprintState, event: SprintEvent): Partial<SprintState
     case "contract-set":
       return { contract: event.contract, handoff: event.handoff };
     case "generation-started":
-      return { generating: true, parked: undefined };
+      return { generating: true, parked: undefined, untidy: false };
     case "checkpoint":
       return { handoff: { ...state.handoff, ...event.update } };
     case "context-reset":
       return { resets: state.resets + 1 };
     case "usage":
       return { usage: addUsage(state.usage, event.usage), ...(isUnpriced(event.usage) && { unpriced: event.step }) };
+    case "generation-held":
+      return { held: { output: event.output, plan: event.plan } };
     case "generation-finished":
       return {
         generating: false,
+        held: undefined,
         attempts: event.attempt,
         plan: event.plan ?? state.plan,
         earlierReview: state.last?.review,
         last: { number: event.attempt, output: event.output, snapshot: event.snapshot, settled: false },
       };
+    case "review-started":
+      return { untidy: false };
     case "review-incomplete":
       return { last: { ...(state.last as Attempt), review: event.review } };
     case "review-finished":
@@ -134,12 +159,12 @@ function changesFor(state: SprintState, event: SprintEvent): Partial<SprintState
       return afterAnswer(state, event);
     case "sprint-ended": {
       const { seq: _seq, time: _time, activeMs: _activeMs, type: _type, ...ending } = event;
-      return { ending };
+      // Any ending but an abort has put the files in order.
+      return { ending, untidy: state.untidy && ending.reason === "aborted" };
     }
     case "purged":
       return { purged: true, ending: event.ending, attempts: event.attempts, usage: event.usage };
     case "note":
-    case "review-started":
     case "step-failed":
     case "step-interrupted":
     case "files-set-aside":

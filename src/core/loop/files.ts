@@ -14,6 +14,23 @@ const TOUCHED = Symbol("touched");
 /** Not yet seen in this call: anyone may have changed them since the last. */
 const UNSEEN = Symbol("unseen");
 
+/** After an abort: the half second that a step gets, and a little for the snapshot of what it returned. */
+const SNAPSHOT_GRACE_MS = 600;
+
+/** A snapshot took too long after an abort. Snapshots change no files, so the next call just takes it again. */
+export class SnapshotAbandoned extends Error {}
+
+function unlessAborted<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    const onAbort = () => reject(signal.reason);
+    signal.addEventListener("abort", onAbort);
+    work()
+      .then(resolve, reject)
+      .finally(() => signal.removeEventListener("abort", onAbort));
+  });
+}
+
 /** Keeps the right attempt's files in `outputDir`, and never restores over files that it has not saved. */
 export class OutputFiles {
   readonly outputDir: string;
@@ -22,18 +39,36 @@ export class OutputFiles {
   readonly #usesCopies: boolean;
   /** The last call ended in good order, so changes found now were made by a person. */
   readonly #wasAtRest: boolean;
+  readonly #outOfTime = new AbortController();
   #current: string | typeof TOUCHED | typeof UNSEEN = UNSEEN;
 
   constructor(session: Session, outputDir: string, workspace: Workspace | undefined) {
     this.outputDir = outputDir;
     this.#session = session;
-    this.#workspace = workspace ?? copyWorkspace(join(session.workDir, SNAPSHOTS));
+    this.#workspace = workspace ?? copyWorkspace(join(session.workDir, SNAPSHOTS), this.#outOfTime.signal);
     this.#usesCopies = !workspace;
-    this.#wasAtRest = session.state.ending !== undefined || session.state.ready;
+    const { ending, ready, untidy } = session.state;
+    this.#wasAtRest = (ending !== undefined || ready) && !untidy;
+  }
+
+  /** Until the returned function is called, snapshots are given up soon after `signal` aborts. Restores never are. */
+  obey(signal: AbortSignal | undefined): () => void {
+    let timer: NodeJS.Timeout | undefined;
+    const onAbort = (): void => {
+      timer = setTimeout(() => this.#outOfTime.abort(new SnapshotAbandoned()), SNAPSHOT_GRACE_MS);
+    };
+    if (signal?.aborted) onAbort();
+    signal?.addEventListener("abort", onAbort);
+    return () => {
+      signal?.removeEventListener("abort", onAbort);
+      clearTimeout(timer);
+    };
   }
 
   async snapshot(): Promise<string> {
-    const snapshot = await this.#guarded("snapshot", () => this.#workspace.snapshot(this.outputDir));
+    const snapshot = await unlessAborted(this.#outOfTime.signal, () =>
+      this.#guarded("snapshot", () => this.#workspace.snapshot(this.outputDir)),
+    );
     if (typeof snapshot !== "string") {
       throw new HarnessError("WORKSPACE_FAILED", "workspace.snapshot gave no id; resolve to a string.");
     }
@@ -44,7 +79,8 @@ export class OutputFiles {
   /** The last attempt's files, unless this generation has begun or a person has edited them: those are kept. */
   async prepareGeneration(): Promise<void> {
     const { generating, parked, last } = this.#session.state;
-    const wanted = generating ? parked : last?.snapshot;
+    const hasOwnFiles = generating && existsSync(this.outputDir);
+    const wanted = parked ?? (hasOwnFiles ? undefined : last?.snapshot);
     if (wanted !== undefined) {
       const isEdited = this.#current === UNSEEN && this.#wasAtRest && this.#isStray(await this.snapshot());
       if (!isEdited) await this.#place(wanted);
@@ -53,6 +89,8 @@ export class OutputFiles {
   }
 
   async prepareReview(snapshot: string): Promise<void> {
+    // Even straight after the snapshot: a write that the generator did not wait for may have landed since.
+    if (this.#current === snapshot) this.#current = TOUCHED;
     await this.#place(snapshot);
     await this.#handOver();
   }
@@ -112,7 +150,8 @@ export class OutputFiles {
       return await action();
     } catch (cause) {
       if (cause instanceof HarnessError) throw cause;
-      if (["ENOSPC", "EDQUOT", "EROFS"].includes(errnoOf(cause) ?? "")) throw unwritable(this.#session.workDir, cause);
+      if (["ENOSPC", "EDQUOT", "EFBIG", "EROFS"].includes(errnoOf(cause) ?? ""))
+        throw unwritable(this.#session.workDir, cause);
       throw new HarnessError("WORKSPACE_FAILED", `Could not ${verb} ${this.outputDir}: ${messageOf(cause)}`, { cause });
     }
   }

@@ -59,22 +59,32 @@ function checked(result: unknown): { output: unknown; plan?: string } {
   return { output: throughJson("output", output), plan: plan ?? undefined };
 }
 
-export function generate(run: Run): Promise<Ending | undefined> {
+/** If the files cannot be saved, the output is journalled alone, so that it is not paid for twice. */
+export async function generate(run: Run): Promise<Ending | undefined> {
   const { session, files, settings } = run;
   const attempt = session.state.attempts + 1;
-  return runStep(run, "generation", attempt, async (scope) => {
+  let returned = session.state.held;
+
+  const tryOnce = async (scope: StepScope): Promise<void> => {
     const resumed = session.state.generating;
     await files.prepareGeneration();
     session.append({ type: "generation-started", attempt });
     const task = taskFor(run, scope, attempt, resumed);
-    const { output, plan } = await scope.call(async () => checked(await settings.generator.generate(task)));
-    const snapshot = await files.snapshot();
-    await session.commit({
-      type: "generation-finished",
-      attempt,
-      output,
-      plan: plan && clip(run.redact(plan), MAX_TEXT_LENGTH),
-      snapshot,
+    await scope.call(async () => {
+      const { output, plan } = checked(await settings.generator.generate(task));
+      returned = { output, plan: plan && clip(run.redact(plan), MAX_TEXT_LENGTH) };
     });
-  });
+  };
+
+  let snapshot: string;
+  try {
+    const ending = returned ? undefined : await runStep(run, "generation", attempt, tryOnce);
+    if (!returned) return ending;
+    snapshot = await files.snapshot();
+  } catch (error) {
+    if (returned && !session.state.held) await session.commit({ type: "generation-held", attempt, ...returned });
+    throw error;
+  }
+  await session.commit({ type: "generation-finished", attempt, ...returned, snapshot });
+  return undefined;
 }

@@ -1,18 +1,29 @@
-import { mkdirSync, rmdirSync } from "node:fs";
-import { join } from "node:path";
+import { lstatSync, mkdirSync, rmdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import pMap from "p-map";
 import type { SprintContract } from "../contract.js";
-import type { Failure } from "../errors.js";
+import { errnoOf, type Failure, failureOf } from "../errors.js";
 import type { Ending } from "../journal/events.js";
 import type { Attempt } from "../journal/state.js";
 import type { ReviewItem } from "../roles.js";
 import { clip } from "../text.js";
 import { askEvaluator, reviewOf, unsettledItems } from "../verdict.js";
+import { syncDirectory, syncFile } from "../workdir/durable.js";
 import { evidencePath, PRIVATE_DIRECTORY } from "../workdir/layout.js";
 import { unwritable } from "../workdir/session.js";
+import { hasAbandonedStep } from "./abandoned.js";
 import type { Run } from "./run.js";
 import { MAX_TEXT_LENGTH, runStep, StepBroke } from "./step.js";
 
 const MAX_CAUSES_SHOWN = 3;
+
+const DISTURBED: Failure = {
+  message:
+    "The files changed during the review while an earlier step, which ignored its signal, was still running, so the " +
+    "verdict may be of other files. Call again once that step has ended, or from a new process.",
+  retryable: true,
+  code: "files-disturbed",
+};
 
 function failureFrom(unsettled: ReviewItem[]): Failure {
   const errors = unsettled.filter(({ status }) => status === "error");
@@ -56,6 +67,24 @@ async function withEvidenceDir<T>(
   }
 }
 
+/** Before the review that names them, so that a power cut leaves no verdict without its evidence. */
+async function syncAttachments(workDir: string, attempt: number, items: ReviewItem[]): Promise<void> {
+  const names = items.flatMap(({ attachments = [] }) => attachments);
+  const paths = new Set(names.map((name) => join(workDir, evidencePath(attempt), name)));
+  for (const path of paths) if (path !== workDir) paths.add(dirname(path));
+  const sync = async (path: string): Promise<void> => {
+    try {
+      const stats = lstatSync(path);
+      if (stats.isFile()) await syncFile(path);
+      if (stats.isDirectory()) await syncDirectory(path);
+    } catch (error) {
+      // An attachment that is missing or cannot be opened is no reason to lose the verdict.
+      if (["EIO", "ENOSPC", "EDQUOT"].includes(errnoOf(error) ?? "")) throw unwritable(workDir, error);
+    }
+  };
+  await pMap(paths, sync, { concurrency: 8 });
+}
+
 export function review(run: Run): Promise<Ending | undefined> {
   const { session, files, settings } = run;
   const { criteria } = session.state.contract as SprintContract;
@@ -63,6 +92,7 @@ export function review(run: Run): Promise<Ending | undefined> {
   return runStep(run, "review", attempt, async (scope) => {
     const { output, snapshot, review: earlier } = session.state.last as Attempt;
     const open = earlier && new Set(unsettledItems(criteria, earlier.items).map(({ criterionId }) => criterionId));
+    const mayBeDisturbed = hasAbandonedStep(files.outputDir);
     await files.prepareReview(snapshot);
     session.append({ type: "review-started", attempt });
 
@@ -80,7 +110,9 @@ export function review(run: Run): Promise<Ending | undefined> {
       ),
     );
     // A check that was cut short may have passed or failed for that reason alone.
-    scope.signal.throwIfAborted();
+    if (scope.signal.aborted) throw new StepBroke(failureOf(scope.signal.reason));
+    if (mayBeDisturbed && (await files.snapshot()) !== snapshot) throw new StepBroke(DISTURBED);
+    await syncAttachments(session.workDir, attempt, answers);
 
     const fresh = answers.map((item) => redacted(run, item));
     const freshById = new Map(fresh.map((item) => [item.criterionId, item]));

@@ -9,7 +9,7 @@ import { ownOutputDir, PROCESSES } from "../workdir/layout.js";
 import { endRecordedProcesses } from "../workdir/processes.js";
 import { Session } from "../workdir/session.js";
 import { settleContract } from "./contract-step.js";
-import { OutputFiles } from "./files.js";
+import { OutputFiles, SnapshotAbandoned } from "./files.js";
 import { generate } from "./generation-step.js";
 import { assertSameSprint, identityOf } from "./identity.js";
 import { nextStep } from "./next-step.js";
@@ -18,6 +18,7 @@ import { review } from "./review-step.js";
 import type { Run } from "./run.js";
 
 const STEPS = { contract: settleContract, generation: generate, review };
+const ABORTED: Ending = { status: "paused", reason: "aborted" };
 
 /**
  * Generates, reviews and fixes until every required criterion passes or a limit is reached. The same call starts,
@@ -57,15 +58,22 @@ async function work(run: Run): Promise<void> {
   session.append({ type: "run-started", limits: settings.limits, outputDir: settings.outputDir });
 
   let ending: Ending | undefined;
-  while (!ending) {
-    const next = nextStep(session.state, settings);
-    if (typeof next !== "string") ending = next;
-    else if (settings.signal?.aborted) ending = { status: "paused", reason: "aborted" };
-    else ending = await STEPS[next](run);
+  const stopObeying = files.obey(settings.signal);
+  try {
+    while (!ending) {
+      const next = nextStep(session.state, settings);
+      if (typeof next !== "string") ending = next;
+      else if (settings.signal?.aborted) ending = ABORTED;
+      else ending = await STEPS[next](run);
+    }
+    session.stopClock();
+    await files.prepareEnding(ending);
+  } catch (error) {
+    if (!(error instanceof SnapshotAbandoned)) throw error;
+    ending = ABORTED;
+  } finally {
+    stopObeying();
   }
-
-  session.stopClock();
-  await files.prepareEnding(ending);
   await session.commit({ type: "sprint-ended", ...ending });
 }
 

@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import type { StepName } from "../journal/events.js";
+import { noteAbandoned } from "./abandoned.js";
 import { reachedCap } from "./next-step.js";
 import type { Run } from "./run.js";
 
@@ -26,6 +27,7 @@ export class Stop {
     this.#follow(run.settings.signal);
     this.#follow(run.session.broken);
     if (this.#obeysCaps) this.#watchClock();
+    if (run.settings.signal) this.#stayAlive();
   }
 
   get signal(): AbortSignal {
@@ -42,8 +44,12 @@ export class Stop {
   race<T>(work: () => Promise<T>): Promise<T> {
     return new Promise((resolve, reject) => {
       this.signal.throwIfAborted();
-      this.#abandon = () => reject(this.signal.reason);
-      Promise.resolve(work()).then(resolve, reject);
+      const working = Promise.resolve(work());
+      this.#abandon = () => {
+        noteAbandoned(this.#run.files.outputDir, working);
+        reject(this.signal.reason);
+      };
+      working.then(resolve, reject);
     });
   }
 
@@ -64,6 +70,12 @@ export class Stop {
     if (signal.aborted) onAbort();
     signal.addEventListener("abort", onAbort);
     this.#cleanUps.push(() => signal.removeEventListener("abort", onAbort));
+  }
+
+  // The timer of AbortSignal.timeout does not keep Node running, so a step that waits on nothing would end the process.
+  #stayAlive(): void {
+    const timer = setInterval(() => {}, LONGEST_TIMER_MS);
+    this.#cleanUps.push(() => clearInterval(timer));
   }
 
   #watchClock(): void {

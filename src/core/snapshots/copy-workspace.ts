@@ -1,6 +1,7 @@
 import { chmodSync, lstatSync, mkdirSync, readlinkSync, rmSync, type Stats, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import pMap from "p-map";
+import { errnoOf } from "../errors.js";
 import type { Workspace } from "../roles.js";
 import { PRIVATE_DIRECTORY } from "../workdir/layout.js";
 import { digestOfFile, EMPTY_SNAPSHOT, type ManifestEntry, SnapshotStore } from "./store.js";
@@ -8,18 +9,30 @@ import { listTree, type TreeEntry } from "./tree.js";
 
 const concurrency = 8;
 const PERMISSIONS = 0o777;
-// A file this fresh could change again within one tick of a coarse file-system clock, and look the same.
-const SETTLED_AFTER_MS = 2500;
+
+/** A fresh file could change again within one tick of the file system's clock, and look the same. Some tick in seconds. */
+function isSettled(ctimeMs: number): boolean {
+  return Date.now() - ctimeMs > (ctimeMs % 1000 === 0 ? 2500 : 100);
+}
+
+/** Starts nothing after a failure, and waits for what has started, so that nothing is written once the lock is gone. */
+async function mapFiles<T, R>(items: T[], each: (item: T) => Promise<R>): Promise<R[]> {
+  const failures: unknown[] = [];
+  const attempt = (item: T) => (failures.length > 0 ? undefined : each(item).catch((error) => failures.push(error)));
+  const results = await pMap(items, attempt, { concurrency });
+  if (failures.length > 0) throw failures[0];
+  return results as R[];
+}
 
 /** Remembers the digests of files that have not changed since, so that a large tree is not read for every review. */
-function digestCache(): (path: string, stats: Stats) => Promise<string> {
+function digestCache(): (path: string, stats: Stats, signal?: AbortSignal) => Promise<string> {
   const known = new Map<string, { stamp: string; digest: string }>();
-  return async (path, { ino, size, mtimeMs, ctimeMs }) => {
+  return async (path, { ino, size, mtimeMs, ctimeMs }, signal) => {
     const stamp = `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
     const cached = known.get(path);
     if (cached?.stamp === stamp) return cached.digest;
-    const settled = Date.now() - ctimeMs > SETTLED_AFTER_MS;
-    const digest = await digestOfFile(path);
+    const settled = isSettled(ctimeMs);
+    const digest = await digestOfFile(path, signal);
     if (settled) known.set(path, { stamp, digest });
     return digest;
   };
@@ -33,23 +46,33 @@ export function ensureDirectory(path: string): void {
   mkdirSync(path, { recursive: true, mode: PRIVATE_DIRECTORY });
 }
 
-/** The default workspace: copies of files, directories and symlinks, with their permissions. */
-export function copyWorkspace(storeDir: string): Workspace {
+/** The default workspace: copies of files, directories and symlinks, with their permissions. `signal` stops a snapshot. */
+export function copyWorkspace(storeDir: string, signal?: AbortSignal): Workspace {
   const store = new SnapshotStore(storeDir);
   const digestOf = digestCache();
   let prepared: Promise<void> | undefined;
 
   async function save(root: string, { path, stats }: TreeEntry): Promise<ManifestEntry[]> {
+    signal?.throwIfAborted();
     const mode = stats.mode & PERMISSIONS;
     const source = join(root, path);
     if (stats.isDirectory()) return [{ path, kind: "directory", mode }];
     if (stats.isSymbolicLink()) return [{ path, kind: "link", target: readlinkSync(source) }];
     // A socket or a pipe holds no work.
     if (!stats.isFile()) return [];
-    const digest = await digestOf(source, stats);
+    const digest = await digestOf(source, stats, signal);
     return [
       { path, kind: "file", digest: store.has(digest) ? digest : await store.addFile(source), size: stats.size, mode },
     ];
+  }
+
+  async function saveUnlessGone(root: string, entry: TreeEntry): Promise<ManifestEntry[]> {
+    try {
+      return await save(root, entry);
+    } catch (error) {
+      if (errnoOf(error) === "ENOENT" && !lstatSync(join(root, entry.path), { throwIfNoEntry: false })) return [];
+      throw error;
+    }
   }
 
   async function matches(
@@ -60,7 +83,8 @@ export function copyWorkspace(storeDir: string): Workspace {
     if (wanted?.kind === "directory") return stats.isDirectory();
     if (wanted?.kind === "link") return stats.isSymbolicLink() && readlinkSync(join(root, path)) === wanted.target;
     if (!wanted || !stats.isFile() || (stats.mode & PERMISSIONS) !== wanted.mode) return false;
-    return (await digestOf(join(root, path), stats)) === wanted.digest;
+    // One that has vanished or cannot be read is replaced like any other that differs.
+    return (await digestOf(join(root, path), stats).catch(() => undefined)) === wanted.digest;
   }
 
   return {
@@ -69,7 +93,7 @@ export function copyWorkspace(storeDir: string): Workspace {
       if (tree.length === 0) return EMPTY_SNAPSHOT;
       prepared ??= store.prepare();
       await prepared;
-      const entries = await pMap(tree, (entry) => save(root, entry), { concurrency });
+      const entries = await mapFiles(tree, (entry) => saveUnlessGone(root, entry));
       return store.addManifest(entries.flat());
     },
 
@@ -80,12 +104,12 @@ export function copyWorkspace(storeDir: string): Workspace {
       if (tree.length + manifest.length === 0) return;
 
       const wanted = new Map(manifest.map((entry) => [entry.path, entry]));
-      const isRight = await pMap(tree, (entry) => matches(root, entry, wanted.get(entry.path)), { concurrency });
+      const isRight = await mapFiles(tree, (entry) => matches(root, entry, wanted.get(entry.path)));
       const kept = new Set(tree.filter((_, index) => isRight[index]).map(({ path }) => path));
       const missing = manifest.filter(({ path }) => !kept.has(path));
       const files = missing.filter((entry) => entry.kind === "file");
       // Before anything is removed, so that a damaged store costs no more than it has already.
-      await pMap(files, ({ digest }) => store.verify(digest), { concurrency });
+      await mapFiles(files, ({ digest }) => store.verify(digest));
 
       // Removed and made anew, never written into: the name may now be a link to something outside.
       for (const { path } of tree) if (!kept.has(path)) rmSync(join(root, path), { recursive: true, force: true });
@@ -93,7 +117,7 @@ export function copyWorkspace(storeDir: string): Workspace {
         if (entry.kind === "directory") mkdirSync(join(root, entry.path));
         if (entry.kind === "link") symlinkSync(entry.target, join(root, entry.path));
       }
-      await pMap(files, ({ digest, path }) => store.copyTo(digest, join(root, path)), { concurrency });
+      await mapFiles(files, ({ digest, path }) => store.copyTo(digest, join(root, path)));
       const directories = manifest.filter((entry) => entry.kind === "directory").reverse();
       for (const { path, mode } of [...files, ...directories]) chmodSync(join(root, path), mode);
     },

@@ -18,9 +18,9 @@ export const EMPTY_SNAPSHOT = "empty";
 
 const PARTIAL_PREFIX = "partial-";
 
-export async function digestOfFile(path: string): Promise<string> {
+export async function digestOfFile(path: string, signal?: AbortSignal): Promise<string> {
   const hash = createHash("sha256");
-  for await (const chunk of createReadStream(path)) hash.update(chunk);
+  for await (const chunk of createReadStream(path, { signal })) hash.update(chunk);
   return hash.digest("hex");
 }
 

@@ -1,6 +1,7 @@
 import { chmodSync, lstatSync, readdirSync, type Stats } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
+import { namesIn } from "../workdir/layout.js";
 
 export interface TreeEntry {
   /** Relative, with forward slashes. */
@@ -18,10 +19,12 @@ export function listTree(root: string, unlock = false): TreeEntry[] {
   const entries: TreeEntry[] = [];
   const visit = (prefix: string, { mode }: Stats): void => {
     if (unlock && (mode & OWNER_ALL) !== OWNER_ALL) chmodSync(join(root, prefix), mode | OWNER_ALL);
-    for (const name of readdirSync(join(root, prefix)).sort()) {
+    for (const name of namesIn(join(root, prefix)).sort()) {
       if (name === "node_modules") continue;
       const path = prefix + name;
-      const stats = lstatSync(join(root, path));
+      // A file may vanish as we look. A name that is not UTF-8 also seems to have, and must not be passed over.
+      const stats = lstatSync(join(root, path), { throwIfNoEntry: name.includes("\ufffd") });
+      if (!stats) continue;
       entries.push({ path, stats });
       if (stats.isDirectory()) visit(`${path}/`, stats);
     }

@@ -1,5 +1,17 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, renameSync, rmdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  existsSync,
+  ftruncateSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { errnoOf, HarnessError } from "../errors.js";
 import { namesIn, PRIVATE_DIRECTORY, PRIVATE_FILE } from "./layout.js";
@@ -106,6 +118,17 @@ function sweepClaims(directory: string): void {
   }
 }
 
+/** Emptied through its descriptor too, which still works after the directory was moved or made read-only. */
+function giveUp(ownFile: string, descriptor: number): void {
+  for (const step of [() => ftruncateSync(descriptor), () => closeSync(descriptor), () => rmSync(ownFile)]) {
+    try {
+      step();
+    } catch {
+      // Emptying or removing is enough, and if both fail the lock dies with this process.
+    }
+  }
+}
+
 /** Takes the directory, at once if its owner is dead. Throws `WORKDIR_LOCKED`, naming the owner, if it has one. */
 export function acquireLock(directory: string, { beforeTakeOver }: LockOptions = {}): Lock {
   const token = randomUUID();
@@ -120,17 +143,15 @@ export function acquireLock(directory: string, { beforeTakeOver }: LockOptions =
     if (process.platform === "win32") removeIfEmpty(join(directory, LOCK));
     if (!tryClaim(directory, token)) continue;
     sweepClaims(directory);
+    let descriptor: number | undefined = openSync(ownFile, "r+");
     return {
       assertHeld: () => {
         if (existsSync(ownFile)) return;
         throw new HarnessError("WORKDIR_LOCKED", `${directory} was taken over, moved or deleted while it was in use.`);
       },
       release: () => {
-        try {
-          rmSync(ownFile, { force: true });
-        } catch {
-          // The directory has become unwritable. The lock dies with this process.
-        }
+        if (descriptor !== undefined) giveUp(ownFile, descriptor);
+        descriptor = undefined;
         removeIfEmpty(join(directory, LOCK));
       },
     };

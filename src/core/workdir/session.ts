@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { chmodSync, existsSync, mkdirSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { HarnessError, messageOf } from "../errors.js";
+import { errnoOf, HarnessError, messageOf } from "../errors.js";
 import { type EventBody, FORMAT_VERSION, type Identity, type SprintEvent } from "../journal/events.js";
 import { EMPTY_JOURNAL, type JournalEnd, readJournal } from "../journal/reader.js";
-import { applyEvent, BLANK_STATE, type SprintState } from "../journal/state.js";
+import { applyEvent, BLANK_STATE, type GenerationHeld, type SprintState } from "../journal/state.js";
 import { JournalWriter } from "../journal/writer.js";
 import { copyData } from "../json.js";
 import { changesStateView, stateView, type View, viewsOf } from "../views/views.js";
@@ -53,7 +53,7 @@ export class Session {
     let session: Session | undefined;
     try {
       const created = mkdirSync(workDir, { recursive: true, mode: PRIVATE_DIRECTORY });
-      if (!created && namesIn(workDir).length === 0) chmodSync(workDir, PRIVATE_DIRECTORY);
+      if (!created && namesIn(workDir).length === 0) makePrivate(workDir);
       const lock = acquireLock(workDir, { beforeTakeOver: options.takeOver ? () => markTakeOver(workDir) : undefined });
       session = new Session(workDir, lock, options.onEvent);
       await session.#load(options);
@@ -132,8 +132,8 @@ export class Session {
   }
 
   /** Writes an event, and resolves once it is on the disk. The views are written meanwhile. */
-  async commit(body: EventBody): Promise<void> {
-    const event = this.#write(body);
+  async commit(body: EventBody | GenerationHeld): Promise<void> {
+    const event = this.#write(body as EventBody);
     const synced = this.#journal?.sync().catch((error) => this.#broken.abort(unwritable(this.workDir, error)));
     this.#publish(event);
     await synced;
@@ -184,6 +184,15 @@ export class Session {
       this.#broken.abort(unwritable(this.workDir, error));
       throw this.broken.reason;
     }
+  }
+}
+
+/** Only takes rights away. A directory that is someone else's, such as a mounted volume, stays as it is. */
+function makePrivate(directory: string): void {
+  try {
+    chmodSync(directory, statSync(directory).mode & PRIVATE_DIRECTORY);
+  } catch (error) {
+    if (errnoOf(error) !== "EPERM") throw error;
   }
 }
 
