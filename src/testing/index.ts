@@ -1,4 +1,26 @@
 export {
+  type Agreement,
+  type CalibrateOptions,
+  type Calibration,
+  type CalibrationCase,
+  calibrate,
+  casesFromAnswers,
+  type Disagreement,
+  JudgeRegressed,
+  type Rate,
+  saveBaseline,
+  type UnlabelledCase,
+} from "./calibrate/index.js";
+export {
+  type ComparedRun,
+  type CompareOptions,
+  type CompareTask,
+  type Comparison,
+  compare,
+  type Variant,
+  type VariantSummary,
+} from "./compare/index.js";
+export {
   type MockClaude,
   type MockClaudeOptions,
   type MockClaudeReply,

@@ -1,0 +1,76 @@
+import type { Evaluator } from "../../core/roles.js";
+import { addUsage, isUnpriced, NO_USAGE, type Usage } from "../../core/usage.js";
+import { implementing, parseOptions } from "../../core/validate.js";
+import { assertCovered } from "../../core/verdict.js";
+import { runEvaluator } from "../run-evaluator.js";
+import { agreementOf, groupBy, isVerdict, type Judged } from "./agreement.js";
+import { assertNoRegression, readBaseline } from "./baseline.js";
+import { mapAll } from "./map-all.js";
+import { settingsFrom } from "./options.js";
+import type { CalibrateOptions, Calibration, CalibrationCase, Disagreement } from "./types.js";
+
+function disagreementOn({ index, criterionId, expected, items }: Judged, id: string | undefined): Disagreement[] {
+  const misses = items.filter(({ status }) => status !== expected);
+  const miss = misses.find(isVerdict) ?? misses[0];
+  if (!miss) return [];
+  const { status: actual, evidence } = miss;
+  return [{ index, id, criterionId, expected, actual, evidence, statuses: items.map(({ status }) => status) }];
+}
+
+/**
+ * Measures an evaluator against labelled cases, judging each by the loop's own rules. Where cases have their own
+ * sources, pass a function that makes each one's evaluator; it is not shown the labels.
+ *
+ * Bad options, and a `baseline` that is missing, damaged or for other cases, throw a `HarnessError` before any case
+ * is judged. A judge that does worse than the baseline throws `JudgeRegressed`.
+ */
+export async function calibrate<Output>(
+  evaluator: Evaluator<Output> | ((which: { index: number; id?: string }) => Evaluator<Output>),
+  options: CalibrateOptions<NoInfer<Output>>,
+): Promise<Calibration> {
+  const settings = settingsFrom(options);
+  const { criteria, repeats, concurrency, casesDigest, signal } = settings;
+  const cases = settings.cases as CalibrationCase<Output>[];
+  const evaluators = cases.map(({ id }, index) => {
+    const made = typeof evaluator === "function" ? evaluator({ index, id }) : evaluator;
+    assertCovered(
+      "calibrate",
+      parseOptions("calibrate", implementing<typeof made>("evaluate"), made, "evaluator"),
+      criteria,
+    );
+    return made;
+  });
+  const baseline = settings.baseline === undefined ? undefined : readBaseline(settings.baseline, casesDigest);
+
+  let usage = { ...NO_USAGE };
+  let unpriced = false;
+  const recordUsage = (spent: Usage): void => {
+    usage = addUsage(usage, spent);
+    unpriced ||= isUnpriced(spent);
+  };
+  const judged = await mapAll([...cases.entries()], concurrency, async ([index, { output, files, expected }]) => {
+    const labels = new Map<string, Judged>(
+      Object.entries(expected).map(([id, label]) => [id, { index, criterionId: id, expected: label, items: [] }]),
+    );
+    for (let repeat = 0; repeat < repeats; repeat++) {
+      signal?.throwIfAborted();
+      const submission = { criteria, output, files, signal, recordUsage };
+      const { items } = await runEvaluator(evaluators[index] as Evaluator<Output>, submission);
+      for (const item of items) labels.get(item.criterionId)?.items.push(item);
+    }
+    return [...labels.values()];
+  });
+
+  const labels = judged.flat();
+  const byCriterion = [...groupBy(labels, ({ criterionId }) => criterionId)];
+  const calibration: Calibration = {
+    overall: agreementOf(labels),
+    byCriterion: Object.fromEntries(byCriterion.map(([id, ofCriterion]) => [id, agreementOf(ofCriterion)])),
+    disagreements: labels.flatMap((label) => disagreementOn(label, cases[label.index]?.id)),
+    usage,
+    unpriced,
+    casesDigest,
+  };
+  if (baseline) assertNoRegression(calibration, baseline, settings.tolerance ?? 0);
+  return calibration;
+}

@@ -1,0 +1,51 @@
+import { existsSync, lstatSync } from "node:fs";
+import { cp } from "node:fs/promises";
+import { join } from "node:path";
+import { fingerprintOf } from "../../core/fingerprint.js";
+import type { Attempt } from "../../core/journal/state.js";
+import type { SprintOptions } from "../../core/loop/options.js";
+import { runSprint } from "../../core/loop/run-sprint.js";
+import type { SprintResult } from "../../core/result.js";
+import { copyWorkspace } from "../../core/snapshots/copy-workspace.js";
+import { removeTree } from "../../core/snapshots/tree.js";
+import { SNAPSHOTS } from "../../core/workdir/layout.js";
+import type { PlannedRun } from "./plan.js";
+
+/**
+ * Grades a run's final attempt in a sprint of its own, whose one generation is a copy of that attempt. So a grade is
+ * journalled, retried and costed like any review, and nothing in the grader's paths names the variant.
+ */
+export function grade(
+  root: string,
+  { variant, task, repeat, grader }: PlannedRun,
+  run: SprintResult<unknown>,
+  { output, snapshot }: Attempt,
+  { retry, signal }: Pick<SprintOptions<unknown>, "retry" | "signal">,
+): Promise<SprintResult<unknown>> {
+  // A better attempt after a raised limit, or another grader, is a new grade and not a conflict with the old one.
+  const name = fingerprintOf([variant, task.id, repeat, output, snapshot, task.contract, grader.fingerprint]);
+  return runSprint({
+    workDir: join(root, "grades", name.slice(0, 32)),
+    contract: task.contract,
+    generator: {
+      generate: async ({ outputDir }) => {
+        await removeTree(outputDir);
+        // The copy brings node_modules, which no snapshot holds. The snapshot then undoes any edits since the run.
+        if (existsSync(run.outputDir))
+          await cp(run.outputDir, outputDir, { recursive: true, verbatimSymlinks: true, filter: isCopyable });
+        await copyWorkspace(join(run.workDir, SNAPSHOTS)).restore(snapshot, outputDir);
+        return { output };
+      },
+    },
+    evaluator: grader,
+    limits: { maxAttempts: 1 },
+    retry,
+    signal,
+  });
+}
+
+/** `cp` refuses the sockets and pipes that a server may have left. */
+function isCopyable(path: string): boolean {
+  const stats = lstatSync(path);
+  return !stats.isSocket() && !stats.isFIFO();
+}

@@ -1,0 +1,114 @@
+import { join, resolve } from "node:path";
+import { z } from "zod";
+import { directoryNameFor } from "../../core/batch/item-files.js";
+import { SprintContract, someText } from "../../core/contract.js";
+import { HarnessError } from "../../core/errors.js";
+import { retrySchema } from "../../core/limits.js";
+import { pathSchema, type SprintOptions, settingsFrom } from "../../core/loop/options.js";
+import type { Evaluator } from "../../core/roles.js";
+import { abortSignal, aFunction, implementing, parseOptions, show, wholeNumber } from "../../core/validate.js";
+import { assertCovered } from "../../core/verdict.js";
+import type { CompareOptions, CompareTask, Variant } from "./types.js";
+
+/** One run, checked and ready to start. */
+export interface PlannedRun {
+  variant: string;
+  task: CompareTask;
+  repeat: number;
+  sprint: SprintOptions<unknown>;
+  grader: Evaluator<unknown>;
+}
+
+const optionsSchema = z.strictObject({
+  workDir: pathSchema,
+  tasks: z
+    .array(z.looseObject({ id: someText, contract: SprintContract }), { error: "use a list of { id, contract }" })
+    .min(1, { error: "add at least one" }),
+  variants: z
+    .record(z.string(), aFunction(), { error: "use { name: (task) => ({ generator, evaluator }) }" })
+    .refine((variants) => Object.keys(variants).length > 0, { error: "add at least one" }),
+  grader: z.unknown().optional(),
+  repeats: wholeNumber(1).max(1000, { error: "the limit is 1000" }).default(1),
+  concurrency: wholeNumber(1).default(1),
+  retry: retrySchema.optional(),
+  signal: abortSignal.optional(),
+});
+
+// Their values are for runSprint's own check. The rest of its options would let runs share files, or wait for a person.
+const VARIANT_KEYS = [
+  "generator",
+  "evaluator",
+  "contract",
+  "limits",
+  "retry",
+  "onEvent",
+  "fingerprint",
+  "redact",
+  "handoff",
+];
+const variantSchema = z.strictObject(Object.fromEntries(VARIANT_KEYS.map((key) => [key, z.unknown().optional()])), {
+  error: "return { generator, evaluator }",
+});
+
+/** It fails, because a journal must not say "passed" of what nothing checked. */
+const NO_REVIEW: Evaluator<unknown> = {
+  fingerprint: "no review",
+  evaluate: async ({ criteria }) =>
+    criteria.map(({ id }) => ({ criterionId: id, status: "fail", evidence: "Not checked: this variant is bare." })),
+};
+
+function sprintFor(variant: Variant<unknown>, task: CompareTask, workDir: string): SprintOptions<unknown> {
+  parseOptions("the variant", variantSchema, variant, "result");
+  const { contract = task.contract, evaluator, limits } = variant;
+  if (!evaluator && (limits?.maxAttempts ?? 1) !== 1) {
+    throw new HarnessError("INVALID_OPTIONS", "with no evaluator there is one attempt; add one, or drop maxAttempts.");
+  }
+  const bare = evaluator === undefined && { evaluator: NO_REVIEW, limits: { ...limits, maxAttempts: 1 } };
+  const sprint = { ...variant, ...bare, contract, workDir } as SprintOptions<unknown>;
+  settingsFrom(sprint);
+  return sprint;
+}
+
+/** Checks every option of every run, so that a mistake in the last variant costs nothing. */
+export function plan<Task extends CompareTask, Output>(options: CompareOptions<Task, Output>) {
+  const { repeats, concurrency, retry, signal, ...parsed } = parseOptions("compare", optionsSchema, options);
+  const workDir = resolve(parsed.workDir);
+  const ids = new Set<string>();
+  const graded = options.tasks.map((task, index) => {
+    if (ids.has(task.id)) {
+      throw new HarnessError(
+        "INVALID_OPTIONS",
+        `compare: tasks[${index}].id is ${show(task.id)} again; give it its own.`,
+      );
+    }
+    ids.add(task.id);
+    const made = typeof options.grader === "function" ? options.grader(task) : options.grader;
+    const grader = parseOptions("compare", implementing<Evaluator<unknown>>("evaluate"), made, "grader");
+    assertCovered("compare's grader", grader, task.contract.criteria);
+    return { task, grader };
+  });
+
+  // Variants take turns, so that an outage or a slow hour falls on all of them alike.
+  const runs: PlannedRun[] = [];
+  for (let repeat = 1; repeat <= repeats; repeat++) {
+    for (const { task, grader } of graded) {
+      for (const [variant, make] of Object.entries(options.variants)) {
+        const directory = join(workDir, "runs", directoryNameFor(variant), `${directoryNameFor(task.id)}-${repeat}`);
+        try {
+          runs.push({
+            variant,
+            task,
+            repeat,
+            grader,
+            sprint: sprintFor(make(task) as Variant<unknown>, task, directory),
+          });
+        } catch (cause) {
+          if (!(cause instanceof HarnessError)) throw cause;
+          const where = `compare: variant ${show(variant)} on task ${show(task.id)}`;
+          throw new HarnessError(cause.code, `${where}: ${cause.message}`, { cause });
+        }
+      }
+    }
+  }
+  return { workDir, runs, concurrency, retry, signal };
+}

@@ -1,0 +1,82 @@
+import { plural } from "../../core/text.js";
+import { addUsage, NO_USAGE } from "../../core/usage.js";
+import { inline, page } from "../../core/views/markdown.js";
+import { rateOf } from "../calibrate/statistics.js";
+import type { ComparedRun, Comparison, VariantSummary } from "./types.js";
+
+type Spend = Comparison["grader"];
+
+export function totalOf(spends: Spend[]): Spend {
+  return {
+    usage: spends.reduce((total, { usage }) => addUsage(total, usage), { ...NO_USAGE }),
+    unpriced: spends.some(({ unpriced }) => unpriced),
+  };
+}
+
+export function summarise(runs: ComparedRun[]): VariantSummary {
+  const byTask = new Map(runs.map(({ taskId }) => [taskId, [] as (boolean | undefined)[]]));
+  for (const { taskId, grade } of runs) byTask.get(taskId)?.push(grade === "unknown" ? undefined : grade === "pass");
+  const mean = (key: "attempts" | "activeMs") => runs.reduce((sum, run) => sum + run[key], 0) / runs.length;
+  return {
+    runs: runs.length,
+    passed: rateOf([...byTask.values()]),
+    falsePasses: runs.filter(({ status, grade }) => status === "passed" && grade === "fail").length,
+    meanAttempts: mean("attempts"),
+    meanActiveMs: mean("activeMs"),
+    ...totalOf(runs),
+  };
+}
+
+const percent = (share: number): string => `${Number((share * 100).toFixed(1))}%`;
+
+/** Neither a small cost nor an unpriced one is shown as free. */
+function costPer(count: number, { usage, unpriced }: Spend): string {
+  if (count === 0) return "–";
+  const cost = usage.costUsd / count;
+  if (unpriced && cost === 0) return "no price";
+  return `${unpriced ? "over " : ""}$${cost > 0 && cost < 0.1 ? cost.toPrecision(2) : cost.toFixed(2)}`;
+}
+
+function cellsOf(name: string, summary: VariantSummary): string[] {
+  const { runs, passed, falsePasses, meanAttempts, meanActiveMs } = summary;
+  return [
+    inline(name).replace(/(?<!^\\)\|/g, "\\|"),
+    `${passed.count} of ${passed.of}${passed.unknown > 0 ? `, ${passed.unknown} unknown` : ""}`,
+    `${passed.rate === null ? "–" : percent(passed.rate)} (${percent(passed.low)} to ${percent(passed.high)})`,
+    String(falsePasses),
+    meanAttempts.toFixed(1),
+    costPer(runs, summary),
+    costPer(passed.count, summary),
+    `${(meanActiveMs / 1000).toFixed(1)} s`,
+  ];
+}
+
+const HEADINGS = [
+  "Variant",
+  "Passed",
+  "Rate (95% interval)",
+  "False passes",
+  "Attempts",
+  "Cost per run",
+  "Cost per pass",
+  "Time per run",
+];
+
+export function renderTable(summaries: (readonly [string, VariantSummary])[], grader: Spend): string {
+  const rows = [HEADINGS, ...summaries.map(([name, summary]) => cellsOf(name, summary))];
+  const widths = HEADINGS.map((_, column) => Math.max(...rows.map((cells) => cells[column]?.length ?? 0)));
+  rows.splice(
+    1,
+    0,
+    widths.map((width) => "-".repeat(width)),
+  );
+  const lines = rows.map((cells) => `| ${cells.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join(" | ")} |`);
+  const unknown = summaries.reduce((sum, [, { passed }]) => sum + passed.unknown, 0);
+  return page(
+    lines.join("\n"),
+    `Cost of grading, which is in no row: ${costPer(1, grader)}.`,
+    unknown > 0
+      ? `Incomplete: ${plural(unknown, "run has", "runs have")} no grade yet. Call compare again to go on.`
+      : "",
+  );
+}
