@@ -4,6 +4,11 @@ import { fingerprintOf } from "../core/fingerprint.js";
 import type { Evaluator, ReviewItem } from "../core/roles.js";
 import { parseOptions } from "../core/validate.js";
 import type { BrowserCheck, CheckFunction } from "./check.js";
+import { accessible } from "./checks/accessible.js";
+import { contrast } from "./checks/contrast.js";
+import { flow } from "./checks/flow.js";
+import { noConsoleErrors } from "./checks/no-console-errors.js";
+import { noOverflow } from "./checks/no-overflow.js";
 import { type AppOptions, appSchema, identityOf } from "./options.js";
 import { runCheck, verdictOfThrow } from "./run-check.js";
 import { openSession, type Session } from "./session.js";
@@ -18,10 +23,17 @@ export interface BrowserOptions extends AppOptions {
   check?: AnyCheck;
 }
 
-const anyCheck = z.custom<AnyCheck>(
-  (value) => typeof value === "function" || typeof (value as BrowserCheck | undefined)?.run === "function",
-  { error: "use a check such as contrast(), a function, or an object with run" },
-);
+const anyCheck = z
+  .custom<AnyCheck>(
+    (value) => typeof value === "function" || typeof (value as BrowserCheck | undefined)?.run === "function",
+    { error: "use a check such as contrast(), a function, or an object with run" },
+  )
+  .superRefine((value, context) => {
+    const uncalled = [accessible, contrast, flow, noConsoleErrors, noOverflow].find(
+      (factory) => factory === (value as unknown),
+    );
+    if (uncalled) context.addIssue({ code: "custom", message: `call it: ${uncalled.name}()` });
+  });
 const checkTable = z.record(z.string(), anyCheck, { error: "use { [criterionId]: check }, or a function" });
 const schema = appSchema.safeExtend({ checks: z.unknown().optional(), check: anyCheck.optional() });
 

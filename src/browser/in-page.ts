@@ -15,19 +15,13 @@ function domHelpers() {
 
   /** Every element and every text node with something in it, open shadow roots included, in document order. */
   const walk = (root: Node = document, found = { elements: [] as Element[], texts: [] as Text[] }) => {
-    const walker = document.createTreeWalker(root, NodeFilter.SHOW_ELEMENT | NodeFilter.SHOW_TEXT, (node) =>
-      /^(head|script|style|noscript)$/.test((node as Element).localName)
-        ? NodeFilter.FILTER_REJECT
-        : NodeFilter.FILTER_ACCEPT,
-    );
-    for (let node = walker.nextNode(); node; node = walker.nextNode()) {
-      if (node.nodeType === Node.TEXT_NODE) {
-        if (node.textContent?.trim()) found.texts.push(node as Text);
-        continue;
-      }
+    for (let node = root.firstChild; node; node = node.nextSibling) {
+      if (node.nodeType === Node.TEXT_NODE && node.textContent?.trim()) found.texts.push(node as Text);
       const element = node as Element;
+      if (node.nodeType !== Node.ELEMENT_NODE || /^(head|script|style|noscript)$/.test(element.localName)) continue;
       found.elements.push(element);
       if (element.shadowRoot) walk(element.shadowRoot, found);
+      walk(element, found);
     }
     return found;
   };

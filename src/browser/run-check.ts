@@ -14,6 +14,7 @@ import { reasonOf, Tab } from "./tab.js";
 
 type Verdict = Omit<ReviewItem, "criterionId">;
 
+const RESPONSE_WAIT_MS = 1500;
 const verdictSchema = z.object({ status: z.enum(["pass", "fail", "error"]) });
 
 export function isVerdict(value: unknown): value is Verdict {
@@ -69,18 +70,31 @@ export async function runCheck(
     },
     signal: ended.signal,
   };
+  let loaded = false;
   let crashed = false;
   page.once("crash", () => {
     crashed = true;
   });
   const judge = async () => {
     await tab.visit(check.path ?? options.path);
+    loaded = true;
     return verdictOf(await check.run(page, visit), criterion);
+  };
+  const overdue = async () => {
+    const responds =
+      loaded &&
+      (await within(
+        RESPONSE_WAIT_MS,
+        page.evaluate("0").catch(() => {}),
+        signal,
+      )) !== TIMED_OUT;
+    if (!responds || check.onTimeout === "fail") return tab.overdue(timeoutMs);
+    return new StepError(`The check did not finish within ${timeoutMs} ms, though the page responds. Raise timeoutMs.`);
   };
 
   try {
     const outcome = await within(timeoutMs, judge().catch(verdictOfThrow), signal);
-    const verdict = outcome === TIMED_OUT ? verdictOfThrow(tab.overdue(timeoutMs)) : outcome;
+    const verdict = outcome === TIMED_OUT ? verdictOfThrow(await overdue()) : outcome;
     if (crashed || !session.chromium.isConnected())
       throw new StepError("Chromium crashed or was closed during the check.");
     // A page that is stuck or gone cannot be pictured, and the verdict stands without it.

@@ -24,7 +24,7 @@ export async function review(outputDir, options, extra = {}) {
     output: "",
     outputDir,
     criteria: Object.keys(options.checks ?? {}).map((id) => ({ id, description: `${id} holds` })),
-    evidenceDir: tempDir(),
+    evidenceDir: extra.evidenceDir ?? tempDir(),
     signal: new AbortController().signal,
     recordUsage: () => {},
     ...extra,
@@ -44,4 +44,19 @@ export async function otherServer(handler = (_request, response) => response.end
   };
   onTestFinished(close);
   return { origin: `http://127.0.0.1:${server.address().port}`, seen, close };
+}
+
+/** Runs one check on many pages in one tab, which is much quicker than a context for each. */
+export async function onPages(outputDir, paths, check) {
+  const results = {};
+  const run = async (page, visit) => {
+    for (const path of paths) {
+      await page.goto(`/${path}`);
+      results[path] = await check.run(page, { ...visit, screenshot: async () => {} });
+    }
+    return true;
+  };
+  const { all } = await review(outputDir, { static: true, path: paths[0], timeoutMs: 170_000, checks: { all: run } });
+  if (all.status !== "pass") throw new Error(`After ${Object.keys(results).at(-1)}: ${all.evidence}`);
+  return results;
 }

@@ -10,7 +10,7 @@ import { reasonOf } from "../tab.js";
  */
 export function flow(journey: (page: Page, visit: Visit) => unknown, options: CheckOptions = {}): BrowserCheck {
   parseOptions("flow", aFunction(), journey, "journey");
-  return defineCheck("flow", {}, options, () => async (page, visit): Promise<CheckResult> => {
+  const check = defineCheck("flow", {}, options, () => async (page, visit): Promise<CheckResult> => {
     let result: unknown;
     try {
       result = await journey(page, visit);
@@ -30,4 +30,5 @@ export function flow(journey: (page: Page, visit: Visit) => unknown, options: Ch
       fix: `Make this work in the browser: ${visit.criterion.description}`,
     };
   });
+  return { ...check, onTimeout: "fail" };
 }

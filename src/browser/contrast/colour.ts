@@ -3,10 +3,11 @@ export type Colour = number;
 
 const channelsOf = (colour: Colour) => [colour >> 16, (colour >> 8) & 255, colour & 255];
 
-function linear(channel: number): number {
+const LINEAR = Array.from({ length: 256 }, (_, channel) => {
   const value = channel / 255;
   return value <= 0.04045 ? value / 12.92 : ((value + 0.055) / 1.055) ** 2.4;
-}
+});
+const linear = (channel: number) => LINEAR[channel] as number;
 
 /** WCAG's relative luminance. */
 export function luminance(colour: Colour): number {

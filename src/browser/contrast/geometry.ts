@@ -58,13 +58,22 @@ export function makeGeometry(dom: Dom) {
     return isLegible && (isBestView || area(part) >= 0.7 * area(box)) ? part : undefined;
   };
 
+  const isPinned = (element: Element) => /fixed|sticky/.test(getComputedStyle(element).position);
+  let bars: Box[] = [];
+  const findBars = () => {
+    bars = dom.walk().elements.filter(isPinned).map(paddingBox);
+  };
+
   /** A fixed or sticky element over the box, or "faded" for text that scrolling may yet reveal. */
-  const obstacle = ({ element }: Piece, [left, top, right, bottom]: Box): Element | "faded" | undefined => {
-    const onTop = (element.getRootNode() as Document).elementFromPoint((left + right) / 2, (top + bottom) / 2);
+  const obstacle = ({ element }: Piece, box: Box): Element | "faded" | undefined => {
+    const [left, top, right, bottom] = box;
+    // Hit testing every letter would be most of the work.
+    const onTop =
+      bars.some((bar) => area(overlap(bar, box)) > 0) &&
+      (element.getRootNode() as Document).elementFromPoint((left + right) / 2, (top + bottom) / 2);
     if (onTop && onTop !== element) {
       const own = dom.lineage(element);
-      const isBar = (each: Element) => !own.includes(each) && /fixed|sticky/.test(getComputedStyle(each).position);
-      const bar = dom.lineage(onTop).find(isBar);
+      const bar = dom.lineage(onTop).find((each) => !own.includes(each) && isPinned(each));
       if (bar) return bar;
     }
     return top > innerHeight / 2 && !element.checkVisibility({ opacityProperty: true }) ? "faded" : undefined;
@@ -92,6 +101,7 @@ export function makeGeometry(dom: Dom) {
     boxOf,
     clipOf,
     visiblePart,
+    findBars,
     obstacle,
     bringOnView,
     touchesViewport: (box: Box) => area(overlap(box, screen())) > 0,

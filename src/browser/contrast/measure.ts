@@ -17,32 +17,33 @@ export interface Reading {
   background: Colour;
 }
 
-const colourAt = ({ data, width }: Picture, x: number, y: number) => data.readUIntBE((y * width + x) * 4, 3);
+const colourAt = ({ data, width }: Picture, x: number, y: number) => data.readUInt32BE((y * width + x) * 4) >>> 8;
+
+function laidOn(background: Colour, [red = 0, green = 0, blue = 0, alpha = 0]: number[]): Colour {
+  return blend((red << 16) | (green << 8) | blue, background, alpha / 255);
+}
 
 /**
  * The highest contrast between a letter's colour and the pixels around its glyph, as the W3C rule defines it.
  * Undefined if the letter changes no pixel: it is covered, or has the colour of its background.
  */
-function readLetter({ normal, hidden, solid }: Pictures, box: Box, declared?: number[]): Reading | undefined {
+function readLetter({ normal, hidden, solid }: Pictures, box: Box, declared: number[][]): Reading | undefined {
   const [left, top] = [Math.max(0, Math.round(box[0])), Math.max(0, Math.round(box[1]))];
   const [right, bottom] = [Math.min(normal.width, Math.round(box[2])), Math.min(normal.height, Math.round(box[3]))];
   const isGlyph = (x: number, y: number) => colourAt(normal, x, y) !== colourAt(hidden, x, y);
-  const [red = 0, green = 0, blue = 0, alpha = 0] = declared ?? [];
-  const inkAt = (x: number, y: number) =>
-    declared ? blend((red << 16) | (green << 8) | blue, colourAt(hidden, x, y), alpha / 255) : colourAt(solid, x, y);
 
   const inks: Colour[] = [];
   let [x0, y0, x1, y1] = [right, bottom, left, top];
   for (let y = top; y < bottom; y++) {
     for (let x = left; x < right; x++) {
       if (!isGlyph(x, y)) continue;
-      inks.push(inkAt(x, y));
+      inks.push(colourAt(solid, x, y));
       [x0, y0, x1, y1] = [Math.min(x0, x), Math.min(y0, y), Math.max(x1, x), Math.max(y1, y)];
     }
   }
   // The median, because a neighbour's glyph or box can reach into this one.
-  const text = inks.sort((a, b) => (a === b ? 0 : luminance(a) - luminance(b)))[inks.length >> 1];
-  if (text === undefined) return undefined;
+  const fill = inks.sort((a, b) => (a === b ? 0 : luminance(a) - luminance(b)))[inks.length >> 1];
+  if (fill === undefined) return undefined;
 
   const [around, under] = [new Set<Colour>(), new Set<Colour>()];
   for (let y = Math.max(top, y0 - 1); y < Math.min(bottom, y1 + 2); y++) {
@@ -51,7 +52,13 @@ function readLetter({ normal, hidden, solid }: Pictures, box: Box, declared?: nu
     }
   }
   const best = [...(around.size > 0 ? around : under)]
-    .map((background) => ({ ratio: contrastRatio(text, background), text, background }))
+    .flatMap((background) =>
+      [fill, ...declared.map((rgba) => laidOn(background, rgba))].map((text) => ({
+        ratio: contrastRatio(text, background),
+        text,
+        background,
+      })),
+    )
     .reduce((a, b) => (b.ratio > a.ratio ? b : a));
   return best.text === best.background ? undefined : best;
 }

@@ -14,18 +14,13 @@ export function makePainter(dom: Dom) {
   const clippers = (element: Element) =>
     dom.lineage(element).filter((each) => getComputedStyle(each).backgroundClip.includes("text"));
 
-  /** The colour that draws the piece, and whether `solid` can show it. */
-  const inkOf = ({ element, node }: Piece) => {
+  /** The colours that draw the piece. */
+  const inkOf = ({ element }: Piece) => {
     const style = getComputedStyle(element, element.matches(":placeholder-shown") ? "::placeholder" : null);
     const fill = style.webkitTextFillColor;
-    const isHollow = isClear(fill) && clippers(element).length === 0;
-    const isOutline = isHollow && Number.parseFloat(style.webkitTextStrokeWidth) > 0;
-    return {
-      colour: isOutline ? style.webkitTextStrokeColor : fill,
-      isOutline,
-      canBeSolid: node !== undefined && !isOutline,
-      isShadowOnly: isHollow && !isOutline && style.textShadow !== "none",
-    };
+    const stroke = Number.parseFloat(style.webkitTextStrokeWidth) > 0 ? style.webkitTextStrokeColor : undefined;
+    const isShadowOnly = isClear(fill) && !stroke && style.textShadow !== "none" && clippers(element).length === 0;
+    return { fill, stroke, isShadowOnly };
   };
 
   const override = (element: Element, declarations: Record<string, string>) => {
@@ -46,30 +41,32 @@ export function makePainter(dom: Dom) {
     if (how === "normal") return;
     const highlights = new Map<string, Highlight>();
     const roots = new Set<Document | ShadowRoot>([document]);
-    const inks = pieces.map((piece) => ({ ...piece, ...inkOf(piece) }));
+    const inks = pieces
+      .filter(({ element, node }) => (node ?? element).isConnected)
+      .map((piece) => ({ ...piece, ...inkOf(piece) }));
     // Gradient text is a background, cut to the glyphs.
     for (const element of new Set(pieces.flatMap(({ element }) => clippers(element)))) {
       const none = { "background-image": "none", "background-color": "transparent" };
       override(element, how === "hidden" ? none : { "background-clip": "border-box" });
     }
-    for (const { element, node, colour, isOutline, canBeSolid } of inks) {
-      if (isOutline) override(element, { "-webkit-text-stroke-color": "transparent" });
+    for (const { element, node, fill, stroke } of inks) {
+      if (stroke) override(element, { "-webkit-text-stroke-color": "transparent" });
       if (!node) {
         override(element, { "-webkit-text-fill-color": "transparent" });
         continue;
       }
-      const fill = how === "solid" && canBeSolid ? colour : "transparent";
-      const highlight = highlights.get(fill) ?? new Highlight();
+      const colour = how === "solid" ? fill : "transparent";
+      const highlight = highlights.get(colour) ?? new Highlight();
       highlight.add(
         new StaticRange({ startContainer: node, startOffset: 0, endContainer: node, endOffset: node.length }),
       );
-      highlights.set(fill, highlight);
+      highlights.set(colour, highlight);
       roots.add(node.getRootNode() as ShadowRoot).add(element.getRootNode() as ShadowRoot);
     }
     const sheet = new CSSStyleSheet();
-    [...highlights].forEach(([fill, highlight], index) => {
+    [...highlights].forEach(([colour, highlight], index) => {
       const name = `harness-kit-${index}`;
-      sheet.insertRule(`::highlight(${name}) { color: transparent; background-color: ${fill} }`);
+      sheet.insertRule(`::highlight(${name}) { color: transparent; background-color: ${colour} }`);
       CSS.highlights.set(name, highlight);
       undo.push(() => CSS.highlights.delete(name));
     });

@@ -1,6 +1,5 @@
 import type { CDPSession, ElementHandle, Frame, JSHandle } from "playwright";
 import { pageCall } from "../in-page.js";
-import { SCREENSHOT_TIMEOUT_MS } from "../screenshots.js";
 import { makeGeometry } from "./geometry.js";
 import { type Picture, type Pictures, type Reading, readSample } from "./measure.js";
 import { makePainter, type Paint } from "./painter.js";
@@ -22,6 +21,20 @@ export interface Scan {
   survey: JSHandle<Survey>;
 }
 
+type Clip = Record<"x" | "y" | "width" | "height", number>;
+
+/** Most of the cost is in encoding and decoding pixels, so only those with text are pictured. */
+function clipAround(samples: Sample[]): Clip {
+  const [left, top, right, bottom] = samples
+    .flatMap(({ boxes }) => boxes)
+    .reduce(
+      (a, b) => [Math.min(a[0], b[0]), Math.min(a[1], b[1]), Math.max(a[2], b[2]), Math.max(a[3], b[3])],
+      samples[0]?.boxes[0] ?? [0, 0, 1, 1],
+    );
+  const [x, y] = [Math.floor(left), Math.floor(top)];
+  return { x, y, width: Math.ceil(right) - x, height: Math.ceil(bottom) - y };
+}
+
 function contentOrigin(owner: ElementHandle): Promise<[number, number]> {
   return owner.evaluate((element: Element): [number, number] => {
     const { paddingLeft, paddingTop } = getComputedStyle(element);
@@ -40,12 +53,10 @@ export async function scanFrame(
   const survey: JSHandle<Survey> = await frame.evaluateHandle(
     pageCall(makeSurvey, findPieces, makePainter, makeGeometry, exclude),
   );
-  const origin: [number, number] = owner ? await contentOrigin(owner) : [0, 0];
-  const picture = async (how: Paint): Promise<Picture> => {
+  const picture = async (how: Paint, clip: Clip): Promise<Picture> => {
     await survey.evaluate((it, how) => it.paint(how), how);
-    if (owner) return PNG.sync.read(await owner.screenshot({ timeout: SCREENSHOT_TIMEOUT_MS }));
-    const { data } = await devtools.send("Page.captureScreenshot", { optimizeForSpeed: true });
-    return PNG.sync.read(Buffer.from(data, "base64"), { checkCRC: false });
+    const timeout = 0;
+    return PNG.sync.read(await (owner ? owner.screenshot({ timeout }) : frame.page().screenshot({ clip, timeout })));
   };
   const holdScripts = (value: boolean) => devtools.send("Emulation.setScriptExecutionDisabled", { value });
 
@@ -56,11 +67,14 @@ export async function scanFrame(
     // Timers that fall due meanwhile are lost, so scripts are held only on a page whose text has been seen to move.
     const hold = isRestless && !owner;
     if (hold) await holdScripts(true);
-    const samples = await survey.evaluate((it) => it.look());
+    // As one string: Playwright is slow to carry thousands of small arrays.
+    const samples: Sample[] = JSON.parse(await survey.evaluate((it) => JSON.stringify(it.look())));
+    const clip = clipAround(samples);
+    const origin: [number, number] = owner ? await contentOrigin(owner) : [-clip.x, -clip.y];
     const pictures: Pictures = {
-      hidden: await picture("hidden"),
-      solid: await picture("solid"),
-      normal: await picture("normal"),
+      hidden: await picture("hidden", clip),
+      solid: await picture("solid", clip),
+      normal: await picture("normal", clip),
     };
     const moved = await survey.evaluate((it) => it.finish());
     if (hold) await holdScripts(false);

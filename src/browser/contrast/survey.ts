@@ -13,8 +13,8 @@ export interface Sample {
   label: string;
   boxes: Box[];
   isLarge: boolean;
-  /** Red, green, blue and alpha from 0 to 255, for text that cannot be painted solid. */
-  declared?: number[];
+  /** Colours that `solid` cannot show: an outline, or a form control's text. Red, green, blue and alpha, to 255. */
+  declared: number[][];
   isShadowOnly: boolean;
 }
 
@@ -42,6 +42,7 @@ export function makeSurvey(
 
   /** Scripts add and replace text. A piece is known by its place, so that a ticking clock is measured once. */
   const refresh = () => {
+    geometry.findBars();
     const places = new Map<Element, Entry[]>();
     for (const entry of entries.filter(({ node }) => node && !node.isConnected)) {
       places.set(entry.element, [...(places.get(entry.element) ?? []), entry]);
@@ -59,21 +60,27 @@ export function makeSurvey(
   };
   const stateOf = (entry: Entry) => JSON.stringify([geometry.boxOf(entry), entry.node?.data]);
 
-  const sampleOf = (entry: Entry, boxes: Box[]): Sample => {
-    const { element, id, text } = entry;
-    const { colour, canBeSolid, isShadowOnly } = painter.inkOf(entry);
-    const { fontSize, fontWeight } = getComputedStyle(element);
-    const points = Number.parseFloat(fontSize) * 0.75 + 0.01;
-    const isLarge = points >= 18 || (points >= 14 && Number(fontWeight) >= 700);
-    const sample = { id, label: dom.describe(element, text), boxes, isLarge, isShadowOnly };
-    if (canBeSolid) return sample;
+  /** A canvas reads every colour syntax. */
+  const rgbaOf = (colour: string, element: Element) => {
     const styles = dom.lineage(element).map((each) => getComputedStyle(each));
     if (element.matches(":placeholder-shown")) styles.push(getComputedStyle(element, "::placeholder"));
     canvas.reset();
     canvas.globalAlpha = styles.reduce((alpha, { opacity }) => alpha * Number(opacity), 1);
     canvas.fillStyle = colour;
     canvas.fillRect(0, 0, 1, 1);
-    return { ...sample, declared: [...canvas.getImageData(0, 0, 1, 1).data] };
+    return [...canvas.getImageData(0, 0, 1, 1).data];
+  };
+
+  const sampleOf = (entry: Entry, boxes: Box[]): Sample => {
+    const { element, id, text } = entry;
+    const { fill, stroke, isShadowOnly } = painter.inkOf(entry);
+    const { fontSize, fontWeight } = getComputedStyle(element);
+    const points = Number.parseFloat(fontSize) * 0.75 + 0.01;
+    const isLarge = points >= 18 || (points >= 14 && Number(fontWeight) >= 700);
+    const declared = [entry.node ? undefined : fill, stroke].flatMap((colour) =>
+      colour ? [rgbaOf(colour, element)] : [],
+    );
+    return { id, label: dom.describe(element, text), boxes, isLarge, isShadowOnly, declared };
   };
 
   return {
