@@ -8,7 +8,7 @@ import { parseOptions, wholeNumber } from "../core/validate.js";
 import { askModel, modelOption, parseJsonReply, replyFormat } from "../models/ask.js";
 import { bullets, FENCE_RULE, fence, paragraphs, section } from "../models/fence.js";
 import { isAttachment, loadSources, renderMaterials, type Sources, sourcesOption } from "../models/material.js";
-import { type OutputSchema, outputSchema, schemaOption } from "../models/output-schema.js";
+import { type OutputSchema, outputSchema, type ReplySchema, schemaOption } from "../models/output-schema.js";
 import { reviewImages } from "../models/review-images.js";
 import { progressSections, renderContract, renderSections } from "../models/task-prompt.js";
 
@@ -17,7 +17,7 @@ export interface ModelGeneratorOptions<Output = string> {
   /** What to work from, by name: text, JSON values, or the bytes of an image or a PDF. Default: none. */
   sources?: Sources;
   /** A zod schema or a plain JSON Schema. Default: none, and the output is the reply's text. */
-  schema?: z.ZodType<Output> | object;
+  schema?: ReplySchema<Output>;
   /** Added to the generator's own instructions. Default: none. */
   instructions?: string;
   /** How often, within one attempt, a reply that does not fit `schema` goes back to the model. Default: 2. */
@@ -28,7 +28,7 @@ export interface ModelGeneratorOptions<Output = string> {
 export interface GeneratorFactory<Options> {
   <Output>(options: Options & { schema: z.ZodType<Output> }): Generator<Output>;
   (options: Options & { schema?: undefined }): Generator<string>;
-  <Output = unknown>(options: Options & { schema?: object }): Generator<Output>;
+  <Output = unknown>(options: Options & { schema?: ReplySchema<Output> }): Generator<Output>;
 }
 
 const MAX_PROBLEMS_LENGTH = 4000;

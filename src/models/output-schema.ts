@@ -7,6 +7,10 @@ import { HarnessError, messageOf } from "../core/errors.js";
 import { formatPath } from "../core/validate.js";
 import { jsonSchemaOf } from "./ask.js";
 
+/** A zod schema, or a plain JSON Schema. */
+// biome-ignore lint/suspicious/noExplicitAny: with `unknown`, a schema typed by an interface would not fit
+export type ReplySchema<Output> = z.ZodType<Output> | { _zod?: never; [keyword: string]: any };
+
 /** The shape that a reply must have: as a model is told it, and as it is checked. */
 export interface OutputSchema {
   json: Record<string, unknown>;
@@ -41,7 +45,7 @@ function fromJsonSchema(schema: object): OutputSchema {
   };
 }
 
-export const schemaOption = z.custom<object>(
+export const schemaOption = z.custom<ReplySchema<unknown>>(
   (value) =>
     value instanceof z.core.$ZodType ||
     // Read as JSON Schema, another library's schema would accept anything.

@@ -53,14 +53,17 @@ describe.skipIf(!hasSandbox)("a sandboxed shell", () => {
     expect(readFileSync(join(workDir, "events.jsonl"), "utf8")).not.toMatch(/^x$/m);
   });
 
-  it("reaches an allowed host, and cannot change the repository that is there", async () => {
+  it("reaches an allowed host, and cannot change the repository or read a journal kept in it", async () => {
     const outputDir = tempDir();
     mkdirSync(join(outputDir, ".git"));
     writeFileSync(join(outputDir, ".git/config"), "safe");
-    const command = `echo bad > .git/config; mkdir .git/hooks; mv .git moved; ${await fetchCommand()}`;
-    const { text } = await inSandbox(command, { allowedDomains: ["127.0.0.1"] }, { outputDir });
+    const command = `echo bad > .git/config; mkdir .git/hooks; mv .git moved; cat .git/run/*.jsonl; ${await fetchCommand()}`;
+    const workspace = { snapshot: async () => "none", restore: async () => {} };
+    const where = { outputDir, workDir: join(outputDir, ".git/run"), workspace };
+    const { text } = await inSandbox(command, { allowedDomains: ["127.0.0.1"] }, where);
+    expect(text).not.toContain("sprint-started");
     expect(text.match(/reached \/\w+/g)).toEqual(["reached /proxied"]);
-    expect(readdirSync(outputDir, { recursive: true })).toEqual([".git", ".git/config"]);
+    expect([readdirSync(outputDir), readdirSync(join(outputDir, ".git"))]).toEqual([[".git"], ["config", "run"]]);
     expect(readFileSync(join(outputDir, ".git/config"), "utf8")).toBe("safe");
   });
 });

@@ -75,6 +75,26 @@ describe("a judge with tools", () => {
     }
   });
 
+  it("cannot read a work directory that lies inside outputDir", async () => {
+    const outputDir = tempDir();
+    const toolCalls = [
+      { name: "read_file", input: { path: "runs/1/plan.md" } },
+      { name: "search_files", input: { text: "reasoning" } },
+    ];
+    const model = scriptedModel([{ toolCalls, ...verdict({ observations: [2] }) }], { accepts: ["tools"] });
+    await sprint({
+      outputDir,
+      workDir: join(outputDir, "runs/1"),
+      workspace: { snapshot: async () => "none", restore: async () => {} },
+      generator: { generate: async () => ({ output: "Done", plan: "REASONING" }) },
+      evaluator: modelJudge({ model, readFiles: true }),
+    });
+    expect(model.calls[0].toolResults).toMatchObject([
+      { isError: true },
+      { text: expect.stringMatching(/No matches/) },
+    ]);
+  });
+
   it.skipIf(!hasChromium)("finds a broken button behind a confirm dialog in Chromium", async () => {
     const page = (action) => `<!doctype html><title>List</title><link rel="icon" href="data:,"><ul><li>Milk</li></ul>
       <button onclick="if (confirm('Really delete?')) document.querySelector('li').${action}()">Delete</button>`;

@@ -1,7 +1,9 @@
+import { existsSync } from "node:fs";
 import { readdir, realpath, stat } from "node:fs/promises";
-import { isAbsolute, join, normalize, relative, resolve, sep } from "node:path";
+import { dirname, isAbsolute, join, normalize, relative, resolve, sep } from "node:path";
 import { z } from "zod";
 import { isInside, realPathInside } from "../../core/paths.js";
+import { JOURNAL } from "../../core/workdir/layout.js";
 
 /** Where a project keeps the generator's reasoning. A `.git` is hidden too, at any depth, for its commit messages. */
 const ALWAYS_HIDDEN = ["claude-progress.txt", "tasks/current-task.md", "tasks/history"];
@@ -37,9 +39,13 @@ export async function visibleFiles(outputDir: string, hide: readonly string[]): 
     relative(root, path).toLowerCase().split(sep).includes(".git") ||
     hidden.some((secret) => isInside(secret, path.toLowerCase()));
 
+  // With a workspace of the caller's, this sprint's work directory and others can lie inside outputDir.
+  const isInWorkDir = (path: string): boolean =>
+    path !== root && ([JOURNAL, "task.md"].every((name) => existsSync(join(path, name))) || isInWorkDir(dirname(path)));
+
   async function find(path: string, skip: string | undefined, enter: boolean): Promise<VisibleFile[] | undefined> {
     const realPath = await realPathInside(root, path).catch(() => undefined);
-    if (realPath === undefined || isHidden(path) || isHidden(realPath)) return undefined;
+    if (realPath === undefined || isHidden(path) || isHidden(realPath) || isInWorkDir(realPath)) return undefined;
     const stats = await stat(realPath);
     if (stats.isFile()) return [{ name: relative(root, path).replaceAll(sep, "/"), realPath }];
     if (!stats.isDirectory()) return undefined;
