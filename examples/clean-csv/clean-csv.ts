@@ -49,10 +49,10 @@ export async function cleanCsv(options: Options, cwd: string, signal?: AbortSign
     contract,
     generator,
     evaluator: evaluatorFor(job),
-    limits: { maxAttempts: 5, stallAfter: 2, maxCostUsd: 2 },
+    limits: { maxAttempts: 5, stallAfter: options.claude ? 2 : 1, maxCostUsd: 2 },
     onEvent: progress(),
     signal,
   });
-  console.log(`\n${finish(result, job, contract)}\nWork directory: ${workDir}`);
+  console.log(`\n${await finish(result, job, contract)}\nWork directory: ${workDir}`);
   return result;
 }

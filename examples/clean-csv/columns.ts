@@ -21,7 +21,7 @@ export interface Column {
   key: string;
   index: number;
   kind: "text" | "number" | "date" | "boolean";
-  /** Missing if no value depends on it, as is `order`. */
+  /** Missing, as is `order`, only if each cell can be read in just one way. */
   decimal?: Decimal;
   order?: Order;
   unit?: string;
@@ -82,12 +82,11 @@ function settle<Way>(
 ): Way | undefined {
   const readings = cells.map((cell) => ({ ...cell, values: ways.map((way) => read(cell.text, way)) }));
   const open = readings.filter(({ values }) => !values.includes(undefined) && values[0] !== values[1]);
-  if (open.length === 0) return undefined;
   const clear = readings.filter(({ values }) => values.filter((value) => value !== undefined).length === 1);
   const followed = ways.filter((_, index) => clear.some(({ values }) => values[index] !== undefined));
   const styles = new Set(clear.map(({ text }) => styleOf(text)));
   const unsettled = open.find(({ text }) => followed.length !== 1 || !styles.has(styleOf(text)));
-  if (!unsettled) return followed[0];
+  if (!unsettled) return followed.length === 1 ? followed[0] : undefined;
   const fix =
     followed.length > 1
       ? "the column is written both ways. Rewrite the column one way"

@@ -118,7 +118,7 @@ export function totalsProblems(totals: Row[], columns: Column[], records: Item[]
       if (!/\d/.test(cell) || (typeof given === "number" && (agree(given, all) || agree(given, section)))) return [];
       return (
         `Line ${line}: the totals row has ${quote(cell)} for ${column.key}, but the records add up to ` +
-        `${rounded(all)}. If that line is a record, pass --keep-line ${line}.`
+        `${rounded(all)}. If that line is a record, pass --keep-line ${line} or --keep-line all.`
       );
     });
   });
@@ -140,10 +140,15 @@ export function crossChecks(columns: Column[], rows: Row[], sample: Item[]): Cro
   const numbers = keysOf("number");
   const totals = rows.filter(({ leftOut }) => leftOut === TOTALS);
   const summed = columns.filter(({ kind }) => kind === "number");
+  const unproven = totals
+    .filter(({ cells }) => !summed.some(({ index }) => /\d/.test(cells[index] ?? "")))
+    .map(
+      ({ line }) => `Line ${line} is called a total, but sums no column. If it is a record, pass --keep-line ${line}.`,
+    );
   const totalsRow: CrossCheck = {
     id: "totals-row",
     description: "the records add up to the file's totals row",
-    problems: (records) => totalsProblems(totals, summed, records),
+    problems: (records) => [...unproven, ...totalsProblems(totals, summed, records)],
   };
   return [
     ...numbers

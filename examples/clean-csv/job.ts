@@ -47,7 +47,8 @@ function refuseUnnamedTotals(table: Table, columns: Column[], options: Options):
   const last = rows.pop() as Row;
   const hasGap = last.cells.slice(0, table.names.length).includes("");
   const labels = last.cells.filter((cell) => cell && !isNumber(cell));
-  if (rows.length < 3 || !hasGap || labels.length > 1 || options.keepLines.includes(last.line)) return;
+  const isKept = options.keepAll || options.keepLines.includes(last.line);
+  if (rows.length < 3 || !hasGap || labels.length > 1 || isKept) return;
   const summed = columns.filter(({ kind, index }) => kind === "number" && /[1-9]/.test(last.cells[index] ?? ""));
   const records = rows.map((row) => itemOf(row, summed));
   const isSum = summed.some(({ key }) => records.filter((record) => record[key]).length >= 3);

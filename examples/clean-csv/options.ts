@@ -9,7 +9,8 @@ export const USAGE = `Usage: npm run demo -- [FILE.csv] [options]
   --separator CHARACTER  What stands between cells.
   --header-line N        The line that names the columns, or 0 if none does.
   --drop-line N          Leave this line out.
-  --keep-line N          This line is a record, whatever it looks like.
+  --keep-line N|all      This line is a record, even if it looks like a totals row.
+  --pad-rows             Take the cells that a short row lacks to be empty ones at its end.
   --skip CHECK           Leave out a cross-field check that does not apply.
   --work-dir DIR         Where each run gets its folder. Default: work/ in the checkout.`;
 
@@ -40,6 +41,7 @@ function parse(args: string[]) {
     "header-line": one,
     "drop-line": many,
     "keep-line": many,
+    "pad-rows": { type: "boolean" },
     skip: many,
     "work-dir": one,
   } as const;
@@ -67,7 +69,9 @@ export function readOptions(args: string[]) {
     separator: values.separator,
     headerLine: headerLine === undefined ? undefined : lineNumber("header-line", headerLine),
     dropLines: values["drop-line"].map((text) => lineNumber("drop-line", text)),
-    keepLines: values["keep-line"].map((text) => lineNumber("keep-line", text)),
+    keepLines: values["keep-line"].flatMap((text) => (text === "all" ? [] : lineNumber("keep-line", text))),
+    keepAll: values["keep-line"].includes("all"),
+    padRows: values["pad-rows"],
     skip: values.skip,
   };
 }

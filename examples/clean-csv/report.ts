@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { ReviewItem, SprintContract, SprintResult } from "harness-kit";
+import { type ReviewItem, readSprint, type SprintContract, type SprintResult } from "harness-kit";
 import { describeColumn } from "./columns.js";
 import { type Job, type Output, recordRows } from "./job.js";
 import { NO_VALUE, quote } from "./spellings.js";
@@ -35,11 +35,13 @@ function advice({ criterionId }: ReviewItem, job: Job): string[] {
   return ["Correct or empty each cell, pass --text COLUMN to keep a column as written, or pass --drop-line N."];
 }
 
-function describeFailure(result: SprintResult<Output>, job: Job): string[] {
+async function describeFailure(result: SprintResult<Output>, job: Job): Promise<string[]> {
   if (result.status === "paused") {
     return [`Paused: ${result.error?.message ?? result.reason}`, "Run the same command again to go on."];
   }
-  const failed = result.review?.items.filter(({ status, criterionId: id }) => status === "fail" && id !== "no-repeats");
+  // The last review names only what could not be repaired. The best one may be from before any repair.
+  const { lastReview } = await readSprint(result.workDir);
+  const failed = lastReview?.items.filter(({ status, criterionId: id }) => status === "fail" && id !== "no-repeats");
   // The schema's complaints are those of `values` again, without the line numbers.
   const shown = failed?.filter(({ criterionId }) => criterionId !== "shape" || failed.length === 1) ?? [];
   return [
@@ -49,8 +51,8 @@ function describeFailure(result: SprintResult<Output>, job: Job): string[] {
 }
 
 /** Saves the records if they passed, and says what was checked or what stands in the way. */
-export function finish(result: SprintResult<Output>, job: Job, contract: SprintContract): string {
-  if (result.status !== "passed") return describeFailure(result, job).join("\n");
+export async function finish(result: SprintResult<Output>, job: Job, contract: SprintContract): Promise<string> {
+  if (result.status !== "passed") return (await describeFailure(result, job)).join("\n");
   const records = result.output.records.map(({ _line, ...values }) => values);
   const path = join(result.workDir, "records.json");
   writeFileSync(path, `${JSON.stringify(records, null, 2)}\n`);

@@ -14,6 +14,7 @@ const DIGITS = {
   ".": /^(\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.(\d+))?(e[-+]?\d+)?$/i,
   ",": /^(\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,(\d+))?(e[-+]?\d+)?$/i,
 };
+const LONGEST_VALUE = 60;
 const MONTHS = "january february march april may june july august september october november december".split(" ");
 
 /** Full-width digits, typographic signs and no-break spaces as their plain forms. Not NFKC, which makes 10² 102. */
@@ -35,6 +36,7 @@ export function isCurrency(unit: string): boolean {
 }
 
 export function readNumber(cell: string, decimal: Decimal): number | undefined {
+  if (cell.length > LONGEST_VALUE) return undefined;
   // A unit stands before or after the digits: 1h30 is not 130.
   const bare = plain(cell).replace(UNIT, "\n");
   if (/\d.*\n.*\d/.test(bare)) return undefined;
@@ -51,6 +53,7 @@ export function readNumber(cell: string, decimal: Decimal): number | undefined {
 
 /** As YYYY-MM-DD. The year must have four digits: a century is not guessed. */
 export function readDate(cell: string, order: Order): string | undefined {
+  if (cell.length > LONGEST_VALUE) return undefined;
   const text = plain(cell).replace(/(?<=\d)(st|nd|rd|th)\b/i, "");
   const parts = text.toLowerCase().split(/[-/., ]+/, 4);
   if (parts.length !== 3) return undefined;

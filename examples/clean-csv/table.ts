@@ -48,7 +48,7 @@ function rowsOf(file: string, options: Options): Row[] {
   const { data, errors } = Papa.parse<string[]>(tidied, { delimiter, newline: "\n" });
   let line = 1;
   const rows = data.map((cells): Row => {
-    const row = { line, cells: cells.map((cell) => cell.trim().normalize()) };
+    const row = { line, cells: cells.map((cell) => cell.trim().replaceAll("\u00a0", " ").normalize()) };
     line += cells.join("").split("\n").length;
     return row;
   });
@@ -90,7 +90,8 @@ function findHeader(rows: Row[]): Row {
 }
 
 function isUnitsRow(row: Row, next: Row | undefined): boolean {
-  const units = filled(row).filter((cell) => cell !== "-");
+  const units = filled(row).filter((cell) => !/^-+$/.test(cell));
+  if (units.length === 0) return true;
   const isUnit = (cell: string) => /^[([]\D+[)\]]$/.test(cell) || (!/\d/.test(cell) && isNumber(`1 ${cell}`));
   return units.every(isUnit) && row.cells.some((cell, index) => isUnit(cell) && isValue(next?.cells[index] ?? ""));
 }
@@ -98,12 +99,34 @@ function isUnitsRow(row: Row, next: Row | undefined): boolean {
 function whyLeftOut(row: Row, names: string[], isFirst: boolean, next: Row | undefined): string | undefined {
   const [label = "", ...rest] = filled(row);
   const isSums = rest.some(isNumber) && rest.every((cell) => isNumber(cell) || NO_VALUE.test(cell));
-  if (TOTALS_LABEL.test(label) && isSums) return TOTALS;
+  // Elsewhere, a Total among other text is more likely a category or a name.
+  const isFoot = !next && filled(row).length < names.length && row.cells.some(isNumber);
+  if ((isSums && TOTALS_LABEL.test(label)) || (isFoot && row.cells.some((cell) => TOTALS_LABEL.test(cell)))) {
+    return TOTALS;
+  }
   if (names.length === 1) return undefined;
   if (names.every((name, index) => name === (row.cells[index] ?? ""))) return "the header again";
-  if (isFirst && isUnitsRow(row, next)) return "a row of units";
+  if (isFirst && isUnitsRow(row, next)) return "a row of units or dashes";
   const isNote = !next && row.cells.length === 1 && /^[#*(]|: /.test(label);
   return isNote ? "a note below the table" : undefined;
+}
+
+/** How many columns are in use. With a cell too few or too many, there is no telling where a row's values belong. */
+function widthOf(records: Row[], names: string[]): number {
+  const used = (cells: string[]) => cells.findLastIndex(Boolean) + 1;
+  // A separator at the end of the header alone, or of every record, does no harm.
+  const model = records.find(({ cells }) => cells.length === names.length) ?? (records[0] as Row);
+  const ragged = records.find(
+    ({ cells }) => cells.length !== model.cells.length || cells.length < used(names) || used(cells) > names.length,
+  );
+  if (!ragged) return records.reduce((width, { cells }) => Math.max(width, used(cells)), used(names));
+  const other = ragged === model ? `the header has ${names.length}` : `line ${model.line} has ${model.cells.length}`;
+  const padding =
+    ragged.cells.length < names.length ? " If short rows only lack their last cells, pass --pad-rows." : "";
+  throw new Refusal(
+    `Line ${ragged.line}, ${quoteRow(ragged)}, has ${ragged.cells.length} cells, but ${other}. Give each column ` +
+      `one cell, put quotes around a value that holds the separator, or pass --drop-line ${ragged.line}.${padding}`,
+  );
 }
 
 /** Finds the table in a file's text, and accounts for every line that is not empty. */
@@ -121,22 +144,13 @@ export function readTable(text: string, options: Options): Table {
   const misplaced = keepLines.find((line) => line <= (header?.line ?? 0));
   if (misplaced) throw new Refusal(`Line ${misplaced} is not below the header; pass --header-line N to move that.`);
   const rows = all.slice(start + 1).map((row, index, below): Row => {
-    if (keepLines.includes(row.line)) return row;
     if (dropLines.includes(row.line)) return { ...row, leftOut: "named by --drop-line" };
+    if (options.keepAll || keepLines.includes(row.line)) return row;
     return { ...row, leftOut: whyLeftOut(row, names, index === 0, below[index + 1]) };
   });
 
   const records = rows.filter((row) => !row.leftOut);
   if (records.length === 0) throw new Refusal(`There are no records below the header on line ${header?.line ?? 0}.`);
-  // With a cell too few or too many, there is no telling which column each value belongs to.
-  const named = names.findLastIndex(Boolean) + 1;
-  const ragged = records.find(({ cells }) => cells.length < named || cells.slice(named).some(Boolean));
-  if (ragged) {
-    throw new Refusal(
-      `Line ${ragged.line}, ${quoteRow(ragged)}, has ${ragged.cells.length} cells, but the header on line ` +
-        `${header?.line ?? 0} names ${named}. Give each column one cell and a name, put quotes around a value that ` +
-        `holds the separator, or pass --drop-line ${ragged.line}.`,
-    );
-  }
-  return { names: names.slice(0, named), above, rows };
+  if (options.padRows) for (const { cells } of records) while (cells.length < names.length) cells.push("");
+  return { names: names.slice(0, widthOf(records, names)), above, rows };
 }
