@@ -44,6 +44,7 @@ export type BatchOutcome<Item, Output> = { item: Item } & (
 /** The options of `runSprint`, except that the work directory is chosen for you. */
 export type JobOptions<Output> = Omit<SprintOptions<Output>, "workDir">;
 
+/** The options of `runBatch`. */
 export interface BatchOptions<Item, Output> {
   /** Holds a work directory for each item. It is created if need be, and several processes can share it. */
   root: string;
@@ -73,6 +74,7 @@ export interface BatchStop {
   error?: unknown;
 }
 
+/** How a call to `runBatch` ended. */
 export interface BatchResult {
   /** Of the items that this call read, whoever finished them and whenever. */
   counts: Record<Status | "errored", number>;
