@@ -46,7 +46,8 @@ function checkValues(job: Job, records: Item[]) {
       const [cell, value] = [cells[index] ?? "", records[position]?.[key]];
       if (matches(value, cell, column)) return [];
       keys.add(key);
-      if (value === cell) return `Line ${line}: ${key} is ${quote(cell)}, which is not a clean ${kind}.`;
+      if (cell === "" && value === "") return `Line ${line}: ${key} is "", but an empty cell is null.`;
+      if (value === cell) return `Line ${line}: ${key} is ${quote(cell)}, which is text and not a ${kind}.`;
       return `Line ${line}: ${key} is ${typeof value === "string" ? quote(value) : value}, but the file has ${quote(cell)}.`;
     }),
   );

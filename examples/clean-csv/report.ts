@@ -27,12 +27,13 @@ export function describeJob(job: Job): string {
   return [`Rows of data: ${rows.length}. Columns:`, ...indent(columns), ...leftOut, ""].join("\n");
 }
 
-function advice({ criterionId }: ReviewItem, job: Job): string[] {
+function advice({ criterionId, fix = "" }: ReviewItem, job: Job): string[] {
   if (job.checks.some(({ id }) => id === criterionId)) {
     return [`Correct the file, or pass --skip ${criterionId} if this check does not apply to it.`];
   }
   if (criterionId !== "values") return [];
-  return ["Correct or empty each cell, pass --text COLUMN to keep a column as written, or pass --drop-line N."];
+  const flags = fix.replace(/^.*: |, /g, " --text ");
+  return [`Correct or empty each such cell, pass${flags} to keep the text as written, or pass --drop-line N.`];
 }
 
 async function describeFailure(result: SprintResult<Output>, job: Job): Promise<string[]> {

@@ -206,7 +206,10 @@ test.each([
   ['a,b\nx,1\ny,"2\nz,3', /Line 3.*quote/],
   ["name,note,town\nAl,x,Rome\nBo, Jr,y,", /Line 3.*has 4 cells, but line 2 has 3/],
   ["firm,zip\nShell,02134\nTotal,75001", /Line 3 is called a total.*--keep-line 3/],
-  ["qty,price\n1,2\n3,#DIV/0!", /written\.\n {2}Line 3: price is "#DIV\/0!", which is not a clean number\.\nCorrect/],
+  [
+    "qty,price\n1,2\n3,#DIV/0!",
+    /written\.\n {2}Line 3: price is "#DIV\/0!", which is text and not a number\.\nCorrect.* --text price /,
+  ],
   ["date\n45293\n45294", /Line 2: "45293".*serial number/],
   ["date\n2024-02-28\n2024-02-30", /Line 3: date is "2024-02-30"/],
   ["day\n25/01/2024\n01/25/2024\n01/02/2024", /Line 4.*written both ways/],
