@@ -1,0 +1,160 @@
+import { resolve } from "node:path";
+import type { Client } from "@temporalio/client";
+import { z } from "zod";
+import { workDirFor } from "../core/batch/run-item.js";
+import { HarnessError, messageOf } from "../core/errors.js";
+import type { Answer } from "../core/journal/events.js";
+import { pathSchema } from "../core/loop/options.js";
+import { parseOptions, show, wholeNumber } from "../core/validate.js";
+import { leaveNote, removeNote } from "./notes.js";
+import { ANSWER, type JobStatus, RESUME, type SentAnswer, STATUS, WORKFLOW, type WorkflowInput } from "./protocol.js";
+
+/** The options of `sprintClient`. */
+export interface SprintClientOptions {
+  /** From `@temporalio/client`. */
+  client: Client;
+  /** Default: "harness-kit". */
+  taskQueue?: string;
+  /** The workers' `root`, as this machine sees it. Only `workDir`, and an answer with a `note`, need it. */
+  root?: string;
+  /** How long a worker may be silent before its job goes to another. At least 1000. Default: 30000. */
+  heartbeatTimeoutMs?: number;
+}
+
+/** Jobs, by id. For an id that Temporal does not know, all but `submit` and `workDir` throw `NOT_FOUND`. */
+export interface SprintClient {
+  /** Queues a job. Resolves to false, and does nothing, if this id was submitted before. */
+  submit: (id: string) => Promise<boolean>;
+  /** Where it stands now. It needs no worker. */
+  status: (id: string) => Promise<JobStatus>;
+  /** Waits, through any pauses, until it is `passed`, `accepted`, `failed` or `cancelled`. */
+  result: (id: string) => Promise<JobStatus>;
+  /** Resolves once the workflow has the answer. Throws `WRONG_STATUS` unless it is paused as `needs-human`. */
+  answer: (id: string, answer: Answer) => Promise<void>;
+  /** Runs it again from its journal: after a pause, an error or a cancellation, or with a limit raised. */
+  resume: (id: string) => Promise<void>;
+  /** Asks it to stop. Its finished steps are kept. */
+  cancel: (id: string) => Promise<void>;
+  /** Its work directory, for `readSprint` and `purgeSprint`. Throws `INVALID_OPTIONS` if there is no `root`. */
+  workDir: (id: string) => string;
+}
+
+export const taskQueueSchema = z.string({ error: "use a name" }).min(1).default("harness-kit");
+
+const optionsSchema = z.strictObject({
+  client: z.custom<Client>((client) => typeof (client as Client)?.workflow?.getHandle === "function", {
+    error: "use a Client from @temporalio/client (npm install @temporalio/client)",
+  }),
+  taskQueue: taskQueueSchema,
+  root: pathSchema.optional(),
+  heartbeatTimeoutMs: wholeNumber(1000).default(30_000),
+});
+
+// Temporal keeps ids as UTF-8, in which every lone surrogate becomes the same character.
+const idSchema = z
+  .string({ error: "use a string of 1 to 1000 bytes, with no lone surrogate" })
+  .refine((id) => id !== "" && Buffer.byteLength(id) <= 1000 && !/\p{Surrogate}/u.test(id), {
+    error: "use a string of 1 to 1000 bytes, with no lone surrogate",
+  });
+
+const answerSchema: z.ZodType<Answer> = z.strictObject({
+  decision: z.enum(["accept", "reject", "retry"], { error: 'use "accept", "reject" or "retry"' }),
+  by: z.string().optional(),
+  note: z.string().optional(),
+});
+
+// By name, so that a client needs nothing imported here.
+const isNamed = (error: unknown, name: string): boolean => (error as Error | undefined)?.name === name;
+
+/** Submits jobs to the workers of `createSprintWorker`, and follows them. A job's id is its workflow id. */
+export function sprintClient(options: SprintClientOptions): SprintClient {
+  const { client, taskQueue, root, heartbeatTimeoutMs } = parseOptions("sprintClient", optionsSchema, options);
+  const checked = (id: string): string => parseOptions("sprintClient", idSchema, id, "id");
+  const handleOf = (id: string) => client.workflow.getHandle(checked(id));
+
+  async function start(id: string, reuse: "REJECT_DUPLICATE" | "ALLOW_DUPLICATE"): Promise<boolean> {
+    const args: [WorkflowInput] = [{ heartbeatTimeoutMs }];
+    try {
+      await client.workflow.start(WORKFLOW, { workflowId: checked(id), taskQueue, args, workflowIdReusePolicy: reuse });
+      return true;
+    } catch (error) {
+      if (isNamed(error, "WorkflowExecutionAlreadyStartedError")) return false;
+      throw error;
+    }
+  }
+
+  async function status(id: string): Promise<JobStatus> {
+    const found = await handleOf(id)
+      .describe()
+      .catch((error) => {
+        if (!isNamed(error, "WorkflowNotFoundError")) throw error;
+      });
+    if (found?.type !== WORKFLOW) {
+      throw new HarnessError("NOT_FOUND", `Temporal has no harness-kit job with the id ${show(id)}; submit it first.`);
+    }
+    const { name } = found.status;
+    if (name !== "RUNNING" && name !== "COMPLETED") return { status: "cancelled" };
+    return (found.memo?.[STATUS] as JobStatus | undefined) ?? { status: "running" };
+  }
+
+  /** False if the workflow has closed. */
+  async function reached(call: Promise<unknown>): Promise<boolean> {
+    try {
+      await call;
+      return true;
+    } catch (error) {
+      if (isNamed(error, "WorkflowNotFoundError")) return false;
+      throw error;
+    }
+  }
+
+  function workDir(id: string): string {
+    if (root !== undefined) return workDirFor(resolve(root), checked(id));
+    const why = "a job's files, and the note of an answer, are on the volume and not in Temporal";
+    throw new HarnessError("INVALID_OPTIONS", `sprintClient: root is missing; give the workers' root, since ${why}.`);
+  }
+
+  async function answer(id: string, given: Answer): Promise<void> {
+    const { note, ...decided } = parseOptions("answer", answerSchema, given);
+    const refusal = (why: string) => new HarnessError("WRONG_STATUS", `The job ${show(id)} takes no answer: ${why}.`);
+    const job = await status(id);
+    if (job.reason !== "needs-human") throw refusal(`it is not waiting for one (${job.reason ?? job.status})`);
+    const noteId = note === undefined ? undefined : await leaveNote(workDir(id), note);
+    const args: [SentAnswer] = [{ ...decided, noteId }];
+    const why = await reached(handleOf(id).executeUpdate(ANSWER, { args })).then(
+      (isOpen) => (isOpen ? undefined : "it has ended"),
+      (error) => {
+        // After any other failure the answer may still arrive, and will need its note.
+        if (!isNamed(error, "WorkflowUpdateFailedError")) throw error;
+        return messageOf(error.cause);
+      },
+    );
+    if (why === undefined) return;
+    if (noteId !== undefined) removeNote(workDir(id), noteId);
+    throw refusal(why);
+  }
+
+  return {
+    submit: (id) => start(id, "REJECT_DUPLICATE"),
+    status,
+    result: async (id) => {
+      await status(id);
+      return handleOf(id)
+        .result()
+        .catch((error) => {
+          if (isNamed(error, "WorkflowFailedError")) return { status: "cancelled" };
+          throw error;
+        });
+    },
+    answer,
+    resume: async (id) => {
+      await status(id);
+      if (!(await reached(handleOf(id).executeUpdate(RESUME)))) await start(id, "ALLOW_DUPLICATE");
+    },
+    cancel: async (id) => {
+      await status(id);
+      await reached(handleOf(id).cancel());
+    },
+    workDir,
+  };
+}
