@@ -40,6 +40,13 @@ describe("jsonSchema", () => {
     expect(await evidenceOn(7)).toBe("the output: expected an object or null, found 7");
   });
 
+  test("explains a fault deep in a recursive union", async () => {
+    const wrapper = (name) => ({ type: "object", properties: { a: { $ref: "#" } }, title: name });
+    const deep = JSON.parse(`${'{"a":'.repeat(40)}1${"}".repeat(40)}`);
+    const { evidence } = await judge(jsonSchema({ anyOf: [{ type: "null" }, wrapper("x"), wrapper("y")] }), deep);
+    expect(evidence).toBe(`a${".a".repeat(39)}: expected null or an object, found 1`);
+  });
+
   test("judges a string as a value unless told to parse it", async () => {
     expect(await statusOf(jsonSchema({ type: "object" }), "{}")).toBe("fail");
     const parsing = jsonSchema({ type: "object", additionalProperties: { type: "number" } }, { parse: true });
@@ -140,6 +147,7 @@ describe("what docs/evaluators.md says of ajv", () => {
       '{"a":2,"b":1}',
     ],
     ["uniqueItems", '{"items":{"type":"string"},"uniqueItems":true}', '["__proto__","__proto__"]'],
+    ["if", '{"if":{"required":[""]},"else":false}', "{}"],
     ["required", '{"required":["constructor"]}', "{}"],
     ["properties", '{"properties":{"__proto__":{"type":"string"}}}', '{"__proto__":1}'],
   ];

@@ -67,6 +67,12 @@ test("headings are Markdown headings, not words in a paragraph or in code", asyn
   }
 });
 
+test("a long list or code block hides no heading after it, and shows none inside it", async () => {
+  const output = `${"- item\n  # Nested\n".repeat(300)}\n\`\`\`\n${"# Code\n\n".repeat(600)}\`\`\`\n\n# End`;
+  const { evidence } = await judge(text({ headings: ["End", "Code"] }), output);
+  expect(evidence).toBe('The heading "Code" is missing; found "# End".');
+});
+
 test.each(["TODO: more", "Dear [Your Name],", "Hi {{ name }}", "Lorem ipsum", "<insert date>", "On [Date] we"])(
   "%j is a placeholder",
   async (output) => expect(await statusOf({ noPlaceholders: true }, output)).toBe("fail"),

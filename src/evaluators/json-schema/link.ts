@@ -47,15 +47,22 @@ function checkKeywords(schema: SchemaObject, { place, resource }: Located, optio
   }
 }
 
+/** Under `if`, as under `not`, ajv switches to code that stops at the first error, and misjudges. Our `anyOf` avoids that. */
+const condition = (schema: unknown): Schema => ({ anyOf: [schema] });
+
 function toDraft7(linked: SchemaObject, references: Schema[]): SchemaObject {
   const { prefixItems, dependencies, dependentSchemas, dependentRequired, ...schema } = linked;
   if (prefixItems) Object.assign(schema, { additionalItems: schema.items, items: prefixItems });
+  if ("if" in schema) schema.if = condition(schema.if);
   const allOf = [...references, ...((schema.allOf as Schema[]) ?? [])];
   for (const [name, needs] of [dependencies, dependentSchemas, dependentRequired].flatMap((map) =>
     Object.entries(map ?? {}),
   )) {
-    // biome-ignore lint/suspicious/noThenProperty: it is the keyword's name
-    allOf.push({ if: { type: "object", required: [name] }, then: Array.isArray(needs) ? { required: needs } : needs });
+    allOf.push({
+      if: condition({ type: "object", required: [name] }),
+      // biome-ignore lint/suspicious/noThenProperty: it is the keyword's name
+      then: Array.isArray(needs) ? { required: needs } : needs,
+    });
   }
   if (allOf.length > 0) schema.allOf = allOf;
   // ajv skips a property of this name.

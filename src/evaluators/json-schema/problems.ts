@@ -15,6 +15,11 @@ interface Problem {
   rulesOut?: boolean;
 }
 
+interface Search {
+  validator: Validator;
+  explained: Map<Schema, Map<string, Problem[]>>;
+}
+
 function choices(values: unknown[]): string {
   const more = values.length - MAX_CHOICES_SHOWN;
   return values.slice(0, MAX_CHOICES_SHOWN).map(preview).join(", ") + (more > 0 ? ` and ${more} more` : "");
@@ -104,7 +109,8 @@ function unionProblems(branches: Problem[][], path: Path): Problem[] {
   return candidates.reduce((best, problems) => (problems.length < best.length ? problems : best));
 }
 
-function problemsOf(validator: Validator, against: Schema, value: unknown, base: Path): Problem[] {
+function explainErrors(search: Search, against: Schema, value: unknown, base: Path): Problem[] {
+  const { validator } = search;
   return (validator.errors(against, value) ?? []).flatMap((error): Problem | Problem[] => {
     const { keyword, params, schema, data, parentSchema } = error;
     const path = [...base, ...pathTo(error.instancePath, value)];
@@ -112,7 +118,7 @@ function problemsOf(validator: Validator, against: Schema, value: unknown, base:
     // The first only repeats the errors under `then` or `else`, and the others are summed up by `propertyNames`.
     if (keyword === "if" || (error.propertyName !== undefined && keyword !== "propertyNames")) return [];
     if (keyword === "propertyNames") {
-      const reasons = problemsOf(validator, schema as Schema, params.propertyName, path);
+      const reasons = problemsOf(search, schema as Schema, params.propertyName, path);
       return reasons.map(({ expected }) => ({
         path,
         expected: `as a property name ${expected}`,
@@ -133,14 +139,14 @@ function problemsOf(validator: Validator, against: Schema, value: unknown, base:
     }
     if (keyword.startsWith("unevaluated")) {
       const left = validator.unevaluated(parentSchema as SchemaObject, object);
-      return left.flatMap(([key, part]) => problemsOf(validator, schema as Schema, part, [...path, key]));
+      return left.flatMap(([key, part]) => problemsOf(search, schema as Schema, part, [...path, key]));
     }
     if (
       (keyword === "anyOf" || keyword === "oneOf") &&
       !(schema as Schema[]).some((one) => validator.fits(one, data))
     ) {
       return unionProblems(
-        (schema as Schema[]).map((branch) => problemsOf(validator, branch, data, path)),
+        (schema as Schema[]).map((branch) => problemsOf(search, branch, data, path)),
         path,
       );
     }
@@ -150,11 +156,21 @@ function problemsOf(validator: Validator, against: Schema, value: unknown, base:
   });
 }
 
+/** Remembered, or a recursive union would be explained twice as often at each level down. */
+function problemsOf(search: Search, against: Schema, value: unknown, path: Path): Problem[] {
+  if (typeof value !== "object" || value === null) return explainErrors(search, against, value, path);
+  const byPlace = search.explained.get(against) ?? new Map<string, Problem[]>();
+  const place = JSON.stringify(path);
+  const problems = byPlace.get(place) ?? explainErrors(search, against, value, path);
+  search.explained.set(against, byPlace.set(place, problems));
+  return problems;
+}
+
 /** One line for each problem: the path, what was expected and what was found. Empty only if the value fits. */
 export function findProblems(validator: Validator, value: unknown): string[] {
   validator.forget();
   if (validator.fits(validator.root, value)) return [];
-  const lines = problemsOf(validator, validator.root, value, []).map(
+  const lines = problemsOf({ validator, explained: new Map() }, validator.root, value, []).map(
     ({ path, expected, found }) => `${describePath(path)}: expected ${clip(expected, MAX_LINE_LENGTH)}, found ${found}`,
   );
   return lines.length > 0 ? [...new Set(lines)] : ["the output: expected a value that fits the schema"];

@@ -144,6 +144,7 @@ export class Validator {
       { keyword: "multipleOf", type: "number", compile: (of) => (value) => isMultiple(value, of) },
       { keyword: "uniqueItems", type: "array", compile: (unique) => (items) => !unique || !firstRepeat(items) },
       { keyword: "anyOf", compile: (branches: Schema[]) => (value) => branches.some((one) => this.fits(one, value)) },
+      { keyword: "not", compile: (unwanted) => (value) => !this.fits(unwanted, value) },
       { keyword: "oneOf", compile: (branches) => (value) => fitting(branches, value).length === 1 },
       {
         keyword: "contains",
