@@ -40,3 +40,9 @@ export function oneLine(text: string, maxLength = 200): string {
   const isCut = characters.length > maxLength || text.trim().length > maxLength * 4;
   return isCut ? `${characters.slice(0, maxLength - 1).join("")}…` : characters.join("");
 }
+
+/** One word of a command that a person will paste into a shell. */
+export function shellWord(word: string): string {
+  if (/^[\w@%+=:,./-]+$/.test(word)) return word;
+  return process.platform === "win32" ? `"${word.replaceAll('"', '""')}"` : `'${word.replaceAll("'", "'\\''")}'`;
+}

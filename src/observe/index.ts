@@ -1,1 +1,6 @@
 export { type ProgressListener, type ProgressOptions, progress } from "./progress/progress.js";
+export { type ReportOptions, writeReport } from "./report/write-report.js";
+export { formatStatus } from "./status/format-status.js";
+export { readStatus } from "./status/read-status.js";
+export type { Status } from "./status/types.js";
+export { type TracesListener, type TracesOptions, traces } from "./traces/traces.js";

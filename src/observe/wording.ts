@@ -1,4 +1,6 @@
-import type { StepName } from "../core/journal/events.js";
+import type { Answer, StepName } from "../core/journal/events.js";
+import { count, spend } from "./format.js";
+import type { UsageByStep } from "./history.js";
 
 const REASONS: Record<string, string> = {
   "max-attempts": "it ran out of attempts",
@@ -16,9 +18,12 @@ const REASONS: Record<string, string> = {
 const STATUSES: Record<string, string> = {
   passed: "every required criterion passed",
   accepted: "a person accepted it, although its review failed",
+  running: "it is being worked on",
   interrupted: "its process ended without finishing",
   ready: "a person asked for a retry, which has not begun",
 };
+
+const ANSWERS = { accept: "accepted the work", reject: "rejected the work", retry: "asked for a retry" };
 
 export const ROLES: Record<StepName, string> = { contract: "contract", generation: "generator", review: "evaluator" };
 
@@ -26,4 +31,23 @@ export const ROLES: Record<StepName, string> = { contract: "contract", generatio
 export function explain({ status, reason, limit }: { status: string; reason?: string; limit?: string }): string {
   if (reason === undefined) return STATUSES[status] ?? "";
   return `${REASONS[reason] ?? reason}${limit ? `, because ${REASONS[limit] ?? limit}` : ""}`;
+}
+
+/** Who spent what. Empty if nothing was reported. */
+export function spendByRole(usage: UsageByStep, unpricedTokens: number): string {
+  const roles = { generator: usage.generation, judge: usage.review, contract: usage.contract };
+  const spenders = Object.entries(roles).filter(([, one]) => one.costUsd + one.inputTokens + one.outputTokens > 0);
+  const shares = spenders.map(([role, one]) => `${role} ${spend(one)}`);
+  return [...shares, ...(unpricedTokens > 0 ? [`${count(unpricedTokens)} tokens with no price`] : [])].join(", ");
+}
+
+export const sentence = (clause: string): string => clause && `${clause[0]?.toUpperCase()}${clause.slice(1)}.`;
+
+export const answerInWords = ({ by = "A person", decision, note }: Answer): string =>
+  `${by} ${ANSWERS[decision]}${note ? `: ${note}` : "."}`;
+
+/** The largest first, as in "12 passed, 1 failed". */
+export function countsInWords(counts: Record<string, number>): string {
+  const sorted = Object.entries(counts).sort(([, a], [, b]) => b - a);
+  return sorted.map(([status, number]) => `${count(number)} ${status}`).join(", ");
 }

@@ -61,6 +61,10 @@ describe("the same task, however it is typed", () => {
     ["decorated headings", `## 1. 🎯 Goal\nWrite a poem.\n## 2. ✅ Done when (all of them)\n${LIST}`],
     ["the objective as the title", `# Write a poem.\n## Definition of Done\n${LIST}`],
     ["the objective in the title", `# Task: Write a poem.\n## Criteria\n${LIST}`],
+    [
+      "Requirements as the title",
+      `# Requirements\n## Goal\nWrite a poem.\n## Acceptance criteria for it\n${LIST}\n## Later`,
+    ],
     ["no headings", `Write a poem.\n\n${LIST}`],
     ["a heading in another language", `Write a poem.\n\n## Kriterien\n${LIST}`],
   ])("with %s", (_name, text) => {
@@ -88,6 +92,23 @@ describe("nothing is lost", () => {
       "Title: is short",
     ]);
     expect(described("Write a poem.\n\nIt must never:\n- swear")).toEqual(["It must never: swear"]);
+  });
+
+  test("spaces at the ends of lines change nothing", () => {
+    expect(parseTask("Write \na poem.  \nCriteria: \n- a ")).toEqual(parseTask("Write\na poem.\nCriteria:\n- a"));
+  });
+
+  test("a sign that starts an item is kept", () => {
+    const items = ["> 5 rows", "# of rows is 3", "2024. No other year"];
+    expect(described(under(items.map((one) => `• ${one}`).join("\n")))).toEqual(items);
+  });
+
+  test.each(["Note", "Optional", "Constraint"])("criteria go on after a line that begins with %s:", (label) => {
+    const { criteria } = parseTask(under(`- a\n\n${label}: be brief\n\n- b`)).contract;
+    expect(criteria.filter(({ required }) => required !== false).map(({ description }) => description)).toEqual([
+      "a",
+      "b",
+    ]);
   });
 
   test("code, tags, globs and link targets are kept", () => {
@@ -165,6 +186,8 @@ test.each([
   ["a struck-out item", under("- ~~It rhymes~~"), /struck out/],
   ["criteria in front matter", `---\ncriteria:\n  - a\n---\n${under(LIST)}`, /front matter/],
   ["an open code block", under("- a\n\n```\n- b"), /line 9 is never closed/],
+  ["too many lines", under("- a\n".repeat(3000)), /over 3000 lines/],
+  ["endless nesting", under("- ".repeat(60)), /Line 7 is nested too deeply/],
   ["an open comment", under("- a\n\n<!--\n- b"), /line 9 is never closed/],
 ])("refuses %s, and says why", (_name, text, message) => {
   expect(() => parseTask(text)).toThrow(message);

@@ -56,8 +56,14 @@ export function outline(text: string): { sections: Section[]; source: string } {
   const source = lines.map((line) => line.text).join("\n");
   const sections: Section[] = [{ name: "", line: 1, typedHeading: "", isLabel: false, path: [], blocks: [] }];
   let open: { depth: number; section: Section }[] = [];
+  let interrupted: Section | undefined;
 
   for (const node of parse(source, "htmlFlow").children) {
+    // A remark in the midst of the criteria must not take the rest of them with it.
+    if (interrupted && node.type === "list" && !sections.at(-1)?.blocks.at(-1)?.words.endsWith(":")) {
+      sections.push({ ...interrupted, blocks: [] });
+      interrupted = undefined;
+    }
     const current = sections.at(-1) as Section;
     if (node.type !== "heading") {
       const nodes = holdsItems(current.kind) ? unquoted(node) : [node];
@@ -65,13 +71,24 @@ export function outline(text: string): { sections: Section[]; source: string } {
       continue;
     }
     const heading = blockOf(node, lines, source);
-    const isLabel = linesOf(node, lines)[0]?.isLabel === true;
+    const { isLabel = false, isRemark } = linesOf(node, lines)[0] ?? {};
+    interrupted = isRemark ? (interrupted ?? (current.kind === "criteria" ? current : undefined)) : undefined;
     const depth = isLabel ? LABEL_DEPTH : node.depth;
     open = open.filter((one) => one.depth < depth);
     const parent = open.at(-1)?.section;
     const name = wordsOf(node, source);
     const label = splitLabel(name);
     const named = label?.kind ?? kindOf(name);
+    // "Requirements" above "Objective" is the title of the whole file.
+    if (
+      named === "objective" &&
+      parent &&
+      parent === sections[1] &&
+      sections.length === 2 &&
+      parent.blocks.length === 0
+    ) {
+      if (parent.kind === "criteria") parent.kind = "objective";
+    }
     // Below "Criteria", a subheading "Summary" names a part of the work.
     const isPart = holdsItems(parent?.kind) && (!named || (named === "objective" && !isLabel && open.length > 1));
     const section: Section = {

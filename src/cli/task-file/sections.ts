@@ -16,6 +16,7 @@ export function kindOf(name: string): SectionKind | undefined {
     .toLowerCase()
     .replace(/’/g, "'")
     .replace(/[^\p{L}']+/gu, " ")
+    .replace(/(?<=(acceptance|success) criteria) for .*/, "")
     .trim();
   const kinds = Object.keys(NAMES) as SectionKind[];
   const kind = kinds.find((one) => NAMES[one].test(words));

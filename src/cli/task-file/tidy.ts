@@ -10,12 +10,16 @@ export interface Line {
   number: number;
   /** A line such as "Criteria:", which is given to the parser as a heading. */
   isLabel?: boolean;
+  /** A label with its text on the same line, such as "Note: be brief". */
+  isRemark?: boolean;
 }
 
 const FRONT_MATTER = /^\s*(---|\+\+\+)[ \t]*\n(?=(?:#.*\n|\n)*[\w-]+ *[:=])[\s\S]*?\n(?:\1|\.\.\.)[ \t]*(?=\n|$)/;
 const SPRINT_OPENING = "# Task\n\n## Objective\n\n";
 const SPRINT_OBJECTIVE_LINE = 5;
-const MAX_NESTING = 200;
+const MAX_LINES = 3000;
+const MAX_MARKS = 6000;
+const TOO_DEEP = /^(?:[ \t]*(?:>|[-*+] |\d{1,9}[.)] )){51}|^[ \t]{200}\S/;
 
 /** Ways of starting a list item that people use and Markdown lacks. The first group is the indent. */
 const BULLETS = [
@@ -30,6 +34,9 @@ const SERIES = [
   { first: /^\s*[aAiI]\.\s/, any: /^(\s*)(?:[a-zA-Z]|[ivx]{2,4}|[IVX]{2,4})\.\s+/ },
   { first: /^\s*\d{1,2}\.1\s/, any: /^(\s*)\d{1,2}\.\d{1,2}\s+/ },
 ];
+
+/** "- > 5 rows" and "- # of rows" hold no quotation and no heading. */
+const SIGN_AFTER_BULLET = /^(\s*(?:[-*+]|\d+[.)]) +(?:\d+(?=[.)] ))?)(?=[>#]|(?<=\d)[.)] )/;
 
 export function parse(text: string, ...disabled: string[]): Root {
   // People indent lists without meaning code, and "[x]: done" is no link definition.
@@ -62,7 +69,10 @@ function tidyLine(line: Line, before: string, after: string, bullets: RegExp[]):
   const isWrapped = !isAfterBlank && /^\p{Ll}/u.test(text) && (!text.includes(":") || label?.rest !== "");
   if (label && !(isWrapped && (label.kind === "objective" || label.kind === "context" || !text.includes(":")))) {
     const rest = label.rest ? [{ ...line, text: label.rest, typed: label.rest }] : [];
-    return [{ ...line, text: `## ${label.name}`, typed: `${label.name}:`, isLabel: true }, ...rest];
+    return [
+      { ...line, text: `## ${label.name}`, typed: `${label.name}:`, isLabel: true, isRemark: rest.length > 0 },
+      ...rest,
+    ];
   }
   if (bullet) return [{ ...line, text: text.replace(bullet, "$1- ") }];
   const spaced = text
@@ -74,16 +84,24 @@ function tidyLine(line: Line, before: string, after: string, bullets: RegExp[]):
   return [{ ...line, text: spaced }];
 }
 
+/** The parser's time grows faster than any of these. */
+function assertWithinLimits(text: string): void {
+  const lines = text.split("\n");
+  const fix = "Keep source material in files of its own, or use a config.";
+  if (lines.length > MAX_LINES) throw new Misuse(`It has over ${MAX_LINES} lines. ${fix}`);
+  if (text.replace(/[^*_[]/g, "").length > MAX_MARKS)
+    throw new Misuse(`It has over ${MAX_MARKS} of *, _ and [. ${fix}`);
+  const tooDeep = lines.findIndex((line) => TOO_DEEP.test(line));
+  if (tooDeep !== -1) throw new Misuse(`Line ${tooDeep + 1} is nested too deeply to read.`);
+}
+
 /** Rewrites what people type as the Markdown that they mean, line by line, and leaves code blocks alone. */
 export function tidy(source: string): Line[] {
   let text = withoutFrontMatter(source.replace(/\r\n?|[\u2028\u2029]/g, "\n"));
-  const tooDeep = text
-    .split("\n")
-    .findIndex((line) => (/^[\s>*+\d.)-]*(?=\p{L})/u.exec(line)?.[0].length ?? 0) > MAX_NESTING);
-  if (tooDeep !== -1) throw new Misuse(`Line ${tooDeep + 1} is nested too deeply to read.`);
+  assertWithinLimits(text);
 
   const verbatim = new Set(text.startsWith(SPRINT_OPENING) && /^- `/m.test(text) ? [SPRINT_OBJECTIVE_LINE] : []);
-  for (const node of blocksOf(parse(text)).reverse()) {
+  for (const node of /```|~~~|<!--/.test(text) ? blocksOf(parse(text)).reverse() : []) {
     const { start, end } = node.position as NonNullable<Nodes["position"]>;
     if (node.type === "code") {
       if (!/(```|~~~)\s*$/.test(text.slice(start.offset, end.offset)) || start.line === end.line) {
@@ -103,7 +121,9 @@ export function tidy(source: string): Line[] {
   );
   const bullets = [...BULLETS, ...series.map(({ any }) => any)];
   return typed.flatMap((one, index) => {
-    const line = { text: one, typed: one, number: index + 1 };
-    return verbatim.has(line.number) ? [line] : tidyLine(line, typed[index - 1] ?? "", typed[index + 1] ?? "", bullets);
+    const line = { text: one, typed: verbatim.has(index + 1) ? one : one.trimEnd(), number: index + 1 };
+    if (verbatim.has(line.number)) return [line];
+    const tidied = tidyLine(line, typed[index - 1] ?? "", typed[index + 1] ?? "", bullets);
+    return tidied.map((each) => ({ ...each, text: each.text.replace(SIGN_AFTER_BULLET, "$1\\") }));
   });
 }

@@ -2,6 +2,8 @@ import { z } from "zod";
 import type { SprintEvent } from "../../core/journal/events.js";
 import type { SprintRecord } from "../../core/read-sprint.js";
 import { implementing, parseOptions } from "../../core/validate.js";
+import type { ProjectEvent } from "../../project/index.js";
+import { ProjectTracker } from "./project-tracker.js";
 import { type ProgressStream, Screen } from "./screen.js";
 import { Tracker } from "./tracker.js";
 
@@ -14,10 +16,10 @@ export interface ProgressOptions {
   from?: SprintRecord;
 }
 
-/** An `onEvent` listener. */
+/** An `onEvent` listener, for `runSprint` or `runProject`. */
 export interface ProgressListener {
-  (event: SprintEvent): void;
-  /** Takes the live line away. A sprint's ending does this itself; call it if `runSprint` throws. */
+  (event: SprintEvent | ProjectEvent): void;
+  /** Takes the live line away. An ending does this itself; call it if the run throws. */
   close: () => void;
 }
 
@@ -37,7 +39,15 @@ export function progress(options: ProgressOptions = {}): ProgressListener {
   const screen = new Screen(stream, live);
   let tracker = new Tracker(from);
 
-  function listen(event: SprintEvent): void {
+  const project = new ProjectTracker();
+
+  function listen(event: SprintEvent | ProjectEvent): void {
+    if (!("seq" in event)) {
+      if (event.type === "project-ended") screen.hide();
+      screen.print(project.linesFor(event, screen.isLive));
+      if (event.type === "sprint-started") screen.show(() => project.status());
+      return;
+    }
     if (event.type === "sprint-started") tracker = new Tracker();
     const lines = tracker.linesFor(event, screen.isLive);
     if (event.type === "sprint-ended") screen.hide();

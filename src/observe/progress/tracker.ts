@@ -25,7 +25,7 @@ export class Tracker {
   #isNew = false;
   #clockOrigin = performance.now();
 
-  constructor(from?: SprintRecord) {
+  constructor(from?: Pick<SprintRecord, "usage" | "attempts" | "lastReview">) {
     this.#usage = from?.usage ?? NO_USAGE;
     this.#knowsAllSpend = from !== undefined;
     this.#review = from?.lastReview;

@@ -1,0 +1,61 @@
+import { existsSync, statSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import type { ProjectEvent, ProjectOptions } from "../../project/index.js";
+import { CONFIG_NAMES, firstThatExists, isConfig, loadConfig } from "../config.js";
+import { attemptLimitsOf, capsOf, given, type ProjectFlags, policyOf } from "../flags.js";
+import { saveInvocation } from "../invocation.js";
+import { Misuse } from "../misuse.js";
+import { ownCommand, say } from "../output.js";
+import { conclude, teller, watch } from "../watch.js";
+
+async function fromConfig(file: string, flags: ProjectFlags): Promise<ProjectOptions> {
+  if (!existsSync(file)) throw new Misuse(`There is no file ${file}.`);
+  const config = await loadConfig(file, flags);
+  if ("contract" in config) throw new Misuse(`${file} describes a sprint. Run it with: ${ownCommand("run", file)}`);
+  const dir = typeof config.dir === "string" && config.dir !== "" ? resolve(dirname(file), config.dir) : config.dir;
+  return { ...config, dir } as ProjectOptions;
+}
+
+async function fromFlags(dir: string, flags: ProjectFlags): Promise<ProjectOptions> {
+  const [{ assertKey, rolesFrom }, { claudeModel }, { generatorPlanner, modelPlanner, readProject }] =
+    await Promise.all([import("../roles/roles.js"), import("../../claude/index.js"), import("../../project/index.js")]);
+  const { lines, generator, evaluator } = rolesFrom(flags, resolve(dir) === process.cwd());
+  const earlier = await readProject(dir).catch(() => undefined);
+  if (earlier?.status !== "passed") assertKey(flags);
+  const planner =
+    flags.agent === undefined
+      ? modelPlanner({ model: claudeModel({ model: flags.model }) })
+      : generatorPlanner({ generator });
+  teller(flags.json)([...lines, ""].join("\n"));
+  return { dir, generator, evaluator, planner };
+}
+
+export async function project(named: string | undefined, flags: ProjectFlags): Promise<void> {
+  const path = named ?? firstThatExists(CONFIG_NAMES);
+  if (!path) throw new Misuse("There is no harness.config.ts here. Name a config, or the project's directory.");
+  // A directory can be called chart.js.
+  const isDirectory = statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? !isConfig(path);
+  if (!isDirectory && !isConfig(path)) throw new Misuse(`${path} is neither a config (.ts or .js) nor a directory.`);
+  const options = await (isDirectory ? fromFlags : fromConfig)(path, flags);
+  const { brief, planOnly, maxSprints, json } = flags;
+  const overrides = {
+    ...given({ brief, planOnly }),
+    ...policyOf(flags),
+    limits: { ...options.limits, ...attemptLimitsOf(flags) },
+    projectLimits: { ...options.projectLimits, ...capsOf(flags), ...given({ maxSprints }) },
+  };
+
+  let workDir = "";
+  let hasEnded = false;
+  const onEvent = (event: ProjectEvent): void => {
+    hasEnded ||= event.type === "project-ended";
+    if (event.type === "sprint-started") workDir = event.sprint.workDir;
+    if (event.type === "sprint-event" && event.event.type === "run-started") saveInvocation(workDir);
+  };
+  const { runProject } = await import("../../project/index.js");
+  const result = await watch({ json, own: options, onEvent }, (watched) =>
+    runProject({ ...options, ...overrides, ...watched }),
+  );
+  if (!hasEnded && !json) say(`Nothing ran. The project is ${result.status}: ${result.message}`);
+  await conclude(result.dir, result.status, json);
+}

@@ -1,0 +1,44 @@
+import type { Limits } from "../core/index.js";
+
+/** Who makes the work and who judges it, where no config says. */
+export interface RoleFlags {
+  agent?: string;
+  /** False after --no-judge. */
+  judge?: string | false;
+  check?: string;
+  model?: string;
+  judgeModel?: string;
+}
+
+/** What `run` and `project` share. */
+export interface WorkFlags extends RoleFlags {
+  dir?: string;
+  maxAttempts?: number;
+  stallAfter?: number;
+  maxCost?: number;
+  maxTokens?: number;
+  maxMinutes?: number;
+  ask?: boolean;
+  takeOver?: boolean;
+  json?: boolean;
+}
+
+export interface ProjectFlags extends WorkFlags {
+  brief?: string;
+  planOnly?: boolean;
+  maxSprints?: number;
+}
+
+/** Without the flags that were not given, so that spreading it over a config keeps the config's values. */
+export function given<T extends object>(values: T): Partial<T> {
+  return Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined)) as Partial<T>;
+}
+
+export function capsOf({ maxCost, maxTokens, maxMinutes }: WorkFlags): Limits {
+  return given({ maxCostUsd: maxCost, maxTokens, maxDurationMs: maxMinutes && maxMinutes * 60_000 });
+}
+
+export const attemptLimitsOf = ({ maxAttempts, stallAfter }: WorkFlags): Limits => given({ maxAttempts, stallAfter });
+
+export const policyOf = ({ ask, takeOver }: WorkFlags): { onExhausted?: "ask"; takeOver?: boolean } =>
+  given({ onExhausted: ask ? ("ask" as const) : undefined, takeOver });

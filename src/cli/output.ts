@@ -1,0 +1,29 @@
+/** `accepted` ends a run as `passed` does: a person has said that the work will do. */
+export const EXIT = { passed: 0, accepted: 0, failed: 1, misuse: 2, paused: 3, killed: 130 } as const;
+
+const UNPRINTABLE = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
+
+/** The escapes are JSON's own, so JSON stays JSON. */
+const line = (text: string): string =>
+  `${text.replace(UNPRINTABLE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`)}\n`;
+
+export function say(text: string): void {
+  process.stdout.write(line(text));
+}
+
+export function warn(text: string): void {
+  process.stderr.write(line(text));
+}
+
+/** A command as it would be typed into a shell. */
+export function commandLine(words: string[]): string {
+  const quoted = (word: string) =>
+    process.platform === "win32" ? JSON.stringify(word).replaceAll("\\\\", "\\") : `'${word.split("'").join("'\\''")}'`;
+  return words.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : quoted(word))).join(" ");
+}
+
+/** A call of this command, in the form that will find it again. */
+export function ownCommand(...args: string[]): string {
+  const isLocal = /[\\/]node_modules[\\/]\.bin[\\/]/.test(process.argv[1] ?? "") || process.env.npm_command === "exec";
+  return commandLine([...(isLocal ? ["npx"] : []), "harness-kit", ...args]);
+}

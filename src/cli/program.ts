@@ -1,0 +1,114 @@
+import { createRequire } from "node:module";
+import { Argument, Command, InvalidArgumentError, Option } from "commander";
+
+const EXIT_CODES = `
+Exit codes of run and project:
+  0  passed, or accepted by a person    2  misuse, or a directory that cannot be used
+  1  failed                             3  paused: the same command goes on`;
+
+const WHO_JUDGES = `
+Claude does the work and Claude judges it, which needs ANTHROPIC_API_KEY. --agent
+replaces only the first. With no key, add --judge, or --check with --no-judge:
+
+  harness-kit run task.md --agent "claude -p" --judge "claude -p"
+  harness-kit run task.md --agent "./agent.sh" --check "npm test" --no-judge`;
+
+function amount(text: string): number {
+  if (!/^(\d+\.?\d*|\.\d+)$/.test(text) || Number(text) === 0) throw new InvalidArgumentError("Use a number above 0.");
+  return Number(text);
+}
+
+function wholeNumber(text: string): number {
+  if (!/^0*[1-9]\d*$/.test(text)) throw new InvalidArgumentError("Use a whole number of 1 or more.");
+  return Number(text);
+}
+
+// An unset shell variable must not turn a check into one that always passes.
+function someText(text: string): string {
+  if (text.trim() === "") throw new InvalidArgumentError("It is empty.");
+  return text;
+}
+
+function withWorkOptions(command: Command, capped: string): Command {
+  return command
+    .option("--agent <command>", "does the work; gets the task on stdin (default: Claude)", someText)
+    .option("--judge <command>", "a model's command line that judges: prompt on stdin, reply on stdout", someText)
+    .option("--check <command>", "must exit with 0 in the agent's directory before the judge is asked", someText)
+    .option("--no-judge", "let --check alone decide every criterion")
+    .addOption(new Option("--model <name>", "the Claude model that does the work").conflicts("agent"))
+    .addOption(new Option("--judge-model <name>", "the Claude model that judges").conflicts("judge"))
+    .option("--max-attempts <n>", "attempts in a sprint (default: 3)", wholeNumber)
+    .option("--stall-after <n>", "end a sprint after this many reviews with no gain", wholeNumber)
+    .option("--max-cost <usd>", `cap on the ${capped}'s cost`, amount)
+    .option("--max-tokens <n>", `cap on the ${capped}'s tokens`, wholeNumber)
+    .option("--max-minutes <n>", `cap on the ${capped}'s running time`, amount)
+    .option("--ask", "when a sprint reaches a limit, wait for a person rather than fail")
+    .option("--take-over", "take the directory from an owner on another host")
+    .option("--json", "print the final status as JSON, and progress on stderr");
+}
+
+/** Each command is imported only when it runs, so that --help loads nothing but commander. */
+export function buildProgram(): Command {
+  const program = new Command("harness-kit")
+    .description("Run an agent against criteria that a separate judge checks, and see what happened.")
+    .option("-V, --version", "print the version")
+    .on("option:version", () => {
+      console.log(createRequire(import.meta.url)("harness-kit/package.json").version);
+      process.exit(0);
+    })
+    .enablePositionalOptions()
+    .exitOverride()
+    .addHelpText("after", EXIT_CODES);
+
+  program
+    .command("init")
+    .description("write a working harness.config.ts, and a test for it")
+    .argument("[dir]", "where to write them", ".")
+    .action(async (dir) => (await import("./commands/init.js")).init(dir));
+
+  const run = program
+    .command("run")
+    .description("run or resume a sprint")
+    .argument("[file]", "a config or a task.md (default: harness.config.ts, or else task.md)")
+    .option("--dir <dir>", "the work directory (default: the config's, or work/NAME beside the file)", someText);
+  withWorkOptions(run, "sprint")
+    .addHelpText("after", `${WHO_JUDGES}\n${EXIT_CODES}`)
+    .action(async (file, flags) => (await import("./commands/run.js")).run(file, flags));
+
+  const project = program
+    .command("project")
+    .description("build or resume a project, one verified feature at a time")
+    .argument("[path]", "a config, or the project's directory (default: harness.config.ts)")
+    .option("--brief <text>", "what to build, where there is no feature list yet", someText)
+    .option("--plan-only", "pause once there is a feature list")
+    .option("--max-sprints <n>", "cap on the project's sprints", wholeNumber);
+  withWorkOptions(project, "project")
+    .addHelpText("after", EXIT_CODES)
+    .action(async (path, flags) => (await import("./commands/project.js")).project(path, flags));
+
+  program
+    .command("status")
+    .description("say what happened, what it cost and what to do next")
+    .argument("<dir>", "a sprint, a project or a batch")
+    .option("--json", "print it as JSON")
+    .action(async (dir, flags) => (await import("./commands/status.js")).status(dir, flags));
+
+  program
+    .command("answer")
+    .description("decide on work that is waiting for a person")
+    .argument("<dir>", "a sprint, a project, or a batch with --item")
+    .addArgument(new Argument("<decision>", "retry grants one more attempt").choices(["accept", "reject", "retry"]))
+    .option("--note <text>", "why; with retry, the generator gets it as guidance")
+    .option("--by <name>", "who decided (default: your user name)")
+    .option("--item <id>", "which item of a batch")
+    .action(async (dir, decision, flags) => (await import("./commands/answer.js")).answer(dir, decision, flags));
+
+  program
+    .command("report")
+    .description("write one self-contained HTML file")
+    .argument("<dir>", "a sprint, a project or a batch")
+    .option("-o, --out <file>", "where to write it", "report.html")
+    .action(async (dir, flags) => (await import("./commands/report.js")).report(dir, flags));
+
+  return program;
+}

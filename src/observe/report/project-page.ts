@@ -1,0 +1,145 @@
+import { basename } from "node:path";
+import pMap from "p-map";
+import { plural } from "../../core/text.js";
+import type { ProjectRecord, ProjectSprint } from "../../project/index.js";
+import { count, duration, oneLine, shellWord, spend } from "../format.js";
+import { projectMessage } from "../status/read-status.js";
+import { countBy } from "../target.js";
+import { countsInWords } from "../wording.js";
+import { charts, grouped, lineChart, sum } from "./charts.js";
+import { type Content, html, prose } from "./html.js";
+import { costOverTime, digestOf, scoresOverTime, shortTime, spendOfAll, sprintsInFull } from "./many.js";
+import { badge, firstOf, leftOut, page, section, table, tiles, when } from "./parts.js";
+
+const MAX_FEATURES = 2000;
+const MAX_UNFOLDED = 30;
+const MAX_INCIDENTS = 100;
+const READ_AHEAD = 8;
+
+/** Counted back from today's list, since some features may have passed before the harness came. */
+function featuresOverTime({ features, startedAt }: ProjectRecord, all: ProjectSprint[]): Content {
+  const passing = new Set(features.filter(({ passes }) => passes).map(({ id }) => id));
+  const known = new Set(features.map(({ id }) => id));
+  const points: { time: string; passing: number }[] = [];
+  for (const { endedAt, status, featureId, broken = [] } of all.toReversed()) {
+    const built = status === "passed" && featureId !== undefined;
+    if (!endedAt || (featureId === undefined && broken.length === 0)) continue;
+    points.push({ time: endedAt, passing: passing.size });
+    if (built) passing.delete(featureId);
+    for (const id of broken) if (known.has(id)) passing.add(id);
+  }
+  const shown = [
+    { time: startedAt, passing: passing.size },
+    ...grouped(points.reverse()).flatMap((group) => group.slice(-1)),
+  ];
+  return lineChart({
+    title: "Features over time",
+    labels: shown.map(({ time }) => shortTime(time)),
+    series: [{ name: "Passing", values: shown.map((point) => point.passing) }],
+    format: count,
+    top: Math.max(2, Math.ceil(features.length / 2) * 2),
+  });
+}
+
+function incidents({ tampering, kept }: ProjectRecord, all: ProjectSprint[]): Content {
+  const list = [
+    ...tampering.map((one) => ({ ...one, label: "undone" })),
+    ...kept.map((one) => ({ ...one, label: "set aside" })),
+    ...all.flatMap(({ broken = [], endedAt, startedAt }) => {
+      const message = `No longer passing: ${broken.join(", ")}`;
+      return broken.length > 0 ? { time: endedAt ?? startedAt, label: "regressed", message, ref: "" } : [];
+    }),
+  ].sort((a, b) => (a.time < b.time ? 1 : -1));
+  const [shown, more] = firstOf(list, MAX_INCIDENTS, "earlier ones");
+  const items = shown.map(
+    ({ time, label, message, ref }) =>
+      html`<li>${badge(label)} <span class="quiet">${when(time)}</span><p>${prose(message)} <code>${ref}</code></p></li>`,
+  );
+  return items.length > 0 && html`<ol class="card log">${items}</ol>${more}`;
+}
+
+export async function projectPage(record: ProjectRecord): Promise<string> {
+  const { dir, features, sprints, checks, usage } = record;
+  const all = [...sprints, ...checks].sort((a, b) => a.number - b.number);
+  const read = await pMap(all, ({ workDir }) => digestOf(workDir), { concurrency: READ_AHEAD });
+  const digests = read.filter((digest) => digest !== undefined);
+  const built = read.flatMap((digest, index) => (digest && all[index]?.featureId !== undefined ? digest : []));
+  const unread = all.filter((sprint, index) => !read[index] && sprint.endedAt);
+
+  const need = ({ status, attempts }: ProjectSprint) =>
+    status === "waiting" ? 3 : status !== "passed" ? 2 : Number(attempts > 1);
+  const notable = all.filter((one) => one.featureId !== undefined || one.status !== "passed" || unread.includes(one));
+  const { cards, link } = await sprintsInFull(
+    notable
+      .sort(
+        (a, b) => Number(unread.includes(b)) - Number(unread.includes(a)) || need(b) - need(a) || b.number - a.number,
+      )
+      .map(({ number, title, status, workDir }) => ({ title: `Sprint ${number}: ${title}`, status, workDir })),
+  );
+
+  const byFeature = new Map<string | undefined, ProjectSprint[]>();
+  for (const sprint of sprints) byFeature.set(sprint.featureId, [...(byFeature.get(sprint.featureId) ?? []), sprint]);
+  const listOf = (...statuses: string[]): Content => {
+    const list = features.filter(({ status }) => statuses.includes(status));
+    const [shown, more] = firstOf(list, MAX_FEATURES, "features");
+    const rows = shown.map(({ id, description, status }) => {
+      const own = byFeature.get(id) ?? [];
+      const total = (field: "costUsd" | "inputTokens" | "outputTokens") =>
+        sum(own.map((sprint) => sprint.usage[field]));
+      const cost = spend({
+        costUsd: total("costUsd"),
+        inputTokens: total("inputTokens"),
+        outputTokens: total("outputTokens"),
+      });
+      return [
+        html`<code>${oneLine(id, 40)}</code> ${link(own.at(-1)?.workDir, oneLine(description))}`,
+        badge(status),
+        own.length > 0 && sum(own.map(({ attempts }) => attempts)),
+        own.length > 0 && html`<span class="nowrap">${cost}</span>`,
+      ];
+    });
+    const body = [table(["Feature", "Status", "Attempts", "Cost"], rows), more];
+    if (list.length <= MAX_UNFOLDED) return body;
+    return html`<details><summary>Show ${plural(list.length, "feature")}</summary>${body}</details>`;
+  };
+
+  const counts = countBy(features, ({ status }) => status);
+  const answer = `harness-kit answer ${shellWord(dir)} accept`;
+  const body = [
+    record.waiting &&
+      html`<div class="callout warn"><p>Accept, reject or retry ${oneLine(record.waiting.title)}:</p><pre>${answer}</pre></div>`,
+    tiles([
+      {
+        label: "Features passing",
+        value: `${count(counts.passed ?? 0)} of ${count(features.length)}`,
+        remark: countsInWords(counts),
+      },
+      {
+        label: "Sprints",
+        value: count(sprints.length),
+        remark: `${count(sum(sprints.map(({ attempts }) => attempts)))} attempts`,
+      },
+      { label: "Cost", value: spend(usage), remark: spendOfAll(digests) },
+      { label: "Running time", value: duration(record.activeMs), remark: `began ${record.startedAt.slice(0, 10)}` },
+    ]),
+    section(
+      "Over time",
+      charts(featuresOverTime(record, all), scoresOverTime(built), costOverTime("sprint", built)),
+      unread.length > 0 &&
+        leftOut(`${plural(unread.length, "sprint")} could not be read, and the charts leave that out.`),
+    ),
+    section("Open features", listOf("building", "waiting", "failed", "blocked", "accepted")),
+    section("Regressions and work set aside", incidents(record, all)),
+    section("Passed", listOf("passed")),
+    section("Not begun", listOf("pending")),
+    section("Sprints in full", cards),
+  ];
+  return page({
+    kind: "Project",
+    title: basename(dir),
+    status: record.status,
+    summary: oneLine(projectMessage(record), 1000),
+    dir,
+    body,
+  });
+}

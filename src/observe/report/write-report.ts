@@ -1,0 +1,55 @@
+import { mkdir, open, writeFile } from "node:fs/promises";
+import { dirname, resolve } from "node:path";
+import { z } from "zod";
+import { errnoOf, HarnessError, messageOf } from "../../core/errors.js";
+import { pathSchema } from "../../core/loop/options.js";
+import { parseOptions } from "../../core/validate.js";
+import { PRIVATE_FILE } from "../../core/workdir/layout.js";
+import { readTarget, type Target } from "../target.js";
+import { batchPage } from "./batch-page.js";
+import { projectPage } from "./project-page.js";
+import { sprintPage } from "./sprint-page.js";
+
+export interface ReportOptions {
+  /** The file to write. Its directory is created if need be. A file that is there is replaced only if it is a report. */
+  out: string;
+}
+
+const optionsSchema = z.strictObject(
+  { out: z.string({ error: "use the path of a file" }).min(1) },
+  { error: "use { out }" },
+);
+
+function pageOf(target: Target): Promise<string> {
+  if (target.kind === "batch") return batchPage(target.dir, target.items);
+  return target.kind === "sprint" ? sprintPage(target.record) : projectPage(target.record);
+}
+
+/** A slip in `out` must not cost a journal, or the index.html that the agent made. */
+async function holdsOtherWork(path: string): Promise<boolean> {
+  const file = await open(path).catch((error) => (errnoOf(error) === "ENOENT" ? undefined : Promise.reject(error)));
+  if (!file) return false;
+  try {
+    const { buffer, bytesRead } = await file.read(Buffer.alloc(200));
+    return bytesRead > 0 && !buffer.includes('<meta name="generator" content="harness-kit">');
+  } finally {
+    await file.close();
+  }
+}
+
+/**
+ * Writes one self-contained HTML file on the sprint, project or batch in `dir`, which it only reads, also during a
+ * run. Throws as `readStatus` does, before it writes anything, and `INVALID_OPTIONS` if `out` cannot be used.
+ */
+export async function writeReport(dir: string, options: ReportOptions): Promise<void> {
+  const out = resolve(parseOptions("writeReport", optionsSchema, options).out);
+  const page = await pageOf(await readTarget(parseOptions("writeReport", pathSchema, dir, "dir")));
+  try {
+    if (await holdsOtherWork(out)) throw new Error("it is there already, and is not a report; choose another name");
+    await mkdir(dirname(out), { recursive: true });
+    // As private as the work that it quotes.
+    await writeFile(out, page, { mode: PRIVATE_FILE });
+  } catch (cause) {
+    throw new HarnessError("INVALID_OPTIONS", `Cannot write ${out}: ${messageOf(cause)}.`, { cause });
+  }
+}

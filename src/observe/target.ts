@@ -1,0 +1,44 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { type BatchItem, readBatch } from "../core/batch/read-batch.js";
+import { isBatch } from "../core/batch/root.js";
+import { HarnessError } from "../core/errors.js";
+import { readSprint, type SprintRecord } from "../core/read-sprint.js";
+import type { ProjectRecord } from "../project/index.js";
+
+/** What a directory holds. */
+export type Target =
+  | { kind: "sprint"; record: SprintRecord }
+  | { kind: "project"; record: ProjectRecord }
+  | { kind: "batch"; dir: string; items: AsyncIterable<BatchItem> };
+
+/** Reads a sprint, a batch or a project, with no lock and no change. */
+export async function readTarget(path: string): Promise<Target> {
+  const dir = resolve(path);
+  if (!existsSync(dir)) throw new HarnessError("NOT_FOUND", `There is no directory ${dir}.`);
+  const readers: (() => Promise<Target | undefined>)[] = [
+    async () => ({ kind: "sprint", record: await readSprint(dir) }),
+    async () => (isBatch(dir) ? { kind: "batch", dir, items: readBatch(dir) } : undefined),
+    async () => ({ kind: "project", record: await (await import("../project/index.js")).readProject(dir) }),
+  ];
+  // A project's own task.md looks like a sprint that lost its journal, so damage counts only if nothing else fits.
+  let damage: unknown;
+  for (const read of readers) {
+    try {
+      const target = await read();
+      if (target) return target;
+    } catch (error) {
+      if (!(error instanceof HarnessError && error.code === "NOT_FOUND")) damage = error;
+    }
+  }
+  throw (
+    damage ??
+    new HarnessError("NOT_FOUND", `${dir} is not a harness-kit sprint, project or batch. Nothing was changed.`)
+  );
+}
+
+export function countBy<T>(list: readonly T[], keyOf: (item: T) => string): Record<string, number> {
+  const counts: Record<string, number> = {};
+  for (const key of list.map(keyOf)) counts[key] = (counts[key] ?? 0) + 1;
+  return counts;
+}

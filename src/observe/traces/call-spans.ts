@@ -1,0 +1,187 @@
+import { type Attributes, context, type Span, SpanStatusCode, type Tracer, trace } from "@opentelemetry/api";
+import type { Failure } from "../../core/errors.js";
+import type { SprintEvent, StepName } from "../../core/journal/events.js";
+import type { Review } from "../../core/roles.js";
+import { clip } from "../../core/text.js";
+import type { Usage } from "../../core/usage.js";
+
+const MAX_CONTENT_LENGTH = 20_000;
+const USAGE_ATTRIBUTES = {
+  inputTokens: "gen_ai.usage.input_tokens",
+  outputTokens: "gen_ai.usage.output_tokens",
+  cacheReadTokens: "gen_ai.usage.cache_read.input_tokens",
+  cacheWriteTokens: "gen_ai.usage.cache_creation.input_tokens",
+  costUsd: "harness_kit.cost_usd",
+} as const;
+
+interface Settings {
+  tracer?: Tracer;
+  content: boolean;
+  attributes: Attributes;
+}
+
+const operation = (name: string, kind: "agent" | "workflow"): Attributes => ({
+  "gen_ai.operation.name": `invoke_${kind}`,
+  [`gen_ai.${kind}.name`]: name,
+});
+
+function markFailed(span: Span | undefined, type: string, message?: string): void {
+  span?.setAttribute("error.type", type).setStatus({ code: SpanStatusCode.ERROR, message });
+}
+
+/** The open spans of one call to `runSprint`. */
+export class CallSpans {
+  readonly #tracer: Tracer;
+  readonly #hasContent: boolean;
+  readonly #sprint: Span;
+  #attempt: { number: number; span: Span } | undefined;
+  #step: { span: Span; totals: Record<string, number> } | undefined;
+  #costUsd = 0;
+
+  constructor({ tracer = trace.getTracer("harness-kit"), content, attributes }: Settings, sprintId?: string) {
+    this.#tracer = tracer;
+    this.#hasContent = content;
+    this.#sprint = tracer.startSpan("invoke_workflow sprint", {
+      attributes: {
+        ...attributes,
+        ...operation("sprint", "workflow"),
+        "harness_kit.sprint.id": sprintId,
+        "harness_kit.resumed": sprintId === undefined,
+      },
+    });
+  }
+
+  record(event: SprintEvent): void {
+    switch (event.type) {
+      case "contract-message":
+        this.#step ??= this.#startStep("contract");
+        break;
+      case "contract-set":
+        this.#endStep();
+        this.#sprint.setAttribute("harness_kit.criteria", event.contract.criteria.length);
+        this.#sprint.setAttributes(this.#content("harness_kit.objective", event.contract.objective));
+        break;
+      case "generation-started":
+      case "review-started":
+        this.#endStep();
+        this.#enterAttempt(event.attempt);
+        this.#step = this.#startStep(event.type === "review-started" ? "review" : "generation");
+        break;
+      case "usage":
+        if (event.step === "contract") this.#step ??= this.#startStep("contract");
+        this.#addUsage(event.usage);
+        break;
+      case "note":
+        if (this.#hasContent)
+          this.#step?.span.addEvent("harness_kit.note", this.#content("harness_kit.text", event.text));
+        break;
+      case "checkpoint":
+      case "context-reset":
+        this.#step?.span.addEvent(`harness_kit.${event.type.replace("-", "_")}`);
+        break;
+      case "generation-finished":
+        this.#step?.span.setAttributes(this.#outputMessages(event.output));
+        this.#endStep();
+        break;
+      case "review-incomplete":
+        this.#addVerdicts(event.review);
+        break;
+      case "review-finished":
+        this.#addVerdicts(event.review);
+        this.#endStep();
+        this.#attempt?.span.setAttribute("harness_kit.passed", event.review.passed);
+        this.#endAttempt();
+        break;
+      case "step-failed":
+        this.#step ??= this.#startStep(event.step);
+        this.#fail(this.#step.span, event.error);
+        this.#endStep();
+        break;
+      case "step-interrupted":
+        this.#step?.span.setAttribute("harness_kit.interrupted", true);
+        this.#endStep();
+        break;
+      case "sprint-ended":
+        this.#sprint.setAttributes({ "harness_kit.status": event.status, "harness_kit.reason": event.reason });
+        // Work that fails its review is an answer, not an error.
+        if (event.error) this.#fail(this.#sprint, event.error);
+        this.#end();
+        break;
+    }
+  }
+
+  abandon(): void {
+    for (const span of [this.#step?.span, this.#attempt?.span, this.#sprint]) markFailed(span, "unfinished");
+    this.#end();
+  }
+
+  #content(name: string, text: string | undefined): Attributes {
+    return this.#hasContent && text ? { [name]: clip(text, MAX_CONTENT_LENGTH) } : {};
+  }
+
+  #outputMessages(output: unknown): Attributes {
+    if (!this.#hasContent) return {};
+    const content = clip(typeof output === "string" ? output : JSON.stringify(output), MAX_CONTENT_LENGTH);
+    const message = { role: "assistant", parts: [{ type: "text", content }], finish_reason: "stop" };
+    return { "gen_ai.output.messages": JSON.stringify([message]) };
+  }
+
+  #fail(span: Span, { code, message }: Failure): void {
+    markFailed(span, code ?? "_OTHER", this.#hasContent ? clip(message, MAX_CONTENT_LENGTH) : undefined);
+  }
+
+  #child(parent: Span, name: string, attributes: Attributes): Span {
+    return this.#tracer.startSpan(name, { attributes }, trace.setSpan(context.active(), parent));
+  }
+
+  #enterAttempt(number: number): void {
+    if (this.#attempt?.number === number) return;
+    this.#endAttempt();
+    this.#attempt = { number, span: this.#child(this.#sprint, "attempt", { "harness_kit.attempt": number }) };
+  }
+
+  #startStep(step: StepName): { span: Span; totals: Record<string, number> } {
+    const attributes = { ...operation(step, "agent"), "harness_kit.attempt": this.#attempt?.number };
+    return { span: this.#child(this.#attempt?.span ?? this.#sprint, `invoke_agent ${step}`, attributes), totals: {} };
+  }
+
+  #addUsage(usage: Usage): void {
+    this.#costUsd += usage.costUsd ?? 0;
+    if (!this.#step) return;
+    const { span, totals } = this.#step;
+    for (const [field, name] of Object.entries(USAGE_ATTRIBUTES)) {
+      const amount = usage[field as keyof typeof USAGE_ATTRIBUTES];
+      if (amount !== undefined) totals[name] = (totals[name] ?? 0) + amount;
+    }
+    span.setAttributes({ ...totals, "gen_ai.request.model": usage.model });
+  }
+
+  #addVerdicts({ items }: Review): void {
+    const passes = items.filter(({ status }) => status === "pass").length;
+    this.#step?.span.setAttributes({ "harness_kit.criteria": items.length, "harness_kit.criteria_passed": passes });
+    for (const { criterionId, status, score, evidence } of items) {
+      this.#step?.span.addEvent("gen_ai.evaluation.result", {
+        "gen_ai.evaluation.name": criterionId,
+        "gen_ai.evaluation.score.label": status,
+        ...(score !== undefined && { "gen_ai.evaluation.score.value": score }),
+        ...this.#content("gen_ai.evaluation.explanation", evidence),
+      });
+    }
+  }
+
+  #endStep(): void {
+    this.#step?.span.end();
+    this.#step = undefined;
+  }
+
+  #endAttempt(): void {
+    this.#attempt?.span.end();
+    this.#attempt = undefined;
+  }
+
+  #end(): void {
+    this.#endStep();
+    this.#endAttempt();
+    this.#sprint.setAttribute("harness_kit.total_cost_usd", this.#costUsd).end();
+  }
+}
