@@ -10,7 +10,7 @@ import { flow } from "./checks/flow.js";
 import { noConsoleErrors } from "./checks/no-console-errors.js";
 import { noOverflow } from "./checks/no-overflow.js";
 import { type AppOptions, appSchema, identityOf } from "./options.js";
-import { runCheck, verdictOfThrow } from "./run-check.js";
+import { runCheck, tabFor, verdictOfThrow } from "./run-check.js";
 import { openSession, type Session } from "./session.js";
 
 type AnyCheck = BrowserCheck | CheckFunction;
@@ -67,14 +67,25 @@ export function browser(options: BrowserOptions): Evaluator<unknown> {
       const { criteria, signal } = submission;
       const items: ReviewItem[] = [];
       let opening: Promise<Session> | undefined;
-      const judge = async (criterion: Criterion) => {
-        const check = parseOptions("browser", anyCheck, checkFor(criterion), `the check for "${criterion.id}"`);
-        opening ??= openSession(app, submission);
-        return runCheck(await opening, typeof check === "function" ? { run: check } : check, criterion, submission);
+      const prepare = (criterion: Criterion) => {
+        const open = async () => {
+          const given = parseOptions("browser", anyCheck, checkFor(criterion), `the check for "${criterion.id}"`);
+          const check = typeof given === "function" ? { run: given } : given;
+          opening ??= openSession(app, submission);
+          const session = await opening;
+          const tab = await tabFor(session, check);
+          return () => runCheck(session, tab, check, criterion, submission);
+        };
+        return open().catch((thrown) => () => Promise.reject(thrown));
       };
       try {
-        for (const criterion of criteria) {
-          const verdict = await judge(criterion).catch(verdictOfThrow);
+        let next: ReturnType<typeof prepare> | undefined;
+        for (const [index, criterion] of criteria.entries()) {
+          const run = await (next ?? prepare(criterion));
+          // Opening a context is most of a quick check's time, so the next one opens while this one runs.
+          const following = criteria[index + 1];
+          next = following && prepare(following);
+          const verdict = await run().catch(verdictOfThrow);
           signal.throwIfAborted();
           items.push({ ...verdict, criterionId: criterion.id });
         }

@@ -17,6 +17,15 @@ const HOW_TO_GET_ONE =
   "Install one with `npx playwright install chromium` or your package manager (`apt-get install chromium`), " +
   "or point executablePath or HARNESS_KIT_CHROMIUM at one.";
 const QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"];
+/** Each context would otherwise start two more processes, for an address bar and a spare. */
+const WASTED_FEATURES = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,SpareRendererForSitePerProcess";
+/** Chromium reads only the last such list, so ours must repeat Playwright's. A test fails if theirs grows. */
+const PLAYWRIGHT_FEATURES = [
+  "AimEnabled,AvoidCorsURLLoaderRestartOnRedirect,AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose",
+  "HttpsFirstBalancedModeAutoEnable,HttpsUpgrades,LensOverlay,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints",
+  "PaintHolding,PreconnectToSearch,SuppressFullscreenFromUnfocusedView,TcpPortRandomizationWin",
+  "ThirdPartyStoragePartitioning,msEdgeUpdateLaunchServicesPreferredVersion,msForceBrowserSignIn",
+].join();
 
 /** A setting that points at nothing is refused rather than passed over. */
 export async function findChromium(executablePath?: string): Promise<string> {
@@ -41,7 +50,13 @@ export async function launchChromium(executablePath: string, args: string[]): Pr
     return await chromium.launch({
       executablePath,
       // Greyscale smoothing draws text alike on every machine, without coloured fringes.
-      args: [...QUIET, "--disable-gpu", "--disable-lcd-text", ...args],
+      args: [
+        ...QUIET,
+        "--disable-gpu",
+        "--disable-lcd-text",
+        `--disable-features=${PLAYWRIGHT_FEATURES},${WASTED_FEATURES}`,
+        ...args,
+      ],
       env: cleanEnvironment(),
       timeout: 60_000,
       handleSIGINT: false,

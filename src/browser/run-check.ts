@@ -43,17 +43,25 @@ function verdictOf(result: unknown, criterion: Criterion): Verdict {
   );
 }
 
-/** Runs one check in a fresh context, within its time limit. */
+const timeoutOf = ({ options }: Session, check: BrowserCheck) =>
+  check.timeoutMs ?? options.timeoutMs ?? DEFAULT_TIMEOUT_MS;
+
+/** A fresh context with the check's settings. It has not touched the app yet. */
+export function tabFor(session: Session, check: BrowserCheck): Promise<Tab> {
+  const { options } = session;
+  const { viewport = options.viewport, dialogs = options.dialogs } = check;
+  return Tab.open(session, { ...options, viewport, dialogs, timeoutMs: timeoutOf(session, check) });
+}
+
+/** Runs one check within its time limit, and closes its tab. */
 export async function runCheck(
   session: Session,
+  tab: Tab,
   check: BrowserCheck,
   criterion: Criterion,
   { evidenceDir, signal }: Submission<unknown>,
 ): Promise<Verdict> {
-  const { options } = session;
-  const timeoutMs = check.timeoutMs ?? options.timeoutMs ?? DEFAULT_TIMEOUT_MS;
-  const viewport = check.viewport ?? options.viewport;
-  const tab = await Tab.open(session, { ...options, timeoutMs, viewport, dialogs: check.dialogs ?? options.dialogs });
+  const timeoutMs = timeoutOf(session, check);
   const { page } = tab;
   const ended = new AbortController();
   const screenshots: string[] = [];
@@ -76,7 +84,7 @@ export async function runCheck(
     crashed = true;
   });
   const judge = async () => {
-    await tab.visit(check.path ?? options.path);
+    await tab.visit(check.path ?? session.options.path);
     loaded = true;
     return verdictOf(await check.run(page, visit), criterion);
   };
@@ -98,7 +106,7 @@ export async function runCheck(
     if (crashed || !session.chromium.isConnected())
       throw new StepError("Chromium crashed or was closed during the check.");
     // A page that is stuck or gone cannot be pictured, and the verdict stands without it.
-    if (outcome !== TIMED_OUT && screenshots.length === 0) {
+    if (outcome !== TIMED_OUT && verdict.status !== "pass" && screenshots.length === 0) {
       await visit.screenshot().catch(() => {});
     }
     const dialogs = visit.dialogs.length > 0 && `Dialogs:\n${listed(visit.dialogs.map(describeDialog))}`;

@@ -86,7 +86,7 @@ try {
 | way | ms |
 |---|---|
 | by hand: one page, no screenshots | ${hand.toFixed(0)} |
-| browser(): five contexts, seven screenshots | ${harness.toFixed(0)} |
+| browser(): five contexts, with screenshots | ${harness.toFixed(0)} |
 
 | target | measured | |
 |---|---|---|

@@ -53,6 +53,12 @@ describe.skipIf(!hasChromium || process.platform !== "linux")("Chromium's lifeti
     expect(environments.some((each) => each.includes("TMPDIR="))).toBe(true);
     expect(environments.some((each) => each.includes("dummy-key"))).toBe(false);
 
+    const main = chromiumIn(tmp)
+      .map((pid) => read(pid, "cmdline"))
+      .find((line) => !line.includes("--type="));
+    const [playwrights, ours] = [...main.matchAll(/--disable-features=([\w,]+)/g)].map(([, list]) => list.split(","));
+    expect(ours, "every feature that Playwright turns off").toEqual(expect.arrayContaining(playwrights));
+
     harness.kill("SIGKILL");
     await expect.poll(() => chromiumIn(tmp), { timeout: 20_000 }).toEqual([]);
   });

@@ -21,6 +21,6 @@ test.skipIf(!hasChromium)("the web page goes from overflowing and faint to passi
   expect(first).toContain("sticks out 265px");
   expect(first).toContain("p.tagline");
   const links = [...first.matchAll(/\]\(<?([^)>]+\.png)/g)].map(([, path]) => path);
-  expect(links).toHaveLength(7);
+  expect(links).toHaveLength(5);
   expect(links.filter((path) => !existsSync(join(workDir, path)))).toEqual([]);
 });

@@ -35,6 +35,8 @@ export function accessible(options: AccessibleOptions = {}): BrowserCheck {
       const { AxeBuilder } = await import("@axe-core/playwright");
       await inPage(page, (dom) => dom.rest());
       const axe = new AxeBuilder({ page }).withTags(tags).disableRules(disableRules);
+      // Its default mode opens a second page, which only frames need.
+      axe.setLegacyMode(page.frames().length === 1);
       for (const selector of exclude) axe.exclude(selector);
       const { violations, passes, incomplete, inapplicable } = await axe.analyze();
 

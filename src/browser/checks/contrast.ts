@@ -56,7 +56,7 @@ function failure(failures: Required<Finding>[]): CheckResult {
   return {
     status: "fail",
     evidence: `Too little contrast in ${plural(failures.length, "piece")} of text:\n${listed(lines.map((line) => line.evidence))}`,
-    fix: `Change the text colour or what lies behind it:\n${listed(lines.map((line) => line.fix))}`,
+    fix: `Change the text colour or what lies behind it (the screenshot outlines them in pink):\n${listed(lines.map((line) => line.fix))}`,
   };
 }
 
@@ -93,12 +93,10 @@ export function contrast(options: ContrastOptions = {}): BrowserCheck {
       const restore = () => Promise.all(scans.map(({ survey }) => survey.evaluate((it) => it.restore())));
       await restore();
       const failing = scans.find(({ findings }) => findings.some(isTooLow));
-      if (failing) {
-        const ids = failing.findings.filter(isTooLow).map(({ sample }) => sample.id);
-        await failing.survey.evaluate((it, ids) => it.mark(ids), ids);
-        await visit.screenshot();
-        await restore();
-      }
+      const ids = failing?.findings.filter(isTooLow).map(({ sample }) => sample.id) ?? [];
+      await failing?.survey.evaluate((it, ids) => it.mark(ids), ids);
+      await visit.screenshot();
+      if (failing) await restore();
       return verdictOn(scans);
     }),
   );

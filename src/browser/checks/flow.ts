@@ -19,9 +19,9 @@ export function flow(journey: (page: Page, visit: Visit) => unknown, options: Ch
       result = reasonOf(thrown);
     }
     if (isVerdict(result)) return result;
+    await visit.screenshot().catch(() => {});
     if (result !== false && typeof result !== "string")
       return { status: "pass", evidence: "The journey ran to its end." };
-    await visit.screenshot().catch(() => {});
     const where = URL.canParse(page.url()) ? new URL(page.url()).pathname : page.url();
     const errors = visit.errors.length > 0 ? `\nThe console shows:\n${listed(visit.errors)}` : "";
     return {

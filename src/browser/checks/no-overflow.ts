@@ -100,7 +100,8 @@ export function noOverflow(options: NoOverflowOptions = {}): BrowserCheck {
         evidence: failures.map(({ width, lines }) => `At ${width}px:\n${listed(lines, CULPRITS_PER_WIDTH)}`).join("\n"),
         fix:
           `Make these fit at ${named(failures.map(({ width }) => width))}: use max-width: 100% instead of a fixed ` +
-          "width, let rows and long words wrap, or put wide content in its own box with overflow-x: auto.",
+          "width, let rows and long words wrap, or put wide content in its own box with overflow-x: auto. " +
+          "The screenshots outline them in pink.",
       };
     }),
   );
