@@ -78,7 +78,7 @@ function sprintFor(workDir, { plans, limits, cap, retries }) {
     );
     if (firstAsk === "answers" || journalled.has(`review-incomplete ${output}`)) return items;
     if (firstAsk === "throws") throw new Error("The evaluator broke.");
-    return items.slice(1);
+    return items.filter(({ criterionId }) => criterionId !== "plain");
   };
   const options = {
     workDir,
