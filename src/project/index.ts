@@ -1,3 +1,7 @@
+export { readFeatureList } from "./list/feature-list.js";
+export { generatorPlanner, modelPlanner, type PlannerOptions } from "./planning/planners.js";
+export { readProject } from "./read-project.js";
+export { runProject } from "./run-project.js";
 export type {
   Feature,
   InitOptions,

@@ -64,8 +64,10 @@ export interface ProjectLimits {
 export interface InitOptions {
   /** It is ready once this answers. Default: none, and it is ready when it returns or falls quiet. */
   url?: string;
-  /** Without `url`: a script that runs on, and prints nothing for this long, is taken for a server. Default: 3000. */
+  /** Without `url`: a script that runs on, and prints nothing for this long, is taken for a server. Default: 2000. */
   quietMs?: number;
+  /** Added to a clean environment, which holds no credentials. Default: none. */
+  env?: Record<string, string>;
   /** A script that is not ready by then has failed. Default: 600000. */
   timeoutMs?: number;
 }
@@ -101,8 +103,8 @@ export interface ProjectOptions<Output = string> {
   maxMends?: number;
   /** `false` never runs init.sh. */
   init?: InitOptions | false;
-  /** Ignored directories, by name, that stay in place for reviews. Default: node_modules, .venv, venv, vendor, target. */
-  dependencyDirs?: string[];
+  /** Names of ignored files and directories that reviews may see. Default: node_modules, .venv, venv, vendor, target. */
+  keepIgnored?: string[];
   /** Pauses the project as `aborted`. */
   signal?: AbortSignal;
   /** Gets each event as it happens. It is not awaited, and a throw is ignored. */

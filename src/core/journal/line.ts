@@ -1,5 +1,4 @@
 import { sha256 } from "../fingerprint.js";
-import type { SprintEvent } from "./events.js";
 
 const CHECKSUM_LENGTH = 16;
 const trailerFor = (checksum: string): string => `,"checksum":"${checksum}"}`;
@@ -16,7 +15,7 @@ export interface Line {
   checksum: string;
 }
 
-export function encodeLine(event: SprintEvent, previous: string): Line & { text: string } {
+export function encodeLine(event: { seq: number }, previous: string): Line & { text: string } {
   const json = JSON.stringify(event);
   const checksum = checksumOf(previous, json);
   return { json, checksum, text: `${json.slice(0, -1)}${trailerFor(checksum)}\n` };

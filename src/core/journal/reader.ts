@@ -40,25 +40,28 @@ async function* linesOf(path: string): AsyncGenerator<Buffer> {
 }
 
 // Before the checksum, which a later format may compute in another way.
-function assertKnownFormat(path: string, firstLine: string): void {
+function assertKnownFormat(path: string, firstLine: string, newest: number): void {
   const version = Number(/"formatVersion":\s*(\d+)/.exec(firstLine)?.[1]);
-  if (version > FORMAT_VERSION) {
+  if (version > newest) {
     throw new HarnessError(
       "STATE_TOO_NEW",
-      `${path} has format version ${version}, and this harness-kit reads up to ${FORMAT_VERSION}; upgrade harness-kit.`,
+      `${path} has format version ${version}, and this harness-kit reads up to ${newest}; upgrade harness-kit.`,
     );
   }
 }
 
 /** The events of a journal, verified, each with the position after it. A missing file has none. */
-export async function* readJournal(path: string): AsyncGenerator<{ event: SprintEvent; end: JournalEnd }> {
+export async function* readJournal<Event = SprintEvent>(
+  path: string,
+  formatVersion: number = FORMAT_VERSION,
+): AsyncGenerator<{ event: Event; end: JournalEnd }> {
   let end = EMPTY_JOURNAL;
   try {
     for await (const bytes of linesOf(path)) {
       const seq = end.seq + 1;
       const lacksNewline = bytes.at(-1) !== NEWLINE;
       const text = bytes.toString("utf8", 0, bytes.length - (lacksNewline ? 0 : 1));
-      if (seq === 1) assertKnownFormat(path, text);
+      if (seq === 1) assertKnownFormat(path, text, formatVersion);
       const line = decodeLine(text, end.checksum);
       if (!line && lacksNewline && couldBeTorn(text, seq)) return;
       if (!line) {

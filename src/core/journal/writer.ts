@@ -7,7 +7,7 @@ import type { JournalEnd } from "./reader.js";
 const syncData = promisify(fdatasync);
 
 /** Appends to a journal that the caller owns. An appended event survives a kill; a synced one, a power cut too. */
-export class JournalWriter {
+export class JournalWriter<Body extends object = EventBody> {
   readonly #fd: number;
   readonly #syncs = new Set<Promise<void>>();
   #seq: number;
@@ -27,7 +27,7 @@ export class JournalWriter {
   }
 
   /** Returns the event as a reader will see it, so that a first run and a resumed one fold the same values. */
-  append(body: EventBody, activeMs: number): SprintEvent {
+  append(body: Body, activeMs: number): Body & Pick<SprintEvent, "seq" | "time" | "activeMs"> {
     const event = { seq: this.#seq + 1, time: new Date().toISOString(), activeMs, ...body };
     const line = encodeLine(event, this.#checksum);
     writeFileSync(this.#fd, line.text);

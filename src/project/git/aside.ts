@@ -1,0 +1,59 @@
+import {
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { basename, dirname, join } from "node:path";
+
+const HIDDEN = "hidden";
+const MANIFEST = "paths.json";
+
+/** Moves a file or directory into the state directory for good, and says where it went. */
+export function setAside(stateDir: string, path: string): string {
+  mkdirSync(join(stateDir, "set-aside"), { recursive: true });
+  const place = join(mkdtempSync(join(stateDir, "set-aside", "kept-")), basename(path));
+  renameSync(path, place);
+  return place;
+}
+
+/** Moves paths out of `dir` until `unhide`, which also works after a crash. */
+export function hide(stateDir: string, dir: string, paths: readonly string[]): void {
+  const store = join(stateDir, HIDDEN);
+  mkdirSync(store, { recursive: true });
+  writeFileSync(join(store, "partial"), JSON.stringify(paths), { flush: true });
+  renameSync(join(store, "partial"), join(store, MANIFEST));
+  paths.forEach((path, index) => {
+    if (isThere(join(dir, path))) renameSync(join(dir, path), join(store, String(index)));
+  });
+}
+
+export const isHiding = (stateDir: string): boolean => existsSync(join(stateDir, HIDDEN, MANIFEST));
+
+/** Puts back what `hide` moved. `clear` must get whatever has since taken a path out of the way. */
+export function unhide(stateDir: string, dir: string, clear: (path: string) => void): void {
+  if (!isHiding(stateDir)) return;
+  const store = join(stateDir, HIDDEN);
+  const paths: string[] = JSON.parse(readFileSync(join(store, MANIFEST), "utf8"));
+  paths.forEach((path, index) => {
+    const [hidden, home] = [join(store, String(index)), join(dir, path)];
+    if (!isThere(hidden)) return;
+    if (isThere(home)) clear(home);
+    mkdirSync(dirname(home), { recursive: true });
+    renameSync(hidden, home);
+  });
+  rmSync(store, { recursive: true });
+}
+
+/** True of a dangling link too. */
+export function isThere(path: string): boolean {
+  try {
+    return lstatSync(path) !== undefined;
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,59 @@
+import type { Git } from "./git.js";
+
+/** Where HEAD is. No `commit` before the first one, and no `branch` when it is detached. */
+export interface Head {
+  commit?: string;
+  branch?: string;
+}
+
+/** The files against an index. A directory ends in a slash. */
+export interface Status extends Head {
+  changed: string[];
+  deleted: string[];
+  /** A directory here is a nested repository. */
+  untracked: string[];
+  ignored: string[];
+  /** Differs between the index and HEAD. */
+  staged: string[];
+  submodules: string[];
+}
+
+const STATUS = ["--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--ignore-submodules=none"];
+
+/** One call gives HEAD and every kind of change. Without `index` it reads the repository's own, and writes nothing. */
+export async function readStatus(git: Git, index?: string): Promise<Status> {
+  const command = index ? ["status"] : ["--no-optional-locks", "status"];
+  const output = await git.run([...command, ...STATUS, "--untracked-files=all", "--ignored=matching"], { index });
+  const status: Status = { changed: [], deleted: [], untracked: [], ignored: [], staged: [], submodules: [] };
+  for (const line of output.split("\0")) {
+    const [kind, first = "", second = "", ...rest] = line.split(" ");
+    if (kind === "?") status.untracked.push(line.slice(2));
+    else if (kind === "!") status.ignored.push(line.slice(2));
+    else if (first === "branch.oid" && second !== "(initial)") status.commit = second;
+    else if (first === "branch.head" && second !== "(detached)") status.branch = second;
+    else if (kind === "u") status.changed.push(rest.slice(7).join(" "));
+    else if (kind === "1") {
+      const path = rest.slice(5).join(" ");
+      if (first[0] !== ".") status.staged.push(path);
+      if (first[1] === "D") status.deleted.push(path);
+      else if (first[1] !== ".") (second[0] === "S" ? status.submodules : status.changed).push(path);
+    }
+  }
+  return status;
+}
+
+export function changedPaths({ changed, deleted, untracked }: Status): string[] {
+  return [...changed, ...deleted, ...untracked];
+}
+
+/** Whether `path`, or a directory above it, is one of `paths`. */
+export function isUnder(paths: ReadonlySet<string>, path: string): boolean {
+  return paths.has(path) || [...path.matchAll(/\//g)].some(({ index }) => paths.has(path.slice(0, index + 1)));
+}
+
+const MAX_NAMED = 20;
+
+export function nameSome(paths: readonly string[]): string {
+  const more = paths.length - MAX_NAMED;
+  return `${paths.slice(0, MAX_NAMED).join(", ")}${more > 0 ? ` and ${more} more` : ""}`;
+}

@@ -1,0 +1,17 @@
+import { join } from "node:path";
+
+// In the project, relative to its top.
+export const LIST_PATHS = ["feature_list.json", "prd.json", "scripts/ralph/prd.json"] as const;
+export const INIT_SCRIPT = "init.sh";
+export const PROGRESS = "claude-progress.txt";
+export const CURRENT_TASK = "tasks/current-task.md";
+export const HISTORY = "tasks/history";
+
+export function isTaskFile(path: string): boolean {
+  return path === CURRENT_TASK || /^tasks\/history\/\d{4}-\d\d-\d\d-[^/]+\.md$/.test(path);
+}
+
+/** In the git directory, where no snapshot, commit or `git clean` reaches. */
+export const stateDirOf = (gitDir: string): string => join(gitDir, "harness-kit");
+
+export const workDirOf = (stateDir: string, name: string): string => join(stateDir, "sprints", name);

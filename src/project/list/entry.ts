@@ -1,0 +1,78 @@
+import type { Node } from "jsonc-parser";
+import { show } from "../../core/validate.js";
+import type { Feature } from "../types.js";
+import { meansPassing } from "./status.js";
+
+/** Throws `INVALID_FILE`, naming the line and column of `node`. */
+export type Refuse = (node: { offset: number }, problem: string) => never;
+
+/** A feature as the file has it, before its id is made unique and its dependencies are looked up. */
+export interface Entry {
+  node: Node;
+  fields: Omit<Feature, "id" | "dependsOn">;
+  id?: string;
+  /** What else a dependency may call it. */
+  names: string[];
+  needs: string[];
+  /** The value to rewrite, if it has one. */
+  status?: Node;
+}
+
+const STEP_KEYS = ["steps", "acceptancecriteria", "acceptance", "criteria", "verification", "verificationsteps"];
+const DEPENDENCY_KEYS = ["dependencies", "dependson", "depends", "deps", "blockedby"];
+const PRIORITY_WORDS = ["critical", "high", "medium", "low"];
+
+/** By name, in any letter case and with or without separators. Of a repeated key the last counts, as in JSON.parse. */
+export function propertiesOf(object: Node): Map<string, Node> {
+  const pairs = (object.children ?? []).map(({ children }) => children as [Node, Node]);
+  return new Map(pairs.map(([key, value]) => [key.value.toLowerCase().replace(/[\s_-]/g, ""), value]));
+}
+
+/** All the text in a value, so that a step written as an object loses nothing. */
+function textsOf(node: Node | undefined): string[] {
+  if (!node || node.type === "null") return [];
+  if (node.type === "array") return (node.children ?? []).flatMap(textsOf);
+  if (node.type === "object") return [(node.children ?? []).flatMap(textsOf).join("; ")].filter(Boolean);
+  if (node.type === "property") return [(node.children ?? []).flatMap(textsOf).join(": ")];
+  return String(node.value).trim() === "" ? [] : [String(node.value)];
+}
+
+function priorityOf(text: string | undefined): number | undefined {
+  const word = text?.trim().toLowerCase() ?? "";
+  if (/^p?-?\d+(\.\d+)?$/.test(word)) return Number(word.replace("p", ""));
+  return PRIORITY_WORDS.includes(word) ? PRIORITY_WORDS.indexOf(word) : undefined;
+}
+
+function passesOf(status: Node | undefined, place: string, refuse: Refuse): boolean {
+  if (!status || status.type === "null") return false;
+  if (status.type === "boolean") return status.value;
+  const passes = status.type === "string" ? meansPassing(status.value) : undefined;
+  if (passes !== undefined) return passes;
+  const found = status.children ? `a${status.type === "array" ? " list" : "n object"}` : show(status.value);
+  return refuse(status, `${place} has the unknown status ${found}; use true or false, or "done" or "pending".`);
+}
+
+export function entryOf(node: Node, position: number, refuse: Refuse): Entry {
+  if (node.type !== "object") refuse(node, `feature ${position} is not an object; use { description, steps, passes }.`);
+  const properties = propertiesOf(node);
+  const text = (key: string): string | undefined => textsOf(properties.get(key)).join("\n") || undefined;
+  const texts = (keys: string[]): string[] => keys.flatMap((key) => textsOf(properties.get(key)));
+
+  const id = text("id");
+  const place = `feature ${position}${id === undefined ? "" : ` (id ${show(id)})`}`;
+  const names = texts(["title", "name", "feature"]);
+  const description = text("description") ?? names[0] ?? refuse(node, `${place} has no description; give it one.`);
+  const title = names[0] === description ? undefined : names[0];
+  const category = text("category");
+  const priority = priorityOf(text("priority"));
+  const status = properties.get("passes") ?? properties.get("status");
+  const fields = {
+    description,
+    steps: texts(STEP_KEYS),
+    passes: passesOf(status, place, refuse),
+    ...(title !== undefined && { title }),
+    ...(category !== undefined && { category }),
+    ...(priority !== undefined && { priority }),
+  };
+  return { node, fields, id, names: [...names, description], needs: texts(DEPENDENCY_KEYS), status };
+}

@@ -1,0 +1,55 @@
+import { show } from "../../core/validate.js";
+import type { Feature } from "../types.js";
+import type { Entry, Refuse } from "./entry.js";
+
+const MAX_CYCLE_SHOWN = 12;
+
+/** An id that the file gives stays with its first holder. */
+function uniqueIds(entries: readonly Entry[]): string[] {
+  const given = new Set(entries.map(({ id }) => id));
+  const taken = new Set<string>();
+  return entries.map(({ id }, index) => {
+    let unique = id ?? String(index + 1);
+    while (taken.has(unique) || (unique !== id && given.has(unique))) unique = `${unique}-${index + 1}`;
+    taken.add(unique);
+    return unique;
+  });
+}
+
+function assertNoCycle(features: readonly Feature[], refuseAt: (id: string, problem: string) => never): void {
+  const needs = new Map(features.map(({ id, dependsOn }) => [id, dependsOn]));
+  const cleared = new Set<string>();
+  for (const { id: start } of features) {
+    const path = [{ id: start, next: 0 }];
+    const onPath = new Set([start]);
+    for (let top = path.at(-1); top; top = path.at(-1)) {
+      const id = needs.get(top.id)?.[top.next++];
+      if (id === undefined) {
+        cleared.add(top.id);
+        onPath.delete(top.id);
+        path.pop();
+      } else if (onPath.has(id)) {
+        const cycle = [...path.slice(path.findIndex((step) => step.id === id)).map((step) => step.id), id];
+        const shown = cycle.slice(0, MAX_CYCLE_SHOWN).map(show).join(" needs ");
+        refuseAt(id, `the dependencies form a cycle: ${shown}; remove one of them.`);
+      } else if (!cleared.has(id)) {
+        path.push({ id, next: 0 });
+        onPath.add(id);
+      }
+    }
+  }
+}
+
+/** Gives each entry a unique id, and turns dependencies into ids. One that names no feature is left as it is. */
+export function linkFeatures(entries: readonly Entry[], refuse: Refuse): Feature[] {
+  const ids = uniqueIds(entries);
+  const byName = new Map(entries.flatMap(({ names }, index) => names.map((name) => [name, ids[index]] as const)));
+  for (const id of ids) byName.set(id, id);
+  const features = entries.map(({ fields, needs }, index) => ({
+    id: ids[index] as string,
+    ...fields,
+    dependsOn: [...new Set(needs.map((name) => byName.get(name) ?? name))],
+  }));
+  assertNoCycle(features, (id, problem) => refuse((entries[ids.indexOf(id)] as Entry).node, problem));
+  return features;
+}

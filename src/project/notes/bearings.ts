@@ -1,0 +1,38 @@
+import { dirname, join } from "node:path";
+import { FENCE_RULE, fence, paragraphs } from "../../models/fence.js";
+import { INIT_SCRIPT, PROGRESS } from "../layout.js";
+import type { ListedFeature } from "../list/feature-list.js";
+import type { Build } from "../run.js";
+import { tailOf } from "./files.js";
+
+const PROGRESS_BYTES = 4000;
+
+/** The rules of a project, the same in every sprint. */
+export function houseRules(listPath: string): string[] {
+  return [
+    "Build the one feature in the objective. Any other criterion is a feature that passes already, and must still pass.",
+    `Leave ${listPath}, tasks/current-task.md and tasks/history alone, and make no commits: the harness does that ` +
+      "after the review, and undoes any change to the list.",
+    `The review sees what a commit would hold, so nothing may depend on an ignored file that ${INIT_SCRIPT} does not make.`,
+  ];
+}
+
+/** Where the project stands, for the generator alone. Its size does not grow with the project. */
+export function bearings({ settings, repository, worktree, state, list, app }: Build, feature: ListedFeature): string {
+  const { dir } = settings;
+  const passing = list.features.filter(({ passes }) => passes).length;
+  const progress = tailOf(join(dir, PROGRESS), PROGRESS_BYTES);
+  // Where ralph keeps its own.
+  const earlier = worktree.listPath.endsWith("prd.json")
+    ? tailOf(join(dir, dirname(worktree.listPath), "progress.txt"), PROGRESS_BYTES)
+    : "";
+  const finding = state.broken.get(feature.key);
+  return paragraphs(
+    `Bearings. The project is in ${dir}, and ${passing} of its ${list.features.length} features pass. ${FENCE_RULE}`,
+    earlier && `The end of progress.txt:\n${fence("progress", earlier)}`,
+    progress && `The end of ${PROGRESS}:\n${fence("progress", progress)}`,
+    `The latest commits:\n${fence("commits", repository.recent.join("\n"))}`,
+    finding !== undefined && `This feature was passing, and is broken now:\n${fence("finding", finding)}`,
+    app.failure && `${INIT_SCRIPT} fails, and no review can pass until it works:\n${fence("log", app.failure)}`,
+  );
+}

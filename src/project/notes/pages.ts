@@ -1,0 +1,81 @@
+import type { SprintState } from "../../core/journal/state.js";
+import { clip, plural, printable } from "../../core/text.js";
+import { block, bullets, code, inline, page, section } from "../../core/views/markdown.js";
+import type { Feature } from "../types.js";
+
+const MAX_LINE_LENGTH = 400;
+
+/** On one line, and short. */
+export function brief(text: string, maxLength: number = MAX_LINE_LENGTH): string {
+  const characters = [
+    ...printable(text.slice(0, 4 * maxLength))
+      .replace(/\s+/g, " ")
+      .trim(),
+  ];
+  return characters.length > maxLength ? `${characters.slice(0, maxLength - 1).join("")}…` : characters.join("");
+}
+
+/** For a file name and a ref, in any script. */
+export function slugOf(text: string): string {
+  const words = text
+    .slice(0, 200)
+    .toLowerCase()
+    .match(/[\p{L}\p{N}\p{M}]+/gu) ?? ["feature"];
+  return [...words.join("-").normalize()].slice(0, 40).join("").replace(/-$/, "");
+}
+
+/** What the task files say of a sprint. */
+export interface TaskView {
+  feature: Feature;
+  startedAt: string;
+  status: string;
+  /** Only a verdict ticks the feature's steps. */
+  passed: boolean;
+  sprint: SprintState;
+  checkpointAt?: string;
+}
+
+const ticked = (lines: string[], isDone: boolean): string[] =>
+  lines.map((line) => `[${isDone ? "x" : " "}] ${inline(line)}`);
+
+function findings({ last, earlierReview }: SprintState): string {
+  const items = (last?.review ?? earlierReview)?.items ?? [];
+  const lines = items
+    .filter(({ status }) => status !== "pass")
+    .map(({ criterionId, status, evidence }) => `${code(criterionId)} (${status}): ${inline(brief(evidence ?? ""))}`);
+  return section("Last review", bullets(lines));
+}
+
+export function taskPage(heading: string, view: TaskView): string {
+  const { feature, sprint, passed } = view;
+  const { completed, remaining, decisions, artifacts, nextStep } = sprint.handoff;
+  return page(
+    `# ${heading}`,
+    bullets([
+      `Feature: ${code(feature.id)}`,
+      `Status: ${inline(view.status)}`,
+      `Started: ${view.startedAt}`,
+      `Finished so far: ${plural(sprint.attempts, "attempt")}`,
+    ]),
+    section("Goal", block(feature.description)),
+    section("Steps", bullets(ticked(feature.steps.length > 0 ? feature.steps : [feature.description], passed))),
+    section(
+      "Last checkpoint",
+      view.checkpointAt ?? "None yet.",
+      bullets([...ticked(completed, true), ...ticked(passed || !view.checkpointAt ? [] : remaining, false)]),
+      nextStep ? block(nextStep, "Next step") : "",
+    ),
+    section("Decisions", bullets(decisions.map(({ decision, reason }) => `${inline(decision)} (${inline(reason)})`))),
+    section("Artifacts", bullets(artifacts.map(({ path }) => code(path)))),
+    findings(sprint),
+  );
+}
+
+export function progressEntry(headline: string, details: readonly string[]): string {
+  const lines = [`${new Date().toISOString()} ${brief(headline)}`, ...details.map((line) => `  ${brief(line)}`)];
+  return `\n${lines.join("\n")}\n`;
+}
+
+export function commitMessage(subject: string, ...body: string[]): string {
+  return [brief(subject, 72), ...body.filter(Boolean).map((part) => clip(printable(part), 4000))].join("\n\n");
+}

@@ -1,0 +1,52 @@
+import { existsSync, realpathSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { HarnessError } from "../core/errors.js";
+import { pathSchema } from "../core/loop/options.js";
+import { parseOptions } from "../core/validate.js";
+import { ownerOf } from "../core/workdir/lock.js";
+import { Git } from "./git/git.js";
+import { changedPaths, readStatus } from "./git/status.js";
+import { isTaskFile, stateDirOf } from "./layout.js";
+import { FeatureList, type ListedFeature } from "./list/feature-list.js";
+import { progressOf } from "./progress.js";
+import type { ProjectState } from "./state/state.js";
+import { loadOpenSprint, loadProject } from "./state/store.js";
+import type { ProjectRecord } from "./types.js";
+
+/** From the last good commit, since the file may hold a generator's claims. */
+async function committedFeatures(git: Git, { head, listPath }: ProjectState): Promise<readonly ListedFeature[]> {
+  const text = head.commit && listPath && (await git.ask(["cat-file", "blob", `${head.commit}:${listPath}`]));
+  return text ? new FeatureList(join(git.dir, listPath as string), text).features : [];
+}
+
+async function hasChanged(git: Git, { head }: ProjectState): Promise<boolean> {
+  const status = await readStatus(git);
+  const paths = [...changedPaths(status), ...status.staged].filter((path) => !isTaskFile(path));
+  return head.commit !== undefined && (status.commit !== head.commit || paths.length > 0);
+}
+
+/**
+ * Reads a project without its lock, so also while it runs, and changes nothing. Throws `NOT_FOUND` where
+ * `runProject` has never run, and `STATE_DAMAGED` or `STATE_TOO_NEW` if the state cannot be trusted.
+ */
+export async function readProject(dir: string): Promise<ProjectRecord> {
+  const given = resolve(parseOptions("readProject", pathSchema, dir, "dir"));
+  const missing = () => new HarnessError("NOT_FOUND", `There is no project in ${given}; give the dir of runProject.`);
+  const git = existsSync(given) ? await Git.find(realpathSync(given)) : undefined;
+  if (!git || !existsSync(stateDirOf(git.gitDir))) throw missing();
+  const stateDir = stateDirOf(git.gitDir);
+  // Looked at before and after, or a call that ends or starts during the read would seem to have been killed.
+  const earlierOwner = ownerOf(stateDir);
+  const { state, end } = await loadProject(stateDir);
+  if (end.seq === 0) throw missing();
+  const owner = ownerOf(stateDir) ?? (state.isRunning ? earlierOwner : undefined);
+
+  const [sprint, features] = await Promise.all([loadOpenSprint(stateDir, state), committedFeatures(git, state)]);
+  const progress = progressOf({ dir: git.dir, stateDir, state, features, sprint, isOwned: owner !== undefined });
+  if (owner) return { status: "running", ...progress, owner };
+  if (!state.ending) return { status: "interrupted", ...progress };
+  const isAnswered = state.ending.reason === "needs-human" && !progress.waiting;
+  // An ending speaks of one commit, so "passed" is not repeated of another.
+  const isOvertaken = state.ending.status !== "paused" && (await hasChanged(git, state));
+  return isAnswered || isOvertaken ? { status: "ready", ...progress } : { ...state.ending, ...progress };
+}

@@ -1,0 +1,122 @@
+import { existsSync, mkdirSync, realpathSync } from "node:fs";
+import { join } from "node:path";
+import { HarnessError, messageOf } from "../core/errors.js";
+import { redactor, secretScrubber } from "../core/secrets.js";
+import { plural } from "../core/text.js";
+import { PROCESSES } from "../core/workdir/layout.js";
+import { endRecordedProcesses } from "../core/workdir/processes.js";
+import { unwritable } from "../core/workdir/session.js";
+import { App } from "./app.js";
+import { Git } from "./git/git.js";
+import { Repository } from "./git/repository.js";
+import { Worktree, type WorktreeOptions } from "./git/worktree.js";
+import { stateDirOf } from "./layout.js";
+import { type Settings, settingsFrom } from "./options.js";
+import { progressOf } from "./progress.js";
+import { type Build, emit, paused, type Run } from "./run.js";
+import { PROJECT_FORMAT_VERSION } from "./state/events.js";
+import { loadOpenSprint, ProjectStore } from "./state/store.js";
+import { admit, adopt, findListPath, readListIfAny } from "./steps/admit.js";
+import { build } from "./steps/build.js";
+import { park, rest } from "./steps/park.js";
+import { dropOpenSprint, plan } from "./steps/plan-step.js";
+import { recover } from "./steps/recover.js";
+import type { ProjectEnding, ProjectOptions, ProjectResult } from "./types.js";
+
+/**
+ * Plans a project if it has no feature list, then builds one verified feature at a time, until all of them pass on
+ * the final commit. The same call starts and resumes: on a finished project it calls nothing.
+ *
+ * Expected endings are returned. Misuse, damage and uncommitted changes throw a `HarnessError`.
+ */
+export async function runProject<Output = string>(options: ProjectOptions<Output>): Promise<ProjectResult> {
+  const given = settingsFrom(options);
+  const { git, created } = await repositoryFor(given);
+  const settings = { ...given, dir: git.dir };
+  const store = await ProjectStore.open(stateDirOf(git.gitDir), settings.takeOver);
+  try {
+    const { state, stateDir } = store;
+    if (state.startedAt === "") {
+      await store.record({ type: "project-started", formatVersion: PROJECT_FORMAT_VERSION, created });
+    }
+    const run = await runFor(settings, store, git);
+    await recover(run);
+    await admit(run);
+    const ending = await work(run);
+    emit(settings, { type: "project-ended", ...ending });
+    const sprint = await loadOpenSprint(stateDir, state);
+    const features = run.list?.features ?? [];
+    return { ...ending, ...progressOf({ dir: git.dir, stateDir, state, features, sprint, isOwned: false }) };
+  } catch (cause) {
+    if (cause instanceof HarnessError || !(cause instanceof Error && "errno" in cause)) throw cause;
+    throw new HarnessError("WORKSPACE_FAILED", `Could not work in ${git.dir}: ${messageOf(cause)}`, { cause });
+  } finally {
+    await store.close();
+  }
+}
+
+/** Gets the list into a commit, planning it first if need be. Resolves to an ending if there is to be no building. */
+async function prepare(run: Run): Promise<ProjectEnding | undefined> {
+  const { state, settings, worktree } = run;
+  const unplanned = run.list ? undefined : await plan(run);
+  if (unplanned) return unplanned;
+  if (state.open?.kind === "plan") await dropOpenSprint(run);
+  run.list ??= await readListIfAny(settings, worktree.listPath);
+  const refused = await adopt(run as Build);
+  if (refused || !settings.planOnly) return refused;
+  const features = plural((run as Build).list.features.length, "feature");
+  return paused("planned", `${worktree.listPath} has ${features}. Edit it if you like, then run the build.`);
+}
+
+async function work(run: Run): Promise<ProjectEnding> {
+  // Until the building starts, what is uncommitted is a person's, and stays where it is.
+  let isBuilding = false;
+  const leave = async (ending?: ProjectEnding): Promise<void> => {
+    if (isBuilding && !(ending && run.state.open?.parked)) await park(run);
+    await rest(run, ending);
+  };
+  let ending: ProjectEnding | undefined;
+  try {
+    ending = await prepare(run);
+    isBuilding = !ending;
+    ending ??= await build(run as Build);
+  } catch (error) {
+    // The next call takes it for a crash if this fails too, or if a commit may have been made.
+    if (!run.state.open?.closing) await leave().catch(() => {});
+    throw error;
+  } finally {
+    await run.app.stop();
+  }
+  await leave(ending);
+  return ending;
+}
+
+async function repositoryFor(settings: Settings): Promise<{ git: Git; created: boolean }> {
+  const git = existsSync(settings.dir) ? await Git.find(realpathSync(settings.dir)) : undefined;
+  if (git) return { git, created: false };
+  // First, so that a call which is refused leaves nothing behind.
+  await readListIfAny(settings, findListPath(settings));
+  try {
+    mkdirSync(settings.dir, { recursive: true });
+  } catch (error) {
+    throw unwritable(settings.dir, error);
+  }
+  return { git: await Git.create(realpathSync(settings.dir)), created: true };
+}
+
+async function runFor(settings: Settings, store: ProjectStore, git: Git): Promise<Run> {
+  const { state, stateDir } = store;
+  git.processDir = join(stateDir, PROCESSES);
+  await endRecordedProcesses(git.processDir);
+  const [hooksDir] = await Promise.all([git.hooksDir(), git.ensureIdentity()]);
+  const repository = new Repository(git, stateDir, hooksDir);
+  const app = new App(git.dir, stateDir, settings.init);
+  const report: WorktreeOptions["report"] = async (finding) => {
+    const event = { ...finding, ...(finding.type === "tampering-undone" && { featureId: state.open?.featureId }) };
+    await store.record(event);
+    emit(settings, event);
+  };
+  const worktree = new Worktree({ repository, stateDir, keepIgnored: settings.keepIgnored, stopApp: app.stop, report });
+  const redact = redactor(secretScrubber(), settings.redact);
+  return { settings, store, state, repository, worktree, app, redact, generating: 0 };
+}

@@ -1,0 +1,45 @@
+import { copyData } from "../core/json.js";
+import type { Redact } from "../core/secrets.js";
+import type { App } from "./app.js";
+import type { Repository } from "./git/repository.js";
+import type { Worktree } from "./git/worktree.js";
+import type { FeatureList } from "./list/feature-list.js";
+import type { Settings } from "./options.js";
+import type { ProjectState } from "./state/state.js";
+import type { ProjectStore } from "./state/store.js";
+import type { ProjectEnding, ProjectEvent } from "./types.js";
+
+/** What the steps of one call to `runProject` share. */
+export interface Run {
+  settings: Settings;
+  store: ProjectStore;
+  state: ProjectState;
+  repository: Repository;
+  worktree: Worktree;
+  app: App;
+  redact: Redact;
+  /** That of the last good commit, once it has been read. The file is never read again during the call. */
+  list?: FeatureList;
+  /** How many calls of the generator have not settled. */
+  generating: number;
+}
+
+/** A run whose list has been read. */
+export type Build = Run & { list: FeatureList };
+
+type Untimed<Event> = Event extends unknown ? Omit<Event, "time"> : never;
+
+export function emit({ onEvent }: Settings, event: Untimed<ProjectEvent>): void {
+  try {
+    const returned = onEvent?.(copyData({ time: new Date().toISOString(), ...event }));
+    if (returned instanceof Promise) returned.catch(() => {});
+  } catch {
+    // A listener never changes the outcome.
+  }
+}
+
+export function paused(reason: Extract<ProjectEnding, { status: "paused" }>["reason"], message: string): ProjectEnding {
+  return { status: "paused", reason, message };
+}
+
+export const ABORTED = paused("aborted", "The project was stopped. Run it again to go on.");

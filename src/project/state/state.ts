@@ -1,0 +1,167 @@
+import { HarnessError } from "../../core/errors.js";
+import type { HandoffState } from "../../core/handoff.js";
+import type { Limits } from "../../core/limits.js";
+import { addUsage, NO_USAGE, type UsageTotal } from "../../core/usage.js";
+import type { Head } from "../git/status.js";
+import type { KeptWork, PlannedFeature, ProjectEnding, Tampering } from "../types.js";
+import type { Carried, JournalEvent, SprintEnd, SprintStart } from "./events.js";
+
+const MAX_DECISIONS = 30;
+
+export interface SprintEntry extends SprintStart {
+  startedAt: string;
+  parked?: { tree: string; ref?: string };
+  closing?: { mark: string; end: SprintEnd };
+  end?: SprintEnd & { time: string };
+}
+
+export const buildsFeature = ({ kind }: SprintStart): boolean => kind === "feature" || kind === "mend";
+
+/** The fold of a project's journal. It is changed in place, so an event costs the same however many came before. */
+export class ProjectState {
+  startedAt = "";
+  updatedAt = "";
+  created = false;
+  /** A call has started and not ended. Seen by the next owner, it means a crash. */
+  isRunning = false;
+  ending: ProjectEnding | undefined;
+  abandoned = false;
+  /** The last good commit. */
+  head: Head = {};
+  listPath: string | undefined;
+  untouchable: string[] = [];
+  madeIgnored: string[] = [];
+  roles: string | undefined;
+  plan: { brief: string; features: PlannedFeature[]; done: boolean; initScript?: string } | undefined;
+
+  readonly sprints: SprintEntry[] = [];
+  open: SprintEntry | undefined;
+  carried: Carried | undefined;
+  /** These three count ended sprints only. */
+  usage: UsageTotal = NO_USAGE;
+  activeMs = 0;
+  featureSprints = 0;
+  decisions: HandoffState["decisions"] = [];
+  readonly tampering: Tampering[] = [];
+  readonly kept: KeptWork[] = [];
+
+  // The rest goes by feature key.
+  /** The number of the sprint in which each last passed. */
+  readonly lastPassed = new Map<string, number>();
+  /** Passed in a check of the last good commit. */
+  readonly proven = new Set<string>();
+  /** The sample of the ground check on the last good commit, once there has been one. */
+  ground: string[] | undefined;
+  /** What a check found, until it is mended. */
+  readonly broken = new Map<string, string>();
+  readonly mends = new Map<string, number>();
+  readonly gaveUp = new Map<string, { reason: SprintEnd["reason"]; limits: Limits }>();
+  readonly accepted = new Set<string>();
+
+  apply(event: JournalEvent): void {
+    const { time } = event;
+    this.updatedAt = time;
+    const open = this.open as SprintEntry;
+    switch (event.type) {
+      case "project-started":
+        this.startedAt = time;
+        this.created = event.created;
+        break;
+      case "run-started":
+        if (event.roles !== this.roles) this.#startAfresh();
+        this.isRunning = true;
+        this.ending = undefined;
+        this.roles = event.roles;
+        this.listPath = event.listPath;
+        this.untouchable = event.untouchable;
+        break;
+      case "commit-adopted":
+        if (event.commit !== this.head.commit) this.#startAfresh();
+        this.head = { commit: event.commit, branch: event.branch };
+        this.plan = undefined;
+        break;
+      case "planning-started":
+        this.plan = { brief: event.brief, features: [], done: false };
+        break;
+      case "sprint-started":
+        this.open = { ...event, startedAt: time };
+        this.sprints.push(this.open);
+        if (event.carried) this.carried = undefined;
+        break;
+      case "sprint-parked":
+        open.parked = { tree: event.tree, ref: event.ref };
+        break;
+      case "sprint-resumed":
+        open.parked = undefined;
+        open.closing = undefined;
+        break;
+      case "sprint-closing":
+        open.closing = { mark: event.mark, end: event.end };
+        break;
+      case "sprint-ended":
+        this.#endSprint(open, { ...event.end, time });
+        break;
+      case "tampering-undone":
+        this.tampering.push({ time, featureId: event.featureId, message: event.message, ref: event.ref });
+        break;
+      case "work-kept":
+        this.kept.push({ time, message: event.message, ref: event.ref });
+        break;
+      case "run-ended":
+        this.isRunning = false;
+        this.ending = event.ending;
+        this.madeIgnored = event.madeIgnored;
+        this.abandoned = event.abandoned;
+        break;
+      default: {
+        const type = JSON.stringify((event as JournalEvent).type);
+        throw new HarnessError("STATE_TOO_NEW", `The project has an event of type ${type}; upgrade harness-kit.`);
+      }
+    }
+  }
+
+  /** Someone changed the project or its roles: what failed deserves another try, and what passed is unproven. */
+  #startAfresh(): void {
+    this.gaveUp.clear();
+    this.mends.clear();
+    this.#forgetProof();
+  }
+
+  #forgetProof(): void {
+    this.proven.clear();
+    this.ground = undefined;
+  }
+
+  #endSprint(sprint: SprintEntry, end: SprintEnd & { time: string }): void {
+    Object.assign(sprint, { end, closing: undefined });
+    this.open = undefined;
+    this.usage = addUsage(this.usage, end.usage);
+    this.activeMs += end.activeMs;
+    for (const key of end.verified ?? []) this.lastPassed.set(key, sprint.number);
+
+    if (buildsFeature(sprint)) this.#endFeature(sprint, end);
+    else if (sprint.kind !== "plan" && end.status !== "superseded") {
+      for (const key of end.verified ?? []) this.proven.add(key);
+      for (const { key, evidence } of end.broken ?? []) this.broken.set(key, evidence);
+      if (sprint.kind === "ground") this.ground = sprint.keys;
+    } else if (this.plan && end.batch) {
+      this.plan.features.push(...end.batch.features);
+      this.plan.done = end.batch.done;
+      this.plan.initScript = end.batch.initScript ?? this.plan.initScript;
+    }
+    if (end.commit === undefined) return;
+    this.head = { ...this.head, commit: end.commit };
+    this.#forgetProof();
+  }
+
+  #endFeature({ keys: [key = ""], kind }: SprintEntry, end: SprintEnd): void {
+    this.featureSprints++;
+    this.carried = end.carried;
+    this.decisions = [...this.decisions, ...(end.decisions ?? [])].slice(-MAX_DECISIONS);
+    if (end.gaveUpUnder) this.gaveUp.set(key, { reason: end.reason, limits: end.gaveUpUnder });
+    if (end.status === "accepted") this.accepted.add(key);
+    if (end.status !== "passed") return;
+    if (kind === "mend") this.mends.set(key, (this.mends.get(key) ?? 0) + 1);
+    for (const marks of [this.broken, this.gaveUp, this.accepted]) marks.delete(key);
+  }
+}

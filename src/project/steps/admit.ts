@@ -1,0 +1,108 @@
+import { lstatSync } from "node:fs";
+import { join } from "node:path";
+import { HarnessError } from "../../core/errors.js";
+import { fingerprintOf } from "../../core/fingerprint.js";
+import { plural } from "../../core/text.js";
+import { isThere } from "../git/aside.js";
+import { CommitRefused } from "../git/repository.js";
+import { changedPaths, isUnder, nameSome, readStatus, type Status } from "../git/status.js";
+import { INIT_SCRIPT, isTaskFile, LIST_PATHS, PROGRESS } from "../layout.js";
+import { FeatureList } from "../list/feature-list.js";
+import { commitMessage } from "../notes/pages.js";
+import type { Settings } from "../options.js";
+import type { Build, Run } from "../run.js";
+import { buildsFeature } from "../state/state.js";
+import type { ProjectEnding } from "../types.js";
+import { commitIndex, refusedCommit } from "./commit.js";
+
+export function findListPath({ dir, featureList }: Settings, earlier?: string): string {
+  return featureList ?? [earlier ?? [], LIST_PATHS].flat().find((path) => isThere(join(dir, path))) ?? LIST_PATHS[0];
+}
+
+/** The list, or undefined where there is none and one can be planned. A broken list is never taken for none. */
+export async function readListIfAny(settings: Settings, listPath: string): Promise<FeatureList | undefined> {
+  const path = join(settings.dir, listPath);
+  if (!isThere(path)) {
+    if (settings.brief && settings.planner) return undefined;
+    throw new HarnessError(
+      "INVALID_OPTIONS",
+      `runProject: there is no ${path}; write one, or give a brief and a planner.`,
+    );
+  }
+  if (lstatSync(path).isSymbolicLink()) {
+    throw new HarnessError("INVALID_FILE", `${path} is a link, so no commit would hold its text; use the file itself.`);
+  }
+  const list = await FeatureList.read(path);
+  list.assertBuildable();
+  return list;
+}
+
+function uncommitted(dir: string, what: string, fix: string): HarnessError {
+  return new HarnessError("UNCOMMITTED_CHANGES", `${dir} has ${what}. Nothing was changed; ${fix}.`);
+}
+
+const isFirstImport = ({ state, repository }: Run): boolean => state.created && !repository.head.commit;
+const plannedFiles = ({ state }: Run): string[] => (state.plan?.done ? [INIT_SCRIPT, PROGRESS] : []);
+
+/** Throws unless all that is uncommitted is the harness's own, or a person's edit of the list. */
+async function assertClean(run: Run, status: Status): Promise<void> {
+  const { state, settings, repository, worktree } = run;
+  const [operation] = repository.unfinishedOperations();
+  if (operation) throw uncommitted(settings.dir, `an unfinished ${operation}`, "finish or abort it");
+  const editsList = isThere(join(settings.dir, worktree.listPath)) && !state.abandoned;
+  const isExpected = (path: string): boolean =>
+    (isFirstImport(run) && !path.endsWith("/")) ||
+    (path === worktree.listPath && editsList) ||
+    (isTaskFile(path) && state.open !== undefined && buildsFeature(state.open)) ||
+    plannedFiles(run).includes(path);
+  const { staged } = await readStatus(repository.git);
+  const paths = [...new Set([...changedPaths(status), ...status.submodules, ...staged])].filter(
+    (path) => !isExpected(path),
+  );
+  if (paths.length > 0)
+    throw uncommitted(settings.dir, `uncommitted changes: ${nameSome(paths)}`, "commit or stash them");
+}
+
+/** Takes the repository as a person left it, or throws. It changes no file. */
+export async function admit(run: Run): Promise<void> {
+  const { state, store, settings, repository, worktree } = run;
+  await repository.standOn(await repository.currentHead());
+  worktree.tree = repository.baseTree;
+  worktree.listPath = findListPath(settings, state.listPath);
+  const status = await repository.status();
+  await assertClean(run, status);
+  run.list = await readListIfAny(settings, worktree.listPath);
+
+  const made = new Set(state.madeIgnored);
+  const untouchable = state.isRunning ? state.untouchable : status.ignored.filter((path) => !isUnder(made, path));
+  worktree.untouchable = new Set(untouchable);
+  worktree.lastStatus = status;
+  const roles = fingerprintOf([settings.generator.fingerprint, settings.evaluator.fingerprint]);
+  await store.record({ type: "run-started", listPath: worktree.listPath, untouchable, roles });
+}
+
+/** Commits what was planned, found in a new repository, or edited in the list, and adopts HEAD as the last good commit. */
+export async function adopt(run: Build): Promise<ProjectEnding | undefined> {
+  const { state, store, repository, worktree, list } = run;
+  const found = isFirstImport(run) ? (await repository.status()).untracked : [];
+  // The list is named, since it may be ignored.
+  await repository.stage([...new Set([worktree.listPath, ...plannedFiles(run), ...found])]);
+  if ((await repository.writeTree()) !== repository.baseTree) {
+    const features = plural(list.features.length, "feature");
+    const isNew = !repository.head.commit || state.plan?.done;
+    try {
+      await commitIndex(
+        run,
+        commitMessage(isNew ? `Set up the project with ${features}` : `Update ${worktree.listPath}`),
+      );
+    } catch (error) {
+      if (error instanceof CommitRefused) return refusedCommit(run, error);
+      throw error;
+    }
+  }
+  const { commit, branch } = repository.head;
+  if (commit !== state.head.commit || branch !== state.head.branch) {
+    await store.record({ type: "commit-adopted", commit: commit as string, branch });
+  }
+  return undefined;
+}

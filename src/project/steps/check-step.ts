@@ -1,0 +1,69 @@
+import { StepError } from "../../core/errors.js";
+import { clip, plural } from "../../core/text.js";
+import type { ListedFeature } from "../list/feature-list.js";
+import { commitMessage, progressEntry } from "../notes/pages.js";
+import { type Build, paused } from "../run.js";
+import type { ProjectEnding } from "../types.js";
+import { closeWithCommit } from "./commit.js";
+import { criterionOf, endSprint, headline, judgeOf, type OpenSprint, pauseFor } from "./sprint.js";
+
+const INIT_FAILED = "init-failed";
+const MAX_EVIDENCE_LENGTH = 2000;
+
+/**
+ * Judges passing features on the last good commit. It is a sprint whose generator does nothing, so it retries,
+ * counts spend and resumes as any other does.
+ */
+export async function checkFeatures(
+  run: Build,
+  sprint: OpenSprint,
+  features: ListedFeature[] | undefined,
+): Promise<ProjectEnding | undefined> {
+  const { repository, worktree, settings } = run;
+  const result =
+    features &&
+    (await sprint.run({
+      contract: sprint.state.contract ?? { objective: sprint.entry.title, criteria: features.map(criterionOf) },
+      generator: { generate: async () => ({ output: "" }) },
+      evaluator: judgeOf(run, (failure) => {
+        throw new StepError(failure, { retryable: false, code: INIT_FAILED });
+      }),
+      limits: { maxAttempts: 1 },
+      outputDir: settings.dir,
+      workspace: { snapshot: async () => repository.baseTree, restore: worktree.restore },
+    }));
+  const end = async (status: "passed" | "failed" | "superseded", verified?: string[]): Promise<undefined> => {
+    await endSprint(run, { status, ...sprint.totals, verified });
+  };
+  if (!result) return end("superseded");
+  if (result.error?.code === INIT_FAILED) {
+    // Before a sprint, mending init.sh falls to the generator. At the end there is none to do it.
+    return sprint.entry.kind === "ground" ? end("failed") : paused(INIT_FAILED, run.redact(run.app.failure ?? ""));
+  }
+  if (result.status === "paused") return pauseFor(result);
+
+  // In the order of the criteria. One that could not be judged is neither, and so is asked about again.
+  const items = result.review?.items ?? [];
+  const verified = features.filter((_, index) => items[index]?.status === "pass").map(({ key }) => key);
+  const flip = features.filter((_, index) => items[index]?.status === "fail");
+  if (flip.length === 0) return end("passed", verified);
+
+  const broken = flip.map((feature) => {
+    const { evidence = "The check failed.", fix } = items[features.indexOf(feature)] ?? {};
+    return {
+      key: feature.key,
+      id: feature.id,
+      evidence: clip(fix ? `${evidence}\n${fix}` : evidence, MAX_EVIDENCE_LENGTH),
+    };
+  });
+  const named = `${flip.length === 1 ? "feature" : "features"} ${flip.map(({ id }) => id).join(", ")}`;
+  return closeWithCommit(run, {
+    end: { status: "failed", ...sprint.totals, verified, broken },
+    flip,
+    message: commitMessage(`Record that ${named} broke`, flip.map((feature) => `- ${headline(feature)}`).join("\n")),
+    progress: progressEntry(
+      `A check found ${plural(flip.length, "passing feature")} broken`,
+      broken.map(({ id, evidence }) => `Feature ${id}: ${evidence}`),
+    ),
+  });
+}

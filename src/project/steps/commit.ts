@@ -1,0 +1,92 @@
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import { fingerprintOf } from "../../core/fingerprint.js";
+import { CommitRefused } from "../git/repository.js";
+import { isUnder } from "../git/status.js";
+import { PROGRESS } from "../layout.js";
+import { FeatureList, type ListedFeature } from "../list/feature-list.js";
+import { appendNote, writeNote } from "../notes/files.js";
+import { type Build, paused, type Run } from "../run.js";
+import type { SprintEnd } from "../state/events.js";
+import type { ProjectEnding } from "../types.js";
+import { endSprint } from "./sprint.js";
+
+export function refusedCommit(run: Run, { message }: CommitRefused): ProjectEnding {
+  const advice = "Mend the commit hook, or what it objects to, and run the project again. No work was lost.";
+  return paused("commit-failed", `${run.redact(message)}\n${advice}`);
+}
+
+/** A hook may lay the list out anew, and may change nothing that it says. */
+async function recheckList(run: Build, message: string): Promise<void> {
+  const { repository, worktree, list } = run;
+  const path = join(run.settings.dir, worktree.listPath);
+  const found = await FeatureList.read(path).catch(() => undefined);
+  if (found && fingerprintOf(found.features) === fingerprintOf(list.features)) {
+    if (found.text !== list.text) run.list = found;
+    return;
+  }
+  const finding = `A commit hook changed ${worktree.listPath}, which was put back: only a verdict sets passes.`;
+  await worktree.report({ type: "tampering-undone", message: finding, ref: await worktree.keep("undone", finding) });
+  writeNote(run.settings.dir, worktree.listPath, list.text);
+  await repository.stage([worktree.listPath]);
+  await repository.commit(message, { hooks: false, amend: true });
+  worktree.tree = repository.baseTree;
+}
+
+/** Commits the index, and leaves the files as committed. Resolves to whether a hook changed what was committed. */
+export async function commitIndex(run: Build, message: string): Promise<boolean> {
+  const { repository, worktree } = run;
+  const expected = repository.hasHooks() ? await repository.writeTree() : undefined;
+  await repository.commit(message);
+  worktree.tree = repository.baseTree;
+  if (expected === undefined) return false;
+
+  const isRewritten = expected !== repository.baseTree;
+  if (isRewritten) await repository.standOn(repository.head).then(run.app.stop);
+  await worktree.restore(repository.baseTree);
+  if (isRewritten) await recheckList(run, message);
+  return isRewritten;
+}
+
+export interface Closing {
+  end: SprintEnd;
+  message: string;
+  progress: string;
+  /** Features whose `passes` turns to its opposite. */
+  flip?: readonly ListedFeature[];
+  /** Writes task files, and returns their paths. */
+  writeNotes?: () => string[];
+}
+
+/**
+ * Ends the open sprint with one commit, of the tree in the index and the harness's own files. The journal is told
+ * first, so that a commit found after a crash is known for ours and is not made twice.
+ */
+export async function closeWithCommit(run: Build, closing: Closing): Promise<ProjectEnding | undefined> {
+  const { repository, worktree, list, settings } = run;
+  const { end, flip = [] } = closing;
+  const mark = `Harness-Sprint: ${randomUUID()}`;
+  const before = worktree.tree;
+  await run.store.record({ type: "sprint-closing", mark, end });
+
+  const toggle = (): void => {
+    for (const feature of flip) list.setPasses(feature, !feature.passes);
+  };
+  toggle();
+  try {
+    if (flip.length > 0) writeNote(settings.dir, worktree.listPath, list.text);
+    appendNote(settings.dir, PROGRESS, run.redact(closing.progress));
+    const notes = [PROGRESS, ...(closing.writeNotes?.() ?? []), ...worktree.changedTaskFiles()];
+    const paths = [...new Set(notes)].filter((path) => !isUnder(worktree.untouchable, path));
+    await repository.stage(flip.length > 0 ? [worktree.listPath, ...paths] : paths);
+    const isRewritten = await commitIndex(run, `${run.redact(closing.message)}\n\n${mark}\n`);
+    // What a hook rewrote was never judged, so the feature is first in line for the next check.
+    await endSprint(run, { ...end, commit: repository.head.commit, ...(isRewritten && { verified: [] }) });
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof CommitRefused)) throw error;
+    toggle();
+    await worktree.undoClosing(before);
+    return refusedCommit(run, error);
+  }
+}

@@ -1,0 +1,25 @@
+import type { Run } from "../run.js";
+import { buildsFeature } from "../state/state.js";
+import type { ProjectEnding } from "../types.js";
+
+/**
+ * Puts an unfinished sprint's files on a side ref, and returns to the last good commit. A project at rest is then
+ * clean, so whatever the next call finds changed is a person's.
+ */
+export async function park({ state, store, worktree, repository, app }: Run): Promise<void> {
+  await app.stop();
+  const { open } = state;
+  if (open && buildsFeature(open) && !open.parked) {
+    const tree = await worktree.snapshot();
+    const ref = tree === repository.baseTree ? undefined : await worktree.keep("paused", `Unfinished: ${open.name}`);
+    await store.record({ type: "sprint-parked", tree, ref });
+  }
+  await worktree.restore(repository.baseTree);
+  // A generator may have staged things.
+  repository.shareIndex();
+}
+
+/** Tells the journal that the call is over, and so that the next finds no crash. */
+export async function rest({ store, worktree, generating }: Run, ending?: ProjectEnding): Promise<void> {
+  await store.record({ type: "run-ended", ending, madeIgnored: worktree.madeIgnored(), abandoned: generating > 0 });
+}

@@ -1,0 +1,72 @@
+import { join } from "node:path";
+import { PROCESSES } from "../../core/workdir/layout.js";
+import { endRecordedProcesses } from "../../core/workdir/processes.js";
+import { setAside, unhide } from "../git/aside.js";
+import type { Head } from "../git/status.js";
+import { workDirOf } from "../layout.js";
+import type { Run } from "../run.js";
+import type { SprintEntry } from "../state/state.js";
+import { loadOpenSprint } from "../state/store.js";
+import { park, rest } from "./park.js";
+import { endSprint } from "./sprint.js";
+
+/** Ends the open sprint if its commit was made before the crash, and says whether it was. */
+async function finishClosing(run: Run, { closing }: SprintEntry, found: Head): Promise<boolean> {
+  if (!closing || !found.commit) return false;
+  const range = `${run.state.head.commit}..${found.commit}`;
+  const commit = await run.repository.git.ask(["rev-list", "-1", "--fixed-strings", `--grep=${closing.mark}`, range]);
+  if (!commit) return false;
+  if (commit === found.commit) await run.repository.standOn(found).then(() => run.repository.shareIndex());
+  await endSprint(run, { ...closing.end, commit });
+  return true;
+}
+
+/**
+ * Commits that may be a person's stay on the branch. While a generator ran, that is only those that come straight
+ * after the last good one, and leave the feature list alone.
+ */
+async function mayBeAPersons({ repository, worktree }: Run, found: Head, wasGenerating: boolean): Promise<boolean> {
+  const { commit, branch } = repository.head;
+  if (!found.commit) return false;
+  if (!wasGenerating) return true;
+  if (found.branch !== branch) return false;
+  const follows = await repository.git.ask(["merge-base", "--is-ancestor", commit as string, found.commit]);
+  return follows !== undefined && !(await repository.touches(found.commit, worktree.listPath));
+}
+
+/**
+ * After a crash, brings the project to where a pause would have left it. Whose the uncommitted changes are cannot be
+ * known, so they go to a side ref, and none reaches the feature list.
+ */
+export async function recover(run: Run): Promise<void> {
+  const { state, store, repository, worktree, settings } = run;
+  const { open } = state;
+  if (open) await endRecordedProcesses(join(workDirOf(store.stateDir, open.name), PROCESSES));
+  unhide(store.stateDir, settings.dir, (path) => setAside(store.stateDir, path));
+  if (!state.isRunning || !open || open.kind === "plan") return;
+
+  const found = await repository.currentHead();
+  if (await finishClosing(run, open, found)) return;
+  const wasGenerating = !open.parked && (await loadOpenSprint(store.stateDir, state)).generating;
+  worktree.label = open.name;
+  worktree.listPath = state.listPath as string;
+  worktree.untouchable = new Set(state.untouchable);
+  repository.head = state.head;
+  await repository.standOn((await mayBeAPersons(run, found, wasGenerating)) ? found : state.head);
+  worktree.tree = repository.baseTree;
+
+  const saveAsFound = async (tree: string): Promise<void> => {
+    if (tree === repository.baseTree) return;
+    const message = "After a crash, the files were saved as found. They may hold a person's changes too.";
+    await worktree.report({ type: "work-kept", message, ref: await worktree.keep("crash", message, tree) });
+  };
+  if (open.closing) {
+    // A changed list is the harness's own write here, as a rule, and so is not reported as tampering.
+    await repository.stage([worktree.listPath]);
+    await saveAsFound(await repository.writeTree());
+    await repository.checkOutPath(worktree.listPath);
+  }
+  await saveAsFound(await worktree.snapshot());
+  await park(run);
+  await rest(run);
+}
