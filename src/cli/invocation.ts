@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Status } from "../observe/index.js";
 
@@ -13,8 +13,14 @@ const pathIn = (workDir: string): string => join(workDir, "logs", "command.json"
 
 export const thisInvocation = (): Invocation => ({ cwd: process.cwd(), args: process.argv.slice(2) });
 
-/** Call it only while the sprint is ours and has a journal. */
+const SECRET = /(key|token|secret|password|bearer)\w*[=: ]+["']?[\w+/.-]{16,}|\bsk-[\w-]{16,}/i;
+
+/** Call it only while the sprint is ours and has a journal. A command that seems to hold a key is not kept. */
 export function saveInvocation(workDir: string): void {
+  if (SECRET.test(process.argv.slice(2).join(" "))) {
+    rmSync(pathIn(workDir), { force: true });
+    return;
+  }
   mkdirSync(dirname(pathIn(workDir)), { recursive: true, mode: 0o700 });
   writeFileSync(pathIn(workDir), JSON.stringify(thisInvocation()), { mode: 0o600 });
 }

@@ -43,7 +43,7 @@ function goOn(status: Status, invocation: Invocation | undefined, why: string, r
   if (!invocation) {
     const call = { sprint: "runSprint", project: "runProject", batch: "runBatch" }[status.kind];
     return {
-      why: `${why}, run your program again, so that it calls ${call}${limit ? ` with a higher ${limit[2]}` : ""}.`,
+      why: `${why}, run again the command or program that called ${call}${limit ? `, and raise ${limit[2]}` : ""}.`,
     };
   }
   let args = invocation.args.filter((arg) => !NOT_REPEATED.includes(arg));

@@ -1,5 +1,4 @@
-import type { SprintRecord } from "../core/index.js";
-import { type ProgressListener, progress, readStatus } from "../observe/index.js";
+import { type ProgressListener, type ProgressOptions, progress, readStatus } from "../observe/index.js";
 import { pauseOnInterrupt } from "./interrupt.js";
 import { thisInvocation } from "./invocation.js";
 import { formatSteps, nextSteps } from "./next-steps.js";
@@ -17,7 +16,7 @@ export async function watch<Event extends Parameters<ProgressListener>[0], Resul
     from,
     own,
     onEvent,
-  }: { json?: boolean; from?: SprintRecord; own: Own<Event>; onEvent: (event: Event) => void },
+  }: { json?: boolean; from?: ProgressOptions["from"]; own: Own<Event>; onEvent: (event: Event) => void },
   start: (watched: Required<Own<Event>>) => Promise<Result>,
 ): Promise<Result> {
   const display = progress({ stream: json ? process.stderr : process.stdout, from });

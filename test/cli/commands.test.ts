@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { readSprint } from "harness-kit";
 import { mockClaude } from "harness-kit/testing";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { driftingBatch } from "../observe/support.js";
+import { contentsOf, driftingBatch } from "../observe/support.js";
 import { folderWith } from "./support.js";
 
 const TASK = "Write a greeting to note.txt.\n\n## Criteria\n- It says hello\n";
@@ -70,6 +70,14 @@ describe("run task.md", () => {
     expect(stdout).toContain(
       "run --agent 'echo hello there' --judge 'node judge.mjs' --check 'exit 1' --max-attempts 3\n",
     );
+  });
+
+  test("a command that holds a key is not written to the work directory", async () => {
+    const { cwd, cli } = folderWith(FILES);
+    await cli("run", "--agent", "MY_TOKEN=0123456789abcdefghij true", "--check", "true", "--no-judge");
+    const written = contentsOf(join(cwd, "work")).map(([, content]) => Buffer.from(content || "", "base64"));
+    expect(written.join()).toContain("passed");
+    expect(written.join()).not.toContain("0123456789abcdefghij");
   });
 
   test("a person's guidance reaches the agent, and an old pass does not stand for a new check", async () => {

@@ -1,6 +1,13 @@
 import { existsSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import type { ProjectEvent, ProjectOptions } from "../../project/index.js";
+import {
+  generatorPlanner,
+  modelPlanner,
+  type ProjectEvent,
+  type ProjectOptions,
+  readProject,
+  runProject,
+} from "../../project/index.js";
 import { CONFIG_NAMES, firstThatExists, isConfig, loadConfig } from "../config.js";
 import { attemptLimitsOf, capsOf, given, type ProjectFlags, policyOf } from "../flags.js";
 import { saveInvocation } from "../invocation.js";
@@ -17,8 +24,10 @@ async function fromConfig(file: string, flags: ProjectFlags): Promise<ProjectOpt
 }
 
 async function fromFlags(dir: string, flags: ProjectFlags): Promise<ProjectOptions> {
-  const [{ assertKey, rolesFrom }, { claudeModel }, { generatorPlanner, modelPlanner, readProject }] =
-    await Promise.all([import("../roles/roles.js"), import("../../claude/index.js"), import("../../project/index.js")]);
+  const [{ assertKey, rolesFrom }, { claudeModel }] = await Promise.all([
+    import("../roles/roles.js"),
+    import("../../claude/index.js"),
+  ]);
   const { lines, generator, evaluator } = rolesFrom(flags, resolve(dir) === process.cwd());
   const earlier = await readProject(dir).catch(() => undefined);
   if (earlier?.status !== "passed") assertKey(flags);
@@ -52,8 +61,8 @@ export async function project(named: string | undefined, flags: ProjectFlags): P
     if (event.type === "sprint-started") workDir = event.sprint.workDir;
     if (event.type === "sprint-event" && event.event.type === "run-started") saveInvocation(workDir);
   };
-  const { runProject } = await import("../../project/index.js");
-  const result = await watch({ json, own: options, onEvent }, (watched) =>
+  const from = await readProject(options.dir).catch(() => undefined);
+  const result = await watch({ json, from, own: options, onEvent }, (watched) =>
     runProject({ ...options, ...overrides, ...watched }),
   );
   if (!hasEnded && !json) say(`Nothing ran. The project is ${result.status}: ${result.message}`);

@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { SprintEvent } from "../../core/journal/events.js";
 import type { SprintRecord } from "../../core/read-sprint.js";
 import { implementing, parseOptions } from "../../core/validate.js";
-import type { ProjectEvent } from "../../project/index.js";
+import type { ProjectEvent, ProjectRecord } from "../../project/index.js";
 import { ProjectTracker } from "./project-tracker.js";
 import { type ProgressStream, Screen } from "./screen.js";
 import { Tracker } from "./tracker.js";
@@ -12,8 +12,8 @@ export interface ProgressOptions {
   stream?: ProgressStream;
   /** Redraw one line with the attempt, criteria passing, spend and time. Default: true on a terminal. */
   live?: boolean;
-  /** What `readSprint` gave before a resume, so that earlier spend counts. Default: spend since resuming. */
-  from?: SprintRecord;
+  /** What `readSprint` or `readProject` gave before a resume, so that earlier spend counts. Default: none. */
+  from?: SprintRecord | ProjectRecord;
 }
 
 /** An `onEvent` listener, for `runSprint` or `runProject`. */
@@ -27,8 +27,8 @@ const optionsSchema = z.strictObject({
   stream: implementing<ProgressStream>("write").optional(),
   live: z.boolean({ error: "use true or false" }).optional(),
   from: z
-    .custom<SprintRecord>((value) => typeof (value as SprintRecord)?.usage?.costUsd === "number", {
-      error: "use what readSprint gives",
+    .custom<SprintRecord | ProjectRecord>((value) => typeof (value as SprintRecord)?.usage?.costUsd === "number", {
+      error: "use what readSprint or readProject gives",
     })
     .optional(),
 });
@@ -37,9 +37,8 @@ const optionsSchema = z.strictObject({
 export function progress(options: ProgressOptions = {}): ProgressListener {
   const { stream = process.stderr, live, from } = parseOptions("progress", optionsSchema, options);
   const screen = new Screen(stream, live);
-  let tracker = new Tracker(from);
-
-  const project = new ProjectTracker();
+  let tracker = new Tracker(from && "attempts" in from ? from : undefined);
+  const project = new ProjectTracker(from?.usage);
 
   function listen(event: SprintEvent | ProjectEvent): void {
     if (!("seq" in event)) {

@@ -1,4 +1,5 @@
 import { plural } from "../../core/text.js";
+import { addUsage, NO_USAGE, type UsageTotal } from "../../core/usage.js";
 import type { ProjectEvent, ProjectSprint } from "../../project/index.js";
 import { duration, oneLine, spend } from "../format.js";
 import type { Line } from "./screen.js";
@@ -17,8 +18,16 @@ export class ProjectTracker {
   #features = "";
   #check: string | undefined;
 
+  #usage: UsageTotal;
+  readonly #spentWhen: string;
+
+  constructor(earlier: UsageTotal | undefined) {
+    this.#usage = earlier ?? NO_USAGE;
+    this.#spentWhen = earlier ? "in all" : "this run";
+  }
+
   status(): string {
-    return `${this.#features} · ${this.#check ?? this.#tracker.status()}`;
+    return `${this.#features}, ${spend(this.#usage)} ${this.#spentWhen} · ${this.#check ?? this.#tracker.status()}`;
   }
 
   linesFor(event: ProjectEvent, isLive: boolean): Line[] {
@@ -35,6 +44,7 @@ export class ProjectTracker {
       }
       case "sprint-event": {
         const { type } = event.event;
+        if (event.event.type === "usage") this.#usage = addUsage(this.#usage, event.event.usage);
         // The project's own events say how a sprint began and ended.
         if (type === "contract-set" || type === "sprint-ended" || (isCheck(event) && type !== "step-failed")) return [];
         return this.#tracker.linesFor(event.event, isLive).map((line) => ({ ...line, text: `  ${line.text}` }));

@@ -16,6 +16,10 @@ const TONES: Record<string, string> = {
   interrupted: "warn",
   running: "info",
   ready: "info",
+  building: "info",
+  waiting: "warn",
+  blocked: "warn",
+  undone: "warn",
 };
 
 export const toneOf = (status: string): string => TONES[status] ?? "idle";

@@ -1,0 +1,210 @@
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { answerSprint, check, purgeSprint, readBatch, runSprint } from "harness-kit";
+import { accessible, browser, contrast, flow, noConsoleErrors, noOverflow } from "harness-kit/browser";
+import { writeReport } from "harness-kit/observe";
+import { runEvaluator } from "harness-kit/testing";
+import { describe, expect, test } from "vitest";
+import { hasChromium } from "../support/chromium.js";
+import { tempDir } from "../support/temp.js";
+import { contentsOf, driftingBatch, eventfulSprint, picture, smallProject } from "./support.js";
+
+const MARKUP = `</pre></title><script>alert(1)</script><img src="x" onerror='alert(2)'>\u202e${"w".repeat(300)}`;
+const ONE = { objective: "Try", criteria: [{ id: "a", description: "a" }] };
+
+async function reportOn(dir) {
+  const out = join(tempDir(), "report.html");
+  await writeReport(dir, { out });
+  return readFileSync(out, "utf8");
+}
+
+const wordsOf = (page) =>
+  page
+    .replace(/<style>.*<\/style>/s, "")
+    .replace(/<[^>]+>/g, " ")
+    .replace(/\s+/g, " ");
+
+async function sprintWith({ generate = async () => ({ output: "" }), evaluate, ...more }) {
+  const evaluator = evaluate ? { evaluate } : check(() => false);
+  const options = { workDir: tempDir(), contract: ONE, limits: { maxAttempts: 2 }, ...more };
+  return (await runSprint({ ...options, generator: { generate }, evaluator })).workDir;
+}
+
+async function sprintFullOfMarkup() {
+  const workDir = await sprintWith({
+    contract: { objective: MARKUP, criteria: [{ id: MARKUP, description: MARKUP }], constraints: [MARKUP] },
+    onExhausted: "ask",
+    generate: async ({ attempt, outputDir, note, checkpoint, recordReset }) => {
+      note(MARKUP);
+      await checkpoint({ completed: [MARKUP], nextStep: MARKUP });
+      await recordReset({ reason: MARKUP, changed: [MARKUP] });
+      writeFileSync(join(outputDir, "a&b'.html"), MARKUP + attempt);
+      return { output: MARKUP + attempt, plan: MARKUP };
+    },
+    evaluate: async ({ evidenceDir }) => {
+      writeFileSync(join(evidenceDir, "shot.png"), `<svg onload="alert(3)">${MARKUP}</svg>`);
+      return [
+        { criterionId: MARKUP, status: "fail", evidence: MARKUP, fix: MARKUP, attachments: ["shot.png", MARKUP] },
+      ];
+    },
+  });
+  await answerSprint(workDir, { decision: "reject", by: MARKUP, note: MARKUP });
+  return workDir;
+}
+
+test("a sprint's report has the grid, evidence, diffs, charts, resets and decisions, and changes nothing", async () => {
+  const { workDir } = await eventfulSprint(tempDir());
+  const before = contentsOf(workDir);
+  const page = await reportOn(workDir);
+  for (const words of [
+    "with their prices plans ✓ pass ▼ regressed ✓ pass",
+    "The Team plan has no price. Fix: Put $49 back",
+    "generator $1.18, judge $0.42",
+    "1: Generator $0.62",
+    "3: Mean score 83%",
+    "Decided Plain CSS (no framework)",
+    "A table will line the prices up.",
+    "The API is overloaded.",
+    "on-call asked for a retry: Highlight the Team plan.",
+  ]) {
+    expect(wordsOf(page)).toContain(words);
+  }
+  expect(page).toContain("<del>-Team</del><ins>+Team, $49</ins>");
+  expect(page).toContain(`data:image/png;base64,${picture().toString("base64")}`);
+  expect(page.match(/(?:src|href)="(?!data:|#)/)).toBeNull();
+  expect(contentsOf(workDir)).toEqual(before);
+});
+
+test("a failure after a skip is still a regression", async () => {
+  const criteria = ["a", "b"].map((id) => ({ id, description: id }));
+  const workDir = await sprintWith({
+    contract: { objective: "Try", criteria },
+    limits: { maxAttempts: 3 },
+    generate: async ({ attempt }) => ({ output: attempt }),
+    evaluate: async ({ output }) => [
+      { criterionId: "a", status: ["pass", "skipped", "fail"][output - 1] },
+      { criterionId: "b", status: "fail" },
+    ],
+  });
+  expect(wordsOf(await reportOn(workDir))).toContain("✓ pass – skipped ▼ regressed");
+});
+
+test("text from users and models stays text", async () => {
+  const page = await reportOn(await sprintFullOfMarkup());
+  expect(page).not.toMatch(/<script|<img|<svg onload|\u202e/);
+  expect(page).toContain("&#60;script&#62;alert(1)");
+});
+
+test("an attachment that links out of the evidence directory is not embedded", async () => {
+  const outside = join(tempDir(), "private.txt");
+  writeFileSync(outside, "not for the report");
+  const workDir = await sprintWith({
+    evaluate: async ({ evidenceDir }) => {
+      symlinkSync(outside, join(evidenceDir, "shot.png"));
+      return [{ criterionId: "a", status: "pass", attachments: ["shot.png"] }];
+    },
+  });
+  const page = await reportOn(workDir);
+  expect(page).not.toContain("not for the report");
+  expect(page).toContain("shot.png is left out: it leads out");
+});
+
+test("diffs are bounded, and say what they leave out", async () => {
+  const workDir = await sprintWith({
+    generate: async ({ attempt, outputDir }) => {
+      const lines = (length) =>
+        Array.from({ length }, (_, line) => Math.floor(line ** (attempt + 0.5)) % 97).join("\n");
+      writeFileSync(join(outputDir, "huge.txt"), String(attempt).repeat(1_100_000));
+      writeFileSync(join(outputDir, "unlike.txt"), lines(200_000));
+      writeFileSync(join(outputDir, "data.bin"), Buffer.from([0, attempt]));
+      return { output: attempt === 1 ? "" : lines(500) };
+    },
+  });
+  const page = await reportOn(workDir);
+  expect(page).toMatch(/101 more lines left out.*data.bin is left out: it is not text/s);
+  expect(page).toMatch(/huge.txt is left out: it is over 1 MB.*unlike.txt is left out: the two differ too much/s);
+  expect(page.length).toBeLessThan(100_000);
+});
+
+test("of many attempts, the first, the best and the latest are shown", async () => {
+  const words = wordsOf(await reportOn(await sprintWith({ limits: { maxAttempts: 24 } })));
+  expect(words).toContain("Attempt 1 ★ Attempt 5 ");
+  expect(words).toContain("3 earlier attempts left out");
+});
+
+test("a batch's report has its rates, queue and scores, whatever is damaged or purged", async () => {
+  const root = tempDir();
+  await driftingBatch(root, 11);
+  const dirs = {};
+  for await (const { id, workDir } of readBatch(root)) dirs[id] = workDir;
+  await answerSprint(dirs["call-4"], { decision: "accept" });
+  await purgeSprint(dirs["call-1"]);
+  writeFileSync(join(dirs["call-0"], "events.jsonl"), "damaged\n");
+  const words = wordsOf(await reportOn(root));
+  expect(words).toContain("Pass rate 80% 8 of 10");
+  expect(words).toContain("Human review rate 20% 2 asked, 1 waiting");
+  expect(words).toMatch(/Waiting for a person .* call-9 paused true: The total is invented\./);
+  expect(words).toMatch(/call-0 errored Line 1 of/);
+  expect(words).toMatch(/scores over time .* Mean score \d+%/);
+});
+
+test("a project's report has its features over time, and diffs from git", async () => {
+  const { dir } = await smallProject(tempDir());
+  const page = await reportOn(dir);
+  const words = wordsOf(page);
+  expect(words).toContain("Features passing 2 of 3");
+  expect(words.match(/(?<=: Passing )\d/g)).toEqual(["0", "1", "2", "2"]);
+  expect(words).toMatch(/Export to CSV failed 2 \$1\.00/);
+  expect(page).toContain("<ins>+Search by title</ins>");
+});
+
+test("it replaces an earlier report, and no other file", async () => {
+  const workDir = await sprintWith({});
+  const out = join(tempDir(), "new", "report.html");
+  await writeReport(workDir, { out });
+  await writeReport(workDir, { out });
+  const before = contentsOf(workDir);
+  await expect(writeReport(workDir, { out: join(workDir, "events.jsonl") })).rejects.toThrow(/is not a report/);
+  expect(contentsOf(workDir)).toEqual(before);
+});
+
+describe.skipIf(!hasChromium)("in Chromium", () => {
+  test("every kind of report passes the browser checks, unfolded, in light and dark", async () => {
+    const root = tempDir();
+    const kinds = ["sprint", "batch", "project"];
+    for (const kind of kinds) mkdirSync(join(root, kind));
+    await Promise.all([
+      eventfulSprint(join(root, "sprint")),
+      driftingBatch(join(root, "batch"), 5),
+      smallProject(join(root, "project")),
+    ]);
+    const unfolded = async (dir) => (await reportOn(dir)).replaceAll("<details", "<details open");
+    const files = { "markup.html": await unfolded(await sprintFullOfMarkup()) };
+    const checks = { markup: noOverflow({ path: "/markup.html" }) };
+    for (const kind of kinds) {
+      files[`${kind}.html`] = await unfolded(join(root, kind));
+      checks[`${kind} fits`] = noOverflow({ path: `/${kind}.html` });
+      checks[`${kind} is accessible`] = accessible({ path: `/${kind}.html` });
+    }
+    const path = "/sprint.html";
+    // The checks visit in light mode, so this copy has its dark colours switched on, and no policy to hash them.
+    files["dark.html"] = files["sprint.html"]
+      .replace("(prefers-color-scheme: dark)", "all")
+      .replace(/<meta http-equiv[^>]*>/, "");
+    Object.assign(checks, {
+      quiet: noConsoleErrors({ path }),
+      light: contrast({ path }),
+      dark: contrast({ path: "/dark.html" }),
+      "follows the system's dark mode": flow(
+        async (page) => {
+          await page.emulateMedia({ colorScheme: "dark" });
+          expect(await page.evaluate("getComputedStyle(document.body).backgroundColor")).toBe("rgb(18, 20, 23)");
+        },
+        { path },
+      ),
+    });
+    const criteria = Object.keys(checks).map((id) => ({ id, description: id }));
+    const { items } = await runEvaluator(browser({ static: true, path, checks }), { criteria, output: null, files });
+    expect(items.filter(({ status }) => status !== "pass")).toEqual([]);
+  });
+});
