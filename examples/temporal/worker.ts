@@ -10,7 +10,7 @@ const transcripts = new Map([
 ]);
 
 const connection = await NativeConnection.connect({ address: process.env.TEMPORAL_ADDRESS ?? "127.0.0.1:7233" });
-const worker = await createSprintWorker({
+const worker = await createSprintWorker<string>({
   root: process.argv[2] ?? "work/temporal",
   temporal: { connection },
   sprint: (id) => {
