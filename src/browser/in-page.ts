@@ -44,7 +44,12 @@ function domHelpers() {
   /** Takes transitions and entrances to their end, and holds what would run for ever. */
   const rest = async () => {
     await document.fonts.ready;
-    await new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve)));
+    // The page's observers, which reveal text on scroll, are told along with ours. On a busy machine frames outrun them.
+    await new Promise((resolve) => {
+      const observer = new IntersectionObserver(() => resolve(observer.disconnect()));
+      observer.observe(document.documentElement);
+    });
+    await new Promise((resolve) => requestAnimationFrame(resolve));
     const roots = [document, ...walk().elements.flatMap((element) => element.shadowRoot ?? [])];
     for (const animation of roots.flatMap((root) => root.getAnimations())) {
       if (animation.timeline !== document.timeline || animation.playState !== "running") continue;

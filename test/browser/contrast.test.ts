@@ -14,6 +14,7 @@ const faint = (id, style = "") => `<p id="${id}" style="color:#aaa;${style}">Fai
 const PAGES = {
   paint: `
     <p id="bad-edge" style="color:#777">Just under</p>
+    <button id="bad-camouflaged" style="color:#fff;background:#fff">White on white</button>
     <p id="bad-opacity" style="opacity:.3">Faded</p>
     <p id="bad-filter" style="filter:opacity(.4)">Filtered</p>
     <p id="bad-oklch" style="color:oklch(.8 .05 200)">Modern</p>
@@ -41,6 +42,7 @@ const PAGES = {
     <h1 style="color:#fff;-webkit-text-stroke:1px #000">Outlined</h1>
     <input placeholder="Name"><select><option>One</select><textarea>Some</textarea>
     <span style="position:absolute;width:1px;height:1px;overflow:hidden;color:#aaa">For screen readers</span>
+    <p aria-hidden="true" style="color:#fff">Hidden on purpose</p>
     <details><summary>More</summary>${faint("closed")}</details>
     <button disabled style="color:#aaa">Off</button><svg><text y="20" fill="#ccc">Drawn</text></svg>
     <span id="pet" style="color:#aaa">Pet</span><div role="textbox" aria-labelledby="pet" aria-disabled="true"></div>
@@ -77,7 +79,9 @@ describe.skipIf(!hasChromium)("contrast", { timeout: 180_000 }, () => {
       'p#bad-edge ("Just under"): #777777 on #ffffff is 4.47:1, and needs 4.5:1',
     );
     expect(results.paint.fix).toContain("#767676 would reach 4.5:1 on #ffffff");
-    expect(results.fine.evidence).toBe("Measured 9 pieces of text; the lowest contrast is 3.03:1.");
+    expect(results.fine.evidence).toMatch(
+      /^Measured 9 pieces of text; the lowest contrast is 3.03:1.\nNot judged.*\n.*Hidden on purpose"\)$/,
+    );
     expect(results.ghost).toMatchObject({ status: "error", retry: { retryable: false } });
   });
 });

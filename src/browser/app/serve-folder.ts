@@ -3,12 +3,11 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import { join, relative, sep } from "node:path";
 import sirv from "sirv";
 import { realPathInside } from "../../core/paths.js";
+import { leadsToNotes } from "../../core/project-notes.js";
 import { type App, AppFault } from "./app.js";
 import { listen } from "./listen.js";
 
 const DOTFILE = /(^|\/)\./;
-/** Where a project keeps the generator's reasoning. */
-const NOTES = /(^|\/)(claude-progress\.txt$|tasks\/current-task\.md$|tasks\/history\/)/i;
 
 const slashed = (path: string) => path.split(sep).join("/");
 
@@ -18,7 +17,7 @@ async function servable(outputDir: string, root: string, path: string): Promise<
   if (real === undefined || !(await stat(real)).isFile()) return undefined;
   const file = slashed(relative(root, real));
   // By both names, since a symlink can give a private file a harmless one.
-  const isPrivate = DOTFILE.test(path) || DOTFILE.test(file) || NOTES.test(slashed(relative(outputDir, real)));
+  const isPrivate = DOTFILE.test(path) || DOTFILE.test(file) || leadsToNotes(slashed(relative(outputDir, real)));
   return isPrivate ? undefined : file;
 }
 

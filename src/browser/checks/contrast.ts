@@ -77,8 +77,7 @@ function verdictOn(scans: Scan[]): CheckResult {
   const summary = readings[0]
     ? `Measured ${plural(readings.length, "piece")} of text; the lowest contrast is ${shown(readings[0])}.`
     : "The page shows no text that the contrast rule applies to.";
-  const note =
-    unseen.length > 0 ? `\nNot judged, being covered or the colour of the background:\n${listed(unseen, 3)}` : "";
+  const note = unseen.length > 0 ? `\nNot judged, being covered or hidden:\n${listed(unseen, 3)}` : "";
   return { status: "pass", evidence: `${summary}${note}` };
 }
 

@@ -63,6 +63,20 @@ function readLetter({ normal, hidden, solid }: Pictures, box: Box, declared: num
   return best.text === best.background ? undefined : best;
 }
 
+/** The W3C rule leaves out text in exactly its background's colour, but white on white is the worst contrast of all. */
+function readCamouflage(
+  { hidden }: Pictures,
+  { boxes, meantToShowIn }: Sample,
+  [x, y]: [number, number],
+): Reading | undefined {
+  if (!boxes[0] || meantToShowIn?.[3] !== 255) return undefined;
+  const [left, top, right, bottom] = boxes[0];
+  const [column, row] = [Math.floor(x + (left + right) / 2), Math.floor(y + (top + bottom) / 2)];
+  if (column < 0 || row < 0 || column >= hidden.width || row >= hidden.height) return undefined;
+  const background = colourAt(hidden, column, row);
+  return laidOn(background, meantToShowIn) === background ? { ratio: 1, text: background, background } : undefined;
+}
+
 /** The sample's worst letter. `origin` is where the frame's viewport begins in the pictures. */
 export function readSample(pictures: Pictures, sample: Sample, [x, y]: [number, number]): Reading | undefined {
   let worst: Reading | undefined;
@@ -70,5 +84,5 @@ export function readSample(pictures: Pictures, sample: Sample, [x, y]: [number, 
     const reading = readLetter(pictures, [left + x, top + y, right + x, bottom + y], sample.declared);
     if (reading && (!worst || reading.ratio < worst.ratio)) worst = reading;
   }
-  return worst;
+  return worst ?? readCamouflage(pictures, sample, [x, y]);
 }

@@ -16,6 +16,8 @@ export interface Sample {
   /** Colours that `solid` cannot show: an outline, or a form control's text. Red, green, blue and alpha, to 255. */
   declared: number[][];
   isShadowOnly: boolean;
+  /** Its colour, if nothing covers it and the page has not said that it is hidden on purpose. */
+  meantToShowIn?: number[];
 }
 
 export type Survey = ReturnType<typeof makeSurvey>;
@@ -80,7 +82,11 @@ export function makeSurvey(
     const declared = [entry.node ? undefined : fill, stroke].flatMap((colour) =>
       colour ? [rgbaOf(colour, element)] : [],
     );
-    return { id, label: dom.describe(element, text), boxes, isLarge, isShadowOnly, declared };
+    const [left, top, right, bottom] = boxes[0] as Box;
+    const onTop = (element.getRootNode() as Document).elementFromPoint((left + right) / 2, (top + bottom) / 2);
+    const isHidden = bottom - top < 3 || dom.lineage(element).some((each) => each.matches('[aria-hidden="true" i]'));
+    const meantToShowIn = fill && onTop === element && !isHidden ? rgbaOf(fill, element) : undefined;
+    return { id, label: dom.describe(element, text), boxes, isLarge, isShadowOnly, declared, meantToShowIn };
   };
 
   return {

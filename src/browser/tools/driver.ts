@@ -1,4 +1,5 @@
 import type { Page } from "playwright";
+import { leadsToNotes } from "../../core/project-notes.js";
 import { clip } from "../../core/text.js";
 import { listed } from "../check.js";
 import { TIMED_OUT, within } from "../deadline.js";
@@ -8,12 +9,12 @@ import type { Session } from "../session.js";
 import { reasonOf, Tab } from "../tab.js";
 
 const SNAPSHOT_PAGE_LENGTH = 12_000;
-/** An app that serves its own folder would hand a judge the generator's reasoning. */
-const NOTES = /\/(claude-progress\.txt$|tasks\/current-task\.md$|tasks\/history\/.*\.md$|\.git\/)/i;
 
+/** An app that serves its own folder would hand a judge the generator's reasoning. */
 function isNotes({ pathname }: URL): boolean {
   const decoded = pathname.replace(/%([0-7][\da-f])/gi, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)));
-  return NOTES.test(new URL(`http://app/${decoded}`).pathname.replace(/\/+/g, "/"));
+  const path = new URL(`http://app/${decoded}`).pathname.replace(/\/+/g, "/");
+  return leadsToNotes(path) || /\/\.git\//i.test(path);
 }
 
 /** One tab that lasts across a model's tool calls, which run one at a time and each within the time limit. */

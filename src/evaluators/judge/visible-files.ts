@@ -3,10 +3,11 @@ import { readdir, realpath, stat } from "node:fs/promises";
 import { dirname, isAbsolute, join, normalize, relative, resolve, sep } from "node:path";
 import { z } from "zod";
 import { isInside, realPathInside } from "../../core/paths.js";
+import { CURRENT_TASK, HISTORY, PROGRESS } from "../../core/project-notes.js";
 import { JOURNAL } from "../../core/workdir/layout.js";
 
-/** Where a project keeps the generator's reasoning. A `.git` is hidden too, at any depth, for its commit messages. */
-const ALWAYS_HIDDEN = ["claude-progress.txt", "tasks/current-task.md", "tasks/history"];
+/** A `.git` is hidden too, at any depth, for its commit messages. */
+const ALWAYS_HIDDEN = [PROGRESS, CURRENT_TASK, HISTORY];
 
 export const outputPathsOption = z.array(
   z
