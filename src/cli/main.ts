@@ -4,17 +4,21 @@ import { EXIT, warn } from "./output.js";
 import { buildProgram } from "./program.js";
 
 const EXPECTED = ["Misuse", "HarnessError"];
-const HINTS: Record<string, string> = {
-  CONTRACT_CHANGED: "To start afresh, add --dir with a new directory.",
-  INPUT_CHANGED: "To start afresh, add --dir with a new directory.",
-};
+/** The library's messages name its options. These say the same in flags. */
+const HINTS: [RegExp, string][] = [
+  [/use a new workDir/, "Here, that is --dir."],
+  [/onExhausted: "ask"/, "Here, that is --ask."],
+  [/takeOver: true/, "Here, that is --take-over."],
+  [/give a brief/, "Here, that is --brief."],
+];
 
 function exitCodeFor(thrown: unknown): number {
   if (thrown instanceof CommanderError) return thrown.exitCode === 0 ? EXIT.passed : EXIT.misuse;
-  const { name, message, stack, code = "", syscall } = thrown as NodeJS.ErrnoException;
+  const { name, message, stack, syscall } = thrown as NodeJS.ErrnoException;
   // Anything else is a bug, and its stack is what a report of it needs.
   const text = EXPECTED.includes(name) || syscall ? message : (stack ?? String(thrown));
-  warn(`harness-kit: ${text} ${HINTS[code] ?? ""}`.trimEnd());
+  const [, hint = ""] = HINTS.find(([option]) => option.test(text)) ?? [];
+  warn(`harness-kit: ${text} ${hint}`.trimEnd());
   return EXIT.misuse;
 }
 

@@ -169,7 +169,9 @@ test("it replaces an earlier report, and no other file", async () => {
 });
 
 describe.skipIf(!hasChromium)("in Chromium", () => {
-  test("every kind of report passes the browser checks, unfolded, in light and dark", async () => {
+  test("every kind of report passes the browser checks, unfolded, in light and dark", {
+    timeout: 180_000,
+  }, async () => {
     const root = tempDir();
     const kinds = ["sprint", "batch", "project"];
     for (const kind of kinds) mkdirSync(join(root, kind));
