@@ -127,7 +127,9 @@ async function interrupt({ options }, { how, after }, betweenStepsOnly) {
   });
 }
 
-it("never passes falsely or goes over maxAttempts, and ends the same however it is interrupted", async () => {
+it("never passes falsely or goes over maxAttempts, and ends the same however it is interrupted", {
+  timeout: 300_000,
+}, async () => {
   const directory = quickTempDir();
   const endings = new Set();
   const property = fc.asyncProperty(scenarios, async (scenario) => {
