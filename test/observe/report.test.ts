@@ -155,7 +155,7 @@ test("a project's report has its features over time, and diffs from git", async 
   expect(words).toContain("Features passing 2 of 3");
   expect(words.match(/(?<=: Passing )\d/g)).toEqual(["0", "1", "2", "2"]);
   expect(words).toMatch(/Export to CSV failed 2 \$1\.00/);
-  expect(page).toContain("<ins>+Search by title</ins>");
+  expect(words).toContain("app.txt +1 −0 @@ line 1 Add a book a stub +Search by title");
 });
 
 test("it replaces an earlier report, and no other file", async () => {

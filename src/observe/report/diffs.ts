@@ -1,13 +1,17 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { structuredPatch } from "diff";
 import { messageOf } from "../../core/errors.js";
 import type { EventOf } from "../../core/journal/events.js";
-import type { SnapshotFile } from "../../core/read-sprint.js";
+import { readSnapshot, type SnapshotFile } from "../../core/read-sprint.js";
+import { EMPTY_SNAPSHOT } from "../../core/snapshots/store.js";
 import { clip } from "../../core/text.js";
+import { SNAPSHOTS } from "../../core/workdir/layout.js";
 import { materialOf } from "../../models/material.js";
 import type { Budget } from "./budget.js";
+import { gitChanges } from "./git-changes.js";
 import { type Content, type Html, html } from "./html.js";
 import { firstOf, leftOut } from "./parts.js";
-import { snapshotFiles } from "./snapshot-files.js";
 
 const MAX_SIZE = 1_000_000;
 const MAX_MS = 300;
@@ -45,12 +49,17 @@ async function textDiff(name: string, before: string, after: string, budget: Bud
     structuredPatch("", "", before, after, "", "", { context: 3, timeout: MAX_MS }),
   );
   if (!patch) return omitted(name, "the two differ too much to compare in time");
-  const all = patch.hunks
-    .flatMap(({ newStart, lines }) => [`@@ line ${newStart}`, ...lines])
-    .filter((line) => !line.startsWith("\\"));
+  const lines = patch.hunks.flatMap((hunk) => [`@@ line ${hunk.newStart}`, ...hunk.lines]);
+  return patchOf(name, lines, budget);
+}
+
+function patchOf(name: string, patch: string[], budget: Budget): Html {
+  if (patch.length === 0) return omitted(name, "no lines of text changed");
+  if (budget.diffCharacters <= 0) return omitted(name, NO_ROOM);
+  const all = patch.filter((line) => !line.startsWith("\\"));
   const counted = (sign: string) => all.filter((line) => line.startsWith(sign)).length;
   const [first, more] = firstOf(all, MAX_LINES, "lines");
-  const lines = first.map((line) => clip(line, MAX_LINE_LENGTH));
+  const lines = first.map((line) => clip(line.replace(/\r$/, ""), MAX_LINE_LENGTH));
   budget.diffCharacters -= lines.join("").length;
   return html`<details ${lines.length <= 40 && "open"}>
     <summary><code>${name}</code> <span class="quiet">+${counted("+")} −${counted("-")}</span></summary>
@@ -97,7 +106,12 @@ export async function changes(
   if (before.snapshot === after.snapshot) return output || html`<p>Nothing changed.</p>`;
   if (isSpent(budget)) return [output, omitted("the files", NO_ROOM)];
   try {
-    const list = ({ snapshot }: Generation) => timed(budget, () => snapshotFiles(workDir, snapshot));
+    if (!existsSync(join(workDir, SNAPSHOTS)) && after.snapshot !== EMPTY_SNAPSHOT) {
+      const patches = await timed(budget, () => gitChanges(workDir, before.snapshot, after.snapshot));
+      const [shown, more] = firstOf(patches, MAX_FILES, "changed files");
+      return [output, shown.map(({ name, lines }) => patchOf(name, lines, budget)), more];
+    }
+    const list = ({ snapshot }: Generation) => timed(budget, () => readSnapshot(workDir, snapshot));
     return [output, await fileDiffs(await list(before), await list(after), budget)];
   } catch (error) {
     return [output, omitted("the files", messageOf(error).replace(/\.$/, ""))];

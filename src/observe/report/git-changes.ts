@@ -1,0 +1,43 @@
+const GIT_ID = /^[0-9a-f]{40}([0-9a-f]{24})?$/;
+const MAX_BYTES = 8_000_000;
+const TIMEOUT_MS = 2000;
+
+/** One file's part of a patch. It has no lines if it is not text, or only its mode changed. */
+export interface FilePatch {
+  name: string;
+  lines: string[];
+}
+
+function filePatchOf(text: string): FilePatch {
+  const [paths = "", ...rest] = text.replace(/\n$/, "").split("\n");
+  const change = rest[0]?.match(/^(new|deleted) /)?.[1];
+  const firstHunk = rest.findIndex((line) => line.startsWith("@@"));
+  const lines = firstHunk === -1 ? [] : rest.slice(firstHunk);
+  return {
+    // The header names the file twice.
+    name: paths.slice(0, (paths.length - 1) / 2) + (change ? ` (${change})` : ""),
+    lines: lines.map((line) => line.replace(/^@@ \S+ \+(\d+).*/s, "@@ line $1")),
+  };
+}
+
+/** A project's snapshots are trees, in the git directory around `workDir`. One call compares them all. */
+export async function gitChanges(workDir: string, before: string, after: string): Promise<FilePatch[]> {
+  if (!GIT_ID.test(before) || !GIT_ID.test(after))
+    throw new Error("their workspace is not one that the report can read");
+  const { runProcess } = await import("../../process/run-process.js");
+  const options = ["--patch", "--no-prefix", "--no-renames", "--no-ext-diff", "--no-textconv"];
+  const args = ["-c", "core.quotePath=false", "diff-tree", ...options, before, after];
+  const outcome = await runProcess({
+    command: "git",
+    args,
+    cwd: workDir,
+    timeoutMs: TIMEOUT_MS,
+    maxOutputBytes: MAX_BYTES,
+  });
+  if (outcome.kind === "timed-out" || outcome.truncated.stdout) throw new Error("too much changed");
+  if (outcome.kind !== "exited" || outcome.exitCode !== 0) throw new Error("git does not have them, or cannot be run");
+  return outcome.stdout
+    .split(/(?:^|\n)diff --git /)
+    .slice(1)
+    .map(filePatchOf);
+}
