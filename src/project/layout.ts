@@ -1,11 +1,10 @@
 import { join } from "node:path";
+import { CURRENT_TASK, HISTORY, PROGRESS } from "../core/project-notes.js";
 
 // In the project, relative to its top.
 export const LIST_PATHS = ["feature_list.json", "prd.json", "scripts/ralph/prd.json"] as const;
 export const INIT_SCRIPT = "init.sh";
-export const PROGRESS = "claude-progress.txt";
-export const CURRENT_TASK = "tasks/current-task.md";
-export const HISTORY = "tasks/history";
+export { CURRENT_TASK, HISTORY, PROGRESS };
 
 export function isTaskFile(path: string): boolean {
   return path === CURRENT_TASK || /^tasks\/history\/\d{4}-\d\d-\d\d-[^/]+\.md$/.test(path);

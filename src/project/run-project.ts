@@ -118,5 +118,5 @@ async function runFor(settings: Settings, store: ProjectStore, git: Git): Promis
   };
   const worktree = new Worktree({ repository, stateDir, keepIgnored: settings.keepIgnored, stopApp: app.stop, report });
   const redact = redactor(secretScrubber(), settings.redact);
-  return { settings, store, state, repository, worktree, app, redact, generating: 0 };
+  return { settings, store, state, repository, worktree, app, redact };
 }

@@ -20,8 +20,6 @@ export interface Run {
   redact: Redact;
   /** That of the last good commit, once it has been read. The file is never read again during the call. */
   list?: FeatureList;
-  /** How many calls of the generator have not settled. */
-  generating: number;
 }
 
 /** A run whose list has been read. */

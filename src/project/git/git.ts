@@ -110,7 +110,7 @@ export class Git {
 
   /** Its output. Throws `GIT_FAILED` if it fails. */
   async run(args: string[], call?: GitCall): Promise<string> {
-    return outputOf(args[0] ?? "", this.dir, await this.attempt(args, call));
+    return outputOf(args.find((arg) => !arg.startsWith("-")) ?? "", this.dir, await this.attempt(args, call));
   }
 
   /** Its output, or undefined if it fails: for questions to which no is an answer. */

@@ -50,7 +50,9 @@ export class Repository {
     this.head = head;
     for (const path of [this.#index, `${this.#index}.lock`]) rmSync(path, { force: true });
     await this.#run(["read-tree", head.commit ?? "--empty"]);
-    if (head.commit) await this.#readLog(head.commit);
+    if (!head.commit) return;
+    // Reads every file once, so that later looks need only their times.
+    await Promise.all([this.#run(["update-index", "-q", "--refresh"]), this.#readLog(head.commit)]);
   }
 
   status(): Promise<Status> {

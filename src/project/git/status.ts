@@ -20,9 +20,9 @@ export interface Status extends Head {
 
 const STATUS = ["--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--ignore-submodules=none"];
 
-/** One call gives HEAD and every kind of change. Without `index` it reads the repository's own, and writes nothing. */
+/** One call gives HEAD and every kind of change. It writes nothing. Default: the repository's own index. */
 export async function readStatus(git: Git, index?: string): Promise<Status> {
-  const command = index ? ["status"] : ["--no-optional-locks", "status"];
+  const command = ["--no-optional-locks", "status"];
   const output = await git.run([...command, ...STATUS, "--untracked-files=all", "--ignored=matching"], { index });
   const status: Status = { changed: [], deleted: [], untracked: [], ignored: [], staged: [], submodules: [] };
   for (const line of output.split("\0")) {

@@ -42,7 +42,10 @@ function findings({ last, earlierReview }: SprintState): string {
   const items = (last?.review ?? earlierReview)?.items ?? [];
   const lines = items
     .filter(({ status }) => status !== "pass")
-    .map(({ criterionId, status, evidence }) => `${code(criterionId)} (${status}): ${inline(brief(evidence ?? ""))}`);
+    .map(
+      ({ criterionId, status, evidence }) =>
+        `${code(criterionId)} (${status}): ${inline(brief(evidence ?? "no evidence"))}`,
+    );
   return section("Last review", bullets(lines));
 }
 

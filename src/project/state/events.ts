@@ -78,7 +78,7 @@ export type JournalBody =
       /** Missing if the call threw. */
       ending?: ProjectEnding;
       madeIgnored: string[];
-      /** A generator ignored its signal, and may have gone on writing. */
+      /** A step ignored its signal, and may have gone on writing. */
       abandoned: boolean;
     };
 

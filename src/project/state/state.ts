@@ -48,7 +48,7 @@ export class ProjectState {
   // The rest goes by feature key.
   /** The number of the sprint in which each last passed. */
   readonly lastPassed = new Map<string, number>();
-  /** Passed in a check of the last good commit. */
+  /** Passed in the final check of the last good commit. */
   readonly proven = new Set<string>();
   /** The sample of the ground check on the last good commit, once there has been one. */
   ground: string[] | undefined;
@@ -141,9 +141,9 @@ export class ProjectState {
 
     if (buildsFeature(sprint)) this.#endFeature(sprint, end);
     else if (sprint.kind !== "plan" && end.status !== "superseded") {
-      for (const key of end.verified ?? []) this.proven.add(key);
       for (const { key, evidence } of end.broken ?? []) this.broken.set(key, evidence);
       if (sprint.kind === "ground") this.ground = sprint.keys;
+      else for (const key of end.verified ?? []) this.proven.add(key);
     } else if (this.plan && end.batch) {
       this.plan.features.push(...end.batch.features);
       this.plan.done = end.batch.done;

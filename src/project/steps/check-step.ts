@@ -1,4 +1,5 @@
 import { StepError } from "../../core/errors.js";
+import type { Workspace } from "../../core/roles.js";
 import { clip, plural } from "../../core/text.js";
 import type { ListedFeature } from "../list/feature-list.js";
 import { commitMessage, progressEntry } from "../notes/pages.js";
@@ -10,6 +11,21 @@ import { criterionOf, endSprint, headline, judgeOf, type OpenSprint, pauseFor } 
 const INIT_FAILED = "init-failed";
 const MAX_EVIDENCE_LENGTH = 2000;
 
+/** A workspace whose one attempt is the last good commit, whatever the files are when the check starts. */
+function lastGoodCommit({ repository, worktree }: Build, sprint: OpenSprint): Workspace {
+  let isJudging = false;
+  sprint.onEvent = ({ type }) => {
+    isJudging ||= type === "review-started";
+  };
+  return {
+    snapshot: async () => (isJudging ? worktree.snapshot() : repository.baseTree),
+    restore: async (tree) => {
+      // Nothing has run since the last look, which a sample can go by. The final check always looks again.
+      if (isJudging || sprint.entry.kind === "final") await worktree.restore(tree);
+    },
+  };
+}
+
 /**
  * Judges passing features on the last good commit. It is a sprint whose generator does nothing, so it retries,
  * counts spend and resumes as any other does.
@@ -19,7 +35,6 @@ export async function checkFeatures(
   sprint: OpenSprint,
   features: ListedFeature[] | undefined,
 ): Promise<ProjectEnding | undefined> {
-  const { repository, worktree, settings } = run;
   const result =
     features &&
     (await sprint.run({
@@ -29,8 +44,8 @@ export async function checkFeatures(
         throw new StepError(failure, { retryable: false, code: INIT_FAILED });
       }),
       limits: { maxAttempts: 1 },
-      outputDir: settings.dir,
-      workspace: { snapshot: async () => repository.baseTree, restore: worktree.restore },
+      outputDir: run.settings.dir,
+      workspace: lastGoodCommit(run, sprint),
     }));
   const end = async (status: "passed" | "failed" | "superseded", verified?: string[]): Promise<undefined> => {
     await endSprint(run, { status, ...sprint.totals, verified });

@@ -43,17 +43,12 @@ function builderOf(run: Build, job: FeatureSprint): Generator<unknown> {
       if (task.attempt === 1 && !task.resumed) job.foundInitBroken = failure !== undefined;
       const constraints = [...(task.contract.constraints ?? []), bearings(run, job.feature)];
       const guidance = task.guidance ?? job.sprint.entry.carried?.guidance;
-      run.generating++;
-      try {
-        return await generator.generate({
-          ...task,
-          contract: { ...task.contract, constraints },
-          handoff: { ...task.handoff, constraints: [...constraints] },
-          ...(guidance !== undefined && { guidance }),
-        });
-      } finally {
-        run.generating--;
-      }
+      return generator.generate({
+        ...task,
+        contract: { ...task.contract, constraints },
+        handoff: { ...task.handoff, constraints: [...constraints] },
+        ...(guidance !== undefined && { guidance }),
+      });
     },
   };
 }

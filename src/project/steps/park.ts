@@ -1,3 +1,4 @@
+import { hasAbandonedStep } from "../../core/loop/abandoned.js";
 import type { Run } from "../run.js";
 import { buildsFeature } from "../state/state.js";
 import type { ProjectEnding } from "../types.js";
@@ -20,6 +21,7 @@ export async function park({ state, store, worktree, repository, app }: Run): Pr
 }
 
 /** Tells the journal that the call is over, and so that the next finds no crash. */
-export async function rest({ store, worktree, generating }: Run, ending?: ProjectEnding): Promise<void> {
-  await store.record({ type: "run-ended", ending, madeIgnored: worktree.madeIgnored(), abandoned: generating > 0 });
+export async function rest({ store, worktree, settings }: Run, ending?: ProjectEnding): Promise<void> {
+  const abandoned = hasAbandonedStep(settings.dir);
+  await store.record({ type: "run-ended", ending, madeIgnored: worktree.madeIgnored(), abandoned });
 }
