@@ -7,7 +7,7 @@ import { secretScrubber } from "./secrets.js";
 import { parseOptions } from "./validate.js";
 import { openExisting } from "./workdir/open-existing.js";
 
-const answerSchema: z.ZodType<Answer> = z.strictObject({
+export const answerSchema: z.ZodType<Answer> = z.strictObject({
   decision: z.enum(["accept", "reject", "retry"], { error: 'use "accept", "reject" or "retry"' }),
   by: z.string().optional(),
   note: z.string().optional(),

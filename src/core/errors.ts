@@ -75,12 +75,27 @@ export function messageOf(thrown: unknown): string {
   }
 }
 
+interface HttpError {
+  status?: unknown;
+  statusCode?: unknown;
+  headers?: { get?: (name: string) => unknown; "retry-after"?: unknown };
+}
+
+/** Understands a 401 or a 429 as providers' SDKs throw them, so that a ten-line `Model` needs no error handling. */
+function meaningOfStatus(thrown: unknown): Partial<Failure> {
+  const { status, statusCode, headers } = (thrown ?? {}) as HttpError;
+  if ((status ?? statusCode) === 401) return { code: "credentials", retryable: false };
+  if ((status ?? statusCode) !== 429) return {};
+  const seconds = Number(typeof headers?.get === "function" ? headers.get("retry-after") : headers?.["retry-after"]);
+  return { code: "rate-limit", ...(seconds > 0 && Number.isFinite(seconds) && { retryAfterMs: seconds * 1000 }) };
+}
+
 export function failureOf(thrown: unknown): Failure {
   const message = messageOf(thrown);
   // By name, so that an error from a second installed copy of the package is still understood.
   const name = (thrown as Error | null | undefined)?.name;
   if (name === "HarnessError") return { message, retryable: false, code: (thrown as HarnessError).code };
-  if (name !== "StepError") return { message, retryable: true };
+  if (name !== "StepError") return { message, retryable: true, ...meaningOfStatus(thrown) };
   const { retryable, retryAfterMs, code } = thrown as StepError;
   return {
     message,

@@ -1,16 +1,17 @@
-import { rename, rm, writeFile } from "node:fs/promises";
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { HarnessError } from "./errors.js";
 import { fingerprintOf } from "./fingerprint.js";
 import { type Ending, FORMAT_VERSION, type SprintEvent } from "./journal/events.js";
 import { encodeLine } from "./journal/line.js";
 import { applyEvent, BLANK_STATE, type SprintState } from "./journal/state.js";
+import { removeTree } from "./snapshots/tree.js";
 import { stateView } from "./views/views.js";
 import { writeView } from "./views/write.js";
-import { syncDirectory, syncFile } from "./workdir/durable.js";
-import { CONTENT, JOURNAL, namesIn, PRIVATE_FILE } from "./workdir/layout.js";
+import { CONTENT, namesIn, PRIVATE_FILE } from "./workdir/layout.js";
 import { openExisting } from "./workdir/open-existing.js";
 import { unwritable } from "./workdir/session.js";
+import { replaceJournal } from "./workdir/takeover.js";
 
 function eventsToKeep(state: SprintState): [SprintEvent, SprintEvent] {
   const { sprintId, identity, attempts, usage, best } = state;
@@ -38,13 +39,9 @@ function eventsToKeep(state: SprintState): [SprintEvent, SprintEvent] {
   ];
 }
 
-async function replaceJournal(workDir: string, [started, purged]: [SprintEvent, SprintEvent]): Promise<void> {
+function journalOf([started, purged]: [SprintEvent, SprintEvent]): string {
   const first = encodeLine(started, "");
-  const partial = join(workDir, `.${JOURNAL}.copy`);
-  await writeFile(partial, first.text + encodeLine(purged, first.checksum).text, { mode: PRIVATE_FILE });
-  await syncFile(partial);
-  await rename(partial, join(workDir, JOURNAL));
-  await syncDirectory(workDir);
+  return first.text + encodeLine(purged, first.checksum).text;
 }
 
 /**
@@ -64,11 +61,15 @@ export async function purgeSprint(workDir: string): Promise<void> {
       const events = eventsToKeep(state);
       await session.closeJournal();
       // The journal first, or a crash would leave one that rebuilds the views.
-      await replaceJournal(directory, events);
+      await replaceJournal(
+        directory,
+        () => session.assertOwner(),
+        (path) => writeFile(path, journalOf(events), { mode: PRIVATE_FILE }),
+      );
       state = events.reduce(applyEvent, BLANK_STATE);
     }
     const content = namesIn(directory).filter((name) => CONTENT.test(name));
-    await Promise.all(content.map((name) => rm(join(directory, name), { recursive: true, force: true })));
+    await Promise.all(content.map((name) => removeTree(join(directory, name))));
     writeView(directory, stateView(state));
   } catch (error) {
     throw unwritable(directory, error);

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import type { Client } from "@temporalio/client";
 import { z } from "zod";
+import { answerSchema } from "../core/answer-sprint.js";
 import { workDirFor } from "../core/batch/run-item.js";
 import { HarnessError, messageOf } from "../core/errors.js";
 import type { Answer } from "../core/journal/events.js";
@@ -56,12 +57,6 @@ const idSchema = z
   .refine((id) => id !== "" && Buffer.byteLength(id) <= 1000 && !/\p{Surrogate}/u.test(id), {
     error: "use a string of 1 to 1000 bytes, with no lone surrogate",
   });
-
-const answerSchema: z.ZodType<Answer> = z.strictObject({
-  decision: z.enum(["accept", "reject", "retry"], { error: 'use "accept", "reject" or "retry"' }),
-  by: z.string().optional(),
-  note: z.string().optional(),
-});
 
 // By name, so that a client needs nothing imported here.
 const isNamed = (error: unknown, name: string): boolean => (error as Error | undefined)?.name === name;

@@ -1,6 +1,6 @@
-import { runSprint, StepError } from "harness-kit";
-import { describe, expect, test } from "vitest";
-import { criteriaOf, sprint, statuses, verdicts } from "./helpers.js";
+import { route, runSprint, StepError } from "harness-kit";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { criteriaOf, drafts, sprint, statuses, verdicts } from "./helpers.js";
 
 describe("the harness computes the verdict", () => {
   const pass = { criterionId: "a", status: "pass" };
@@ -129,6 +129,32 @@ describe("the retry policy", () => {
     const results = [await runSprint(sprint({ generator })), await runSprint(sprint({ evaluator }))];
     expect(results.map(({ error }) => error.code)).toEqual(["credentials", "credentials"]);
     expect([generator.stepIds.length, evaluator.submissions.length]).toEqual([1, 1]);
+  });
+
+  test("understands a provider's 401 and 429, also from inside a composition", async () => {
+    const errorOf = async (fields) => {
+      const evaluator = route({ a: verdicts(Object.assign(new Error("from an SDK"), fields)) });
+      return (await runSprint(sprint({ evaluator, retry: { retries: 0 } }))).error;
+    };
+    expect(await errorOf({ status: 401 })).toMatchObject({ code: "credentials", retryable: false });
+    const headers = new Headers({ "retry-after": "7" });
+    expect(await errorOf({ status: 429, headers })).toMatchObject({ code: "rate-limit", retryAfterMs: 7000 });
+  });
+
+  test.each([
+    ["an hour and a checkpoint", 3_600_000, true, "passed"],
+    ["an hour and no checkpoint", 3_600_000, false, "paused"],
+    ["a second and a checkpoint", 1000, true, "paused"],
+  ])("five outages, each after %s", async (_, ms, checkpoints, status) => {
+    vi.useFakeTimers({ toFake: ["performance"] });
+    onTestFinished(() => vi.useRealTimers());
+    let outages = 0;
+    const generator = drafts(async ({ checkpoint }) => {
+      vi.advanceTimersByTime(ms);
+      if (checkpoints) await checkpoint({ nextStep: `step ${outages}` });
+      if (outages++ < 5) throw new Error("outage");
+    });
+    expect((await runSprint(sprint({ generator }))).status).toBe(status);
   });
 
   test("waits out retryAfterMs, unless aborted", async () => {

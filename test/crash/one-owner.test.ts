@@ -1,4 +1,5 @@
-import { cpSync, readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { cpSync, existsSync, readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { readSprint, runSprint } from "harness-kit";
 import { scriptedEvaluator, scriptedGenerator } from "harness-kit/testing";
@@ -90,4 +91,30 @@ it("an owner on another host is displaced only on request, and can then write no
   expect(await runSprint({ ...options, takeOver: true })).toMatchObject({ outputDir: join(workDir, "output-2") });
   expect((await owner.finish()).code).toBe("WORKDIR_LOCKED");
   expect(await readSprint(workDir)).toMatchObject({ status: "passed", output: "mine" });
+});
+
+it("an owner that freezes after reading the journal does not cut off what its successor wrote", async () => {
+  const workDir = tempDir();
+  const contract = { objective: "Work", criteria: [{ id: "a", description: "Done" }] };
+  const options = {
+    workDir,
+    contract,
+    generator: scriptedGenerator(["stale"]),
+    evaluator: scriptedEvaluator(["pass"]),
+  };
+  await runSprint({ ...options, generator: scriptedGenerator([new Error("broke")]), retry: { retries: 0 } });
+
+  const successor = `import { check, runSprint } from "harness-kit";
+    await runSprint({ ...${JSON.stringify({ workDir, contract, takeOver: true })},
+      generator: { generate: async () => ({ output: "successor" }) }, evaluator: check(() => true) });`;
+  // Asked again once the journal has been read, and before it is opened for writing.
+  const covers = () => {
+    if (!existsSync(join(workDir, ".lock"))) return true;
+    editLock(workDir, { host: "elsewhere" });
+    execFileSync(process.execPath, ["--input-type=module", "-e", successor], { cwd: import.meta.dirname });
+    return true;
+  };
+  const stale = runSprint({ ...options, evaluator: { evaluate: options.evaluator.evaluate, covers } });
+  await expect(stale).rejects.toMatchObject({ code: "WORKDIR_LOCKED" });
+  expect(await readSprint(workDir)).toMatchObject({ status: "passed", output: "successor" });
 });

@@ -7,11 +7,14 @@ import { PRIVATE_DIRECTORY, PRIVATE_FILE, twoDigits } from "../../core/workdir/l
 export type Transcribe = (entry: { type: "context" | "turn" | "harness" } & Record<string, unknown>) => Promise<void>;
 
 /** Appends an attempt's conversation to a file for people. It is never read back. */
-export async function openTranscript({ logDir, attempt }: Task<string>, client: object = {}): Promise<Transcribe> {
+export async function openTranscript(
+  { logDir, attempt, redact }: Task<string>,
+  client: object = {},
+): Promise<Transcribe> {
   if (logDir === undefined) return async () => {};
   const directory = join(logDir, "transcripts");
   await mkdir(directory, { recursive: true, mode: PRIVATE_DIRECTORY });
-  const scrub = secretScrubber();
+  const scrub = redact ?? secretScrubber();
   const { apiKey, authToken } = client as { apiKey?: unknown; authToken?: unknown };
   const keys = [apiKey, authToken].filter((key): key is string => typeof key === "string" && key.length >= 8);
   const hide = (_key: string, value: unknown) =>

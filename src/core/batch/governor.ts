@@ -5,7 +5,6 @@ import type { SprintOptions } from "../loop/options.js";
 import type { ContractContext, Submission, Task } from "../roles.js";
 import { addUsage, isUnpriced, NO_USAGE, type UsageTotal } from "../usage.js";
 import type { Batch } from "./batch.js";
-import { withMeaning } from "./http-failure.js";
 import { usageIn } from "./spend.js";
 
 /** Makes one item's sprint keep to the batch's pace and cap. It acts only through options that any caller has. */
@@ -41,7 +40,7 @@ export class Governor {
     try {
       return await this.#batch.throttle.run(this.#controller.signal, make);
     } catch (thrown) {
-      this.#batch.heed(failureOf(withMeaning(thrown)));
+      this.#batch.heed(failureOf(thrown));
       throw thrown;
     }
   }
@@ -80,16 +79,12 @@ export class Governor {
     this.#waitingFor = step;
     this.#batch.catchUp();
     this.#reconsider();
-    try {
-      return await this.#batch.throttle.run(signal, () => {
-        this.#batch.catchUp();
-        this.#waitingFor = undefined;
-        signal.throwIfAborted();
-        return call();
-      });
-    } catch (thrown) {
-      throw withMeaning(thrown);
-    }
+    return this.#batch.throttle.run(signal, () => {
+      this.#batch.catchUp();
+      this.#waitingFor = undefined;
+      signal.throwIfAborted();
+      return call();
+    });
   }
 
   #observe(event: SprintEvent, firstWaitMs: number | undefined): void {

@@ -54,6 +54,8 @@ export type EventBody =
   /** `attempt` is 0 for the contract. */
   | { type: "usage"; step: StepName; attempt: number; usage: Usage }
   | { type: "generation-finished"; attempt: number; output: unknown; plan?: string; snapshot: string }
+  /** The generator returned, but its files could not be saved. The next call only takes the snapshot. */
+  | { type: "generation-held"; attempt: number; output: unknown; plan?: string }
   | { type: "review-started"; attempt: number }
   /** No required criterion failed, but some could not be judged and will be asked again. */
   | { type: "review-incomplete"; attempt: number; review: Review }

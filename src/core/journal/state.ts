@@ -15,14 +15,6 @@ export interface Attempt {
   settled: boolean;
 }
 
-/** A generator returned, but its files could not be saved yet. The next call saves them, and does not generate again. */
-export interface GenerationHeld {
-  type: "generation-held";
-  attempt: number;
-  output: unknown;
-  plan?: string;
-}
-
 export type ReviewedAttempt = Attempt & { review: Review };
 
 /** All that the loop needs to know. It holds two outputs at most, so an attempt's cost does not grow with their count. */
@@ -49,7 +41,7 @@ export interface SprintState {
   /** The next attempt's generation has begun, and has not finished. */
   generating: boolean;
   /** What that generation returned, while its files have yet to be saved. */
-  held?: Pick<GenerationHeld, "output" | "plan">;
+  held?: Pick<EventOf<"generation-held">, "output" | "plan">;
   /** Where that generation's files are, while they are not in `outputDir`. */
   parked?: string;
   /** The caller's choice, if there was one. */
@@ -116,7 +108,7 @@ function afterStart(state: SprintState, { outputDir }: EventOf<"run-started">): 
   return { ending: undefined, ready: false, unpriced, untidy: state.untidy || wasKilled, outputDir };
 }
 
-function changesFor(state: SprintState, event: SprintEvent | GenerationHeld): Partial<SprintState> {
+function changesFor(state: SprintState, event: SprintEvent): Partial<SprintState> {
   switch (event.type) {
     case "sprint-started":
       return { sprintId: event.sprintId, identity: event.identity, startedAt: event.time };

@@ -13,12 +13,14 @@ export class JournalWriter<Body extends object = EventBody> {
   #seq: number;
   #checksum: string;
 
-  constructor(path: string, end: JournalEnd) {
+  /** Ownership is checked with the file open: a later owner replaces the file, so nothing we then do can reach theirs. */
+  constructor(path: string, end: JournalEnd, assertOwner: () => void = () => {}) {
     this.#fd = openSync(path, "a", 0o600);
     this.#seq = end.seq;
     this.#checksum = end.checksum;
     try {
-      if (fstatSync(this.#fd).size > end.bytes) cutOff(path, end.bytes);
+      assertOwner();
+      if (fstatSync(this.#fd).size > end.bytes) cutOff(path, end.bytes, assertOwner);
       if (end.lacksNewline) writeFileSync(this.#fd, "\n");
     } catch (error) {
       closeSync(this.#fd);
@@ -50,9 +52,10 @@ export class JournalWriter<Body extends object = EventBody> {
 }
 
 // Through its own descriptor: Windows does not truncate one that was opened for appending.
-function cutOff(path: string, bytes: number): void {
+function cutOff(path: string, bytes: number, assertOwner: () => void): void {
   const fd = openSync(path, "r+");
   try {
+    assertOwner();
     ftruncateSync(fd, bytes);
   } finally {
     closeSync(fd);

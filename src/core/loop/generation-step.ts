@@ -29,6 +29,7 @@ function taskFor(run: Run, scope: StepScope, attempt: number, resumed: boolean):
     resumed,
     outputDir: run.files.outputDir,
     logDir: join(session.workDir, LOGS),
+    redact: run.redact,
     processDir: run.processDir,
     stepId: `${sprintId}-${attempt}`,
     signal: scope.signal,

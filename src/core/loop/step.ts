@@ -13,6 +13,9 @@ import { LONGEST_TIMER_MS, Stop } from "./stop.js";
 /** Longer evidence, notes and errors keep their head and tail. */
 export const MAX_TEXT_LENGTH = 100_000;
 
+/** A try that ran this long and checkpointed uses no retry, or three outages, hours apart, would pause an agent. */
+const LONG_TRY_MS = 10 * 60_000;
+
 /** The caller's code broke or was stopped. Any other throw in a step is the harness's own, and ends the call. */
 export class StepBroke extends Error {
   readonly failure: Failure;
@@ -94,8 +97,10 @@ export async function runStep(
     message: clip(run.redact(failure.message), MAX_TEXT_LENGTH),
   });
   let finished = false;
+  let before = { activeMs: 0, handoff: session.state.handoff };
   try {
     const tryAndNote = async () => {
+      before = { activeMs: session.activeMs, handoff: session.state.handoff };
       await tryOnce(openScope(run, stop, step, attempt));
       finished = true;
     };
@@ -105,6 +110,8 @@ export async function runStep(
       maxTimeout: Math.min(maxTimeoutMs, LONGEST_TIMER_MS),
       signal,
       shouldRetry: ({ error }) => error instanceof StepBroke && error.failure.retryable,
+      shouldConsumeRetry: () =>
+        session.activeMs - before.activeMs < LONG_TRY_MS || session.state.handoff === before.handoff,
       onFailedAttempt: async ({ error, retriesLeft }) => {
         if (!(error instanceof StepBroke) || signal.aborted) return;
         const { retryable, retryAfterMs } = error.failure;

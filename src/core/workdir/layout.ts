@@ -14,7 +14,7 @@ export const PROCESSES = ".processes";
 
 /** What a sprint writes beside its journal and its lock. */
 export const CONTENT =
-  /^(task\.md|plan\.md|negotiation\.md|state\.json|review-\d+\.md|result\.json|output(-\d+)?|evidence|logs|set-aside|\.snapshots)$/;
+  /^(task\.md|plan\.md|negotiation\.md|state\.json|review-\d+\.md|result\.json|output(-\d+)?|evidence|logs|set-aside|\.snapshots|\.next-output-.*)$/;
 
 export const twoDigits = (number: number): string => String(number).padStart(2, "0");
 

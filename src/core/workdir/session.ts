@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { errnoOf, HarnessError, messageOf } from "../errors.js";
 import { type EventBody, FORMAT_VERSION, type Identity, type SprintEvent } from "../journal/events.js";
 import { EMPTY_JOURNAL, type JournalEnd, readJournal } from "../journal/reader.js";
-import { applyEvent, BLANK_STATE, type GenerationHeld, type SprintState } from "../journal/state.js";
+import { applyEvent, BLANK_STATE, type SprintState } from "../journal/state.js";
 import { JournalWriter } from "../journal/writer.js";
 import { copyData } from "../json.js";
 import { changesStateView, stateView, type View, viewsOf } from "../views/views.js";
@@ -68,7 +68,8 @@ export class Session {
     const { workDir } = this;
     const path = join(workDir, JOURNAL);
     const fencing = needsFencing(workDir);
-    if (fencing) await fenceJournal(workDir);
+    const { assertHeld } = this.#lock;
+    if (fencing) await fenceJournal(workDir, assertHeld);
 
     const views = new Map<string, View>();
     let end: JournalEnd = EMPTY_JOURNAL;
@@ -80,7 +81,7 @@ export class Session {
     if (end.seq === 0) assertNoContent(workDir);
     admit(this.state);
 
-    this.#journal = new JournalWriter(path, end);
+    this.#journal = new JournalWriter(path, end, assertHeld);
     if (end.seq === 0) {
       // Durable before any view exists, since views with no journal mean damage.
       const started = {
@@ -94,9 +95,9 @@ export class Session {
       repairViews(workDir, [...views.values(), stateView(this.state)]);
     }
     if (fencing) {
-      await copyToNextOutputDir(workDir, this.state.takeovers);
+      await copyToNextOutputDir(workDir, this.state.takeovers, assertHeld);
       await this.commit({ type: "taken-over" });
-      await finishTakeOver(workDir);
+      finishTakeOver(workDir);
     }
   }
 
@@ -132,12 +133,13 @@ export class Session {
   }
 
   /** Writes an event, and resolves once it is on the disk. The views are written meanwhile. */
-  async commit(body: EventBody | GenerationHeld): Promise<void> {
-    const event = this.#write(body as EventBody);
+  async commit(body: EventBody): Promise<void> {
+    const event = this.#write(body);
     const synced = this.#journal?.sync().catch((error) => this.#broken.abort(unwritable(this.workDir, error)));
     this.#publish(event);
     await synced;
-    this.broken.throwIfAborted();
+    // Again, or an owner that was displaced meanwhile would report what only its own copy of the journal holds.
+    this.assertOwner();
   }
 
   /** Stops writing, and keeps the lock. */

@@ -1,12 +1,16 @@
-import { existsSync, writeFileSync } from "node:fs";
-import { copyFile, cp, rename, rm } from "node:fs/promises";
+import { randomUUID } from "node:crypto";
+import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { copyFile, cp } from "node:fs/promises";
 import { join } from "node:path";
+import { removeTree } from "../snapshots/tree.js";
 import { syncDirectory, syncFile } from "./durable.js";
-import { JOURNAL, ownOutputDir, PRIVATE_FILE } from "./layout.js";
+import { JOURNAL, namesIn, ownOutputDir, PRIVATE_FILE } from "./layout.js";
 
 // Left before a lock is taken from an owner that may be alive, and removed once that owner is fenced off, so that
 // a crash in between leaves the duty to the next owner.
 const MARK = ".taken-over";
+const NEXT_JOURNAL = ".next-journal-";
+const NEXT_OUTPUT = ".next-output-";
 
 export function markTakeOver(workDir: string): void {
   writeFileSync(join(workDir, MARK), "", { mode: PRIVATE_FILE });
@@ -16,23 +20,47 @@ export function needsFencing(workDir: string): boolean {
   return existsSync(join(workDir, MARK));
 }
 
-/** Puts a copy in the journal's place, so that the displaced owner's descriptor leads to a file nobody reads. */
-export async function fenceJournal(workDir: string): Promise<void> {
-  const journal = join(workDir, JOURNAL);
-  if (!existsSync(journal)) return;
-  const copy = join(workDir, `.${JOURNAL}.copy`);
-  await copyFile(journal, copy);
-  await syncFile(copy);
-  await rename(copy, journal);
+/** Replaces the journal with what `write` leaves at the path it is given, unless the lock is lost meanwhile. */
+export async function replaceJournal(
+  workDir: string,
+  assertOwner: () => void,
+  write: (path: string) => Promise<void>,
+): Promise<void> {
+  // An owner that froze just before its rename then finds nothing to rename.
+  const unfinished = namesIn(workDir).filter((name) => name.startsWith(NEXT_JOURNAL));
+  for (const name of unfinished) rmSync(join(workDir, name), { force: true });
+  const next = join(workDir, NEXT_JOURNAL + randomUUID());
+  try {
+    await write(next);
+    await syncFile(next);
+    assertOwner();
+    renameSync(next, join(workDir, JOURNAL));
+  } finally {
+    rmSync(next, { force: true });
+  }
   await syncDirectory(workDir);
 }
 
-export async function copyToNextOutputDir(workDir: string, takeovers: number): Promise<void> {
-  const [from, to] = [ownOutputDir(workDir, takeovers), ownOutputDir(workDir, takeovers + 1)];
-  await rm(to, { recursive: true, force: true });
-  if (existsSync(from)) await cp(from, to, { recursive: true, verbatimSymlinks: true });
+/** Puts a copy in the journal's place, so that the displaced owner's descriptor leads to a file nobody reads. */
+export async function fenceJournal(workDir: string, assertOwner: () => void): Promise<void> {
+  const journal = join(workDir, JOURNAL);
+  if (existsSync(journal)) await replaceJournal(workDir, assertOwner, (copy) => copyFile(journal, copy));
 }
 
-export async function finishTakeOver(workDir: string): Promise<void> {
-  await rm(join(workDir, MARK), { force: true });
+/** Copied under a name of its own, since we may be displaced in turn while the copy is made. */
+export async function copyToNextOutputDir(workDir: string, takeovers: number, assertOwner: () => void): Promise<void> {
+  const [from, to] = [ownOutputDir(workDir, takeovers), ownOutputDir(workDir, takeovers + 1)];
+  if (!existsSync(from)) return;
+  const copy = join(workDir, `${NEXT_OUTPUT}${randomUUID()}`);
+  const leftOver = namesIn(workDir).filter((name) => name.startsWith(NEXT_OUTPUT));
+  await Promise.all(leftOver.map((name) => removeTree(join(workDir, name))));
+  await cp(from, copy, { recursive: true, verbatimSymlinks: true });
+  assertOwner();
+  // There only if a crash came between this rename and the event that records it.
+  rmSync(to, { recursive: true, force: true });
+  renameSync(copy, to);
+}
+
+export function finishTakeOver(workDir: string): void {
+  rmSync(join(workDir, MARK), { force: true });
 }
