@@ -2,14 +2,14 @@ import { printable } from "../core/text.js";
 import type { UsageTotal } from "../core/usage.js";
 
 const wholeNumbers = new Intl.NumberFormat("en-US");
+const currency = new Intl.NumberFormat("en-US", { style: "currency", currency: "USD" });
 
 export const count = (number: number): string => wholeNumbers.format(number);
 
 /** Never rounds a real cost down to nothing. */
 export function dollars(costUsd: number): string {
   if (costUsd > 0 && costUsd < 0.0001) return "<$0.0001";
-  const digits = costUsd > 0 && costUsd < 0.01 ? 4 : 2;
-  return `$${costUsd.toLocaleString("en-US", { minimumFractionDigits: digits, maximumFractionDigits: digits })}`;
+  return costUsd > 0 && costUsd < 0.01 ? `$${costUsd.toFixed(4)}` : currency.format(costUsd);
 }
 
 /** Tokens with no price are not free, so they are never shown as $0.00. */
