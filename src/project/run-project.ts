@@ -106,6 +106,7 @@ async function repositoryFor(settings: Settings): Promise<{ git: Git; created: b
 
 async function runFor(settings: Settings, store: ProjectStore, git: Git): Promise<Run> {
   const { state, stateDir } = store;
+  git.assertOwner = store.assertOwner;
   git.processDir = join(stateDir, PROCESSES);
   await endRecordedProcesses(git.processDir);
   const [hooksDir] = await Promise.all([git.hooksDir(), git.ensureIdentity()]);

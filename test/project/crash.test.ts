@@ -57,6 +57,13 @@ test("leaves a commit made after a crash on the branch, and keeps what may be a 
   expect(git(dir, "show", `${result.tampering[0]?.ref}:${LIST}`)).toContain("Make added");
 });
 
+test("stops, and resets nothing, once its lock has been taken away", async () => {
+  const dir = repository(["a"]);
+  const build = () => rmSync(join(dir, ".git/harness-kit/.lock"), { recursive: true });
+  await expect(project(dir, { build }).run()).rejects.toMatchObject({ code: "WORKDIR_LOCKED" });
+  expect([read(dir, "a.txt"), subjects(dir)]).toEqual(["ok", ["Start"]]);
+});
+
 test("refuses state that is damaged, lost or newer, and changes nothing", async () => {
   const dir = repository(["a"]);
   const { run } = project(dir);

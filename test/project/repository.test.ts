@@ -25,7 +25,7 @@ const TAMPERINGS: Record<string, (dir: string) => unknown> = {
   "links away": (dir) => [renameSync(join(dir, LIST), join(dir, "old.json")), symlinkSync("old.json", join(dir, LIST))],
   commits: (dir) => [markAll(dir), commitAll(dir, "All done")],
   amends: (dir) => [markAll(dir), git(dir, "commit", "-a", "--amend", "-m", "Rewritten")],
-  "commits on another branch": (dir) => [git(dir, "switch", "-c", "mine"), markAll(dir), commitAll(dir, "Mine")],
+  "switches branch and commits": (dir) => [git(dir, "switch", "-c", "mine"), markAll(dir), commitAll(dir, "Mine")],
   "hides its edit of": (dir) => [git(dir, "update-index", "--assume-unchanged", LIST), markAll(dir)],
   "untracks and ignores": (dir) => [git(dir, "rm", "--cached", LIST), write(dir, ".gitignore", LIST), markAll(dir)],
 };
@@ -102,6 +102,7 @@ test("keeps what a person does during a pause, and carries the paused work over 
   const { run, tasks } = project(dir);
   const build = async (_: string, task: (typeof tasks)[number]) => {
     write(dir, "half.txt", "half");
+    write(dir, "claude-progress.txt", "Half way");
     await task.checkpoint({ completed: ["Half"] });
     throw new Error("The model is down");
   };
@@ -118,6 +119,19 @@ test("keeps what a person does during a pause, and carries the paused work over 
   expect([read(dir, "notes.md"), read(dir, "half.txt"), passes(dir)]).toEqual(["mine", "half", [false, true]]);
   expect(subjects(dir).slice(0, 3)).toEqual(["Start", "Add notes", "Update feature_list.json"]);
   expect(result.tampering).toEqual([]);
+});
+
+test("starts a paused sprint's work again where a person has changed the same file", async () => {
+  const dir = repository(["a"]);
+  const { run, tasks } = project(dir);
+  await run({
+    build: (_, task) => task.checkpoint({ completed: ["Half"] }).then(() => Promise.reject(new Error("Down"))),
+  });
+  write(dir, "a.txt", "mine");
+  commitAll(dir, "Write a");
+  const { sprints } = await run({ build: () => write(dir, "a.txt", "bad") });
+  expect([tasks[1]?.handoff.completed, read(dir, "a.txt")]).toEqual([[], "mine"]);
+  expect(git(dir, "show", `${sprints[0]?.ref}:a.txt`)).toBe("ok");
 });
 
 test("does not take a late edit by a generator that ignored its signal for a person's", async () => {

@@ -33,7 +33,12 @@ export interface GitCall {
   settings?: readonly string[];
 }
 
-async function spawnGit(cwd: string, args: string[], { input, index }: GitCall, processDir?: string) {
+async function spawnGit(
+  cwd: string,
+  args: string[],
+  { input, index }: GitCall,
+  processDir?: string,
+): Promise<ProcessOutcome> {
   const passedOn = Object.entries(process.env).filter(([name]) => PASSED_ON.test(name));
   const outcome = await runProcess({
     command: "git",
@@ -67,6 +72,8 @@ export class Git {
   readonly gitDir: string;
   /** Once set, calls are recorded there, so that a resume ends any that outlived a kill. */
   processDir: string | undefined;
+  /** Called before each call, so that an owner who was displaced changes nothing more. */
+  assertOwner: (() => void) | undefined;
   #identity: string[] = [];
 
   private constructor(dir: string, gitDir: string) {
@@ -103,6 +110,7 @@ export class Git {
   }
 
   attempt(args: string[], call: GitCall = {}): Promise<ProcessOutcome> {
+    this.assertOwner?.();
     const settings = [...SETTINGS, ...this.#identity, ...(call.settings ?? [])].flatMap((setting) => ["-c", setting]);
     const place = [`--git-dir=${this.gitDir}`, `--work-tree=${this.dir}`];
     return spawnGit(this.dir, [...place, ...settings, ...args], call, this.processDir);

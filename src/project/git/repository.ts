@@ -1,6 +1,7 @@
 import { cpSync, existsSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { namesIn } from "../../core/workdir/layout.js";
+import { PROGRESS } from "../layout.js";
 import { failureText, type Git, succeeded } from "./git.js";
 import { type Head, readStatus, type Status } from "./status.js";
 
@@ -112,7 +113,10 @@ export class Repository {
     const index = `${this.#index}-merge`;
     rmSync(index, { force: true });
     const merged = await this.git.ask(["read-tree", "-i", "-m", "--aggressive", from, this.baseTree, work], { index });
-    return merged === undefined ? undefined : this.git.ask(["write-tree"], { index });
+    if (merged === undefined) return undefined;
+    // Generators often add to the progress file, and the harness always has by now.
+    await this.git.run(["reset", "--quiet", this.baseTree, "--", PROGRESS], { index });
+    return this.git.ask(["write-tree"], { index });
   }
 
   hasHooks(): boolean {

@@ -52,7 +52,7 @@ export class ProjectStore {
     this.stateDir = stateDir;
     this.state = state;
     this.#lock = lock;
-    this.#journal = new JournalWriter(join(stateDir, JOURNAL), end);
+    this.#journal = new JournalWriter(join(stateDir, JOURNAL), end, lock.assertHeld);
   }
 
   static async open(stateDir: string, takeOver: boolean | undefined): Promise<ProjectStore> {
@@ -60,7 +60,7 @@ export class ProjectStore {
     try {
       mkdirSync(stateDir, { recursive: true, mode: PRIVATE_DIRECTORY });
       lock = acquireLock(stateDir, { beforeTakeOver: takeOver ? () => markTakeOver(stateDir) : undefined });
-      if (needsFencing(stateDir)) await fenceJournal(stateDir).then(() => finishTakeOver(stateDir));
+      if (needsFencing(stateDir)) await fenceJournal(stateDir, lock.assertHeld).then(() => finishTakeOver(stateDir));
       const { state, end } = await loadProject(stateDir);
       const store = new ProjectStore(stateDir, lock, state, end);
       if (end.seq === 0) await syncDirectory(stateDir);
@@ -70,6 +70,8 @@ export class ProjectStore {
       throw unwritable(stateDir, error);
     }
   }
+
+  assertOwner = (): void => this.#lock.assertHeld();
 
   /** Resolves once the event is on the disk. */
   async record(body: JournalBody): Promise<JournalEvent> {

@@ -1,4 +1,5 @@
 import type { SprintContract } from "../../core/contract.js";
+import type { HandoffUpdate } from "../../core/handoff.js";
 import { bestAttempt } from "../../core/journal/state.js";
 import type { SprintResult } from "../../core/result.js";
 import type { ContractFunction, Generator } from "../../core/roles.js";
@@ -53,18 +54,25 @@ function builderOf(run: Build, job: FeatureSprint): Generator<unknown> {
   };
 }
 
-/** Brings back what the sprint had made, or what it takes over from one that was superseded. */
-async function unpark(run: Build, { entry, state }: OpenSprint): Promise<void> {
+/** Brings back what the sprint had made, or what it takes over from one that was superseded. Resolves to the handoff. */
+async function unpark(run: Build, { entry, state }: OpenSprint): Promise<HandoffUpdate> {
   const { carried, parked } = entry;
   const inherited = carried && state.sprintId === "" && (await run.repository.carryOver(carried.work, carried.base));
   const tree = inherited || parked?.tree;
   if (tree) await run.worktree.restore(tree);
   if (parked) await run.store.record({ type: "sprint-resumed" });
+  // Without the files, what the old handoff calls completed is not.
+  return inherited ? carried.handoff : { decisions: carried?.handoff.decisions ?? run.state.decisions };
 }
 
-async function runToResult(run: Build, job: FeatureSprint, features: ListedFeature[]) {
-  const { settings, worktree, state } = run;
+async function runToResult(
+  run: Build,
+  job: FeatureSprint,
+  features: ListedFeature[],
+): Promise<SprintResult<unknown> | undefined> {
+  const { settings, worktree } = run;
   const { sprint } = job;
+  const handoff = await unpark(run, sprint);
   const options = {
     contract: sprint.state.contract ?? contractOf(run, features),
     generator: builderOf(run, job),
@@ -80,7 +88,7 @@ async function runToResult(run: Build, job: FeatureSprint, features: ListedFeatu
           : { criterionId: id, status: "skipped" },
       ),
     ),
-    handoff: sprint.entry.carried?.handoff ?? { decisions: state.decisions },
+    handoff,
     limits: withinCaps(run, settings.limits),
     outputDir: settings.dir,
     workspace: worktree,
@@ -105,9 +113,14 @@ function stopFor(run: Build, job: FeatureSprint, result: SprintResult<unknown>):
 }
 
 /** Runs the open sprint on a feature to its commit, or to an ending of this call. */
-export async function buildFeature(run: Build, sprint: OpenSprint, features: ListedFeature[] | undefined) {
+export async function buildFeature(
+  run: Build,
+  sprint: OpenSprint,
+  features: ListedFeature[] | undefined,
+): Promise<ProjectEnding | undefined> {
   const { entry } = sprint;
   const listed = run.list.features.find(({ key }) => key === entry.keys[0]);
+  // A person may have taken it off the list since.
   const feature = listed ?? {
     key: "",
     id: entry.featureId ?? "",
@@ -133,7 +146,6 @@ export async function buildFeature(run: Build, sprint: OpenSprint, features: Lis
     const held = ending?.reason === "needs-human" ? waitFor(job) : spentCap(run);
     if (held) return held;
 
-    await unpark(run, sprint);
     const result = await runToResult(run, job, features);
     if (!result) return park(run).then(() => supersede(run, job));
     const stop = stopFor(run, job, result);
