@@ -1,17 +1,15 @@
-import { existsSync } from "node:fs";
 import { defineConfig } from "tsup";
 
 const layers = ["generators", "evaluators", "claude", "browser", "project", "observe", "testing", "temporal"];
-const present = (entries: Record<string, string>) =>
-  Object.fromEntries(Object.entries(entries).filter(([, path]) => existsSync(path)));
-const libraries = present({
-  index: "src/core/index.ts",
-  ...Object.fromEntries(layers.map((layer) => [layer, `src/${layer}/index.ts`])),
-});
 
+// The declarations come from tsc (see the build script), which is several times quicker than bundling them.
 export default defineConfig({
-  entry: { ...libraries, ...present({ cli: "src/cli/main.ts", "temporal-workflow": "src/temporal/workflow.ts" }) },
-  dts: { entry: libraries },
+  entry: {
+    index: "src/core/index.ts",
+    ...Object.fromEntries(layers.map((layer) => [layer, `src/${layer}/index.ts`])),
+    cli: "src/cli/main.ts",
+    "temporal-workflow": "src/temporal/workflow.ts",
+  },
   format: "esm",
   target: "node20",
   // Shared chunks keep one HarnessError class across the entries.

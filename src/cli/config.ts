@@ -6,6 +6,7 @@ import { Misuse } from "./misuse.js";
 
 export const CONFIG_NAMES = ["ts", "mts", "js", "mjs"].map((extension) => `harness.config.${extension}`);
 const ROLE_FLAGS = {
+  passEnv: "--pass-env",
   agent: "--agent",
   judge: "--judge",
   check: "--check",

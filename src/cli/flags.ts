@@ -8,6 +8,7 @@ export interface RoleFlags {
   check?: string;
   model?: string;
   judgeModel?: string;
+  passEnv?: string[];
 }
 
 /** What `run` and `project` share. */

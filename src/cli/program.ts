@@ -11,7 +11,9 @@ Claude does the work and Claude judges it, which needs ANTHROPIC_API_KEY. --agen
 replaces only the first. With no key, add --judge, or --check with --no-judge:
 
   harness-kit run task.md --agent "claude -p" --judge "claude -p"
-  harness-kit run task.md --agent "./agent.sh" --check "npm test" --no-judge`;
+  harness-kit run task.md --agent "./agent.sh" --check "npm test" --no-judge
+
+Commands get no key or token from your environment unless --pass-env names it.`;
 
 function amount(text: string): number {
   if (!/^(\d+\.?\d*|\.\d+)$/.test(text) || Number(text) === 0) throw new InvalidArgumentError("Use a number above 0.");
@@ -29,6 +31,11 @@ function someText(text: string): string {
   return text;
 }
 
+function variableNames(name: string, earlier: string[] = []): string[] {
+  if (!/^\w+$/.test(name)) throw new InvalidArgumentError("Use a variable's name, without its value.");
+  return [...earlier, name];
+}
+
 function withWorkOptions(command: Command, capped: string): Command {
   return command
     .option("--agent <command>", "does the work; gets the task on stdin (default: Claude)", someText)
@@ -37,6 +44,7 @@ function withWorkOptions(command: Command, capped: string): Command {
     .option("--no-judge", "let --check alone decide every criterion")
     .addOption(new Option("--model <name>", "the Claude model that does the work").conflicts("agent"))
     .addOption(new Option("--judge-model <name>", "the Claude model that judges").conflicts("judge"))
+    .option("--pass-env <name>", "give --agent and --judge this key or token; can be repeated", variableNames)
     .option("--max-attempts <n>", "attempts in a sprint (default: 3)", wholeNumber)
     .option("--stall-after <n>", "end a sprint after this many reviews with no gain", wholeNumber)
     .option("--max-cost <usd>", `cap on the ${capped}'s cost`, amount)

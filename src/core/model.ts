@@ -34,6 +34,8 @@ export interface ModelRequest {
   tools?: ModelTool[];
   /** Reports spend at once, so that it counts even if the call then throws. Leave that spend out of the reply. */
   recordUsage?: (usage: Usage) => void;
+  /** Where a built-in model records its child processes, so that a resume can end them. */
+  processDir?: string;
 }
 
 /** A whole answer. For a refusal or a reply that was cut off, throw a `StepError` instead. */

@@ -133,7 +133,15 @@ export function modelJudge(options: ModelJudgeOptions): Evaluator<unknown> {
       );
     }
     const attachments = [...sources, ...files].filter(isAttachment);
-    const question = { stable, changing, schema, signal, recordUsage, ...(attachments.length > 0 && { attachments }) };
+    const question = {
+      stable,
+      changing,
+      schema,
+      signal,
+      recordUsage,
+      processDir,
+      ...(attachments.length > 0 && { attachments }),
+    };
     const quotables = [
       { place: "the output", text: output },
       ...quotablesOf("file", files),

@@ -69,7 +69,7 @@ function makeGenerator(options: unknown): Generator<unknown> {
   );
 
   async function generate(task: Task<unknown>): Promise<{ output: unknown }> {
-    const { signal, recordUsage } = task;
+    const { signal, recordUsage, processDir } = task;
     const images = await reviewImages(task, model);
     const attachments = [...sources.filter(isAttachment), ...images];
     const progress = paragraphs(renderSections(progressSections(task)), renderMaterials("screenshot", images));
@@ -78,6 +78,7 @@ function makeGenerator(options: unknown): Generator<unknown> {
         stable: paragraphs(standing, renderContract(task.contract)),
         changing: paragraphs(progress, feedback, "Reply with the whole work now."),
         signal,
+        processDir,
         recordUsage,
         ...(schema && { schema: schema.json }),
         ...(attachments.length > 0 && { attachments }),

@@ -54,6 +54,17 @@ describe("run task.md", () => {
     expect(status.usageByStep.review.costUsd).toBeGreaterThan(0);
   });
 
+  test("an agent gets the user's environment, and a key only when it is named", async () => {
+    const { cli, cwd } = folderWith(FILES, { EDITOR: "ed", ANTHROPIC_API_KEY: "dummy-a", OTHER_TOKEN: "dummy-b" });
+    const roles = ["--agent", "env > env.txt", "--check", "true", "--no-judge", "--pass-env", "OTHER_TOKEN"];
+    expect((await cli("run", "task.md", ...roles)).code).toBe(0);
+    const seen = readFileSync(join(cwd, "work/task/output/env.txt"), "utf8");
+    expect(seen.match(/^(EDITOR|\w+_KEY|\w+_TOKEN)=(ed|dummy-.)$/gm).sort()).toEqual([
+      "EDITOR=ed",
+      "OTHER_TOKEN=dummy-b",
+    ]);
+  });
+
   test("a missing key is one line, before the agent runs", async () => {
     const { cwd, cli } = folderWith(FILES);
     const { code, stdout, stderr } = await cli("run", "task.md", "--agent", "node agent.mjs");

@@ -5,7 +5,7 @@ import { check, purgeSprint, readSprint, StepError } from "harness-kit";
 import { sprintClient } from "harness-kit/temporal";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { allTextIn, contract, gate, ids, itemsIn } from "../batch/support.js";
-import { checkout, packedProject } from "./packed.js";
+import { checkout, packedProject } from "../support/packed.js";
 import { hasTemporal } from "./server.js";
 import { eventsIn, until, useTemporal } from "./support.js";
 
@@ -214,7 +214,7 @@ describe.runIf(hasTemporal)("on a Temporal server", () => {
   );
 
   test("the example's worker and client run from the packed package, which says what is missing without Temporal", async () => {
-    const cwd = await packedProject();
+    const cwd = packedProject(["@temporalio", "tsx"]);
     cpSync(join(checkout, "examples/temporal"), cwd, { recursive: true });
     const options = {
       cwd,

@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
-import type { Evaluator, Model, Submission } from "../../core/index.js";
+import type { Evaluator, Model } from "../../core/index.js";
 import { modelJudge } from "../../evaluators/index.js";
 
 const NOT_THE_WORK = new Set(["node_modules", ".git", ".venv", "__pycache__", ".pytest_cache"]);
@@ -36,10 +36,9 @@ async function survey(root: string, model: Model, found: Survey, prefix = ""): P
 }
 
 /** A judge that is shown the output and whatever files the agent wrote, and is told of those it cannot be shown. */
-export function fileJudge(modelFor: (submission: Submission<unknown>) => Model): Evaluator<unknown> {
+export function fileJudge(model: Model): Evaluator<unknown> {
   return {
     evaluate: async (submission) => {
-      const model = modelFor(submission);
       const found = await survey(submission.outputDir, model, { shown: 0, bytes: 0, hidden: [], unseen: [] });
       const readFiles = found.bytes > MAX_SHOWN_BYTES && model.accepts?.includes("tools");
       const judge = modelJudge({

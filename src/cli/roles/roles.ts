@@ -1,12 +1,12 @@
 import { claudeAgent, claudeModel } from "../../claude/index.js";
 import type { Evaluator, Generator } from "../../core/index.js";
 import { command } from "../../evaluators/index.js";
-import { commandGenerator } from "../../generators/index.js";
+import { commandGenerator, commandModel } from "../../generators/index.js";
 import type { RoleFlags } from "../flags.js";
 import { Misuse } from "../misuse.js";
 import { commandLine } from "../output.js";
 import { fileJudge } from "./file-judge.js";
-import { asTyped, commandModel, withScriptFromHere } from "./shell-command.js";
+import { asTyped, withScriptFromHere } from "./shell-command.js";
 
 const CREDENTIALS = /^ANTHROPIC_(API_KEY|AUTH_TOKEN|PROFILE|CONFIG_DIR|IDENTITY_TOKEN(_FILE)?)$/;
 
@@ -51,19 +51,20 @@ function behind(check: Evaluator<string>, judge: Evaluator<string>): Evaluator<s
 }
 
 /** `runsHere`: the agent works in the current directory, so relative paths need no help. */
-export function rolesFrom({ agent, judge, check, model, judgeModel }: RoleFlags, runsHere = false): Roles {
+export function rolesFrom({ agent, judge, check, model, judgeModel, passEnv }: RoleFlags, runsHere = false): Roles {
   if (judge === false && check === undefined)
     throw new Misuse('--no-judge needs --check "<command>", or anything would pass.');
   const checker = check === undefined ? undefined : checkFrom(check, runsHere);
-  const judgeLine = judge && withScriptFromHere(judge);
-  const claude = claudeModel({ model: judgeModel });
-  const reader = fileJudge(({ processDir }) => (judgeLine ? commandModel(judgeLine, processDir) : claude));
+  const reader = fileJudge(
+    judge ? commandModel(withScriptFromHere(judge), asTyped(passEnv)) : claudeModel({ model: judgeModel }),
+  );
   const { evaluate } = !checker ? reader : judge === false ? checker : behind(checker, reader);
 
   const unmetered = " (its spend is not counted)";
   const judgeName = judge ? `${judge}${unmetered}` : (judgeModel ?? "Claude");
   return {
-    generator: agent === undefined ? claudeAgent({ model }) : commandGenerator(withScriptFromHere(agent), asTyped()),
+    generator:
+      agent === undefined ? claudeAgent({ model }) : commandGenerator(withScriptFromHere(agent), asTyped(passEnv)),
     // Which model judges may change between runs. What must pass may not, or an old "passed" would stand for it.
     evaluator: { evaluate, fingerprint: JSON.stringify({ check, hasJudge: judge !== false }) },
     lines: [

@@ -1,9 +1,5 @@
 import { statSync } from "node:fs";
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
-import type { Model } from "../../core/index.js";
-import { commandGenerator } from "../../generators/index.js";
+import { resolve } from "node:path";
 import { commandLine } from "../output.js";
 
 const SCRIPT =
@@ -19,32 +15,10 @@ export function withScriptFromHere(command: string): string {
   return lead + commandLine([resolve(script)]) + command.slice(start.length);
 }
 
-/** The user typed the command, so it runs as it would at their prompt: in a shell, with their environment. */
-export function asTyped(): { shell: true; passEnv: string[] } {
-  return { shell: true, passEnv: Object.keys(process.env).filter((name) => /^\w+$/.test(name)) };
-}
+const HOLDS_A_SECRET = /KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL/i;
 
-/** A model's command line as a `Model`. It runs in an empty directory, away from the agent's plan and notes. */
-export function commandModel(command: string, processDir: string | undefined): Model {
-  return async ({ prompt, signal }) => {
-    const outputDir = await mkdtemp(join(tmpdir(), "harness-kit-judge-"));
-    const [objective, nothing] = ["Reply to the prompt.", () => {}];
-    try {
-      const { output } = await commandGenerator(command, { ...asTyped(), input: () => prompt }).generate({
-        contract: { objective, criteria: [] },
-        handoff: { objective, constraints: [], completed: [], remaining: [], decisions: [], artifacts: [] },
-        attempt: 1,
-        stepId: "judge",
-        outputDir,
-        processDir,
-        signal,
-        recordUsage: nothing,
-        note: nothing,
-        checkpoint: async () => {},
-      });
-      return { text: output };
-    } finally {
-      await rm(outputDir, { recursive: true, force: true });
-    }
-  };
+/** The user typed the command, so it runs as at their prompt: in a shell, with their environment less its secrets. */
+export function asTyped(passEnv: string[] = []): { shell: true; passEnv: string[] } {
+  const harmless = Object.keys(process.env).filter((name) => /^\w+$/.test(name) && !HOLDS_A_SECRET.test(name));
+  return { shell: true, passEnv: [...harmless, ...passEnv] };
 }

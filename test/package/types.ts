@@ -1,0 +1,73 @@
+// Compiled by docs.test.ts and never run. Each @ts-expect-error is misuse that must not type-check.
+import {
+  check,
+  type Evaluator,
+  type Generator,
+  type Model,
+  mapOutput,
+  route,
+  runSprint,
+  stages,
+  vote,
+} from "harness-kit";
+import { claudeGenerator, claudeJudge } from "harness-kit/claude";
+import { jsonSchema, modelJudge, schema, text } from "harness-kit/evaluators";
+import { modelGenerator } from "harness-kit/generators";
+import { runEvaluator, scriptedGenerator } from "harness-kit/testing";
+import { expectTypeOf } from "vitest";
+import { z } from "zod";
+
+interface Invoice {
+  title: string;
+  lines: number[];
+  total: number;
+}
+const Invoice = z.object({ title: z.string(), lines: z.array(z.number()), total: z.number() });
+const criteria = [{ id: "total", description: "The total is right" }];
+const base = { workDir: "work", contract: { objective: "Bill", criteria } };
+declare const generator: Generator<Invoice>;
+declare const model: Model;
+const total = check((invoice: Invoice) => invoice.total > 0 || "no total");
+const prose = check((output: string) => output.length > 0);
+
+// An interface is a fine Output, and the status tells whether there is one.
+const result = await runSprint({ ...base, generator, evaluator: total });
+expectTypeOf(result.output).toEqualTypeOf<Invoice | undefined>();
+if (result.status === "passed") expectTypeOf(result.output).toExtend<Invoice>();
+if (result.reason === "evaluator-error") expectTypeOf(result.error.message).toBeString();
+// @ts-expect-error: a passed sprint has no such reason
+if (result.status === "passed" && result.reason === "stalled") throw result;
+
+// Output comes from the schema, through evaluators that take anything.
+const composed = await runSprint({
+  ...base,
+  generator: claudeGenerator({ sources: { transcript: "" }, schema: Invoice }),
+  evaluator: stages(route({ shape: jsonSchema({ type: "object" }), zod: schema(Invoice), total }), claudeJudge()),
+});
+expectTypeOf(composed.output?.total).toEqualTypeOf<number | undefined>();
+expectTypeOf(modelGenerator({ model })).toEqualTypeOf<Generator<string>>();
+expectTypeOf(vote([total, modelJudge({ model })])).toExtend<Evaluator<Invoice>>();
+expectTypeOf(mapOutput((invoice: Invoice) => invoice.title, text({ maxWords: 9 }))).toEqualTypeOf<Evaluator<Invoice>>();
+
+// Functions written in place need no annotations.
+const inline = await runSprint({
+  ...base,
+  generator: { generate: async ({ attempt }) => ({ output: { attempt } }) },
+  evaluator: check((output) => output.attempt > 1),
+});
+expectTypeOf(inline.output?.attempt).toEqualTypeOf<number | undefined>();
+await runSprint({ ...base, generator, evaluator: route({ total: check((invoice) => invoice.total > 0) }) });
+await runSprint({ ...base, generator: scriptedGenerator([{ output: "text" }]), evaluator: prose });
+
+// @ts-expect-error: an evaluator of strings cannot judge an object
+await runSprint({ ...base, generator, evaluator: prose });
+// @ts-expect-error: nor can it inside a composition
+await runSprint({ ...base, generator, evaluator: stages(route({ title: prose }), total) });
+// @ts-expect-error: nor in a test
+await runEvaluator(prose, { criteria, output: { title: "" } });
+// @ts-expect-error: limits go under `limits`
+await runSprint({ ...base, generator, evaluator: total, maxAttempts: 3 });
+// @ts-expect-error: a check must give a verdict
+check((_: string) => {});
+// @ts-expect-error: there is no such status
+({ evaluate: async () => [{ criterionId: "total", status: "ok" }] }) satisfies Evaluator<string>;
