@@ -11,10 +11,12 @@ import {
 import { type ClaudeOptions, claudeOptionsShape } from "./call.js";
 import { claudeModel } from "./claude-model.js";
 
+/** The options of `claudeGenerator`. */
 export interface ClaudeGeneratorOptions<Output = string>
   extends ClaudeOptions,
     Omit<ModelGeneratorOptions<Output>, "model"> {}
 
+/** The options of `claudeJudge`. */
 export interface ClaudeJudgeOptions extends ClaudeOptions, Omit<ModelJudgeOptions, "model"> {}
 
 const generatorOptions = z.strictObject({ ...claudeOptionsShape, ...generatorOptionsShape });

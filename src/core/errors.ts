@@ -33,6 +33,7 @@ export class HarnessError extends Error {
  */
 export type StepErrorCode = "rate-limit" | "credentials" | "input-too-large" | (string & {});
 
+/** The options of a `StepError`. */
 export interface StepErrorOptions {
   /** Whether running the step again could help. Default: true. */
   retryable?: boolean;

@@ -38,6 +38,7 @@ export interface Reviewer {
   review: (turn: NegotiationTurn & { proposal: SprintContract }) => Promise<{ objections: string[] }>;
 }
 
+/** The options of `negotiate`. */
 export interface NegotiateOptions {
   objective: string;
   proposer: Proposer;

@@ -6,6 +6,7 @@ import { type ProgramCall, parseProgram } from "../process/program.js";
 import { failedRun, type RunOptions, runOptions, runProgram } from "./run-program.js";
 import { singleCheck } from "./verdict.js";
 
+/** The options of `command`. */
 export interface CommandOptions<Output = unknown> extends RunOptions {
   /** Makes the program's standard input from the output. Default: no input. */
   input?: (output: Output) => string;

@@ -9,6 +9,7 @@ import { parseJson } from "./json-value.js";
 import { pathInOutput } from "./run-program.js";
 import { forEveryCriterion, type Verdict } from "./verdict.js";
 
+/** The options of `file`. */
 export interface FileOptions<Content = unknown> {
   /**
    * How the text becomes what the evaluator is given. A function that throws means that the file is unparsable.

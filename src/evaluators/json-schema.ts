@@ -11,6 +11,7 @@ import { Validator } from "./json-schema/validator.js";
 import { isObject } from "./json-value.js";
 import { valueCheck } from "./value-check.js";
 
+/** The options of `jsonSchema`. */
 export interface JsonSchemaOptions {
   /** The draft of a schema that has no `$schema`. Default: "2020-12". */
   draft?: "7" | "2019-09" | "2020-12";

@@ -23,6 +23,7 @@ const MAX_FAILURES_DETAILED = 10;
 const MAX_FAILURES_NAMED = 50;
 const MAX_DETAILS_LENGTH = 800;
 
+/** The options of `junit`. */
 export interface JUnitOptions extends RunOptions {
   /** The file that the command writes, or a directory of them, relative to `cwd`. Default: "junit.xml". */
   report?: string;

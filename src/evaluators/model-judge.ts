@@ -27,6 +27,7 @@ import type { Quotable } from "./judge/quotes.js";
 import { checkVerdicts, verdictSchema } from "./judge/verdicts.js";
 import { outputPathsOption, type VisibleFile, visibleFiles } from "./judge/visible-files.js";
 
+/** The options of `modelJudge`. */
 export interface ModelJudgeOptions {
   model: Model;
   /** What the work must be true to, by name: text, JSON values, or the bytes of an image or a PDF. Default: none. */

@@ -6,6 +6,7 @@ import { parseOptions } from "../core/validate.js";
 import { describePath, preview } from "./json-value.js";
 import { valueCheck } from "./value-check.js";
 
+/** The options of `schema`. */
 export interface SchemaOptions {
   /** Read a string output as JSON text first. Default: false. */
   parse?: boolean;

@@ -34,6 +34,7 @@ export interface CommandResult {
   truncated: boolean;
 }
 
+/** The options of `commandGenerator`. */
 export interface CommandGeneratorOptions<Output = string> extends ProgramOptions {
   /** How the task is written to standard input: as a prompt for an agent, or as JSON for a script. Default: "markdown". */
   input?: "markdown" | "json" | ((task: Task<Output>) => string);

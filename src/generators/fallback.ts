@@ -5,6 +5,7 @@ import { handoffUpdateSchema } from "../core/handoff.js";
 import type { Generator, Task } from "../core/roles.js";
 import { implementing, parseOptions, wholeNumber } from "../core/validate.js";
 
+/** The options of `fallback`. */
 export interface FallbackOptions {
   /** How many attempts each generator gets before the next takes over. Default: failed attempts never move on. */
   afterAttempts?: number;

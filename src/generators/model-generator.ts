@@ -12,6 +12,7 @@ import { type OutputSchema, outputSchema, type ReplySchema, schemaOption } from 
 import { reviewImages } from "../models/review-images.js";
 import { progressSections, renderContract, renderSections } from "../models/task-prompt.js";
 
+/** The options of `modelGenerator`. */
 export interface ModelGeneratorOptions<Output = string> {
   model: Model;
   /** What to work from, by name: text, JSON values, or the bytes of an image or a PDF. Default: none. */

@@ -9,6 +9,7 @@ import { askModel, jsonSchemaOf, modelOption, parseJsonReply, replyFormat } from
 import { asText, bullets, FENCE_RULE, fence, paragraphs, section } from "../models/fence.js";
 import { isAttachment, loadSources, renderMaterials, type Sources, sourcesOption } from "../models/material.js";
 
+/** The options of `modelProposer` and `modelReviewer`. */
 export interface ModelNegotiatorOptions {
   model: Model;
   /** What the work starts from, by name: text, JSON values, or the bytes of an image or a PDF. Default: none. */

@@ -72,6 +72,7 @@ export interface InitOptions {
   timeoutMs?: number;
 }
 
+/** The options of `runProject`. */
 export interface ProjectOptions<Output = string> {
   /** The top of the project's repository. It is created, and made a repository, if need be. */
   dir: string;

@@ -15,6 +15,7 @@ import { assertCovered } from "../core/verdict.js";
 import { evidencePath } from "../core/workdir/layout.js";
 import { type Files, filesSchema, writeFiles } from "./files.js";
 
+/** The options of `runEvaluator`. */
 export interface RunEvaluatorOptions<Output> {
   /** At least one must be required, as in a contract. */
   criteria: Criterion[];

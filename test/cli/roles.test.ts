@@ -25,10 +25,11 @@ async function promptFor(files) {
     seen = prompt;
     return { text: JSON.stringify({ items: [{ criterionId: "a", evidence: "Seen.", status: "pass" }] }) };
   };
-  const { passed } = await runEvaluator(
-    fileJudge(() => model),
-    { criteria: [{ id: "a", description: "a" }], output: "the reply", files },
-  );
+  const { passed } = await runEvaluator(fileJudge(model), {
+    criteria: [{ id: "a", description: "a" }],
+    output: "the reply",
+    files,
+  });
   expect(passed).toBe(true);
   return seen;
 }

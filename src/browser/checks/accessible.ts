@@ -7,6 +7,7 @@ import { inPage } from "../in-page.js";
 import { selectors } from "../options.js";
 import { unlessBlank } from "./blank.js";
 
+/** The options of `accessible`. */
 export interface AccessibleOptions extends CheckOptions {
   /** axe-core's tags for the rules to run. Default: WCAG 2.0, 2.1 and 2.2 at levels A and AA. */
   tags?: readonly string[];

@@ -7,6 +7,7 @@ import { type Finding, type Scan, scanFrame } from "../contrast/scan.js";
 import { selectors } from "../options.js";
 import { unlessBlank } from "./blank.js";
 
+/** The options of `contrast`. */
 export interface ContrastOptions extends CheckOptions {
   /** CSS selectors of parts that WCAG exempts and no program can recognise, such as logos. Default: none. */
   exclude?: readonly string[];

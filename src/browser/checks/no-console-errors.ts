@@ -6,6 +6,7 @@ import { wholeNumber } from "../../core/validate.js";
 import { type BrowserCheck, type CheckOptions, defineCheck, listed } from "../check.js";
 import { unlessBlank } from "./blank.js";
 
+/** The options of `noConsoleErrors`. */
 export interface NoConsoleErrorsOptions extends CheckOptions {
   /** Errors that contain one of these texts or match one of these patterns do not count. Default: none. */
   ignore?: readonly (string | RegExp)[];

@@ -5,6 +5,7 @@ import { type Dom, pageCall } from "../in-page.js";
 import { DEFAULT_VIEWPORT, pixels } from "../options.js";
 import { unlessBlank } from "./blank.js";
 
+/** The options of `noOverflow`. */
 export interface NoOverflowOptions extends CheckOptions {
   /** In CSS pixels. Default: 375, 768 and 1280. */
   widths?: readonly number[];

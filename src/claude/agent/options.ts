@@ -5,6 +5,7 @@ import { type Sources, sourcesOption } from "../../models/material.js";
 import { toolsOption } from "../../models/toolbox.js";
 import { type ClaudeOptions, claudeOptionsShape } from "../call.js";
 
+/** The options of `claudeAgent`. */
 export interface ClaudeAgentOptions extends ClaudeOptions {
   /** What to work from, by name. Every context starts with it. Default: none. */
   sources?: Sources;

@@ -5,6 +5,7 @@ import { parseOptions } from "../validate.js";
 import { askEvaluator, covers } from "../verdict.js";
 import { evaluatorSchema } from "./parts.js";
 
+/** The options of `vote`. */
 export interface VoteOptions {
   /** How many passes a criterion needs. Default: more than half. */
   quorum?: number;

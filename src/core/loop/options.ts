@@ -12,6 +12,7 @@ import { abortSignal, aFunction, implementing, parseOptions } from "../validate.
 import { assertCovered } from "../verdict.js";
 import { PRIVATE_DIRECTORY } from "../workdir/layout.js";
 
+/** The options of `runSprint`. */
 export interface SprintOptions<Output> {
   /** Where the journal, the reviews and the output go. It is created if need be. */
   workDir: string;

@@ -7,6 +7,7 @@ import { ProjectTracker } from "./project-tracker.js";
 import { type ProgressStream, Screen } from "./screen.js";
 import { Tracker } from "./tracker.js";
 
+/** The options of `progress`. */
 export interface ProgressOptions {
   /** Default: `process.stderr`. */
   stream?: ProgressStream;

@@ -10,6 +10,7 @@ import { batchPage } from "./batch-page.js";
 import { projectPage } from "./project-page.js";
 import { sprintPage } from "./sprint-page.js";
 
+/** The options of `writeReport`. */
 export interface ReportOptions {
   /** The file to write. Its directory is created if need be. A file that is there is replaced only if it is a report. */
   out: string;

@@ -5,6 +5,7 @@ import { implementing, parseOptions } from "../../core/validate.js";
 import type { ProjectEvent } from "../../project/index.js";
 import { CallSpans } from "./call-spans.js";
 
+/** The options of `traces`. */
 export interface TracesOptions {
   /** Default: one from the global provider, which records nothing until you register an SDK. */
   tracer?: Tracer;

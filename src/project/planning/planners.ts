@@ -10,6 +10,7 @@ import { brief } from "../notes/pages.js";
 import type { PlanBatch, Planner, PlanRequest } from "../types.js";
 import { batchSchema, readBatch } from "./batch.js";
 
+/** The options of `modelPlanner` and `generatorPlanner`. */
 export interface PlannerOptions {
   /** How many features to ask for at once. Default: 25. */
   batchSize?: number;

@@ -19,6 +19,7 @@ export interface CalibrationCase<Output = unknown> {
   note?: string;
 }
 
+/** The options of `calibrate`. */
 export interface CalibrateOptions<Output> {
   criteria: Criterion[];
   cases: readonly CalibrationCase<Output>[];

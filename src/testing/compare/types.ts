@@ -26,6 +26,7 @@ export interface Variant<Output>
   contract?: SprintOptions<Output>["contract"];
 }
 
+/** The options of `compare`. */
 export interface CompareOptions<Task extends CompareTask, Output> {
   /** Holds a work directory for each run and for each grade. The same call on it resumes. */
   workDir: string;
@@ -82,6 +83,7 @@ export interface VariantSummary {
   unpriced: boolean;
 }
 
+/** What `compare` resolves to. */
 export interface Comparison {
   /** False while any grade is `unknown`. Call again to finish those. */
   complete: boolean;

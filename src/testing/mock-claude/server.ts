@@ -11,6 +11,7 @@ import { messageOf, sendError, sendReply } from "./reply.js";
 import { type Sent, whyRejected } from "./rules.js";
 import type { MockClaudeRequest, MockClaudeScript, ScriptedReply } from "./types.js";
 
+/** The options of `mockClaude`. */
 export interface MockClaudeOptions {
   /** A longer request gets the API's "prompt is too long". Default: no limit. */
   contextWindowTokens?: number;
