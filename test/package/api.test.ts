@@ -44,7 +44,7 @@ function reachedFrom(exported) {
   return [...seen].slice(exported.length).sort(byName);
 }
 
-test("the public API is the one in api-report.txt (after a change on purpose: npm test -- -u api)", async () => {
+test("the public API is the one in api-report.txt (after a change on purpose: npm test -- api -u)", async () => {
   const sections = [
     ...entries.map((entry) => [entry.name, exportsOf(entry)]),
     ["not exported by name", reachedFrom([...new Set(entries.flatMap(exportsOf))])],
