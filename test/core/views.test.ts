@@ -1,8 +1,8 @@
-import { statSync, writeFileSync } from "node:fs";
+import { readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { readSnapshot, readSprint, runSprint } from "harness-kit";
+import { check, readSnapshot, readSprint, runSprint } from "harness-kit";
 import { fromMarkdown } from "mdast-util-from-markdown";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { criteriaOf, drafts, eventsIn, read, sprint, verdicts } from "./helpers.js";
 
 test("a review gives the verdict, then what to fix, then the rest", async () => {
@@ -120,4 +120,20 @@ test("a listener gets exactly the journal's events, and each attempt's files can
   expect(heard).toEqual(await eventsIn(workDir));
   const [file] = await readSnapshot(workDir, heard.findLast(({ type }) => type === "generation-finished").snapshot);
   expect([file.path, Buffer.from(await file.read()).toString()]).toEqual(["n.txt", "version 3"]);
+});
+
+test("state.json catches up with a flood of checkpoints, and only reviews with attachments keep a directory", async () => {
+  const options = sprint({ limits: { maxAttempts: 4 } });
+  const nextStep = () => JSON.parse(read(options.workDir, "state.json")).handoff.nextStep;
+  options.generator = drafts(async ({ attempt, checkpoint }) => {
+    if (attempt > 1) return;
+    await Promise.all(Array.from({ length: 40 }, (_, n) => checkpoint({ nextStep: `step ${n}` })));
+    await vi.waitFor(() => expect(nextStep()).toBe("step 39"), 10_000);
+  });
+  options.evaluator = check((output, { evidenceDir }) => {
+    if (output === "draft 2") writeFileSync(join(evidenceDir, "log.txt"), output);
+    return false;
+  });
+  expect((await runSprint(options)).reason).toBe("max-attempts");
+  expect(readdirSync(join(options.workDir, "evidence"), { recursive: true })).toEqual(["02", "02/log.txt"]);
 });

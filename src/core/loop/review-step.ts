@@ -1,16 +1,10 @@
-import { lstatSync, mkdirSync, rmdirSync } from "node:fs";
-import { dirname, join } from "node:path";
-import pMap from "p-map";
 import type { SprintContract } from "../contract.js";
-import { errnoOf, type Failure, failureOf } from "../errors.js";
+import { type Failure, failureOf } from "../errors.js";
 import type { Ending } from "../journal/events.js";
 import type { Attempt } from "../journal/state.js";
 import type { ReviewItem } from "../roles.js";
 import { clip } from "../text.js";
 import { askEvaluator, reviewOf, unsettledItems } from "../verdict.js";
-import { syncDirectory, syncFile } from "../workdir/durable.js";
-import { evidencePath, PRIVATE_DIRECTORY } from "../workdir/layout.js";
-import { unwritable } from "../workdir/session.js";
 import { hasAbandonedStep } from "./abandoned.js";
 import type { Run } from "./run.js";
 import { MAX_TEXT_LENGTH, runStep, StepBroke } from "./step.js";
@@ -45,48 +39,8 @@ function redacted(run: Run, item: ReviewItem): ReviewItem {
   return { ...item, evidence: written(item.evidence), fix: written(item.fix) };
 }
 
-async function withEvidenceDir<T>(
-  workDir: string,
-  attempt: number,
-  use: (directory: string) => Promise<T>,
-): Promise<T> {
-  const directory = join(workDir, evidencePath(attempt));
-  try {
-    mkdirSync(directory, { recursive: true, mode: PRIVATE_DIRECTORY });
-  } catch (error) {
-    throw unwritable(workDir, error);
-  }
-  try {
-    return await use(directory);
-  } finally {
-    try {
-      rmdirSync(directory);
-    } catch {
-      // It holds evidence.
-    }
-  }
-}
-
-/** Before the review that names them, so that a power cut leaves no verdict without its evidence. */
-async function syncAttachments(workDir: string, attempt: number, items: ReviewItem[]): Promise<void> {
-  const names = items.flatMap(({ attachments = [] }) => attachments);
-  const paths = new Set(names.map((name) => join(workDir, evidencePath(attempt), name)));
-  for (const path of paths) if (path !== workDir) paths.add(dirname(path));
-  const sync = async (path: string): Promise<void> => {
-    try {
-      const stats = lstatSync(path);
-      if (stats.isFile()) await syncFile(path);
-      if (stats.isDirectory()) await syncDirectory(path);
-    } catch (error) {
-      // An attachment that is missing or cannot be opened is no reason to lose the verdict.
-      if (["EIO", "ENOSPC", "EDQUOT"].includes(errnoOf(error) ?? "")) throw unwritable(workDir, error);
-    }
-  };
-  await pMap(paths, sync, { concurrency: 8 });
-}
-
 export function review(run: Run): Promise<Ending | undefined> {
-  const { session, files, settings } = run;
+  const { session, files, evidence, settings } = run;
   const { criteria } = session.state.contract as SprintContract;
   const attempt = session.state.attempts;
   return runStep(run, "review", attempt, async (scope) => {
@@ -96,23 +50,22 @@ export function review(run: Run): Promise<Ending | undefined> {
     await files.prepareReview(snapshot);
     session.append({ type: "review-started", attempt });
 
-    const answers = await withEvidenceDir(session.workDir, attempt, (evidenceDir) =>
-      scope.call(() =>
-        askEvaluator(settings.evaluator, {
-          output,
-          outputDir: files.outputDir,
-          criteria: open ? criteria.filter(({ id }) => open.has(id)) : criteria,
-          evidenceDir,
-          processDir: run.processDir,
-          signal: scope.signal,
-          recordUsage: scope.recordUsage,
-        }),
-      ),
+    const evidenceDir = evidence.directoryFor(attempt);
+    const answers = await scope.call(() =>
+      askEvaluator(settings.evaluator, {
+        output,
+        outputDir: files.outputDir,
+        criteria: open ? criteria.filter(({ id }) => open.has(id)) : criteria,
+        evidenceDir,
+        processDir: run.processDir,
+        signal: scope.signal,
+        recordUsage: scope.recordUsage,
+      }),
     );
     // A check that was cut short may have passed or failed for that reason alone.
     if (scope.signal.aborted) throw new StepBroke(failureOf(scope.signal.reason));
     if (mayBeDisturbed && (await files.snapshot()) !== snapshot) throw new StepBroke(DISTURBED);
-    await syncAttachments(session.workDir, attempt, answers);
+    await evidence.sync(attempt, answers);
 
     const fresh = answers.map((item) => redacted(run, item));
     const freshById = new Map(fresh.map((item) => [item.criterionId, item]));

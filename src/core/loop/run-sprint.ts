@@ -5,6 +5,7 @@ import type { SprintState } from "../journal/state.js";
 import { resultOf, type SprintResult } from "../result.js";
 import { redactor, secretScrubber } from "../secrets.js";
 import { assertCovered } from "../verdict.js";
+import { Evidence } from "../workdir/evidence.js";
 import { ownOutputDir, PROCESSES } from "../workdir/layout.js";
 import { endRecordedProcesses } from "../workdir/processes.js";
 import { Session } from "../workdir/session.js";
@@ -74,6 +75,7 @@ async function work(run: Run): Promise<void> {
   } finally {
     stopObeying();
   }
+  run.evidence.tidy();
   await session.commit({ type: "sprint-ended", ...ending });
 }
 
@@ -94,6 +96,7 @@ function runFor(settings: Settings, session: Session): Run {
     settings,
     session,
     files: new OutputFiles(session, outputDir, settings.workspace),
+    evidence: new Evidence(settings.workDir),
     processDir: join(settings.workDir, PROCESSES),
     scrub,
     redact: redactor(scrub, settings.redact),

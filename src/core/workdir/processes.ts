@@ -1,4 +1,4 @@
-import { appendFileSync, mkdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { readdir, readFile, realpath, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
@@ -79,6 +79,7 @@ async function endRecorded(processDir: string, name: string): Promise<void> {
  * Throws `WORKSPACE_FAILED` if one cannot be ended.
  */
 export async function endRecordedProcesses(processDir: string): Promise<void> {
+  if (!existsSync(processDir)) return;
   const names = await readdir(processDir).catch(ifAbsent<string[]>([]));
   await Promise.all(names.filter((name) => RECORD_NAME.test(name)).map((name) => endRecorded(processDir, name)));
 }

@@ -7,6 +7,7 @@ import { EMPTY_JOURNAL, type JournalEnd, readJournal } from "../journal/reader.j
 import { applyEvent, BLANK_STATE, type SprintState } from "../journal/state.js";
 import { JournalWriter } from "../journal/writer.js";
 import { copyData } from "../json.js";
+import { Pace } from "../views/pace.js";
 import { changesStateView, stateView, type View, viewsOf } from "../views/views.js";
 import { repairViews, writeView } from "../views/write.js";
 import { syncDirectory } from "./durable.js";
@@ -39,6 +40,7 @@ export class Session {
   readonly #lock: Lock;
   readonly #onEvent: SessionOptions["onEvent"];
   readonly #broken = new AbortController();
+  readonly #pace = new Pace();
   #journal: JournalWriter | undefined;
   /** When the sprint would have begun, had it run without a break. Unset while the clock is stopped. */
   #clockOrigin: number | undefined;
@@ -144,6 +146,7 @@ export class Session {
 
   /** Stops writing, and keeps the lock. */
   async closeJournal(): Promise<void> {
+    this.#pace.cancel();
     const journal = this.#journal;
     this.#journal = undefined;
     await journal?.close();
@@ -167,8 +170,11 @@ export class Session {
   #publish(event: SprintEvent): void {
     this.#guarded(() => {
       for (const view of viewsOf(event, this.state)) writeView(this.workDir, view);
-      if (changesStateView(event)) writeView(this.workDir, stateView(this.state));
     });
+    if (changesStateView(event)) {
+      if (this.state.ending) this.#writeStateView();
+      else this.#pace.run(() => this.#writeStateView());
+    }
     if (!this.#onEvent) return;
     try {
       const returned = this.#onEvent(copyData(event));
@@ -176,6 +182,11 @@ export class Session {
     } catch {
       // A listener never changes the outcome.
     }
+  }
+
+  #writeStateView(): void {
+    this.assertOwner();
+    this.#guarded(() => writeView(this.workDir, stateView(this.state)));
   }
 
   #guarded<T>(write: () => T): T {

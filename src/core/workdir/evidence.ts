@@ -1,0 +1,67 @@
+import { lstatSync, mkdirSync, renameSync, rmdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import pMap from "p-map";
+import { errnoOf } from "../errors.js";
+import type { ReviewItem } from "../roles.js";
+import { syncDirectory, syncFile } from "./durable.js";
+import { evidencePath, namesIn, PRIVATE_DIRECTORY } from "./layout.js";
+import { unwritable } from "./session.js";
+
+/** The directories where reviews leave their attachments. Only those that hold something are kept. */
+export class Evidence {
+  readonly #workDir: string;
+  #latest: string | undefined;
+
+  constructor(workDir: string) {
+    this.#workDir = workDir;
+  }
+
+  directoryFor(attempt: number): string {
+    const directory = join(this.#workDir, evidencePath(attempt));
+    try {
+      // Passing an empty one on costs a tenth of removing it and making another.
+      if (!this.#renameIfEmpty(directory)) mkdirSync(directory, { recursive: true, mode: PRIVATE_DIRECTORY });
+    } catch (error) {
+      throw unwritable(this.#workDir, error);
+    }
+    this.#latest = directory;
+    return directory;
+  }
+
+  /** Before the review that names them, so that a power cut leaves no verdict without its evidence. */
+  async sync(attempt: number, items: ReviewItem[]): Promise<void> {
+    const workDir = this.#workDir;
+    const names = items.flatMap(({ attachments = [] }) => attachments);
+    const paths = new Set(names.map((name) => join(workDir, evidencePath(attempt), name)));
+    for (const path of paths) if (path !== workDir) paths.add(dirname(path));
+    const sync = async (path: string): Promise<void> => {
+      try {
+        const stats = lstatSync(path);
+        if (stats.isFile()) await syncFile(path);
+        if (stats.isDirectory()) await syncDirectory(path);
+      } catch (error) {
+        // An attachment that is missing or cannot be opened is no reason to lose the verdict.
+        if (["EIO", "ENOSPC", "EDQUOT"].includes(errnoOf(error) ?? "")) throw unwritable(workDir, error);
+      }
+    };
+    if (paths.size > 0) await pMap(paths, sync, { concurrency: 8 });
+  }
+
+  tidy(): void {
+    try {
+      if (this.#latest) rmdirSync(this.#latest);
+    } catch {
+      // It holds evidence.
+    }
+  }
+
+  #renameIfEmpty(directory: string): boolean {
+    try {
+      if (!this.#latest || namesIn(this.#latest).length > 0) return false;
+      renameSync(this.#latest, directory);
+      return true;
+    } catch {
+      return false;
+    }
+  }
+}
