@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { positiveNumber, wholeNumber } from "./validate.js";
+import { wholeNumber } from "./validate.js";
 
 /** When to stop trying. All count across restarts, and any can be raised to go on. A pass beats a limit. */
 export interface Limits {
@@ -29,11 +29,13 @@ export type LimitReason = "max-attempts" | "stalled" | "max-cost" | "max-tokens"
 
 export const DEFAULT_MAX_ATTEMPTS = 3;
 
+const cap = z.number({ error: "use a finite number above 0, or leave it out for no cap" }).positive();
+
 export const limitsSchema: z.ZodType<Limits> = z.strictObject({
   maxAttempts: wholeNumber(1).optional(),
-  maxCostUsd: positiveNumber.optional(),
+  maxCostUsd: cap.optional(),
   maxTokens: wholeNumber(1).optional(),
-  maxDurationMs: positiveNumber.optional(),
+  maxDurationMs: cap.optional(),
   stallAfter: wholeNumber(1).optional(),
 });
 

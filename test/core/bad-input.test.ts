@@ -11,7 +11,7 @@ describe("options", () => {
     [{ maxAttempts: 3 }, "maxAttempts is unknown; check the spelling, or leave it out."],
     [{ limits: { maxAttempts: Number.NaN } }, "limits.maxAttempts is NaN; use a whole number of 1 or more."],
     [{ limits: { maxAttempts: 0 } }, "limits.maxAttempts is 0; use a whole number of 1 or more."],
-    [{ limits: { maxCostUsd: "2" } }, 'limits.maxCostUsd is "2"; use a number above 0.'],
+    [{ limits: { maxCostUsd: "2" } }, 'limits.maxCostUsd is "2"; use a finite number above 0'],
     [{ retry: { minTimeout: 1 } }, "retry.minTimeout is unknown"],
     [{ onExhausted: "wait" }, 'onExhausted is "wait"; use "fail" or "ask".'],
     [{ workDir: "" }, 'workDir is ""; use the path of a directory.'],
