@@ -33,16 +33,19 @@ const fail = (evidence: string, fix: string): Verdict => ({ status: "fail", evid
 
 async function readText(outputDir: string, path: string, maxBytes: number): Promise<string | Verdict> {
   const writeIt = `Write ${path} as an ordinary file in the output directory.`;
+  const notText = fail(`${path} is not UTF-8 text.`, "Save it as UTF-8.");
   try {
     const real = await realPathInside(outputDir, path);
     if (!real) return fail(`${path} is a link that leads out of the output directory.`, writeIt);
     const stats = await stat(real);
     if (!stats.isFile()) return fail(`${path} is not a file.`, writeIt);
     if (stats.size > maxBytes) return fail(`${path} has ${stats.size} bytes.`, `Keep it within ${maxBytes} bytes.`);
-    return new TextDecoder("utf-8", { fatal: true }).decode(await readFile(real));
+    const text = new TextDecoder("utf-8", { fatal: true }).decode(await readFile(real));
+    // UTF-16 can be valid UTF-8, with a NUL between its letters that would hide every banned word.
+    return text.includes("\0") ? notText : text;
   } catch (error) {
     const code = errnoOf(error) ?? "";
-    if (code === "ERR_ENCODING_INVALID_ENCODED_DATA") return fail(`${path} is not UTF-8 text.`, "Save it as UTF-8.");
+    if (code === "ERR_ENCODING_INVALID_ENCODED_DATA") return notText;
     if (["ENOENT", "ENOTDIR", "ELOOP"].includes(code)) return fail(`${path} is missing.`, writeIt);
     throw error;
   }

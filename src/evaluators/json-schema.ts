@@ -1,10 +1,10 @@
-import { fullFormats } from "ajv-formats/dist/formats.js";
 import { z } from "zod";
 import { HarnessError, messageOf } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";
 import type { Evaluator } from "../core/roles.js";
 import { aFunction, parseOptions } from "../core/validate.js";
 import { SchemaIndex } from "./json-schema/documents.js";
+import { usualFormats } from "./json-schema/formats.js";
 import { link } from "./json-schema/link.js";
 import { findProblems } from "./json-schema/problems.js";
 import { Validator } from "./json-schema/validator.js";
@@ -56,7 +56,7 @@ function formatsFrom(option: NonNullable<JsonSchemaOptions["formats"]>) {
     // `search` keeps no state between calls, as a global RegExp's `test` does; and a promise is not a yes.
     (text: string) => (format instanceof RegExp ? text.search(format) >= 0 : format(text) === true),
   ]);
-  return { ...fullFormats, ...Object.fromEntries(own) };
+  return { ...usualFormats(), ...Object.fromEntries(own) };
 }
 
 /**

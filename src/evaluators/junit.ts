@@ -7,6 +7,7 @@ import type { Evaluator, Submission } from "../core/roles.js";
 import { clip, plural } from "../core/text.js";
 import { wholeNumber } from "../core/validate.js";
 import { type ProgramCall, parseProgram } from "../process/program.js";
+import { hollowPasses } from "./hollow-passes.js";
 import { type JUnitCase, type JUnitReport, readJUnit, reportOf } from "./read-junit.js";
 import {
   directoryIn,
@@ -101,15 +102,23 @@ async function failingTests(submission: Submission<unknown>, report: JUnitReport
   };
 }
 
-function judge(submission: Submission<unknown>, run: ProgramRun, report: JUnitReport, minTests: number) {
+function judge(
+  submission: Submission<unknown>,
+  run: ProgramRun,
+  report: JUnitReport,
+  hollow: number,
+  minTests: number,
+) {
   const { total, passed, failed, errored, skipped, suiteErrors } = report;
-  const summary = `${plural(total, "test")}: ${passed} passed, ${failed} failed, ${errored} errored, ${skipped} skipped.`;
+  const summary =
+    `${plural(total, "test")}: ${passed} passed, ${failed} failed, ${errored} errored, ${skipped} skipped.` +
+    (hollow > 0 ? ` Not counted: ${hollow} of the passes, for a file or a suite in which no test ran.` : "");
   if (failed + errored > 0) return failingTests(submission, report, summary);
   if (suiteErrors.length > 0) {
     const evidence = `${summary} Outside any test:\n${clip(suiteErrors.join("\n"), 4 * MAX_DETAILS_LENGTH)}`;
     return { status: "fail", evidence, fix: "Mend what breaks outside the tests." } satisfies Verdict;
   }
-  if (passed < minTests) {
+  if (passed - hollow < minTests) {
     const fix = `Make at least ${plural(minTests, "test")} run and pass. A skipped test does not count.`;
     return run.withLog({ status: "fail", evidence: `${summary} ${run.ending}`, fix });
   }
@@ -139,8 +148,13 @@ export function junit(...call: ProgramCall<JUnitOptions>): Evaluator<unknown> {
       return run.withLog({ status: "fail", evidence: `${run.ending} It wrote no report to ${report}.`, fix });
     }
     const reports: JUnitReport[] = [];
+    let hollow = 0;
     try {
-      for (const file of files) reports.push(await readJUnit(file));
+      for (const file of files) {
+        const read = await readJUnit(file);
+        reports.push(read);
+        hollow += await hollowPasses(file, read, join(outputDir, cwd));
+      }
     } catch (error) {
       const ending = `${run.ending} ${messageOf(error)}`;
       return run.succeeded ? run.withLog({ status: "error", evidence: ending }) : failedRun({ ...run, ending });
@@ -149,6 +163,6 @@ export function junit(...call: ProgramCall<JUnitOptions>): Evaluator<unknown> {
       reports.flatMap(({ cases }) => cases),
       reports.flatMap(({ suiteErrors }) => suiteErrors),
     );
-    return judge(submission, run, merged, minTests);
+    return judge(submission, run, merged, hollow, minTests);
   });
 }

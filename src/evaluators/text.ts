@@ -12,7 +12,7 @@ import { cannotJudge, failWith, singleCheck } from "./verdict.js";
 const MAX_TEXT_LENGTH = 5_000_000;
 const UNITS: Unit[] = ["words", "sentences", "characters"];
 
-/** Every rule that is given must hold. Give at least one. */
+/** Every rule that is given must hold. Give at least one. An empty text fails, unless a length has a bound of 0. */
 export interface TextOptions {
   /** Phrases and patterns that must all be there. A phrase matches inside a word too, and across a line wrap. */
   mustContain?: (string | RegExp)[];
@@ -76,6 +76,9 @@ const optionsSchema = z
 
 /** Each problem, with what would mend it. */
 function* findProblems(content: string, rules: z.infer<typeof optionsSchema>): Iterable<[string, string]> {
+  // An empty text breaks no ban and no upper bound, and must not pass for that.
+  const mayBeEmpty = UNITS.some((unit) => rules[unit]?.min === 0 || rules[unit]?.max === 0);
+  if (content.trim() === "" && !mayBeEmpty) yield ["The text is empty.", "Write the text."];
   for (const phrase of rules.mustContain) {
     if (content.search(toPattern(phrase, rules.caseSensitive)) >= 0) continue;
     yield [`The text does not contain ${showPhrase(phrase)}.`, `Add ${showPhrase(phrase)}.`];

@@ -34,6 +34,7 @@ test.each([
   [{ "a.json": "{" }, "not valid JSON"],
   [{ "a.json": "" }, "it is empty"],
   [{ "a.json": Buffer.from([0xff, 0xfe, 0x31, 0]) }, "not UTF-8"],
+  [{ "a.json": Buffer.from("12", "utf16le") }, "not UTF-8"],
   [{ "a.json": "123456" }, "has 6 bytes"],
 ])("fails a file that cannot be used: %#", async (files, evidence) => {
   expect(await judgeFiles(file("a.json", anything, { maxBytes: 5 }), files)).toMatchObject({

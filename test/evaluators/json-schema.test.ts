@@ -98,7 +98,11 @@ describe("jsonSchema", () => {
     [{ $ref: "#/parts/a", parts: { a: { properties: { b: "string" } } } }, "schema#/parts/a/properties/b must be"],
     [{ anyOf: [{ pattern: "(" }] }, "Invalid regular expression"],
     [{ $ref: "urn:x:other" }, "nothing is fetched"],
-    [{ $schema: "http://json-schema.org/draft-04/schema#" }, "use draft 7, 2019-09 or 2020-12"],
+    [{ $schema: "http://json-schema.org/draft-03/schema#" }, "use draft 7, 2019-09 or 2020-12"],
+    [{ openapi: "3.0.0", components: { schemas: { Pet: { type: "object" } } } }, 'the schema in "components"'],
+    [{ definitions: { Pet: { type: "object" } } }, "any output would pass"],
+    [{ name: "string" }, 'describe "name" under "properties"'],
+    [{ exclusiveMinimum: true }, "exclusiveMinimum must be number"],
     [{ properties: { a: z.string() } }, "use schema()"],
     [Order, "give it to schema()"],
     [undefined, "schema is missing"],
@@ -106,6 +110,34 @@ describe("jsonSchema", () => {
     expect(() => jsonSchema(given as object)).toThrow(
       expect.objectContaining({ code: "INVALID_OPTIONS", message: expect.stringContaining(message) }),
     );
+  });
+
+  test.each([
+    [z.toJSONSchema(z.number().positive(), { target: "openapi-3.0" }), 1, 0],
+    [{ $ref: "#/components/n", components: { n: { items: { maximum: 1, exclusiveMaximum: true } } } }, [0], [1]],
+    [{ minimum: 0, exclusiveMinimum: false }, 0, -1],
+    [
+      {
+        $schema: "http://json-schema.org/draft-04/schema#",
+        items: [{ $ref: "#n" }],
+        definitions: { n: { id: "#n", type: "number" } },
+      },
+      [1],
+      ["1"],
+    ],
+    [{ $schema: "http://json-schema.org/schema#", type: "number" }, 1, "1"],
+    [{ $schema: "https://spec.openapis.org/oas/3.1/dialect/base", type: "number" }, 1, "1"],
+    [z.toJSONSchema(z.jwt()), "e30.e30.c2ln", "e30"],
+    [{ format: "uint8" }, 255, 256],
+    [{ format: "int16" }, -32768, -32769],
+    [{ format: "decimal" }, "-1.50", "1,50"],
+    [{ format: "uuid4" }, "3b241101-e2bb-4255-8caf-4136c566a962", "3b241101-e2bb-1255-8caf-4136c566a962"],
+    [{ format: "iri" }, "https://example.com/café", "café"],
+    [{ format: "idn-email" }, "zoë@bücher.example", "zoë"],
+    [{ format: "idn-hostname" }, "bücher.example", "bü cher"],
+  ])("reads a schema as other tools write it: %j", async (given, valid, invalid) => {
+    expect(await statusOf(jsonSchema(given), valid)).toBe("pass");
+    expect(await statusOf(jsonSchema(given), invalid)).toBe("fail");
   });
 
   test("lets annotations be, and keys that the caller vouches for", async () => {

@@ -111,6 +111,18 @@ describe.runIf(posix)("junit", () => {
     expect(existsSync(join(outside, "r.xml"))).toBe(true);
   });
 
+  test("a file or a suite in which node --test ran no test is not a passing test", async () => {
+    const args = ["--test", "--test-reporter=junit", "--test-reporter-destination=junit.xml"];
+    const files = {
+      "a.test.mjs": 'import { describe, test } from "node:test"; describe("empty", () => {}); test("real", () => {});',
+      "b.test.mjs": "process.exit(0);",
+    };
+    expect(await judgeFiles(junit(process.execPath, args, { minTests: 2 }), files)).toMatchObject({
+      status: "fail",
+      evidence: expect.stringContaining("Not counted: 2 of the passes"),
+    });
+  });
+
   test("a runner that is not installed is an error", async () => {
     expect((await judgeFiles(junit("no-such-runner"))).status).toBe("error");
   });

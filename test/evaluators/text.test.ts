@@ -99,3 +99,22 @@ test.each([
   [{ maxWords: 5 }, "maxWords is unknown"],
   [{ words: { max: 2 }, locale: "en_US" }, "language tag"],
 ])("refuses %j", (rules, message) => expect(() => text(rules as never)).toThrow(message));
+
+test("an empty text fails although it breaks no rule, unless a bound of 0 allows it", async () => {
+  expect(await judge(text({ noPlaceholders: true }), "")).toMatchObject({ evidence: "The text is empty." });
+  expect(await statusOf({ mustNotContain: ["a"], words: { max: 9 } }, " \r\n\u200b")).toBe("fail");
+  expect(await statusOf({ mustNotContain: ["a"], words: { min: 0 } }, "")).toBe("pass");
+});
+
+test.each([
+  ["guaranteed returns", "**Guaranteed** _returns_"],
+  ["元本保証", "元本\r\n保証です"],
+  ["元本保証", "**元本**保証"],
+])("finds %j in %j", async (phrase, output) => {
+  expect(await statusOf({ mustNotContain: [phrase] }, output)).toBe("fail");
+});
+
+test("front matter holds no headings", async () => {
+  const { evidence } = await judge(text({ headings: ["Risks"] }), "---\n# Risks\ntitle: Plan\n---\n# Plan");
+  expect(evidence).toBe('The heading "Risks" is missing; found "# Plan".');
+});

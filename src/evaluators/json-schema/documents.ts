@@ -3,7 +3,7 @@ import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import uri from "ajv/dist/runtime/uri.js";
 import { isObject, preview } from "../json-value.js";
-import { APPLICATORS, DEFINITIONS, type Draft, MAPS, type Schema, type SchemaObject } from "./keywords.js";
+import { type Draft, type Schema, type SchemaObject, subschemasOf, upgradeBounds } from "./keywords.js";
 
 /** A schema that has an id of its own, with the anchors that belong to it. */
 export interface Resource {
@@ -11,6 +11,8 @@ export interface Resource {
   draft: Draft;
   /** False under a meta-schema that leaves out the validation vocabulary. */
   asserts: boolean;
+  /** Draft 4 is read as draft 7, but names its schemas with `id`. */
+  idKeyword: "id" | "$id";
   /** 2019-09's `$recursiveAnchor` goes by the empty name. */
   dynamicAnchors: Map<string, Located>;
 }
@@ -22,7 +24,7 @@ export interface Located {
   place: string;
 }
 
-type Dialect = Pick<Resource, "draft" | "asserts">;
+type Dialect = Pick<Resource, "draft" | "asserts" | "idKeyword">;
 
 const META_SCHEMA_IDS: Record<Draft, string> = {
   "7": "http://json-schema.org/draft-07/schema",
@@ -38,7 +40,8 @@ function metaValidator(draft: Draft): Ajv {
 }
 
 function draftOf(id: string): Draft | undefined {
-  const name = /^https?:\/\/json-schema\.org\/draft[-/](0[67]|2019-09|2020-12)\//.exec(id)?.[1];
+  if (id.startsWith("https://spec.openapis.org/oas/3.1/dialect/")) return "2020-12";
+  const name = /^https?:\/\/json-schema\.org\/draft[-/](0[467]|2019-09|2020-12)\//.exec(id)?.[1];
   return name?.startsWith("0") ? "7" : (name as Draft | undefined);
 }
 
@@ -47,13 +50,16 @@ function resolveId(base: string, reference: string): string {
   return (uri.default ?? uri).resolve(base, reference).replace(/#$/, "");
 }
 
-/** Throws unless the schema fits the meta-schema of its draft. */
+/** Throws unless the schema, with its bounds brought up to date, fits the meta-schema of its draft. */
 export function checkSchema({ schema, resource: { draft }, place }: Located): void {
+  upgradeBounds(schema);
   const ajv = metaValidator(draft);
   if (ajv.validate(META_SCHEMA_IDS[draft], schema)) return;
   const { instancePath, message, params } = ajv.errors?.[0] ?? {};
   const allowed = params?.allowedValues ? `: ${params.allowedValues.join(", ")}` : "";
-  throw new Error(`${place}${instancePath} ${message}${allowed} (read as draft ${draft}).`);
+  throw new Error(
+    `${place}${instancePath} ${message}${allowed} (read as draft ${draft}; $schema or the draft option can name another).`,
+  );
 }
 
 /** Finds schemas by id, anchor and JSON pointer. A document is read only once a reference needs it. */
@@ -65,7 +71,7 @@ export class SchemaIndex {
 
   constructor(schema: object | boolean, schemas: Record<string, object | boolean>, draft: Draft) {
     this.#given = new Map(Object.entries(schemas).map(([id, given]) => [resolveId("", id), given]));
-    this.root = this.#addDocument("", schema, { draft, asserts: true });
+    this.root = this.#addDocument("", schema, { draft, asserts: true, idKeyword: "$id" });
   }
 
   /** A subschema, with the resource that it belongs to. */
@@ -108,12 +114,15 @@ export class SchemaIndex {
 
   #dialectOf(schema: Schema, inherited: Dialect): Dialect {
     const id = isObject(schema) ? schema.$schema : undefined;
-    if (typeof id !== "string") return { draft: inherited.draft, asserts: inherited.asserts };
+    if (typeof id !== "string" || /^https?:\/\/json-schema\.org\/schema#?$/.test(id)) {
+      return { draft: inherited.draft, asserts: inherited.asserts, idKeyword: inherited.idKeyword };
+    }
     const meta = this.#given.get(resolveId("", id)) as SchemaObject | undefined;
     const draft = draftOf(id) ?? draftOf(String(meta?.$schema));
     if (!draft) throw new Error(`$schema is ${preview(id)}; use draft 7, 2019-09 or 2020-12.`);
     const vocabularies = isObject(meta?.$vocabulary) ? Object.keys(meta.$vocabulary) : undefined;
-    return { draft, asserts: vocabularies?.some((name) => name.endsWith("/vocab/validation")) ?? true };
+    const asserts = vocabularies?.some((name) => name.endsWith("/vocab/validation")) ?? true;
+    return { draft, asserts, idKeyword: id.includes("/draft-04/") ? "id" : "$id" };
   }
 
   #addDocument(id: string, given: object | boolean, inherited: Dialect): Located {
@@ -129,11 +138,12 @@ export class SchemaIndex {
   #add(located: Located): Located {
     const { schema } = located;
     if (!isObject(schema)) return located;
-    const { draft } = located.resource;
+    const { draft, idKeyword } = located.resource;
+    const ownId = schema[idKeyword];
     const name = (id: string) => this.#byId.has(id) || this.#byId.set(id, located);
     // In draft 7 an `$id` beside a `$ref` has no effect, though the root of a document still needs its name.
-    if (typeof schema.$id === "string" && !(draft === "7" && "$ref" in schema && !located.place.endsWith("#"))) {
-      const id = resolveId(located.resource.id, schema.$id);
+    if (typeof ownId === "string" && !(draft === "7" && "$ref" in schema && !located.place.endsWith("#"))) {
+      const id = resolveId(located.resource.id, ownId);
       const dialect = this.#dialectOf(schema, located.resource);
       if (!id.includes("#")) located.resource = { id, ...dialect, dynamicAnchors: new Map() };
       name(id);
@@ -145,14 +155,7 @@ export class SchemaIndex {
       dynamicAnchors.set("", located);
     this.#byObject.set(schema, located);
 
-    for (const [keyword, value] of Object.entries(schema)) {
-      const holdsMany = [...MAPS, ...DEFINITIONS].includes(keyword);
-      if (!holdsMany && !APPLICATORS.includes(keyword)) continue;
-      if (!holdsMany && !Array.isArray(value)) this.#add(this.child(located, value, keyword));
-      else
-        for (const [key, part] of Object.entries(value ?? {}))
-          this.#add(this.child(located, part, `${keyword}/${key}`));
-    }
+    for (const [step, subschema] of subschemasOf(schema)) this.#add(this.child(located, subschema, step));
     return located;
   }
 }

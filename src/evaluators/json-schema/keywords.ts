@@ -62,6 +62,41 @@ function keywordMeantBy(key: string): string | undefined {
   return OTHER_SPELLINGS.get(plain) ?? CHECKING.find(closeTo(1)) ?? CHECKING.find(closeTo(2));
 }
 
+const isTypeName = (value: unknown) => /^(string|number|integer|boolean|array|object)$/.test(String(value));
+
+/** Why a whole schema would pass every value although it seems to describe one. */
+export function emptinessOf(root: SchemaObject): string | undefined {
+  const keys = Object.keys(root);
+  if (keys.some((key) => CHECKING.includes(key))) return undefined;
+  const holder = keys.find((key) => [...DEFINITIONS, "components"].includes(key));
+  if (holder) return `add a $ref to the schema in "${holder}" that the output must fit`;
+  const field = keys.find((key) => isTypeName(root[key]));
+  return field && `describe "${field}" under "properties", as { "type": "${root[field]}" }`;
+}
+
+/** The schemas directly inside one, each with the path to it. */
+export function subschemasOf(schema: SchemaObject): [step: string, subschema: unknown][] {
+  return Object.entries(schema).flatMap(([keyword, value]): [string, unknown][] => {
+    const holdsMany = [...MAPS, ...DEFINITIONS].includes(keyword);
+    if (!holdsMany && !APPLICATORS.includes(keyword)) return [];
+    if (!holdsMany && !Array.isArray(value)) return [[keyword, value]];
+    return Object.entries(value ?? {}).map(([key, part]) => [`${keyword}/${key}`, part]);
+  });
+}
+
+/** Draft 4 and OpenAPI 3.0 make a bound exclusive with a flag beside it. Rewrites those in place. */
+export function upgradeBounds(schema: unknown): void {
+  if (!isObject(schema)) return;
+  for (const [flag, bound] of [
+    ["exclusiveMinimum", "minimum"],
+    ["exclusiveMaximum", "maximum"],
+  ] as const) {
+    if (schema[flag] === false) delete schema[flag];
+    else if (schema[flag] === true && bound in schema) schema[flag] = schema[bound];
+  }
+  for (const [, subschema] of subschemasOf(schema)) upgradeBounds(subschema);
+}
+
 /** Why a key of a schema would check nothing although it seems to. Other unknown keys are annotations. */
 export function mistakeIn(schema: SchemaObject, key: string, draft: Draft): string | undefined {
   if (NOT_IN_DRAFT[draft].includes(key)) return `is not part of draft ${draft}; set $schema or the draft option`;
@@ -69,6 +104,6 @@ export function mistakeIn(schema: SchemaObject, key: string, draft: Draft): stri
   const meant = keywordMeantBy(key);
   if (meant) return `is not a keyword; write "${meant}"`;
   const value = schema[key];
-  const isStrayProperty = isObject(value) && /^(string|number|integer|boolean|array|object)$/.test(String(value.type));
+  const isStrayProperty = isObject(value) && isTypeName(value.type);
   return isStrayProperty ? 'is not a keyword; put it under "properties"' : undefined;
 }

@@ -1,6 +1,6 @@
 import { isObject } from "../json-value.js";
 import { checkSchema, type Located, type SchemaIndex } from "./documents.js";
-import { APPLICATORS, ASSERTIONS, MAPS, mistakeIn, type Schema, type SchemaObject } from "./keywords.js";
+import { APPLICATORS, ASSERTIONS, emptinessOf, MAPS, mistakeIn, type Schema, type SchemaObject } from "./keywords.js";
 
 const MAX_TARGETS = 10_000;
 
@@ -128,6 +128,8 @@ export function link(index: SchemaIndex, options: LinkOptions): LinkedSchema {
 
   checkSchema(index.root);
   const root = linkOne(index.root, new Map());
+  const emptiness = isObject(index.root.schema) && emptinessOf(index.root.schema);
+  if (emptiness) throw new Error(`the schema checks nothing, so any output would pass; ${emptiness}.`);
   const targets = new Map<string, Schema>();
   for (const { id, target, scope } of queue.values()) {
     checkSchema(target);

@@ -7,6 +7,8 @@ const WINDOW = 2000;
 const INLINE =
   "attention autolink characterEscape characterReference codeText htmlText labelEnd labelStartImage labelStartLink";
 const BLOCKS_ONLY = { extensions: [{ disable: { null: INLINE.split(" ") } }] };
+/** In YAML, `#` starts a comment, and the closing dashes would underline the last line. */
+const FRONT_MATTER = /^---\n(?:#.*\n)*[\w-]+:[\s\S]*?\n---(?:\n|$)/;
 
 interface Heading {
   depth?: number;
@@ -46,7 +48,7 @@ function matches(wanted: Heading, { depth, title }: Heading): boolean {
 
 /** A line for each of `required` that is not a Markdown heading. One written with `#` marks must be at that level. */
 export function missingHeadings(markdown: string, required: string[]): string[] {
-  const present = headingsIn(markdown);
+  const present = headingsIn(markdown.replace(FRONT_MATTER, ""));
   const shown = present
     .slice(0, MAX_HEADINGS_SHOWN)
     .map(({ depth = 1, title }) => preview(`${"#".repeat(depth)} ${title}`));

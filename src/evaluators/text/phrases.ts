@@ -2,6 +2,9 @@ import { preview } from "../json-value.js";
 
 const MAX_PLACES_SHOWN = 5;
 const CONTEXT = 25;
+const EMPHASIS = "[*_`]{0,3}";
+/** Scripts that are written without spaces, and so wrap between any two letters. */
+const UNSPACED = /[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{scx=Thai}](?=.)/gu;
 
 export type Phrase = string | RegExp;
 
@@ -23,7 +26,7 @@ export function asRead(text: string): string {
     .replace(/[\u00ad\u200b\u2060\ufeff]/g, "");
 }
 
-/** A string matches across line wraps, and whichever way its quotes and hyphens are typeset. */
+/** A string matches across line wraps and Markdown emphasis, and whichever way its quotes and hyphens are typeset. */
 export function toPattern(phrase: Phrase, caseSensitive: boolean): RegExp {
   if (phrase instanceof RegExp) return new RegExp(phrase.source, `${phrase.flags.replace(/[gy]/g, "")}g`);
   const source = asRead(phrase)
@@ -31,7 +34,8 @@ export function toPattern(phrase: Phrase, caseSensitive: boolean): RegExp {
     .replace(/[-‐‑]/g, "[-‐‑]")
     .replace(/['‘’]/g, "['‘’]")
     .replace(/["“”]/g, '["“”]')
-    .replace(/\s+/g, (_space, offset) => (offset === 0 ? "\\s" : "\\s+"));
+    .replace(/\s+/g, (_space, offset) => (offset === 0 ? "\\s" : `${EMPHASIS}\\s+${EMPHASIS}`))
+    .replace(UNSPACED, `$&${EMPHASIS}\\n?`);
   return new RegExp(source, caseSensitive ? "gu" : "giu");
 }
 

@@ -1,0 +1,41 @@
+import { domainToASCII } from "node:url";
+import type { Format } from "ajv";
+import { fullFormats } from "ajv-formats/dist/formats.js";
+
+const integers = (min: number, limit: number): Format => ({
+  type: "number",
+  validate: (value: number) => Number.isInteger(value) && value >= min && value < limit,
+});
+
+/** An international format is its ASCII twin once `toAscii` has encoded it. */
+function international(
+  twin: "uri" | "uri-reference" | "hostname" | "email",
+  toAscii: (text: string) => string,
+): Format {
+  const format = fullFormats[twin] as RegExp | ((text: string) => boolean);
+  return (text: string) => (format instanceof RegExp ? format.test(toAscii(text)) : format(toAscii(text)));
+}
+
+const anyLetter = (text: string) => text.replace(/[^\p{ASCII}\p{C}\p{Z}]/gu, "a");
+const uuid = (version: number) =>
+  new RegExp(`^[\\da-f]{8}-[\\da-f]{4}-${version}[\\da-f]{3}-[89ab][\\da-f]{3}-[\\da-f]{12}$`, "i");
+
+/** Those of ajv-formats, the standard ones that it lacks, and what zod, Pydantic, schemars and OpenAPI tools write. */
+export function usualFormats(): Record<string, Format> {
+  return {
+    ...fullFormats,
+    iri: international("uri", anyLetter),
+    "iri-reference": international("uri-reference", anyLetter),
+    "idn-email": international("email", anyLetter),
+    "idn-hostname": international("hostname", (text) => (/^\p{ASCII}*$/u.test(text) ? text : domainToASCII(text))),
+    ...Object.fromEntries([
+      ...[8, 16].map((bits) => [`int${bits}`, integers(-(2 ** (bits - 1)), 2 ** (bits - 1))]),
+      ...[8, 16, 32, 64].map((bits) => [`uint${bits}`, integers(0, 2 ** bits)]),
+      ...[1, 3, 4, 5, 6, 7, 8].map((version) => [`uuid${version}`, uuid(version)]),
+    ]),
+    uint: integers(0, 2 ** 64),
+    decimal: /^[+-]?\d+(\.\d+)?(e[+-]?\d+)?$/i,
+    jwt: /^[\w-]+\.[\w-]+\.[\w-]*$/,
+    path: /^[^\0]+$/,
+  };
+}
