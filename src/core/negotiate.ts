@@ -41,8 +41,10 @@ export interface Reviewer {
 /** The options of `negotiate`. */
 export interface NegotiateOptions {
   objective: string;
-  proposer: Proposer;
-  reviewer: Reviewer;
+  /** The object, or its function alone. */
+  proposer: Proposer | Proposer["propose"];
+  /** The object, or its function alone. */
+  reviewer: Reviewer | Reviewer["review"];
   /** These go into the contract word for word, first. Default: none. */
   criteria?: Criterion[];
   /** These too. Default: none. */
@@ -51,11 +53,20 @@ export interface NegotiateOptions {
   maxRounds?: number;
 }
 
+function role<Role>(member: string) {
+  return z.preprocess(
+    (given) => (typeof given === "function" ? { [member]: given } : given),
+    z.custom<Role>((given) => implementing(member).safeParse(given).success, {
+      error: `use a function, or an object with the function ${member}`,
+    }),
+  );
+}
+
 const someCriteria = z.array(z.unknown(), { error: "use a list of { id, description }" });
 const optionsSchema = z.strictObject({
   objective: someText,
-  proposer: implementing<Proposer>("propose"),
-  reviewer: implementing<Reviewer>("review"),
+  proposer: role<Proposer>("propose"),
+  reviewer: role<Reviewer>("review"),
   criteria: someCriteria
     .transform((list) => (list.length > 0 ? list : undefined))
     .pipe(criteriaSchema.default([]))

@@ -44,6 +44,11 @@ describe("negotiate", () => {
     expect(readFileSync(join(result.workDir, "negotiation.md"), "utf8")).toMatch(/It is good.*is vague.*Agreed/s);
   });
 
+  test("a plain function is enough for either role", async () => {
+    const result = await sprint({ proposer: script({ criteria: [exact] }), reviewer: script({ objections: [] }) });
+    expect(result.output).toEqual({ objective, criteria: [exact] });
+  });
+
   test("the caller's criteria and constraints survive whatever either side does", async () => {
     const criteria = [{ id: "tone", description: "It is polite", minScore: 0.9 }, exact];
     const propose = async (turn) => {
