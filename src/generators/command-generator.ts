@@ -8,20 +8,11 @@ import type { Usage } from "../core/usage.js";
 import { aFunction, wholeNumber } from "../core/validate.js";
 import { bullets, FENCE_RULE, fence, paragraphs, section } from "../models/fence.js";
 import { renderTask } from "../models/task-prompt.js";
-import {
-  launchOptions,
-  missingProgram,
-  type ProgramCall,
-  type ProgramOptions,
-  parseProgram,
-  programOptions,
-  showProgram,
-  timeLimit,
-} from "../process/program.js";
-import { describeOutcome, type ProcessOptions, type ProcessOutcome, startProcess } from "../process/run-process.js";
+import { launchOptions, type ProgramCall, type ProgramOptions, parseProgram, showProgram } from "../process/program.js";
+import { type ProcessOptions, type ProcessOutcome, startProcess } from "../process/run-process.js";
+import { agentOptions, MAX_REPLY_BYTES, replyOf, throwIfFailed, throwIfMissing } from "./agent-program.js";
 import { CheckpointFile } from "./checkpoint-file.js";
 
-const MAX_LOG_SHOWN = 2000;
 const MAX_LOG_NOTED = 20_000;
 
 /** What the program printed. */
@@ -54,7 +45,7 @@ type Hook<T> = (result: CommandResult) => T | Promise<T>;
 
 function optionsSchema<Output>() {
   return z.strictObject({
-    ...programOptions,
+    ...agentOptions,
     input: z
       .union([z.enum(["markdown", "json"]), aFunction<(task: Task<Output>) => string>()], {
         error: 'use "markdown", "json" or a function',
@@ -63,8 +54,7 @@ function optionsSchema<Output>() {
     sources: z.record(z.string(), z.string({ error: "use a string" }), { error: "use an object of texts" }).optional(),
     output: aFunction<Hook<Output>>().optional(),
     usage: aFunction<Hook<Usage | undefined>>().optional(),
-    timeoutMs: timeLimit.default(3_600_000),
-    maxOutputBytes: wholeNumber(100).default(16 * 1024 * 1024),
+    maxOutputBytes: wholeNumber(100).default(MAX_REPLY_BYTES),
   });
 }
 
@@ -162,8 +152,7 @@ export function commandGenerator<Output = string>(
     fingerprint: sources && fingerprintOf({ sources }),
     generate: async (task) => {
       const outcome = await run(task);
-      const missing = missingProgram(program, outcome);
-      if (missing) throw new StepError(`${missing} is not installed or cannot be run.`, { retryable: false });
+      throwIfMissing(program, outcome);
       const { stdout, stderr } = outcome;
       const exitCode = outcome.kind === "exited" ? outcome.exitCode : undefined;
       const result = { stdout, stderr, exitCode, truncated: outcome.truncated.stdout };
@@ -172,17 +161,10 @@ export function commandGenerator<Output = string>(
       const wasInterrupted = task.signal.aborted;
       await recordUsage(task, result);
       if (wasInterrupted) task.signal.throwIfAborted();
-      if (exitCode !== 0) {
-        throw new StepError(
-          `${name} ${describeOutcome(outcome)}.\n${clip(outcome.output.trim(), MAX_LOG_SHOWN)}`.trim(),
-        );
-      }
+      throwIfFailed(program, outcome);
       if (program.output) return { output: await program.output(result) };
-      if (result.truncated) {
-        const fix = "Raise maxOutputBytes, or have it write files and set the output option.";
-        throw new StepError(`${name} printed more than ${maxOutputBytes} bytes. ${fix}`, { retryable: false });
-      }
-      return { output: stdout.replace(/\r?\n$/, "") as Output };
+      const fix = "Raise maxOutputBytes, or have it write files and set the output option.";
+      return { output: replyOf(outcome, `${name} printed more than ${maxOutputBytes} bytes. ${fix}`) as Output };
     },
   };
 }

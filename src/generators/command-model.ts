@@ -2,23 +2,10 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
-import { StepError } from "../core/errors.js";
 import type { Model } from "../core/model.js";
-import { clip } from "../core/text.js";
-import {
-  launchOptions,
-  missingProgram,
-  type ProgramCall,
-  type ProgramOptions,
-  parseProgram,
-  programOptions,
-  showProgram,
-  timeLimit,
-} from "../process/program.js";
-import { describeOutcome, runProcess } from "../process/run-process.js";
-
-const MAX_LOG_SHOWN = 2000;
-const MAX_REPLY_BYTES = 16 * 1024 * 1024;
+import { launchOptions, type ProgramCall, type ProgramOptions, parseProgram, showProgram } from "../process/program.js";
+import { runProcess } from "../process/run-process.js";
+import { agentOptions, MAX_REPLY_BYTES, replyOf, throwIfFailed, throwIfMissing } from "./agent-program.js";
 
 /** The options of `commandModel`. */
 export interface CommandModelOptions extends ProgramOptions {
@@ -26,7 +13,7 @@ export interface CommandModelOptions extends ProgramOptions {
   timeoutMs?: number;
 }
 
-const optionsSchema = z.strictObject({ ...programOptions, timeoutMs: timeLimit.default(3_600_000) });
+const optionsSchema = z.strictObject(agentOptions);
 
 /**
  * Makes a `Model` of a program that reads a prompt on standard input and prints its reply. It runs in an empty
@@ -35,7 +22,6 @@ const optionsSchema = z.strictObject({ ...programOptions, timeoutMs: timeLimit.d
  */
 export function commandModel(...call: ProgramCall<CommandModelOptions>): Model {
   const program = parseProgram("commandModel", optionsSchema, call);
-  const name = showProgram(program);
 
   return async ({ prompt: input, signal, processDir }) => {
     const cwd = await mkdtemp(join(tmpdir(), "harness-kit-model-"));
@@ -43,12 +29,8 @@ export function commandModel(...call: ProgramCall<CommandModelOptions>): Model {
     const outcome = await runProcess({ ...launchOptions(program), ...limits, cwd, input, signal, processDir }).finally(
       () => rm(cwd, { recursive: true, force: true }),
     );
-    const missing = missingProgram(program, outcome);
-    if (missing) throw new StepError(`${missing} is not installed or cannot be run.`, { retryable: false });
-    if (outcome.kind !== "exited" || outcome.exitCode !== 0) {
-      throw new StepError(`${name} ${describeOutcome(outcome)}.\n${clip(outcome.output.trim(), MAX_LOG_SHOWN)}`.trim());
-    }
-    if (outcome.truncated.stdout) throw new StepError(`${name} printed more than 16 MiB.`, { retryable: false });
-    return { text: outcome.stdout.replace(/\r?\n$/, "") };
+    throwIfMissing(program, outcome);
+    throwIfFailed(program, outcome);
+    return { text: replyOf(outcome, `${showProgram(program)} printed more than 16 MiB.`) };
   };
 }
