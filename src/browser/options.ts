@@ -129,10 +129,24 @@ export function longForm(start: NonNullable<AppOptions["start"]>): StartCommand 
   return "command" in start ? start : { command: start[0] as string, args: start.slice(1) };
 }
 
+/** A local server takes whatever port is free, so its port says nothing about the app. */
+function identityOfUrl(address: string): string {
+  const url = Object.assign(new URL(address), { username: "", password: "" });
+  if (/^((.+\.)?localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname)) url.port = "";
+  return url.href;
+}
+
 /** The settings that can change a verdict. Not limits, nor the app's environment, which can hold credentials. */
 export function identityOf(options: AppOptions): unknown {
   const { path, viewport, dialogs, allowOrigins } = options;
   const start = options.start && { ...longForm(options.start), env: undefined };
-  const url = options.url && Object.assign(new URL(options.url), { username: "", password: "" }).href;
-  return { static: options.static, start, url, path, viewport, dialogs, allowOrigins };
+  return {
+    static: options.static,
+    start,
+    url: options.url && identityOfUrl(options.url),
+    path,
+    viewport,
+    dialogs,
+    allowOrigins,
+  };
 }

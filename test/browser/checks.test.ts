@@ -15,6 +15,10 @@ describe.skipIf(!hasChromium)("browser checks", () => {
         '<p id="cut" style="white-space:nowrap">Words that go on and on past the edge of any small phone, and then some more</p>',
         "body{overflow-x:hidden}",
       ),
+      "wrapped.html": html(
+        '<div style="overflow-x:hidden"><h1>Shop</h1><p id="cut" style="white-space:nowrap">Words that go on and on past the edge of any small phone, and then some more</p></div>',
+        "body{margin:0}",
+      ),
       "pseudo.html": html('<p id="owner">Hi</p>', '#owner::after{content:"";display:block;width:600px;height:5px}'),
       "fine.html": html(`<div style="overflow-x:auto"><table style="width:900px"><td>Cell</table></div>
         <a href="#" style="position:absolute;left:-999px">Skip</a>
@@ -27,6 +31,7 @@ describe.skipIf(!hasChromium)("browser checks", () => {
     );
     expect(results["word.html"].evidence).toContain("the text in p#long");
     expect(results["hidden.html"].evidence).toMatch(/p#cut.*cut off/);
+    expect(results["wrapped.html"].evidence).toMatch(/p#cut.*cut off/);
     expect(results["pseudo.html"].evidence).toContain("p#owner");
     expect(results["fine.html"]).toEqual({ status: "pass", evidence: "Nothing sticks out at 375px, 768px, 1280px." });
   });
@@ -36,7 +41,10 @@ describe.skipIf(!hasChromium)("browser checks", () => {
     const dir = site({
       "index.html": html(`<img src="gone.png"><script>console.error("first"); console.error("known noise");
         Promise.reject(new Error("second")); fetch("/api")</script>`),
-      "blank.html": html('<div id="root" style="height:100vh"></div><script>render()</script>'),
+      "blank.html": html(
+        '<div id="root" style="height:100vh"></div><p>Soon</p><script>render()</script>',
+        "body{opacity:0}",
+      ),
     });
     const checks = {
       "../console": noConsoleErrors({ ignore: [/noise/g] }),
@@ -57,6 +65,19 @@ describe.skipIf(!hasChromium)("browser checks", () => {
         .flatMap((item) => item.attachments)
         .sort(),
     );
+  });
+
+  it("accessible reads from pixels the contrast that axe cannot decide, and passes nothing undecided", async () => {
+    const onGradient = (colour) =>
+      html(`<p style="color:${colour};background:linear-gradient(#fff,#ddd)">Some words</p>`);
+    const pages = {
+      "faint.html": onGradient("#eee"),
+      "dark.html": onGradient("#000"),
+      "doubt.html": html('<input aria-label="Name" aria-describedby="nowhere">'),
+    };
+    const results = await onPages(site(pages), Object.keys(pages), accessible());
+    expect(Object.values(results).map(({ status }) => status)).toEqual(["fail", "pass", "error"]);
+    expect(results["doubt.html"].evidence).toContain("aria-valid-attr-value");
   });
 
   it("records and answers dialogs, gives each check a fresh context, and tells a failed journey from a broken check", async () => {

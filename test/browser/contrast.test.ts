@@ -33,6 +33,10 @@ const PAGES = {
   nested: `
     <div id="host">Slotted</div><iframe srcdoc='${faint("bad-framed")}'></iframe>
     <script>host.attachShadow({ mode: "open" }).innerHTML = '<slot id="bad-slot" style="color:#999"></slot>'</script>`,
+  generated: `<p id="bad-badge">Dark</p><p id="bad-step">Dark</p><p class="dark">Dark</p>
+    <style>#bad-badge::after{content:"Sale";color:#555;background:#000;position:absolute;right:0}
+    #bad-step::before{content:counter(step);color:#bbb}
+    .dark::before{content:"New";color:#fff;background:#000}.dark::after{content:"→" / "next";color:#eee}</style>`,
   moving: `<p id="bad-clock" style="color:#aaa">0</p>
     <script>(function tick() { document.getElementById("bad-clock").textContent = performance.now(); requestAnimationFrame(tick) })()</script>`,
   fine: `
@@ -72,7 +76,7 @@ describe.skipIf(!hasChromium)("contrast", { timeout: 180_000 }, () => {
       const bad = [...body.matchAll(/id="(bad-[\w-]+)"/g)].map(([, id]) => id);
       const { status, evidence } = results[name];
       expect(status, evidence).toBe(bad.length > 0 ? "fail" : "pass");
-      for (const id of bad) expect(evidence).toContain(`#${id} `);
+      for (const id of bad) expect(evidence).toMatch(new RegExp(`#${id}(::before|::after)? `));
       if (bad.length > 0) expect(evidence).toContain(`in ${bad.length} piece`);
     }
     expect(results.paint.evidence).toContain(

@@ -40,4 +40,11 @@ describe("browser options", () => {
     expect(of({ checks: { fits: noOverflow({ widths: [320] }) } })).not.toBe(of({}));
     expect(of({ path: "/cart" })).not.toBe(of({}));
   });
+
+  it("keeps its fingerprint when a local server moves to another port", () => {
+    const of = (url) => browser({ url, checks }).fingerprint;
+    expect(of("http://localhost:5173/a")).toBe(of("http://localhost:5174/a"));
+    expect(of("http://localhost:5173/a")).not.toBe(of("http://localhost:5173/b"));
+    expect(of("https://example.com:8443")).not.toBe(of("https://example.com"));
+  });
 });

@@ -1,3 +1,4 @@
+import type { AxeBuilder } from "@axe-core/playwright";
 import { z } from "zod";
 import { someText } from "../../core/contract.js";
 import { StepError } from "../../core/errors.js";
@@ -6,6 +7,7 @@ import { type BrowserCheck, type CheckOptions, defineCheck, listed } from "../ch
 import { inPage } from "../in-page.js";
 import { selectors } from "../options.js";
 import { unlessBlank } from "./blank.js";
+import { contrast } from "./contrast.js";
 
 /** The options of `accessible`. */
 export interface AccessibleOptions extends CheckOptions {
@@ -15,6 +17,8 @@ export interface AccessibleOptions extends CheckOptions {
   disableRules?: readonly string[];
   /** CSS selectors of parts to leave out. Default: none. */
   exclude?: readonly string[];
+  /** The verdict when axe-core leaves a rule to a person. "fail" sends it to the generator. Default: "error". */
+  undecided?: "error" | "fail" | "pass";
 }
 
 const ELEMENTS_PER_RULE = 3;
@@ -25,14 +29,28 @@ const shape = {
     .default(["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]),
   disableRules: z.array(someText).default([]),
   exclude: selectors.default([]),
+  undecided: z.enum(["error", "fail", "pass"], { error: 'use "error", "fail" or "pass"' }).default("error"),
 };
 
 const oneLine = (text: string) => clip(text, 400).replace(/\s*\n\s*/g, " ");
 
-/** Fails on any violation that axe-core finds. Rules that axe leaves to a person are named, and do not fail. */
+type Rule = Awaited<ReturnType<AxeBuilder["analyze"]>>["violations"][number];
+
+function describeRule({ id, help, nodes }: Rule): string {
+  const shown = nodes.slice(0, ELEMENTS_PER_RULE).map(({ target, html }) => `${target.join(" ")} ${oneLine(html)}`);
+  return `${id}: ${help}. ${plural(nodes.length, "element")}: ${shown.join("; ")}`;
+}
+
+const fixesFor = (rules: Rule[]) =>
+  listed(rules.map(({ id, help, nodes }) => `${id}: ${oneLine(nodes[0]?.failureSummary ?? help)}`));
+
+/**
+ * Fails on any violation that axe-core finds. Contrast that axe cannot decide is read from pixels, and another rule
+ * that it cannot decide is `error` by default.
+ */
 export function accessible(options: AccessibleOptions = {}): BrowserCheck {
-  return defineCheck("accessible", shape, options, ({ tags, disableRules, exclude }) =>
-    unlessBlank(async (page) => {
+  return defineCheck("accessible", shape, options, ({ tags, disableRules, exclude, undecided }) =>
+    unlessBlank(async (page, visit) => {
       const { AxeBuilder } = await import("@axe-core/playwright");
       await inPage(page, (dom) => dom.rest());
       const axe = new AxeBuilder({ page }).withTags(tags).disableRules(disableRules);
@@ -46,24 +64,27 @@ export function accessible(options: AccessibleOptions = {}): BrowserCheck {
       if (ran.length === 0 || (options.tags && unknown.length > 0)) {
         throw new StepError(`axe-core ran no rule tagged ${unknown.join(" or ")}; check tags.`, { retryable: false });
       }
-      if (violations.length === 0) {
-        const open = incomplete.length > 0 ? ` It could not decide: ${incomplete.map(({ id }) => id).join(", ")}.` : "";
+      if (violations.length > 0) {
         return {
-          status: "pass",
-          evidence: `axe-core found no violation (${plural(passes.length, "rule")} applied).${open}`,
+          status: "fail",
+          evidence: `axe-core found ${plural(violations.length, "broken rule")}:\n${listed(violations.map(describeRule))}`,
+          fix: fixesFor(violations),
         };
       }
-      const found = violations.map(({ id, help, nodes }) => {
-        const shown = nodes
-          .slice(0, ELEMENTS_PER_RULE)
-          .map(({ target, html }) => `${target.join(" ")} ${oneLine(html)}`);
-        return `${id}: ${help}. ${plural(nodes.length, "element")}: ${shown.join("; ")}`;
-      });
-      return {
-        status: "fail",
-        evidence: `axe-core found ${plural(violations.length, "broken rule")}:\n${listed(found)}`,
-        fix: listed(violations.map(({ id, help, nodes }) => `${id}: ${oneLine(nodes[0]?.failureSummary ?? help)}`)),
-      };
+      const evidence = `axe-core found no violation (${plural(passes.length, "rule")} applied).`;
+      if (incomplete.some(({ id }) => id === "color-contrast")) {
+        const measured = await contrast({ exclude }).run(page, visit);
+        if (typeof measured !== "object" || measured.status !== "pass") return measured;
+      }
+      // "bypass" is about blocks that repeat from page to page, which one page cannot show.
+      const open = incomplete.filter(({ id }) => id !== "color-contrast" && id !== "bypass");
+      if (open.length === 0) return { status: "pass", evidence };
+      const doubts = `${evidence} It could not decide:\n${listed(open.map(describeRule))}`;
+      if (undecided === "pass") return { status: "pass", evidence: doubts };
+      const fix = fixesFor(open);
+      if (undecided === "fail") return { status: "fail", evidence: doubts, fix };
+      const advice = 'Check these yourself, or set undecided to "fail" to have the generator remove the doubt.';
+      return { status: "error", evidence: `${doubts}\n${advice}`, fix, retry: { retryable: false } };
     }),
   );
 }

@@ -6,6 +6,10 @@ import { type Dom, inPage } from "../in-page.js";
 const RENDER_WAIT_MS = 2000;
 
 function hasContent(dom: Dom): boolean {
+  // As left by a script that was to reveal the page, and broke.
+  const body = document.body ?? document.documentElement;
+  const isHidden = !body.checkVisibility({ opacityProperty: true, visibilityProperty: true });
+  if (isHidden && getComputedStyle(body).display !== "contents") return false;
   const { elements, texts } = dom.walk();
   const shows = (element: Element) => {
     if (/^(img|svg|canvas|video|audio|iframe|object|embed|input|select|textarea|button)$/.test(element.localName)) {
@@ -37,7 +41,7 @@ export function unlessBlank(run: CheckFunction): CheckFunction {
     const errors = visit.errors.length > 0 ? `\nThe console shows:\n${listed(visit.errors)}` : "";
     return {
       status: "fail",
-      evidence: `The page is blank: it has no text, image or control.${errors}`,
+      evidence: `The page is blank: it shows no text, image or control.${errors}`,
       fix: "Make the page show its content when it loads.",
     };
   };

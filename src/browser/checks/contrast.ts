@@ -1,9 +1,11 @@
-import type { Page } from "playwright";
+import type { ElementHandle, Frame, JSHandle, Page } from "playwright";
 import { plural } from "../../core/text.js";
 import { type BrowserCheck, type CheckOptions, type CheckResult, defineCheck, listed } from "../check.js";
 import { hex, nearestPassing } from "../contrast/colour.js";
 import type { Reading } from "../contrast/measure.js";
 import { type Finding, type Scan, scanFrame } from "../contrast/scan.js";
+import { addStandIns, type StandIns } from "../contrast/stand-ins.js";
+import { pageCall } from "../in-page.js";
 import { selectors } from "../options.js";
 import { unlessBlank } from "./blank.js";
 
@@ -19,9 +21,23 @@ const isTooLow = (finding: Finding): finding is Required<Finding> =>
 /** Rounded down, so that 4.499 does not read as enough. */
 const shown = ({ ratio }: Reading) => `${(Math.floor(ratio * 100) / 100).toFixed(2)}:1`;
 
-async function scanPage(page: Page, exclude: readonly string[]): Promise<Scan[]> {
+async function scanPage(page: Page, exclude: readonly string[]) {
   const devtools = await page.context().newCDPSession(page);
-  const scans = [await scanFrame(page.mainFrame(), undefined, devtools, exclude)];
+  const scans: Scan[] = [];
+  const standIns: JSHandle<StandIns>[] = [];
+  const scanOnce = async (frame: Frame, owner?: ElementHandle) => {
+    const scan = await scanFrame(frame, owner, devtools, exclude);
+    await scan.survey.evaluate((it) => it.restore());
+    scans.push(scan);
+  };
+  const scanWithGeneratedText = async (frame: Frame, owner?: ElementHandle) => {
+    await scanOnce(frame, owner);
+    const added: JSHandle<StandIns> = await frame.evaluateHandle(pageCall(addStandIns));
+    if ((await added.evaluate((it) => it.count)) === 0) return;
+    standIns.push(added);
+    await scanOnce(frame, owner);
+  };
+  await scanWithGeneratedText(page.mainFrame());
   for (const frame of page.frames().slice(1)) {
     if (frame.isDetached() || frame.url() === "" || frame.url().startsWith("chrome-error:")) continue;
     const owner = await frame.frameElement();
@@ -29,10 +45,10 @@ async function scanPage(page: Page, exclude: readonly string[]): Promise<Scan[]>
       (element: Element, all) => all.some((one) => element.closest(one)),
       exclude,
     );
-    if (!isExcluded && (await owner.isVisible())) scans.push(await scanFrame(frame, owner, devtools, exclude));
+    if (!isExcluded && (await owner.isVisible())) await scanWithGeneratedText(frame, owner);
   }
   await devtools.detach();
-  return scans;
+  return { scans, standIns };
 }
 
 /** One line for each pair of colours, since one CSS rule is usually behind it. */
@@ -89,14 +105,13 @@ function verdictOn(scans: Scan[]): CheckResult {
 export function contrast(options: ContrastOptions = {}): BrowserCheck {
   return defineCheck("contrast", { exclude: selectors.default([]) }, options, ({ exclude }) =>
     unlessBlank(async (page, visit) => {
-      const scans = await scanPage(page, exclude);
-      const restore = () => Promise.all(scans.map(({ survey }) => survey.evaluate((it) => it.restore())));
-      await restore();
+      const { scans, standIns } = await scanPage(page, exclude);
       const failing = scans.find(({ findings }) => findings.some(isTooLow));
       const ids = failing?.findings.filter(isTooLow).map(({ sample }) => sample.id) ?? [];
       await failing?.survey.evaluate((it, ids) => it.mark(ids), ids);
       await visit.screenshot();
-      if (failing) await restore();
+      if (failing) await Promise.all(scans.map(({ survey }) => survey.evaluate((it) => it.restore())));
+      await Promise.all(standIns.map((added) => added.evaluate((it) => it.remove())));
       return verdictOn(scans);
     }),
   );

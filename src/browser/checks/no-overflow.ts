@@ -35,9 +35,16 @@ async function findOverflow(dom: Dom, most: number) {
   const widensPage = (box: DOMRect) => scrolls && (scrollsLeft ? -box.left : box.right - width) >= 0.5;
   // Wholly off screen is a closed drawer or a skip link; partly off screen is cut off.
   const isCutOff = (box: DOMRect) => excess(box) > 2 && box.right > 2 && box.left < width - 2;
+  // Hiding the overflow of a box around the whole page is the same as hiding the body's.
+  const wrappers = new Set<Element>([root, document.body]);
+  const { elements, texts } = dom.walk();
+  const [first, last] = [texts[0], texts.at(-1)].map((text) => text && dom.parentOf(text));
+  for (const each of first && last ? dom.lineage(first).filter((one) => dom.lineage(last).includes(one)) : []) {
+    const hides = /hidden|clip/.test(overflowOf(each)) && getComputedStyle(each).textOverflow === "clip";
+    if (hides && each.clientWidth >= width) wrappers.add(each);
+  }
   const isContained = (element: Element | null) =>
-    element !== null &&
-    dom.containers(element).some((each) => each !== root && each !== document.body && overflowOf(each) !== "visible");
+    element !== null && dom.containers(element).some((each) => !wrappers.has(each) && overflowOf(each) !== "visible");
   const isShown = (element: Element) => element.checkVisibility({ visibilityProperty: true, opacityProperty: true });
 
   const found = new Map<Element, string>();
@@ -47,7 +54,6 @@ async function findOverflow(dom: Dom, most: number) {
     const size = `${Math.round(box.width)}px wide and sticks out ${Math.ceil(excess(box))}px on the ${side}`;
     found.set(element, `${what}${dom.describe(element)} is ${size}${widensPage(box) ? "" : ", where it is cut off"}`);
   };
-  const { elements, texts } = dom.walk();
   for (const element of elements) {
     const box = element.getBoundingClientRect();
     if (excess(box) < 0.5 || box.width === 0) continue;

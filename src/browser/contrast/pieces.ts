@@ -45,6 +45,10 @@ export function findPieces(dom: Dom, exclude: readonly string[]): Piece[] {
     return element.contains(onTop) && element.checkVisibility({ opacityProperty: true });
   });
 
+  // The page's own text has been read by the time that there are stand-ins.
+  const isStandIn = (element: Element) => element.localName.startsWith("harness-kit-");
+  const hasStandIns = elements.some(isStandIn);
+
   /** A letter that stands for an icon, such as the X on a button named "Close". */
   const isIcon = (text: string, lineage: Element[]) => {
     const widget = lineage.find(isWidget);
@@ -58,6 +62,7 @@ export function findPieces(dom: Dom, exclude: readonly string[]): Piece[] {
     const boxed = lineage.find((each) => getComputedStyle(each).display !== "contents");
     if (!boxed?.checkVisibility() || getComputedStyle(element).visibility !== "visible") return [];
     const exempt =
+      (hasStandIns && !isStandIn(element)) ||
       !/[\p{L}\p{N}]/u.test(text) ||
       lineage.some((each) => leftOut.has(each)) ||
       (modal !== undefined && !lineage.includes(modal)) ||

@@ -86,7 +86,8 @@ export function makeSurvey(
     const onTop = (element.getRootNode() as Document).elementFromPoint((left + right) / 2, (top + bottom) / 2);
     const isHidden = bottom - top < 3 || dom.lineage(element).some((each) => each.matches('[aria-hidden="true" i]'));
     const meantToShowIn = fill && onTop === element && !isHidden ? rgbaOf(fill, element) : undefined;
-    return { id, label: dom.describe(element, text), boxes, isLarge, isShadowOnly, declared, meantToShowIn };
+    const label = dom.describe(element, text).replace(/(?: > )?harness-kit-(before|after)/, "::$1");
+    return { id, label, boxes, isLarge, isShadowOnly, declared, meantToShowIn };
   };
 
   return {
