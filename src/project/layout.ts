@@ -1,10 +1,15 @@
-import { join } from "node:path";
+import { join, posix } from "node:path";
 import { CURRENT_TASK, HISTORY, PROGRESS } from "../core/project-notes.js";
 
 // In the project, relative to its top.
 export const LIST_PATHS = ["feature_list.json", "prd.json", "scripts/ralph/prd.json"] as const;
 export const INIT_SCRIPT = "init.sh";
 export { CURRENT_TASK, HISTORY, PROGRESS };
+
+/** Where ralph has its agents keep notes, if the list is one of ralph's. */
+export function ralphProgressOf(listPath: string): string | undefined {
+  return listPath.endsWith("prd.json") ? posix.join(posix.dirname(listPath), "progress.txt") : undefined;
+}
 
 export function isTaskFile(path: string): boolean {
   return path === CURRENT_TASK || /^tasks\/history\/\d{4}-\d\d-\d\d-[^/]+\.md$/.test(path);

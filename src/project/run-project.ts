@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { HarnessError, messageOf } from "../core/errors.js";
 import { redactor, secretScrubber } from "../core/secrets.js";
 import { plural } from "../core/text.js";
-import { PROCESSES } from "../core/workdir/layout.js";
+import { namesIn, PROCESSES } from "../core/workdir/layout.js";
 import { endRecordedProcesses } from "../core/workdir/processes.js";
 import { unwritable } from "../core/workdir/session.js";
 import { App } from "./app.js";
@@ -31,14 +31,17 @@ import type { ProjectEnding, ProjectOptions, ProjectResult } from "./types.js";
  */
 export async function runProject<Output = string>(options: ProjectOptions<Output>): Promise<ProjectResult> {
   const given = settingsFrom(options);
-  const { git, created } = await repositoryFor(given);
+  const git = await repositoryFor(given);
   const settings = { ...given, dir: git.dir };
   const store = await ProjectStore.open(stateDirOf(git.gitDir), settings.takeOver);
   try {
     const { state, stateDir } = store;
     if (state.startedAt === "") {
+      const created = namesIn(git.gitDir).every((name) => join(git.gitDir, name) === stateDir);
       await store.record({ type: "project-started", formatVersion: PROJECT_FORMAT_VERSION, created });
     }
+    // Under the lock, since of two first calls only one may make it.
+    if (state.created && state.listPath === undefined) await git.init();
     const run = await runFor(settings, store, git);
     await recover(run);
     await admit(run);
@@ -91,9 +94,9 @@ async function work(run: Run): Promise<ProjectEnding> {
   return ending;
 }
 
-async function repositoryFor(settings: Settings): Promise<{ git: Git; created: boolean }> {
+async function repositoryFor(settings: Settings): Promise<Git> {
   const git = existsSync(settings.dir) ? await Git.find(realpathSync(settings.dir)) : undefined;
-  if (git) return { git, created: false };
+  if (git) return git;
   // First, so that a call which is refused leaves nothing behind.
   await readListIfAny(settings, findListPath(settings));
   try {
@@ -101,7 +104,7 @@ async function repositoryFor(settings: Settings): Promise<{ git: Git; created: b
   } catch (error) {
     throw unwritable(settings.dir, error);
   }
-  return { git: await Git.create(realpathSync(settings.dir)), created: true };
+  return Git.planned(realpathSync(settings.dir));
 }
 
 async function runFor(settings: Settings, store: ProjectStore, git: Git): Promise<Run> {

@@ -48,7 +48,7 @@ function nextToBuild(
     ({ key, dependsOn }) => !dependsOn.some((id) => ids.has(id)) && !hasFailed(state, key, settings),
   );
   const broken = ready.filter(({ key }) => state.broken.has(key));
-  const begun = ready.filter(({ key }) => key === state.carried?.key);
+  const begun = ready.filter(({ key }) => state.carried.has(key));
   const rank = ({ priority = Infinity }: ListedFeature): number => priority;
   return [broken, begun, ready]
     .find((features) => features.length > 0)

@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { execaNode } from "execa";
 import { readProject } from "harness-kit/project";
@@ -55,6 +55,36 @@ test("leaves a commit made after a crash on the branch, and keeps what may be a 
   ]);
   expect(git(dir, "show", `${result.kept[0]?.ref}:draft.md`)).toBe("mine too");
   expect(git(dir, "show", `${result.tampering[0]?.ref}:${LIST}`)).toContain("Make added");
+});
+
+test.each([
+  ["accepts features added to", ["a", "added"], [true, true]],
+  ["undoes a feature replaced in", ["easier", "added"], [true]],
+  ["undoes a passing feature added to", ["a", { name: "added", passes: true }], [true]],
+])("%s the list after a kill in a review", async (_, entries, expected) => {
+  const { dir } = await killedAt("reviewing");
+  write(dir, LIST, listOf(entries));
+  const { tampering } = await project(dir).run();
+  // The first is the generator's, from before the kill.
+  expect([passes(dir), tampering.length]).toEqual([expected, expected.length === 2 ? 1 : 2]);
+});
+
+test("takes over from an owner on another host only on request, and goes on from its work", async () => {
+  const { dir } = await killedAt("working");
+  const locks = readdirSync(join(dir, ".git"), { recursive: true, encoding: "utf8" }).filter((path) =>
+    /\.lock\/./.test(path),
+  );
+  for (const path of locks.map((lock) => `.git/${lock}`)) {
+    write(dir, path, JSON.stringify({ ...JSON.parse(read(dir, path)), host: "elsewhere" }));
+  }
+  const { run, tasks } = project(dir);
+  await expect(run()).rejects.toThrow(/on elsewhere.*takeOver: true/);
+  expect([locks.length, (await run({ takeOver: true })).status]).toEqual([2, "passed"]);
+  expect(tasks[0]).toMatchObject({
+    outputDir: expect.stringMatching(/my project$/),
+    handoff: { completed: ["Wrote a.txt"] },
+  });
+  expect(git(dir, "show", "HEAD:a.txt")).toBe("ok");
 });
 
 test("stops, and resets nothing, once its lock has been taken away", async () => {

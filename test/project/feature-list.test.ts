@@ -83,6 +83,7 @@ test.each([
   ["", /line 1, column 1: this is not valid JSON/],
   ['[\n{"description": "a"},\n]', /line 3, column 1: this is not valid JSON/],
   ['{"features": {}}', /column 14: there is no list of features/],
+  ['{"phases": [{"tasks": [{"name": "a"}]}, {"name": "b"}]}', /there is no list of features/],
   ['["a"]', /feature 1 is not an object/],
   ['[{"id": "x", "passes": true}]', /feature 1 \(id "x"\) has no description/],
   [
@@ -100,4 +101,35 @@ test.each(["[{", "[]", listOf([{ name: "a", dependsOn: ["gone"] }])])("never pla
   const planner = { plan: () => Promise.reject(new Error("Called")) };
   await expect(project(dir).run({ brief: "An app", planner })).rejects.toMatchObject({ code: "INVALID_FILE" });
   expect(read(dir, LIST)).toBe(text);
+});
+
+const [A, B] = [
+  { name: "a", passes: true },
+  { name: "b", passes: false },
+];
+test.each([
+  { phases: [{ name: "One", status: "done", tasks: [A] }, { features: [B] }] },
+  { features: [{ name: "Core", features: [A, B] }] },
+  { features: ["An outline"], userStories: [A, B] },
+  [
+    { name: "a", complete: true },
+    { name: "b", started: true, complete: false },
+  ],
+  [A, { name: "b", completed: "in May, we hope" }],
+])("finds the features and their statuses in %j", async (list) => {
+  const found = async (text: string) => (await readText(text)).features.map((one) => [one.description, one.passes]);
+  const text = JSON.stringify(list);
+  expect(await found(text)).toEqual([
+    ["a", true],
+    ["b", false],
+  ]);
+  expect(await found(flipped(text))).toEqual([
+    ["a", false],
+    ["b", true],
+  ]);
+});
+
+test("keeps a requirement that stands under another key", async () => {
+  const { features } = await readText([{ title: "Login", user_visible_behavior: "It greets you", test_steps: ["Go"] }]);
+  expect(features).toMatchObject([{ title: "Login", description: "It greets you", steps: ["Go"] }]);
 });

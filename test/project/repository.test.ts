@@ -1,5 +1,6 @@
 import { renameSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import type { Evaluator } from "harness-kit";
 import { expect, test, vi } from "vitest";
 import { tempDir } from "../support/temp.js";
 import {
@@ -199,3 +200,96 @@ test("keeps the layout that a formatting hook gives the list", async () => {
   expect(await project(dir).run()).toMatchObject({ status: "passed", tampering: [] });
   expect([passes(dir), read(dir, LIST).includes("\n")]).toEqual([[true, true], false]);
 });
+
+test("lets one of two first calls make the repository, and keeps installed packages out of it", async () => {
+  const dir = tempDir();
+  write(dir, LIST, listOf(["a"]));
+  const { run } = project(dir, { build: () => write(dir, "node_modules/x/index.js", "1") });
+  const endings = await Promise.all(
+    [run(), run()].map((call) =>
+      call.then(
+        ({ status }) => status,
+        ({ code }) => code,
+      ),
+    ),
+  );
+  expect(endings.sort()).toEqual(["WORKDIR_LOCKED", "passed"]);
+  expect([git(dir, "ls-files", "node_modules"), has(dir, "node_modules/x")]).toEqual(["", true]);
+});
+
+test("tells the generator which of its ignored files a review does not see", async () => {
+  const dir = repository(["a"], { ".gitignore": "a.txt\nnode_modules\n" });
+  const { run, tasks } = project(dir, { build: () => write(dir, "node_modules/x", "1"), limits: { maxAttempts: 2 } });
+  await run();
+  const bearings = tasks[1]?.contract.constraints?.at(-1);
+  expect(bearings).toMatch(/does not see these ignored paths.*\n.*\na\.txt\n/);
+});
+
+test("shows ralph's notes to the generator and to no review, and commits them", async () => {
+  const [dir, notes] = [tempDir(), "scripts/ralph/progress.txt"];
+  write(dir, "scripts/ralph/prd.json", listOf(["a"]));
+  write(dir, notes, "Earlier thoughts");
+  const seen: boolean[] = [];
+  const { run, tasks } = project(dir, {
+    build: () => write(dir, notes, "New thoughts"),
+    judge: () => seen.push(has(dir, notes)),
+  });
+  expect([(await run()).status, seen]).toEqual(["passed", [false, false]]);
+  expect(tasks[0]?.contract.constraints?.at(-1)).toContain("Earlier thoughts");
+  expect([git(dir, "show", `HEAD:${notes}`), git(dir, "status", "--porcelain")]).toEqual(["New thoughts", ""]);
+});
+
+const down = () => Promise.reject(new Error("Down"));
+
+test("saves a person's words in the task page before writing over them", async () => {
+  const dir = repository(["a"]);
+  const { run } = project(dir, { build: down });
+  await run();
+  expect((await run()).kept).toEqual([]);
+  write(dir, "tasks/current-task.md", "mine");
+  expect(git(dir, "show", `${(await run()).kept[0]?.ref}:tasks/current-task.md`)).toBe("mine");
+});
+
+test("carries paused work past a new evaluator and a mend, and counts what it cost", async () => {
+  const dir = repository([{ name: "a", passes: true }, "b"], { "a.txt": "ok", "old.txt": "" });
+  const { run, built, tasks } = project(dir);
+  await run({
+    build: async (_, task) => {
+      write(dir, "half.txt", "half");
+      task.recordUsage({ costUsd: 2 });
+      await task.checkpoint({ completed: ["Half"] }).then(down);
+    },
+  });
+  const evaluator: Evaluator<string> = {
+    fingerprint: "stricter",
+    evaluate: async ({ criteria }) =>
+      criteria.map(({ id }) => ({ criterionId: id, status: has(dir, "old.txt") ? "fail" : "pass" })),
+  };
+  const build = () => rmSync(join(dir, "old.txt"), { force: true });
+  expect(await run({ evaluator, build, projectLimits: { maxSprints: 1 } })).toMatchObject({ reason: "max-sprints" });
+  expect(await run({ evaluator, build, projectLimits: { maxCostUsd: 2 } })).toMatchObject({ reason: "max-cost" });
+  expect([(await run({ evaluator, build })).status, built]).toEqual(["passed", ["b", "a", "b"]]);
+  expect([tasks[2]?.handoff.completed, git(dir, "show", "HEAD:half.txt")]).toEqual([["Half"], "half"]);
+});
+
+test("refuses a sparse checkout by that name", async () => {
+  const dir = repository(["a"], { "docs/page.md": "1", "src/main.js": "1" });
+  git(dir, "sparse-checkout", "set", "src");
+  await expect(project(dir).run()).rejects.toThrow(/sparse checkout.*git sparse-checkout disable/);
+  expect([has(dir, "docs"), git(dir, "status", "--porcelain")]).toEqual([false, ""]);
+});
+
+test.each(["is", "is not"])(
+  "passes nothing on files in a submodule that %s checked out, and leaves them there",
+  async (state) => {
+    const dir = repository(["a"]);
+    git(dir, "-c", "protocol.file.allow=always", "submodule", "add", repository(["x"]), "lib");
+    commitAll(dir, "Add lib");
+    if (state === "is not") git(dir, "submodule", "deinit", "lib");
+    const { run, built } = project(dir, { build: () => write(dir, "lib/patch.js", "1") });
+    expect(await run()).toMatchObject({ status: "paused", message: expect.stringContaining("submodule lib") });
+    expect([passes(dir), read(dir, "lib/patch.js")]).toEqual([[false], "1"]);
+    rmSync(join(dir, "lib/patch.js"));
+    expect([(await run()).status, built]).toEqual(["passed", ["a"]]);
+  },
+);

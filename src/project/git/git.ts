@@ -1,4 +1,4 @@
-import { lstatSync } from "node:fs";
+import { appendFileSync, lstatSync, mkdirSync } from "node:fs";
 import { devNull } from "node:os";
 import { join, resolve } from "node:path";
 import { HarnessError } from "../../core/errors.js";
@@ -91,9 +91,17 @@ export class Git {
     return new Git(dir, resolve(dir, await new Git(dir, dotGit).run(["rev-parse", "--absolute-git-dir"])));
   }
 
-  static async create(dir: string): Promise<Git> {
-    outputOf("init", dir, await spawnGit(dir, ["init", "--quiet", "."], {}));
+  /** The repository that `init` will make in `dir`. Throws if git is not installed. */
+  static async planned(dir: string): Promise<Git> {
+    outputOf("version", dir, await spawnGit(dir, ["version"], {}));
     return new Git(dir, join(dir, ".git"));
+  }
+
+  /** Makes the repository, or finishes making it. Installed packages stay out of it even with no .gitignore. */
+  async init(): Promise<void> {
+    outputOf("init", this.dir, await spawnGit(this.dir, ["init", "--quiet", "."], {}));
+    mkdirSync(join(this.gitDir, "info"), { recursive: true });
+    appendFileSync(join(this.gitDir, "info", "exclude"), "\nnode_modules/\n.venv/\n");
   }
 
   /** Stands in for whichever of a name and an address is not set. The repository's settings are left alone. */

@@ -119,6 +119,22 @@ export class Repository {
     return this.git.ask(["write-tree"], { index });
   }
 
+  async isSparse(): Promise<boolean> {
+    const isSetUp = existsSync(join(this.git.gitDir, "info", "sparse-checkout"));
+    return isSetUp && /^S /m.test(await this.git.run(["ls-files", "-t"]));
+  }
+
+  /** Submodules that are not checked out and yet hold files, of which git's status says nothing. */
+  async filledSubmodules(): Promise<string[]> {
+    if (!existsSync(join(this.git.dir, ".gitmodules"))) return [];
+    const rows = (await this.#run(["ls-files", "--stage", "-z"])).split("\0");
+    const paths = rows.filter((row) => row.startsWith("160000 ")).map((row) => row.slice(row.indexOf("\t") + 1));
+    return paths.filter((path) => {
+      const dir = join(this.git.dir, path);
+      return existsSync(dir) && !existsSync(join(dir, ".git")) && namesIn(dir).length > 0;
+    });
+  }
+
   hasHooks(): boolean {
     return existsSync(this.#hooksDir) && namesIn(this.#hooksDir).some((name) => !name.endsWith(".sample"));
   }

@@ -2,7 +2,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { HarnessError, StepError } from "../../core/errors.js";
 import type { Workspace } from "../../core/roles.js";
-import { CURRENT_TASK, isTaskFile } from "../layout.js";
+import { CURRENT_TASK, isTaskFile, ralphProgressOf } from "../layout.js";
 import { hide, isHiding, isThere, setAside, unhide } from "./aside.js";
 import type { Repository } from "./repository.js";
 import { changedPaths, isUnder, nameSome, type Status } from "./status.js";
@@ -87,15 +87,25 @@ export class Worktree implements Workspace {
     return (this.lastStatus?.ignored ?? []).filter((path) => !isUnder(this.untouchable, path));
   }
 
-  /** Until the next look, takes away what a commit would not hold, so that no verdict can rest on it. */
+  /** The ignored paths that a review does not see. */
+  withheld(): string[] {
+    const isAllowed = (path: string) => path.split("/").some((name) => this.#options.keepIgnored.includes(name));
+    return this.madeIgnored().filter((path) => !isAllowed(path) && !isTaskFile(path));
+  }
+
+  /**
+   * Until the next look, takes away what a commit would not hold, so that no verdict can rest on it. Ralph's notes go
+   * too: by its name alone, a judge's tools could not tell that file from a part of the work.
+   */
   async showOnlyCommittable(): Promise<void> {
-    const submodules = this.lastStatus?.submodules ?? [];
+    const submodules = [...(this.lastStatus?.submodules ?? []), ...(await this.#repository.filledSubmodules())];
     if (submodules.length > 0) {
       const message = `The submodule ${nameSome(submodules)} has changes, which no commit here can hold; undo them.`;
       throw new StepError(message, { retryable: false });
     }
-    const isAllowed = (path: string) => path.split("/").some((name) => this.#options.keepIgnored.includes(name));
-    const paths = this.madeIgnored().filter((path) => !isAllowed(path) && !isTaskFile(path));
+    const paths = this.withheld();
+    const notes = ralphProgressOf(this.listPath);
+    if (notes && isThere(join(this.#dir, notes)) && !isUnder(new Set(paths), notes)) paths.push(notes);
     if (paths.length === 0) return;
     await this.#options.stopApp();
     const names = paths.map((path) => path.replace(/\/$/, ""));

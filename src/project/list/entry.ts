@@ -18,7 +18,11 @@ export interface Entry {
   status?: Node;
 }
 
-const STEP_KEYS = ["steps", "acceptancecriteria", "acceptance", "criteria", "verification", "verificationsteps"];
+const STEP_KEYS = [
+  ...["steps", "acceptancecriteria", "acceptance", "criteria", "verification", "verificationsteps"],
+  ...["teststeps", "testcriteria", "successcriteria"],
+];
+const FLAG_KEYS = ["passed", "passing", "done", "complete", "completed"];
 const DEPENDENCY_KEYS = ["dependencies", "dependson", "depends", "deps", "blockedby"];
 const PRIORITY_WORDS = ["critical", "high", "medium", "low"];
 
@@ -43,6 +47,12 @@ function priorityOf(text: string | undefined): number | undefined {
   return PRIORITY_WORDS.includes(word) ? PRIORITY_WORDS.indexOf(word) : undefined;
 }
 
+/** The value that says whether a feature passes. Under a key like `completed`, anything but a boolean is a remark. */
+export function statusOf(properties: Map<string, Node>): Node | undefined {
+  const flag = FLAG_KEYS.map((key) => properties.get(key)).find((value) => value?.type === "boolean");
+  return properties.get("passes") ?? properties.get("status") ?? flag;
+}
+
 function passesOf(status: Node | undefined, place: string, refuse: Refuse): boolean {
   if (!status || status.type === "null") return false;
   if (status.type === "boolean") return status.value;
@@ -61,11 +71,12 @@ export function entryOf(node: Node, position: number, refuse: Refuse): Entry {
   const id = text("id");
   const place = `feature ${position}${id === undefined ? "" : ` (id ${show(id)})`}`;
   const names = texts(["title", "name", "feature"]);
-  const description = text("description") ?? names[0] ?? refuse(node, `${place} has no description; give it one.`);
+  const described = texts(["description", "uservisiblebehavior"]).join("\n") || names[0];
+  const description = described ?? refuse(node, `${place} has no description; give it one.`);
   const title = names[0] === description ? undefined : names[0];
   const category = text("category");
   const priority = priorityOf(text("priority"));
-  const status = properties.get("passes") ?? properties.get("status");
+  const status = statusOf(properties);
   const fields = {
     description,
     steps: texts(STEP_KEYS),

@@ -6,11 +6,11 @@ import { sha256 } from "../../core/fingerprint.js";
 import { parseOptions, show } from "../../core/validate.js";
 import type { Feature } from "../types.js";
 import { type Entry, entryOf, propertiesOf, type Refuse } from "./entry.js";
+import { featuresIn } from "./find.js";
 import { linkFeatures } from "./link.js";
 import { type StatusWords, statusWords } from "./status.js";
 
 const MAX_MIB = 16;
-const LIST_KEYS = ["features", "userstories", "stories", "tasks", "tests"];
 
 /** A feature, with a key that follows it when the list is reordered and that changes when its text does. */
 export interface ListedFeature extends Feature {
@@ -34,10 +34,10 @@ function entryNodes(text: string, refuse: Refuse): Node[] {
     const words = printParseErrorCode(error.error).replace(/\B[A-Z]/g, " $&");
     refuse(error, `this is not valid JSON (${words.toLowerCase()}); mend it.`);
   }
-  const properties = root?.type === "object" ? propertiesOf(root) : undefined;
-  const list = properties ? LIST_KEYS.map((key) => properties.get(key)).find(Boolean) : root;
-  if (list?.type === "array") return list.children ?? [];
-  return refuse(list ?? { offset: 0 }, 'there is no list of features; use [...], or { "features": [...] }.');
+  const list = root && featuresIn(root);
+  if (list) return list;
+  const misshapen = root?.type === "object" ? propertiesOf(root).get("features") : root;
+  return refuse(misshapen ?? { offset: 0 }, 'there is no list of features; use [...], or { "features": [...] }.');
 }
 
 function slotOf({ node, status }: Entry, text: string, usesWords: boolean): Slot {

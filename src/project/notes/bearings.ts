@@ -1,6 +1,7 @@
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { FENCE_RULE, fence, paragraphs } from "../../models/fence.js";
-import { INIT_SCRIPT, PROGRESS } from "../layout.js";
+import { nameSome } from "../git/status.js";
+import { INIT_SCRIPT, PROGRESS, ralphProgressOf } from "../layout.js";
 import type { ListedFeature } from "../list/feature-list.js";
 import type { Build } from "../run.js";
 import { tailOf } from "./files.js";
@@ -14,6 +15,7 @@ export function houseRules(listPath: string): string[] {
     `Leave ${listPath}, tasks/current-task.md and tasks/history alone, and make no commits: the harness does that ` +
       "after the review, and undoes any change to the list.",
     `The review sees what a commit would hold, so nothing may depend on an ignored file that ${INIT_SCRIPT} does not make.`,
+    "Whatever .gitignore does not list is committed, so list installed packages, build output and logs there.",
   ];
 }
 
@@ -22,16 +24,17 @@ export function bearings({ settings, repository, worktree, state, list, app }: B
   const { dir } = settings;
   const passing = list.features.filter(({ passes }) => passes).length;
   const progress = tailOf(join(dir, PROGRESS), PROGRESS_BYTES);
-  // Where ralph keeps its own.
-  const earlier = worktree.listPath.endsWith("prd.json")
-    ? tailOf(join(dir, dirname(worktree.listPath), "progress.txt"), PROGRESS_BYTES)
-    : "";
+  const ralphs = ralphProgressOf(worktree.listPath);
+  const earlier = ralphs && tailOf(join(dir, ralphs), PROGRESS_BYTES);
+  const withheld = nameSome(worktree.withheld());
   const finding = state.broken.get(feature.key);
   return paragraphs(
     `Bearings. The project is in ${dir}, and ${passing} of its ${list.features.length} features pass. ${FENCE_RULE}`,
     earlier && `The end of progress.txt:\n${fence("progress", earlier)}`,
     progress && `The end of ${PROGRESS}:\n${fence("progress", progress)}`,
     `The latest commits:\n${fence("commits", repository.recent.join("\n"))}`,
+    withheld &&
+      `A review does not see these ignored paths, unless ${INIT_SCRIPT} makes them anew:\n${fence("paths", withheld)}`,
     finding !== undefined && `This feature was passing, and is broken now:\n${fence("finding", finding)}`,
     app.failure && `${INIT_SCRIPT} fails, and no review can pass until it works:\n${fence("log", app.failure)}`,
   );

@@ -1,5 +1,17 @@
-import { appendFileSync, closeSync, lstatSync, mkdirSync, openSync, readSync, rmSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  closeSync,
+  lstatSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  readSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
+import { sha256 } from "../../core/fingerprint.js";
+import { isThere } from "../git/aside.js";
 
 /** A generator may have left a link there, and a write must not follow it out of the project. */
 function clearUnlessFile(path: string): void {
@@ -26,6 +38,12 @@ export function writeNote(dir: string, path: string, text: string): boolean {
 export function appendNote(dir: string, path: string, text: string): void {
   clearUnlessFile(join(dir, path));
   appendFileSync(join(dir, path), text);
+}
+
+/** Undefined if it is not a plain file. */
+export function hashOfNote(dir: string, path: string): string | undefined {
+  const file = join(dir, path);
+  return isThere(file) && lstatSync(file).isFile() ? sha256(readFileSync(file, "utf8")) : undefined;
 }
 
 /** The last whole lines of a file that fit in `maxBytes`, or nothing if it is not a plain file. */

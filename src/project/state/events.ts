@@ -80,6 +80,8 @@ export type JournalBody =
       madeIgnored: string[];
       /** A step ignored its signal, and may have gone on writing. */
       abandoned: boolean;
+      /** A hash of tasks/current-task.md as it was left. */
+      taskPage?: string;
     };
 
 export type JournalEvent = JournalBody & { seq: number; time: string };

@@ -31,12 +31,12 @@ export class ProjectState {
   listPath: string | undefined;
   untouchable: string[] = [];
   madeIgnored: string[] = [];
+  taskPage: string | undefined;
   roles: string | undefined;
   plan: { brief: string; features: PlannedFeature[]; done: boolean; initScript?: string } | undefined;
 
   readonly sprints: SprintEntry[] = [];
   open: SprintEntry | undefined;
-  carried: Carried | undefined;
   /** These three count ended sprints only. */
   usage: UsageTotal = NO_USAGE;
   activeMs = 0;
@@ -57,6 +57,8 @@ export class ProjectState {
   readonly mends = new Map<string, number>();
   readonly gaveUp = new Map<string, { reason: SprintEnd["reason"]; limits: Limits }>();
   readonly accepted = new Set<string>();
+  /** What a superseded sprint left, until the next on that feature starts. Others may come between. */
+  readonly carried = new Map<string, Carried>();
 
   apply(event: JournalEvent): void {
     const { time } = event;
@@ -86,7 +88,7 @@ export class ProjectState {
       case "sprint-started":
         this.open = { ...event, startedAt: time };
         this.sprints.push(this.open);
-        if (event.carried) this.carried = undefined;
+        if (event.carried) this.carried.delete(event.carried.key);
         break;
       case "sprint-parked":
         open.parked = { tree: event.tree, ref: event.ref };
@@ -112,6 +114,7 @@ export class ProjectState {
         this.ending = event.ending;
         this.madeIgnored = event.madeIgnored;
         this.abandoned = event.abandoned;
+        this.taskPage = event.taskPage;
         break;
       default: {
         const type = JSON.stringify((event as JournalEvent).type);
@@ -156,7 +159,7 @@ export class ProjectState {
 
   #endFeature({ keys: [key = ""], kind }: SprintEntry, end: SprintEnd): void {
     this.featureSprints++;
-    this.carried = end.carried;
+    if (end.carried) this.carried.set(end.carried.key, end.carried);
     this.decisions = [...this.decisions, ...(end.decisions ?? [])].slice(-MAX_DECISIONS);
     if (end.gaveUpUnder) this.gaveUp.set(key, { reason: end.reason, limits: end.gaveUpUnder });
     if (end.status === "accepted") this.accepted.add(key);

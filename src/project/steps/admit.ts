@@ -6,8 +6,9 @@ import { plural } from "../../core/text.js";
 import { isThere } from "../git/aside.js";
 import { CommitRefused } from "../git/repository.js";
 import { changedPaths, isUnder, nameSome, readStatus, type Status } from "../git/status.js";
-import { INIT_SCRIPT, isTaskFile, LIST_PATHS, PROGRESS } from "../layout.js";
+import { CURRENT_TASK, INIT_SCRIPT, isTaskFile, LIST_PATHS, PROGRESS } from "../layout.js";
 import { FeatureList } from "../list/feature-list.js";
+import { hashOfNote } from "../notes/files.js";
 import { commitMessage } from "../notes/pages.js";
 import type { Settings } from "../options.js";
 import type { Build, Run } from "../run.js";
@@ -49,6 +50,13 @@ async function assertClean(run: Run, status: Status): Promise<void> {
   const { state, settings, repository, worktree } = run;
   const [operation] = repository.unfinishedOperations();
   if (operation) throw uncommitted(settings.dir, `an unfinished ${operation}`, "finish or abort it");
+  if (status.deleted.length > 0 && (await repository.isSparse())) {
+    throw uncommitted(
+      settings.dir,
+      "a sparse checkout, so a review would miss files",
+      "run git sparse-checkout disable",
+    );
+  }
   const editsList = isThere(join(settings.dir, worktree.listPath)) && !state.abandoned;
   const isExpected = (path: string): boolean =>
     (isFirstImport(run) && !path.endsWith("/")) ||
@@ -63,6 +71,18 @@ async function assertClean(run: Run, status: Status): Promise<void> {
     throw uncommitted(settings.dir, `uncommitted changes: ${nameSome(paths)}`, "commit or stash them");
 }
 
+/** The harness is about to write over this page, so words of a person's that no commit holds go to a side ref. */
+async function keepTaskPage({ state, settings, repository, worktree }: Run, status: Status): Promise<void> {
+  const isUncommitted = isUnder(new Set([...changedPaths(status), ...status.ignored]), CURRENT_TASK);
+  const found = isUncommitted ? hashOfNote(settings.dir, CURRENT_TASK) : undefined;
+  if (found === undefined || found === state.taskPage || !repository.head.commit) return;
+  await repository.stage([CURRENT_TASK]);
+  const message = `${CURRENT_TASK} was edited, and was saved before the harness wrote it anew.`;
+  const ref = await worktree.keep("edited", message, await repository.writeTree());
+  await repository.standOn(repository.head);
+  await worktree.report({ type: "work-kept", message, ref });
+}
+
 /** Takes the repository as a person left it, or throws. It changes no file. */
 export async function admit(run: Run): Promise<void> {
   const { state, store, settings, repository, worktree } = run;
@@ -72,6 +92,7 @@ export async function admit(run: Run): Promise<void> {
   const status = await repository.status();
   await assertClean(run, status);
   run.list = await readListIfAny(settings, worktree.listPath);
+  await keepTaskPage(run, status);
 
   const made = new Set(state.madeIgnored);
   const untouchable = state.isRunning ? state.untouchable : status.ignored.filter((path) => !isUnder(made, path));

@@ -26,7 +26,7 @@ async function start(run: Build, { kind, features }: Job): Promise<void> {
   let slug = slugOf(title ?? description);
   // A clone counts its sprints from 1 again, and has the history files of the original.
   while (existsSync(join(settings.dir, historyPath(sprintName(state.sprints.length + 1, slug))))) slug += "-again";
-  const carried = state.carried?.key === key ? state.carried : undefined;
+  const carried = state.carried.get(key);
   await startSprint(run, slug, { ...common, title: brief(description), featureId: id, carried });
 }
 

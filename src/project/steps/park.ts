@@ -1,4 +1,6 @@
 import { hasAbandonedStep } from "../../core/loop/abandoned.js";
+import { CURRENT_TASK } from "../layout.js";
+import { hashOfNote } from "../notes/files.js";
 import type { Run } from "../run.js";
 import { buildsFeature } from "../state/state.js";
 import type { ProjectEnding } from "../types.js";
@@ -23,5 +25,6 @@ export async function park({ state, store, worktree, repository, app }: Run): Pr
 /** Tells the journal that the call is over, and so that the next finds no crash. */
 export async function rest({ store, worktree, settings }: Run, ending?: ProjectEnding): Promise<void> {
   const abandoned = hasAbandonedStep(settings.dir);
-  await store.record({ type: "run-ended", ending, madeIgnored: worktree.madeIgnored(), abandoned });
+  const taskPage = hashOfNote(settings.dir, CURRENT_TASK);
+  await store.record({ type: "run-ended", ending, madeIgnored: worktree.madeIgnored(), abandoned, taskPage });
 }

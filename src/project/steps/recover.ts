@@ -4,6 +4,8 @@ import { endRecordedProcesses } from "../../core/workdir/processes.js";
 import { setAside, unhide } from "../git/aside.js";
 import type { Head } from "../git/status.js";
 import { workDirOf } from "../layout.js";
+import { FeatureList } from "../list/feature-list.js";
+import { writeNote } from "../notes/files.js";
 import type { Run } from "../run.js";
 import type { SprintEntry } from "../state/state.js";
 import { loadOpenSprint } from "../state/store.js";
@@ -34,9 +36,26 @@ async function mayBeAPersons({ repository, worktree }: Run, found: Head, wasGene
   return follows !== undefined && !(await repository.touches(found.commit, worktree.listPath));
 }
 
+/** The list's text, if all that was done to it is to add unfinished features: that cannot bring "passed" any nearer. */
+async function extendedList({ repository, worktree, settings }: Run): Promise<string | undefined> {
+  const path = join(settings.dir, worktree.listPath);
+  const committed = await repository.git.ask(["cat-file", "blob", `${repository.baseTree}:${worktree.listPath}`]);
+  try {
+    const before = new Map(new FeatureList(path, committed ?? "").features.map(({ key, passes }) => [key, passes]));
+    const { features, text } = await FeatureList.read(path);
+    const added = features.filter(({ key }) => !before.has(key)).length;
+    const isWhole = features.length - added === before.size;
+    const keepsStatuses = features.every(({ key, passes }) => passes === (before.get(key) ?? false));
+    return added > 0 && isWhole && keepsStatuses ? text : undefined;
+  } catch {
+    // A list that cannot be read is put back like any other change.
+    return undefined;
+  }
+}
+
 /**
  * After a crash, brings the project to where a pause would have left it. Whose the uncommitted changes are cannot be
- * known, so they go to a side ref, and none reaches the feature list.
+ * known, so they go to a side ref, and none reaches the feature list, save features added while no generator ran.
  */
 export async function recover(run: Run): Promise<void> {
   const { state, store, repository, worktree, settings } = run;
@@ -60,13 +79,15 @@ export async function recover(run: Run): Promise<void> {
     const message = "After a crash, the files were saved as found. They may hold a person's changes too.";
     await worktree.report({ type: "work-kept", message, ref: await worktree.keep("crash", message, tree) });
   };
-  if (open.closing) {
-    // A changed list is the harness's own write here, as a rule, and so is not reported as tampering.
+  const extended = wasGenerating ? undefined : await extendedList(run);
+  if (open.closing || extended) {
+    // A changed list is a person's here, or as a rule the harness's own write, and so is not reported as tampering.
     await repository.stage([worktree.listPath]);
     await saveAsFound(await repository.writeTree());
     await repository.checkOutPath(worktree.listPath);
   }
   await saveAsFound(await worktree.snapshot());
   await park(run);
+  if (extended) writeNote(settings.dir, worktree.listPath, extended);
   await rest(run);
 }
