@@ -272,6 +272,21 @@ test("carries paused work past a new evaluator and a mend, and counts what it co
   expect([tasks[2]?.handoff.completed, git(dir, "show", "HEAD:half.txt")]).toEqual([["Half"], "half"]);
 });
 
+test.each([".gitignore", ".git/info/exclude"])(
+  "never writes paused work over a file that a person has since listed in %s",
+  async (rules) => {
+    const dir = repository(["a"]);
+    const { run } = project(dir);
+    await run({ build: () => Promise.resolve(write(dir, ".env", "KEY=")).then(down) });
+    write(dir, ".env", "KEY=mine");
+    write(dir, rules, ".env");
+    if (rules === ".gitignore") commitAll(dir, "Ignore .env");
+    const { status, kept } = await run();
+    const place = rules === ".gitignore" ? join(dir, ".env") : kept[0]?.ref;
+    expect([status, read("", place as string)]).toEqual(["passed", "KEY=mine"]);
+  },
+);
+
 test("refuses a sparse checkout by that name", async () => {
   const dir = repository(["a"], { "docs/page.md": "1", "src/main.js": "1" });
   git(dir, "sparse-checkout", "set", "src");

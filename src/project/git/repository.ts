@@ -119,6 +119,11 @@ export class Repository {
     return this.git.ask(["write-tree"], { index });
   }
 
+  async addedPaths(from: string, to: string): Promise<string[]> {
+    const names = await this.git.run(["diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", from, to]);
+    return names.split("\0").filter(Boolean);
+  }
+
   async isSparse(): Promise<boolean> {
     const isSetUp = existsSync(join(this.git.gitDir, "info", "sparse-checkout"));
     return isSetUp && /^S /m.test(await this.git.run(["ls-files", "-t"]));

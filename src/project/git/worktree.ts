@@ -29,7 +29,7 @@ export class Worktree implements Workspace {
   listPath = "";
   /** Names the side refs. */
   label = "start";
-  /** Ignored paths that are a person's. They are never saved, moved or removed, even if .gitignore changes. */
+  /** Ignored paths that are a person's. They are never committed or removed, even if .gitignore changes. */
   untouchable: ReadonlySet<string> = new Set();
   /** As of the last look. */
   lastStatus: Status | undefined;
@@ -87,6 +87,13 @@ export class Worktree implements Workspace {
     return (this.lastStatus?.ignored ?? []).filter((path) => !isUnder(this.untouchable, path));
   }
 
+  /** A person's ignored files that stand where `tree` has one. Git would write over them without a word. */
+  async inTheWayOf(tree: string): Promise<string[]> {
+    if (this.untouchable.size === 0 || tree === this.tree) return [];
+    const added = await this.#repository.addedPaths(this.tree, tree);
+    return added.filter((path) => isUnder(this.untouchable, path) && isThere(join(this.#dir, path)));
+  }
+
   /** The ignored paths that a review does not see. */
   withheld(): string[] {
     const isAllowed = (path: string) => path.split("/").some((name) => this.#options.keepIgnored.includes(name));
@@ -140,6 +147,11 @@ export class Worktree implements Workspace {
       if (this.tree !== before && this.tree !== wanted) {
         const message = `Changes to ${nameSome(strays)} belong to no attempt, and were taken out of the way.`;
         await this.#options.report({ type: "work-kept", message, ref: await this.keep("stray", message) });
+      }
+      for (const path of await this.inTheWayOf(wanted)) {
+        const message = `The ignored file ${path} stood where the sprint has its own, and was moved.`;
+        const ref = setAside(this.#options.stateDir, join(this.#dir, path));
+        await this.#options.report({ type: "work-kept", message, ref });
       }
       await this.#repository.checkOut(wanted);
       this.tree = wanted;

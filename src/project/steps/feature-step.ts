@@ -57,7 +57,8 @@ function builderOf(run: Build, job: FeatureSprint): Generator<unknown> {
 /** Brings back what the sprint had made, or what it takes over from one that was superseded. Resolves to the handoff. */
 async function unpark(run: Build, { entry, state }: OpenSprint): Promise<HandoffUpdate> {
   const { carried, parked } = entry;
-  const inherited = carried && state.sprintId === "" && (await run.repository.carryOver(carried.work, carried.base));
+  const merged = carried && state.sprintId === "" && (await run.repository.carryOver(carried.work, carried.base));
+  const inherited = merged && (await run.worktree.inTheWayOf(merged)).length === 0 && merged;
   const tree = inherited || parked?.tree;
   if (tree) await run.worktree.restore(tree);
   if (parked) await run.store.record({ type: "sprint-resumed" });
