@@ -7,6 +7,7 @@ export {
   readBatch,
   runBatch,
 } from "./batch/index.js";
+export type { BatchStop } from "./batch/options.js";
 export { check } from "./compose/check.js";
 export { mapOutput } from "./compose/map-output.js";
 export { route } from "./compose/route.js";

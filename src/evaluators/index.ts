@@ -1,4 +1,3 @@
-export type { Sources } from "../models/material.js";
 export { type CommandOptions, command } from "./command.js";
 export { type FileOptions, file } from "./file.js";
 export { type JsonSchemaOptions, jsonSchema } from "./json-schema.js";

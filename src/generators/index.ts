@@ -1,4 +1,3 @@
-export type { Sources } from "../models/material.js";
 export { type CommandGeneratorOptions, type CommandResult, commandGenerator } from "./command-generator.js";
 export { type CommandModelOptions, commandModel } from "./command-model.js";
 export { type FallbackOptions, fallback } from "./fallback.js";

@@ -2,5 +2,5 @@ export { type ProgressListener, type ProgressOptions, progress } from "./progres
 export { type ReportOptions, writeReport } from "./report/write-report.js";
 export { formatStatus } from "./status/format-status.js";
 export { readStatus } from "./status/read-status.js";
-export type { Status } from "./status/types.js";
+export type { BatchStatus, ProjectStatus, SprintStatus, Status } from "./status/types.js";
 export { type TracesListener, type TracesOptions, traces } from "./traces/traces.js";

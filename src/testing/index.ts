@@ -33,4 +33,4 @@ export type { Script, Scripted } from "./script.js";
 export { type EvaluatorStep, scriptedEvaluator } from "./scripted-evaluator.js";
 export { type GeneratorStep, scriptedGenerator } from "./scripted-generator.js";
 export { type ModelCall, type ModelStep, scriptedModel } from "./scripted-model.js";
-export { crashAt, type EventChoice, stopAt } from "./stop-at.js";
+export { crashAt, stopAt } from "./stop-at.js";

@@ -6,28 +6,43 @@ import type { SprintEvent } from "../core/journal/events.js";
 import type { SprintOptions } from "../core/loop/options.js";
 import { runSprint } from "../core/loop/run-sprint.js";
 import { readSprint, type SprintRecord } from "../core/read-sprint.js";
-import { aFunction, parseOptions } from "../core/validate.js";
+import { abortSignal, aFunction, parseOptions } from "../core/validate.js";
 import { LOCK } from "../core/workdir/lock.js";
 
-/** The first event of this type, or the first for which the function returns true. */
-export type EventChoice = SprintEvent["type"] | ((event: SprintEvent) => boolean);
+/** The events that `runSprint` itself writes. */
+type RunEventType = Exclude<SprintEvent["type"], "answered" | "purged">;
 
-const TYPES = [
-  ...["sprint-started", "run-started", "taken-over", "contract-message", "contract-set", "generation-started"],
-  ...["checkpoint", "context-reset", "note", "usage", "generation-finished", "review-started", "review-incomplete"],
-  ...[
-    "generation-held",
-    "review-finished",
-    "step-failed",
-    "step-interrupted",
-    "files-parked",
-    "files-set-aside",
-    "sprint-ended",
-  ],
-];
+/** The first event of this type, or the first for which the function returns true. */
+type EventChoice = RunEventType | ((event: SprintEvent) => boolean);
+
+// A record, so that the compiler notices a type that is missing.
+const TYPES = Object.keys({
+  "sprint-started": true,
+  "run-started": true,
+  "taken-over": true,
+  "contract-message": true,
+  "contract-set": true,
+  "generation-started": true,
+  checkpoint: true,
+  "context-reset": true,
+  note: true,
+  usage: true,
+  "generation-held": true,
+  "generation-finished": true,
+  "review-started": true,
+  "review-incomplete": true,
+  "review-finished": true,
+  "step-failed": true,
+  "step-interrupted": true,
+  "files-parked": true,
+  "files-set-aside": true,
+  "sprint-ended": true,
+} satisfies Record<RunEventType, true>);
 const choiceSchema = z.union([z.enum(TYPES), aFunction<(event: SprintEvent) => boolean>()], {
   error: `use a function, or one of ${TYPES.join(", ")}`,
 });
+// Only the two that are wrapped here; runSprint checks the rest.
+const wrappedSchema = z.looseObject({ signal: abortSignal.optional(), onEvent: aFunction().optional() });
 
 function matcherFor(functionName: string, choice: EventChoice): (event: SprintEvent) => boolean {
   const valid = parseOptions(functionName, choiceSchema, choice, "event");
@@ -58,6 +73,7 @@ export async function crashAt<Output>(
   options: SprintOptions<Output>,
 ): Promise<SprintRecord<Output>> {
   const matches = matcherFor("crashAt", event);
+  parseOptions("crashAt", wrappedSchema, options);
   const crash = new AbortController();
   try {
     const { status } = await runSprint({

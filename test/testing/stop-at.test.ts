@@ -35,3 +35,10 @@ it("crashAt rejects when the event never comes, and both refuse an unknown type"
   await expect(crashAt(({ attempt }) => attempt === 2, options)).rejects.toThrow("ended as passed without");
   expect(() => stopAt("generated")).toThrow(/event is "generated"; use a function, or one of/);
 });
+
+it("crashAt names a bad option that it would otherwise wrap", async () => {
+  const options = { ...sprintIn(), generator: scriptedGenerator(["one"]), evaluator: scriptedEvaluator(["pass"]) };
+  await expect(crashAt("usage")).rejects.toMatchObject({ code: "INVALID_OPTIONS" });
+  await expect(crashAt("usage", { ...options, signal: 1 })).rejects.toThrow("crashAt: signal is 1");
+  await expect(crashAt("usage", { ...options, onEvent: "log" })).rejects.toThrow('crashAt: onEvent is "log"');
+});
