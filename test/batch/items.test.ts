@@ -1,7 +1,8 @@
 import { getEventListeners } from "node:events";
-import { readdirSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { answerSprint, purgeSprint, runBatch } from "harness-kit";
+import { readStatus, writeReport } from "harness-kit/observe";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { allTextIn, batchOf, gate, ids, itemsIn, NONE } from "./support.js";
 
@@ -62,12 +63,31 @@ test("a repeated or missing id is errored, and the first item keeps its result",
   const { run, root, calls, outcomes } = batchOf();
   expect((await run(["7", 7, "b", undefined, "b"])).counts).toEqual({ ...NONE, passed: 2, errored: 3 });
   expect(calls.sort()).toEqual(["7", "b"]);
-  expect(outcomes.flatMap(({ error }) => error?.message ?? [])).toEqual([
-    expect.stringContaining('"7" is repeated'),
+  expect(outcomes.flatMap(({ error }) => error?.message ?? []).sort()).toEqual([
     expect.stringContaining("id(item) is missing"),
+    expect.stringContaining('"7" is repeated'),
     expect.stringContaining('"b" is repeated'),
   ]);
-  expect((await itemsIn(root)).map(({ status }) => status)).toEqual(["passed", "passed"]);
+  const onDisk = async () => (await itemsIn(root)).map(({ id, status }) => `${id} ${status}`);
+  expect(await onDisk()).toEqual(["7 passed", "b passed", "7 errored", "b errored"]);
+});
+
+test("a repeated id shows in the status and the report until a whole run has it only once", async () => {
+  const { run, root } = batchOf({ concurrency: 1 });
+  const open = async () => (await readStatus(root)).open;
+  const repeat = { id: "a", status: "errored", message: expect.stringContaining('"a" is repeated') };
+  await run(["a", "a", "a"]);
+  expect(await open()).toMatchObject([repeat]);
+  const out = join(dirname(root), "report.html");
+  await writeReport(root, { out });
+  expect(readFileSync(out, "utf8")).toContain("is repeated");
+
+  const stop = new AbortController();
+  await run(["a", "b", "a"], { signal: stop.signal, onResult: () => stop.abort() });
+  await run(["b"]);
+  expect(await open()).toMatchObject([repeat]);
+  await run(["a", "b"]);
+  expect(await open()).toEqual([]);
 });
 
 test("reads an item only when a place is free, and holds the place until onResult is done", async () => {

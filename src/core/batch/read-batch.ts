@@ -5,6 +5,7 @@ import { pathSchema } from "../loop/options.js";
 import { readSprint, type SprintRecord } from "../read-sprint.js";
 import { parseOptions } from "../validate.js";
 import { directoryNamesIn, type ItemError, readError, readId } from "./item-files.js";
+import { readRepeatedId, repeatedId, repeatedNamesIn } from "./repeats.js";
 import { isBatch, SPRINTS } from "./root.js";
 
 const READ_AHEAD = 8;
@@ -12,7 +13,7 @@ const READ_AHEAD = 8;
 /** One item of a batch, as the disk has it. */
 export type BatchItem<Output = unknown> = { id: string; workDir: string } & (
   | { status: SprintRecord["status"]; record: SprintRecord<Output>; error?: undefined }
-  /** Its latest run threw, or it cannot be read. `record` is what earlier runs left, if anything. */
+  /** Its latest run threw, it cannot be read, or it repeats an id. `record` is what earlier runs left, if anything. */
   | { status: "errored"; record?: SprintRecord<Output>; error: ItemError }
 );
 
@@ -37,6 +38,7 @@ async function readItem<Output>(workDir: string): Promise<BatchItem<Output> | ty
 /**
  * Every item that has begun or errored under `root`, a few at a time, in the order of their directories' names. It
  * takes no lock and changes nothing, so it works while the batch runs. An item that cannot be read is `errored`.
+ * Last comes one more `errored` entry for each repeated id, with the `workDir` of the item that was run.
  * The first step of the iteration throws `NOT_FOUND` if `root` is no batch, or `STATE_DAMAGED` or `STATE_TOO_NEW`.
  */
 export async function* readBatch<Output = unknown>(root: string): AsyncGenerator<BatchItem<Output>> {
@@ -46,4 +48,11 @@ export async function* readBatch<Output = unknown>(root: string): AsyncGenerator
   }
   const read = (name: string) => readItem<Output>(join(directory, SPRINTS, name));
   yield* pMapIterable(directoryNamesIn(directory).sort(), read, { concurrency: READ_AHEAD });
+  for (const name of repeatedNamesIn(directory).sort()) {
+    const workDir = join(directory, SPRINTS, name);
+    const id = readRepeatedId(workDir);
+    if (id === undefined) continue;
+    const { message, code } = repeatedId(id);
+    yield { id, workDir, status: "errored", error: { message, code } };
+  }
 }

@@ -1,4 +1,3 @@
-import { basename } from "node:path";
 import { HarnessError, messageOf } from "../errors.js";
 import { NO_USAGE } from "../usage.js";
 import { show } from "../validate.js";
@@ -6,6 +5,7 @@ import type { Batch } from "./batch.js";
 import { hasJournal } from "./item-files.js";
 import type { BatchResult, BatchStop } from "./options.js";
 import { isStillOwned } from "./owner.js";
+import { Repeats, repeatedId } from "./repeats.js";
 import { asError, errored, type Job, runItem, workDirFor } from "./run-item.js";
 import { Tally } from "./tally.js";
 
@@ -21,7 +21,7 @@ export class Scheduler {
   readonly #batch: Batch;
   readonly #tally: Tally;
   readonly #items: AsyncGenerator<unknown>;
-  readonly #seen = new Set<string>();
+  readonly #repeats = new Repeats();
   readonly #locked = new Set<Job>();
   readonly #ready: Work[] = [];
   #source: "idle" | "reading" | "ended" = "idle";
@@ -54,6 +54,7 @@ export class Scheduler {
     // Closing queues behind a read, which may never return.
     if (this.#source !== "reading") await closed;
     const stopped = this.#sourceFailure ?? batch.stopped ?? batch.cutShortBy;
+    if (!stopped) this.#repeats.unmarkMended(batch.settings.root);
     return { ...this.#tally.result, ...(stopped && { stopped }) };
   }
 
@@ -90,19 +91,15 @@ export class Scheduler {
     this.#wake();
   }
 
-  #admit(item: unknown): Promise<void> {
+  async #admit(item: unknown): Promise<void> {
     const { settings } = this.#batch;
     let id: string | undefined;
     try {
       id = checkedId(settings.id(item));
       const workDir = workDirFor(settings.root, id);
-      const name = basename(workDir);
-      if (this.#seen.has(name)) {
-        const message = `runBatch: the id ${show(id)} is repeated, and only its first item is run; give each its own.`;
-        throw new HarnessError("INVALID_OPTIONS", message);
-      }
-      this.#seen.add(name);
-      return this.#attempt({ id, item, workDir });
+      if (this.#repeats.isFirst(workDir)) return this.#attempt({ id, item, workDir });
+      await this.#repeats.mark(workDir, id);
+      throw repeatedId(id);
     } catch (thrown) {
       const outcome = { id, item, status: "errored", stored: false, error: asError(thrown) } as const;
       return this.#tally.add({ outcome, usage: NO_USAGE });
