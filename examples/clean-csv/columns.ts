@@ -54,6 +54,8 @@ function kindOf(key: string, cells: Cell[]): Pick<Column, "kind" | "remark"> {
   const isCode =
     CODE_NAME.test(key) ||
     (!AMOUNT_NAME.test(key) && texts.some((text) => CODE.test(text))) ||
+    // A seat or a well such as 2E3. Programs write exponents with a sign or a point.
+    (!AMOUNT_NAME.test(key) && texts.every((text) => /^\d+E\d+$/.test(text))) ||
     (/(^|_)id$/.test(key) && !texts.every((text) => /^\d+(\.0)?$/.test(text)));
   if (isCode) return { kind: "text" };
 

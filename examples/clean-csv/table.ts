@@ -1,6 +1,6 @@
 import Papa from "papaparse";
 import { type Options, Refusal } from "./options.js";
-import { isDate, isNumber, NO_VALUE, quote } from "./spellings.js";
+import { isDate, isNumber, NO_VALUE, quote, readNumber } from "./spellings.js";
 
 export interface Row {
   /** Where it starts in the file, from 1. */
@@ -20,10 +20,21 @@ export interface Table {
 
 export const TOTALS = "a totals row";
 const TOTALS_LABEL = /^((grand |sub[- ]?)?tota(ls?|le|al)|sum|summe|gesamt|итого|合计|合計):?$/i;
+/** An email or web address, a date with a time, or a phone number. No column is called that. */
+const NEVER_A_NAME =
+  /^([^\s@]+@[\w-]+\.[\w.-]+$|https?:\/\/|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[T ]\d\d?:\d\d|\+?\(?\d{3}\)?[- ]\d{3}-\d{4}$)/;
 
 const filled = ({ cells }: Row): string[] => cells.filter(Boolean);
-const isValue = (cell: string): boolean => isNumber(cell) || isDate(cell);
+const isValue = (cell: string): boolean => isNumber(cell) || isDate(cell) || NEVER_A_NAME.test(cell);
 export const quoteRow = (row: Row): string => quote(filled(row).join(" | "));
+
+/** A spreadsheet that writes decimal commas saves a single column with no separator and no quotes. */
+function isOneColumnOfDecimals(text: string): boolean {
+  const [name = "", ...cells] = text.split("\n").flatMap((line) => line.trim() || []);
+  const fit = cells.every((cell) => readNumber(cell, ",") !== undefined || NO_VALUE.test(cell));
+  // If every line has a comma, they may as well be pairs of numbers below a title.
+  return fit && !name.includes(",") && cells.some((cell) => /\.|^[^,]*$/.test(cell));
+}
 
 /** The one that splits the most rows alike. Papa's own guess is misled by titles and decimal commas. */
 function separatorOf(text: string): string {
@@ -35,6 +46,7 @@ function separatorOf(text: string): string {
     return { delimiter, score: Math.max(0, ...alike) };
   });
   const best = scored.reduce((a, b) => (b.score > a.score ? b : a));
+  if (best.delimiter === "," && isOneColumnOfDecimals(text)) return ";";
   return best.score > 0 ? best.delimiter : ",";
 }
 
@@ -85,7 +97,10 @@ function findHeader(rows: Row[]): Row {
   if (!hasValues(header) && !hasRival) return header;
   throw new Refusal(
     `Line ${header.line}, ${quoteRow(header)}, may be a record or the header. ` +
-      "Pass --header-line N for the line that names the columns, or --header-line 0 if none does.",
+      "Pass --header-line N for the line that names the columns, or --header-line 0 if none does." +
+      (above?.cells.length === 1 && /^-?\d+,\d+$/.test(header.cells.join())
+        ? ' If it is one number with a decimal comma, pass --separator ";".'
+        : ""),
   );
 }
 
@@ -93,7 +108,11 @@ function isUnitsRow(row: Row, next: Row | undefined): boolean {
   const units = filled(row).filter((cell) => !/^-+$/.test(cell));
   if (units.length === 0) return true;
   const isUnit = (cell: string) => /^[([]\D+[)\]]$/.test(cell) || (!/\d/.test(cell) && isNumber(`1 ${cell}`));
-  return units.every(isUnit) && row.cells.some((cell, index) => isUnit(cell) && isValue(next?.cells[index] ?? ""));
+  const isOverValue = (index: number) => isValue(next?.cells[index] ?? "");
+  // No list holds every unit, so beside a known one, any short word above a number counts: °C, hPa.
+  const fits = (cell: string, index: number) =>
+    /^-*$/.test(cell) || isUnit(cell) || (/^\D{1,6}[23]?$/.test(cell) && isNumber(next?.cells[index] ?? ""));
+  return row.cells.every(fits) && row.cells.some((cell, index) => isUnit(cell) && isOverValue(index));
 }
 
 function whyLeftOut(row: Row, names: string[], isFirst: boolean, next: Row | undefined): string | undefined {
@@ -121,10 +140,11 @@ function widthOf(records: Row[], names: string[]): number {
   );
   if (!ragged) return records.reduce((width, { cells }) => Math.max(width, used(cells)), used(names));
   const other = ragged === model ? `the header has ${names.length}` : `line ${model.line} has ${model.cells.length}`;
+  const cells = `${ragged.cells.length} ${ragged.cells.length === 1 ? "cell" : "cells"}`;
   const padding =
     ragged.cells.length < names.length ? " If short rows only lack their last cells, pass --pad-rows." : "";
   throw new Refusal(
-    `Line ${ragged.line}, ${quoteRow(ragged)}, has ${ragged.cells.length} cells, but ${other}. Give each column ` +
+    `Line ${ragged.line}, ${quoteRow(ragged)}, has ${cells}, but ${other}. Give each column ` +
       `one cell, put quotes around a value that holds the separator, or pass --drop-line ${ragged.line}.${padding}`,
   );
 }

@@ -116,6 +116,9 @@ test.each([
     ",a,A,__proto__\n0,007,+4915112345678,12345678901234567890",
     [{ column_1: 0, a: "007", a_3: "+4915112345678", proto: "12345678901234567890" }],
   ],
+  ["well\n1E5\n2E3", [{ well: "1E5" }, { well: "2E3" }]],
+  ["amount\n1,5\n2,25\n3", [{ amount: 1.5 }, { amount: 2.25 }, { amount: 3 }]],
+  ["place,temp,pressure\n,°C,hPa\nroof,21.5,1013", [{ place: "roof", temp: 21.5, pressure: 1013 }]],
   ['name\n"two\nlines"\nTotal', [{ name: "two\nlines" }, { name: "Total" }]],
   [
     "when,took,ok\n1/2/24,1h30,Yes\n3/4/24,2h15,0",
@@ -130,6 +133,13 @@ test.each([
 
 test.each([
   ["a,day\nx,01/02/2024", /Line 2: "01\/02\/2024".*--dates dmy/, "--dates mdy", [{ a: "x", day: "2024-01-02" }]],
+  ["amount\n1,5\n2,25", /Line 2.*--separator ";"/, "--separator ;", [{ amount: 1.5 }, { amount: 2.25 }]],
+  [
+    "al@a.example\nbo@a.example",
+    /Line 1.*--header-line 0/,
+    "--header-line 0",
+    [{ column_1: "al@a.example" }, { column_1: "bo@a.example" }],
+  ],
   ["a,size\nx,1.234", /Line 2: "1.234".*--decimal comma/, "--decimal comma", [{ a: "x", size: 1234 }]],
   [
     "day\n25.01.2024\n01/02/2024",
@@ -200,6 +210,8 @@ test.each([
 
 test.each([
   ["", /is empty/],
+  ["2024-03-01T10:00:00Z,open\n2024-03-01T11:00:00Z,shut", /Line 1.*may be a record or the header/],
+  ["Al,(415) 555-0101\nBo,(415) 555-0102", /Line 1.*may be a record or the header/],
   [HEADER, /no records below the header/],
   [Buffer.from("name\nZoë", "latin1"), /not UTF-8/],
   ['a,b\n"two\nlines",1\nx,2,3\ny,4\nz,5', /Line 4, "x \| 2 \| 3", has 3 cells/],
