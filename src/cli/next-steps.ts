@@ -78,9 +78,12 @@ export function nextSteps(status: Status, invocation: Invocation | undefined): N
   const resume = (why: string, raise?: boolean) => goOn(status, invocation, why, raise);
   if (status.kind === "batch") {
     const [first] = status.open;
+    // An id that a terminal would not show as it is cannot be pasted back. Its directory can.
+    const answersTo = ({ id, workDir }: (typeof status.open)[number]) =>
+      workDir && /\p{C}/u.test(id) ? answers(workDir, true) : answers(status.dir, true, `--item=${id}`);
     const isUnfinished = status.open.some((item) => item.status !== "failed" && item.reason !== "needs-human");
     return [
-      ...(first?.reason === "needs-human" ? answers(status.dir, true, `--item=${first.id}`) : []),
+      ...(first?.reason === "needs-human" ? answersTo(first) : []),
       ...(isUnfinished && status.status !== "running" ? [resume("To finish the rest")] : []),
       report,
     ];

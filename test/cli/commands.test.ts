@@ -1,8 +1,11 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { readSprint } from "harness-kit";
+import { readStatus } from "harness-kit/observe";
 import { mockClaude } from "harness-kit/testing";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { nextSteps } from "../../src/cli/next-steps.js";
+import { batchOf } from "../batch/support.js";
 import { contentsOf, driftingBatch } from "../observe/support.js";
 import { folderWith } from "./support.js";
 
@@ -154,6 +157,13 @@ test("answer finds an item of a batch by its id, and report writes a file", asyn
   expect((await cli("answer", "calls", "accept", "--item", "call-4")).code).toBe(0);
   expect((await cli("report", "calls", "--out", "calls.html")).code).toBe(0);
   expect(readFileSync(join(cwd, "calls.html"), "utf8")).toContain("4 passed, 1 accepted");
+});
+
+test("an item whose id cannot be pasted is answered by its directory", async () => {
+  const { root, run, outcomes } = batchOf({ work: () => "bad", options: () => ({ onExhausted: "ask" }) });
+  await run(["call\u001b1"]);
+  const [accept] = nextSteps(await readStatus(root), undefined);
+  expect(accept.command).toContain(`harness-kit answer ${outcomes[0].workDir} accept`);
 });
 
 test("project plans and builds with an agent command, and answer finds the feature that waits", async () => {

@@ -50,6 +50,8 @@ describe("the same task, however it is typed", () => {
     ["a table", under("| # | Criterion |\n|---|:--|\n| 1 | It rhymes |\n| 2 | It has four lines |")],
     ["a comment", under(`<!--\n- old\n\n- older\n-->\n${LIST}`)],
     ["a line that introduces the list", under(`All of the following:\n${LIST}`)],
+    ["thanks at the end", under(`${LIST}\nThanks!`)],
+    ["a second section of criteria", under("- It rhymes\n\n## Additional requirements\n- It has four lines")],
     ["Windows line ends", under(LIST).replaceAll("\n", "\r\n")],
     ["old Mac line ends", under(LIST).replaceAll("\n", "\r")],
     ["front matter", `---\ntitle: x\ntags:\n  - a\n---\n${under(LIST)}`],

@@ -9,6 +9,7 @@ const MAX_BYTES = 200_000;
 const ID_PREFIX = /^(`+) ?(.+?) ?\1: (.+)$/s;
 const REMARKS = /\s*[([](?:(optional)|(?:(optional); )?score ([\d.e-]+) or more)[)\]]\.?$/i;
 const OPTIONAL_PREFIX = /^(?:[([]optional[)\]]:?|optional:)\s+/i;
+const SIGN_OFF = /^((many )?thanks|thank you|cheers|good luck)( in advance| a lot| very much)?\P{L}*$/iu;
 
 export interface TaskFile {
   contract: SprintContract;
@@ -70,6 +71,7 @@ function itemsOf(section: Section, source: string, context: string[], notices: s
     const { node, line, words } = block;
     const last = items.at(-1);
     const place = `Line ${line} (${quoted(words)}), under ${quoted(name)},`;
+    if (node.type === "paragraph" && !block.items && hasList && SIGN_OFF.test(words)) return;
     if (block.items) {
       if (words) lead = [words];
       block.items.forEach(add);

@@ -5,7 +5,7 @@ const NAMES: Record<SectionKind, RegExp> = {
   objective: /^(the )?(objectives?|goals?|task|brief|description|summary|overview|purpose)$/,
   optional: /^(optional( criteria| requirements)?|nice to haves?|stretch goals?|bonus)$/,
   criteria:
-    /^((acceptance|success|completion|evaluation|review|required|exit|done|the) )?(criteri(a|on|as|ons)|requirements?|check ?list|checks)$|^((it is |it's )?done (when|means)|definition of done|must haves?|acceptance( tests)?|required|(non )?functional requirements)$/,
+    /^((acceptance|success|completion|evaluation|review|required|exit|done|the|pass|passing|grading|quality|technical|additional|other|more|further|extra|key|main|core|general) )?(criteri(a|on|as|ons)|requirements?|check ?list|checks)$|^((it is |it's )?done (when|means)|definition of done|must haves?|acceptance( tests)?|required|(non )?functional requirements)$/,
   constraints: /^(constraints?|restrictions)$/,
   context: /^(notes?|context|background|hints?|tips?|examples?|references?|links|out of scope|non goals?)$/,
 };
