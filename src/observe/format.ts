@@ -41,6 +41,11 @@ export function oneLine(text: string, maxLength = 200): string {
   return isCut ? `${characters.slice(0, maxLength - 1).join("")}…` : characters.join("");
 }
 
+/** An objective as a title, without the sections that a task.md adds below it. */
+export function titleOf(objective: string, maxLength?: number): string {
+  return oneLine(objective.trim().split(/\n\n#{1,6} /, 1)[0] as string, maxLength);
+}
+
 /** One word of a command that a person will paste into a shell. */
 export function shellWord(word: string): string {
   if (/^[\w@%+=:,./-]+$/.test(word)) return word;

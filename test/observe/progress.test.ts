@@ -29,6 +29,13 @@ afterEach(() => {
   vi.unstubAllEnvs();
 });
 
+test("the first line names the task without the sections below it", async () => {
+  const stream = screen();
+  const contract = { objective: "A menu\n\n## Out of scope\n\n- prices", criteria: [{ id: "a", description: "a" }] };
+  await failing(tempDir(), "no", { contract, onEvent: progress({ stream }) });
+  expect(stream.text).toMatch(/^A menu \(1 criterion\)$/m);
+});
+
 test("a pipe gets plain lines with the attempt, criteria passing, spend and time", async () => {
   const stream = screen();
   await eventfulSprint(tempDir(), progress({ stream }));

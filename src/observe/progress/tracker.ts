@@ -4,7 +4,7 @@ import type { SprintRecord } from "../../core/read-sprint.js";
 import type { Review, ReviewItem } from "../../core/roles.js";
 import { plural } from "../../core/text.js";
 import { addUsage, NO_USAGE, type UsageTotal } from "../../core/usage.js";
-import { dollars, duration, oneLine, spend } from "../format.js";
+import { dollars, duration, oneLine, spend, titleOf } from "../format.js";
 import { explain, ROLES } from "../wording.js";
 import type { Line } from "./screen.js";
 
@@ -54,7 +54,7 @@ export class Tracker {
         return [];
       case "contract-set": {
         const { objective, criteria } = event.contract;
-        return [{ text: `${oneLine(objective, 100)} (${plural(criteria.length, "criterion", "criteria")})` }];
+        return [{ text: `${titleOf(objective, 100)} (${plural(criteria.length, "criterion", "criteria")})` }];
       }
       case "generation-started":
       case "review-started":

@@ -1,5 +1,5 @@
 import { plural } from "../../core/text.js";
-import { count, dollars, duration, oneLine, spend } from "../format.js";
+import { count, dollars, duration, oneLine, spend, titleOf } from "../format.js";
 import { answerInWords, countsInWords, spendByRole } from "../wording.js";
 import type { BatchStatus, OpenItem, ProjectStatus, SprintStatus, Status } from "./types.js";
 
@@ -57,7 +57,7 @@ function sprintParts(sprint: SprintStatus): string[] {
   return [
     facts([
       ["Error", sprint.error?.message],
-      ["Task", objective && oneLine(objective)],
+      ["Task", objective && titleOf(objective)],
       ["Step", isUnfinished && step && `the ${step.name} of attempt ${step.attempt}`],
       ["Attempts", `${attempts}${best ?? ""}`],
       ["Cost", spend(usage) === "$0.00" ? "$0.00 reported" : `${spend(usage)}${cap}${roles && ` (${roles})`}`],
