@@ -16,8 +16,7 @@ describe.skipIf(!hasChromium)("browser checks", () => {
         "body{overflow-x:hidden}",
       ),
       "wrapped.html": html(
-        '<div style="overflow-x:hidden"><h1>Shop</h1><p id="cut" style="white-space:nowrap">Words that go on and on past the edge of any small phone, and then some more</p></div>',
-        "body{margin:0}",
+        '<div style="overflow-x:hidden"><h1>Shop</h1><p id="cut" style="white-space:nowrap">Words that go on and on past the edge of any small phone, and then some more</p><nav id="bar" style="position:fixed;width:700px;text-align:right">Cart</nav></div>',
       ),
       "pseudo.html": html('<p id="owner">Hi</p>', '#owner::after{content:"";display:block;width:600px;height:5px}'),
       "fine.html": html(`<div style="overflow-x:auto"><table style="width:900px"><td>Cell</table></div>
@@ -31,7 +30,7 @@ describe.skipIf(!hasChromium)("browser checks", () => {
     );
     expect(results["word.html"].evidence).toContain("the text in p#long");
     expect(results["hidden.html"].evidence).toMatch(/p#cut.*cut off/);
-    expect(results["wrapped.html"].evidence).toMatch(/p#cut.*cut off/);
+    expect(results["wrapped.html"].evidence).toMatch(/nav#bar.*cut off\n.*p#cut.*cut off/);
     expect(results["pseudo.html"].evidence).toContain("p#owner");
     expect(results["fine.html"]).toEqual({ status: "pass", evidence: "Nothing sticks out at 375px, 768px, 1280px." });
   });
@@ -68,11 +67,14 @@ describe.skipIf(!hasChromium)("browser checks", () => {
   });
 
   it("accessible reads from pixels the contrast that axe cannot decide, and passes nothing undecided", async () => {
-    const onGradient = (colour) =>
-      html(`<p style="color:${colour};background:linear-gradient(#fff,#ddd)">Some words</p>`);
+    const onGradient = (colour, more = "") =>
+      html(`<p style="color:${colour};background:linear-gradient(#fff,#ddd)">Some words</p>${more}`);
     const pages = {
       "faint.html": onGradient("#eee"),
-      "dark.html": onGradient("#000"),
+      "dark.html": onGradient(
+        "#000",
+        '<button aria-haspopup="dialog" aria-controls="d">Open</button><dialog id="d"></dialog><table><thead><tr><th>Name<th>Price<tbody></table>',
+      ),
       "doubt.html": html('<input aria-label="Name" aria-describedby="nowhere">'),
     };
     const results = await onPages(site(pages), Object.keys(pages), accessible());

@@ -1,4 +1,3 @@
-import type { AxeBuilder } from "@axe-core/playwright";
 import { z } from "zod";
 import { someText } from "../../core/contract.js";
 import { StepError } from "../../core/errors.js";
@@ -8,6 +7,7 @@ import { inPage } from "../in-page.js";
 import { selectors } from "../options.js";
 import { unlessBlank } from "./blank.js";
 import { contrast } from "./contrast.js";
+import { type Rule, stillUndecided } from "./undecided.js";
 
 /** The options of `accessible`. */
 export interface AccessibleOptions extends CheckOptions {
@@ -33,8 +33,6 @@ const shape = {
 };
 
 const oneLine = (text: string) => clip(text, 400).replace(/\s*\n\s*/g, " ");
-
-type Rule = Awaited<ReturnType<AxeBuilder["analyze"]>>["violations"][number];
 
 function describeRule({ id, help, nodes }: Rule): string {
   const shown = nodes.slice(0, ELEMENTS_PER_RULE).map(({ target, html }) => `${target.join(" ")} ${oneLine(html)}`);
@@ -76,8 +74,7 @@ export function accessible(options: AccessibleOptions = {}): BrowserCheck {
         const measured = await contrast({ exclude }).run(page, visit);
         if (typeof measured !== "object" || measured.status !== "pass") return measured;
       }
-      // "bypass" is about blocks that repeat from page to page, which one page cannot show.
-      const open = incomplete.filter(({ id }) => id !== "color-contrast" && id !== "bypass");
+      const open = await stillUndecided(page, incomplete);
       if (open.length === 0) return { status: "pass", evidence };
       const doubts = `${evidence} It could not decide:\n${listed(open.map(describeRule))}`;
       if (undecided === "pass") return { status: "pass", evidence: doubts };

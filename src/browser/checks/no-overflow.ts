@@ -41,7 +41,7 @@ async function findOverflow(dom: Dom, most: number) {
   const [first, last] = [texts[0], texts.at(-1)].map((text) => text && dom.parentOf(text));
   for (const each of first && last ? dom.lineage(first).filter((one) => dom.lineage(last).includes(one)) : []) {
     const hides = /hidden|clip/.test(overflowOf(each)) && getComputedStyle(each).textOverflow === "clip";
-    if (hides && each.clientWidth >= width) wrappers.add(each);
+    if (hides && each.clientWidth >= Math.min(width, (document.body ?? root).clientWidth)) wrappers.add(each);
   }
   const isContained = (element: Element | null) =>
     element !== null && dom.containers(element).some((each) => !wrappers.has(each) && overflowOf(each) !== "visible");
@@ -59,7 +59,10 @@ async function findOverflow(dom: Dom, most: number) {
     if (excess(box) < 0.5 || box.width === 0) continue;
     const isFixed = dom.lineage(element).some((each) => getComputedStyle(each).position === "fixed");
     const matters = element.matches('input, select, textarea, button, table, video, img:not([alt=""])');
-    const counts = (widensPage(box) && !isFixed) || (isCutOff(box) && matters && isShown(element));
+    // No scrolling brings the far end of a fixed bar on view.
+    const isWideBar =
+      getComputedStyle(element).position === "fixed" && box.width > width && element.textContent?.trim();
+    const counts = (widensPage(box) && !isFixed) || (isCutOff(box) && (matters || isWideBar) && isShown(element));
     const holder = getComputedStyle(element).position === "fixed" ? null : dom.parentOf(element);
     if (counts && !isContained(holder)) note(element, box, "");
   }
