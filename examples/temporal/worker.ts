@@ -1,7 +1,7 @@
 // Start a server (temporal server start-dev), then any number of these: npx tsx examples/temporal/worker.ts [root]
 import { NativeConnection } from "@temporalio/worker";
 import { check } from "harness-kit";
-import { createSprintWorker } from "harness-kit/temporal";
+import { sprintWorker } from "harness-kit/temporal";
 
 /** Your own store fits here. Temporal carries only the id. */
 const transcripts = new Map([
@@ -10,7 +10,7 @@ const transcripts = new Map([
 ]);
 
 const connection = await NativeConnection.connect({ address: process.env.TEMPORAL_ADDRESS ?? "127.0.0.1:7233" });
-const worker = await createSprintWorker<string>({
+const worker = await sprintWorker<string>({
   root: process.argv[2] ?? "work/temporal",
   temporal: { connection },
   sprint: (id) => {

@@ -48,7 +48,7 @@ function identityOfCheck(check: AnyCheck | undefined): unknown {
  * An app that will not start or load is `fail`; no Chromium, or a `url` that is down, is `error`. Throws
  * `INVALID_OPTIONS` at once for bad options.
  */
-export function browser(options: BrowserOptions): Evaluator<unknown> {
+export function browser<Output = unknown>(options: BrowserOptions): Evaluator<Output> {
   const { check: fallback, checks: _, ...app } = parseOptions("browser", schema, options);
   const { checks } = options;
   if (typeof checks !== "function" && (checks !== undefined || !fallback)) {

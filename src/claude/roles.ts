@@ -35,6 +35,6 @@ export const claudeGenerator = ((options: unknown = {}) =>
   (() => Generator<string>);
 
 /** `modelJudge` over `claudeModel`, with the options of both. */
-export function claudeJudge(options: ClaudeJudgeOptions = {}): Evaluator<unknown> {
+export function claudeJudge<Output = unknown>(options: ClaudeJudgeOptions = {}): Evaluator<Output> {
   return modelJudge(overClaude(parseOptions("claudeJudge", judgeOptions, options)));
 }

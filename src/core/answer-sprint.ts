@@ -22,10 +22,9 @@ export async function answerSprint<Output = unknown>(workDir: string, answer: An
   const session = await openExisting("answerSprint", workDir, ({ ending, best }) => {
     if (ending?.reason !== "needs-human") {
       const status = ending ? [ending.status, ending.reason].filter(Boolean).join(": ") : "unfinished";
-      throw new HarnessError(
-        "WRONG_STATUS",
-        `${workDir} is not waiting for an answer (${status}); only onExhausted: "ask" makes a sprint wait.`,
-      );
+      const ranOut = ending?.status === "failed" && ending.reason !== "rejected";
+      const advice = ranOut ? '; only onExhausted: "ask" makes a sprint wait' : "";
+      throw new HarnessError("WRONG_STATUS", `${workDir} is not waiting for an answer (${status})${advice}.`);
     }
     if (valid.decision === "accept" && !best) {
       throw new HarnessError("WRONG_STATUS", `${workDir} has no reviewed attempt to accept; reject it or retry.`);

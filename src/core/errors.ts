@@ -79,12 +79,14 @@ export function messageOf(thrown: unknown): string {
 interface HttpError {
   status?: unknown;
   statusCode?: unknown;
+  cause?: unknown;
   headers?: { get?: (name: string) => unknown; "retry-after"?: unknown };
 }
 
 /** Understands a 401 or a 429 as providers' SDKs throw them, so that a ten-line `Model` needs no error handling. */
-function meaningOfStatus(thrown: unknown): Partial<Failure> {
-  const { status, statusCode, headers } = (thrown ?? {}) as HttpError;
+function meaningOfStatus(thrown: unknown, looksAtCause = true): Partial<Failure> {
+  const { status, statusCode, headers, cause } = (thrown ?? {}) as HttpError;
+  if ((status ?? statusCode) === undefined && looksAtCause) return meaningOfStatus(cause, false);
   if ((status ?? statusCode) === 401) return { code: "credentials", retryable: false };
   if ((status ?? statusCode) !== 429) return {};
   const seconds = Number(typeof headers?.get === "function" ? headers.get("retry-after") : headers?.["retry-after"]);

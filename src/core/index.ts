@@ -17,7 +17,7 @@ export { type Criterion, SprintContract } from "./contract.js";
 export { HarnessError, type HarnessErrorCode, StepError, type StepErrorOptions } from "./errors.js";
 export { HandoffState, type HandoffUpdate } from "./handoff.js";
 export type { Answer, SprintEvent, StepFailure } from "./journal/events.js";
-export type { Limits, RetryPolicy } from "./limits.js";
+export type { LimitReason, Limits, RetryPolicy } from "./limits.js";
 export type { SprintOptions } from "./loop/options.js";
 export { runSprint } from "./loop/run-sprint.js";
 export type { Model, ModelAttachment, ModelReply, ModelRequest, ModelTool } from "./model.js";

@@ -25,6 +25,7 @@ export interface RetryPolicy {
   maxTimeoutMs?: number;
 }
 
+/** Which limit ended a sprint, or made it wait for a person. */
 export type LimitReason = "max-attempts" | "stalled" | "max-cost" | "max-tokens" | "max-duration";
 
 export const DEFAULT_MAX_ATTEMPTS = 3;

@@ -63,7 +63,10 @@ function formatsFrom(option: NonNullable<JsonSchemaOptions["formats"]>) {
  * Passes an output that fits a JSON Schema. Throws `INVALID_OPTIONS` at once for a schema that is invalid, or that
  * would check less than it seems to: a misspelled keyword, an unknown format, a reference that leads nowhere.
  */
-export function jsonSchema(schema: object | boolean, options: JsonSchemaOptions = {}): Evaluator<unknown> {
+export function jsonSchema<Output = unknown>(
+  schema: object | boolean,
+  options: JsonSchemaOptions = {},
+): Evaluator<Output> {
   parseOptions("jsonSchema", aSchema, schema, "schema");
   const { draft, schemas, formats, parse, ignoreKeywords } = parseOptions("jsonSchema", optionsSchema, options);
   try {

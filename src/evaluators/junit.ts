@@ -130,7 +130,7 @@ function judge(
  * Runs a test command in `outputDir` and reads the JUnit XML report that it writes; any earlier report is removed
  * first. It passes only if the command exits with code 0, no test fails and at least `minTests` pass.
  */
-export function junit(...call: ProgramCall<JUnitOptions>): Evaluator<unknown> {
+export function junit<Output = unknown>(...call: ProgramCall<JUnitOptions>): Evaluator<Output> {
   const program = parseProgram("junit", optionsSchema, call);
   const { command, args, cwd, report, minTests } = program;
   const path = join(cwd, report);

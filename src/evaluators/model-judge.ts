@@ -101,7 +101,7 @@ function quotablesOf(kind: string, materials: readonly Material[]): Quotable[] {
  * repeated or malformed verdict, is `error` for that criterion. A reply that is no verdict, or input that cannot be
  * shown whole, throws a `StepError`, which the loop makes an `error` for all of them.
  */
-export function modelJudge(options: ModelJudgeOptions): Evaluator<unknown> {
+export function modelJudge<Output = unknown>(options: ModelJudgeOptions): Evaluator<Output> {
   const { model, tools, maxToolCalls, maxPromptLength, ...given } = parseOptions("modelJudge", optionsSchema, options);
   const hasTools = given.readFiles || tools.length > 0;
   if (hasTools && !model.accepts?.includes("tools")) {

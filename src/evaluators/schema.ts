@@ -45,7 +45,7 @@ function shapeOf(standard: StandardSchemaV1): unknown {
 }
 
 /** Passes an output that a zod schema, or any Standard Schema, accepts. A validator that throws is an `error`. */
-export function schema(standard: StandardSchemaV1, options: SchemaOptions = {}): Evaluator<unknown> {
+export function schema<Output = unknown>(standard: StandardSchemaV1, options: SchemaOptions = {}): Evaluator<Output> {
   parseOptions("schema", standardSchema, standard, "schema");
   const { parse } = parseOptions("schema", optionsSchema, options);
   return valueCheck(fingerprintOf({ schema: shapeOf(standard), parse }), parse, async (value) => {

@@ -70,7 +70,7 @@ export function activitiesFor(
     const stopBeating = keepBeating(context);
     let redact: Redact | undefined;
     try {
-      const options = optionsAt("createSprintWorker", workDir, await sprintFor(id));
+      const options = optionsAt("sprintWorker", workDir, await sprintFor(id));
       redact = settingsFrom(options).redact;
       await prepareItem(workDir, id);
       return await runTurn(context, options, turn);

@@ -61,7 +61,7 @@ const idSchema = z
 // By name, so that a client needs nothing imported here.
 const isNamed = (error: unknown, name: string): boolean => (error as Error | undefined)?.name === name;
 
-/** Submits jobs to the workers of `createSprintWorker`, and follows them. A job's id is its workflow id. */
+/** Submits jobs to the workers of `sprintWorker`, and follows them. A job's id is its workflow id. */
 export function sprintClient(options: SprintClientOptions): SprintClient {
   const { client, taskQueue, root, heartbeatTimeoutMs } = parseOptions("sprintClient", optionsSchema, options);
   const checked = (id: string): string => parseOptions("sprintClient", idSchema, id, "id");

@@ -10,7 +10,7 @@ import { activitiesFor, type SprintFor } from "./activity.js";
 import { taskQueueSchema } from "./client.js";
 import { importPeer } from "./peer.js";
 
-/** The options of `createSprintWorker`. */
+/** The options of `sprintWorker`. */
 export interface SprintWorkerOptions<Output> {
   /** A directory on a volume that every worker has. It is laid out as a batch, so `readBatch` reads it. */
   root: string;
@@ -44,8 +44,8 @@ export function sprintWorkflowsPath(): string {
  * A Temporal worker that runs each submitted job with `runSprint`. Start it with `run()`. Throws
  * `MISSING_DEPENDENCY` if the `@temporalio` packages are not installed.
  */
-export async function createSprintWorker<Output>(options: SprintWorkerOptions<Output>): Promise<Worker> {
-  const settings = parseOptions("createSprintWorker", optionsSchema, options);
+export async function sprintWorker<Output>(options: SprintWorkerOptions<Output>): Promise<Worker> {
+  const settings = parseOptions("sprintWorker", optionsSchema, options);
   const { Worker } = await importPeer("@temporalio/worker");
   const activity = await importPeer("@temporalio/activity");
   const root = resolve(settings.root);

@@ -107,6 +107,7 @@ describe.skipIf(!hasChromium)("browser checks", () => {
         ]);
       }),
       wrong: flow((page) => go(page).then(() => assert.fail("nothing was deleted")), { dialogs: "dismiss" }),
+      absent: flow((page) => page.$("#no-such-thing")),
       silent: async () => {},
     };
     const items = await review(dir, { static: true, checks });
@@ -116,6 +117,7 @@ describe.skipIf(!hasChromium)("browser checks", () => {
     expect(items.journey.status, items.journey.evidence).toBe("pass");
     expect(items.wrong).toMatchObject({ status: "fail", attachments: ["wrong.png"] });
     expect(items.wrong.evidence).toMatch(/nothing was deleted[\s\S]*alert "Visit 1" was dismissed/);
+    expect(items.absent).toMatchObject({ status: "fail", evidence: expect.stringContaining("it returned null") });
     expect(items.silent).toMatchObject({ status: "error", retry: { retryable: false } });
   });
 });

@@ -137,6 +137,7 @@ describe("the retry policy", () => {
       return (await runSprint(sprint({ evaluator, retry: { retries: 0 } }))).error;
     };
     expect(await errorOf({ status: 401 })).toMatchObject({ code: "credentials", retryable: false });
+    expect(await errorOf({ cause: { statusCode: 401 } })).toMatchObject({ code: "credentials" });
     const headers = new Headers({ "retry-after": "7" });
     expect(await errorOf({ status: 429, headers })).toMatchObject({ code: "rate-limit", retryAfterMs: 7000 });
   });

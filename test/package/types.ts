@@ -57,6 +57,11 @@ const inline = await runSprint<{ attempt: number }>({
 });
 expectTypeOf(inline.output?.attempt).toEqualTypeOf<number | undefined>();
 await runSprint<Invoice>({ ...base, generator, evaluator: route({ total: check((invoice) => invoice.total > 0) }) });
+await runSprint<Invoice>({
+  ...base,
+  generator,
+  evaluator: stages(route({ shape: schema(Invoice), total: check((invoice) => invoice.total > 0) }), claudeJudge()),
+});
 await runSprint({ ...base, generator: scriptedGenerator([{ output: "text" }]), evaluator: prose });
 
 // @ts-expect-error: an evaluator of strings cannot judge an object

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { bundleWorkflowCode, DefaultLogger, NativeConnection, Runtime } from "@temporalio/worker";
 import { execa, execaSync } from "execa";
 import { readEvents } from "harness-kit";
-import { createSprintWorker, sprintClient, sprintWorkflowsPath } from "harness-kit/temporal";
+import { sprintClient, sprintWorker, sprintWorkflowsPath } from "harness-kit/temporal";
 import { afterAll, beforeAll, onTestFinished, vi } from "vitest";
 import { linesOf } from "../batch/support.js";
 import { tempDir } from "../support/temp.js";
@@ -51,7 +51,7 @@ export function useTemporal() {
     async function startWorker(sprint, { temporal = {}, ...more } = {}) {
       const quick = { maxHeartbeatThrottleInterval: "200ms", stickyQueueScheduleToStartTimeout: "1s" };
       const options = { connection, workflowBundle: { codePath }, ...quick, ...temporal };
-      const worker = await createSprintWorker({ root, taskQueue, sprint, temporal: options, ...more });
+      const worker = await sprintWorker({ root, taskQueue, sprint, temporal: options, ...more });
       const running = worker.run();
       const stop = async () => {
         if (worker.getState() === "RUNNING") worker.shutdown();

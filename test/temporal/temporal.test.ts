@@ -232,7 +232,7 @@ describe.runIf(hasTemporal)("on a Temporal server", () => {
     expect(stdout).toContain("call-2 passed: We keep a tape of this call.");
 
     unlinkSync(join(cwd, "node_modules/@temporalio"));
-    const use = 'await (await import("harness-kit/temporal")).createSprintWorker({ root: "r", sprint() {} })';
+    const use = 'await (await import("harness-kit/temporal")).sprintWorker({ root: "r", sprint() {} })';
     writeFileSync(join(cwd, "bare.js"), `try { ${use} } catch (error) { console.log(error.code, error.message) }`);
     const bare = await execaNode("bare.js", { cwd, nodeOptions: [], env: { NODE_PATH: "" } });
     expect(bare.stdout).toMatch(/^MISSING_DEPENDENCY .*npm install @temporalio/);

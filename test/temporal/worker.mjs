@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DefaultLogger, NativeConnection, Runtime } from "@temporalio/worker";
 import { check } from "harness-kit";
-import { createSprintWorker } from "harness-kit/temporal";
+import { sprintWorker } from "harness-kit/temporal";
 
 const { name, host, address, codePath, log, release, waitAt = [], waitAfter, ...options } = JSON.parse(process.argv[2]);
 // For systems that do not let the test give this process a host name of its own.
@@ -25,7 +25,7 @@ async function called(call) {
 
 Runtime.install({ logger: new DefaultLogger("ERROR") });
 const connection = await NativeConnection.connect({ address });
-const worker = await createSprintWorker({
+const worker = await sprintWorker({
   ...options,
   temporal: {
     connection,

@@ -33,7 +33,7 @@ const INPUT_NAMES = {
 /** Refuses to give one job the verdicts of another. */
 export function assertSameSprint(workDir: string, state: SprintState, identity: Identity): void {
   if (state.sprintId === "") return;
-  const advice = "use a new workDir for the new job, or go back to what it started with.";
+  const advice = "use a new workDir for the new job (in a batch, a new id), or go back to what it started with.";
   const sameContract =
     identity.contract === state.identity.contract ||
     (state.contract && identity.contract === contractHash(state.contract));
