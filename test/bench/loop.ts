@@ -1,13 +1,17 @@
 // The durable loop against its peers. Each figure is a median over interleaved rounds, each in a new process.
 import { execFileSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 
-const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 7);
+const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 5);
 const here = import.meta.dirname;
 const peers = join(here, "peers");
 const node22 = Number.parseInt(process.versions.node, 10) >= 22 ? process.execPath : process.env.BENCH_NODE22;
-const env = { PATH: process.env.PATH, TMPDIR: process.env.TMPDIR, MASTRA_TELEMETRY_DISABLED: "1" };
+// Removed only at the end: ext4 is slower to create files just after many were deleted, which would tax the next run.
+const scratch = mkdtempSync(join(tmpdir(), "harness-kit-bench-"));
+process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
+const env = { PATH: process.env.PATH, TMPDIR: scratch, MASTRA_TELEMETRY_DISABLED: "1" };
 
 if (!existsSync(join(peers, "node_modules"))) execFileSync("npm", ["install"], { cwd: peers, stdio: ["ignore", 2, 2] });
 

@@ -55,8 +55,10 @@ const STATE_VIEW_EVENTS: SprintEvent["type"][] = [
   "sprint-ended",
 ];
 
-export function changesStateView({ type }: SprintEvent): boolean {
-  return STATE_VIEW_EVENTS.includes(type);
+export function changesStateView(event: SprintEvent): boolean {
+  // The ending follows a pass at once, and brings its own.
+  if (event.type === "review-finished" && event.review.passed) return false;
+  return STATE_VIEW_EVENTS.includes(event.type);
 }
 
 export function stateView(state: SprintState): View {
