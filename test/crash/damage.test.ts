@@ -1,4 +1,5 @@
-import { cpSync, existsSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { existsSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { readSprint, runSprint } from "harness-kit";
 import { crashAt, scriptedEvaluator, scriptedGenerator } from "harness-kit/testing";
@@ -67,7 +68,8 @@ it.each(["checkpoint", "review-started"])("brings back an output directory that 
 it("resumes a copy without touching the original, and the original after a move", async () => {
   const [workDir, copy, moved] = [await crashedMidway(), join(tempDir(), "copy"), join(tempDir(), "moved")];
   const [before, expected] = [treeOf(workDir), await undisturbed()];
-  cpSync(workDir, copy, { recursive: true, verbatimSymlinks: true });
+  // Not cpSync, which on Node 24 does not keep the modes of directories.
+  execFileSync("cp", ["-RPp", `${workDir}/.`, copy]);
   expect(outcomeOf(await resume(copy))).toEqual(expected);
   expect(treeOf(workDir)).toBe(before);
   renameSync(workDir, moved);

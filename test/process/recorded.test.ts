@@ -1,7 +1,7 @@
 import { fork, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { cpSync, readdirSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { check, runSprint } from "harness-kit";
 import { commandGenerator } from "harness-kit/generators";
@@ -18,6 +18,11 @@ async function startHarness() {
   const harness = fork(new URL("harness.mjs", import.meta.url), [workDir, pidDir], { execArgv: [] });
   onTestFinished(() => void harness.kill("SIGKILL"));
   const pids = [await pidIn(join(pidDir, "child")), await pidIn(join(pidDir, "daemon"))];
+  // The child clears its environment, so only its id finds it, and a busy harness records that after it has started.
+  const records = join(workDir, ".processes");
+  await eventually(() =>
+    expect(readFileSync(join(records, readdirSync(records)[0]), "utf8")).toContain(`"pid":${pids[0]},`),
+  );
   return { workDir, harness, pids };
 }
 
