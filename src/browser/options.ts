@@ -2,13 +2,13 @@ import { isAbsolute } from "node:path";
 import { z } from "zod";
 import { someText } from "../core/contract.js";
 import { isInside } from "../core/paths.js";
+import { LONGEST_TIMER_MS } from "../core/timers.js";
 import { wholeNumber } from "../core/validate.js";
 import type { DialogAnswer } from "./dialogs.js";
 
 export const DEFAULT_TIMEOUT_MS = 30_000;
 export const DEFAULT_ACTION_TIMEOUT_MS = 5_000;
 export const DEFAULT_VIEWPORT: Viewport = { width: 1280, height: 800 };
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** In CSS pixels, from 100 to 4,000 each way. */
 export interface Viewport {
@@ -66,7 +66,7 @@ function isOrigin(text: string): boolean {
 
 export const pixels = z.number({ error: "use a whole number from 100 to 4000" }).int().min(100).max(4000);
 export const selectors = z.array(someText, { error: "use a list of CSS selectors" });
-const milliseconds = wholeNumber(1).max(MAX_TIMER_MS, { error: `use at most ${MAX_TIMER_MS}` });
+const milliseconds = wholeNumber(1).max(LONGEST_TIMER_MS, { error: `use at most ${LONGEST_TIMER_MS}` });
 const folder = someText.refine((path) => !isAbsolute(path) && isInside("output", `output/${path}`), {
   error: "use a folder inside outputDir, by its relative path",
 });

@@ -5,6 +5,7 @@ import { execa } from "execa";
 import { onExit } from "signal-exit";
 import which from "which";
 import { errnoOf, StepError } from "../core/errors.js";
+import { LONGEST_TIMER_MS } from "../core/timers.js";
 import { identify } from "../core/workdir/process-identity.js";
 import { endTree, killTree, type ProcessTree, TOKEN_VARIABLE } from "../core/workdir/process-tree.js";
 import { recordProcess } from "../core/workdir/processes.js";
@@ -13,7 +14,6 @@ import { cleanEnvironment } from "./environment.js";
 
 const DEFAULT_MAX_OUTPUT_BYTES = 1024 * 1024;
 const PIPE_WAIT_MS = 200;
-const MAX_TIMER_MS = 2 ** 31 - 1;
 const CANNOT_RUN = ["ENOENT", "EACCES", "ENOTDIR", "ENOEXEC"];
 const isWindows = process.platform === "win32";
 
@@ -173,7 +173,7 @@ export function startProcess(options: ProcessOptions): RunningProcess {
     const stop = () => interrupt("stop");
     signal?.addEventListener("abort", stop);
     const timer =
-      timeoutMs === undefined || timeoutMs > MAX_TIMER_MS
+      timeoutMs === undefined || timeoutMs > LONGEST_TIMER_MS
         ? undefined
         : setTimeout(interrupt, timeoutMs, { kind: "timed-out", timeoutMs });
     try {

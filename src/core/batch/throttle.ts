@@ -1,4 +1,4 @@
-import { LONGEST_TIMER_MS } from "../loop/stop.js";
+import { LONGEST_TIMER_MS } from "../timers.js";
 
 const MOST_DOUBLINGS = 5;
 /** Ten finished steps win back one place. */

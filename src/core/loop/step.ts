@@ -3,12 +3,13 @@ import pRetry from "p-retry";
 import { type Failure, failureOf } from "../errors.js";
 import type { Ending, EventBody, StepName } from "../journal/events.js";
 import { clip } from "../text.js";
+import { LONGEST_TIMER_MS } from "../timers.js";
 import { type Usage, usageSchema } from "../usage.js";
 import { parseOptions } from "../validate.js";
 import { endRecordedProcesses } from "../workdir/processes.js";
 import { pausedBy } from "./next-step.js";
 import type { Run } from "./run.js";
-import { LONGEST_TIMER_MS, Stop } from "./stop.js";
+import { Stop } from "./stop.js";
 
 /** Longer evidence, notes and errors keep their head and tail. */
 export const MAX_TEXT_LENGTH = 100_000;

@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import type { StepName } from "../journal/events.js";
+import { LONGEST_TIMER_MS } from "../timers.js";
 import { noteAbandoned } from "./abandoned.js";
 import { reachedCap } from "./next-step.js";
 import type { Run } from "./run.js";
@@ -8,7 +9,6 @@ import type { Run } from "./run.js";
 const GRACE_MS = 500;
 /** Longer, because the call that reached the cap was paid for and its output may be moments away. */
 const SPEND_GRACE_MS = 2000;
-export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Stops one step: on the caller's signal, when the journal breaks, and (except for a review) at a cap. */
 export class Stop {
