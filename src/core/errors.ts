@@ -76,21 +76,56 @@ export function messageOf(thrown: unknown): string {
   }
 }
 
+type HeaderList = Headers | Record<string, string | undefined>;
+
+/** An HTTP failure as the SDKs of Anthropic, OpenAI and Vercel throw it. */
 interface HttpError {
   status?: unknown;
   statusCode?: unknown;
+  headers?: HeaderList;
+  responseHeaders?: HeaderList;
+  isRetryable?: unknown;
+  lastError?: unknown;
   cause?: unknown;
-  headers?: { get?: (name: string) => unknown; "retry-after"?: unknown };
 }
 
-/** Understands a 401 or a 429 as providers' SDKs throw them, so that a ten-line `Model` needs no error handling. */
-function meaningOfStatus(thrown: unknown, looksAtCause = true): Partial<Failure> {
-  const { status, statusCode, headers, cause } = (thrown ?? {}) as HttpError;
-  if ((status ?? statusCode) === undefined && looksAtCause) return meaningOfStatus(cause, false);
-  if ((status ?? statusCode) === 401) return { code: "credentials", retryable: false };
-  if ((status ?? statusCode) !== 429) return {};
-  const seconds = Number(typeof headers?.get === "function" ? headers.get("retry-after") : headers?.["retry-after"]);
-  return { code: "rate-limit", ...(seconds > 0 && Number.isFinite(seconds) && { retryAfterMs: seconds * 1000 }) };
+export function headerOf(headers: HeaderList | undefined, name: string): string {
+  const value = typeof headers?.get === "function" ? headers.get(name) : (headers as Record<string, unknown>)?.[name];
+  return String(value ?? "");
+}
+
+export function retryAfterMsOf(headers: HeaderList | undefined): number | undefined {
+  const after = headerOf(headers, "retry-after");
+  return [
+    Number.parseFloat(headerOf(headers, "retry-after-ms")),
+    Number.parseFloat(after) * 1000,
+    Math.max(0, Date.parse(after) - Date.now()),
+  ].find((wait) => Number.isFinite(wait) && wait >= 0);
+}
+
+/** Finds the HTTP failure in a throw, also where the AI SDK's retries or a `cause` have wrapped it. */
+export function httpErrorOf(thrown: unknown): { status?: number; headers?: HeaderList; isRetryable?: unknown } {
+  let error = thrown as HttpError | undefined;
+  for (let depth = 0; error && depth < 4; depth++) {
+    const status = error.status ?? error.statusCode;
+    const { isRetryable } = error;
+    if (typeof status === "number") return { status, headers: error.headers ?? error.responseHeaders, isRetryable };
+    if (typeof isRetryable === "boolean") return { isRetryable };
+    error = (error.lastError ?? error.cause) as HttpError | undefined;
+  }
+  return {};
+}
+
+/** Understands errors as providers' SDKs throw them, so that a ten-line `Model` needs no error handling. */
+function meaningOfStatus(thrown: unknown): Partial<Failure> {
+  const { status, headers, isRetryable } = httpErrorOf(thrown);
+  if (status === 401) return { code: "credentials", retryable: false };
+  const retryAfterMs = retryAfterMsOf(headers);
+  return {
+    ...(status === 429 && { code: "rate-limit" }),
+    ...(isRetryable === false && { retryable: false }),
+    ...(retryAfterMs && { retryAfterMs }),
+  };
 }
 
 export function failureOf(thrown: unknown): Failure {

@@ -20,7 +20,7 @@ export type { Answer, SprintEvent, StepFailure } from "./journal/events.js";
 export type { LimitReason, Limits, RetryPolicy } from "./limits.js";
 export type { SprintOptions } from "./loop/options.js";
 export { runSprint } from "./loop/run-sprint.js";
-export type { Model, ModelAttachment, ModelReply, ModelRequest, ModelTool } from "./model.js";
+export type { Model, ModelAttachment, ModelReply, ModelRequest, ModelTool, RetryRequest } from "./model.js";
 export { type NegotiateOptions, type NegotiationTurn, negotiate, type Proposer, type Reviewer } from "./negotiate.js";
 export { purgeSprint } from "./purge-sprint.js";
 export { readEvents, readSnapshot, readSprint, type SnapshotFile, type SprintRecord } from "./read-sprint.js";

@@ -19,6 +19,9 @@ export interface ModelTool {
   call: (input: unknown) => Promise<{ text: string; attachments?: ModelAttachment[]; isError?: boolean }>;
 }
 
+/** Runs `send` under the sprint's retry policy, so that one failed request does not start the whole step again. */
+export type RetryRequest = <Reply>(send: () => Promise<Reply>) => Promise<Reply>;
+
 /** One question to a model, in a fresh context. An adapter that reads only `prompt` is correct. */
 export interface ModelRequest {
   /** Everything that the model is told, the schema included. */

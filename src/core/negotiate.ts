@@ -2,6 +2,7 @@ import { z } from "zod";
 import { type Criterion, criteriaSchema, isRequired, SprintContract, someText } from "./contract.js";
 import { StepError } from "./errors.js";
 import { combineFingerprints, fingerprintOf } from "./fingerprint.js";
+import type { RetryRequest } from "./model.js";
 import type { ContractContext, ContractFunction, ContractMessage } from "./roles.js";
 import { plural } from "./text.js";
 import type { Usage } from "./usage.js";
@@ -20,6 +21,7 @@ export interface NegotiationTurn {
   previous?: { proposal?: SprintContract; objections: string[] };
   signal: AbortSignal;
   recordUsage: (usage: Usage) => void;
+  retryRequest?: RetryRequest;
 }
 
 /** Proposes what "done" means. A throw goes to the retry policy, and uses no round. */
@@ -132,7 +134,8 @@ function reviewMessage(answer: unknown): ContractMessage {
 export function negotiate(options: NegotiateOptions): ContractFunction {
   const { proposer, reviewer, maxRounds, ...fixed } = parseOptions("negotiate", optionsSchema, options);
 
-  async function agree({ signal, recordUsage, exchange, save }: ContractContext): Promise<SprintContract> {
+  async function agree(context: ContractContext): Promise<SprintContract> {
+    const { signal, recordUsage, retryRequest, exchange, save } = context;
     const saved = [...exchange];
     const take = async (play: () => Promise<ContractMessage>): Promise<Saved> => {
       const earlier = saved.shift();
@@ -146,7 +149,7 @@ export function negotiate(options: NegotiateOptions): ContractFunction {
     let previous: NegotiationTurn["previous"];
     let round = 1;
     for (; round <= maxRounds || saved.length > 0; round++) {
-      const turn = () => ({ ...structuredClone({ ...fixed, round, previous }), signal, recordUsage });
+      const turn = () => ({ ...structuredClone({ ...fixed, round, previous }), signal, recordUsage, retryRequest });
       const { proposal, objections: refusal } = await take(async () =>
         proposalMessage(fixed, await proposer.propose(turn())),
       );

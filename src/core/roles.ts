@@ -1,6 +1,7 @@
 import type { Criterion, SprintContract } from "./contract.js";
 import type { Failure } from "./errors.js";
 import type { HandoffState, HandoffUpdate } from "./handoff.js";
+import type { RetryRequest } from "./model.js";
 import type { Usage } from "./usage.js";
 
 /** The verdict on one criterion. */
@@ -35,6 +36,8 @@ export interface Task<Output> {
   handoff: HandoffState;
   /** The last attempt only. */
   previous?: { output: Output; review: Review };
+  /** How many of the latest attempts, in a row, were no better than an earlier one. */
+  attemptsWithoutGain?: number;
   /** From a person, through `answerSprint`. */
   guidance?: string;
   /** Holds the last attempt's files, or those of this attempt if it was interrupted. */
@@ -44,6 +47,7 @@ export interface Task<Output> {
   signal: AbortSignal;
   /** Journals spend at once. Reaching a cap aborts `signal`. Throws on a negative or non-finite amount. */
   recordUsage: (usage: Usage) => void;
+  retryRequest?: RetryRequest;
   /** Reasoning, for the log alone. No evaluator sees it. */
   note: (text: string) => void;
   /** Durable once resolved. Given fields replace. Rejects once the step has ended. */
@@ -88,6 +92,7 @@ export interface Submission<Output> {
   evidenceDir: string;
   signal: AbortSignal;
   recordUsage: (usage: Usage) => void;
+  retryRequest?: RetryRequest;
   /** Where built-ins record their child processes, so that a resume can end them. */
   processDir?: string;
 }
@@ -115,6 +120,7 @@ export interface ContractMessage {
 export interface ContractContext {
   signal: AbortSignal;
   recordUsage: (usage: Usage) => void;
+  retryRequest?: RetryRequest;
   /** The messages that earlier tries saved, oldest first. */
   exchange: ContractMessage[];
   /** Durable once resolved. */

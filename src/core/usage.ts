@@ -54,3 +54,24 @@ export function addUsage(total: UsageTotal, usage: Usage): UsageTotal {
 export function isUnpriced({ inputTokens = 0, outputTokens = 0, costUsd }: Usage): boolean {
   return costUsd === undefined && inputTokens + outputTokens > 0;
 }
+
+/** An empty report says that a model was called and gave no counts. */
+export function isUncounted(usage: Usage): boolean {
+  return Object.values(usage).every((value) => value === undefined);
+}
+
+/** A model sends the same report object each time, so a batch warns once, as does a sprint with two such models. */
+const warnedOf = new WeakSet<object>();
+
+export function warnOfUncountedUsage(report: Usage, caps: { maxCostUsd?: number; maxTokens?: number }): void {
+  const names = (["maxCostUsd", "maxTokens"] as const).filter((name) => caps[name] !== undefined);
+  if (names.length === 0) return;
+  const hasWarned = warnedOf.has(report) || warnedOf.has(caps);
+  warnedOf.add(report).add(caps);
+  if (hasWarned) return;
+  process.emitWarning(
+    `A model reported no usage, so its calls do not count towards ${names.join(" or ")}. Have it report usage, or ` +
+      "cap the attempts or the time instead.",
+    { code: "HARNESS_KIT_NO_USAGE" },
+  );
+}

@@ -60,7 +60,8 @@ export type EventBody =
   /** No required criterion failed, but some could not be judged and will be asked again. */
   | { type: "review-incomplete"; attempt: number; review: Review }
   | { type: "review-finished"; attempt: number; review: Review }
-  | { type: "step-failed"; step: StepName; attempt: number; error: Failure; willRetry: boolean }
+  /** `request`: only one request failed, and the step goes on. */
+  | { type: "step-failed"; step: StepName; attempt: number; error: Failure; willRetry: boolean; request?: true }
   /** By the caller's signal, or by a cap. */
   | { type: "step-interrupted"; step: StepName; attempt: number }
   /** An unfinished generation's files, saved so that the best attempt's can take their place for now. */

@@ -29,6 +29,7 @@ export async function settleContract(run: Run): Promise<Ending | undefined> {
       given({
         signal: scope.signal,
         recordUsage: scope.recordUsage,
+        retryRequest: scope.retryRequest,
         exchange: copyData(session.state.exchange),
         save: (saved) =>
           scope.commit(() => {

@@ -16,13 +16,14 @@ const resetSchema = z.strictObject({ reason: z.string(), changed: z.array(z.stri
 
 function taskFor(run: Run, scope: StepScope, attempt: number, resumed: boolean): Task<unknown> {
   const { session } = run;
-  const { contract, handoff, last, guidance, sprintId } = session.state;
+  const { contract, handoff, last, guidance, sprintId, reviewsSinceBest } = session.state;
   return {
     contract: copyData(contract as SprintContract),
     attempt,
     handoff: copyData(handoff),
     ...(last?.review && {
       previous: copyData({ output: last.output, review: last.review }),
+      attemptsWithoutGain: reviewsSinceBest,
       evidenceDir: join(session.workDir, evidencePath(last.number)),
     }),
     ...(guidance !== undefined && { guidance }),
@@ -34,6 +35,7 @@ function taskFor(run: Run, scope: StepScope, attempt: number, resumed: boolean):
     stepId: `${sprintId}-${attempt}`,
     signal: scope.signal,
     recordUsage: scope.recordUsage,
+    retryRequest: scope.retryRequest,
     note: (text) =>
       scope.append(() => ({ type: "note", attempt, text: clip(run.redact(String(text)), MAX_TEXT_LENGTH) })),
     checkpoint: (update) =>

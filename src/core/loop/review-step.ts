@@ -60,6 +60,7 @@ export function review(run: Run): Promise<Ending | undefined> {
         processDir: run.processDir,
         signal: scope.signal,
         recordUsage: scope.recordUsage,
+        retryRequest: scope.retryRequest,
       }),
     );
     // A check that was cut short may have passed or failed for that reason alone.

@@ -1,13 +1,12 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import pRetry from "p-retry";
 import { type Failure, failureOf } from "../errors.js";
 import type { Ending, EventBody, StepName } from "../journal/events.js";
+import type { RetryRequest } from "../model.js";
 import { clip } from "../text.js";
-import { LONGEST_TIMER_MS } from "../timers.js";
-import { type Usage, usageSchema } from "../usage.js";
+import { isUncounted, type Usage, usageSchema, warnOfUncountedUsage } from "../usage.js";
 import { parseOptions } from "../validate.js";
 import { endRecordedProcesses } from "../workdir/processes.js";
 import { pausedBy } from "./next-step.js";
+import { withRetries } from "./retry.js";
 import type { Run } from "./run.js";
 import { Stop } from "./stop.js";
 
@@ -31,6 +30,9 @@ export class StepBroke extends Error {
 export interface StepScope {
   signal: AbortSignal;
   recordUsage: (usage: Usage) => void;
+  retryRequest: RetryRequest;
+  /** True once a single request has failed as often as the policy allows. The step then gets no tries of its own. */
+  hasUsedRetries: () => boolean;
   /** Runs the caller's code. Once that settles or is abandoned, its processes are ended and the try is over. */
   call: <T>(work: () => Promise<T>) => Promise<T>;
   /** Journals an event for the caller's code, and drops it if the try is over. */
@@ -39,9 +41,15 @@ export interface StepScope {
   commit: (body: () => EventBody) => Promise<void>;
 }
 
+function asWritten(run: Run, failure: Failure): Failure {
+  return { ...failure, message: clip(run.redact(failure.message), MAX_TEXT_LENGTH) };
+}
+
 function openScope(run: Run, stop: Stop, step: StepName, attempt: number): StepScope {
-  const { session } = run;
+  const { session, settings } = run;
   let isOver = false;
+  let hasReplies = false;
+  let hasUsedRetries = false;
   const appendQuietly = (body: EventBody): void => {
     try {
       if (session.isOpen) session.append(body);
@@ -54,9 +62,37 @@ function openScope(run: Run, stop: Stop, step: StepName, attempt: number): StepS
     // Taken even from an abandoned try: the money was spent.
     recordUsage: (usage) => {
       if (!session.isOpen) return;
-      appendQuietly({ type: "usage", step, attempt, usage: parseOptions("recordUsage", usageSchema, usage, "usage") });
+      const valid = parseOptions("recordUsage", usageSchema, usage, "usage");
+      if (isUncounted(valid)) return warnOfUncountedUsage(usage, settings.limits);
+      appendQuietly({ type: "usage", step, attempt, usage: valid });
       if (!isOver) stop.checkCaps();
     },
+    retryRequest: async (send) => {
+      const reply = await withRetries(send, {
+        policy: settings.retry,
+        signal: stop.signal,
+        failureIn: (thrown) => {
+          const failure = failureOf(thrown);
+          // With no reply yet there is nothing to lose, and a step that starts again waits its turn in a batch.
+          return isOver || (failure.code === "rate-limit" && !hasReplies) ? undefined : failure;
+        },
+        onFailure: (failure, willRetry) => {
+          if (!willRetry) hasUsedRetries ||= failure.retryable;
+          else
+            appendQuietly({
+              type: "step-failed",
+              step,
+              attempt,
+              error: asWritten(run, failure),
+              willRetry,
+              request: true,
+            });
+        },
+      });
+      hasReplies = true;
+      return reply;
+    },
+    hasUsedRetries: () => hasUsedRetries,
     call: async (work) => {
       try {
         return await stop.race(work);
@@ -90,43 +126,33 @@ export async function runStep(
   tryOnce: (scope: StepScope) => Promise<void>,
 ): Promise<Ending | undefined> {
   const { session, settings } = run;
-  const { retries = 2, minTimeoutMs = 1000, maxTimeoutMs = Math.max(60_000, minTimeoutMs) } = settings.retry;
   const stop = new Stop(run, step);
   const { signal } = stop;
-  const written = (failure: Failure): Failure => ({
-    ...failure,
-    message: clip(run.redact(failure.message), MAX_TEXT_LENGTH),
-  });
-  let finished = false;
+  let scope: StepScope | undefined;
   let before = { activeMs: 0, handoff: session.state.handoff };
+  const tryInNewScope = () => {
+    before = { activeMs: session.activeMs, handoff: session.state.handoff };
+    scope = openScope(run, stop, step, attempt);
+    return tryOnce(scope);
+  };
   try {
-    const tryAndNote = async () => {
-      before = { activeMs: session.activeMs, handoff: session.state.handoff };
-      await tryOnce(openScope(run, stop, step, attempt));
-      finished = true;
-    };
-    await pRetry(tryAndNote, {
-      retries,
-      minTimeout: minTimeoutMs,
-      maxTimeout: Math.min(maxTimeoutMs, LONGEST_TIMER_MS),
+    await withRetries(tryInNewScope, {
+      policy: settings.retry,
       signal,
-      shouldRetry: ({ error }) => error instanceof StepBroke && error.failure.retryable,
-      shouldConsumeRetry: () =>
-        session.activeMs - before.activeMs < LONG_TRY_MS || session.state.handoff === before.handoff,
-      onFailedAttempt: async ({ error, retriesLeft }) => {
-        if (!(error instanceof StepBroke) || signal.aborted) return;
-        const { retryable, retryAfterMs } = error.failure;
-        const willRetry = retryable && retriesLeft > 0;
-        session.append({ type: "step-failed", step, attempt, error: written(error.failure), willRetry });
-        if (willRetry && retryAfterMs)
-          await sleep(Math.min(retryAfterMs, LONGEST_TIMER_MS), null, { signal }).catch(() => {});
-      },
+      failureIn: (thrown) => (thrown instanceof StepBroke && !scope?.hasUsedRetries() ? thrown.failure : undefined),
+      usesRetry: () => session.activeMs - before.activeMs < LONG_TRY_MS || session.state.handoff === before.handoff,
+      onFailure: (failure, willRetry) =>
+        session.append({ type: "step-failed", step, attempt, error: asWritten(run, failure), willRetry }),
     });
   } catch (error) {
-    // p-retry rejects after an abort even when the try went through.
-    if (finished) return undefined;
     if (!(error instanceof StepBroke) && !(signal.aborted && error === signal.reason)) throw error;
-    if (!signal.aborted) return pausedBy({ step, ...written((error as StepBroke).failure) });
+    if (!signal.aborted) {
+      const { failure } = error as StepBroke;
+      if (scope?.hasUsedRetries()) {
+        session.append({ type: "step-failed", step, attempt, error: asWritten(run, failure), willRetry: false });
+      }
+      return pausedBy({ step, ...asWritten(run, failure) });
+    }
     session.append({ type: "step-interrupted", step, attempt });
   } finally {
     stop.dispose();

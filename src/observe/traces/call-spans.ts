@@ -94,6 +94,10 @@ export class CallSpans {
         break;
       case "step-failed":
         this.#step ??= this.#startStep(event.step);
+        if (event.request) {
+          this.#step.span.addEvent("harness_kit.request_retried");
+          break;
+        }
         this.#fail(this.#step.span, event.error);
         this.#endStep();
         break;
