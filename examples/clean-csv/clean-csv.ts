@@ -10,18 +10,28 @@ import { contractFor, type Job, type Output, planJob, readText, schemaFor } from
 import { type Options, Refusal } from "./options.js";
 import { describeJob, finish } from "./report.js";
 
-const MAX_CELLS_FOR_CLAUDE = 1500;
+const MAX_CELLS_FOR_A_MODEL = 1500;
 
 const here = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
 
-async function claude(job: Job): Promise<Generator<Output>> {
-  if (!process.env.ANTHROPIC_API_KEY) throw new Refusal("--claude needs a key; set ANTHROPIC_API_KEY.");
-  if (job.rows.length * job.columns.length > MAX_CELLS_FOR_CLAUDE) {
-    throw new Refusal(`--claude takes up to ${MAX_CELLS_FOR_CLAUDE} cells, which must fit one reply; try fewer rows.`);
+async function generatorOnModel(job: Job, { model: name, baseURL }: Options, cwd: string): Promise<Generator<Output>> {
+  if (job.rows.length * job.columns.length > MAX_CELLS_FOR_A_MODEL) {
+    throw new Refusal(`A model takes up to ${MAX_CELLS_FOR_A_MODEL} cells, which must fit one reply; try fewer rows.`);
   }
-  const { claudeGenerator } = await import("harness-kit/claude");
+  const [{ claudeModel }, { modelGenerator }, { modelFromName }] = await Promise.all([
+    import("harness-kit/claude"),
+    import("harness-kit/generators"),
+    import("harness-kit/models"),
+  ]);
+  const fromHere = name?.replace(/^local:(?!hf:|https?:)(.*\.gguf)$/i, (_, path) => `local:${resolve(cwd, path)}`);
+  const other = modelFromName(fromHere ?? "", { baseURL });
+  if (!other && !process.env.ANTHROPIC_API_KEY) throw new Refusal("Claude needs a key; set ANTHROPIC_API_KEY.");
   const table = job.rows.map(({ line, cells }) => `line ${line}: ${JSON.stringify(cells)}`).join("\n");
-  return claudeGenerator<Output>({ sources: { table }, schema: schemaFor(job) });
+  return modelGenerator<Output>({
+    model: other ?? claudeModel({ model: name }),
+    sources: { table },
+    schema: schemaFor(job),
+  });
 }
 
 /** Runs the job as one sprint, printing as it goes. Paths are relative to `cwd`. */
@@ -32,12 +42,13 @@ export async function cleanCsv(options: Options, cwd: string, signal?: AbortSign
   console.log(describeJob(job));
 
   const contract = contractFor(job);
-  const generator = options.claude ? await claude(job) : ruleBasedGenerator(job);
-  console.log(`Generator: ${options.claude ? "Claude" : "a few rules that repair what each review names (no model)"}`);
+  const model = options.model ?? (options.claude ? "Claude" : undefined);
+  const generator = model ? await generatorOnModel(job, options, cwd) : ruleBasedGenerator(job);
+  console.log(`Generator: ${model ?? "a few rules that repair what each review names (no model)"}`);
 
   // The same job finds its own directory again, and an edited file or another flag gets a new one.
   const fingerprint = createHash("sha256")
-    .update(JSON.stringify([job, contract, options.claude]))
+    .update(JSON.stringify([job, contract, options.model ?? options.claude]))
     .digest("hex");
   const parent = options.workDir === undefined ? here("../../work") : resolve(cwd, options.workDir);
   const workDir = join(parent, `${parse(file).name.slice(0, 40)}-${fingerprint.slice(0, 10)}`);
@@ -49,7 +60,11 @@ export async function cleanCsv(options: Options, cwd: string, signal?: AbortSign
     contract,
     generator,
     evaluator: evaluatorFor(job),
-    limits: { maxAttempts: 5, stallAfter: options.claude ? 2 : 1, maxCostUsd: 2 },
+    limits: {
+      maxAttempts: 5,
+      stallAfter: model ? 2 : 1,
+      ...(options.baseURL ? { maxTokens: 500_000 } : { maxCostUsd: 2 }),
+    },
     onEvent: progress(),
     signal,
   });

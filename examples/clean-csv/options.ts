@@ -2,7 +2,9 @@ import { parseArgs } from "node:util";
 
 export const USAGE = `Usage: npm run demo -- [FILE.csv] [options]
 
-  --claude               Let Claude write the records. Needs ANTHROPIC_API_KEY, and sends it the table.
+  --model NAME           Let a model write the records: local:FILE.gguf, ollama:NAME, openai:NAME or a Claude model.
+  --base-url URL         The server of an openai: or ollama: model.
+  --claude               The default Claude model. Needs ANTHROPIC_API_KEY, and sends it the table.
   --dates dmy|mdy        01/02/2024 is 1 February (dmy) or January 2 (mdy).
   --decimal point|comma  The decimal mark, which settles 1.234 and 1,234.
   --text COLUMN          Keep this column as text.
@@ -34,6 +36,8 @@ function parse(args: string[]) {
   const options = {
     help: { type: "boolean", short: "h" },
     claude: { type: "boolean" },
+    model: one,
+    "base-url": one,
     dates: one,
     decimal: one,
     text: many,
@@ -62,6 +66,8 @@ export function readOptions(args: string[]) {
     file: positionals[0],
     help: values.help,
     claude: values.claude,
+    model: values.model,
+    baseURL: values["base-url"],
     workDir: values["work-dir"],
     order: choice("dates", values.dates, { dmy: "dmy", mdy: "mdy" } as const),
     decimal: choice("decimal", values.decimal, { point: ".", comma: "," } as const),

@@ -1,11 +1,11 @@
 import type Anthropic from "@anthropic-ai/sdk";
 import { z } from "zod";
-import { StepError } from "../core/errors.js";
+import { messageOf, StepError } from "../core/errors.js";
 import type { Usage } from "../core/usage.js";
 import { wholeNumber } from "../core/validate.js";
+import { requestFailed } from "../models/failures.js";
+import { type Price, priceOf, pricesOption } from "../models/prices.js";
 import { compactionCounts, streamWithCompaction } from "./beta.js";
-import { stepErrorOf } from "./failures.js";
-import { type Price, priceOf, pricesOption } from "./prices.js";
 import { usageOf } from "./usage.js";
 
 /** What every Claude factory takes. */
@@ -36,28 +36,37 @@ export const claudeOptionsShape = {
   prices: pricesOption.default({}),
 };
 
-export interface ClaudeCall extends Pick<Anthropic.MessageStreamParams, "system" | "messages" | "tools"> {
+export type ClaudeSettings = z.infer<z.ZodObject<typeof claudeOptionsShape>>;
+
+interface ClaudeCall extends Pick<Anthropic.MessageStreamParams, "system" | "messages" | "tools"> {
   format?: Record<string, unknown>;
   compaction?: boolean;
   signal: AbortSignal | undefined;
   recordUsage: (usage: Usage) => void;
+  onText?: (text: string) => void;
 }
 
 /** Resolves to a whole message, whatever its stop reason. Rejects with a `StepError`, or the signal's reason. */
-export type CallClaude = (call: ClaudeCall) => Promise<Anthropic.Message>;
+type CallClaude = (call: ClaudeCall) => Promise<Anthropic.Message>;
 
 async function defaultClient(): Promise<Client> {
   const { default: Sdk } = await import("@anthropic-ai/sdk");
   return new Sdk();
 }
 
+function stepErrorOf(thrown: unknown): StepError {
+  if (!/^Could not resolve authentication method/.test(messageOf(thrown))) return requestFailed("Claude", thrown);
+  const message = "There is no Claude API key: set ANTHROPIC_API_KEY, or pass a `client`.";
+  return new StepError(message, { retryable: false, code: "credentials", cause: thrown });
+}
+
 /** The one way to call Claude: streamed, never retried here, and with its spend recorded however it ends. */
-export function connect(settings: z.infer<z.ZodObject<typeof claudeOptionsShape>>): CallClaude {
+export function connect(settings: ClaudeSettings): CallClaude {
   const { model, maxOutputTokens, effort } = settings;
   const price = priceOf(model, settings.prices);
   let { client } = settings;
 
-  return async ({ format, compaction, signal, recordUsage, ...conversation }) => {
+  return async ({ format, compaction, signal, recordUsage, onText, ...conversation }) => {
     signal?.throwIfAborted();
     client ??= await defaultClient();
     const output_config = { effort, format: format && ({ type: "json_schema", schema: format } as const) };
@@ -75,6 +84,7 @@ export function connect(settings: z.infer<z.ZodObject<typeof claudeOptionsShape>
     stream.on("streamEvent", (_event, snapshot) => {
       received = snapshot;
     });
+    stream.on("text", (text) => onText?.(text));
     stream.on("connect", () => {
       // Some gateways and compatible servers answer a request for a stream with the whole message.
       if (!stream.response?.headers.get("content-type")?.startsWith("application/json")) return;
@@ -99,8 +109,4 @@ export function connect(settings: z.infer<z.ZodObject<typeof claudeOptionsShape>
       for (const part of counts) recordUsage(usageOf(part, model, price));
     }
   };
-}
-
-export function isTooLarge(thrown: unknown): boolean {
-  return thrown instanceof StepError && thrown.code === "input-too-large";
 }

@@ -1,6 +1,5 @@
-export { claudeAgent } from "./agent/claude-agent.js";
-export type { ClaudeAgentOptions } from "./agent/options.js";
+export { type Price, prices } from "../models/prices.js";
 export type { ClaudeOptions } from "./call.js";
+export { type ClaudeAgentOptions, claudeAgent } from "./claude-agent.js";
 export { claudeModel } from "./claude-model.js";
-export { type Price, prices } from "./prices.js";
 export { type ClaudeGeneratorOptions, type ClaudeJudgeOptions, claudeGenerator, claudeJudge } from "./roles.js";

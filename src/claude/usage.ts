@@ -1,6 +1,7 @@
 import type Anthropic from "@anthropic-ai/sdk";
 import type { Usage } from "../core/usage.js";
-import type { Price } from "./prices.js";
+import { withCost } from "../models/cost.js";
+import type { Price } from "../models/prices.js";
 
 /** Compatible servers leave out counts that they do not keep. */
 export type Counts = Partial<
@@ -17,14 +18,5 @@ export function usageOf(counts: Counts, model: string, price: Price | undefined)
   const cacheWriteTokens = counts.cache_creation_input_tokens ?? 0;
   const inputTokens = uncached + cacheReadTokens + cacheWriteTokens;
   const usage = { inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens, model };
-  if (!price) return usage;
-  const { input, output, cacheWrite = input * 1.25, cacheRead = input / 10 } = price;
-  const writtenForAnHour = counts.cache_creation?.ephemeral_1h_input_tokens ?? 0;
-  const millionths =
-    uncached * input +
-    outputTokens * output +
-    cacheReadTokens * cacheRead +
-    (cacheWriteTokens - writtenForAnHour) * cacheWrite +
-    writtenForAnHour * input * 2;
-  return { ...usage, costUsd: millionths / 1e6 };
+  return withCost(usage, price, counts.cache_creation?.ephemeral_1h_input_tokens ?? 0);
 }

@@ -12,6 +12,8 @@ const ROLE_FLAGS = {
   check: "--check",
   model: "--model",
   judgeModel: "--judge-model",
+  baseUrl: "--base-url",
+  tools: "--tools or --no-tools",
 };
 
 export const isConfig = (path: string): boolean => /\.[cm]?[jt]s$/i.test(path);

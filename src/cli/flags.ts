@@ -8,6 +8,9 @@ export interface RoleFlags {
   check?: string;
   model?: string;
   judgeModel?: string;
+  baseUrl?: string;
+  /** Whether the model that does the work gets file tools. */
+  tools?: boolean;
   passEnv?: string[];
 }
 

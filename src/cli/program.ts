@@ -7,8 +7,13 @@ Exit codes of run and project:
   1  failed                             3  paused: the same command goes on`;
 
 const WHO_JUDGES = `
-Claude does the work and Claude judges it, which needs ANTHROPIC_API_KEY. --agent
-replaces only the first. With no key, add --judge, or --check with --no-judge:
+Claude does the work and Claude judges it, which needs ANTHROPIC_API_KEY. Another
+--model does both: local:FILE.gguf needs no key and no server, and openai:NAME and
+ollama:NAME take --base-url.
+
+  harness-kit run task.md --model local:SmolLM3-3B-Q4_0.gguf
+
+--agent replaces only the worker. With no key, add --judge, or --check with --no-judge:
 
   harness-kit run task.md --agent "claude -p" --judge "claude -p"
   harness-kit run task.md --agent "./agent.sh" --check "npm test" --no-judge
@@ -42,8 +47,17 @@ function withWorkOptions(command: Command, capped: string): Command {
     .option("--judge <command>", "a model's command line that judges: prompt on stdin, reply on stdout", someText)
     .option("--check <command>", "must exit with 0 in the agent's directory before the judge is asked", someText)
     .option("--no-judge", "let --check alone decide every criterion")
-    .addOption(new Option("--model <name>", "the Claude model that does the work").conflicts("agent"))
-    .addOption(new Option("--judge-model <name>", "the Claude model that judges").conflicts("judge"))
+    .addOption(
+      new Option("--model <name>", "does the work: openai:NAME, ollama:NAME, local:PATH or a Claude model")
+        .argParser(someText)
+        .conflicts("agent"),
+    )
+    .addOption(
+      new Option("--judge-model <name>", "judges (default: --model, unless that is Claude)")
+        .argParser(someText)
+        .conflicts("judge"),
+    )
+    .option("--base-url <url>", "the server of an openai: or ollama: model", someText)
     .option("--pass-env <name>", "give --agent and --judge this key or token; can be repeated", variableNames)
     .option("--max-attempts <n>", "attempts in a sprint (default: 3)", wholeNumber)
     .option("--stall-after <n>", "end a sprint after this many reviews with no gain", wholeNumber)
@@ -78,7 +92,13 @@ export function buildProgram(): Command {
     .command("run")
     .description("run or resume a sprint")
     .argument("[file]", "a config or a task.md (default: harness.config.ts, or else task.md)")
-    .option("--dir <dir>", "the work directory (default: the config's, or work/NAME beside the file)", someText);
+    .option("--dir <dir>", "the work directory (default: the config's, or work/NAME beside the file)", someText)
+    .addOption(
+      new Option("--tools", "let the model write files (default, except for local: with no --check)").conflicts(
+        "agent",
+      ),
+    )
+    .addOption(new Option("--no-tools", "have the model only reply with text").conflicts("agent"));
   withWorkOptions(run, "sprint")
     .addHelpText("after", `${WHO_JUDGES}\n${EXIT_CODES}`)
     .action(async (file, flags) => (await import("./commands/run.js")).run(file, flags));

@@ -1,3 +1,4 @@
+import type { TakeTurn } from "./turn.js";
 import type { Usage } from "./usage.js";
 
 /** An image or a PDF. The prompt refers to it by `name`. */
@@ -37,6 +38,14 @@ export interface ModelRequest {
   tools?: ModelTool[];
   /** Reports spend at once, so that it counts even if the call then throws. Leave that spend out of the reply. */
   recordUsage?: (usage: Usage) => void;
+  /** With `tools`: send each request of your tool loop through it. Without, the harness repeats the whole call. */
+  retryRequest?: RetryRequest;
+  /** A wish: 0 for a verdict, and more for a reply that should differ from the last. */
+  temperature?: number;
+  /** The reply should be one of these words. A model that knows how likely each was gives `probabilities`. */
+  choices?: readonly string[];
+  /** Gets the reply's text as it is written. That is raw: it may hold thinking, or be of a reply that is dropped. */
+  onText?: (text: string) => void;
   /** Where a built-in model records its child processes, so that a resume can end them. */
   processDir?: string;
 }
@@ -46,6 +55,8 @@ export interface ModelReply {
   text: string;
   /** What was spent and not yet given to `recordUsage`. */
   usage?: Usage;
+  /** For each of the request's `choices`, the probability that the reply began with it. */
+  probabilities?: Record<string, number>;
 }
 
 /** Any provider's model, as one function. A throw goes to the retry policy. */
@@ -53,4 +64,6 @@ export interface Model {
   (request: ModelRequest): Promise<ModelReply>;
   /** What it handles besides text. It is sent nothing else, so nothing passes unseen. Default: text alone. */
   accepts?: readonly ("images" | "pdfs" | "tools")[];
+  /** A single request with a whole conversation, which the ready models have. Your own needs none. */
+  turn?: TakeTurn;
 }

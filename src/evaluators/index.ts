@@ -8,3 +8,4 @@ export { type JUnitCase, type JUnitReport, readJUnit } from "./read-junit.js";
 export { type SchemaOptions, schema } from "./schema.js";
 export { type TextOptions, text } from "./text.js";
 export { webDesignRubric } from "./web-design-rubric.js";
+export { type YesNoJudgeOptions, yesNoJudge } from "./yes-no-judge.js";

@@ -1,31 +1,30 @@
 import { z } from "zod";
 import { score } from "../core/contract.js";
-import { HarnessError, messageOf, StepError } from "../core/errors.js";
+import { HarnessError } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";
-import type { Model } from "../core/model.js";
+import type { Model, ModelTool } from "../core/model.js";
 import type { Evaluator, ReviewItem, Submission } from "../core/roles.js";
 import type { Tool, Toolset } from "../core/tool.js";
 import { parseOptions, wholeNumber } from "../core/validate.js";
 import { askModel, modelOption } from "../models/ask.js";
-import { asText } from "../models/fence.js";
 import {
   dataOption,
   isAttachment,
   loadSources,
-  MAX_MATERIAL_BYTES,
   type Material,
-  readMaterial,
   type Sources,
   sourcesOption,
-  whyUnseen,
 } from "../models/material.js";
 import { bindTool, describeTools, toolsOption, withPaging, withTools } from "../models/toolbox.js";
+import { askUntilUsable } from "./judge/ask-verdicts.js";
 import { fileTools } from "./judge/file-tools.js";
-import { Observations } from "./judge/observations.js";
+import { type Observation, Observations } from "./judge/observations.js";
 import { type JudgeExample, reviewPrompt, standingPrompt } from "./judge/prompt.js";
 import type { Quotable } from "./judge/quotes.js";
-import { checkVerdicts, verdictSchema } from "./judge/verdicts.js";
-import { outputPathsOption, type VisibleFile, visibleFiles } from "./judge/visible-files.js";
+import { verdictSchema } from "./judge/verdict-reply.js";
+import { checkVerdicts } from "./judge/verdicts.js";
+import { outputPathsOption } from "./judge/visible-files.js";
+import { assertPromptFits, gatherWork } from "./judge/work.js";
 
 /** The options of `modelJudge`. */
 export interface ModelJudgeOptions {
@@ -73,33 +72,14 @@ export const judgeOptionsShape = {
 };
 const optionsSchema = z.strictObject({ model: modelOption, ...judgeOptionsShape }, { error: "use { model }" });
 
-function cannotJudge(reason: string, code?: "input-too-large"): StepError {
-  return new StepError(`The judge cannot be shown all of the work: ${reason}.`, { retryable: false, code });
-}
-
-async function readAll(found: readonly VisibleFile[], model: Model): Promise<Material[]> {
-  const files: Material[] = [];
-  let size = 0;
-  for (const { name, realPath } of new Map(found.map((file) => [file.name, file])).values()) {
-    const file = await readMaterial(name, realPath).catch((thrown) => Promise.reject(cannotJudge(messageOf(thrown))));
-    size += isAttachment(file) ? file.data.length : file.text.length;
-    if (size > MAX_MATERIAL_BYTES)
-      throw cannotJudge(`its files are over ${MAX_MATERIAL_BYTES} bytes`, "input-too-large");
-    files.push(file);
-  }
-  const unseen = whyUnseen(model, files);
-  if (unseen) throw cannotJudge(unseen);
-  return files;
-}
-
 function quotablesOf(kind: string, materials: readonly Material[]): Quotable[] {
   return materials.flatMap((one) => (isAttachment(one) ? [] : { place: `${kind} "${one.name}"`, text: one.text }));
 }
 
 /**
- * An evaluator that asks a model to look for faults, and then checks its answer. An invented quote, or a missing,
- * repeated or malformed verdict, is `error` for that criterion. A reply that is no verdict, or input that cannot be
- * shown whole, throws a `StepError`, which the loop makes an `error` for all of them.
+ * An evaluator that asks a model for a verdict on each criterion, and then checks its answer. It asks again, twice at
+ * most, about a verdict that is missing, repeated or malformed, or a pass with an invented quote; after that it is
+ * `error`. Input that cannot be shown whole throws a `StepError`, which the loop makes an `error` for all.
  */
 export function modelJudge<Output = unknown>(options: ModelJudgeOptions): Evaluator<Output> {
   const { model, tools, maxToolCalls, maxPromptLength, ...given } = parseOptions("modelJudge", optionsSchema, options);
@@ -111,55 +91,51 @@ export function modelJudge<Output = unknown>(options: ModelJudgeOptions): Evalua
   const stable = standingPrompt({ ...given, sources, hasTools });
 
   async function evaluate(submission: Submission<unknown>): Promise<ReviewItem[]> {
-    const { criteria, outputDir, evidenceDir, processDir, signal, recordUsage } = submission;
+    const { criteria, outputDir, evidenceDir, processDir, signal, recordUsage, retryRequest } = submission;
     if (criteria.length === 0) return [];
-    const findVisible =
-      given.readFiles || given.files.length > 0 ? await visibleFiles(outputDir, given.hide) : undefined;
-    const found = await Promise.all(given.files.map(async (path) => (await findVisible?.(path, "node_modules")) ?? []));
-    const missing = given.files.filter((_, index) => found[index]?.length === 0).join(", ");
-    if (missing) {
-      const evidence = `There is nothing to review at ${missing}: missing, empty, hidden, or a link out of the work.`;
-      return criteria.map(({ id }) => ({ criterionId: id, status: "fail", evidence, fix: `Create ${missing}.` }));
-    }
-
-    const files = await readAll(found.flat(), model);
-    const output = asText(submission.output);
-    const schema = verdictSchema(criteria, hasTools);
-    const changing = reviewPrompt({ output, files, criteria, schema });
-    const length = stable.length + changing.length;
-    if (length > maxPromptLength) {
-      throw cannotJudge(
-        `the prompt has ${length} characters, and maxPromptLength is ${maxPromptLength}`,
-        "input-too-large",
-      );
-    }
-    const attachments = [...sources, ...files].filter(isAttachment);
-    const question = {
+    const work = await gatherWork(submission, given, model);
+    if ("fails" in work) return work.fails;
+    const attachments = [...sources, ...work.files].filter(isAttachment);
+    const request = {
       stable,
-      changing,
-      schema,
       signal,
       recordUsage,
+      retryRequest,
       processDir,
+      temperature: 0,
       ...(attachments.length > 0 && { attachments }),
     };
     const quotables = [
-      { place: "the output", text: output },
-      ...quotablesOf("file", files),
+      { place: "the output", text: work.output },
+      ...quotablesOf("file", work.files),
       ...quotablesOf("source", sources),
     ];
-    if (!hasTools) return checkVerdicts(await askModel(model, question), criteria, { quotables });
+
+    const judge = (tools?: ModelTool[], observations?: Observation[]) =>
+      askUntilUsable(criteria, signal, async (open, problems) => {
+        const changing = reviewPrompt({ work, criteria: open, observations, problems });
+        assertPromptFits(stable.length + changing.length, maxPromptLength);
+        const text = await askModel(model, {
+          ...request,
+          changing,
+          schema: verdictSchema(open, hasTools),
+          ...(tools && { tools }),
+        });
+        return checkVerdicts(text, open, { quotables, observations });
+      });
+    if (!hasTools) return judge();
 
     const context = { outputDir, evidenceDir, processDir, signal };
-    return withTools(tools, context, async (opened) => {
+    return withTools(tools, context, (opened) => {
       const observations = new Observations(model, maxToolCalls);
       const bound = [
-        ...(given.readFiles && findVisible ? fileTools(findVisible, context) : []),
+        ...(given.readFiles && work.findVisible ? fileTools(work.findVisible, context) : []),
         ...opened.map((tool) => bindTool(tool, context, observations.addFiles)),
       ];
-      const watched = withPaging(bound, context).map((tool) => observations.watch(tool));
-      const text = await askModel(model, { ...question, tools: watched });
-      return checkVerdicts(text, criteria, { quotables, observations: observations.all });
+      return judge(
+        withPaging(bound, context).map((tool) => observations.watch(tool)),
+        observations.all,
+      );
     });
   }
 

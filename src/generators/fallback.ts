@@ -1,7 +1,8 @@
 import { z } from "zod";
-import { failureOf } from "../core/errors.js";
+import { failureOf, StepError } from "../core/errors.js";
 import { combineFingerprints } from "../core/fingerprint.js";
 import { handoffUpdateSchema } from "../core/handoff.js";
+import type { RetryRequest } from "../core/model.js";
 import type { Generator, Task } from "../core/roles.js";
 import { implementing, parseOptions, wholeNumber } from "../core/validate.js";
 
@@ -49,13 +50,37 @@ export function fallback<Output>(
       await given.checkpoint(update);
       handoff = { ...handoff, ...handoffUpdateSchema.parse(update) };
     };
+    // A request that is retried on its own never throws out of the generator, so its failures are counted here.
+    let countedThrow: unknown;
+    const countingFailures =
+      (retryRequest: RetryRequest): RetryRequest =>
+      (send) =>
+        retryRequest(async () => {
+          try {
+            const reply = await send();
+            errors = 0;
+            return reply;
+          } catch (cause) {
+            countedThrow = cause;
+            if (++errors < afterErrors || index === lastIndex || given.signal.aborted) throw cause;
+            const { message, code } = failureOf(cause);
+            throw new StepError(message, { retryable: false, code, cause });
+          }
+        });
+    const retryRequest = given.retryRequest && countingFailures(given.retryRequest);
     for (; ; index++) {
       try {
-        return await (generators[index] as Generator<Output>).generate({ ...given, handoff, resumed, checkpoint });
+        return await (generators[index] as Generator<Output>).generate({
+          ...given,
+          handoff,
+          resumed,
+          checkpoint,
+          retryRequest,
+        });
       } catch (error) {
         if (given.signal.aborted) throw error;
         const { retryable, message } = failureOf(error);
-        errors++;
+        if (error !== countedThrow) errors++;
         // Once the last one has had its tries too, a later call starts from the first again.
         if (retryable && errors < afterErrors) retrying.set(key, { index, errors });
         if (retrying.has(key) || index === lastIndex) throw error;

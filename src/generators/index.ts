@@ -1,3 +1,5 @@
+export { modelAgent } from "../agents/model-agent/model-agent.js";
+export type { ModelAgentOptions } from "../agents/model-agent/options.js";
 export { type CommandGeneratorOptions, type CommandResult, commandGenerator } from "./command-generator.js";
 export { type CommandModelOptions, commandModel } from "./command-model.js";
 export { type FallbackOptions, fallback } from "./fallback.js";

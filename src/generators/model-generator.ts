@@ -5,12 +5,13 @@ import type { Model } from "../core/model.js";
 import type { Generator, Task } from "../core/roles.js";
 import { clip, plural } from "../core/text.js";
 import { parseOptions, wholeNumber } from "../core/validate.js";
-import { askModel, modelOption, parseJsonReply, replyFormat } from "../models/ask.js";
-import { bullets, FENCE_RULE, fence, paragraphs, section } from "../models/fence.js";
+import { askModel, modelOption, parseJsonReply } from "../models/ask.js";
+import { bullets, fence, paragraphs, section } from "../models/fence.js";
 import { isAttachment, loadSources, renderMaterials, type Sources, sourcesOption } from "../models/material.js";
 import { type OutputSchema, outputSchema, type ReplySchema, schemaOption } from "../models/output-schema.js";
 import { reviewImages } from "../models/review-images.js";
-import { progressSections, renderContract, renderSections } from "../models/task-prompt.js";
+import { attemptPart, contractPart, LAST_WORDS, standingPart } from "./generator-prompt.js";
+import { chooseRevision, type Revision } from "./revision.js";
 
 /** The options of `modelGenerator`. */
 export interface ModelGeneratorOptions<Output = string> {
@@ -23,6 +24,11 @@ export interface ModelGeneratorOptions<Output = string> {
   instructions?: string;
   /** How often, within one attempt, a reply that does not fit `schema` goes back to the model. Default: 2. */
   maxRepairs?: number;
+  /**
+   * What the model is shown after a failed review. "edit": its draft and the findings. "afresh": the findings alone.
+   * "auto" edits, and starts afresh when that gains nothing. Default: "auto".
+   */
+  revise?: "auto" | "edit" | "afresh";
 }
 
 /** Infers `Output`: from a zod schema, `unknown` unless you name it with a JSON Schema, and `string` with neither. */
@@ -34,9 +40,8 @@ export interface GeneratorFactory<Options> {
 
 const MAX_PROBLEMS_LENGTH = 4000;
 
-const ROLE = `You are doing a piece of work that a separate reviewer will check against the criteria below. The \
-reviewer sees your reply and nothing else, so reply with the whole finished work: no preamble, no notes on what you \
-changed, and no claims about its quality. Where there are sources, state only what they support.`;
+/** Enough to get another reply than the last, and not so much that it rambles. */
+const TEMPERATURE_AFRESH = 0.7;
 
 /** The options other than `model`, for factories that bring their own. */
 export const generatorOptionsShape = {
@@ -44,6 +49,7 @@ export const generatorOptionsShape = {
   schema: schemaOption.optional(),
   instructions: z.string().optional(),
   maxRepairs: wholeNumber(0).default(2),
+  revise: z.enum(["auto", "edit", "afresh"], { error: 'use "auto", "edit" or "afresh"' }).default("auto"),
 };
 const optionsSchema = z.strictObject({ model: modelOption, ...generatorOptionsShape }, { error: "use { model }" });
 
@@ -58,29 +64,25 @@ async function readOutput(text: string, schema: OutputSchema): ReturnType<Output
 }
 
 function makeGenerator(options: unknown): Generator<unknown> {
-  const { model, instructions, maxRepairs, ...given } = parseOptions("modelGenerator", optionsSchema, options);
+  const { model, instructions, maxRepairs, revise, ...given } = parseOptions("modelGenerator", optionsSchema, options);
   const sources = loadSources("modelGenerator", given.sources, model);
   const schema = given.schema && outputSchema("modelGenerator", given.schema);
-  const standing = paragraphs(
-    ROLE,
-    FENCE_RULE,
-    section("Further instructions", instructions),
-    section("Sources", renderMaterials("source", sources)),
-    schema && replyFormat(schema.json),
-  );
+  const standing = standingPart({ instructions, sources, schema: schema?.json });
 
-  async function generate(task: Task<unknown>): Promise<{ output: unknown }> {
-    const { signal, recordUsage, processDir } = task;
+  async function write(task: Task<unknown>, revision: Revision): Promise<{ output: unknown }> {
+    const { signal, recordUsage, retryRequest, processDir } = task;
     const images = await reviewImages(task, model);
     const attachments = [...sources.filter(isAttachment), ...images];
-    const progress = paragraphs(renderSections(progressSections(task)), renderMaterials("screenshot", images));
+    const progress = paragraphs(attemptPart(task, revision), renderMaterials("screenshot", images));
     const ask = (feedback: string) =>
       askModel(model, {
-        stable: paragraphs(standing, renderContract(task.contract)),
-        changing: paragraphs(progress, feedback, "Reply with the whole work now."),
+        stable: paragraphs(standing, contractPart(task.contract)),
+        changing: paragraphs(progress, feedback, LAST_WORDS),
         signal,
         processDir,
         recordUsage,
+        retryRequest,
+        ...(task.previous && revision === "afresh" && { temperature: TEMPERATURE_AFRESH }),
         ...(schema && { schema: schema.json }),
         ...(attachments.length > 0 && { attachments }),
       });
@@ -101,6 +103,12 @@ function makeGenerator(options: unknown): Generator<unknown> {
         paragraphs(fence("reply", text), fence("problems", problems)),
       );
     }
+  }
+
+  async function generate(task: Task<unknown>): Promise<{ output: unknown }> {
+    const revision = revise === "auto" ? chooseRevision(task) : revise;
+    if (task.previous && revision === "afresh") task.note?.("The model starts afresh, with the findings and no draft.");
+    return write(task, revision);
   }
 
   return { fingerprint: fingerprintOf({ sources, schema: schema?.json, instructions }), generate };

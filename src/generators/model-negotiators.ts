@@ -84,10 +84,10 @@ function modelRole<Reply>(factory: string, options: unknown, role: string, reply
   );
 
   async function ask(turn: NegotiationTurn, changing: string): Promise<Reply> {
-    const { signal, recordUsage } = turn;
+    const { signal, recordUsage, retryRequest } = turn;
     const stable = paragraphs(standing, renderFixed(turn));
     const extras = attachments.length > 0 && { attachments };
-    const text = await askModel(model, { stable, changing, schema, signal, recordUsage, ...extras });
+    const text = await askModel(model, { stable, changing, schema, signal, recordUsage, retryRequest, ...extras });
     let value: unknown;
     try {
       value = parseJsonReply(text);

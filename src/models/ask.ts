@@ -1,11 +1,15 @@
 import { z } from "zod";
 import { StepError } from "../core/errors.js";
-import type { Model, ModelRequest } from "../core/model.js";
-import type { Usage } from "../core/usage.js";
+import type { Model, ModelReply, ModelRequest } from "../core/model.js";
+import { isUncounted, type Usage } from "../core/usage.js";
 import { aFunction } from "../core/validate.js";
-import { paragraphs, section } from "./fence.js";
+import { paragraphs } from "./fence.js";
+import { readJsonReply, withoutThinking } from "./reply.js";
 
 export const modelOption = aFunction<Model>();
+
+/** The heading under which a prompt says what shape the reply must have. */
+export const REPLY_FORMAT = "## Reply format";
 
 export interface Question extends Omit<ModelRequest, "prompt" | "stablePrefixLength"> {
   /** The start of the prompt, which is the same from call to call. */
@@ -14,18 +18,55 @@ export interface Question extends Omit<ModelRequest, "prompt" | "stablePrefixLen
   recordUsage: (usage: Usage) => void;
 }
 
-/** Calls a model once, and records what it spent before looking at what it said. */
-export async function askModel(model: Model, { stable, changing, ...request }: Question): Promise<string> {
-  request.signal.throwIfAborted();
-  const reply = await model({ ...request, prompt: paragraphs(stable, changing), stablePrefixLength: stable.length });
-  if (reply?.usage) request.recordUsage(reply.usage);
-  if (typeof reply?.text !== "string") {
-    throw new StepError("The model function must resolve to { text, usage? }, where text is a string.", {
-      retryable: false,
+const emptyReports = new WeakMap<object, Usage>();
+
+/** Runs one call of `model`. If that gives no counts, it sends the empty report, which warns of a cap that is useless. */
+export async function withUsageReport<T>(
+  model: object,
+  recordUsage: (usage: Usage) => void,
+  call: (recordUsage: (usage: Usage) => void) => Promise<T>,
+): Promise<T> {
+  let isCounted = false;
+  const result = await call((usage) => {
+    if (isUncounted(usage)) return;
+    isCounted = true;
+    recordUsage(usage);
+  });
+  if (!emptyReports.has(model)) emptyReports.set(model, {});
+  if (!isCounted) recordUsage?.(emptyReports.get(model) as Usage);
+  return result;
+}
+
+/** Asks a model, records what it spent before looking at what it said, and drops its thinking. */
+export async function askForReply(model: Model, question: Question): Promise<Omit<ModelReply, "usage">> {
+  const { stable, changing, retryRequest, ...request } = question;
+  const prompt = { prompt: paragraphs(stable, changing), stablePrefixLength: stable.length };
+
+  async function send(more?: Partial<ModelRequest>): Promise<Omit<ModelReply, "usage">> {
+    request.signal.throwIfAborted();
+    const reply = await withUsageReport(model, request.recordUsage, async (recordUsage) => {
+      const reply = await model({ ...request, ...prompt, ...more, recordUsage });
+      if (reply?.usage) recordUsage(reply.usage);
+      return reply;
     });
+    if (typeof reply?.text !== "string") {
+      throw new StepError("The model function must resolve to { text, usage? }, where text is a string.", {
+        retryable: false,
+      });
+    }
+    const text = withoutThinking(reply.text);
+    if (text.trim() === "")
+      throw new StepError(`The model's reply was empty${text === reply.text ? "" : ", apart from thinking"}.`);
+    return { text, probabilities: reply.probabilities };
   }
-  if (reply.text.trim() === "") throw new StepError("The model's reply was empty.");
-  return reply.text;
+
+  if (!retryRequest) return send();
+  // With tools, one call is many requests, and only the model can repeat a single one.
+  return request.tools ? send({ retryRequest }) : retryRequest(() => send());
+}
+
+export async function askModel(model: Model, question: Question): Promise<string> {
+  return (await askForReply(model, question)).text;
 }
 
 /** The JSON Schema of what a model has to write for `schema` to accept it. */
@@ -35,14 +76,10 @@ export function jsonSchemaOf(schema: z.core.$ZodType): Record<string, unknown> {
 }
 
 export function replyFormat(schema: Record<string, unknown>): string {
-  return section(
-    "Reply format",
-    `Reply with one JSON value that fits this JSON Schema, and nothing else:\n${JSON.stringify(schema)}`,
-  );
+  const order = "Reply with one JSON value that fits this JSON Schema, and nothing else:";
+  return paragraphs(REPLY_FORMAT, `${order}\n${JSON.stringify(schema)}`);
 }
 
-/** Reads a reply that is JSON, bare or as one Markdown code block. JSON amid prose throws: it may be a quotation. */
 export function parseJsonReply(text: string): unknown {
-  const trimmed = text.trim();
-  return JSON.parse(/^```(?:json)?\r?\n(.*)```$/is.exec(trimmed)?.[1] ?? trimmed);
+  return readJsonReply(text).value;
 }

@@ -11,7 +11,10 @@ export const FENCE_RULE =
  * cannot contain its own closing tag, and the same text gives the same prompt, which caching needs.
  */
 export function fence(kind: string, text: string, name?: string): string {
-  const tag = `${kind}-${sha256(text).slice(0, 20)}`;
+  return enclose(`${kind}-${sha256(text).slice(0, 20)}`, text, name);
+}
+
+function enclose(tag: string, text: string, name: string | undefined): string {
   return `<${tag}${name === undefined ? "" : ` name=${JSON.stringify(name)}`}>\n${text}\n</${tag}>`;
 }
 
@@ -32,4 +35,9 @@ export function section(title: string, body: string | undefined): string {
 
 export function bullets(lines: readonly string[]): string {
   return lines.map((line) => `- ${line.replaceAll("\n", "\n  ")}`).join("\n");
+}
+
+/** Like `fence`, but with no code where the text holds no tag that could close it. Small models read this better. */
+export function plainFence(kind: string, text: string, name?: string): string {
+  return /<\s*\//.test(text) ? fence(kind, text, name) : enclose(kind, text, name);
 }

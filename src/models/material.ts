@@ -58,12 +58,12 @@ export function whyUnseen(model: Pick<Model, "accepts">, materials: readonly Mat
   return unseen && `${unseen.name} is ${unseen.mediaType}, but the model's \`accepts\` lacks "${kindOf(unseen)}"`;
 }
 
-export function renderMaterials(kind: string, materials: readonly Material[]): string {
+export function renderMaterials(kind: string, materials: readonly Material[], enclose = fence): string {
   return paragraphs(
     ...materials.map((material) =>
       isAttachment(material)
         ? `The ${kind} ${JSON.stringify(material.name)} is attached (${material.mediaType}).`
-        : fence(kind, material.text, material.name),
+        : enclose(kind, material.text, material.name),
     ),
   );
 }

@@ -17,7 +17,38 @@ export interface OutputSchema {
   check: (value: unknown) => Promise<{ output: unknown } | { problems: string[] }>;
 }
 
+/** What to use instead of the zod types that no JSON can satisfy. */
+const NOT_JSON: Record<string, string> = {
+  date: "z.iso.datetime() or z.iso.date()",
+  bigint: "z.int() or z.string()",
+  map: "z.record()",
+  set: "z.array()",
+  file: "z.string()",
+  symbol: "z.string()",
+};
+
+/** It does not look inside a union, a transform or a `catch`, where JSON may well fit after all. */
+function assertFitsJson(schema: z.core.$ZodType, path: string[] = [], seen = new Set<unknown>()): void {
+  const { def } = (schema as z.core.$ZodTypes)._zod;
+  if (seen.has(schema)) return;
+  seen.add(schema);
+  if (Object.hasOwn(NOT_JSON, def.type) && !("coerce" in def && def.coerce)) {
+    throw new Error(
+      `${path.join(".") || "it"} is a z.${def.type}(), which no JSON reply can fit; use ${NOT_JSON[def.type]}.`,
+    );
+  }
+  const parts = {
+    ...(def.type === "object" && def.shape),
+    ...(def.type === "tuple" && (def.items as object)),
+    ...(def.type === "array" && { 0: def.element }),
+    ...(def.type === "record" && { "*": def.valueType }),
+  };
+  for (const [key, part] of Object.entries(parts)) assertFitsJson(part, [...path, key], seen);
+  if ("innerType" in def && def.type !== "catch") assertFitsJson(def.innerType, path, seen);
+}
+
 function fromZod(schema: z.core.$ZodType): OutputSchema {
+  assertFitsJson(schema);
   return {
     json: jsonSchemaOf(schema),
     check: async (value) => {

@@ -5,6 +5,7 @@ import { type Tool, type ToolContext, type ToolResult, type Toolset, tool } from
 import { aFunction, describeIssues, wholeNumber } from "../core/validate.js";
 import { jsonSchemaOf } from "./ask.js";
 import { asText } from "./fence.js";
+import { fitAttachments } from "./images.js";
 
 const MAX_TOOL_OUTPUT_LENGTH = 20_000;
 const LONG_OUTPUTS_KEPT = 20;
@@ -70,10 +71,24 @@ type Result = ToolResult | { text: string; images: ModelAttachment[]; attachment
 
 type BuiltInTool = Omit<Tool, "run"> & { run(input: unknown, context: ToolContext): Result | Promise<Result> };
 
-function outcomeOf(name: string, result: Result): Outcome {
+async function outcomeOf(name: string, result: Result): Promise<Outcome> {
   // Plain JavaScript tools also return numbers, objects or nothing.
   if (typeof result !== "object" || typeof result?.text !== "string") return { text: asText(result) };
-  return { text: result.text, attachments: result.images?.map((image) => ({ name, ...image })) };
+  const { text, images } = result;
+  try {
+    // There is no telling how many more images will follow these.
+    return {
+      text,
+      attachments:
+        images &&
+        (await fitAttachments(
+          images.map((image) => ({ name, ...image })),
+          true,
+        )),
+    };
+  } catch (thrown) {
+    return { text: `${text}\n${messageOf(thrown)}`, isError: true };
+  }
 }
 
 /** `onFiles` hears of the files that a call left in `evidenceDir`. */
@@ -90,7 +105,7 @@ export function bindTool(given: BuiltInTool, context: ToolContext, onFiles?: (fi
         if (!parsed.success) return { text: `Bad arguments: ${describeIssues(parsed.error, input)}`, isError: true };
         const result = await given.run(parsed.data, context);
         if (typeof result === "object" && Array.isArray(result?.attachments)) onFiles?.(result.attachments);
-        return outcomeOf(name, result);
+        return await outcomeOf(name, result);
       } catch (thrown) {
         context.signal.throwIfAborted();
         return { text: messageOf(thrown), isError: true };

@@ -8,6 +8,7 @@ export {
   type Disagreement,
   JudgeRegressed,
   type Rate,
+  type Suggestion,
   saveBaseline,
   type UnlabelledCase,
 } from "./calibrate/index.js";
@@ -28,6 +29,7 @@ export {
   type MockClaudeScript,
   mockClaude,
 } from "./mock-claude/index.js";
+export { recordedModel } from "./recorded-model.js";
 export { type RunEvaluatorOptions, runEvaluator } from "./run-evaluator.js";
 export type { Script, Scripted } from "./script.js";
 export { type EvaluatorStep, scriptedEvaluator } from "./scripted-evaluator.js";

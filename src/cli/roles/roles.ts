@@ -1,31 +1,21 @@
-import { claudeAgent, claudeModel } from "../../claude/index.js";
+import { claudeAgent } from "../../claude/index.js";
 import type { Evaluator, Generator } from "../../core/index.js";
 import { command } from "../../evaluators/index.js";
-import { commandGenerator, commandModel } from "../../generators/index.js";
+import { commandGenerator, commandModel, modelAgent, modelGenerator } from "../../generators/index.js";
 import type { RoleFlags } from "../flags.js";
 import { Misuse } from "../misuse.js";
 import { commandLine } from "../output.js";
 import { fileJudge } from "./file-judge.js";
+import { assertBaseUrlIsUsed, judgeModelName, modelFor, providerOf } from "./models.js";
 import { asTyped, withScriptFromHere } from "./shell-command.js";
 
-const CREDENTIALS = /^ANTHROPIC_(API_KEY|AUTH_TOKEN|PROFILE|CONFIG_DIR|IDENTITY_TOKEN(_FILE)?)$/;
+export { assertKey } from "./models.js";
 
 export interface Roles {
   generator: Generator<string>;
   evaluator: Evaluator<string>;
   /** Who does what, for the person who is watching. */
   lines: string[];
-}
-
-/** Before any work, so that an agent does not run for an hour towards a judge that cannot be called. */
-export function assertKey({ agent, judge }: RoleFlags): void {
-  if (agent !== undefined && judge !== undefined) return;
-  if (Object.entries(process.env).some(([name, value]) => CREDENTIALS.test(name) && value?.trim())) return;
-  const others =
-    agent !== undefined
-      ? 'for Claude to judge the work, or use --judge "<command>", or --check "<command>" with --no-judge'
-      : `to use Claude, or use --agent "<command>"${judge === undefined ? ' with --judge "<command>"' : ""}`;
-  throw new Misuse(`Set ANTHROPIC_API_KEY ${others}.`);
 }
 
 function checkFrom(line: string, runsHere: boolean): Evaluator<string> {
@@ -50,21 +40,32 @@ function behind(check: Evaluator<string>, judge: Evaluator<string>): Evaluator<s
   };
 }
 
+function generatorFrom(flags: RoleFlags): Generator<string> {
+  const { agent, model, passEnv, check } = flags;
+  if (agent !== undefined) return commandGenerator(withScriptFromHere(agent), asTyped(passEnv));
+  // A small model writes a text much better than it uses tools. A check, though, is likely to want files.
+  const hasTools = flags.tools ?? (providerOf(model) !== "local" || check !== undefined);
+  if (!hasTools) return modelGenerator({ model: modelFor(model, flags) });
+  return providerOf(model) === "claude" ? claudeAgent({ model }) : modelAgent({ model: modelFor(model, flags) });
+}
+
 /** `runsHere`: the agent works in the current directory, so relative paths need no help. */
-export function rolesFrom({ agent, judge, check, model, judgeModel, passEnv }: RoleFlags, runsHere = false): Roles {
+export function rolesFrom(flags: RoleFlags, runsHere = false): Roles {
+  const { agent, judge, check, model, passEnv } = flags;
+  const judgeModel = judgeModelName(flags);
+  assertBaseUrlIsUsed(flags);
   if (judge === false && check === undefined)
     throw new Misuse('--no-judge needs --check "<command>", or anything would pass.');
   const checker = check === undefined ? undefined : checkFrom(check, runsHere);
   const reader = fileJudge(
-    judge ? commandModel(withScriptFromHere(judge), asTyped(passEnv)) : claudeModel({ model: judgeModel }),
+    judge ? commandModel(withScriptFromHere(judge), asTyped(passEnv)) : modelFor(judgeModel, flags),
   );
   const { evaluate } = !checker ? reader : judge === false ? checker : behind(checker, reader);
 
   const unmetered = " (its spend is not counted)";
   const judgeName = judge ? `${judge}${unmetered}` : (judgeModel ?? "Claude");
   return {
-    generator:
-      agent === undefined ? claudeAgent({ model }) : commandGenerator(withScriptFromHere(agent), asTyped(passEnv)),
+    generator: generatorFrom(flags),
     // Which model judges may change between runs. What must pass may not, or an old "passed" would stand for it.
     evaluator: { evaluate, fingerprint: JSON.stringify({ check, hasJudge: judge !== false }) },
     lines: [

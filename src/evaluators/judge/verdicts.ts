@@ -1,54 +1,21 @@
 import { z } from "zod";
 import { type Criterion, score } from "../../core/contract.js";
-import { StepError } from "../../core/errors.js";
+import { messageOf } from "../../core/errors.js";
 import type { ReviewItem } from "../../core/roles.js";
 import { clip } from "../../core/text.js";
-import { describeIssues } from "../../core/validate.js";
-import { parseJsonReply } from "../../models/ask.js";
+import { describeIssues, show } from "../../core/validate.js";
 import type { Observation } from "./observations.js";
 import { type Quotable, quoteFinder } from "./quotes.js";
+import { hasFailingKey, readVerdicts, STATUSES } from "./verdict-reply.js";
 
-const STATUSES = ["pass", "fail", "error"] as const;
-/** A longer list of ids would make the provider's grammar slow or too complex. */
-const MAX_IDS_LISTED = 100;
 const EXCERPT_LENGTH = 300;
 
-/** A model writes the fields in this order, so its evidence comes before its verdict. */
-export function verdictSchema(criteria: readonly Criterion[], hasTools: boolean): Record<string, unknown> {
-  const ids = criteria.map(({ id }) => id);
-  const closed = (properties: object) => ({
-    type: "object",
-    properties,
-    required: Object.keys(properties),
-    additionalProperties: false,
-  });
-  const item = closed({
-    criterionId: { type: "string", ...(ids.length <= MAX_IDS_LISTED && { enum: ids }) },
-    evidence: { type: "string", description: "What you found, and where" },
-    quotes: { type: "array", items: { type: "string" }, description: "Exact passages that show it; may be empty" },
-    ...(hasTools && {
-      observations: { type: "array", items: { type: "integer" }, description: "The numbers of those that show it" },
-    }),
-    ...(criteria.some(({ minScore }) => minScore !== undefined) && {
-      score: { type: "number", description: "From 0 to 1" },
-    }),
-    status: { type: "string", enum: STATUSES },
-    fix: { type: "string", description: "What to change; empty if nothing" },
-  });
-  return closed({ items: { type: "array", items: item } });
-}
-
-const replySchema = z.object({ items: z.array(z.looseObject({ criterionId: z.string() })) });
-
-// Strict, because a quote under a key that we do not read would go unchecked.
-const itemSchema = z.strictObject({
-  criterionId: z.string(),
+const verdictSchema = z.object({
   evidence: z.string().trim().min(1, { error: "a verdict needs evidence" }),
-  quotes: z.array(z.string()).nullish(),
   observations: z.array(z.int()).nullish(),
   score: score.nullish(),
   // Claude's structured output does not promise the letter case of an enum.
-  status: z.string().toLowerCase().pipe(z.enum(STATUSES)),
+  status: z.string().trim().toLowerCase().pipe(z.enum(STATUSES)),
   fix: z.string().nullish(),
 });
 
@@ -59,79 +26,126 @@ export interface Shown {
   observations?: Observation[];
 }
 
-/** JSON.parse keeps the last of two equal keys, which would turn "fail" and then "pass" into a pass. */
-function repeatsAKey(json: string, value: unknown): boolean {
-  const countKeys = (text: string) =>
-    text
-      .replace(/\\./g, "")
-      .replace(/"[^"]*"/g, "")
-      .split(":").length;
-  return countKeys(json) !== countKeys(JSON.stringify(value));
+/** A verdict and, if it is unusable, what to tell the judge when asking again. */
+export interface Checked {
+  item: ReviewItem;
+  problem?: string;
 }
 
-function readReply(text: string): z.infer<typeof replySchema>["items"] {
-  try {
-    const value = parseJsonReply(text);
-    if (repeatsAKey(text, value)) throw new Error("A key is repeated.");
-    return replySchema.parse(value).items;
-  } catch (cause) {
-    throw new StepError(`The judge's reply is not a whole verdict: ${clip(text, EXCERPT_LENGTH)}`, { cause });
-  }
+interface Checks {
+  findQuote: ReturnType<typeof quoteFinder>;
+  isInTheWork: (evidence: string) => boolean;
+  observations: Observation[] | undefined;
 }
 
-function checkItem(
-  { id: criterionId, minScore }: Criterion,
-  answers: unknown[],
-  findQuote: ReturnType<typeof quoteFinder>,
-  observations: Observation[] | undefined,
-): ReviewItem {
-  const error = (problem: string): ReviewItem => ({ criterionId, status: "error", evidence: `The judge ${problem}` });
-  if (answers.length !== 1) return error(`gave ${answers.length || "no"} verdicts on this criterion.`);
-  const parsed = itemSchema.safeParse(answers[0]);
-  if (!parsed.success) return error(`gave a malformed verdict: ${describeIssues(parsed.error, answers[0])}`);
-  const { evidence, status, score, fix } = parsed.data;
-  const lines = [evidence];
+/** A verdict's support, as lines for the review, and whatever in it cannot be verified. */
+interface Support {
+  lines: string[];
+  doubts: string[];
+  attachments: string[];
+}
 
-  for (const quote of new Set(parsed.data.quotes?.filter((text) => text.trim() !== ""))) {
-    const place = findQuote(quote, status === "pass");
-    if (!place) return error(`gave a quote that is not in the output or the sources: "${clip(quote, EXCERPT_LENGTH)}"`);
-    lines.push(`Quote from ${place}: "${quote}"`);
+function textsIn(value: unknown): string[] {
+  if (typeof value === "object" && value !== null) return Object.values(value).flatMap(textsIn);
+  return typeof value === "string" && value.trim() !== "" ? [value] : [];
+}
+
+function supportOf(verdict: Record<string, unknown>, isPass: boolean, { findQuote, observations }: Checks): Support {
+  const support: Support = { lines: [], doubts: [], attachments: [] };
+  // Also under a key of the model's own, such as "quote", where it would go unchecked.
+  const quotes = Object.entries(verdict).flatMap(([key, value]) => (/quot/i.test(key) ? textsIn(value) : []));
+  for (const quote of new Set(quotes)) {
+    const place = findQuote(quote, isPass);
+    if (place) support.lines.push(`Quote from ${place}: "${quote}"`);
+    else support.doubts.push(`gave a quote that is not in the output or the sources: "${clip(quote, EXCERPT_LENGTH)}"`);
   }
 
   const cited: Observation[] = [];
-  for (const number of new Set(parsed.data.observations)) {
-    const observation = observations?.[number - 1];
-    if (!observation) return error(`pointed to observation ${number}, which did not take place in this review.`);
-    cited.push(observation);
-    lines.push(`Observed with ${clip(observation.call, EXCERPT_LENGTH)}: ${clip(observation.text, EXCERPT_LENGTH)}`);
+  for (const number of new Set(Array.isArray(verdict.observations) ? verdict.observations : [])) {
+    const observation = Number.isInteger(number) ? observations?.[number - 1] : undefined;
+    if (observation) cited.push(observation);
+    else support.doubts.push(`pointed to observation ${show(number)}, which did not take place in this review.`);
   }
-  if (observations && status === "pass" && cited.every(({ failed }) => failed)) {
-    return error("passed this without pointing to an observation from a tool call that worked.");
+  for (const { call, text } of cited)
+    support.lines.push(`Observed with ${clip(call, EXCERPT_LENGTH)}: ${clip(text, EXCERPT_LENGTH)}`);
+  if (observations && isPass && cited.every(({ failed }) => failed)) {
+    support.doubts.push("passed this without pointing to an observation from a tool call that worked.");
   }
-
-  const attachments = [...new Set(cited.flatMap(({ files }) => files))];
-  return {
-    criterionId,
-    status,
-    evidence: lines.join("\n"),
-    ...(fix?.trim() && { fix }),
-    // A score that nobody asked for would still rank the attempts.
-    ...(minScore !== undefined && typeof score === "number" && { score }),
-    ...(attachments.length > 0 && { attachments }),
-  };
+  return { ...support, attachments: [...new Set(cited.flatMap(({ files }) => files))] };
 }
 
-/** One item for each criterion. Whatever cannot be verified is `error`. Throws if the reply is no verdict at all. */
-export function checkVerdicts(text: string, criteria: readonly Criterion[], shown: Shown): ReviewItem[] {
-  const answers = new Map(criteria.map(({ id }): [string, unknown[]] => [id, []]));
-  for (const item of readReply(text)) answers.get(item.criterionId)?.push(item);
-  const observed = (shown.observations ?? []).map(({ text, failed }, index) => ({
+function isFail({ status }: Record<string, unknown>): boolean {
+  return typeof status === "string" && status.trim().toLowerCase() === "fail";
+}
+
+/** Doubt blocks a pass, and never excuses a fail. */
+function checkVerdict(
+  { id: criterionId, minScore }: Criterion,
+  verdicts: Record<string, unknown>[],
+  checks: Checks,
+): Checked {
+  const unusable = (what: string): Checked => ({
+    item: { criterionId, status: "error", evidence: `The judge ${what}` },
+    problem: `On ${criterionId}, you ${what}`,
+  });
+  const [verdict] = verdicts;
+  if (!verdict || (verdicts.length > 1 && !verdicts.every(isFail))) {
+    return unusable(`gave ${verdicts.length || "no"} verdicts on this criterion.`);
+  }
+  const parsed = verdictSchema.safeParse(verdict);
+  const status = isFail(verdict) ? "fail" : parsed.data?.status;
+  if (!status) return unusable(`gave a malformed verdict: ${describeIssues(parsed.error as z.ZodError, verdict)}`);
+  const [evidence = "The judge gave no reason."] = textsIn(verdict.evidence);
+  const given = score.safeParse(verdict.score).data;
+  const { lines, doubts, attachments } = supportOf(verdict, status === "pass", checks);
+
+  const isUnderTheBar = minScore !== undefined && given !== undefined && given < minScore;
+  if (status === "pass" && !isUnderTheBar) {
+    if (doubts[0]) return unusable(doubts[0]);
+    if (hasFailingKey(verdict)) return unusable("gave both a pass and a fail.");
+    if (checks.isInTheWork(evidence)) return unusable("repeated a verdict that stands in the work itself.");
+    if (minScore !== undefined && given === undefined) return unusable("gave no score, and this criterion needs one.");
+  }
+  const fix = textsIn(verdict.fix).join("\n");
+  const item: ReviewItem = {
+    criterionId,
+    status,
+    evidence: [evidence, ...lines, ...doubts.map((doubt) => `The judge also ${doubt}`)].join("\n"),
+    ...(fix && { fix }),
+    // A score that nobody asked for would still rank the attempts.
+    ...(minScore !== undefined && given !== undefined && { score: given }),
+    ...(attachments.length > 0 && { attachments }),
+  };
+  return { item };
+}
+
+/** Finds a verdict that the work planted for the judge to copy, however either was spaced, quoted or escaped. */
+function plantedVerdictFinder(quotables: readonly Quotable[]): Checks["isInTheWork"] {
+  const bare = (text: string) => text.replace(/\\+[nrt]|[\s\\"']/g, "");
+  const suspects = quotables.filter(({ text }) => /status\W{1,8}pass/i.test(text)).map(({ text }) => bare(text));
+  return (evidence) => suspects.some((text) => text.includes(`evidence:${bare(evidence)}`));
+}
+
+/** One item for each criterion. Whatever is not a verdict, or is a pass that cannot be verified, is `error`. */
+export function checkVerdicts(
+  reply: string,
+  criteria: readonly Criterion[],
+  { quotables: shown, observations }: Shown,
+): Checked[] {
+  let verdicts: ReturnType<typeof readVerdicts>;
+  try {
+    verdicts = readVerdicts(reply);
+  } catch (thrown) {
+    const evidence = `The judge's reply is not a whole verdict, as ${messageOf(thrown)}: ${clip(reply, EXCERPT_LENGTH)}`;
+    const problem = `The reply could not be read: ${messageOf(thrown)}.`;
+    return criteria.map(({ id }) => ({ item: { criterionId: id, status: "error", evidence }, problem }));
+  }
+  const observed = (observations ?? []).map(({ text, failed }, index) => ({
     place: `observation ${index + 1}`,
     text,
     failed,
   }));
-  const findQuote = quoteFinder([...shown.quotables, ...observed]);
-  return criteria.map((criterion) =>
-    checkItem(criterion, answers.get(criterion.id) ?? [], findQuote, shown.observations),
-  );
+  const quotables = [...shown, ...observed];
+  const checks = { findQuote: quoteFinder(quotables), isInTheWork: plantedVerdictFinder(quotables), observations };
+  return criteria.map((criterion) => checkVerdict(criterion, verdicts.get(criterion.id) ?? [], checks));
 }

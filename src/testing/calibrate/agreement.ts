@@ -8,7 +8,7 @@ export interface Judged {
   index: number;
   criterionId: string;
   expected: Label;
-  items: Pick<ReviewItem, "status" | "evidence">[];
+  items: Pick<ReviewItem, "status" | "evidence" | "score">[];
 }
 
 export const isVerdict = ({ status }: Pick<ReviewItem, "status">): boolean => status === "pass" || status === "fail";

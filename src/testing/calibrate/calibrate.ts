@@ -7,7 +7,9 @@ import { agreementOf, groupBy, isVerdict, type Judged } from "./agreement.js";
 import { assertNoRegression, readBaseline } from "./baseline.js";
 import { mapAll } from "./map-all.js";
 import { settingsFrom } from "./options.js";
-import type { CalibrateOptions, Calibration, CalibrationCase, Disagreement } from "./types.js";
+import { renderCalibration } from "./render.js";
+import { suggestMinScore } from "./suggestion.js";
+import type { Agreement, CalibrateOptions, Calibration, CalibrationCase, Disagreement } from "./types.js";
 
 function disagreementOn({ index, criterionId, expected, items }: Judged, id: string | undefined): Disagreement[] {
   const misses = items.filter(({ status }) => status !== expected);
@@ -29,7 +31,7 @@ export async function calibrate<Output>(
   options: CalibrateOptions<NoInfer<Output>>,
 ): Promise<Calibration> {
   const settings = settingsFrom(options);
-  const { criteria, repeats, concurrency, casesDigest, signal } = settings;
+  const { criteria, repeats, concurrency, casesDigest, maxFalsePass, signal } = settings;
   const cases = settings.cases as CalibrationCase<Output>[];
   const evaluators = cases.map(({ id }, index) => {
     const made = typeof evaluator === "function" ? evaluator({ index, id }) : evaluator;
@@ -63,14 +65,22 @@ export async function calibrate<Output>(
 
   const labels = judged.flat();
   const byCriterion = [...groupBy(labels, ({ criterionId }) => criterionId)];
-  const calibration: Calibration = {
-    overall: agreementOf(labels),
-    byCriterion: Object.fromEntries(byCriterion.map(([id, ofCriterion]) => [id, agreementOf(ofCriterion)])),
+  const minScores = new Map(criteria.map(({ id, minScore }) => [id, minScore]));
+  const measure = (some: Judged[], minScore?: number): Agreement => ({
+    ...agreementOf(some),
+    ...(maxFalsePass !== undefined && { suggestion: suggestMinScore(some, maxFalsePass, minScore) }),
+  });
+  const figures = {
+    overall: measure(labels, criteria.length === 1 ? criteria[0]?.minScore : undefined),
+    byCriterion: Object.fromEntries(
+      byCriterion.map(([id, ofCriterion]) => [id, measure(ofCriterion, minScores.get(id))]),
+    ),
     disagreements: labels.flatMap((label) => disagreementOn(label, cases[label.index]?.id)),
     usage,
     unpriced,
     casesDigest,
   };
+  const calibration = { ...figures, table: renderCalibration(figures, maxFalsePass) };
   if (baseline) assertNoRegression(calibration, baseline, settings.tolerance ?? 0);
   return calibration;
 }

@@ -31,6 +31,7 @@ const optionsSchema = z.strictObject(
     concurrency: wholeNumber(1).default(1),
     baseline: filePath.optional(),
     tolerance: score.optional(),
+    maxFalsePass: score.optional(),
     signal: abortSignal.optional(),
   },
   { error: "use { criteria, cases }" },

@@ -31,8 +31,19 @@ export interface CalibrateOptions<Output> {
   baseline?: string;
   /** How much worse than the baseline a rate may be: 0.02 is two points. Default: 0. */
   tolerance?: number;
+  /** The share of bad work that may pass: 0.05 is 5%. Each criterion then gets a `suggestion`. Default: none. */
+  maxFalsePass?: number;
   /** Rejects the call with its reason. */
   signal?: AbortSignal;
+}
+
+/** A `minScore`, and what it would have done to the same verdicts. */
+export interface Suggestion {
+  minScore: number;
+  /** The bad work that would still pass. */
+  falsePass: Rate;
+  /** The good work that would be sent back. */
+  falseFail: Rate;
 }
 
 /** How well verdicts agree with labels. Each label is asked for one verdict in each repeat. */
@@ -55,6 +66,8 @@ export interface Agreement {
   errorRate: number;
   /** Of the labels that got two or more passes or fails, the share that got both. Null if there are none. */
   flipRate: number | null;
+  /** With `maxFalsePass`: the lowest `minScore` that keeps to it on these cases, or null if none does. */
+  suggestion?: Suggestion | null;
 }
 
 /** A label that at least one repeat did not match. */
@@ -86,4 +99,6 @@ export interface Calibration {
   unpriced: boolean;
   /** A hash of the cases' outputs, files and labels, in any order. */
   casesDigest: string;
+  /** The figures, and any suggestions, as Markdown. */
+  table: string;
 }

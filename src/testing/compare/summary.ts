@@ -1,7 +1,8 @@
 import { plural } from "../../core/text.js";
 import { addUsage, NO_USAGE } from "../../core/usage.js";
-import { inline, page } from "../../core/views/markdown.js";
+import { page } from "../../core/views/markdown.js";
 import { rateOf } from "../calibrate/statistics.js";
+import { markdownTable, nameCell, withInterval } from "../table.js";
 import type { ComparedRun, Comparison, VariantSummary } from "./types.js";
 
 type Spend = Comparison["grader"];
@@ -27,8 +28,6 @@ export function summarise(runs: ComparedRun[]): VariantSummary {
   };
 }
 
-const percent = (share: number): string => `${Number((share * 100).toFixed(1))}%`;
-
 /** Neither a small cost nor an unpriced one is shown as free. */
 function costPer(count: number, { usage, unpriced }: Spend): string {
   if (count === 0) return "–";
@@ -40,9 +39,9 @@ function costPer(count: number, { usage, unpriced }: Spend): string {
 function cellsOf(name: string, summary: VariantSummary): string[] {
   const { runs, passed, falsePasses, meanAttempts, meanActiveMs } = summary;
   return [
-    inline(name).replace(/(?<!^\\)\|/g, "\\|"),
+    nameCell(name),
     `${passed.count} of ${passed.of}${passed.unknown > 0 ? `, ${passed.unknown} unknown` : ""}`,
-    `${passed.rate === null ? "–" : percent(passed.rate)} (${percent(passed.low)} to ${percent(passed.high)})`,
+    withInterval(passed),
     String(falsePasses),
     meanAttempts.toFixed(1),
     costPer(runs, summary),
@@ -63,17 +62,12 @@ const HEADINGS = [
 ];
 
 export function renderTable(summaries: (readonly [string, VariantSummary])[], grader: Spend): string {
-  const rows = [HEADINGS, ...summaries.map(([name, summary]) => cellsOf(name, summary))];
-  const widths = HEADINGS.map((_, column) => Math.max(...rows.map((cells) => cells[column]?.length ?? 0)));
-  rows.splice(
-    1,
-    0,
-    widths.map((width) => "-".repeat(width)),
-  );
-  const lines = rows.map((cells) => `| ${cells.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join(" | ")} |`);
   const unknown = summaries.reduce((sum, [, { passed }]) => sum + passed.unknown, 0);
   return page(
-    lines.join("\n"),
+    markdownTable(
+      HEADINGS,
+      summaries.map(([name, summary]) => cellsOf(name, summary)),
+    ),
     `Cost of grading, which is in no row: ${costPer(1, grader)}.`,
     unknown > 0
       ? `Incomplete: ${plural(unknown, "run has", "runs have")} no grade yet. Call compare again to go on.`

@@ -9,14 +9,13 @@ export type Transcribe = (entry: { type: "context" | "turn" | "harness" } & Reco
 /** Appends an attempt's conversation to a file for people. It is never read back. */
 export async function openTranscript(
   { logDir, attempt, redact }: Task<string>,
-  client: object = {},
+  secrets: readonly unknown[],
 ): Promise<Transcribe> {
   if (logDir === undefined) return async () => {};
   const directory = join(logDir, "transcripts");
   await mkdir(directory, { recursive: true, mode: PRIVATE_DIRECTORY });
   const scrub = redact ?? secretScrubber();
-  const { apiKey, authToken } = client as { apiKey?: unknown; authToken?: unknown };
-  const keys = [apiKey, authToken].filter((key): key is string => typeof key === "string" && key.length >= 8);
+  const keys = secrets.filter((key): key is string => typeof key === "string" && key.length >= 8);
   const hide = (_key: string, value: unknown) =>
     typeof value === "string" ? keys.reduce((text, key) => text.replaceAll(key, "[redacted]"), scrub(value)) : value;
   return (entry) => {

@@ -1,15 +1,17 @@
+import { HarnessError } from "../../core/errors.js";
 import { fingerprintOf } from "../../core/fingerprint.js";
+import type { Model } from "../../core/model.js";
 import type { Generator, Task } from "../../core/roles.js";
 import { parseOptions } from "../../core/validate.js";
+import { modelOption } from "../../models/ask.js";
 import { loadSources } from "../../models/material.js";
+import { withTurns } from "../../models/plain-turns.js";
 import { handoffSections, renderSections } from "../../models/task-prompt.js";
 import { bindTool, withPaging, withTools } from "../../models/toolbox.js";
-import { connect } from "../call.js";
-import { ACCEPTS } from "../claude-model.js";
 import { type AttemptState, runAttempt } from "./attempt.js";
 import { fileTools } from "./file-tools.js";
 import { Notes } from "./notes.js";
-import { agentOptions, type ClaudeAgentOptions } from "./options.js";
+import { type AgentSettings, agentOptions, type ModelAgentOptions } from "./options.js";
 import { withPlaces } from "./places.js";
 import { Progress } from "./progress.js";
 import { findSandbox } from "./sandbox.js";
@@ -18,18 +20,31 @@ import { openTranscript } from "./transcript.js";
 
 async function freshState(task: Task<string>): Promise<AttemptState> {
   const progress = await Progress.from(task.outputDir, task.handoff);
-  return { notes: new Notes(task), progress, messages: [], turns: 0, sendBacks: 0, idleContexts: 0 };
+  return {
+    notes: new Notes(task),
+    progress,
+    messages: [],
+    turns: 0,
+    sendBacks: 0,
+    idleContexts: 0,
+    changedFiles: new Set(),
+  };
 }
 
-/**
- * A generator that works in `outputDir` with tools, across as many fresh contexts as it needs. The output is its last
- * reply, and the plan is its notes. A failed call or a refusal throws a `StepError`: a retry carries on in the same
- * context, and a resume from the last checkpoint.
- */
-export function claudeAgent(options: ClaudeAgentOptions = {}): Generator<string> {
-  const settings = parseOptions("claudeAgent", agentOptions, options);
-  const sources = loadSources("claudeAgent", settings.sources, { accepts: ACCEPTS });
-  const callClaude = connect(settings);
+/** `secrets` are kept out of the transcript, besides those in the environment. */
+export function makeAgent(
+  factory: string,
+  model: Model,
+  settings: AgentSettings,
+  secrets: readonly unknown[] = [],
+): Generator<string> {
+  if (!model.accepts?.includes("tools")) {
+    throw new HarnessError(
+      "INVALID_OPTIONS",
+      `${factory}: an agent needs a model that \`accepts\` "tools"; for text alone, use modelGenerator.`,
+    );
+  }
+  const sources = loadSources(factory, settings.sources, model);
   if (settings.shell === "sandboxed") findSandbox();
   // The tries of one step share a signal, so a context is kept for exactly as long as a retry can come.
   const interrupted = new WeakMap<AbortSignal, { stepId: string; state: AttemptState }>();
@@ -48,17 +63,9 @@ export function claudeAgent(options: ClaudeAgentOptions = {}): Generator<string>
           async (own) => {
             const bound = [state.notes.checkpointTool(task.checkpoint), ...own].map((tool) => bindTool(tool, context));
             const tools = withPaging([...(await fileTools(places, context)), ...bound], context);
-            const transcribe = await openTranscript(task, settings.client);
-            return runAttempt({
-              task,
-              state,
-              settings,
-              sources,
-              tools,
-              callClaude,
-              transcribe,
-              handoffDir: places.handoffDir,
-            });
+            const transcribe = await openTranscript(task, secrets);
+            const attempt = { task, state, settings, sources, tools, model, transcribe, handoffDir: places.handoffDir };
+            return withTurns(model, (takeTurn) => runAttempt({ ...attempt, takeTurn }));
           },
         ),
       );
@@ -71,4 +78,16 @@ export function claudeAgent(options: ClaudeAgentOptions = {}): Generator<string>
   }
 
   return { fingerprint: fingerprintOf({ sources, instructions: settings.instructions }), generate };
+}
+
+const optionsSchema = agentOptions.safeExtend({ model: modelOption });
+
+/**
+ * A generator that works in `outputDir` with tools, across as many fresh contexts as it needs. The output is its last
+ * reply, and the plan is its notes. A failed call or a refusal throws a `StepError`: a retry carries on in the same
+ * context, and a resume from the last checkpoint.
+ */
+export function modelAgent(options: ModelAgentOptions): Generator<string> {
+  const { model, ...settings } = parseOptions("modelAgent", optionsSchema, options);
+  return makeAgent("modelAgent", model, settings);
 }

@@ -30,7 +30,7 @@ function describe(schema: Schema, kept: Schema): Schema {
 }
 
 /**
- * A schema that Claude's structured output takes and that allows every value the original is meant to have, or
+ * A schema that providers' structured output takes and that allows every value the original is meant to have, or
  * undefined if there is none: for recursion, records, tuples and values of any type. The caller checks the reply.
  */
 export function structuredFormat(root: Schema): Schema | undefined {
@@ -51,7 +51,8 @@ export function structuredFormat(root: Schema): Schema | undefined {
     const literals = "const" in schema ? [schema.const] : schema.enum;
     if (Array.isArray(literals)) {
       demand(literals.every((literal) => literal === null || typeof literal !== "object"));
-      return { ...(typeof type === "string" && { type }), enum: literals };
+      const isText = literals.every((literal) => typeof literal === "string");
+      return { ...(typeof type === "string" ? { type } : isText && { type: "string" }), enum: literals };
     }
     if (Array.isArray(type)) return { anyOf: type.map((one) => convertPart({ ...schema, type: one })) };
     if (type === "array") return { type, items: convertPart(items) };
@@ -80,4 +81,38 @@ export function structuredFormat(root: Schema): Schema | undefined {
     if (thrown instanceof Unexpressible) return undefined;
     throw thrown;
   }
+}
+
+/** OpenAI's limits for a strict schema. */
+const STRICT_LIMITS = { depth: 10, properties: 5000, enumValues: 1000, enumCharacters: 15_000, characters: 120_000 };
+
+/** Whether a result of `structuredFormat` also keeps to OpenAI's strict mode, where no property is optional. */
+export function fitsStrictRules(root: Schema): boolean {
+  const names: string[] = [];
+  const values: string[] = [];
+
+  function fits(schema: Schema, depth: number): boolean {
+    const properties = (schema.properties ?? {}) as Record<string, Schema>;
+    const required = new Set(schema.required as string[] | undefined);
+    names.push(...Object.keys(properties));
+    for (const value of (schema.enum ?? []) as unknown[]) values.push(String(value));
+    const parts = [...Object.values(properties), ...(isSchema(schema.items) ? [schema.items] : [])];
+    return (
+      depth <= STRICT_LIMITS.depth &&
+      schema.format !== "uri" &&
+      (schema.type !== undefined || schema.anyOf !== undefined) &&
+      Object.keys(properties).every((name) => required.has(name)) &&
+      parts.every((part) => fits(part, depth + 1)) &&
+      ((schema.anyOf ?? []) as Schema[]).every((choice) => fits(choice, depth))
+    );
+  }
+
+  return (
+    root.type === "object" &&
+    fits(root, 1) &&
+    names.length <= STRICT_LIMITS.properties &&
+    values.length <= STRICT_LIMITS.enumValues &&
+    values.join("").length <= STRICT_LIMITS.enumCharacters &&
+    [...names, ...values].join("").length <= STRICT_LIMITS.characters
+  );
 }

@@ -22,6 +22,9 @@ export const CUT_OFF =
   "Your last reply was too long for one message, so it was dropped and none of its tool calls ran. Write a large " +
   "file in several smaller calls.";
 
+export const EMPTY_REPLY =
+  "Your last reply was empty. Carry on with the work or, if it is done, give your last reply now.";
+
 export const REMINDER = "You have not called checkpoint for a while. Bring your notes up to date, then carry on.";
 
 const MAX_SEND_BACK_LENGTH = 4000;

@@ -1,12 +1,14 @@
 import { z } from "zod";
+import type { Model } from "../../core/model.js";
 import type { Tool, Toolset } from "../../core/tool.js";
 import { wholeNumber } from "../../core/validate.js";
 import { type Sources, sourcesOption } from "../../models/material.js";
 import { toolsOption } from "../../models/toolbox.js";
-import { type ClaudeOptions, claudeOptionsShape } from "../call.js";
 
-/** The options of `claudeAgent`. */
-export interface ClaudeAgentOptions extends ClaudeOptions {
+/** The options of `modelAgent`. */
+export interface ModelAgentOptions {
+  /** It must accept tools. */
+  model: Model;
   /** What to work from, by name. Every context starts with it. Default: none. */
   sources?: Sources;
   /** Added to the agent's own instructions. Default: none. */
@@ -23,8 +25,6 @@ export interface ClaudeAgentOptions extends ClaudeOptions {
   shellTimeoutMs?: number;
   /** A context that grows past this is dropped for a fresh one. `false` keeps one context. Default: 100,000. */
   resetAfterTokens?: number | false;
-  /** Lets the API summarise a long context. It needs `resetAfterTokens: false`. Default: false. */
-  compaction?: boolean;
   /** How often in one attempt an agent that stops with its own `remaining` not empty is sent back. Default: 3. */
   maxSendBacks?: number;
   /** This many contexts in a row with no progress end the attempt. Default: 3. */
@@ -33,9 +33,9 @@ export interface ClaudeAgentOptions extends ClaudeOptions {
   maxTurns?: number;
 }
 
+/** The options other than `model`. */
 export const agentOptions = z
   .strictObject({
-    ...claudeOptionsShape,
     sources: sourcesOption.default({}),
     instructions: z.string().optional(),
     tools: toolsOption(["read", "write", "edit", "glob", "grep", "checkpoint"]).default([]),
@@ -48,14 +48,9 @@ export const agentOptions = z
     resetAfterTokens: z
       .union([wholeNumber(1), z.literal(false)], { error: "use a whole number of 1 or more, or false" })
       .default(100_000),
-    compaction: z.boolean().default(false),
     maxSendBacks: wholeNumber(0).default(3),
     maxIdleContexts: wholeNumber(1).default(3),
     maxTurns: wholeNumber(1).default(2000),
-  })
-  .refine(({ compaction, resetAfterTokens }) => !compaction || resetAfterTokens === false, {
-    path: ["compaction"],
-    error: "it takes the place of resets, so also set resetAfterTokens to false",
   })
   .refine(({ allowedDomains, shell }) => allowedDomains === undefined || shell === "sandboxed", {
     path: ["allowedDomains"],

@@ -1,26 +1,27 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { StepError } from "../../core/errors.js";
-import type { ModelTool } from "../../core/model.js";
+import type { Model, ModelTool } from "../../core/model.js";
 import type { Task } from "../../core/roles.js";
 import { secretScrubber } from "../../core/secrets.js";
 import { plural } from "../../core/text.js";
+import type { TakeTurn, TurnMessage } from "../../core/turn.js";
 import { PRIVATE_FILE } from "../../core/workdir/layout.js";
-import { paragraphs, section } from "../../models/fence.js";
+import { isTooLarge } from "../../models/failures.js";
+import { bullets, paragraphs, section } from "../../models/fence.js";
+import { fitAttachments } from "../../models/images.js";
 import { isAttachment, type Material, renderMaterials } from "../../models/material.js";
 import { reviewImages } from "../../models/review-images.js";
 import { progressSections, renderContract, renderSections } from "../../models/task-prompt.js";
-import { type Message, openingMessage } from "../blocks.js";
-import { type CallClaude, isTooLarge } from "../call.js";
-import { ACCEPTS } from "../claude-model.js";
-import { say, type Turn, toolLoop } from "../tool-loop.js";
+import { openingMessage, say, type Turn, toolLoop } from "../../models/tool-loop.js";
 import type { Notes } from "./notes.js";
 import type { AgentSettings } from "./options.js";
 import type { Progress } from "./progress.js";
-import { CUT_OFF, REMINDER, renderWithin, sendBack, systemPrompt } from "./prompt.js";
+import { CUT_OFF, EMPTY_REPLY, REMINDER, renderWithin, sendBack, systemPrompt } from "./prompt.js";
 import type { Transcribe } from "./transcript.js";
 
 const HANDOFF_LENGTH = { least: 4000, most: 40_000 };
+const MAX_EMPTY_REPLIES = 2;
 const TURNS_BETWEEN_REMINDERS = 15;
 
 /** What an attempt has come to. It outlives a throw, so that a retry carries on in the same context. */
@@ -28,10 +29,12 @@ export interface AttemptState {
   notes: Notes;
   progress: Progress;
   /** Empty between contexts. */
-  messages: Message[];
+  messages: TurnMessage[];
   turns: number;
   sendBacks: number;
   idleContexts: number;
+  /** By earlier contexts of this attempt, which may have ended before any checkpoint. */
+  changedFiles: Set<string>;
 }
 
 export interface Attempt {
@@ -41,24 +44,26 @@ export interface Attempt {
   sources: readonly Material[];
   tools: readonly ModelTool[];
   handoffDir: string;
-  callClaude: CallClaude;
+  model: Model;
+  takeTurn: TakeTurn;
   transcribe: Transcribe;
 }
 
 type ContextEnd = { output: string } | { reset: string };
 
-const FULL: ContextEnd = { reset: "the API said that the context was full" };
+const FULL: ContextEnd = { reset: "the model said that the context was full" };
 
 /** Renders the one message of a fresh context from the handoff. Nothing that was said before crosses. */
-async function openContext({ task, state, settings, sources, handoffDir, transcribe }: Attempt): Promise<void> {
+async function openContext({ task, state, settings, sources, model, handoffDir, transcribe }: Attempt): Promise<void> {
   const sections = progressSections({ ...task, handoff: state.notes.handoff });
+  sections.push(["Files that you have already changed", bullets([...state.changedFiles])]);
   // A character for each token allowed, so the handoff fills about a quarter of the context at most.
   const room = settings.resetAfterTokens || HANDOFF_LENGTH.most;
   const whole = renderSections(sections);
   const shown = renderWithin(sections, Math.min(HANDOFF_LENGTH.most, Math.max(HANDOFF_LENGTH.least, room)));
   const file = join(handoffDir, "handoff.md");
   if (shown !== whole) await writeFile(file, secretScrubber()(whole), { mode: PRIVATE_FILE });
-  const images = await reviewImages(task, { accepts: ACCEPTS });
+  const images = await reviewImages(task, model);
   const stable = paragraphs(section("Sources", renderMaterials("source", sources)), renderContract(task.contract));
   const changing = paragraphs(
     "# Your notes",
@@ -66,7 +71,8 @@ async function openContext({ task, state, settings, sources, handoffDir, transcr
     shown !== whole && `Parts were left out above. To see them, read or grep ${file}`,
     renderMaterials("screenshot", images),
   );
-  state.messages.push(openingMessage(stable, changing, [...sources.filter(isAttachment), ...images]));
+  const attachments = await fitAttachments([...sources.filter(isAttachment), ...images], true);
+  state.messages.push(openingMessage(stable, `\n\n${changing}`, attachments));
   await transcribe({ type: "context", text: paragraphs(renderContract(task.contract), changing) });
 }
 
@@ -76,7 +82,10 @@ function giveUp({ task }: Attempt, why: string): { output: string } {
   return { output: "The agent was stopped before it finished." };
 }
 
-async function nextTurn(turns: AsyncGenerator<Turn, never>, messages: readonly Message[]): Promise<Turn | undefined> {
+async function nextTurn(
+  turns: AsyncGenerator<Turn, never>,
+  messages: readonly TurnMessage[],
+): Promise<Turn | undefined> {
   try {
     return (await turns.next()).value;
   } catch (thrown) {
@@ -87,12 +96,21 @@ async function nextTurn(turns: AsyncGenerator<Turn, never>, messages: readonly M
 }
 
 async function workInContext(attempt: Attempt): Promise<ContextEnd> {
-  const { task, state, settings, tools, callClaude, transcribe } = attempt;
+  const { task, state, settings, tools, model, takeTurn, transcribe } = attempt;
   const { messages, notes } = state;
-  const { resetAfterTokens, compaction } = settings;
-  const { signal, recordUsage } = task;
+  const { resetAfterTokens } = settings;
+  const { signal, recordUsage, retryRequest } = task;
   const system = systemPrompt(settings.instructions);
-  const turns = toolLoop(callClaude, { system, messages, tools, compaction, signal, recordUsage });
+  const turns = toolLoop(takeTurn, {
+    system,
+    messages,
+    tools,
+    accepts: model.accepts,
+    signal,
+    recordUsage,
+    retryRequest,
+  });
+  let emptyReplies = 0;
   const tell = (text: string) => {
     say(messages, text);
     return transcribe({ type: "harness", text });
@@ -107,10 +125,13 @@ async function workInContext(attempt: Attempt): Promise<ContextEnd> {
     if (turn.kind === "stuck") return giveUp(attempt, "many turns in a row had no tool call that worked");
     if (turn.kind === "cut-off") await tell(CUT_OFF);
     if (turn.kind === "stopped") {
-      if (messages.length === 1) throw new StepError("Claude's reply was empty.");
-      if (notes.ownRemaining.length === 0 || state.sendBacks >= settings.maxSendBacks) return { output: turn.text };
-      state.sendBacks++;
-      await tell(sendBack(notes.ownRemaining));
+      if (messages.length === 1) throw new StepError("The model's reply was empty.");
+      if (notes.ownRemaining.length > 0 && state.sendBacks < settings.maxSendBacks) {
+        state.sendBacks++;
+        await tell(sendBack(notes.ownRemaining));
+      } else if (turn.text.trim() !== "") return { output: turn.text };
+      else if (++emptyReplies > MAX_EMPTY_REPLIES) return giveUp(attempt, "its last replies were empty");
+      else await tell(EMPTY_REPLY);
     }
     if (resetAfterTokens && turn.contextTokens > resetAfterTokens) {
       return { reset: `the context reached ${turn.contextTokens} tokens` };
@@ -139,6 +160,7 @@ export async function runAttempt(attempt: Attempt): Promise<{ output: string }> 
       return giveUp(attempt, `${plural(state.idleContexts, "context")} in a row made no progress`);
     }
     await task.recordReset?.({ reason: end.reset, changed });
+    for (const path of changed) state.changedFiles.add(path);
     state.messages = [];
   }
 }

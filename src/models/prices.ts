@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { wholeNumber } from "../core/validate.js";
 
 /** US dollars for a million tokens. */
 export interface Price {
@@ -8,17 +9,28 @@ export interface Price {
   cacheWrite?: number;
   /** Default: a tenth of `input`. */
   cacheRead?: number;
+  /** A request with more input than `aboveTokens` costs `times` as much. Default: none. */
+  longPrompt?: { aboveTokens: number; times: number };
 }
 
 const OPUS_5_5: Price = { input: 4, output: 20, cacheWrite: 5, cacheRead: 0.2 };
 const OPUS_4_6: Price = { input: 5, output: 25, cacheWrite: 6.25, cacheRead: 0.5 };
 
-/** List prices by model. A factory's `prices` option adds to them or replaces some. */
+/** Claude's list prices by model, whichever adapter reaches it. A factory's `prices` option adds to them or replaces some. */
 export const prices: Readonly<Record<string, Readonly<Price>>> = {
   "claude-opus-5-6": OPUS_5_5,
   "claude-sonnet-5-6": { input: 2, output: 10, cacheWrite: 2.5, cacheRead: 0.1 },
   "claude-fable-5-2": { input: 8, output: 40, cacheWrite: 10, cacheRead: 0.2 },
-  "claude-haiku-5-5": { input: 0.1, output: 0.5, cacheWrite: 0.125, cacheRead: 0.01 },
+  "claude-haiku-5-5": {
+    input: 0.1,
+    output: 0.5,
+    cacheWrite: 0.125,
+    cacheRead: 0.01,
+    longPrompt: { aboveTokens: 100_000, times: 5 },
+  },
+  "claude-sonnet-5-5": { input: 2, output: 10 },
+  "claude-sonnet-5": { input: 2, output: 10 },
+  "claude-fable-5-1": { input: 10, output: 50 },
   "claude-opus-5-5": OPUS_5_5,
   "claude-opus-5": OPUS_4_6,
   "claude-opus-4-8": OPUS_4_6,
@@ -32,12 +44,18 @@ const dollars = z.number({ error: "use dollars per million tokens, 0 or more" })
 
 export const pricesOption = z.record(
   z.string(),
-  z.strictObject({ input: dollars, output: dollars, cacheWrite: dollars.optional(), cacheRead: dollars.optional() }),
+  z.strictObject({
+    input: dollars,
+    output: dollars,
+    cacheWrite: dollars.optional(),
+    cacheRead: dollars.optional(),
+    longPrompt: z.strictObject({ aboveTokens: wholeNumber(0), times: z.number().positive() }).optional(),
+  }),
 );
 
 /** Knows dated, Bedrock and Vertex spellings. It never guesses from a prefix: the next model may cost more. */
 export function priceOf(model: string, overrides: Record<string, Price>): Price | undefined {
   const table = new Map(Object.entries({ ...prices, ...overrides }));
-  const family = model.replace(/^([\w-]+\.)?anthropic\./, "").replace(/([-@]\d{8})?(-v\d+(:\d+)?)?$/, "");
+  const family = model.replace(/^([\w-]+\.)?anthropic[./]/, "").replace(/([-@]\d{8})?(-v\d+(:\d+)?)?$/, "");
   return table.get(model) ?? table.get(family);
 }

@@ -25,7 +25,7 @@ export function findSandbox(): string {
   try {
     return createRequire(import.meta.url).resolve(`${PACKAGE}/dist/cli.js`);
   } catch (cause) {
-    const message = `claudeAgent: shell "sandboxed" needs ${PACKAGE}; run npm install ${PACKAGE}@0.0.78.`;
+    const message = `An agent's shell "sandboxed" needs ${PACKAGE}; run npm install ${PACKAGE}@0.0.78.`;
     throw new HarnessError("MISSING_DEPENDENCY", message, { cause });
   }
 }
@@ -102,7 +102,7 @@ export async function openSandbox(places: Places, allowedDomains: string[], prob
     if (outcome.kind === "exited" && outcome.exitCode === 0) return { run, close };
     throw new HarnessError(
       "MISSING_DEPENDENCY",
-      "claudeAgent: the sandbox does not work here, so the agent was not started. On Linux it needs bubblewrap, " +
+      "The sandbox does not work here, so the agent was not started. On Linux it needs bubblewrap, " +
         `socat, ripgrep and user namespaces, and paths with none of *?[]. ${clip(outcome.output.trim(), 1000)}`,
     );
   } catch (thrown) {

@@ -5,9 +5,9 @@ import type { ModelAttachment, ModelTool } from "../../core/model.js";
 import { isInside } from "../../core/paths.js";
 import type { ToolContext } from "../../core/tool.js";
 import { bindTool } from "../../models/toolbox.js";
-import { sdkFileTools } from "../beta.js";
 import type { Places } from "./places.js";
 import { isGitName } from "./progress.js";
+import { sdkFileTools } from "./sdk-file-tools.js";
 
 const file_path = z.string().describe("Relative to the working directory");
 const path = z.string().optional().describe("Where to look. Default: the working directory");

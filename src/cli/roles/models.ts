@@ -1,0 +1,52 @@
+import { claudeModel } from "../../claude/index.js";
+import type { Model } from "../../core/index.js";
+import { modelFromName } from "../../models/index.js";
+import type { RoleFlags } from "../flags.js";
+import { Misuse } from "../misuse.js";
+
+const CLAUDE_CREDENTIALS = /^ANTHROPIC_(API_KEY|AUTH_TOKEN|PROFILE|CONFIG_DIR|IDENTITY_TOKEN(_FILE)?)$/;
+
+export function providerOf(name = ""): string {
+  return /^(openai|ollama|local):/i.exec(name)?.[1]?.toLowerCase() ?? "claude";
+}
+
+/** A model other than Claude also judges, so that it is all that someone needs. */
+export function judgeModelName({ model, judgeModel }: RoleFlags): string | undefined {
+  return judgeModel ?? (providerOf(model) === "claude" ? undefined : model);
+}
+
+export function modelFor(name: string | undefined, { baseUrl }: RoleFlags): Model {
+  return modelFromName(name ?? "", { baseURL: baseUrl }) ?? claudeModel({ model: name });
+}
+
+/** Who serves each role. Undefined where a command has it, or nobody. */
+function providersOf(flags: RoleFlags): { worker?: string; judge?: string } {
+  return {
+    worker: flags.agent === undefined ? providerOf(flags.model) : undefined,
+    judge: flags.judge === undefined ? providerOf(judgeModelName(flags)) : undefined,
+  };
+}
+
+export function assertBaseUrlIsUsed(flags: RoleFlags): void {
+  const providers = Object.values(providersOf(flags));
+  if (flags.baseUrl === undefined || providers.includes("openai") || providers.includes("ollama")) return;
+  throw new Misuse(
+    "--base-url goes with a model named openai:NAME or ollama:NAME. For Claude, set ANTHROPIC_BASE_URL.",
+  );
+}
+
+/** Before any work, so that an agent does not run for an hour towards a judge that cannot be called. */
+export function assertKey(flags: RoleFlags): void {
+  const { worker, judge } = providersOf(flags);
+  const { OPENAI_API_KEY, OPENAI_BASE_URL } = process.env;
+  if ([worker, judge].includes("openai") && !(flags.baseUrl || OPENAI_BASE_URL || OPENAI_API_KEY?.trim())) {
+    throw new Misuse("Set OPENAI_API_KEY to use OpenAI, or name another server with --base-url.");
+  }
+  if (worker !== "claude" && judge !== "claude") return;
+  if (Object.entries(process.env).some(([name, value]) => CLAUDE_CREDENTIALS.test(name) && value?.trim())) return;
+  const others =
+    worker === "claude"
+      ? `to use Claude, or use --agent "<command>"${judge === "claude" ? ' with --judge "<command>"' : ""}, or --model local:FILE.gguf`
+      : 'for Claude to judge the work, or use --judge "<command>", or --check "<command>" with --no-judge';
+  throw new Misuse(`Set ANTHROPIC_API_KEY ${others}.`);
+}

@@ -1,0 +1,141 @@
+import type { LanguageModelV3, LanguageModelV3CallOptions } from "@ai-sdk/provider";
+import { z } from "zod";
+import { StepError } from "../../core/errors.js";
+import type { Model } from "../../core/model.js";
+import type { TurnReply, TurnRequest } from "../../core/turn.js";
+import { parseOptions, wholeNumber } from "../../core/validate.js";
+import { priced, type Seller } from "../cost.js";
+import { refusal, requestFailed } from "../failures.js";
+import { withFormatInPrompt } from "../fallbacks.js";
+import { fitsStrictRules, structuredFormat } from "../format.js";
+import { type Price, pricesOption } from "../prices.js";
+import { readyModel } from "../ready-model.js";
+import { promptOf } from "./prompt.js";
+import { type Received, receive } from "./stream.js";
+
+/** A language model of the Vercel AI SDK, of spec v2, v3 or v4. */
+export interface AiSdkLanguageModel {
+  readonly specificationVersion: "v2" | "v3" | "v4";
+  readonly provider: string;
+  readonly modelId: string;
+  doStream(options: never): PromiseLike<unknown>;
+}
+
+/** What `aiSdkModel` and `openaiModel` share. */
+export interface ProviderOptions {
+  /** For one reply, thinking included. Default: the provider's own. */
+  maxOutputTokens?: number;
+  /** For requests that ask for none. Judges ask for 0, and a generator that starts afresh for more. */
+  temperature?: number;
+  /** By model name. Default: built-in prices; a model that has none is reported with no `costUsd`. */
+  prices?: Record<string, Price>;
+  /** What it handles besides text. Default: images, PDFs and tools. */
+  accepts?: Model["accepts"];
+}
+
+/** The options of `aiSdkModel`. */
+export interface AiSdkModelOptions extends ProviderOptions {
+  /** Passed to the model as the AI SDK's `providerOptions`. Default: none. */
+  providerOptions?: Record<string, Record<string, unknown>>;
+}
+
+export const temperatureOption = z.number({ error: "use a number from 0 to 2" }).min(0).max(2);
+
+export const providerOptionsShape = {
+  maxOutputTokens: wholeNumber(1).optional(),
+  temperature: temperatureOption.optional(),
+  prices: pricesOption.default({}),
+  accepts: z.array(z.enum(["images", "pdfs", "tools"])).default(["images", "pdfs", "tools"]),
+};
+const optionsSchema = z.strictObject({
+  ...providerOptionsShape,
+  providerOptions: z.record(z.string(), z.record(z.string(), z.unknown())).optional(),
+});
+const languageModelSchema = z.custom<LanguageModelV3>(
+  (value) =>
+    /^v[234]$/.test((value as LanguageModelV3)?.specificationVersion) &&
+    typeof (value as LanguageModelV3).doStream === "function",
+  { error: 'use a language model of the AI SDK, of spec v2 to v4, such as openai("gpt-5")' },
+);
+
+interface Connection extends z.infer<typeof optionsSchema> {
+  languageModel: LanguageModelV3;
+  seller: Seller;
+  /** Whether the provider can be told that a schema is outside OpenAI's strict rules. */
+  takesLooseSchemas?: boolean;
+  onRaw?: (chunk: unknown) => void;
+}
+
+/** Many servers cannot call a tool while a schema binds the reply, so with tools the format is only asked for. */
+function withFormat(request: TurnRequest, takesLooseSchemas = false): TurnRequest {
+  const schema = request.schema && request.tools.length === 0 ? structuredFormat(request.schema) : undefined;
+  const canSend = schema?.type === "object" && (takesLooseSchemas || fitsStrictRules(schema));
+  return canSend ? { ...request, schema } : withFormatInPrompt(request);
+}
+
+function finishOf(name: string, { finish, content }: Received): TurnReply["finish"] {
+  if (finish?.raw === "model_context_window_exceeded") return "full";
+  if (finish?.raw === "pause_turn") return "paused";
+  if (finish?.unified === "length") return "cut-off";
+  if (finish?.unified === "content-filter") throw refusal(name);
+  if (finish?.unified === "stop") return "stopped";
+  if (finish?.unified === "tool-calls" && content.some(({ type }) => type === "tool-call")) return "stopped";
+  const why = finish ? `its finish reason is ${finish.raw ?? finish.unified}` : "its stream ended early";
+  throw new StepError(`The reply of ${name} cannot be used: ${why}.`);
+}
+
+/** One streamed request, never retried here, with its spend recorded however it ends. */
+export async function aiSdkTurn(connection: Connection, given: TurnRequest): Promise<TurnReply> {
+  const { languageModel, maxOutputTokens, providerOptions, onRaw } = connection;
+  const { modelId, provider, specificationVersion } = languageModel;
+  const request = withFormat(given, connection.takesLooseSchemas);
+  const { schema, signal, onText } = request;
+  const tools = request.tools.map(({ name, description, schema }) => ({
+    type: "function",
+    name,
+    description,
+    inputSchema: schema,
+  }));
+  signal.throwIfAborted();
+  let received: Received;
+  try {
+    const { stream } = await languageModel.doStream({
+      prompt: promptOf(request, specificationVersion, provider),
+      maxOutputTokens,
+      temperature: request.temperature ?? connection.temperature,
+      ...(schema && { responseFormat: { type: "json", schema } }),
+      ...(tools.length > 0 && { tools, toolChoice: { type: "auto" } }),
+      ...(onRaw && { includeRawChunks: true }),
+      providerOptions,
+      abortSignal: signal,
+    } as LanguageModelV3CallOptions);
+    received = await receive(stream, { signal, onText, onRaw });
+  } catch (error) {
+    received = { content: [], error };
+  }
+
+  const { content, usage, error } = received;
+  if (usage) request.recordUsage(await priced({ ...usage, model: modelId }, connection.prices, connection.seller));
+  if (error !== undefined) {
+    signal.throwIfAborted();
+    throw requestFailed(modelId, error);
+  }
+  const calls = content.flatMap((part) =>
+    part.type === "tool-call" ? { id: part.toolCallId, name: part.toolName, input: part.input } : [],
+  );
+  return {
+    finish: finishOf(modelId, received),
+    text: content.map((part) => (part.type === "text" ? part.text : "")).join(""),
+    calls,
+    contextTokens: usage && (usage.inputTokens ?? 0) + (usage.outputTokens ?? 0),
+    providerData: content.some(({ type }) => type !== "reasoning") ? content : undefined,
+  };
+}
+
+/** Any language model of the Vercel AI SDK as a `Model`. A refusal, a cut-off or a failed call throws a `StepError`. */
+export function aiSdkModel(languageModel: AiSdkLanguageModel, options: AiSdkModelOptions = {}): Model {
+  const checked = parseOptions("aiSdkModel", languageModelSchema, languageModel, "languageModel");
+  const settings = parseOptions("aiSdkModel", optionsSchema, options);
+  const seller = { providerId: String(checked.provider).replace(/\..*/, "") };
+  return readyModel((request) => aiSdkTurn({ ...settings, languageModel: checked, seller }, request), settings.accepts);
+}

@@ -1,0 +1,63 @@
+import type { LanguageModelV3Message, LanguageModelV3Prompt } from "@ai-sdk/provider";
+import type { ModelAttachment } from "../../core/model.js";
+import type { TurnMessage, TurnRequest, UserPart } from "../../core/turn.js";
+
+type ContentOf<Role> = Extract<LanguageModelV3Message, { role: Role }>["content"];
+export type AssistantContent = ContentOf<"assistant">;
+
+/** Anthropic caches only up to a mark. Other providers cache by themselves, and ignore it. */
+const CACHE_MARK = { anthropic: { cacheControl: { type: "ephemeral" } } };
+
+function attachmentParts({ name, mediaType, data }: ModelAttachment, version: string): ContentOf<"user"> {
+  // The one difference between the specs that a prompt of ours meets.
+  const content = (version === "v4" ? { type: "data", data } : data) as Uint8Array;
+  return [
+    { type: "text", text: `Attached: ${JSON.stringify(name)}` },
+    { type: "file", mediaType, data: content, filename: name },
+  ];
+}
+
+/** Texts that follow each other are joined, since servers differ in what they put between them. */
+function userContent(parts: readonly UserPart[], version: string, marksCache: boolean): ContentOf<"user"> {
+  const content: ContentOf<"user"> = [];
+  for (const part of parts) {
+    const last = content.at(-1);
+    // Few providers take an image inside a tool's result, and all take one just after it.
+    if (part.type === "tool-result") content.push(...part.attachments.flatMap((one) => attachmentParts(one, version)));
+    else if (part.type === "attachment") content.push(...attachmentParts(part.attachment, version));
+    else if (last?.type === "text" && !last.providerOptions) last.text += part.text;
+    else if (part.text.trim())
+      content.push({
+        type: "text",
+        text: part.text,
+        ...(marksCache && part.endsPrefix && { providerOptions: CACHE_MARK }),
+      });
+  }
+  return content;
+}
+
+function convert(message: TurnMessage, version: string, marksCache: boolean): LanguageModelV3Message[] {
+  if (message.role === "assistant") return [{ role: "assistant", content: message.providerData as AssistantContent }];
+  const results = message.content.flatMap((part): ContentOf<"tool"> => {
+    if (part.type !== "tool-result") return [];
+    const output = { type: part.isError ? "error-text" : "text", value: part.text } as const;
+    return [{ type: "tool-result", toolCallId: part.call.id, toolName: part.call.name, output }];
+  });
+  const both: LanguageModelV3Message[] = [
+    { role: "tool", content: results },
+    { role: "user", content: userContent(message.content, version, marksCache) },
+  ];
+  return both.filter(({ content }) => content.length > 0);
+}
+
+export function promptOf(
+  { system, messages, tools }: TurnRequest,
+  version: string,
+  provider: string,
+): LanguageModelV3Prompt {
+  const marksCache = provider.includes("anthropic");
+  const prompt = messages.flatMap((message) => convert(message, version, marksCache));
+  const last = prompt.at(-1);
+  if (last && marksCache && tools.length > 0) last.providerOptions = CACHE_MARK;
+  return system ? [{ role: "system", content: system }, ...prompt] : prompt;
+}

@@ -1,0 +1,58 @@
+import { httpErrorOf, messageOf } from "../core/errors.js";
+import type { TakeTurn, TurnRequest } from "../core/turn.js";
+import { REPLY_FORMAT, replyFormat } from "./ask.js";
+import { isTooLarge } from "./failures.js";
+
+/** What a request can do without, and the words in which servers refuse it. None says beforehand what it supports. */
+const OPTIONAL = {
+  schema: /schema|grammar|output_config\.format|structured.?output|response.?format|json.?mode|guided/i,
+  temperature: /temperature/i,
+  choices: /log.?probs/i,
+} as const;
+
+type Feature = keyof typeof OPTIONAL;
+
+/** 403 is how OpenAI refuses log probabilities, and llama.cpp refuses some things with a 500 or a 501. */
+const REFUSALS = [400, 403, 422, 500, 501];
+
+function refusedFeature(thrown: unknown, request: TurnRequest): Feature | undefined {
+  if (isTooLarge(thrown) || !REFUSALS.includes(httpErrorOf(thrown).status ?? 0)) return undefined;
+  const features = Object.keys(OPTIONAL) as Feature[];
+  return features.find((name) => request[name] !== undefined && OPTIONAL[name].test(messageOf(thrown)));
+}
+
+/** For a request whose schema the provider will not enforce: the prompt must then say what the format is. */
+export function withFormatInPrompt(request: TurnRequest): TurnRequest {
+  const { schema, ...rest } = request;
+  const [first, ...later] = request.messages;
+  if (!schema || first?.role !== "user") return rest;
+  const signs = [REPLY_FORMAT, JSON.stringify(schema)];
+  if (first.content.some((part) => part.type === "text" && signs.some((sign) => part.text.includes(sign)))) return rest;
+  const format = { type: "text", text: `\n\n${replyFormat(schema)}` } as const;
+  return { ...rest, messages: [{ role: "user", content: [...first.content, format] }, ...later] };
+}
+
+/** Sends a request again without whatever the server refuses, and remembers that once it has helped. */
+export function withFallbacks(takeTurn: TakeTurn): TakeTurn {
+  const refused = new Set<string>();
+  // A server may refuse one schema as too complex, and take the next.
+  const keyOf = (name: Feature, { schema }: TurnRequest) => (name === "schema" ? JSON.stringify(schema) : name);
+  const without = (request: TurnRequest, name: Feature): TurnRequest =>
+    name === "schema" ? withFormatInPrompt(request) : { ...request, [name]: undefined };
+
+  const send: TakeTurn = async (request) => {
+    try {
+      return await takeTurn(request);
+    } catch (thrown) {
+      const name = refusedFeature(thrown, request);
+      if (!name) throw thrown;
+      const reply = await send(without(request, name));
+      refused.add(keyOf(name, request));
+      return reply;
+    }
+  };
+  return (request) => {
+    const known = (Object.keys(OPTIONAL) as Feature[]).filter((name) => refused.has(keyOf(name, request)));
+    return send(known.reduce(without, request));
+  };
+}

@@ -1,0 +1,124 @@
+import { existsSync, statSync } from "node:fs";
+import { createRequire } from "node:module";
+import { availableParallelism } from "node:os";
+import { resolve } from "node:path";
+import type * as Library from "node-llama-cpp";
+import { HarnessError, messageOf, StepError } from "../../core/errors.js";
+import { Slots } from "./slots.js";
+
+const PACKAGE = "node-llama-cpp";
+const DEFAULT_CONTEXT_SIZE = 16_384;
+const BAR_WIDTH = 30;
+
+export interface LoadSettings {
+  /** From `locate`. */
+  model: string;
+  contextSize?: number;
+  parallel: number;
+  thinking: boolean;
+  directory?: string;
+}
+
+export interface Engine {
+  library: typeof Library;
+  model: Library.LlamaModel;
+  chatWrapper: Library.ChatWrapper;
+  contextSize: number;
+  slots: Slots;
+}
+
+/** The absolute path of a file, or the address of one to download. Throws unless it can be run here. */
+export function locate(name: string): string {
+  try {
+    createRequire(import.meta.url).resolve(PACKAGE);
+  } catch (cause) {
+    throw new HarnessError("MISSING_DEPENDENCY", `localModel needs ${PACKAGE}; run npm install ${PACKAGE}`, { cause });
+  }
+  if (statSync(name, { throwIfNoEntry: false })?.isFile()) return resolve(name);
+  if (/^(hf:|https?:\/\/)/.test(name)) return name;
+  if (/^\w[\w-]*\/[\w.-]+(:\w+)?$/.test(name) && !/\.gguf$/i.test(name) && !existsSync(name)) return `hf:${name}`;
+  const message = `localModel: there is no file ${resolve(name)}; give the path of a GGUF file, or a hub name such as "ggml-org/SmolLM3-3B-GGUF".`;
+  throw new HarnessError("INVALID_OPTIONS", message);
+}
+
+/** On standard error, where it cannot spoil a program's output. A log gets a line for each tenth. */
+function progressBar(name: string): (status: { totalSize: number; downloadedSize: number }) => void {
+  const { isTTY } = process.stderr;
+  let shown = -1;
+  return ({ totalSize, downloadedSize }) => {
+    const share = totalSize > 0 ? Math.min(1, downloadedSize / totalSize) : 0;
+    const step = Math.floor(share * (isTTY ? 100 : 10));
+    if (step === shown) return;
+    shown = step;
+    const bar = "#".repeat(share * BAR_WIDTH).padEnd(BAR_WIDTH, "-");
+    const line = `Downloading ${name} [${bar}] ${Math.floor(share * 100)}% of ${Math.ceil(totalSize / 1e6)} MB`;
+    process.stderr.write(isTTY ? `\r${line}${share === 1 ? "\n" : ""}` : `${line}\n`);
+  };
+}
+
+/** Keeps what `make` resolves to, and forgets a failure, so that the next call tries again. */
+function once<T>(kept: Map<string, Promise<T>>, key: string, make: () => Promise<T>): Promise<T> {
+  const made = kept.get(key) ?? make();
+  kept.set(key, made);
+  made.catch(() => kept.delete(key));
+  return made;
+}
+
+const runtimes = new Map<string, Promise<Library.Llama>>();
+const models = new Map<string, Promise<Library.LlamaModel>>();
+const engines = new Map<string, Promise<Engine>>();
+
+async function loadWeights(library: typeof Library, { model, directory }: LoadSettings): Promise<Library.LlamaModel> {
+  const modelPath = await library.resolveModelFile(model, { directory, cli: false, onProgress: progressBar(model) });
+  const llama = await once(runtimes, PACKAGE, async () => {
+    const llama = await library.getLlama({ logLevel: library.LlamaLogLevel.error, progressLogs: "stderr" });
+    // Its default is at least four, and more threads than cores are many times slower.
+    if (!llama.gpu) llama.maxThreads = Math.min(llama.cpuMathCores, availableParallelism());
+    return llama;
+  });
+  return llama.loadModel({ modelPath });
+}
+
+const NO_THINKING = {
+  jinjaTemplate: { reasoning: false },
+  gemma4: { reasoning: false },
+  qwen: { thoughts: "discourage" },
+  seed: { thinkingBudget: 0 },
+  harmony: { reasoningEffort: "low" },
+  muse: { reasoningStrength: "low" },
+} as const;
+
+async function start(settings: LoadSettings): Promise<Engine> {
+  // Not a literal, so that a bundler does not follow it into the native builds.
+  const library: typeof Library = await import(PACKAGE);
+  const model = await once(models, settings.model, () => loadWeights(library, settings));
+  const sequences = Math.max(2, settings.parallel);
+  const context = await model.createContext({
+    sequences,
+    contextSize: settings.contextSize ?? { max: DEFAULT_CONTEXT_SIZE },
+    // On a CPU, it reads a prompt more slowly.
+    flashAttention: model.llama.gpu ? "auto" : false,
+  });
+  return {
+    library,
+    model,
+    chatWrapper: library.resolveChatWrapper(model, { customWrapperSettings: settings.thinking ? {} : NO_THINKING }),
+    contextSize: Math.min(context.contextSize, settings.contextSize ?? Number.POSITIVE_INFINITY),
+    slots: new Slots(
+      Array.from({ length: sequences }, () => context.getSequence()),
+      settings.parallel,
+    ),
+  };
+}
+
+/** Loads a model once in a process, however many `localModel`s name it. */
+export async function engineFor(settings: LoadSettings): Promise<Engine> {
+  try {
+    return await once(engines, JSON.stringify(settings), () => start(settings));
+  } catch (cause) {
+    throw new StepError(`The model ${settings.model} could not be loaded: ${messageOf(cause)}`, {
+      retryable: false,
+      cause,
+    });
+  }
+}

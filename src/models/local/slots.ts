@@ -1,0 +1,56 @@
+import type { LlamaContextSequence, Token } from "node-llama-cpp";
+
+/**
+ * Queues requests for a context's sequences, each of which remembers the last prompt that it read. A request gets the
+ * one that already holds most of its prompt, so a generator and a judge do not make each other read everything again.
+ */
+export class Slots {
+  /** The one that has been idle longest comes first. */
+  readonly #idle: LlamaContextSequence[];
+  readonly #waiting = new Set<() => void>();
+  #room: number;
+
+  constructor(sequences: LlamaContextSequence[], parallel: number) {
+    this.#idle = sequences;
+    this.#room = parallel;
+  }
+
+  async use<T>(prompt: Token[], signal: AbortSignal, work: (sequence: LlamaContextSequence) => Promise<T>): Promise<T> {
+    await this.#enter(signal);
+    const sequence = this.#bestFor(prompt);
+    this.#idle.splice(this.#idle.indexOf(sequence), 1);
+    try {
+      return await work(sequence);
+    } finally {
+      this.#idle.push(sequence);
+      const [next] = this.#waiting;
+      if (next) next();
+      else this.#room++;
+    }
+  }
+
+  #enter(signal: AbortSignal): Promise<void> {
+    return new Promise((resolve, reject) => {
+      signal.throwIfAborted();
+      if (this.#room > 0) {
+        this.#room--;
+        return resolve();
+      }
+      const leave = () => {
+        this.#waiting.delete(leave);
+        signal.removeEventListener("abort", leave);
+        if (signal.aborted) reject(signal.reason);
+        else resolve();
+      };
+      this.#waiting.add(leave);
+      signal.addEventListener("abort", leave);
+    });
+  }
+
+  #bestFor(prompt: Token[]): LlamaContextSequence {
+    const held = (sequence: LlamaContextSequence) => sequence.compareContextTokens(prompt).firstDifferentIndex;
+    const best = this.#idle.reduce((most, sequence) => (held(sequence) > held(most) ? sequence : most));
+    const unused = this.#idle.find(({ nextTokenIndex }) => nextTokenIndex === 0);
+    return unused && held(best) * 2 < Math.min(prompt.length, best.nextTokenIndex) ? unused : best;
+  }
+}

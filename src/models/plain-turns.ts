@@ -1,0 +1,102 @@
+import type { Model, ModelTool } from "../core/model.js";
+import type { TakeTurn, TurnMessage, TurnReply, TurnRequest } from "../core/turn.js";
+import { withUsageReport } from "./ask.js";
+import { fence, paragraphs } from "./fence.js";
+
+type Outcome = Awaited<ReturnType<ModelTool["call"]>>;
+
+function asPromptText(message: TurnMessage): string {
+  if (message.role === "assistant") {
+    const calls = message.calls.map(({ name, input }) => `You called ${name} with ${JSON.stringify(input)}`);
+    return paragraphs(message.text && `You replied:\n${fence("reply", message.text)}`, ...calls);
+  }
+  return paragraphs(
+    ...message.content.map((part) =>
+      part.type === "tool-result" ? fence("result", part.text) : "text" in part && part.text,
+    ),
+  );
+}
+
+/** One call of a model that runs its own tool loop, held at each tool call until the harness has run the tool. */
+class HeldCall {
+  readonly #controller = new AbortController();
+  readonly #replies: Promise<TurnReply>[] = [];
+  #wake = (): void => {};
+  readonly #waiting = new Map<string, (outcome: Outcome) => void>();
+
+  constructor(model: Model, { system, messages, tools, signal, recordUsage, onText }: TurnRequest) {
+    const prompt = paragraphs(system, ...messages.map(asPromptText));
+    const parts = messages.flatMap((message) => (message.role === "user" ? message.content : []));
+    const attachments = parts.flatMap((part) => (part.type === "attachment" ? part.attachment : []));
+    const held = tools.map((tool): ModelTool => ({ ...tool, call: (input) => this.#hold(tool.name, input) }));
+    const either = AbortSignal.any([signal, this.#controller.signal]);
+    const ending = withUsageReport(model, recordUsage, async (recordUsage): Promise<TurnReply> => {
+      const { text, usage } = await model({ prompt, attachments, tools: held, signal: either, recordUsage, onText });
+      if (usage) recordUsage(usage);
+      return { finish: "stopped", text, calls: [] };
+    });
+    const deliver = () => this.#deliver(ending);
+    ending.then(deliver, deliver);
+  }
+
+  /** Hands over the result of the last tool call. False if this call is not waiting for it. */
+  resume(last: TurnMessage | undefined): boolean {
+    const [result, ...added] = last?.role === "user" ? last.content : [];
+    const answer = result?.type === "tool-result" && this.#waiting.get(result.call.id);
+    if (!answer) return false;
+    this.#waiting.delete(result.call.id);
+    answer({ ...result, text: result.text + added.map((part) => ("text" in part ? part.text : "")).join("") });
+    return true;
+  }
+
+  async next(): Promise<TurnReply> {
+    if (this.#replies.length === 0) await new Promise<void>((resolve) => (this.#wake = resolve));
+    return this.#replies.shift() as Promise<TurnReply>;
+  }
+
+  end(): void {
+    this.#controller.abort(new DOMException("This context has ended.", "ContextEnded"));
+  }
+
+  #hold(name: string, input: unknown): Promise<Outcome> {
+    const { signal } = this.#controller;
+    return new Promise((resolve, reject) => {
+      signal.throwIfAborted();
+      const id = crypto.randomUUID();
+      const onAbort = () => reject(signal.reason);
+      signal.addEventListener("abort", onAbort);
+      this.#waiting.set(id, (outcome) => {
+        signal.removeEventListener("abort", onAbort);
+        resolve(outcome);
+      });
+      this.#deliver(Promise.resolve({ finish: "stopped", text: "", calls: [{ id, name, input }] }));
+    });
+  }
+
+  #deliver(reply: Promise<TurnReply>): void {
+    this.#replies.push(reply);
+    this.#wake();
+  }
+}
+
+/** Runs `use` with any model's turns. Those of a plain `Model` are its tool calls, and then its reply. */
+export async function withTurns<T>(model: Model, use: (takeTurn: TakeTurn) => Promise<T>): Promise<T> {
+  const { turn } = model;
+  if (turn) {
+    return use((request) =>
+      withUsageReport(model, request.recordUsage, (recordUsage) => turn({ ...request, recordUsage })),
+    );
+  }
+  let call: HeldCall | undefined;
+  try {
+    return await use((request) => {
+      if (!call?.resume(request.messages.at(-1))) {
+        call?.end();
+        call = new HeldCall(model, request);
+      }
+      return call.next();
+    });
+  } finally {
+    call?.end();
+  }
+}

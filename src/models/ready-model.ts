@@ -1,0 +1,63 @@
+import { StepError } from "../core/errors.js";
+import type { Model, ModelReply, ModelRequest } from "../core/model.js";
+import type { TakeTurn } from "../core/turn.js";
+import type { Usage } from "../core/usage.js";
+import { withFallbacks } from "./fallbacks.js";
+import { fitAttachments } from "./images.js";
+import { openingMessage, type ToolLoop, toolLoop } from "./tool-loop.js";
+
+async function finalReply(takeTurn: TakeTurn, loop: ToolLoop): Promise<ModelReply> {
+  const turns = toolLoop(takeTurn, loop);
+  for (let text = ""; ; ) {
+    const { value: turn } = await turns.next();
+    // What came before a pause is part of the answer; what came before a tool call is not.
+    text = turn.calls.length > 0 ? "" : text + turn.text;
+    switch (turn.kind) {
+      case "stopped":
+        return { text, ...(turn.probabilities && { probabilities: turn.probabilities }) };
+      case "cut-off":
+        throw new StepError("The model's reply was cut off; raise maxOutputTokens, or ask for less at once.", {
+          retryable: false,
+          code: "cut-off",
+        });
+      case "full":
+        throw new StepError("The input and the reply together do not fit in the model's context.", {
+          retryable: false,
+          code: "input-too-large",
+        });
+      case "stuck":
+        throw new StepError("The model went on for many turns with no tool call that worked, and gave no answer.");
+    }
+  }
+}
+
+function total(usages: readonly Usage[]): Usage | undefined {
+  const [first, ...rest] = usages;
+  if (!first) return undefined;
+  const sum = { ...first };
+  for (const key of ["inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens", "costUsd"] as const) {
+    for (const usage of rest) if (sum[key] !== undefined) sum[key] += usage[key] ?? 0;
+  }
+  return sum;
+}
+
+/**
+ * Makes a `Model` of a provider's one turn. Spend goes to the request's `recordUsage` call by call, or into the reply if
+ * there is none. A refusal, a cut-off or a failed call throws a `StepError`.
+ */
+export function readyModel(providerTurn: TakeTurn, accepts: NonNullable<Model["accepts"]>): Model {
+  const turn = withFallbacks(providerTurn);
+
+  async function ask(request: ModelRequest): Promise<ModelReply> {
+    const { prompt, stablePrefixLength = 0, attachments = [], tools = [], processDir: _unused, ...rest } = request;
+    const unreported: Usage[] = [];
+    const recordUsage = request.recordUsage ?? ((usage: Usage) => void unreported.push(usage));
+    const fitted = await fitAttachments(attachments, tools.length > 0);
+    const messages = [openingMessage(prompt.slice(0, stablePrefixLength), prompt.slice(stablePrefixLength), fitted)];
+    const reply = await finalReply(turn, { ...rest, messages, tools, accepts, recordUsage });
+    const usage = total(unreported);
+    return usage ? { ...reply, usage } : reply;
+  }
+
+  return Object.assign(ask, { accepts, turn });
+}

@@ -1,0 +1,38 @@
+import { page } from "../../core/views/markdown.js";
+import { markdownTable, nameCell, percent, withInterval } from "../table.js";
+import { shareOf } from "./statistics.js";
+import type { Agreement, Calibration } from "./types.js";
+
+const HEADINGS = ["Criterion", "Cases", "Right (95% interval)", "False passes", "False fails", "Errors", "Kappa"];
+
+function cellsOf(name: string, agreement: Agreement): string[] {
+  const { cases, accuracy, falsePass, falseFail, errorRate, kappa, kappaDefined } = agreement;
+  // The repeats of a case are not independent, so the interval goes by the number of cases.
+  const right = shareOf(accuracy, cases);
+  const rates = [right, falsePass, falseFail].map(withInterval);
+  return [name, String(cases), ...rates, percent(errorRate), kappaDefined ? kappa.toFixed(2) : "–"];
+}
+
+function adviceOn(name: string, { suggestion }: Agreement, maxFalsePass: number): string {
+  const limit = `keeps false passes to ${percent(maxFalsePass)}`;
+  if (!suggestion) {
+    return `${name}: no minScore ${limit}. That takes a case labelled "fail", and scores that tell bad work from good.`;
+  }
+  const { minScore, falsePass, falseFail } = suggestion;
+  return `${name}: a minScore of ${minScore} ${limit}. On these cases it passes ${withInterval(falsePass)} of bad work, and sends back ${withInterval(falseFail)} of good work.`;
+}
+
+export function renderCalibration(
+  { overall, byCriterion }: Omit<Calibration, "table">,
+  maxFalsePass: number | undefined,
+): string {
+  const named = Object.entries(byCriterion).map(([id, agreement]) => [nameCell(id), agreement] as const);
+  const rows = [...named, ...(named.length > 1 ? [["All", overall] as const] : [])];
+  return page(
+    markdownTable(
+      HEADINGS,
+      rows.map(([name, agreement]) => cellsOf(name, agreement)),
+    ),
+    ...(maxFalsePass === undefined ? [] : named.map(([name, agreement]) => adviceOn(name, agreement, maxFalsePass))),
+  );
+}

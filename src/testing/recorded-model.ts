@@ -1,0 +1,167 @@
+import { appendFileSync, existsSync, mkdirSync, readFileSync, truncateSync } from "node:fs";
+import { dirname } from "node:path";
+import { z } from "zod";
+import { failureOf, HarnessError, StepError } from "../core/errors.js";
+import { fingerprintOf } from "../core/fingerprint.js";
+import type { Model, ModelReply, ModelRequest, ModelTool } from "../core/model.js";
+import { clip } from "../core/text.js";
+import { usageSchema } from "../core/usage.js";
+import { aFunction, parseOptions } from "../core/validate.js";
+import { filePath } from "./calibrate/options.js";
+
+const FORMAT = "harness-kit-recording";
+const FORMAT_VERSION = 1;
+
+const headerSchema = z.object({
+  format: z.literal(FORMAT),
+  formatVersion: z.int(),
+  accepts: z.array(z.enum(["images", "pdfs", "tools"])).optional(),
+});
+
+/** One call. It has neither `reply` nor `error` if the harness ended it, as at a context reset. */
+const entrySchema = z.object({
+  request: z.string(),
+  toolCalls: z.array(z.object({ name: z.string(), input: z.unknown(), result: z.string().optional() })).optional(),
+  usage: z.array(usageSchema),
+  reply: z.object({ text: z.string(), probabilities: z.record(z.string(), z.number()).optional() }).optional(),
+  error: z.object({ message: z.string(), code: z.string().optional() }).optional(),
+});
+
+type Entry = z.infer<typeof entrySchema>;
+
+/** Failures that are the model's own answer. An outage or a bad key is not worth replaying. */
+const ANSWERS = ["cut-off", "refusal", "input-too-large"];
+
+function keyOf({ prompt, schema, attachments = [], tools = [], temperature, choices }: ModelRequest): string {
+  return fingerprintOf({ prompt, schema, attachments, tools, temperature, choices });
+}
+
+/** The whole lines of a recording. A last line that a crash cut short was never recorded. */
+function readRecording(file: string): { header?: z.infer<typeof headerSchema>; entries: Entry[]; torn: string } {
+  const lines = existsSync(file) ? readFileSync(file, "utf8").split("\n") : [""];
+  const torn = lines.length > 1 ? (lines.pop() as string) : "";
+  const [first, ...rest] = lines.filter((line) => line.trim() !== "");
+  if (first === undefined) return { entries: [], torn };
+  const parse = <T>(schema: z.ZodType<T>, line: string): T => {
+    try {
+      return schema.parse(JSON.parse(line));
+    } catch (cause) {
+      throw new HarnessError(
+        "INVALID_FILE",
+        `recordedModel: ${file} is not a recording, or is damaged; name another file, or delete it.`,
+        { cause },
+      );
+    }
+  };
+  const header = parse(headerSchema, first);
+  if (header.formatVersion > FORMAT_VERSION) {
+    throw new HarnessError("STATE_TOO_NEW", `recordedModel: ${file} is from a later release; upgrade harness-kit.`);
+  }
+  return { header, entries: rest.map((line) => parse(entrySchema, line)), torn };
+}
+
+function notRecorded(file: string, what: string): StepError {
+  const message = `recordedModel: this was not recorded in ${file}; to record it, pass the model as well. ${what}`;
+  return new StepError(message, { retryable: false, code: "not-recorded" });
+}
+
+async function replay(
+  file: string,
+  { toolCalls = [], usage, reply, error }: Entry,
+  request: ModelRequest,
+): Promise<ModelReply> {
+  for (const spent of usage) request.recordUsage?.(spent);
+  for (const { name, input, result } of toolCalls) {
+    const outcome = await request.tools?.find((tool) => tool.name === name)?.call(input);
+    // The model never saw this result, so what it said next does not answer it.
+    if (fingerprintOf(outcome?.text) !== result)
+      throw notRecorded(file, `The tool ${name} gave another result; delete the file first.`);
+  }
+  if (error) throw new StepError(error.message, { retryable: false, code: error.code });
+  if (!reply) throw notRecorded(file, "The recorded call was ended before its reply; delete the file first.");
+  request.onText?.(reply.text);
+  return request.recordUsage || usage.length !== 1 ? { ...reply } : { ...reply, usage: usage[0] };
+}
+
+async function record(model: Model, request: ModelRequest, save: (entry: Entry) => void): Promise<ModelReply> {
+  const entry: Entry = { request: keyOf(request), usage: [] };
+  let isEndedByHarness = false;
+  const tools = request.tools?.map(
+    (tool): ModelTool => ({
+      ...tool,
+      call: async (input) => {
+        const call: NonNullable<Entry["toolCalls"]>[number] = { name: tool.name, input };
+        entry.toolCalls ??= [];
+        entry.toolCalls.push(call);
+        const outcome = await tool.call(input).catch((thrown) => {
+          isEndedByHarness = thrown?.name === "ContextEnded";
+          throw thrown;
+        });
+        call.result = fingerprintOf(outcome.text);
+        return outcome;
+      },
+    }),
+  );
+  const { recordUsage } = request;
+  try {
+    const reply = await model({
+      ...request,
+      tools,
+      recordUsage:
+        recordUsage &&
+        ((spent) => {
+          entry.usage.push(spent);
+          recordUsage(spent);
+        }),
+    });
+    if (reply.usage) entry.usage.push(reply.usage);
+    if (typeof reply.text === "string")
+      save({ ...entry, reply: { text: reply.text, probabilities: reply.probabilities } });
+    return reply;
+  } catch (thrown) {
+    const { message, code = "" } = failureOf(thrown);
+    if (ANSWERS.includes(code)) save({ ...entry, error: { message, code } });
+    else if (isEndedByHarness) save(entry);
+    throw thrown;
+  }
+}
+
+/**
+ * A `Model` that replays the replies in `file`. With a `model`, a request that is not there is sent to it and recorded;
+ * without, it throws a `StepError` with the code `not-recorded`. Tools really run. The file holds replies, and only a
+ * hash of each request. A request that was recorded several times gets its replies in order, and then the last again.
+ */
+export function recordedModel(file: string, model?: Model): Model {
+  parseOptions("recordedModel", filePath, file, "file");
+  parseOptions("recordedModel", aFunction().optional(), model, "model");
+  const { header, entries } = readRecording(file);
+  const accepts = model ? model.accepts : header?.accepts;
+  const recorded = new Map<string, { entries: Entry[]; played: number }>();
+  for (const entry of entries) {
+    if (!recorded.has(entry.request)) recorded.set(entry.request, { entries: [], played: 0 });
+    recorded.get(entry.request)?.entries.push(entry);
+  }
+
+  let isOpen = false;
+  function save(entry: Entry): void {
+    if (!isOpen) {
+      mkdirSync(dirname(file), { recursive: true });
+      const { header, torn } = readRecording(file);
+      if (torn) truncateSync(file, readFileSync(file).lastIndexOf("\n") + 1);
+      if (!header)
+        appendFileSync(file, `${JSON.stringify({ format: FORMAT, formatVersion: FORMAT_VERSION, accepts })}\n`);
+      isOpen = true;
+    }
+    appendFileSync(file, `${JSON.stringify(entry)}\n`);
+  }
+
+  const ask: Model = async (request) => {
+    request.signal?.throwIfAborted();
+    const found = recorded.get(keyOf(request));
+    const entry = found?.entries[found.played++] ?? (model ? undefined : found?.entries.at(-1));
+    if (entry) return replay(file, entry, request);
+    if (model) return record(model, request, save);
+    throw notRecorded(file, `Its prompt: ${clip(request.prompt, 400)}`);
+  };
+  return Object.assign(ask, accepts && { accepts });
+}

@@ -1,0 +1,157 @@
+// The loop and the judges on a real model and public labelled data. It saves each reply, and resumes when stopped.
+// npm run bench -- real [PART...] --model local:MODEL.gguf [--base-url URL] [--rows N] [--parallel N] [--data DIR]
+import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { basename, join } from "node:path";
+import { parseArgs } from "node:util";
+import { check, route, runSprint } from "harness-kit";
+import { claudeModel } from "harness-kit/claude";
+import { modelJudge, yesNoJudge } from "harness-kit/evaluators";
+import { modelGenerator } from "harness-kit/generators";
+import { localModel, modelFromName } from "harness-kit/models";
+import { calibrate, recordedModel } from "harness-kit/testing";
+import pMap from "p-map";
+import { rateOf } from "../../src/testing/calibrate/statistics.js";
+import { rulesOf } from "./real/ifeval-rules.js";
+
+const { values: flags, positionals } = parseArgs({
+  allowPositionals: true,
+  options: {
+    model: { type: "string", default: process.env.HARNESS_KIT_MODEL },
+    "base-url": { type: "string" },
+    rows: { type: "string" },
+    parallel: { type: "string", default: "1" },
+    revise: { type: "string", default: "auto" },
+    data: { type: "string", default: join(import.meta.dirname, "../../../shared/data/labelled") },
+    dir: { type: "string", default: "work/bench-real" },
+  },
+});
+if (!flags.model || !existsSync(flags.data)) {
+  console.log("Skipped: it needs --model, and the labelled rows in --data. See docs/performance.md.");
+  process.exit(0);
+}
+
+const concurrency = Number(flags.parallel);
+const live = flags.model.startsWith("local:")
+  ? localModel({ model: flags.model.slice(6), parallel: concurrency, contextSize: 4096, seed: 1 })
+  : (modelFromName(flags.model, { baseURL: flags["base-url"] }) ?? claudeModel({ model: flags.model }));
+const recordings = join(flags.dir, basename(flags.model).replace(/[^\w.-]/g, "_"));
+
+/** Adds up where the tokens of one part went. Replayed calls count as they did when they were made. */
+function modelFor(part) {
+  const recorded = recordedModel(join(recordings, `${part}.jsonl`), live);
+  const spent = { calls: 0, read: 0, cached: 0, written: 0 };
+  const recordUsage = ({ inputTokens = 0, cacheReadTokens = 0, outputTokens = 0 }) => {
+    spent.read += inputTokens - cacheReadTokens;
+    spent.cached += cacheReadTokens;
+    spent.written += outputTokens;
+  };
+  const model = (request) => {
+    if (process.stderr.isTTY) process.stderr.write(`\r${part}: call ${spent.calls + 1}`);
+    spent.calls++;
+    return recorded({ ...request, recordUsage });
+  };
+  const mean = (key) => Math.round(spent[key] / spent.calls);
+  const profile = () =>
+    `\n${spent.calls} calls; tokens a call: ${mean("read")} read, ${mean("cached")} from the cache, ${mean("written")} written`;
+  return { model, profile };
+}
+
+function rowsOf(name, byDefault) {
+  const lines = readFileSync(join(flags.data, `${name}.jsonl`), "utf8")
+    .trim()
+    .split("\n");
+  return lines.slice(0, Number(flags.rows ?? byDefault)).map((line) => JSON.parse(line));
+}
+
+function share(outcomes) {
+  const { count, of, rate, low, high } = rateOf(outcomes.map((outcome) => [outcome]));
+  const percent = (value) => `${((value ?? 0) * 100).toFixed(1)}%`;
+  return `${count} of ${of}, ${percent(rate)} (${percent(low)} to ${percent(high)})`;
+}
+
+async function bare() {
+  const { model, profile } = modelFor("bare");
+  const passes = async (row) => {
+    const reply = await model({ prompt: row.prompt, signal: new AbortController().signal }).catch((error) => {
+      if (error.code !== "cut-off") throw error;
+    });
+    return reply !== undefined && rulesOf(row).every(({ test }) => test(reply.text) === true);
+  };
+  console.log(
+    `IFEval, the bare prompt: ${share(await pMap(rowsOf("ifeval", 40), passes, { concurrency }))}`,
+    profile(),
+  );
+}
+
+async function loop() {
+  const { model, profile } = modelFor("loop");
+  const root = mkdtempSync(join(tmpdir(), "harness-kit-real-"));
+  const sprint = async (row) => {
+    const rules = rulesOf(row);
+    const result = await runSprint({
+      workDir: join(root, row.id),
+      contract: { objective: row.prompt, criteria: rules.map(({ id, description }) => ({ id, description })) },
+      generator: modelGenerator({ model, revise: flags.revise }),
+      evaluator: route(Object.fromEntries(rules.map(({ id, test }) => [id, check(test)]))),
+    });
+    if (result.error && result.error.code !== "cut-off") throw new Error(result.error.message);
+    return result.status === "passed" ? result.attempts : undefined;
+  };
+  const passedAt = await pMap(rowsOf("ifeval", 40), sprint, { concurrency }).finally(() =>
+    rmSync(root, { recursive: true }),
+  );
+  const failedFirst = passedAt.filter((attempt) => attempt !== 1);
+  console.log(`IFEval, the first attempt: ${share(passedAt.map((attempt) => attempt === 1))}`);
+  console.log(`Of those that failed, fixed by attempt 2: ${share(failedFirst.map((attempt) => attempt === 2))}`);
+  console.log(`Of those that failed, fixed by attempt 3: ${share(failedFirst.map(Boolean))}`);
+  console.log(`IFEval, in three attempts: ${share(passedAt.map(Boolean))}`, profile());
+}
+
+/** Rows with one source follow each other, so that it is read once. */
+async function measureJudge(part, makeJudge, { rows, description, sourceKey, outputKey, options }) {
+  const { model, profile } = modelFor(part);
+  const sorted = rows.toSorted((a, b) => (a.doc ?? a.pair).localeCompare(b.doc ?? b.pair));
+  const result = await calibrate(
+    ({ index }) => makeJudge({ model, sources: { [sourceKey]: sorted[index][sourceKey] } }),
+    {
+      criteria: [{ id: "criterion", description }],
+      cases: sorted.map((row) => ({
+        id: row.id,
+        output: row[outputKey],
+        expected: { criterion: row.pass ? "pass" : "fail" },
+      })),
+      ...options,
+    },
+  );
+  console.log(result.table, profile());
+}
+
+const FAITHFUL = {
+  description: "Every statement in the summary is supported by the source.",
+  sourceKey: "source",
+  outputKey: "summary",
+};
+const FOLLOWS = {
+  description: "The output does what the instruction asks, and is correct.",
+  sourceKey: "instruction",
+  outputKey: "output",
+};
+// The explanation of a "No" comes after the verdict and cannot change it, so it is left out to save time.
+const yesNo = (options) => yesNoJudge({ ...options, explain: false });
+const strict = { maxFalsePass: 0.1 };
+
+const PARTS = {
+  loop,
+  bare,
+  "yes-no": () => measureJudge("yes-no", yesNo, { ...FAITHFUL, rows: rowsOf("summedits", 160), options: strict }),
+  judge: () => measureJudge("judge", modelJudge, { ...FAITHFUL, rows: rowsOf("summedits", 40) }),
+  llmbar: () => measureJudge("llmbar", yesNo, { ...FOLLOWS, rows: rowsOf("llmbar", 160) }),
+};
+
+for (const part of positionals.length > 0 ? positionals : Object.keys(PARTS)) {
+  if (!(part in PARTS))
+    throw new Error(`There is no part named ${part}; choose from ${Object.keys(PARTS).join(", ")}.`);
+  console.log(`\n### ${part}, with ${basename(flags.model)}\n`);
+  await PARTS[part]();
+}
