@@ -1,8 +1,12 @@
 import type { Generator } from "harness-kit";
 import type { Report } from "./report.js";
 
-const recording = { rule: "recording-notice", kept: true, quote: "this call is recorded for training and compliance" };
-const guarantee = { rule: "no-guarantees", kept: false, quote: "you can't lose with this one" };
+const recording = {
+  rule: "recording-notice",
+  kept: true,
+  quote: "this call is recorded for training and compliance",
+} as const;
+const guarantee = { rule: "no-guarantees", kept: false, quote: "you can't lose with this one" } as const;
 
 /** It skips a rule, makes up a quote, contradicts its own findings and leaves a placeholder. */
 const careless: Report = {

@@ -2,7 +2,8 @@
 
 const LEADING_THINKING = /^\s*(?:<(think|thinking|thought)>.*?(?:<\/\1>|$)|\[THINK\].*?(?:\[\/THINK\]|$))\s*/is;
 /** Some chat templates open the tag themselves, so that the reply only closes it. */
-const UNOPENED_THINKING = /^(?:(?!<think>|```).)*?(?:^|\n|(?<=[^\s`"'>]))<\/think>[ \t]*(?:\n\s*|$|(?=[^\s`"'.,)]))/s;
+const UNOPENED_THINKING =
+  /^(?!\s*[{[]\s*["{])(?:(?!<think>|```).)*?(?:^|\n|(?<=[^\s`"'>]))<\/think>[ \t]*(?:\n\s*|$|(?=[^\s`"'.,)]))/s;
 const HARMONY_THINKING = /^\s*<\|channel\|>analysis<\|message\|>.*?(?:<\|channel\|>final<\|message\|>|$)/s;
 /** A code block is matched so that a tag shown inside it is kept. */
 const LATER_THINKING = /(^```.*?^```)|^<think>.*?(?:<\/think>\s*|(?!.))/gms;
@@ -46,7 +47,7 @@ function parsed(json: string): { value: unknown } | undefined {
 /** Every object, and list of objects or strings, that stands in a text. Throws if one is broken or cut off. */
 function jsonIn(text: string): FoundJson[] {
   const found: FoundJson[] = [];
-  const opening = /(?:\[\s*)?\{\s*["'}]|\[\s*"/g;
+  const opening = /(?:\[\s*)?\{\s*(?:["'}]|\w+\s*:\s*[[{"])|\[\s*"/g;
   for (let match = opening.exec(text); match; match = opening.exec(text)) {
     const start = match.index;
     const end = endOfJson(text, start);

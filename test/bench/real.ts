@@ -33,7 +33,7 @@ if (!flags.model || !existsSync(flags.data)) {
 
 const concurrency = Number(flags.parallel);
 const live = flags.model.startsWith("local:")
-  ? localModel({ model: flags.model.slice(6), parallel: concurrency, contextSize: 4096, seed: 1 })
+  ? localModel({ model: flags.model.slice(6), seed: 1 })
   : (modelFromName(flags.model, { baseURL: flags["base-url"] }) ?? claudeModel({ model: flags.model }));
 const recordings = join(flags.dir, basename(flags.model).replace(/[^\w.-]/g, "_"));
 

@@ -220,6 +220,11 @@ describe("the end of an agent's attempt", () => {
     expect([result.output, requests.length]).toEqual(["The agent was stopped before it finished.", count]);
   });
 
+  it("asks again after an empty last reply", async () => {
+    const { result, requests } = await work([write("a"), {}, "Done"]);
+    expect([result.output, requests[2].text]).toEqual(["Done", expect.stringContaining("reply was empty")]);
+  });
+
   it("reminds an agent that does not checkpoint", async () => {
     const { requests } = await work([...Array(15).fill(call("glob", { pattern: "*" })), "Done"]);
     expect(requests.findIndex(({ text }) => text.includes("not called checkpoint"))).toBe(15);

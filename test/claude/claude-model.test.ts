@@ -97,6 +97,8 @@ describe("claudeModel", () => {
     [{ model: "claude-sonnet-4-6" }, 3 + 15 + 3.75 + 0.3],
     [{ model: "us.anthropic.claude-haiku-4-5-20251001-v1:0" }, 1 + 5 + 1.25 + 0.1],
     [{ model: "claude-haiku-4-5@20251001", prices: { "claude-haiku-4-5": { input: 10, output: 0 } } }, 10 + 12.5 + 1],
+    [{ model: "claude-fable-5-1" }, 10 + 50 + 12.5 + 1],
+    [{ model: "claude-haiku-5-5" }, 5 * (0.1 + 0.5 + 0.125 + 0.01)],
     [{ model: "claude-opus-5-9" }, undefined],
   ])("prices a million tokens of each kind for %j", async (options, costUsd) => {
     const usage = { inputTokens: 3e6, outputTokens: 1e6, cacheReadTokens: 1e6, cacheWriteTokens: 1e6 };
@@ -141,13 +143,16 @@ describe("structured output", () => {
     expect(claude.requests[0].text.match(/fits this JSON Schema/g)).toHaveLength(1);
   });
 
-  it("falls back to the prompt when the API finds the schema too complex", async () => {
-    const script = [apiError(400, "invalid_request_error", "Schema is too complex for compilation."), "1"];
-    const { outcome, requests } = await ask(script, {}, { schema: { type: "number" } });
-    expect(outcome.text).toBe("1");
-    expect(requests[1].body.output_config).toBeUndefined();
-    expect(requests[1].text).toContain('{"type":"number"}');
-  });
+  it.each(["Schema is too complex for compilation.", "Disallowed feature structured_outputs"])(
+    "falls back to the prompt on %j",
+    async (message) => {
+      const script = [apiError(400, "invalid_request_error", message), "1"];
+      const { outcome, requests } = await ask(script, {}, { schema: { type: "number" } });
+      expect(outcome.text).toBe("1");
+      expect(requests[1].body.output_config).toBeUndefined();
+      expect(requests[1].text).toContain('{"type":"number"}');
+    },
+  );
 });
 
 describe("Claude in a sprint", () => {

@@ -79,6 +79,7 @@ describe("modelGenerator", () => {
     [{ sources: { text: undefined } }, /sources\.text is missing/],
     [{ sources: { text: Promise.resolve("forgot to await") } }, /sources\.text is an object; use text/],
     [{ sources: { logo: PNG } }, /sources\.logo is image\/png, but the model's `accepts` lacks "images"/],
+    [{ schema: z.object({ all: z.array(z.object({ due: z.date() })) }) }, /all\.0\.due is a z\.date\(\).*z\.iso/],
     [{ schema: { type: "strnig" } }, /schema cannot be used/],
   ])("refuses bad options at once (%#)", (options, message) => {
     expect(() => modelGenerator({ model: scriptedModel([]), ...options })).toThrow(message);

@@ -8,13 +8,14 @@ import { Slots } from "./slots.js";
 
 const PACKAGE = "node-llama-cpp";
 const DEFAULT_CONTEXT_SIZE = 16_384;
+/** One for the generator, and one for the judge. */
+const SLOTS = 2;
 const BAR_WIDTH = 30;
 
 export interface LoadSettings {
   /** From `locate`. */
   model: string;
   contextSize?: number;
-  parallel: number;
   thinking: boolean;
   directory?: string;
 }
@@ -92,9 +93,8 @@ async function start(settings: LoadSettings): Promise<Engine> {
   // Not a literal, so that a bundler does not follow it into the native builds.
   const library: typeof Library = await import(PACKAGE);
   const model = await once(models, settings.model, () => loadWeights(library, settings));
-  const sequences = Math.max(2, settings.parallel);
   const context = await model.createContext({
-    sequences,
+    sequences: SLOTS,
     contextSize: settings.contextSize ?? { max: DEFAULT_CONTEXT_SIZE },
     // On a CPU, it reads a prompt more slowly.
     flashAttention: model.llama.gpu ? "auto" : false,
@@ -104,19 +104,17 @@ async function start(settings: LoadSettings): Promise<Engine> {
     model,
     chatWrapper: library.resolveChatWrapper(model, { customWrapperSettings: settings.thinking ? {} : NO_THINKING }),
     contextSize: Math.min(context.contextSize, settings.contextSize ?? Number.POSITIVE_INFINITY),
-    slots: new Slots(
-      Array.from({ length: sequences }, () => context.getSequence()),
-      settings.parallel,
-    ),
+    slots: new Slots(Array.from({ length: SLOTS }, () => context.getSequence())),
   };
 }
 
 /** Loads a model once in a process, however many `localModel`s name it. */
 export async function engineFor(settings: LoadSettings): Promise<Engine> {
+  const { model, contextSize, thinking } = settings;
   try {
-    return await once(engines, JSON.stringify(settings), () => start(settings));
+    return await once(engines, JSON.stringify([model, contextSize, thinking]), () => start(settings));
   } catch (cause) {
-    throw new StepError(`The model ${settings.model} could not be loaded: ${messageOf(cause)}`, {
+    throw new StepError(`The model ${model} could not be loaded: ${messageOf(cause)}`, {
       retryable: false,
       cause,
     });

@@ -26,8 +26,6 @@ export interface LocalModelOptions {
   seed?: number;
   /** Lets a reasoning model think first. The thinking is never part of the reply. Default: false. */
   thinking?: boolean;
-  /** How many calls run at once; the rest queue. More write faster in all, and each needs its own context. Default: 1. */
-  parallel?: number;
   /** Where downloads are kept. Default: node-llama-cpp's own folder in your home. */
   directory?: string;
 }
@@ -40,7 +38,6 @@ const optionsSchema = z.strictObject(
     temperature: temperatureOption.default(0),
     seed: wholeNumber(0).optional(),
     thinking: z.boolean({ error: "use true or false" }).default(false),
-    parallel: wholeNumber(1).default(1),
     directory: z.string().optional(),
   },
   { error: "use { model }" },

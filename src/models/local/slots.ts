@@ -1,18 +1,18 @@
 import type { LlamaContextSequence, Token } from "node-llama-cpp";
 
 /**
- * Queues requests for a context's sequences, each of which remembers the last prompt that it read. A request gets the
- * one that already holds most of its prompt, so a generator and a judge do not make each other read everything again.
+ * Runs requests one at a time: replies that node-llama-cpp wrote side by side came out garbled. Each of a context's
+ * sequences remembers the last prompt that it read, and a request gets the one that holds most of its own, so that a
+ * generator and a judge do not make each other read everything again.
  */
 export class Slots {
   /** The one that has been idle longest comes first. */
   readonly #idle: LlamaContextSequence[];
   readonly #waiting = new Set<() => void>();
-  #room: number;
+  #isBusy = false;
 
-  constructor(sequences: LlamaContextSequence[], parallel: number) {
+  constructor(sequences: LlamaContextSequence[]) {
     this.#idle = sequences;
-    this.#room = parallel;
   }
 
   async use<T>(prompt: Token[], signal: AbortSignal, work: (sequence: LlamaContextSequence) => Promise<T>): Promise<T> {
@@ -25,15 +25,15 @@ export class Slots {
       this.#idle.push(sequence);
       const [next] = this.#waiting;
       if (next) next();
-      else this.#room++;
+      else this.#isBusy = false;
     }
   }
 
   #enter(signal: AbortSignal): Promise<void> {
     return new Promise((resolve, reject) => {
       signal.throwIfAborted();
-      if (this.#room > 0) {
-        this.#room--;
+      if (!this.#isBusy) {
+        this.#isBusy = true;
         return resolve();
       }
       const leave = () => {

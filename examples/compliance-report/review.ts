@@ -1,0 +1,69 @@
+import {
+  type Criterion,
+  check,
+  type Evaluator,
+  type Model,
+  mapOutput,
+  route,
+  type SprintContract,
+  stages,
+} from "harness-kit";
+import { schema, text, yesNoJudge } from "harness-kit/evaluators";
+import { Report, RULE_NAMES, RULES, type Rule } from "./report.js";
+
+const EXACT: Criterion[] = [
+  { id: "shape", description: "The report fits the schema." },
+  { id: "coverage", description: "Every rule has exactly one finding." },
+  { id: "quotes", description: "Every quote is in the transcript, word for word, or is empty if nothing was said." },
+  { id: "verdict", description: "The call is marked compliant exactly when every rule was kept." },
+  { id: "summary", description: "The summary has 20 to 80 words and no placeholders." },
+];
+
+const JUDGED: Criterion[] = RULE_NAMES.map((rule) => ({
+  id: rule,
+  description: `The finding on ${rule} is true of the call.`,
+}));
+
+export function contractFor(hasJudge: boolean): SprintContract {
+  const rules = RULE_NAMES.map((rule) => `- ${rule}: ${RULES[rule].kept}`).join("\n");
+  return {
+    objective: `Report whether the agent on this sales call kept each of these rules:\n${rules}`,
+    criteria: hasJudge ? [...EXACT, ...JUDGED] : EXACT,
+  };
+}
+
+const oneLine = (words: string): string => words.replace(/\s+/g, " ").replace(/[‘’]/g, "'").trim();
+
+function exactChecks(transcript: string): Evaluator<Report> {
+  const said = oneLine(transcript);
+  return route({
+    coverage: check(({ findings }: Report) => {
+      const wrong = RULE_NAMES.filter((rule) => findings.filter((finding) => finding.rule === rule).length !== 1);
+      return wrong.length === 0 || `There is no finding, or more than one, for ${wrong.join(", ")}.`;
+    }),
+    quotes: check(({ findings }: Report) => {
+      const invented = findings.filter(({ quote }) => !said.includes(oneLine(quote)));
+      return invented.length === 0 || invented.map(({ quote }) => `Nobody said "${quote}".`).join("\n");
+    }),
+    verdict: check(({ compliant, findings }: Report) => {
+      const allKept = findings.every(({ kept }) => kept);
+      return compliant === allKept || `The findings say that compliant is ${allKept}.`;
+    }),
+    summary: mapOutput(({ summary }: Report) => summary, text({ words: { min: 20, max: 80 }, noPlaceholders: true })),
+  });
+}
+
+/** The judge gets one finding at a time, as a plain sentence: a small model answers a narrow question best. */
+function judgeOf(rule: Rule, model: Model, transcript: string): Evaluator<Report> {
+  const claim = ({ findings }: Report) =>
+    RULES[rule][findings.find((one) => one.rule === rule)?.kept ? "kept" : "broken"];
+  return mapOutput(claim, yesNoJudge({ model, sources: { transcript } }));
+}
+
+/** Cheap and exact checks come first, so the judge sees only a report that has passed them. */
+export function evaluatorFor(transcript: string, model: Model | undefined): Evaluator<Report> {
+  const judges = model
+    ? [route(Object.fromEntries(RULE_NAMES.map((rule) => [rule, judgeOf(rule, model, transcript)])))]
+    : [];
+  return stages<Report>(route({ shape: schema(Report) }), exactChecks(transcript), ...judges);
+}
