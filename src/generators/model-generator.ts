@@ -1,16 +1,17 @@
 import { z } from "zod";
-import { messageOf, StepError } from "../core/errors.js";
+import { failureOf, messageOf, StepError } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";
 import type { Model } from "../core/model.js";
 import type { Generator, Task } from "../core/roles.js";
 import { clip, plural } from "../core/text.js";
+import type { Usage } from "../core/usage.js";
 import { parseOptions, wholeNumber } from "../core/validate.js";
 import { askModel, modelOption, parseJsonReply } from "../models/ask.js";
 import { bullets, fence, paragraphs, section } from "../models/fence.js";
 import { isAttachment, loadSources, renderMaterials, type Sources, sourcesOption } from "../models/material.js";
 import { type OutputSchema, outputSchema, type ReplySchema, schemaOption } from "../models/output-schema.js";
 import { reviewImages } from "../models/review-images.js";
-import { attemptPart, contractPart, LAST_WORDS, standingPart } from "./generator-prompt.js";
+import { attemptPart, contractPart, LAST_WORDS, standingPart, TOO_LONG } from "./generator-prompt.js";
 import { chooseRevision, type Revision } from "./revision.js";
 
 /** The options of `modelGenerator`. */
@@ -69,7 +70,7 @@ function makeGenerator(options: unknown): Generator<unknown> {
   const schema = given.schema && outputSchema("modelGenerator", given.schema);
   const standing = standingPart({ instructions, sources, schema: schema?.json });
 
-  async function write(task: Task<unknown>, revision: Revision): Promise<{ output: unknown }> {
+  async function write(task: Task<unknown>, revision: Revision, lastWords = LAST_WORDS): Promise<{ output: unknown }> {
     const { signal, recordUsage, retryRequest, processDir } = task;
     const images = await reviewImages(task, model);
     const attachments = [...sources.filter(isAttachment), ...images];
@@ -77,7 +78,7 @@ function makeGenerator(options: unknown): Generator<unknown> {
     const ask = (feedback: string) =>
       askModel(model, {
         stable: paragraphs(standing, contractPart(task.contract)),
-        changing: paragraphs(progress, feedback, LAST_WORDS),
+        changing: paragraphs(progress, feedback, lastWords),
         signal,
         processDir,
         recordUsage,
@@ -108,7 +109,19 @@ function makeGenerator(options: unknown): Generator<unknown> {
   async function generate(task: Task<unknown>): Promise<{ output: unknown }> {
     const revision = revise === "auto" ? chooseRevision(task) : revise;
     if (task.previous && revision === "afresh") task.note?.("The model starts afresh, with the findings and no draft.");
-    return write(task, revision);
+    let wasFree = false;
+    const recordUsage = (usage: Usage): void => {
+      wasFree = usage.costUsd === 0;
+      task.recordUsage(usage);
+    };
+    try {
+      return await write({ ...task, recordUsage: task.recordUsage && recordUsage }, revision);
+    } catch (thrown) {
+      // A paid reply that is cut off pauses the sprint, so that a person decides whether to pay for another.
+      if (failureOf(thrown).code !== "cut-off" || !wasFree) throw thrown;
+      task.note("A reply was cut off, so the model is asked for a shorter one.");
+      return write(task, revision, paragraphs(LAST_WORDS, TOO_LONG));
+    }
   }
 
   return { fingerprint: fingerprintOf({ sources, schema: schema?.json, instructions }), generate };

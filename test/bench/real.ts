@@ -49,7 +49,11 @@ function modelFor(part) {
   const model = (request) => {
     if (process.stderr.isTTY) process.stderr.write(`\r${part}: call ${spent.calls + 1}`);
     spent.calls++;
-    return recorded({ ...request, recordUsage });
+    const both = (usage) => {
+      recordUsage(usage);
+      request.recordUsage?.(usage);
+    };
+    return recorded({ ...request, recordUsage: both });
   };
   const mean = (key) => Math.round(spent[key] / spent.calls);
   const profile = () =>

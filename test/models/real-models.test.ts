@@ -1,5 +1,5 @@
 // The adapters against real llama.cpp, on a model too small to follow a task: this tests protocols, and not prompts.
-import { spawn } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 import { createReadStream, existsSync, readdirSync, statSync } from "node:fs";
 import { createServer } from "node:http";
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
@@ -124,8 +124,8 @@ describe.skipIf(!existsSync(gguf))("localModel", { timeout: 180_000 }, () => {
 });
 
 describe.skipIf(!existsSync(gguf) || !server)("against llama-server", { timeout: 180_000 }, () => {
-  let child;
-  let baseURL;
+  let child: ChildProcess;
+  let baseURL = "";
   beforeAll(async () => {
     const port = await getPort({ host: "127.0.0.1" });
     baseURL = `http://127.0.0.1:${port}/v1`;
