@@ -12,7 +12,7 @@ import { paragraphs } from "../models/fence.js";
 import { isAttachment, loadSources, type Sources, sourcesOption } from "../models/material.js";
 import { outputPathsOption } from "./judge/visible-files.js";
 import { assertPromptFits, gatherWork } from "./judge/work.js";
-import { explanationQuestion, readAnswer, sourcesPart, verdictQuestion, workPart } from "./judge/yes-no.js";
+import { explanationQuestion, nameOfWork, readAnswer, sourcesPart, verdictQuestion, workPart } from "./judge/yes-no.js";
 
 /** The options of `yesNoJudge`. */
 export interface YesNoJudgeOptions {
@@ -66,7 +66,8 @@ export function yesNoJudge<Output = unknown>(options: YesNoJudgeOptions): Evalua
     const work = await gatherWork(submission, given, model);
     if ("fails" in work) return work.fails;
     const attachments = [...sources, ...work.files].filter(isAttachment);
-    const shown = workPart(work);
+    const name = nameOfWork(criteria, sources);
+    const shown = workPart(work, name);
     // With one criterion, only the sources will be read again; with more, the work too.
     const [stable, before] = criteria.length > 1 ? [paragraphs(standing, shown), ""] : [standing, shown];
     const ask = (question: string, choices?: readonly string[]) => {
@@ -78,13 +79,13 @@ export function yesNoJudge<Output = unknown>(options: YesNoJudgeOptions): Evalua
 
     async function reasonFor(criterion: Criterion): Promise<string | undefined> {
       // The fail stands whether or not this works.
-      const reply = explain ? await ask(explanationQuestion(criterion)).catch(() => undefined) : undefined;
+      const reply = explain ? await ask(explanationQuestion(criterion, name)).catch(() => undefined) : undefined;
       return reply && (readAnswer(reply.text)?.reason ?? reply.text.trim());
     }
 
     async function judge(criterion: Criterion): Promise<ReviewItem> {
       const { id: criterionId, description, minScore } = criterion;
-      const reply = await ask(verdictQuestion(criterion), CHOICES);
+      const reply = await ask(verdictQuestion(criterion, name), CHOICES);
       const answer = readAnswer(reply.text);
       if (!answer) {
         return {

@@ -112,10 +112,10 @@ function makeGenerator(options: unknown): Generator<unknown> {
     let wasFree = false;
     const recordUsage = (usage: Usage): void => {
       wasFree = usage.costUsd === 0;
-      task.recordUsage(usage);
+      task.recordUsage?.(usage);
     };
     try {
-      return await write({ ...task, recordUsage: task.recordUsage && recordUsage }, revision);
+      return await write({ ...task, recordUsage }, revision);
     } catch (thrown) {
       // A paid reply that is cut off pauses the sprint, so that a person decides whether to pay for another.
       if (failureOf(thrown).code !== "cut-off" || !wasFree) throw thrown;

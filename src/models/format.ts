@@ -10,6 +10,9 @@ const BOUNDS = [
 /** References are written out in place, which can multiply. */
 const MAX_NODES = 2000;
 
+/** A grammar spells out each repeat up to a bound. */
+const MAX_LIST_BOUND = 100;
+
 class Unexpressible extends Error {}
 
 function demand(condition: unknown): asserts condition {
@@ -33,7 +36,7 @@ function describe(schema: Schema, kept: Schema): Schema {
  * A schema that providers' structured output takes and that allows every value the original is meant to have, or
  * undefined if there is none: for recursion, records, tuples and values of any type. The caller checks the reply.
  */
-export function structuredFormat(root: Schema): Schema | undefined {
+export function structuredFormat(root: Schema, { keepsListBounds = false } = {}): Schema | undefined {
   let nodes = 0;
 
   function follow(reference: unknown): unknown {
@@ -55,7 +58,10 @@ export function structuredFormat(root: Schema): Schema | undefined {
       return { ...(typeof type === "string" ? { type } : isText && { type: "string" }), enum: literals };
     }
     if (Array.isArray(type)) return { anyOf: type.map((one) => convertPart({ ...schema, type: one })) };
-    if (type === "array") return { type, items: convertPart(items) };
+    if (type === "array") {
+      const bounds = ["minItems", "maxItems"].filter((key) => keepsListBounds && (schema[key] as number) <= MAX_LIST_BOUND);
+      return { type, items: convertPart(items), ...Object.fromEntries(bounds.map((key) => [key, schema[key]])) };
+    }
     if (type === "string" && FORMATS.includes(schema.format as string)) return { type, format: schema.format };
     demand(typeof type === "string");
     if (type !== "object") return { type };

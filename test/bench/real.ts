@@ -119,11 +119,11 @@ async function measureJudge(part, makeJudge, { rows, description, sourceKey, out
   const result = await calibrate(
     ({ index }) => makeJudge({ model, sources: { [sourceKey]: sorted[index][sourceKey] } }),
     {
-      criteria: [{ id: "criterion", description }],
+      criteria: [{ id: "main", description }],
       cases: sorted.map((row) => ({
         id: row.id,
         output: row[outputKey],
-        expected: { criterion: row.pass ? "pass" : "fail" },
+        expected: { main: row.pass ? "pass" : "fail" },
       })),
       ...options,
     },

@@ -84,3 +84,15 @@ it("gives an output no way to close its tag", async () => {
   await judge(model, { explain: false }, { output });
   expect(/<(output[\w-]*)>\n(.*?)\n<\/\1>/s.exec(model.calls[0].prompt)[2]).toBe(output);
 });
+
+it.each([
+  ["The tone is warm.", "<output>", "Is the tone warm?"],
+  ["All prices in the letter are in euros", "<letter>", "Are all prices in the letter in euros?"],
+  ["The report is not cited in the reply", "<reply>", "Does the reply meet the criterion?"],
+  ["The email is short and names a date", "<email>", "Does the email meet the criterion?"],
+  ["Mentions bread", "<output>", "Does the output meet the criterion?"],
+])("for %j it labels the work %s, and asks %j", async (description, label, question) => {
+  const model = scriptedModel(["Yes"]);
+  await judge(model, { sources: { report: "Figures" } }, { criteria: [{ id: "a", description }] });
+  for (const part of ["<report>\nFigures", `${label}\nThe work`, description, question]) expect(model.calls[0].prompt).toContain(part);
+});

@@ -26,9 +26,10 @@ about itself is not evidence.`;
 
 const RULES = [
   "Judge each criterion by its own words. Add no requirements of your own.",
-  '"evidence": what you checked and what you found, in a sentence or two. Write it first, and let the status follow.',
-  '"quotes": the few words that you rely on most, copied exactly from the output, its files or the sources. A program ' +
-    "looks for each one. Leave the list empty when the point is that something is absent, or is in an image or a PDF.",
+  '"evidence": in one or two short sentences, name the detail of the work that is most likely to break the ' +
+    "criterion, and say whether it does. Write it first, and let the status follow.",
+  '"quotes": one or two phrases of a few words that show it, copied exactly from the output, its files or the sources. ' +
+    "A program looks for each. Leave the list empty when the point is that something is absent, or is in an image or a PDF.",
   '"status": "pass" when the whole criterion is met, and "fail" when any part of it is not. Use "error" only when ' +
     "you have no way to tell.",
   '"fix": for a "fail", exactly what to change and where. Otherwise empty.',

@@ -17,7 +17,7 @@ export function verdictSchema(criteria: readonly Criterion[], hasTools: boolean)
     closed(
       Object.entries({
         evidence: { type: "string" },
-        quotes: { type: "array", items: { type: "string" } },
+        quotes: { type: "array", items: { type: "string" }, maxItems: 2 },
         ...(hasTools && { observations: { type: "array", items: { type: "integer" } } }),
         ...(minScore !== undefined && { score: { type: "number" } }),
         status: { type: "string", enum: STATUSES },

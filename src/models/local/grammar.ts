@@ -27,7 +27,7 @@ function convert({ description: _description, anyOf, format, ...schema }: Schema
 
 /** A schema in the dialect that node-llama-cpp makes a grammar of, or undefined if it cannot be said in that. */
 export function grammarSchemaOf(schema: Schema): Schema | undefined {
-  const format = structuredFormat(schema);
+  const format = structuredFormat(schema, { keepsListBounds: true });
   try {
     return format && convert(format);
   } catch (thrown) {
