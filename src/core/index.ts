@@ -24,13 +24,16 @@ export type { Model, ModelAttachment, ModelReply, ModelRequest, ModelTool, Retry
 export { type NegotiateOptions, type NegotiationTurn, negotiate, type Proposer, type Reviewer } from "./negotiate.js";
 export { purgeSprint } from "./purge-sprint.js";
 export { readEvents, readSnapshot, readSprint, type SnapshotFile, type SprintRecord } from "./read-sprint.js";
-export type { SprintResult } from "./result.js";
+export type { KeptFiles, SprintResult } from "./result.js";
 export type {
+  ChangedFile,
   ContractContext,
   ContractFunction,
   ContractMessage,
   Evaluator,
   Generator,
+  RepositoryView,
+  Reverting,
   Review,
   ReviewItem,
   Submission,

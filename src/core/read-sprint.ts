@@ -8,7 +8,8 @@ import { applyEvent, BLANK_STATE, type SprintState } from "./journal/state.js";
 import { pathSchema } from "./loop/options.js";
 import { progressOf, type SprintProgress } from "./result.js";
 import type { Review } from "./roles.js";
-import { SnapshotStore } from "./snapshots/store.js";
+import { loadGitWorkspace } from "./snapshots/git-snapshots.js";
+import { isGitSnapshot, SnapshotStore } from "./snapshots/store.js";
 import { parseOptions } from "./validate.js";
 import { assertNoContent, JOURNAL, SNAPSHOTS } from "./workdir/layout.js";
 import { ownerOf } from "./workdir/lock.js";
@@ -111,11 +112,13 @@ export interface SnapshotFile {
 }
 
 /**
- * The regular files of an attempt, by the `snapshot` of its `generation-finished` event. Only for the default
- * workspace: another's id, like a damaged snapshot, throws `STATE_DAMAGED`.
+ * The regular files of an attempt, by the `snapshot` of its `generation-finished` event, or those of the `baseline`.
+ * Only for the default workspace: another's id, like a damaged snapshot, throws `STATE_DAMAGED`.
  */
 export async function readSnapshot(workDir: string, snapshot: string): Promise<SnapshotFile[]> {
-  const store = new SnapshotStore(join(parseOptions("readSnapshot", pathSchema, workDir, "workDir"), SNAPSHOTS));
+  const storeDir = resolve(parseOptions("readSnapshot", pathSchema, workDir, "workDir"), SNAPSHOTS);
+  if (isGitSnapshot(snapshot)) return (await loadGitWorkspace()).readGitSnapshot(storeDir, snapshot);
+  const store = new SnapshotStore(storeDir);
   const files = (await store.manifest(snapshot)).filter((entry) => entry.kind === "file");
   return files.map(({ path, size, digest }) => ({ path, size, digest, read: () => store.read(digest) }));
 }

@@ -26,6 +26,8 @@ export interface Review {
   attempt: number;
   passed: boolean;
   items: ReviewItem[];
+  /** Judged files that changed in both runs of the review, up to 100. The changes were undone. */
+  undone?: string[];
 }
 
 /** What a generator is given. The optional functions and directories are always there under `runSprint`. */
@@ -87,6 +89,8 @@ export interface Submission<Output> {
   output: Output;
   /** Changes made here are undone after the review. */
   outputDir: string;
+  /** There when `outputDir` is a git repository, or a tracked folder of one. */
+  repository?: RepositoryView;
   criteria: Criterion[];
   /** For screenshots and logs. Name them in an item's `attachments`. */
   evidenceDir: string;
@@ -97,12 +101,22 @@ export interface Submission<Output> {
   processDir?: string;
 }
 
+/** What git knows of the files under review. Paths are relative to `outputDir`, with forward slashes. */
+export interface RepositoryView {
+  /** Each file that differs from before the work began. `patch` is a unified diff, and is empty if it is too large. */
+  changes: () => Promise<{ path: string; status: "added" | "changed" | "deleted"; patch: string }[]>;
+  /** The paths that git ignores. A directory ends in a slash, and stands for all that is in it. */
+  ignored: () => Promise<string[]>;
+}
+
 /** Judges the work. A throw, or a missing, repeated or malformed item, is an `error` and never a pass. */
 export interface Evaluator<Output> {
   /** Stands for the inputs. If it changes, the work directory is refused with `INPUT_CHANGED`. */
   fingerprint?: string;
   /** Which criteria it can judge. Default: all. */
   covers?: (criterion: Criterion) => boolean;
+  /** Called with its criteria before any work. Throw to refuse them. Default: it takes any. */
+  assertCriteria?: (criteria: readonly Criterion[]) => void;
   /** Resolves to one item for each of `submission.criteria`, in any order. */
   evaluate: (submission: Submission<Output>) => Promise<ReviewItem[]>;
 }
@@ -140,4 +154,24 @@ export interface Workspace {
   snapshot: (outputDir: string) => Promise<string>;
   /** Makes the files exactly those of the snapshot. */
   restore: (snapshot: string, outputDir: string) => Promise<void>;
+  /**
+   * A `restore` that loses nothing, used in its place where there is one. It resolves to the snapshot's files that it
+   * found changed or missing. Without it, the harness takes a snapshot before each restore.
+   */
+  revert?: (snapshot: string, outputDir: string, reverting: Reverting) => Promise<ChangedFile[]>;
+}
+
+/** What `Workspace.revert` is given. */
+export interface Reverting {
+  /** Moves paths, relative to `outputDir`, to set-aside/ in the work directory. Call it for whatever is in the way. */
+  setAside: (paths: readonly string[]) => Promise<void>;
+  /** Snapshots whose files need not be set aside. */
+  saved: readonly string[];
+}
+
+/** A file of a snapshot that had been changed or deleted. */
+export interface ChangedFile {
+  path: string;
+  /** Git ignores it, so it is likely to be build output. */
+  isIgnored?: boolean;
 }

@@ -115,6 +115,7 @@ export function covers<Output>(evaluator: Evaluator<Output>, criterion: Criterio
 }
 
 export function assertCovered<Output>(functionName: string, evaluator: Evaluator<Output>, criteria: Criterion[]): void {
+  evaluator.assertCriteria?.(copyData(criteria));
   const uncovered = criteria.filter((criterion) => !covers(evaluator, criterion));
   if (uncovered.length === 0) return;
   const ids = uncovered.slice(0, 10).map(({ id }) => show(id));

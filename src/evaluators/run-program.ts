@@ -5,6 +5,7 @@ import type { z } from "zod";
 import { someText } from "../core/contract.js";
 import { realPathInside } from "../core/paths.js";
 import type { Submission } from "../core/roles.js";
+import { secretScrubber } from "../core/secrets.js";
 import { clip } from "../core/text.js";
 import { wholeNumber } from "../core/validate.js";
 import {
@@ -91,7 +92,8 @@ export async function runProgram(
     timedOut: outcome.kind === "timed-out",
     ending: `${showProgram(program)} ${describeOutcome(outcome)}.`,
     withLog: async (verdict) => {
-      const log = stripVTControlCharacters(outcome.output).trim();
+      // Before the log is clipped, since half of a key would no longer be recognised.
+      const log = secretScrubber(program.env)(stripVTControlCharacters(outcome.output).trim());
       const evidence = `${verdict.evidence}\n${log ? clip(log, MAX_LOG_SHOWN) : "It printed nothing."}`;
       if (log.length <= MAX_LOG_SHOWN) return { ...verdict, evidence };
       return { ...verdict, evidence, attachments: [await attach(submission, "log", log)] };

@@ -26,8 +26,13 @@ export class BoundedOutput {
     if (this.#tailBytes > 2 * this.#maxBytes) this.#trimTail();
   }
 
+  /** All of it, unless it is `truncated`. */
+  bytes(): Buffer {
+    return Buffer.concat([...this.#head, ...this.#tail]);
+  }
+
   text(): string {
-    if (!this.truncated) return Buffer.concat([...this.#head, ...this.#tail]).toString();
+    if (!this.truncated) return this.bytes().toString();
     const tail = this.#trimTail();
     // Streaming holds back half a character at the end of the head; the other cut leaves half of one to drop.
     const start = new TextDecoder().decode(Buffer.concat(this.#head), { stream: true });

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { realpathSync } from "node:fs";
+import { constants } from "node:os";
 import { resolve as resolvePath } from "node:path";
 import { execa } from "execa";
 import { onExit } from "signal-exit";
@@ -50,6 +51,8 @@ type Ending =
 
 export type ProcessOutcome = Ending & {
   readonly stdout: string;
+  /** For output that need not be UTF-8. */
+  readonly stdoutBytes: Buffer;
   readonly stderr: string;
   /** Both, in the order they arrived. */
   readonly output: string;
@@ -101,6 +104,12 @@ function settlesWithin(promise: Promise<unknown>, ms: number): Promise<boolean> 
   });
 }
 
+/** The kernel drops a signal that process 1 has no handler for, so in a container the harness would run on after it. */
+function exitIfProcessOne(signal: NodeJS.Signals): void {
+  // Not at once: the other children have yet to be ended.
+  if (process.pid === 1) process.nextTick(() => process.exit(128 + constants.signals[signal]));
+}
+
 /** Starts a program. Its tree ends when it exits, times out, is aborted or stopped, or when the harness exits. */
 export function startProcess(options: ProcessOptions): RunningProcess {
   const { signal, timeoutMs, processDir, maxOutputBytes = DEFAULT_MAX_OUTPUT_BYTES } = options;
@@ -108,7 +117,12 @@ export function startProcess(options: ProcessOptions): RunningProcess {
   const tree: ProcessTree = { token: randomUUID(), cwd: realDirectory(options.cwd) };
   const tokens = [process.env[TOKEN_VARIABLE], tree.token].filter(Boolean).join(",");
   const record = processDir === undefined ? undefined : recordProcess(processDir, tree);
-  const removeExitHook = onExit(() => killTree(tree));
+  let wasKilledAtExit = false;
+  const removeExitHook = onExit((_code, exitSignal) => {
+    wasKilledAtExit = true;
+    killTree(tree);
+    if (exitSignal) exitIfProcessOne(exitSignal);
+  });
   const release = () => {
     removeExitHook();
     record?.remove();
@@ -200,9 +214,16 @@ export function startProcess(options: ProcessOptions): RunningProcess {
   const ended = (pid === undefined ? failedStart() : supervise(pid)).finally(release);
   const exited = ended.then((ending): ProcessOutcome => {
     signal?.throwIfAborted();
+    // How it ended then says nothing about the program, and must not become a verdict.
+    if (wasKilledAtExit) throw new StepError(`${options.command} was ended because the harness was told to exit.`);
     return {
       ...(isMissingOnWindows(options, ending) ? { kind: "not-installed", code: "ENOENT" } : ending),
-      stdout: stdout.text(),
+      get stdout() {
+        return stdout.text();
+      },
+      get stdoutBytes() {
+        return stdout.bytes();
+      },
       stderr: stderr.text(),
       get output() {
         return output.text();

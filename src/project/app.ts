@@ -1,7 +1,8 @@
 import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { StepError } from "../core/errors.js";
+import which from "which";
+import { HarnessError, StepError } from "../core/errors.js";
 import { clip } from "../core/text.js";
 import { PROCESSES } from "../core/workdir/layout.js";
 import { processTable } from "../core/workdir/process-table.js";
@@ -44,13 +45,29 @@ export class App {
     this.#settings = settings;
   }
 
+  /** Throws `MISSING_DEPENDENCY` if there is a script, or `willExist`, and nothing here to run it with. */
+  assertRunnable(willExist = false): void {
+    const script = this.#script();
+    if (!this.#settings || !(script || willExist)) return;
+    const path = this.#settings.env?.PATH ?? process.env.PATH;
+    const missing = ["sh", ...(script?.launcher ?? [])].find((name) => !which.sync(name, { nothrow: true, path }));
+    if (!missing) return;
+    throw new HarnessError(
+      "MISSING_DEPENDENCY",
+      `${INIT_SCRIPT} needs ${missing}, which is not on the PATH. Install it (Git for Windows has one in its bin ` +
+        "folder), or pass init: false.",
+    );
+  }
+
   /** Runs the script, unless it has run on these very files. Resolves to why it failed, if it did. */
   async ensure(signal: AbortSignal): Promise<string | undefined> {
     if (this.#running && !this.#exitCode()) return undefined;
     await this.stop();
     this.failure = undefined;
-    const script = statSync(join(this.#dir, INIT_SCRIPT), { throwIfNoEntry: false });
-    if (!this.#settings || !script?.isFile()) return undefined;
+    const script = this.#script();
+    if (!this.#settings || !script) return undefined;
+    // A generator may have written the first one. What this machine lacks is no fault of its work.
+    this.assertRunnable();
     const { url, env } = this.#settings;
     if (url && (await answers(url))) {
       const message = `${url} answers before ${INIT_SCRIPT} has run, so a review would judge another program; stop that.`;
@@ -61,7 +78,7 @@ export class App {
     rmSync(this.#codePath, { force: true });
     const running = startProcess({
       command: "sh",
-      args: ["-c", HOLDER, "sh", this.#codePath, ...(script.mode & 0o100 ? [] : ["bash"]), `./${INIT_SCRIPT}`],
+      args: ["-c", HOLDER, "sh", this.#codePath, ...script.launcher, `./${INIT_SCRIPT}`],
       cwd: this.#dir,
       env,
       processDir: join(this.#stateDir, PROCESSES),
@@ -83,6 +100,11 @@ export class App {
     await running?.stop();
     if (this.#running === running) this.#running = undefined;
   };
+
+  #script(): { launcher: string[] } | undefined {
+    const stats = statSync(join(this.#dir, INIT_SCRIPT), { throwIfNoEntry: false });
+    return stats?.isFile() ? { launcher: stats.mode & 0o100 ? [] : ["bash"] } : undefined;
+  }
 
   get #codePath(): string {
     return join(this.#stateDir, "init-exit-code");

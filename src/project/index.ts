@@ -3,6 +3,8 @@ export { generatorPlanner, modelPlanner, type PlannerOptions } from "./planning/
 export { readProject } from "./read-project.js";
 export { runProject } from "./run-project.js";
 export type {
+  CommitDraft,
+  CommitOptions,
   Feature,
   InitOptions,
   KeptWork,

@@ -2,11 +2,12 @@ import { isAbsolute, relative, resolve, sep } from "node:path";
 import { z } from "zod";
 import { someText } from "../core/contract.js";
 import { limitsSchema, retrySchema } from "../core/limits.js";
-import { pathSchema } from "../core/loop/options.js";
+import { onFilesChangedSchema, pathSchema } from "../core/loop/options.js";
 import { isInside } from "../core/paths.js";
 import type { Evaluator, Generator } from "../core/roles.js";
 import { abortSignal, aFunction, implementing, parseOptions, positiveNumber, wholeNumber } from "../core/validate.js";
-import type { Planner, ProjectOptions } from "./types.js";
+import { programOptions } from "../process/program.js";
+import type { CommitDraft, Planner, ProjectOptions } from "./types.js";
 
 type Given<Name extends keyof ProjectOptions> = NonNullable<ProjectOptions[Name]>;
 
@@ -58,6 +59,13 @@ const optionsSchema = z.strictObject(
     maxMends: wholeNumber(0).default(3),
     init: z.preprocess((value) => (value === false ? null : value), initSchema.nullable()).prefault({}),
     keepIgnored: names.default(["node_modules", ".venv", "venv", "vendor", "target"]),
+    onFilesChanged: onFilesChangedSchema,
+    commit: z
+      .strictObject(
+        { message: aFunction<(draft: CommitDraft) => string>().optional(), passEnv: programOptions.passEnv },
+        { error: "use { message, passEnv }" },
+      )
+      .default({}),
     signal: abortSignal.optional(),
     onEvent: aFunction<Given<"onEvent">>().optional(),
     redact: aFunction<Given<"redact">>().optional(),

@@ -4,8 +4,9 @@ import { HarnessError } from "../core/errors.js";
 import { pathSchema } from "../core/loop/options.js";
 import { parseOptions } from "../core/validate.js";
 import { ownerOf } from "../core/workdir/lock.js";
-import { Git } from "./git/git.js";
-import { changedPaths, readStatus } from "./git/status.js";
+import type { Git } from "../workspace/git/git.js";
+import { changedPaths, readStatus } from "../workspace/git/status.js";
+import { findRepository } from "./git/open.js";
 import { isTaskFile, stateDirOf } from "./layout.js";
 import { FeatureList, type ListedFeature } from "./list/feature-list.js";
 import { progressOf } from "./progress.js";
@@ -32,7 +33,7 @@ async function hasChanged(git: Git, { head }: ProjectState): Promise<boolean> {
 export async function readProject(dir: string): Promise<ProjectRecord> {
   const given = resolve(parseOptions("readProject", pathSchema, dir, "dir"));
   const missing = () => new HarnessError("NOT_FOUND", `There is no project in ${given}; give the dir of runProject.`);
-  const git = existsSync(given) ? await Git.find(realpathSync(given)) : undefined;
+  const git = existsSync(given) ? await findRepository(realpathSync(given)) : undefined;
   if (!git || !existsSync(stateDirOf(git.gitDir))) throw missing();
   const stateDir = stateDirOf(git.gitDir);
   // Looked at before and after, or a call that ends or starts during the read would seem to have been killed.

@@ -1,13 +1,14 @@
 import { existsSync, mkdirSync, realpathSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve, sep } from "node:path";
 import { HarnessError, messageOf } from "../core/errors.js";
 import { redactor, secretScrubber } from "../core/secrets.js";
 import { plural } from "../core/text.js";
 import { namesIn, PROCESSES } from "../core/workdir/layout.js";
 import { endRecordedProcesses } from "../core/workdir/processes.js";
 import { unwritable } from "../core/workdir/session.js";
+import type { Git } from "../workspace/git/git.js";
 import { App } from "./app.js";
-import { Git } from "./git/git.js";
+import { assertNotTracked, findRepository, initRepository, missingIdentity, plannedRepository } from "./git/open.js";
 import { Repository } from "./git/repository.js";
 import { Worktree, type WorktreeOptions } from "./git/worktree.js";
 import { stateDirOf } from "./layout.js";
@@ -18,7 +19,7 @@ import { PROJECT_FORMAT_VERSION } from "./state/events.js";
 import { loadOpenSprint, ProjectStore } from "./state/store.js";
 import { admit, adopt, findListPath, readListIfAny } from "./steps/admit.js";
 import { build } from "./steps/build.js";
-import { park, rest } from "./steps/park.js";
+import { recordRunEnded, saveUnfinished } from "./steps/pause.js";
 import { dropOpenSprint, plan } from "./steps/plan-step.js";
 import { recover } from "./steps/recover.js";
 import type { ProjectEnding, ProjectOptions, ProjectResult } from "./types.js";
@@ -41,7 +42,7 @@ export async function runProject<Output = string>(options: ProjectOptions<Output
       await store.record({ type: "project-started", formatVersion: PROJECT_FORMAT_VERSION, created });
     }
     // Under the lock, since of two first calls only one may make it.
-    if (state.created && state.listPath === undefined) await git.init();
+    if (state.created && state.listPath === undefined) await initRepository(git);
     const run = await runFor(settings, store, git);
     await recover(run);
     await admit(run);
@@ -75,8 +76,8 @@ async function work(run: Run): Promise<ProjectEnding> {
   // Until the building starts, what is uncommitted is a person's, and stays where it is.
   let isBuilding = false;
   const leave = async (ending?: ProjectEnding): Promise<void> => {
-    if (isBuilding && !(ending && run.state.open?.parked)) await park(run);
-    await rest(run, ending);
+    if (isBuilding && !(ending && run.state.open?.parked)) await saveUnfinished(run);
+    await recordRunEnded(run, ending);
   };
   let ending: ProjectEnding | undefined;
   try {
@@ -95,25 +96,31 @@ async function work(run: Run): Promise<ProjectEnding> {
 }
 
 async function repositoryFor(settings: Settings): Promise<Git> {
-  const git = existsSync(settings.dir) ? await Git.find(realpathSync(settings.dir)) : undefined;
+  const git = existsSync(settings.dir) ? await findRepository(realpathSync(settings.dir)) : undefined;
   if (git) return git;
   // First, so that a call which is refused leaves nothing behind.
+  await assertNotTracked(settings.dir, findListPath(settings));
   await readListIfAny(settings, findListPath(settings));
   try {
     mkdirSync(settings.dir, { recursive: true });
   } catch (error) {
     throw unwritable(settings.dir, error);
   }
-  return Git.planned(realpathSync(settings.dir));
+  return plannedRepository(realpathSync(settings.dir));
 }
 
-async function runFor(settings: Settings, store: ProjectStore, git: Git): Promise<Run> {
-  const { state, stateDir } = store;
-  git.assertOwner = store.assertOwner;
-  git.processDir = join(stateDir, PROCESSES);
-  await endRecordedProcesses(git.processDir);
-  const [hooksDir] = await Promise.all([git.hooksDir(), git.ensureIdentity()]);
-  const repository = new Repository(git, stateDir, hooksDir);
+async function runFor(settings: Settings, store: ProjectStore, found: Git): Promise<Run> {
+  const { state, stateDir, assertOwner } = store;
+  const processDir = join(stateDir, PROCESSES);
+  await endRecordedProcesses(processDir);
+  // The caller chose this repository and has us run its init.sh, so it is trusted even if it is another user's.
+  const trust = `safe.directory=${found.dir.replaceAll(sep, "/")}`;
+  const [hooks, identity] = await Promise.all([
+    found.run(["rev-parse", "--git-path", "hooks"], { asPerson: true, settings: [trust] }),
+    missingIdentity(found),
+  ]);
+  const git = found.with({ processDir, assertOwner, settings: [trust, ...identity], passEnv: settings.commit.passEnv });
+  const repository = new Repository(git, { stateDir, hooksDir: resolve(git.dir, hooks), signal: settings.signal });
   const app = new App(git.dir, stateDir, settings.init);
   const report: WorktreeOptions["report"] = async (finding) => {
     const event = { ...finding, ...(finding.type === "tampering-undone" && { featureId: state.open?.featureId }) };

@@ -20,6 +20,8 @@ export interface Run {
   redact: Redact;
   /** That of the last good commit, once it has been read. The file is never read again during the call. */
   list?: FeatureList;
+  /** The commit-msg hook has refused a plain message. */
+  usesConventionalCommits?: boolean;
 }
 
 /** A run whose list has been read. */

@@ -1,12 +1,11 @@
 import { DEFAULT_MAX_ATTEMPTS, type LimitReason, type Limits } from "../core/limits.js";
-import { plural } from "../core/text.js";
-import { nameSome } from "./git/status.js";
+import { nameSome, plural } from "../core/text.js";
 import type { ListedFeature } from "./list/feature-list.js";
 import type { Settings } from "./options.js";
 import type { ProjectState } from "./state/state.js";
 import type { ProjectEnding } from "./types.js";
 
-/** The next sprint. Where it builds a feature, that one comes first, and the rest ride along. */
+/** The next sprint. Where it builds a feature, that one comes first, and the rest are checked again. */
 export interface Job {
   kind: "feature" | "mend" | "ground" | "final";
   features: ListedFeature[];
@@ -78,8 +77,8 @@ export function nextJob(state: ProjectState, all: readonly ListedFeature[], sett
     if (sample.length > 0) return { kind: "ground", features: sample };
     // The same sample, so that a feature is never blamed for what was broken before it.
     const sampled = new Set(state.ground);
-    const riders = passing.filter(({ key }) => sampled.has(key));
-    return { kind: state.broken.has(feature.key) ? "mend" : "feature", features: [feature, ...riders] };
+    const rechecked = passing.filter(({ key }) => sampled.has(key));
+    return { kind: state.broken.has(feature.key) ? "mend" : "feature", features: [feature, ...rechecked] };
   }
   const unproven = passing.filter(({ key }) => !state.proven.has(key));
   if (unproven.length > 0) return { kind: "final", features: stalest(state, unproven, settings.checkSize) };

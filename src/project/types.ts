@@ -72,9 +72,31 @@ export interface InitOptions {
   timeoutMs?: number;
 }
 
+/** What the harness has to say in a commit. */
+export interface CommitDraft {
+  /** As in Conventional Commits: `feat` builds a feature, `fix` repairs one, and `chore` is the harness's own record. */
+  type: "feat" | "fix" | "chore";
+  /** One line, such as "Build feature 3: Show the basket". */
+  subject: string;
+  /** It may be empty. */
+  body: string;
+  featureId?: string;
+}
+
+/** How the harness commits. */
+export interface CommitOptions {
+  /**
+   * Writes the message. A `Harness-Sprint` trailer is added to it. A throw pauses the project as `commit-failed`.
+   * Default: the subject and the body, as a Conventional Commit if the commit-msg hook refuses them as they are.
+   */
+  message?: (draft: CommitDraft) => string;
+  /** Hooks and signing get the harness's environment, less its secrets. These secrets are passed too. Default: none. */
+  passEnv?: string[];
+}
+
 /** The options of `runProject`. */
 export interface ProjectOptions<Output = string> {
-  /** The top of the project's repository. It is created, and made a repository, if need be. */
+  /** The top of the project's repository. It is made one if need be, unless another repository tracks it. */
   dir: string;
   generator: Generator<Output>;
   /** Judges the files. In a check no generator has run, and `output` is the empty string. */
@@ -106,6 +128,9 @@ export interface ProjectOptions<Output = string> {
   init?: InitOptions | false;
   /** Names of ignored files and directories that reviews may see. Default: node_modules, .venv, venv, vendor, target. */
   keepIgnored?: string[];
+  /** As for `runSprint`, in the sprints that build a feature. Default: "report". */
+  onFilesChanged?: "report" | "fail";
+  commit?: CommitOptions;
   /** Pauses the project as `aborted`. */
   signal?: AbortSignal;
   /** Gets each event as it happens. It is not awaited, and a throw is ignored. */

@@ -36,7 +36,7 @@ async function fromFlags(dir: string, flags: ProjectFlags): Promise<ProjectOptio
       ? modelPlanner({ model: claudeModel({ model: flags.model }) })
       : generatorPlanner({ generator });
   teller(flags.json)([...lines, ""].join("\n"));
-  return { dir, generator, evaluator, planner };
+  return { dir, generator, evaluator, planner, commit: { passEnv: flags.passEnv } };
 }
 
 export async function project(named: string | undefined, flags: ProjectFlags): Promise<void> {

@@ -1,5 +1,6 @@
+import { randomUUID } from "node:crypto";
 import type { Failure } from "../errors.js";
-import { Notices } from "./notices.js";
+import { type Notice, Notices } from "./notices.js";
 import type { BatchStop, Settings } from "./options.js";
 import { Spend } from "./spend.js";
 import { Throttle } from "./throttle.js";
@@ -12,16 +13,17 @@ const UNPRICED =
 export class Batch {
   readonly settings: Settings;
   readonly throttle: Throttle;
-  /** Told when `ban` or `stopped` changes. A set, since an AbortSignal with 200 listeners prints a warning. */
+  /** Told when `noGenerations` or `stopped` changes. A set, since an AbortSignal with 200 listeners prints a warning. */
   readonly watchers = new Set<() => void>();
   /** Why no generation may start. It is reported only if that leaves something undone. */
-  ban: BatchStop | undefined;
+  noGenerations: BatchStop | undefined;
   /** Why no item may start. */
   stopped: BatchStop | undefined;
-  /** The ban, once it has paused an item. Items that are finished can still be read and counted. */
+  /** `noGenerations`, once it has paused an item. Items that are finished can still be read and counted. */
   cutShortBy: BatchStop | undefined;
   readonly #notices: Notices;
   readonly #spend = new Spend();
+  readonly #id = randomUUID();
   #isClosed = false;
 
   constructor(settings: Settings) {
@@ -51,14 +53,14 @@ export class Batch {
   catchUp(): void {
     if (this.#isClosed) return;
     for (const notice of this.#notices.fresh()) {
-      if ("holdUntil" in notice) this.throttle.hold(notice.holdUntil);
+      if ("holdUntil" in notice) this.#holdFor(notice);
       else if (this.hasCap) this.#spend.learn(notice.name, notice.costUsd);
     }
     const { maxCostUsd = Infinity } = this.settings.limits;
     const { costUsd } = this.#spend;
     if (costUsd < maxCostUsd) return;
     const message = `The batch has spent $${costUsd}, and limits.maxCostUsd is ${maxCostUsd}; raise it to go on.`;
-    this.#forbid({ reason: "max-cost", message });
+    this.#stopGenerations({ reason: "max-cost", message });
   }
 
   itemHasCost(name: string, costUsd: number): void {
@@ -68,19 +70,19 @@ export class Batch {
   }
 
   tokensWereUnpriced(): void {
-    if (this.hasCap) this.#forbid({ reason: "unpriced-tokens", message: UNPRICED });
+    if (this.hasCap) this.#stopGenerations({ reason: "unpriced-tokens", message: UNPRICED });
   }
 
   /** Slows down or stops, if that is what a failure calls for. */
-  heed({ code, message, retryAfterMs }: Failure, firstWaitMs = 1000): void {
+  noteFailure({ code, message, retryAfterMs }: Failure, firstWaitMs = 1000): void {
     if (code === "credentials") {
       const stop = { reason: "credentials", message } as const;
       this.stop(stop);
-      this.#forbid(stop);
+      this.#stopGenerations(stop);
     } else if (code === "rate-limit" || retryAfterMs !== undefined) {
-      const holdUntil = Date.now() + (retryAfterMs || this.throttle.backoffMs(firstWaitMs));
-      this.throttle.hold(holdUntil);
-      this.#notices.post({ holdUntil });
+      const waitMs = retryAfterMs || this.throttle.backoffMs(firstWaitMs);
+      this.throttle.hold(waitMs);
+      this.#notices.post({ holdUntil: Date.now() + waitMs, waitMs, from: this.#id });
     }
   }
 
@@ -89,9 +91,14 @@ export class Batch {
     this.#tell();
   }
 
-  #forbid(ban: BatchStop): void {
-    if (this.ban) return;
-    this.ban = ban;
+  /** Processes share only the wall clock. If that has stepped back, the wait is still no longer than was asked for. */
+  #holdFor({ holdUntil, waitMs = Infinity, from }: Extract<Notice, { holdUntil: number }>): void {
+    if (from !== this.#id) this.throttle.hold(Math.min(holdUntil - Date.now(), waitMs));
+  }
+
+  #stopGenerations(why: BatchStop): void {
+    if (this.noGenerations) return;
+    this.noGenerations = why;
     this.#tell();
   }
 

@@ -17,7 +17,7 @@ export class Governor {
   /** Over all the item's runs. Unknown until its journal is ours, since another process could still add to it. */
   #usage: UsageTotal | undefined;
   #waitingFor: StepName | undefined;
-  #reportsUnderBan = 0;
+  #reportsSinceStop = 0;
 
   constructor(batch: Batch, workDir: string) {
     this.#batch = batch;
@@ -40,7 +40,7 @@ export class Governor {
     try {
       return await this.#batch.throttle.run(this.#controller.signal, make);
     } catch (thrown) {
-      this.#batch.heed(failureOf(thrown));
+      this.#batch.noteFailure(failureOf(thrown));
       throw thrown;
     }
   }
@@ -48,7 +48,7 @@ export class Governor {
   /** `options` must have been validated. */
   govern(options: SprintOptions<unknown>): SprintOptions<unknown> {
     const { contract, generator, evaluator, signal, onEvent, retry } = options;
-    if (this.#batch.ban) this.#pause();
+    if (this.#batch.noGenerations) this.#pause();
     return {
       ...options,
       contract:
@@ -64,6 +64,7 @@ export class Governor {
       evaluator: {
         fingerprint: evaluator.fingerprint,
         covers: evaluator.covers?.bind(evaluator),
+        assertCriteria: evaluator.assertCriteria?.bind(evaluator),
         evaluate: (work: Submission<unknown>) => this.#paced("review", work, () => evaluator.evaluate(work)),
       },
       signal: signal ? AbortSignal.any([signal, this.#controller.signal]) : this.#controller.signal,
@@ -101,10 +102,10 @@ export class Governor {
         if (isUnpriced(event.usage)) batch.tokensWereUnpriced();
         if (event.usage.costUsd) batch.itemHasCost(basename(this.#workDir), this.#usage.costUsd);
         // The first report may be a generation's last, and its output is paid for. A second shows that it goes on.
-        if (batch.ban && event.step !== "review" && ++this.#reportsUnderBan > 1) this.#pause();
+        if (batch.noGenerations && event.step !== "review" && ++this.#reportsSinceStop > 1) this.#pause();
         break;
       case "step-failed":
-        batch.heed(event.error, firstWaitMs);
+        batch.noteFailure(event.error, firstWaitMs);
         break;
       case "generation-finished":
         batch.throttle.stepFinished();
@@ -112,19 +113,19 @@ export class Governor {
       case "review-finished":
         batch.throttle.stepFinished();
         // Between steps, so that nothing is cut short. A sprint that has its ending still gets it.
-        if (batch.ban) this.#pause();
+        if (batch.noGenerations) this.#pause();
         break;
     }
   }
 
-  /** Finished output is still reviewed under a ban: a pass beats a limit. */
+  /** Finished output is still reviewed when no generation may start: a pass beats a limit. */
   readonly #reconsider = (): void => {
-    const { settings, ban } = this.#batch;
+    const { settings, noGenerations } = this.#batch;
     if (settings.signal?.aborted) this.#controller.abort(settings.signal.reason);
-    else if (ban && this.#waitingFor && this.#waitingFor !== "review") this.#pause();
+    else if (noGenerations && this.#waitingFor && this.#waitingFor !== "review") this.#pause();
   };
 
   #pause(): void {
-    this.#controller.abort(new Error(this.#batch.ban?.message));
+    this.#controller.abort(new Error(this.#batch.noGenerations?.message));
   }
 }

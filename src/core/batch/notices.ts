@@ -8,7 +8,7 @@ import { NOTICES } from "./root.js";
 const noticeSchema = z.union([
   /** All that an item has cost so far, so that hearing it twice, or late, does no harm. */
   z.object({ name: z.string(), costUsd: z.number() }),
-  z.object({ holdUntil: z.number() }),
+  z.object({ holdUntil: z.number(), waitMs: z.number().optional(), from: z.string().optional() }),
 ]);
 
 export type Notice = z.output<typeof noticeSchema>;

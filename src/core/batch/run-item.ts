@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import { failureOf, HarnessError, messageOf } from "../errors.js";
 import { type SprintOptions, settingsFrom } from "../loop/options.js";
+import { OutputDirInUse } from "../loop/output-owner.js";
 import { runSprint } from "../loop/run-sprint.js";
 import { readSprint } from "../read-sprint.js";
 import { type Redact, redactor, secretScrubber } from "../secrets.js";
@@ -71,7 +72,7 @@ async function runOrRecall(job: Job, options: SprintOptions<unknown>, governor: 
     return { outcome, usage: { ...result.usage } };
   } catch (thrown) {
     const code = thrown instanceof HarnessError && thrown.code;
-    if (code === "WORKDIR_LOCKED") return "locked";
+    if (code === "WORKDIR_LOCKED" && !(thrown instanceof OutputDirInUse)) return "locked";
     if (code !== "SPRINT_PURGED") throw thrown;
     const { status, usage } = await readSprint(job.workDir);
     return { outcome: { ...job, status, stored: true, purged: true } as Settled["outcome"], usage };
@@ -88,7 +89,7 @@ export async function runItem(batch: Batch, job: Job): Promise<Settled | "locked
     await prepareItem(job.workDir, job.id);
     const settled = await runOrRecall(job, options, governor);
     const wasCutShort = settled !== "locked" && settled.outcome.result?.reason === "aborted" && governor.didPause;
-    if (wasCutShort) batch.cutShortBy = batch.ban;
+    if (wasCutShort) batch.cutShortBy = batch.noGenerations;
     return settled;
   } catch (thrown) {
     if (governor.didPause && thrown === batch.settings.signal?.reason) return "unstarted";

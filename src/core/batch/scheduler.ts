@@ -110,7 +110,7 @@ export class Scheduler {
     const batch = this.#batch;
     batch.catchUp();
     // Items that have begun are still looked at, so that a batch at its cap counts and delivers what is finished.
-    if (batch.ban && !hasJournal(job.workDir)) return batch.stop(batch.ban);
+    if (batch.noGenerations && !hasJournal(job.workDir)) return batch.stop(batch.noGenerations);
     const settled = await runItem(batch, job);
     if (settled === "locked") this.#locked.add(job);
     else if (settled !== "unstarted") await this.#tally.add(settled);

@@ -13,6 +13,7 @@ export class Throttle {
   readonly #waiting = new Set<() => void>();
   #places: number;
   #inFlight = 0;
+  /** On the clock that never steps back. */
   #holdUntil = 0;
   #holdsInARow = 0;
   #timer: NodeJS.Timeout | undefined;
@@ -22,16 +23,18 @@ export class Throttle {
     this.#places = places;
   }
 
-  /** When a hold that starts now should end, if the provider did not say. */
+  /** How long a hold that starts now should last, if the provider did not say. */
   backoffMs(firstMs: number): number {
-    const earlierHolds = this.#holdsInARow - (Date.now() < this.#holdUntil ? 1 : 0);
+    const earlierHolds = this.#holdsInARow - (performance.now() < this.#holdUntil ? 1 : 0);
     return firstMs * 2 ** Math.min(Math.max(earlierHolds, 0), MOST_DOUBLINGS);
   }
 
-  hold(until: number): void {
+  hold(waitMs: number): void {
+    const until = performance.now() + waitMs;
+    if (waitMs <= 0) return;
     if (until <= this.#holdUntil) return;
     // Calls that were refused together count once.
-    if (Date.now() >= this.#holdUntil) {
+    if (performance.now() >= this.#holdUntil) {
       this.#places = Math.max(1, this.#places / 2);
       this.#holdsInARow++;
     }
@@ -39,7 +42,7 @@ export class Throttle {
   }
 
   stepFinished(): void {
-    if (Date.now() < this.#holdUntil) return;
+    if (performance.now() < this.#holdUntil) return;
     this.#holdsInARow = 0;
     this.#places = Math.min(this.#mostPlaces, this.#places + REGAINED_PER_STEP);
   }
@@ -76,7 +79,7 @@ export class Throttle {
   #admit(): void {
     clearTimeout(this.#timer);
     if (this.#waiting.size === 0) return;
-    const waitMs = this.#holdUntil - Date.now();
+    const waitMs = this.#holdUntil - performance.now();
     if (waitMs > 0) {
       this.#timer = setTimeout(() => this.#admit(), Math.min(waitMs, LONGEST_TIMER_MS));
       return;

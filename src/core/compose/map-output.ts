@@ -13,6 +13,7 @@ export function mapOutput<Output, Mapped>(
   return {
     fingerprint: evaluator.fingerprint,
     covers: evaluator.covers && ((criterion) => covers(evaluator, criterion)),
+    assertCriteria: evaluator.assertCriteria?.bind(evaluator),
     evaluate: async (submission) =>
       evaluator.evaluate({ ...submission, output: await fn(submission.output, submission) }),
   };

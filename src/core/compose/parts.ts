@@ -6,7 +6,7 @@ export const evaluatorSchema = implementing<unknown>("evaluate");
 
 /** The criteria that each part is to judge. One that no part takes is left out, and so ends as an `error`. */
 export function assign<Output>(
-  criteria: Criterion[],
+  criteria: readonly Criterion[],
   partFor: (criterion: Criterion) => Evaluator<Output> | undefined,
 ): Map<Evaluator<Output>, Criterion[]> {
   const assigned = new Map<Evaluator<Output>, Criterion[]>();

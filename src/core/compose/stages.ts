@@ -26,6 +26,13 @@ export function stages<Output>(...evaluators: Evaluator<Output>[]): Evaluator<Ou
   return {
     fingerprint: combineFingerprints(evaluators),
     covers: catchAll === -1 ? (criterion) => stageFor(criterion) !== undefined : undefined,
+    assertCriteria: (criteria) => {
+      let left = criteria;
+      for (const stage of evaluators) {
+        stage.assertCriteria?.(left);
+        left = left.filter((criterion) => !covers(stage, criterion));
+      }
+    },
     evaluate: async (submission) => {
       const assigned = assign(submission.criteria, stageFor);
       const items: ReviewItem[] = [];

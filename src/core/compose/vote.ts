@@ -56,6 +56,9 @@ export function vote<Output>(evaluators: Evaluator<Output>[], options: VoteOptio
     covers: voters.some((voter) => voter.covers)
       ? (criterion) => voters.every((voter) => covers(voter, criterion))
       : undefined,
+    assertCriteria: (criteria) => {
+      for (const voter of voters) voter.assertCriteria?.(criteria);
+    },
     evaluate: async (submission) => {
       const ballots = await Promise.all(voters.map((voter) => askEvaluator(voter, submission)));
       return submission.criteria.map(({ id }, index) => {

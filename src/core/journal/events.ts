@@ -6,6 +6,14 @@ import type { ContractMessage, Review } from "../roles.js";
 import type { Usage, UsageTotal } from "../usage.js";
 
 export const FORMAT_VERSION = 1;
+/** Only for a sprint whose snapshots are git's, so that version 0.1 refuses those and still opens the rest. */
+export const GIT_FORMAT_VERSION = 2;
+
+/**
+ * Why files were kept. `found`: they were there before a generation. `review`: they were written during a review.
+ * `replaced`: they made way for the best attempt's. `edited`: they were written outside any step.
+ */
+export type SetAsideReason = "found" | "review" | "replaced" | "edited";
 
 export type StepName = "contract" | "generation" | "review";
 
@@ -66,8 +74,11 @@ export type EventBody =
   | { type: "step-interrupted"; step: StepName; attempt: number }
   /** An unfinished generation's files, saved so that the best attempt's can take their place for now. */
   | { type: "files-parked"; snapshot: string }
-  /** Files that belonged to no attempt, saved before a restore. `path` is a plain copy, in the work directory. */
-  | { type: "files-set-aside"; snapshot: string; path?: string }
+  /**
+   * Files that were saved before a generation or a restore. `path`, in the work directory, holds them as plain files,
+   * and `files` names the first hundred. `snapshot` is the latest that was taken. Version 0.1 gave no `reason`.
+   */
+  | { type: "files-set-aside"; snapshot: string; path?: string; reason?: SetAsideReason; files?: string[] }
   | ({ type: "answered" } & Answer)
   | ({ type: "sprint-ended" } & Ending)
   /** Stands for every event that `purgeSprint` removed. */

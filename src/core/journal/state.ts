@@ -4,7 +4,7 @@ import { describeCriterion, firstHandoff, type HandoffState } from "../handoff.j
 import type { ContractMessage, Review } from "../roles.js";
 import { addUsage, isUnpriced, NO_USAGE, type UsageTotal } from "../usage.js";
 import { isBetter } from "../verdict.js";
-import type { Answer, Ending, EventOf, Identity, SprintEvent, StepName } from "./events.js";
+import type { Answer, Ending, EventOf, Identity, SetAsideReason, SprintEvent, StepName } from "./events.js";
 
 /** A finished generation. `review` is its latest, and is final once `settled`. */
 export interface Attempt {
@@ -20,6 +20,7 @@ export type ReviewedAttempt = Attempt & { review: Review };
 /** All that the loop needs to know. It holds two outputs at most, so an attempt's cost does not grow with their count. */
 export interface SprintState {
   sprintId: string;
+  formatVersion: number;
   identity: Identity;
   startedAt: string;
   updatedAt: string;
@@ -44,6 +45,12 @@ export interface SprintState {
   held?: Pick<EventOf<"generation-held">, "output" | "plan">;
   /** Where that generation's files are, while they are not in `outputDir`. */
   parked?: string;
+  /** The files of a caller's `outputDir` before the first generation. */
+  baseline?: string;
+  /** The same, before the latest generation that did not start from an attempt's files. */
+  lastFound?: string;
+  /** What was set aside, oldest first. */
+  kept: { reason: SetAsideReason; snapshot: string; path?: string; files?: string[] }[];
   /** The caller's choice, if there was one. */
   outputDir?: string;
   /** The step that reported tokens with no price since a call last ended. */
@@ -62,6 +69,7 @@ export interface SprintState {
 
 export const BLANK_STATE: SprintState = {
   sprintId: "",
+  formatVersion: 0,
   identity: {},
   startedAt: "",
   updatedAt: "",
@@ -73,6 +81,7 @@ export const BLANK_STATE: SprintState = {
   reviewsSinceBest: 0,
   resets: 0,
   takeovers: 0,
+  kept: [],
   generating: false,
   ready: false,
   untidy: false,
@@ -108,10 +117,25 @@ function afterStart(state: SprintState, { outputDir }: EventOf<"run-started">): 
   return { ending: undefined, ready: false, unpriced, untidy: state.untidy || wasKilled, outputDir };
 }
 
+function afterSetAside(state: SprintState, event: EventOf<"files-set-aside">): Partial<SprintState> {
+  const { reason = "edited", snapshot, path, files } = event;
+  const isBaseline = reason === "found" && state.baseline === undefined && state.attempts === 0;
+  return {
+    ...((path !== undefined || reason !== "found") && { kept: [...state.kept, { reason, snapshot, path, files }] }),
+    ...(reason === "found" && { lastFound: snapshot }),
+    ...(isBaseline && { baseline: snapshot }),
+  };
+}
+
 function changesFor(state: SprintState, event: SprintEvent): Partial<SprintState> {
   switch (event.type) {
     case "sprint-started":
-      return { sprintId: event.sprintId, identity: event.identity, startedAt: event.time };
+      return {
+        sprintId: event.sprintId,
+        formatVersion: event.formatVersion,
+        identity: event.identity,
+        startedAt: event.time,
+      };
     case "run-started":
       return afterStart(state, event);
     case "taken-over":
@@ -147,6 +171,8 @@ function changesFor(state: SprintState, event: SprintEvent): Partial<SprintState
       return afterReview(state, event.review);
     case "files-parked":
       return { parked: event.snapshot };
+    case "files-set-aside":
+      return afterSetAside(state, event);
     case "answered":
       return afterAnswer(state, event);
     case "sprint-ended": {
@@ -159,7 +185,6 @@ function changesFor(state: SprintState, event: SprintEvent): Partial<SprintState
     case "note":
     case "step-failed":
     case "step-interrupted":
-    case "files-set-aside":
       return {};
     default:
       throw new HarnessError(

@@ -36,8 +36,13 @@ export interface SprintOptions<Output> {
   handoff?: HandoffState | HandoffUpdate;
   /** Where the generator writes. Default: output/ in `workDir`. */
   outputDir?: string;
-  /** How files are saved and brought back. Default: copies in `workDir`, of all but node_modules. */
+  /** How files are saved and brought back. Default: in `workDir`, through git where `outputDir` is in a repository. */
   workspace?: Workspace;
+  /**
+   * What becomes of a pass when the check changes the judged files each time it runs, as `--fix` does. The changes are
+   * undone either way. "report" names them in the review; "fail" asks the generator to make them. Default: "report".
+   */
+  onFilesChanged?: "report" | "fail";
   /**
    * Take the directory from an owner on another host or in another container, which cannot be checked from here.
    * An owner that is seen to be alive is never displaced. Default: false.
@@ -59,6 +64,8 @@ function role<T>(method: string): z.ZodType<T> {
   });
 }
 
+export const onFilesChangedSchema = z.enum(["report", "fail"], { error: 'use "report" or "fail"' }).default("report");
+
 const optionsSchema = z.strictObject({
   workDir: pathSchema,
   contract: z.unknown().optional(),
@@ -74,6 +81,7 @@ const optionsSchema = z.strictObject({
   handoff: handoffUpdateSchema.optional(),
   outputDir: pathSchema.optional(),
   workspace: implementing<Workspace>("snapshot", "restore").optional(),
+  onFilesChanged: onFilesChangedSchema,
   takeOver: z.boolean({ error: "use true or false" }).optional(),
 });
 

@@ -1,13 +1,14 @@
-import type { SprintContract } from "../contract.js";
+import { type Criterion, isRequired, type SprintContract } from "../contract.js";
 import { type Failure, failureOf } from "../errors.js";
 import type { Ending } from "../journal/events.js";
 import type { Attempt } from "../journal/state.js";
-import type { ReviewItem } from "../roles.js";
+import type { ChangedFile, ReviewItem } from "../roles.js";
 import { clip } from "../text.js";
 import { askEvaluator, reviewOf, unsettledItems } from "../verdict.js";
 import { hasAbandonedStep } from "./abandoned.js";
+import { failForChanges, pathsOf, withoutCaches } from "./changed-files.js";
 import type { Run } from "./run.js";
-import { MAX_TEXT_LENGTH, runStep, StepBroke } from "./step.js";
+import { MAX_TEXT_LENGTH, runStep, StepBroke, type StepScope } from "./step.js";
 
 const MAX_CAUSES_SHOWN = 3;
 
@@ -39,23 +40,24 @@ function redacted(run: Run, item: ReviewItem): ReviewItem {
   return { ...item, evidence: written(item.evidence), fix: written(item.fix) };
 }
 
-export function review(run: Run): Promise<Ending | undefined> {
+/** Runs the evaluator once, on the files of the snapshot. */
+async function judge(run: Run, scope: StepScope, criteria: Criterion[]): Promise<ReviewItem[]> {
   const { session, files, evidence, settings } = run;
-  const { criteria } = session.state.contract as SprintContract;
-  const attempt = session.state.attempts;
-  return runStep(run, "review", attempt, async (scope) => {
-    const { output, snapshot, review: earlier } = session.state.last as Attempt;
-    const open = earlier && new Set(unsettledItems(criteria, earlier.items).map(({ criterionId }) => criterionId));
-    const mayBeDisturbed = hasAbandonedStep(files.outputDir);
-    await files.prepareReview(snapshot);
-    session.append({ type: "review-started", attempt });
+  const { number: attempt, output, snapshot } = session.state.last as Attempt;
+  const mayBeDisturbed = hasAbandonedStep(files.outputDir);
+  await files.prepareReview(snapshot);
+  session.append({ type: "review-started", attempt });
 
-    const evidenceDir = evidence.directoryFor(attempt);
-    const answers = await scope.call(() =>
+  const evidenceDir = evidence.directoryFor(attempt);
+  const repository = files.repositoryAt(snapshot);
+  let answers: ReviewItem[];
+  try {
+    answers = await scope.call(() =>
       askEvaluator(settings.evaluator, {
         output,
         outputDir: files.outputDir,
-        criteria: open ? criteria.filter(({ id }) => open.has(id)) : criteria,
+        ...(repository && { repository }),
+        criteria,
         evidenceDir,
         processDir: run.processDir,
         signal: scope.signal,
@@ -63,17 +65,61 @@ export function review(run: Run): Promise<Ending | undefined> {
         retryRequest: scope.retryRequest,
       }),
     );
-    // A check that was cut short may have passed or failed for that reason alone.
-    if (scope.signal.aborted) throw new StepBroke(failureOf(scope.signal.reason));
-    if (mayBeDisturbed && (await files.snapshot()) !== snapshot) throw new StepBroke(DISTURBED);
-    await evidence.sync(attempt, answers);
+  } finally {
+    await evidence.redact(attempt, run.redact);
+  }
+  // A check that was cut short may have passed or failed for that reason alone.
+  if (scope.signal.aborted) throw new StepBroke(failureOf(scope.signal.reason));
+  if (mayBeDisturbed && (await files.snapshot()) !== snapshot) throw new StepBroke(DISTURBED);
+  return answers;
+}
 
-    const fresh = answers.map((item) => redacted(run, item));
+/**
+ * A pass that was given while the judged files changed may be of other files, so it is checked once more from the
+ * snapshot. A late write does not come twice. What changes again is the check's own doing, and is `undone`.
+ */
+async function judgeSnapshot(
+  run: Run,
+  scope: StepScope,
+  criteria: Criterion[],
+): Promise<{ answers: ReviewItem[]; undone: string[] }> {
+  const { snapshot } = run.session.state.last as Attempt;
+  const changedUnder = async (answers: ReviewItem[]): Promise<ChangedFile[]> => {
+    const hasFailed = answers.some(
+      ({ status }, index) => status === "fail" && isRequired(criteria[index] as Criterion),
+    );
+    if (hasFailed || !answers.some(({ status }) => status === "pass")) return [];
+    return withoutCaches(await run.files.undoReview(snapshot));
+  };
+  const first = await judge(run, scope, criteria);
+  if ((await changedUnder(first)).length === 0) return { answers: first, undone: [] };
+
+  const answers = await judge(run, scope, criteria);
+  const changed = await changedUnder(answers);
+  // A generator cannot be asked to write build output that differs with every build.
+  const sources = pathsOf(changed.filter(({ isIgnored }) => !isIgnored));
+  const fails = run.settings.onFilesChanged === "fail" && sources.length > 0;
+  return { answers: fails ? failForChanges(answers, sources) : answers, undone: pathsOf(changed).map(run.redact) };
+}
+
+export function review(run: Run): Promise<Ending | undefined> {
+  const { session, evidence } = run;
+  const { criteria } = session.state.contract as SprintContract;
+  const attempt = session.state.attempts;
+  return runStep(run, "review", attempt, async (scope) => {
+    const { review: earlier } = session.state.last as Attempt;
+    const open = earlier && new Set(unsettledItems(criteria, earlier.items).map(({ criterionId }) => criterionId));
+    const judged = await judgeSnapshot(run, scope, open ? criteria.filter(({ id }) => open.has(id)) : criteria);
+    await evidence.sync(attempt, judged.answers);
+
+    const fresh = judged.answers.map((item) => redacted(run, item));
     const freshById = new Map(fresh.map((item) => [item.criterionId, item]));
     const items = earlier ? earlier.items.map((item) => freshById.get(item.criterionId) ?? item) : fresh;
+    const undone = [...new Set([...(earlier?.undone ?? []), ...judged.undone])];
     const unsettled = unsettledItems(criteria, items);
     const type = unsettled.length > 0 ? "review-incomplete" : "review-finished";
-    await session.commit({ type, attempt, review: reviewOf(attempt, criteria, items) });
+    const review = { ...reviewOf(attempt, criteria, items), ...(undone.length > 0 && { undone }) };
+    await session.commit({ type, attempt, review });
     if (unsettled.length > 0) throw new StepBroke(failureFrom(unsettled));
   });
 }

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { HarnessError } from "../errors.js";
-import type { Ending } from "../journal/events.js";
+import { type Ending, GIT_FORMAT_VERSION } from "../journal/events.js";
 import type { SprintState } from "../journal/state.js";
 import { resultOf, type SprintResult } from "../result.js";
 import { redactor, secretScrubber } from "../secrets.js";
@@ -15,8 +15,10 @@ import { generate } from "./generation-step.js";
 import { assertSameSprint, identityOf } from "./identity.js";
 import { nextStep } from "./next-step.js";
 import { type Settings, type SprintOptions, settingsFrom } from "./options.js";
+import { asOwnerOf } from "./output-owner.js";
 import { review } from "./review-step.js";
 import type { Run } from "./run.js";
+import { chooseWorkspace, repositoryOf } from "./workspaces.js";
 
 const STEPS = { contract: settleContract, generation: generate, review };
 const ABORTED: Ending = { status: "paused", reason: "aborted" };
@@ -39,14 +41,20 @@ export async function runSprint<Output>(options: SprintOptions<Output>): Promise
     }
   };
 
-  const session = await Session.open(workDir, { identity, admit, onEvent, takeOver });
+  const repository = await repositoryOf(settings);
+  const formatVersion = repository && GIT_FORMAT_VERSION;
+  const session = await Session.open(workDir, { identity, formatVersion, admit, onEvent, takeOver });
   try {
-    const run = runFor(settings, session);
+    const workspace = await chooseWorkspace(settings, session, repository);
+    const outputDir = settings.outputDir ?? ownOutputDir(workDir, session.state.takeovers);
+    const run = runFor(settings, session, new OutputFiles(session, outputDir, workspace));
     await endRecordedProcesses(run.processDir);
     const stored = storedEnding(run);
-    if (!stored) await work(run);
-    // A caller's own directory may hold a later sprint's work by now.
-    else if (!settings.outputDir && !settings.workspace) await run.files.recheck(stored);
+    if (stored) {
+      // A caller's own directory may hold a later sprint's work by now.
+      if (!settings.outputDir && !settings.workspace) await run.files.recheck(stored);
+    } else if (settings.outputDir && !settings.workspace) await asOwnerOf(outputDir, workDir, () => work(run));
+    else await work(run);
     return resultOf<Output>(workDir, session.state);
   } finally {
     await session.close();
@@ -89,13 +97,12 @@ function storedEnding({ session: { state }, settings }: Run): Ending | undefined
     : undefined;
 }
 
-function runFor(settings: Settings, session: Session): Run {
-  const outputDir = settings.outputDir ?? ownOutputDir(settings.workDir, session.state.takeovers);
+function runFor(settings: Settings, session: Session, files: OutputFiles): Run {
   const scrub = secretScrubber();
   return {
     settings,
     session,
-    files: new OutputFiles(session, outputDir, settings.workspace),
+    files,
     evidence: new Evidence(settings.workDir),
     processDir: join(settings.workDir, PROCESSES),
     scrub,

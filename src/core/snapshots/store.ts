@@ -1,5 +1,5 @@
 import { createHash, randomUUID } from "node:crypto";
-import { constants, createReadStream, existsSync } from "node:fs";
+import { constants, createReadStream, existsSync, type PathLike } from "node:fs";
 import { chmod, copyFile, mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { errnoOf, HarnessError } from "../errors.js";
@@ -11,14 +11,19 @@ export type ManifestEntry = { path: string } & (
   | { kind: "file"; digest: string; size: number; mode: number }
   | { kind: "directory"; mode: number }
   | { kind: "link"; target: string }
+  /** Another user's. It is not saved, and a restore leaves it where it is. */
+  | { kind: "unreadable" }
 );
 
 /** No files. It needs nothing on disk, so a sprint that only returns values pays nothing for snapshots. */
 export const EMPTY_SNAPSHOT = "empty";
 
+export const GIT_SNAPSHOT_PREFIX = "git-";
+export const isGitSnapshot = (snapshot: string): boolean => snapshot.startsWith(GIT_SNAPSHOT_PREFIX);
+
 const PARTIAL_PREFIX = "partial-";
 
-export async function digestOfFile(path: string, signal?: AbortSignal): Promise<string> {
+export async function digestOfFile(path: PathLike, signal?: AbortSignal): Promise<string> {
   const hash = createHash("sha256");
   for await (const chunk of createReadStream(path, { signal })) hash.update(chunk);
   return hash.digest("hex");
@@ -45,16 +50,16 @@ export class SnapshotStore {
   }
 
   /** Resolves to the digest of the copy, which is what counts if the original is still changing. */
-  addFile(path: string): Promise<string> {
+  addFile(path: PathLike): Promise<string> {
     return this.#add(async (partial) => {
       await copyFile(path, partial, constants.COPYFILE_FICLONE);
       await chmod(partial, PRIVATE_FILE);
     });
   }
 
-  /** Resolves to the snapshot's id, once it and every file added before it are on the disk. */
-  async addManifest(entries: ManifestEntry[]): Promise<string> {
-    const text = JSON.stringify(entries);
+  /** Resolves to its digest, once it and every file added before it are on the disk. */
+  async addJson(value: unknown): Promise<string> {
+    const text = JSON.stringify(value);
     if (!this.has(sha256(text))) await this.#add((partial) => writeFile(partial, text, { mode: PRIVATE_FILE }));
     await syncDirectory(this.#directory);
     return sha256(text);
@@ -77,7 +82,7 @@ export class SnapshotStore {
       throw this.#damaged(digest);
   }
 
-  copyTo(digest: string, path: string): Promise<void> {
+  copyTo(digest: string, path: PathLike): Promise<void> {
     return copyFile(join(this.#directory, digest), path, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
   }
 

@@ -1,4 +1,5 @@
 import { type Criterion, isRequired } from "../contract.js";
+import { describeUndone } from "../loop/changed-files.js";
 import type { Review, ReviewItem } from "../roles.js";
 import { unsettledItems } from "../verdict.js";
 import { evidencePath } from "../workdir/layout.js";
@@ -73,6 +74,7 @@ export function reviewPage(criteria: Criterion[], review: Review, earlier: Revie
   return page(
     `# Attempt ${attempt}: ${verdict}`,
     `Required criteria met: ${count(required)}.${optional.length > 0 ? ` Optional: ${count(optional)}.` : ""}`,
+    review.undone ? inline(describeUndone(review.undone)) : "",
     section("What to fix", ...full(having("fail", required))),
     section("Could not be judged", ...full(having("error"))),
     section("Could be better", ...full(having("fail", optional))),

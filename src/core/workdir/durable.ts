@@ -1,6 +1,7 @@
+import type { PathLike } from "node:fs";
 import { open } from "node:fs/promises";
 
-async function sync(path: string, flags: string): Promise<void> {
+async function sync(path: PathLike, flags: string): Promise<void> {
   const handle = await open(path, flags);
   try {
     await handle.sync();
@@ -10,7 +11,7 @@ async function sync(path: string, flags: string): Promise<void> {
 }
 
 /** Windows syncs only what is open for writing. */
-export function syncFile(path: string): Promise<void> {
+export function syncFile(path: PathLike): Promise<void> {
   return sync(path, process.platform === "win32" ? "r+" : "r");
 }
 

@@ -3,8 +3,11 @@ import { dirname, join } from "node:path";
 import pMap from "p-map";
 import { errnoOf } from "../errors.js";
 import type { ReviewItem } from "../roles.js";
+import type { Redact } from "../secrets.js";
+import { listTree, mapFiles } from "../snapshots/tree.js";
 import { syncDirectory, syncFile } from "./durable.js";
 import { evidencePath, namesIn, PRIVATE_DIRECTORY } from "./layout.js";
+import { redactFile } from "./redact-file.js";
 import { unwritable } from "./session.js";
 
 /** The directories where reviews leave their attachments. Only those that hold something are kept. */
@@ -26,6 +29,17 @@ export class Evidence {
     }
     this.#latest = directory;
     return directory;
+  }
+
+  /** Rewrites every text file that a review left, whether or not an item names it. */
+  async redact(attempt: number, redact: Redact): Promise<void> {
+    const directory = join(this.#workDir, evidencePath(attempt));
+    try {
+      const files = listTree(directory, { stopsAt: () => false }).filter(({ stats }) => stats.isFile());
+      if (files.length > 0) await mapFiles(files, ({ path }) => redactFile(join(directory, path), redact));
+    } catch (error) {
+      throw unwritable(this.#workDir, error);
+    }
   }
 
   /** Before the review that names them, so that a power cut leaves no verdict without its evidence. */

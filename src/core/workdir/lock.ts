@@ -15,7 +15,7 @@ import {
 import { join } from "node:path";
 import { errnoOf, HarnessError } from "../errors.js";
 import { namesIn, PRIVATE_DIRECTORY, PRIVATE_FILE } from "./layout.js";
-import { livenessOf, type ProcessIdentity, thisProcess } from "./process-identity.js";
+import { type Liveness, livenessOf, type ProcessIdentity, thisProcess } from "./process-identity.js";
 
 // The lock is a directory with one file in it, which has a unique name and names the owner. A contender makes
 // such a directory and renames it into place, which fails unless the place is empty. A dead owner's file is
@@ -54,11 +54,11 @@ function readOwner(path: string): Owner | undefined {
   }
 }
 
-function holdersOf(directory: string): { path: string; owner?: Owner; liveness: "alive" | "dead" | "unknown" }[] {
+function holdersOf(directory: string): { path: string; owner?: Owner; liveness: Liveness }[] {
   return namesIn(join(directory, LOCK)).map((name) => {
     const path = join(directory, LOCK, name);
     const owner = readOwner(path);
-    const liveness = owner ? livenessOf(owner) : "dead";
+    const liveness = owner ? livenessOf(owner, directory) : "dead";
     return { path, owner, liveness: liveness === "alive" && owner?.inode !== inodeOf(directory) ? "dead" : liveness };
   });
 }

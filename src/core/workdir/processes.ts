@@ -18,6 +18,7 @@ const headSchema = z.object({
     startedAt: z.string().optional(),
     bootId: z.string().optional(),
     pidNamespace: z.string().optional(),
+    machineId: z.string().optional(),
   }),
 });
 const childSchema = z.object({ pid: z.int().min(2), startedAt: z.string().optional() });
@@ -65,7 +66,7 @@ async function endRecorded(processDir: string, name: string): Promise<void> {
   const head = parseLine(headSchema, lines[0]);
   if (head) {
     const { owner, token, cwd } = head;
-    const liveness = livenessOf(owner);
+    const liveness = livenessOf(owner, processDir);
     if (liveness === "unknown") return;
     // A copy of a work directory holds the records of the original's run, which may be going on in this process too.
     if (liveness === "alive" && (owner.pid !== process.pid || head.processDir !== (await realpath(processDir)))) return;

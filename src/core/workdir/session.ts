@@ -13,7 +13,14 @@ import { repairViews, writeView } from "../views/write.js";
 import { syncDirectory } from "./durable.js";
 import { assertNoContent, JOURNAL, namesIn, PRIVATE_DIRECTORY } from "./layout.js";
 import { acquireLock, type Lock } from "./lock.js";
-import { copyToNextOutputDir, fenceJournal, finishTakeOver, markTakeOver, needsFencing } from "./takeover.js";
+import {
+  copyToNextOutputDir,
+  fenceJournal,
+  finishTakeOver,
+  markTakeOver,
+  needsFencing,
+  removeEarlierOutputDirs,
+} from "./takeover.js";
 
 export interface SessionOptions {
   onEvent?: (event: SprintEvent) => unknown;
@@ -22,6 +29,7 @@ export interface SessionOptions {
   admit: (state: SprintState) => void;
   /** For a directory with no sprint yet. */
   identity?: Identity;
+  formatVersion?: number;
 }
 
 export function unwritable(workDir: string, cause: unknown): HarnessError {
@@ -66,7 +74,7 @@ export class Session {
     }
   }
 
-  async #load({ admit, identity = {} }: SessionOptions): Promise<void> {
+  async #load({ admit, identity = {}, formatVersion = FORMAT_VERSION }: SessionOptions): Promise<void> {
     const { workDir } = this;
     const path = join(workDir, JOURNAL);
     const fencing = needsFencing(workDir);
@@ -88,7 +96,7 @@ export class Session {
       // Durable before any view exists, since views with no journal mean damage.
       const started = {
         type: "sprint-started",
-        formatVersion: FORMAT_VERSION,
+        formatVersion,
         sprintId: randomUUID(),
         identity,
       } as const;
@@ -97,8 +105,9 @@ export class Session {
       repairViews(workDir, [...views.values(), stateView(this.state)]);
     }
     if (fencing) {
-      await copyToNextOutputDir(workDir, this.state.takeovers, assertHeld);
+      const isWhole = await copyToNextOutputDir(workDir, this.state.takeovers, assertHeld);
       await this.commit({ type: "taken-over" });
+      if (isWhole) await removeEarlierOutputDirs(workDir, this.state.takeovers);
       finishTakeOver(workDir);
     }
   }

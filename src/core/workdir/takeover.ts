@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { copyFile, cp } from "node:fs/promises";
+import { copyFile } from "node:fs/promises";
 import { join } from "node:path";
-import { removeTree } from "../snapshots/tree.js";
+import { copyTree, removeTree } from "../snapshots/tree.js";
 import { syncDirectory, syncFile } from "./durable.js";
 import { JOURNAL, namesIn, ownOutputDir, PRIVATE_FILE } from "./layout.js";
 
@@ -47,18 +47,34 @@ export async function fenceJournal(workDir: string, assertOwner: () => void): Pr
   if (existsSync(journal)) await replaceJournal(workDir, assertOwner, (copy) => copyFile(journal, copy));
 }
 
-/** Copied under a name of its own, since we may be displaced in turn while the copy is made. */
-export async function copyToNextOutputDir(workDir: string, takeovers: number, assertOwner: () => void): Promise<void> {
+/**
+ * Copied under a name of its own, since we may be displaced in turn while the copy is made. Resolves to whether the
+ * copy holds everything.
+ */
+export async function copyToNextOutputDir(
+  workDir: string,
+  takeovers: number,
+  assertOwner: () => void,
+): Promise<boolean> {
   const [from, to] = [ownOutputDir(workDir, takeovers), ownOutputDir(workDir, takeovers + 1)];
-  if (!existsSync(from)) return;
+  if (!existsSync(from)) return false;
   const copy = join(workDir, `${NEXT_OUTPUT}${randomUUID()}`);
   const leftOver = namesIn(workDir).filter((name) => name.startsWith(NEXT_OUTPUT));
   await Promise.all(leftOver.map((name) => removeTree(join(workDir, name))));
-  await cp(from, copy, { recursive: true, verbatimSymlinks: true });
+  const isWhole = await copyTree(from, copy);
   assertOwner();
   // There only if a crash came between this rename and the event that records it.
-  rmSync(to, { recursive: true, force: true });
+  await removeTree(to);
+  assertOwner();
   renameSync(copy, to);
+  return isWhole;
+}
+
+/** A displaced owner may still be writing there, and then the next takeover removes what is left. */
+export async function removeEarlierOutputDirs(workDir: string, takeovers: number): Promise<void> {
+  for (let earlier = 0; earlier < takeovers; earlier++) {
+    await removeTree(ownOutputDir(workDir, earlier)).catch(() => {});
+  }
 }
 
 export function finishTakeOver(workDir: string): void {

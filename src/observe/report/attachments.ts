@@ -1,6 +1,7 @@
 import { readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { realPathInside } from "../../core/paths.js";
+import { secretScrubber } from "../../core/secrets.js";
 import { clip } from "../../core/text.js";
 import { evidencePath } from "../../core/workdir/layout.js";
 import { materialOf } from "../../models/material.js";
@@ -25,7 +26,8 @@ async function embed(workDir: string, attempt: number, name: string, budget: Bud
     if (stats.size > budget.attachmentBytes) return omitted("the report has no room for more attachments");
     const material = materialOf(name, await readFile(path));
     if (material && "text" in material) {
-      const text = clip(material.text, MAX_LOG_LENGTH);
+      // Version 0.1 stored attachments as they were written.
+      const text = clip(secretScrubber()(material.text), MAX_LOG_LENGTH);
       budget.attachmentBytes -= text.length;
       return html`<details><summary><code>${name}</code></summary><pre>${text}</pre></details>`;
     }

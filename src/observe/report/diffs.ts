@@ -4,7 +4,7 @@ import { structuredPatch } from "diff";
 import { messageOf } from "../../core/errors.js";
 import type { EventOf } from "../../core/journal/events.js";
 import { readSnapshot, type SnapshotFile } from "../../core/read-sprint.js";
-import { EMPTY_SNAPSHOT } from "../../core/snapshots/store.js";
+import { EMPTY_SNAPSHOT, isGitSnapshot } from "../../core/snapshots/store.js";
 import { clip } from "../../core/text.js";
 import { SNAPSHOTS } from "../../core/workdir/layout.js";
 import { materialOf } from "../../models/material.js";
@@ -106,7 +106,8 @@ export async function changes(
   if (before.snapshot === after.snapshot) return output || html`<p>Nothing changed.</p>`;
   if (isSpent(budget)) return [output, omitted("the files", NO_ROOM)];
   try {
-    if (!existsSync(join(workDir, SNAPSHOTS)) && after.snapshot !== EMPTY_SNAPSHOT) {
+    const isOwnWorkspace = !existsSync(join(workDir, SNAPSHOTS)) && after.snapshot !== EMPTY_SNAPSHOT;
+    if (isOwnWorkspace || isGitSnapshot(after.snapshot)) {
       const patches = await timed(budget, () => gitChanges(workDir, before.snapshot, after.snapshot));
       const [shown, more] = firstOf(patches, MAX_FILES, "changed files");
       return [output, shown.map(({ name, lines }) => patchOf(name, lines, budget)), more];

@@ -9,15 +9,17 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { osPath } from "../../core/bytes.js";
 
 const HIDDEN = "hidden";
 const MANIFEST = "paths.json";
+const MAX_COMPARED_BYTES = 64 * 1024 * 1024;
 
 /** Moves a file or directory into the state directory for good, and says where it went. */
 export function setAside(stateDir: string, path: string): string {
   mkdirSync(join(stateDir, "set-aside"), { recursive: true });
   const place = join(mkdtempSync(join(stateDir, "set-aside", "kept-")), basename(path));
-  renameSync(path, place);
+  renameSync(osPath(path), osPath(place));
   return place;
 }
 
@@ -28,31 +30,38 @@ export function hide(stateDir: string, dir: string, paths: readonly string[]): v
   writeFileSync(join(store, "partial"), JSON.stringify(paths), { flush: true });
   renameSync(join(store, "partial"), join(store, MANIFEST));
   paths.forEach((path, index) => {
-    if (isThere(join(dir, path))) renameSync(join(dir, path), join(store, String(index)));
+    if (isThere(join(dir, path))) renameSync(osPath(dir, path), join(store, String(index)));
   });
 }
 
 export const isHiding = (stateDir: string): boolean => existsSync(join(stateDir, HIDDEN, MANIFEST));
 
 /** Puts back what `hide` moved. `clear` must get whatever has since taken a path out of the way. */
-export function unhide(stateDir: string, dir: string, clear: (path: string) => void): void {
+export function unhide(stateDir: string, dir: string, clear: (path: string, hidden: string) => void): void {
   if (!isHiding(stateDir)) return;
   const store = join(stateDir, HIDDEN);
   const paths: string[] = JSON.parse(readFileSync(join(store, MANIFEST), "utf8"));
   paths.forEach((path, index) => {
     const [hidden, home] = [join(store, String(index)), join(dir, path)];
     if (!isThere(hidden)) return;
-    if (isThere(home)) clear(home);
-    mkdirSync(dirname(home), { recursive: true });
-    renameSync(hidden, home);
+    if (isThere(home)) clear(home, hidden);
+    mkdirSync(osPath(dirname(home)), { recursive: true });
+    renameSync(hidden, osPath(home));
   });
   rmSync(store, { recursive: true });
+}
+
+/** Whether `path` is a plain file, and not a copy of `other`. */
+export function isOtherFile(path: string, other: string): boolean {
+  const [stats, others] = [lstatSync(osPath(path)), lstatSync(other)];
+  if (!stats.isFile() || !others.isFile() || stats.size !== others.size) return stats.isFile();
+  return stats.size > MAX_COMPARED_BYTES || !readFileSync(osPath(path)).equals(readFileSync(other));
 }
 
 /** True of a dangling link too. */
 export function isThere(path: string): boolean {
   try {
-    return lstatSync(path) !== undefined;
+    return lstatSync(osPath(path)) !== undefined;
   } catch {
     return false;
   }

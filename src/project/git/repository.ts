@@ -1,10 +1,18 @@
-import { cpSync, existsSync, renameSync, rmSync } from "node:fs";
+import { cpSync, existsSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { devNull } from "node:os";
 import { join } from "node:path";
+import { afterGrace } from "../../core/timers.js";
 import { namesIn } from "../../core/workdir/layout.js";
+import type { ProcessOutcome } from "../../process/run-process.js";
+import { FileIndex } from "../../workspace/git/file-index.js";
+import { failureText, type Git, type GitCall, succeeded } from "../../workspace/git/git.js";
+import { LineEndings } from "../../workspace/git/line-endings.js";
+import { type Head, readStatus, type Status } from "../../workspace/git/status.js";
+import { changesBetween } from "../../workspace/git/trees.js";
 import { PROGRESS } from "../layout.js";
-import { failureText, type Git, succeeded } from "./git.js";
-import { type Head, readStatus, type Status } from "./status.js";
 
+/** After an abort, a commit that is under way gets this long to finish. */
+const COMMIT_GRACE_MS = 1000;
 const RECENT_COMMITS = 20;
 /** What git leaves in its directory while an operation waits, and the command that began it. */
 const UNFINISHED = {
@@ -18,10 +26,17 @@ const UNFINISHED = {
 /** A commit was refused, as a rule by a hook. The message has git's output. */
 export class CommitRefused extends Error {}
 
-/**
- * The last good commit, and an index of the harness's own. Nothing that is staged, or flagged assume-unchanged, in
- * the repository's index can hide a change from it.
- */
+/** A commit was still waiting, for a hook or a passphrase, when the project was stopped. */
+export class CommitAborted extends CommitRefused {}
+
+export interface RepositoryOptions {
+  stateDir: string;
+  hooksDir: string;
+  /** Ends a commit that waits. */
+  signal?: AbortSignal;
+}
+
+/** The last good commit, and the commits that the harness adds to it. */
 export class Repository {
   readonly git: Git;
   head: Head = {};
@@ -29,13 +44,15 @@ export class Repository {
   baseTree = "";
   /** One line for each of the latest commits. */
   recent: string[] = [];
-  readonly #index: string;
-  readonly #hooksDir: string;
+  readonly #index: FileIndex;
+  readonly #lineEndings: LineEndings;
+  readonly #options: RepositoryOptions;
 
-  constructor(git: Git, stateDir: string, hooksDir: string) {
+  constructor(git: Git, options: RepositoryOptions) {
     this.git = git;
-    this.#index = join(stateDir, "index");
-    this.#hooksDir = hooksDir;
+    this.#index = new FileIndex(git, join(options.stateDir, "index"));
+    this.#lineEndings = new LineEndings(this.#index, join(options.stateDir, "line-endings"));
+    this.#options = options;
   }
 
   async currentHead(): Promise<Head> {
@@ -47,38 +64,37 @@ export class Repository {
   }
 
   /** Takes `head` for the last good commit, and starts the index from it. No file changes. */
-  async standOn(head: Head): Promise<void> {
+  async startFrom(head: Head): Promise<void> {
     this.head = head;
-    for (const path of [this.#index, `${this.#index}.lock`]) rmSync(path, { force: true });
-    await this.#run(["read-tree", head.commit ?? "--empty"]);
-    if (!head.commit) return;
-    // Reads every file once, so that later looks need only their times.
-    await Promise.all([this.#run(["update-index", "-q", "--refresh"]), this.#readLog(head.commit)]);
+    await this.#index.reset(head.commit);
+    if (head.commit) await Promise.all([this.#index.refresh(), this.#readLog(head.commit)]);
+    await this.#lineEndings.start();
   }
 
   status(): Promise<Status> {
-    return readStatus(this.git, this.#index);
+    return readStatus(this.git, { index: this.#index.path });
   }
 
   async stage(paths: readonly string[], deleted: readonly string[] = []): Promise<void> {
-    const update = (flags: string[], list: readonly string[]) =>
-      list.length > 0 && this.#run(["update-index", ...flags, "-z", "--stdin"], `${list.join("\0")}\0`);
-    await update(["--force-remove"], deleted);
-    await update(["--add", "--remove", "--replace"], paths);
+    await this.#index.stage(paths, deleted);
+    await this.#lineEndings.noteStaged(paths);
   }
 
   writeTree(): Promise<string> {
-    return this.#run(["write-tree"]);
+    return this.#index.run(["write-tree"]);
   }
 
   /** Makes the index, and every file in it, those of `tree`. */
   async checkOut(tree: string): Promise<void> {
-    await this.#run(["read-tree", "--reset", "-u", tree]);
+    const changes = this.#lineEndings.isActive ? await changesBetween(this.git, await this.writeTree(), tree) : [];
+    await this.#index.run(["read-tree", "--reset", "-u", tree]);
+    await this.#lineEndings.putBack(changes.map(({ path }) => path));
   }
 
   /** Makes one path, in the index and on disk, that of the last good commit. */
   async checkOutPath(path: string): Promise<void> {
-    await this.#run(["checkout", "--quiet", "--no-overlay", this.baseTree, "--", `:(literal)${path}`]);
+    await this.#index.run(["checkout", "--quiet", "--no-overlay", this.baseTree, "--", `:(literal)${path}`]);
+    await this.#lineEndings.putBack([path]);
   }
 
   /** Whether any commit after the last good one, up to `tip`, changes `path`, or `tip` has another version of it. */
@@ -110,7 +126,7 @@ export class Repository {
 
   /** Work made on commit `from`, as it would be on the last good commit. Undefined if both changed the same file. */
   async carryOver(work: string, from: string): Promise<string | undefined> {
-    const index = `${this.#index}-merge`;
+    const index = `${this.#index.path}-merge`;
     rmSync(index, { force: true });
     const merged = await this.git.ask(["read-tree", "-i", "-m", "--aggressive", from, this.baseTree, work], { index });
     if (merged === undefined) return undefined;
@@ -120,8 +136,7 @@ export class Repository {
   }
 
   async addedPaths(from: string, to: string): Promise<string[]> {
-    const names = await this.git.run(["diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", from, to]);
-    return names.split("\0").filter(Boolean);
+    return (await changesBetween(this.git, from, to)).filter(({ before }) => !before).map(({ path }) => path);
   }
 
   async isSparse(): Promise<boolean> {
@@ -129,37 +144,74 @@ export class Repository {
     return isSetUp && /^S /m.test(await this.git.run(["ls-files", "-t"]));
   }
 
+  async submodules(): Promise<string[]> {
+    return existsSync(join(this.git.dir, ".gitmodules")) ? this.#index.submodules() : [];
+  }
+
   /** Submodules that are not checked out and yet hold files, of which git's status says nothing. */
   async filledSubmodules(): Promise<string[]> {
-    if (!existsSync(join(this.git.dir, ".gitmodules"))) return [];
-    const rows = (await this.#run(["ls-files", "--stage", "-z"])).split("\0");
-    const paths = rows.filter((row) => row.startsWith("160000 ")).map((row) => row.slice(row.indexOf("\t") + 1));
-    return paths.filter((path) => {
+    return (await this.submodules()).filter((path) => {
       const dir = join(this.git.dir, path);
       return existsSync(dir) && !existsSync(join(dir, ".git")) && namesIn(dir).length > 0;
     });
   }
 
   hasHooks(): boolean {
-    return existsSync(this.#hooksDir) && namesIn(this.#hooksDir).some((name) => !name.endsWith(".sample"));
+    return this.#hooks().some((name) => !name.endsWith(".sample"));
+  }
+
+  /** Asks the commit-msg hook alone, since the hooks before it may take minutes. Throws `CommitAborted`. */
+  async acceptsMessage(message: string): Promise<boolean> {
+    if (!this.#hooks().includes("commit-msg")) return true;
+    // Where git itself puts it: some hooks look there, and not at their argument.
+    const path = join(this.git.gitDir, "COMMIT_EDITMSG");
+    writeFileSync(path, message);
+    return succeeded(await this.#asPerson(["hook", "run", "--ignore-missing", "commit-msg", "--", path]));
   }
 
   /** Commits the index, which becomes the last good commit. Throws `CommitRefused`. */
   async commit(message: string, { hooks = true, amend = false } = {}): Promise<void> {
     const flags = ["--quiet", "--allow-empty", "--cleanup=whitespace", "--file=-", ...(amend ? ["--amend"] : [])];
-    const settings = hooks ? [`core.hooksPath=${this.#hooksDir}`] : [];
-    const input = message.replaceAll("\0", "");
-    const outcome = await this.git.attempt(["commit", ...flags], { index: this.#index, input, settings });
-    if (!succeeded(outcome)) throw new CommitRefused(failureText("commit", outcome));
+    const call = { input: message.replaceAll("\0", ""), settings: hooks ? [] : [`core.hooksPath=${devNull}`] };
+    try {
+      const outcome = await this.#asPerson(["commit", ...flags], call);
+      if (!succeeded(outcome)) throw new CommitRefused(failureText("commit", outcome));
+    } catch (error) {
+      // It may have been the post-commit hook that waited, and then the commit stands.
+      if (!(error instanceof CommitAborted) || (await this.currentHead()).commit === this.head.commit) throw error;
+    }
     this.shareIndex();
     await this.#readLog("HEAD");
   }
 
   /** Makes the repository's index a copy of ours. Its time is kept, since git judges by that which files to reread. */
   shareIndex(): void {
-    const copy = `${this.#index}-copy`;
-    cpSync(this.#index, copy, { preserveTimestamps: true });
+    const copy = `${this.#index.path}-copy`;
+    cpSync(this.#index.path, copy, { preserveTimestamps: true });
     renameSync(copy, join(this.git.gitDir, "index"));
+  }
+
+  #hooks(): string[] {
+    const { hooksDir } = this.#options;
+    return statSync(hooksDir, { throwIfNoEntry: false })?.isDirectory() ? namesIn(hooksDir) : [];
+  }
+
+  async #asPerson(args: string[], call: GitCall = {}): Promise<ProcessOutcome> {
+    const outOfTime = afterGrace(this.#options.signal, COMMIT_GRACE_MS, new CommitAborted());
+    // A split index would leave its other half where `shareIndex` does not look.
+    const settings = ["core.splitIndex=false", ...(call.settings ?? [])];
+    try {
+      return await this.git.attempt(args, {
+        ...call,
+        settings,
+        asPerson: true,
+        index: this.#index.path,
+        signal: outOfTime.signal,
+      });
+    } finally {
+      outOfTime.dispose();
+      this.#index.removeStaleLock();
+    }
   }
 
   async #readLog(revision: string): Promise<void> {
@@ -169,9 +221,5 @@ export class Repository {
     this.head = { ...this.head, commit };
     this.baseTree = tree;
     this.recent = rows.map(([id, , ...subject]) => `${id.slice(0, 8)} ${subject.join(" ").slice(0, 200)}`);
-  }
-
-  #run(args: string[], input?: string): Promise<string> {
-    return this.git.run(args, { index: this.#index, input });
   }
 }

@@ -1,11 +1,15 @@
-import { rmSync } from "node:fs";
-import { join } from "node:path";
+import { rmSync, type Stats } from "node:fs";
+import { join, relative } from "node:path";
+import { osPath } from "../../core/bytes.js";
 import { HarnessError, StepError } from "../../core/errors.js";
-import type { Workspace } from "../../core/roles.js";
+import type { ChangedFile, Workspace } from "../../core/roles.js";
+import { Access, type TreeEntry } from "../../core/snapshots/tree.js";
+import { nameSome } from "../../core/text.js";
+import { canBeStaged, Disk } from "../../workspace/git/disk.js";
+import { changedPaths, isUnder, type Status } from "../../workspace/git/status.js";
 import { CURRENT_TASK, isTaskFile, ralphProgressOf } from "../layout.js";
-import { hide, isHiding, isThere, setAside, unhide } from "./aside.js";
+import { hide, isHiding, isOtherFile, isThere, setAside, unhide } from "./aside.js";
 import type { Repository } from "./repository.js";
-import { changedPaths, isUnder, nameSome, type Status } from "./status.js";
 
 const MAX_ROUNDS = 10;
 
@@ -50,7 +54,11 @@ export class Worktree implements Workspace {
       return this.tree;
     });
 
-  restore = (wanted: string): Promise<void> => this.#inTurn(() => this.#restore(wanted));
+  restore = async (wanted: string): Promise<void> => {
+    await this.revert(wanted);
+  };
+
+  revert = (wanted: string): Promise<ChangedFile[]> => this.#inTurn(() => this.#restore(wanted));
 
   /** Puts a tree, made on commit `base`, on a new side ref. Default: the current one, on the last good commit. */
   async keep(kind: string, message: string, tree: string = this.tree, base?: string): Promise<string> {
@@ -134,12 +142,15 @@ export class Worktree implements Workspace {
     return done;
   }
 
-  async #restore(wanted: string): Promise<void> {
+  async #restore(wanted: string): Promise<ChangedFile[]> {
+    let changed: ChangedFile[] | undefined;
     // More than one round when a .gitignore goes, and what it hid comes to light.
     for (let round = 0; round < MAX_ROUNDS; round++) {
       const status = await this.#look();
       const strays = this.#workIn(status);
-      if (strays.length === 0 && this.tree === wanted && !this.#hasMoved(status)) return;
+      const untracked = new Set(status.untracked);
+      changed ??= strays.filter((path) => !untracked.has(path)).map((path) => ({ path }));
+      if (strays.length === 0 && this.tree === wanted && !this.#hasMoved(status)) return changed;
       await this.#options.stopApp();
       await this.save("attempts");
       const before = this.tree;
@@ -163,7 +174,16 @@ export class Worktree implements Workspace {
     const { stateDir, stopApp, report } = this.#options;
     if (isHiding(stateDir)) {
       await stopApp();
-      unhide(stateDir, this.#dir, (path) => rmSync(path, { recursive: true }));
+      const kept: { path: string; ref: string }[] = [];
+      unhide(stateDir, this.#dir, (path, hidden) => {
+        // A directory is what init.sh builds for every review. A single file may be one that a person saved.
+        if (isOtherFile(path, hidden)) kept.push({ path, ref: setAside(stateDir, path) });
+        else rmSync(osPath(path), { recursive: true });
+      });
+      for (const { path, ref } of kept) {
+        const message = `The ignored file ${relative(this.#dir, path)} was written during a review, and was moved.`;
+        await report({ type: "work-kept", message, ref });
+      }
     }
     for (const verb of this.#repository.unfinishedOperations()) await this.#repository.git.ask([verb, "--quit"]);
     for (;;) {
@@ -196,14 +216,16 @@ export class Worktree implements Workspace {
 
   async #takeIn(status: Status): Promise<void> {
     const paths = this.#workIn(status);
-    const deleted = new Set(status.deleted);
-    const present = paths.filter((path) => !deleted.has(path));
-    const unreadable = present.find((path) => path.includes("\ufffd") && !isThere(join(this.#dir, path)));
-    if (unreadable) throw new HarnessError("WORKSPACE_FAILED", `The name of ${unreadable} is not UTF-8; rename it.`);
+    // The rights are not taken back: no commit holds a file that its owner cannot read.
+    const disk = new Disk(this.#dir, new Access("write"));
+    const found = paths.map((path) => ({ path, stats: disk.reach(path) }));
+    const isFile = (entry: { stats?: Stats }): entry is TreeEntry => canBeStaged(entry.stats);
+    const foreign = new Set(found.filter((entry) => isFile(entry) && !disk.isReadable(entry)).map(({ path }) => path));
+    if (foreign.size > 0) this.untouchable = new Set([...this.untouchable, ...foreign]);
     if (paths.length > 0) {
       await this.#repository.stage(
-        present,
-        paths.filter((path) => deleted.has(path)),
+        found.filter((entry) => isFile(entry) && !foreign.has(entry.path)).map(({ path }) => path),
+        found.filter((entry) => !isFile(entry)).map(({ path }) => path),
       );
       this.tree = await this.#repository.writeTree();
     }

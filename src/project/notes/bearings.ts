@@ -1,6 +1,6 @@
 import { join } from "node:path";
+import { nameSome } from "../../core/text.js";
 import { FENCE_RULE, fence, paragraphs } from "../../models/fence.js";
-import { nameSome } from "../git/status.js";
 import { INIT_SCRIPT, PROGRESS, ralphProgressOf } from "../layout.js";
 import type { ListedFeature } from "../list/feature-list.js";
 import type { Build } from "../run.js";

@@ -1,5 +1,5 @@
 import type { SprintState } from "../../core/journal/state.js";
-import { clip, plural, printable } from "../../core/text.js";
+import { plural, printable } from "../../core/text.js";
 import { block, bullets, code, inline, page, section } from "../../core/views/markdown.js";
 import type { Feature } from "../types.js";
 
@@ -77,8 +77,4 @@ export function taskPage(heading: string, view: TaskView): string {
 export function progressEntry(headline: string, details: readonly string[]): string {
   const lines = [`${new Date().toISOString()} ${brief(headline)}`, ...details.map((line) => `  ${brief(line)}`)];
   return `\n${lines.join("\n")}\n`;
-}
-
-export function commitMessage(subject: string, ...body: string[]): string {
-  return [brief(subject, 72), ...body.filter(Boolean).map((part) => clip(printable(part), 4000))].join("\n\n");
 }

@@ -2,7 +2,7 @@ import { HarnessError } from "../../core/errors.js";
 import type { HandoffState } from "../../core/handoff.js";
 import type { Limits } from "../../core/limits.js";
 import { addUsage, NO_USAGE, type UsageTotal } from "../../core/usage.js";
-import type { Head } from "../git/status.js";
+import type { Head } from "../../workspace/git/status.js";
 import type { KeptWork, PlannedFeature, ProjectEnding, Tampering } from "../types.js";
 import type { Carried, JournalEvent, SprintEnd, SprintStart } from "./events.js";
 

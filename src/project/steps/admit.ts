@@ -2,14 +2,14 @@ import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import { HarnessError } from "../../core/errors.js";
 import { fingerprintOf } from "../../core/fingerprint.js";
-import { plural } from "../../core/text.js";
+import { nameSome, plural } from "../../core/text.js";
+import { changedPaths, isUnder, readStatus, type Status } from "../../workspace/git/status.js";
 import { isThere } from "../git/aside.js";
+import { draftCommit } from "../git/commit-message.js";
 import { CommitRefused } from "../git/repository.js";
-import { changedPaths, isUnder, nameSome, readStatus, type Status } from "../git/status.js";
 import { CURRENT_TASK, INIT_SCRIPT, isTaskFile, LIST_PATHS, PROGRESS } from "../layout.js";
 import { FeatureList } from "../list/feature-list.js";
 import { hashOfNote } from "../notes/files.js";
-import { commitMessage } from "../notes/pages.js";
 import type { Settings } from "../options.js";
 import type { Build, Run } from "../run.js";
 import { buildsFeature } from "../state/state.js";
@@ -79,14 +79,14 @@ async function keepTaskPage({ state, settings, repository, worktree }: Run, stat
   await repository.stage([CURRENT_TASK]);
   const message = `${CURRENT_TASK} was edited, and was saved before the harness wrote it anew.`;
   const ref = await worktree.keep("edited", message, await repository.writeTree());
-  await repository.standOn(repository.head);
+  await repository.startFrom(repository.head);
   await worktree.report({ type: "work-kept", message, ref });
 }
 
 /** Takes the repository as a person left it, or throws. It changes no file. */
 export async function admit(run: Run): Promise<void> {
   const { state, store, settings, repository, worktree } = run;
-  await repository.standOn(await repository.currentHead());
+  await repository.startFrom(await repository.currentHead());
   worktree.tree = repository.baseTree;
   worktree.listPath = findListPath(settings, state.listPath);
   const status = await repository.status();
@@ -114,7 +114,7 @@ export async function adopt(run: Build): Promise<ProjectEnding | undefined> {
     try {
       await commitIndex(
         run,
-        commitMessage(isNew ? `Set up the project with ${features}` : `Update ${worktree.listPath}`),
+        draftCommit({ type: "chore" }, isNew ? `Set up the project with ${features}` : `Update ${worktree.listPath}`),
       );
     } catch (error) {
       if (error instanceof CommitRefused) return refusedCommit(run, error);

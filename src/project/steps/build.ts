@@ -48,7 +48,7 @@ const UNPRICED =
 /** One sprint after another, until every feature has passed on the last commit or something stops the project. */
 export async function build(run: Build): Promise<ProjectEnding> {
   const { state, settings } = run;
-  if (settings.evaluator.covers) assertCovered("runProject", settings.evaluator, run.list.features.map(criterionOf));
+  assertCovered("runProject", settings.evaluator, run.list.features.map(criterionOf));
   let unpriced: string | undefined;
   for (;;) {
     const job = state.open ? undefined : nextJob(state, run.list.features, settings);
@@ -57,6 +57,7 @@ export async function build(run: Build): Promise<ProjectEnding> {
     if (unpriced) return paused(unpriced === "review" ? "evaluator-error" : "generator-error", UNPRICED);
     const limit = job && limitBefore(run, job);
     if (limit) return limit;
+    run.app.assertRunnable();
     if (job) await start(run, job);
 
     const sprint = await OpenSprint.takeUp(run);

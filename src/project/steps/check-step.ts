@@ -1,8 +1,9 @@
 import { StepError } from "../../core/errors.js";
 import type { Workspace } from "../../core/roles.js";
 import { clip, plural } from "../../core/text.js";
+import { draftCommit } from "../git/commit-message.js";
 import type { ListedFeature } from "../list/feature-list.js";
-import { commitMessage, progressEntry } from "../notes/pages.js";
+import { progressEntry } from "../notes/pages.js";
 import { type Build, paused } from "../run.js";
 import type { ProjectEnding } from "../types.js";
 import { closeWithCommit } from "./commit.js";
@@ -19,10 +20,9 @@ function lastGoodCommit({ repository, worktree }: Build, sprint: OpenSprint): Wo
   };
   return {
     snapshot: async () => (isJudging ? worktree.snapshot() : repository.baseTree),
-    restore: async (tree) => {
-      // Nothing has run since the last look, which a sample can go by. The final check always looks again.
-      if (isJudging || sprint.entry.kind === "final") await worktree.restore(tree);
-    },
+    restore: worktree.restore,
+    // Nothing has run since the last look, which a sample can go by. The final check always looks again.
+    revert: async (tree) => (isJudging || sprint.entry.kind === "final" ? worktree.revert(tree) : []),
   };
 }
 
@@ -75,7 +75,11 @@ export async function checkFeatures(
   return closeWithCommit(run, {
     end: { status: "failed", ...sprint.totals, verified, broken },
     flip,
-    message: commitMessage(`Record that ${named} broke`, flip.map((feature) => `- ${headline(feature)}`).join("\n")),
+    message: draftCommit(
+      { type: "chore" },
+      `Record that ${named} broke`,
+      flip.map((feature) => `- ${headline(feature)}`).join("\n"),
+    ),
     progress: progressEntry(
       `A check found ${plural(flip.length, "passing feature")} broken`,
       broken.map(({ id, evidence }) => `Feature ${id}: ${evidence}`),

@@ -1,19 +1,42 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
+import { messageOf } from "../../core/errors.js";
 import { fingerprintOf } from "../../core/fingerprint.js";
-import { CommitRefused } from "../git/repository.js";
-import { isUnder } from "../git/status.js";
+import { show } from "../../core/validate.js";
+import { isUnder } from "../../workspace/git/status.js";
+import { conventionalMessage, plainMessage } from "../git/commit-message.js";
+import { CommitAborted, CommitRefused } from "../git/repository.js";
 import { PROGRESS } from "../layout.js";
 import { FeatureList, type ListedFeature } from "../list/feature-list.js";
 import { appendNote, writeNote } from "../notes/files.js";
-import { type Build, paused, type Run } from "../run.js";
+import { ABORTED, type Build, paused, type Run } from "../run.js";
 import type { SprintEnd } from "../state/events.js";
-import type { ProjectEnding } from "../types.js";
+import type { CommitDraft, ProjectEnding } from "../types.js";
 import { endSprint } from "./sprint.js";
 
-export function refusedCommit(run: Run, { message }: CommitRefused): ProjectEnding {
-  const advice = "Mend the commit hook, or what it objects to, and run the project again. No work was lost.";
-  return paused("commit-failed", `${run.redact(message)}\n${advice}`);
+export function refusedCommit(run: Run, refusal: CommitRefused): ProjectEnding {
+  if (refusal instanceof CommitAborted) return ABORTED;
+  const advice = "Fix the commit hook, or what it objects to, and run the project again. No work was lost.";
+  return paused("commit-failed", `${run.redact(refusal.message)}\n${advice}`);
+}
+
+function callersMessage(write: (draft: CommitDraft) => string, draft: CommitDraft): string {
+  try {
+    const message: unknown = write({ ...draft });
+    if (typeof message === "string" && message.trim()) return message.trim();
+    throw new Error(`its result is ${show(message)}; return some text`);
+  } catch (thrown) {
+    throw new CommitRefused(`commit.message failed: ${messageOf(thrown)}`);
+  }
+}
+
+async function messageFor(run: Run, given: CommitDraft, trailer: string | undefined): Promise<string> {
+  const draft = { ...given, subject: run.redact(given.subject), body: run.redact(given.body) };
+  const finished = (text: string): string => `${text}\n${trailer ? `\n${trailer}\n` : ""}`;
+  const { message } = run.settings.commit;
+  if (message) return finished(callersMessage(message, draft));
+  run.usesConventionalCommits ||= !(await run.repository.acceptsMessage(finished(plainMessage(draft))));
+  return finished((run.usesConventionalCommits ? conventionalMessage : plainMessage)(draft));
 }
 
 /** A hook may lay the list out anew, and may change nothing that it says. */
@@ -34,15 +57,16 @@ async function recheckList(run: Build, message: string): Promise<void> {
 }
 
 /** Commits the index, and leaves the files as committed. Resolves to whether a hook changed what was committed. */
-export async function commitIndex(run: Build, message: string): Promise<boolean> {
+export async function commitIndex(run: Build, draft: CommitDraft, trailer?: string): Promise<boolean> {
   const { repository, worktree } = run;
   const expected = repository.hasHooks() ? await repository.writeTree() : undefined;
+  const message = await messageFor(run, draft, trailer);
   await repository.commit(message);
   worktree.tree = repository.baseTree;
   if (expected === undefined) return false;
 
   const isRewritten = expected !== repository.baseTree;
-  if (isRewritten) await repository.standOn(repository.head).then(run.app.stop);
+  if (isRewritten) await repository.startFrom(repository.head).then(run.app.stop);
   await worktree.restore(repository.baseTree);
   if (isRewritten) await recheckList(run, message);
   return isRewritten;
@@ -50,7 +74,7 @@ export async function commitIndex(run: Build, message: string): Promise<boolean>
 
 export interface Closing {
   end: SprintEnd;
-  message: string;
+  message: CommitDraft;
   progress: string;
   /** Features whose `passes` turns to its opposite. */
   flip?: readonly ListedFeature[];
@@ -79,7 +103,7 @@ export async function closeWithCommit(run: Build, closing: Closing): Promise<Pro
     const notes = [PROGRESS, ...(closing.writeNotes?.() ?? []), ...worktree.changedTaskFiles()];
     const paths = [...new Set(notes)].filter((path) => !isUnder(worktree.untouchable, path));
     await repository.stage(flip.length > 0 ? [worktree.listPath, ...paths] : paths);
-    const isRewritten = await commitIndex(run, `${run.redact(closing.message)}\n\n${mark}\n`);
+    const isRewritten = await commitIndex(run, closing.message, mark);
     // What a hook rewrote was never judged, so the feature is first in line for the next check.
     await endSprint(run, { ...end, commit: repository.head.commit, ...(isRewritten && { verified: [] }) });
     return undefined;

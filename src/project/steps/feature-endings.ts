@@ -1,8 +1,9 @@
 import type { HandoffState } from "../../core/handoff.js";
 import { bestAttempt } from "../../core/journal/state.js";
 import { plural } from "../../core/text.js";
+import { draftCommit } from "../git/commit-message.js";
 import type { ListedFeature } from "../list/feature-list.js";
-import { brief, commitMessage, progressEntry } from "../notes/pages.js";
+import { brief, progressEntry } from "../notes/pages.js";
 import type { TaskNotes } from "../notes/task-notes.js";
 import { type Build, paused } from "../run.js";
 import type { SprintEnd } from "../state/events.js";
@@ -43,7 +44,8 @@ export async function keepWork(run: Build, job: FeatureSprint, status: "passed" 
   return closeWithCommit(run, {
     end: { status, ...sprint.totals, decisions, verified: passed ? sprint.entry.keys : [] },
     flip: passed ? [feature] : [],
-    message: commitMessage(
+    message: draftCommit(
+      { type: sprint.entry.kind === "mend" ? "fix" : "feat", featureId: feature.id },
       `${verb} feature ${feature.id}: ${feature.title ?? feature.description}`,
       criterionOf(feature).description,
       `It ${outcome}.`,
@@ -68,7 +70,11 @@ export async function giveUp(run: Build, job: FeatureSprint, reason: SprintEnd["
     .map((item) => `Check of ${item.criterionId}: ${item.evidence ?? "failed"}`);
   const refused = await closeWithCommit(run, {
     end: { status: "failed", reason, ...sprint.totals, ref, gaveUpUnder: initFailure ? undefined : settings.limits },
-    message: commitMessage(`Record that feature ${feature.id} failed`, `The work is on ${ref}.`),
+    message: draftCommit(
+      { type: "chore", featureId: feature.id },
+      `Record that feature ${feature.id} failed`,
+      `The work is on ${ref}.`,
+    ),
     progress: progressEntry(`Feature ${feature.id} ${outcome}: ${headline(feature)}`, [
       ...found,
       `The work is on ${ref}`,
@@ -90,7 +96,8 @@ export function supersede(run: Build, { sprint, feature, notes }: FeatureSprint)
   const outcome = "was superseded, since the project or its roles changed while it was paused";
   return closeWithCommit(run, {
     end: { status: "superseded", ...sprint.totals, ref, carried },
-    message: commitMessage(
+    message: draftCommit(
+      { type: "chore", featureId: feature.id },
       `Record that the sprint on feature ${feature.id} was superseded`,
       ref ? `The work is on ${ref}.` : "",
     ),

@@ -10,7 +10,7 @@ import { type Build, paused } from "../run.js";
 import type { ProjectEnding } from "../types.js";
 import { projectCapBehind, spentCap, withinCaps } from "./caps.js";
 import { type FeatureSprint, giveUp, keepWork, supersede } from "./feature-endings.js";
-import { park } from "./park.js";
+import { saveUnfinished } from "./pause.js";
 import { criterionOf, headline, judgeOf, type OpenSprint, pauseFor, startApp } from "./sprint.js";
 
 function contractOf({ settings, worktree }: Build, features: ListedFeature[]): SprintContract | ContractFunction {
@@ -55,7 +55,7 @@ function builderOf(run: Build, job: FeatureSprint): Generator<unknown> {
 }
 
 /** Brings back what the sprint had made, or what it takes over from one that was superseded. Resolves to the handoff. */
-async function unpark(run: Build, { entry, state }: OpenSprint): Promise<HandoffUpdate> {
+async function restoreUnfinished(run: Build, { entry, state }: OpenSprint): Promise<HandoffUpdate> {
   const { carried, parked } = entry;
   const merged = carried && state.sprintId === "" && (await run.repository.carryOver(carried.work, carried.base));
   const inherited = merged && (await run.worktree.inTheWayOf(merged)).length === 0 && merged;
@@ -73,7 +73,7 @@ async function runToResult(
 ): Promise<SprintResult<unknown> | undefined> {
   const { settings, worktree } = run;
   const { sprint } = job;
-  const handoff = await unpark(run, sprint);
+  const handoff = await restoreUnfinished(run, sprint);
   const options = {
     contract: sprint.state.contract ?? contractOf(run, features),
     generator: builderOf(run, job),
@@ -93,6 +93,7 @@ async function runToResult(
     limits: withinCaps(run, settings.limits),
     outputDir: settings.dir,
     workspace: worktree,
+    onFilesChanged: settings.onFilesChanged,
   };
   const result = await sprint.run(options);
   const ranOut = result?.status === "failed" && result.reason !== "rejected";
@@ -148,7 +149,7 @@ export async function buildFeature(
     if (held) return held;
 
     const result = await runToResult(run, job, features);
-    if (!result) return park(run).then(() => supersede(run, job));
+    if (!result) return saveUnfinished(run).then(() => supersede(run, job));
     const stop = stopFor(run, job, result);
     if (stop) return stop;
     const best = bestAttempt(sprint.state)?.snapshot ?? (await run.worktree.snapshot());
@@ -158,7 +159,7 @@ export async function buildFeature(
 
   const ending = await conclude();
   if (ending && run.state.open) {
-    await park(run);
+    await saveUnfinished(run);
     const where = entry.parked?.ref ? `; the work so far is on ${entry.parked.ref}` : "";
     notes.show(`${ending.status} (${ending.reason})${where}`);
   }

@@ -76,6 +76,7 @@ export async function dropOpenSprint(run: Run): Promise<void> {
 /** Expands the brief, one journalled batch at a time, and writes the project's first files. */
 export async function plan(run: Run): Promise<ProjectEnding | undefined> {
   const { state, store, settings } = run;
+  if (!settings.planOnly) run.app.assertRunnable(true);
   const brief = fingerprintOf(settings.brief);
   if (state.open && (state.open.kind !== "plan" || state.plan?.brief !== brief)) await dropOpenSprint(run);
   if (state.plan?.brief !== brief) await store.record({ type: "planning-started", brief });

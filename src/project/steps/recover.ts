@@ -1,15 +1,15 @@
 import { join } from "node:path";
 import { PROCESSES } from "../../core/workdir/layout.js";
 import { endRecordedProcesses } from "../../core/workdir/processes.js";
+import type { Head } from "../../workspace/git/status.js";
 import { setAside, unhide } from "../git/aside.js";
-import type { Head } from "../git/status.js";
 import { workDirOf } from "../layout.js";
 import { FeatureList } from "../list/feature-list.js";
 import { writeNote } from "../notes/files.js";
 import type { Run } from "../run.js";
 import type { SprintEntry } from "../state/state.js";
 import { loadOpenSprint } from "../state/store.js";
-import { park, rest } from "./park.js";
+import { recordRunEnded, saveUnfinished } from "./pause.js";
 import { endSprint } from "./sprint.js";
 
 /** Ends the open sprint if its commit was made before the crash, and says whether it was. */
@@ -18,7 +18,7 @@ async function finishClosing(run: Run, { closing }: SprintEntry, found: Head): P
   const range = `${run.state.head.commit}..${found.commit}`;
   const commit = await run.repository.git.ask(["rev-list", "-1", "--fixed-strings", `--grep=${closing.mark}`, range]);
   if (!commit) return false;
-  if (commit === found.commit) await run.repository.standOn(found).then(() => run.repository.shareIndex());
+  if (commit === found.commit) await run.repository.startFrom(found).then(() => run.repository.shareIndex());
   await endSprint(run, { ...closing.end, commit });
   return true;
 }
@@ -71,7 +71,7 @@ export async function recover(run: Run): Promise<void> {
   worktree.listPath = state.listPath as string;
   worktree.untouchable = new Set(state.untouchable);
   repository.head = state.head;
-  await repository.standOn((await mayBeAPersons(run, found, wasGenerating)) ? found : state.head);
+  await repository.startFrom((await mayBeAPersons(run, found, wasGenerating)) ? found : state.head);
   worktree.tree = repository.baseTree;
 
   const saveAsFound = async (tree: string): Promise<void> => {
@@ -87,7 +87,7 @@ export async function recover(run: Run): Promise<void> {
     await repository.checkOutPath(worktree.listPath);
   }
   await saveAsFound(await worktree.snapshot());
-  await park(run);
+  await saveUnfinished(run);
   if (extended) writeNote(settings.dir, worktree.listPath, extended);
-  await rest(run);
+  await recordRunEnded(run);
 }

@@ -5,6 +5,7 @@ import type { SprintEvent } from "../../core/journal/events.js";
 import { applyEvent, BLANK_STATE, type SprintState } from "../../core/journal/state.js";
 import type { SprintResult } from "../../core/result.js";
 import type { Evaluator, ReviewItem, Submission } from "../../core/roles.js";
+import { repositoryView } from "../git/repository-view.js";
 import { workDirOf } from "../layout.js";
 import { describeSprint } from "../progress.js";
 import { ABORTED, emit, paused, type Run } from "../run.js";
@@ -115,10 +116,12 @@ export function judgeOf(
   return {
     fingerprint: evaluator.fingerprint,
     covers: evaluator.covers?.bind(evaluator),
+    assertCriteria: evaluator.assertCriteria?.bind(evaluator),
     evaluate: async (submission) => {
       await run.worktree.showOnlyCommittable();
       const failure = await startApp(run, submission.signal);
-      return failure ? ifInitFails(failure, submission) : evaluator.evaluate(submission);
+      if (failure) return ifInitFails(failure, submission);
+      return evaluator.evaluate({ ...submission, repository: repositoryView(run.repository, run.worktree) });
     },
   };
 }

@@ -9,7 +9,7 @@ import type { ProjectEnding } from "../types.js";
  * Puts an unfinished sprint's files on a side ref, and returns to the last good commit. A project at rest is then
  * clean, so whatever the next call finds changed is a person's.
  */
-export async function park({ state, store, worktree, repository, app }: Run): Promise<void> {
+export async function saveUnfinished({ state, store, worktree, repository, app }: Run): Promise<void> {
   await app.stop();
   const { open } = state;
   if (open && buildsFeature(open) && !open.parked) {
@@ -23,7 +23,7 @@ export async function park({ state, store, worktree, repository, app }: Run): Pr
 }
 
 /** Tells the journal that the call is over, and so that the next finds no crash. */
-export async function rest({ store, worktree, settings }: Run, ending?: ProjectEnding): Promise<void> {
+export async function recordRunEnded({ store, worktree, settings }: Run, ending?: ProjectEnding): Promise<void> {
   const abandoned = hasAbandonedStep(settings.dir);
   const taskPage = hashOfNote(settings.dir, CURRENT_TASK);
   await store.record({ type: "run-ended", ending, madeIgnored: worktree.madeIgnored(), abandoned, taskPage });

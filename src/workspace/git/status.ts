@@ -1,4 +1,4 @@
-import type { Git } from "./git.js";
+import type { Git, GitCall } from "./git.js";
 
 /** Where HEAD is. No `commit` before the first one, and no `branch` when it is detached. */
 export interface Head {
@@ -21,9 +21,9 @@ export interface Status extends Head {
 const STATUS = ["--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--ignore-submodules=none"];
 
 /** One call gives HEAD and every kind of change. It writes nothing. Default: the repository's own index. */
-export async function readStatus(git: Git, index?: string): Promise<Status> {
+export async function readStatus(git: Git, call?: GitCall): Promise<Status> {
   const command = ["--no-optional-locks", "status"];
-  const output = await git.run([...command, ...STATUS, "--untracked-files=all", "--ignored=matching"], { index });
+  const output = await git.run([...command, ...STATUS, "--untracked-files=all", "--ignored=matching"], call);
   const status: Status = { changed: [], deleted: [], untracked: [], ignored: [], staged: [], submodules: [] };
   for (const line of output.split("\0")) {
     const [kind, first = "", second = "", ...rest] = line.split(" ");
@@ -49,11 +49,4 @@ export function changedPaths({ changed, deleted, untracked }: Status): string[] 
 /** Whether `path`, or a directory above it, is one of `paths`. */
 export function isUnder(paths: ReadonlySet<string>, path: string): boolean {
   return paths.has(path) || [...path.matchAll(/\//g)].some(({ index }) => paths.has(path.slice(0, index + 1)));
-}
-
-const MAX_NAMED = 20;
-
-export function nameSome(paths: readonly string[]): string {
-  const more = paths.length - MAX_NAMED;
-  return `${paths.slice(0, MAX_NAMED).join(", ")}${more > 0 ? ` and ${more} more` : ""}`;
 }

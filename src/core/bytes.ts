@@ -1,0 +1,30 @@
+import { isUtf8 } from "node:buffer";
+import { join } from "node:path";
+
+// A file's name need not be UTF-8. Each byte that is not is held as a lone surrogate, as Python does, which no valid
+// text contains and JSON can carry.
+const ESCAPE_BASE = 0xdc00;
+const ESCAPED_BYTE = /([\udc80-\udcff])/u;
+const SEQUENCE = /[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}|[\x80-\xff]/g;
+
+/** Any bytes as a string, from which `bytesOf` gives them back. */
+export function textOf(bytes: Buffer): string {
+  if (isUtf8(bytes)) return bytes.toString();
+  return bytes.toString("latin1").replace(SEQUENCE, (found) => {
+    const sequence = Buffer.from(found, "latin1");
+    return isUtf8(sequence) ? sequence.toString() : String.fromCharCode(...[...sequence].map((b) => ESCAPE_BASE + b));
+  });
+}
+
+export function bytesOf(text: string): Buffer {
+  const parts = text.split(ESCAPED_BYTE);
+  return Buffer.concat(
+    parts.map((part, index) => (index % 2 === 0 ? Buffer.from(part) : Buffer.of(part.charCodeAt(0) - ESCAPE_BASE))),
+  );
+}
+
+/** Joins parts that `textOf` may have made into a path for `node:fs`. */
+export function osPath(...parts: string[]): string | Buffer {
+  const path = join(...parts);
+  return ESCAPED_BYTE.test(path) ? bytesOf(path) : path;
+}

@@ -1,0 +1,58 @@
+import { join } from "node:path";
+import type { GitWorkspace, Location } from "../../workspace/sprint/index.js";
+import { GIT_FORMAT_VERSION } from "../journal/events.js";
+import type { Workspace } from "../roles.js";
+import { copyWorkspace } from "../snapshots/copy-workspace.js";
+import { loadGitWorkspace, mayBeInRepository } from "../snapshots/git-snapshots.js";
+import { isGitSnapshot } from "../snapshots/store.js";
+import { PROCESSES, SNAPSHOTS } from "../workdir/layout.js";
+import type { Session } from "../workdir/session.js";
+import type { Settings } from "./options.js";
+
+/** How one sprint's files are saved. */
+export interface SprintWorkspace {
+  files: Workspace;
+  /** The same as `files`, where the files are in a repository. */
+  git?: GitWorkspace;
+  /** The directory is the caller's and the workspace ours, so it falls to us to keep what a person has there. */
+  isCallers: boolean;
+}
+
+/** `signal` stops a snapshot. */
+export type WorkspaceFactory = (outputDir: string, signal: AbortSignal) => SprintWorkspace;
+
+/** The repository that the caller's `outputDir` is a part of, unless the caller also says how to save it. */
+export async function repositoryOf({ outputDir, workspace }: Settings): Promise<Location | undefined> {
+  if (!outputDir || workspace || !mayBeInRepository(outputDir)) return undefined;
+  return (await loadGitWorkspace()).locate(outputDir);
+}
+
+/** A sprint keeps the kind of snapshot that it began with. One of format 1 has copies, in a repository too. */
+export async function chooseWorkspace(
+  { workDir, outputDir, workspace }: Settings,
+  session: Session,
+  location: Location | undefined,
+): Promise<WorkspaceFactory> {
+  if (workspace) return () => ({ files: workspace, isCallers: false });
+  const storeDir = join(workDir, SNAPSHOTS);
+  const { baseline, last, formatVersion } = session.state;
+  const earlier = baseline ?? last?.snapshot;
+  const usesGit = earlier === undefined ? location && formatVersion >= GIT_FORMAT_VERSION : isGitSnapshot(earlier);
+  const isCallers = outputDir !== undefined;
+  if (!usesGit) {
+    return (_dir, signal) => ({ files: copyWorkspace(storeDir, { signal, isShared: isCallers }), isCallers });
+  }
+  const { GitWorkspace } = await loadGitWorkspace();
+  const processDir = join(workDir, PROCESSES);
+  return (dir, signal) => {
+    const git = new GitWorkspace({
+      dir,
+      location,
+      storeDir,
+      processDir,
+      signal,
+      assertOwner: () => session.assertOwner(),
+    });
+    return { files: git, git, isCallers };
+  };
+}

@@ -1,0 +1,109 @@
+import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { osPath } from "../../core/bytes.js";
+import { SnapshotStore } from "../../core/snapshots/store.js";
+import { statsOf } from "../../core/snapshots/tree.js";
+import type { FileIndex } from "./file-index.js";
+import { nulSplit } from "./git.js";
+
+const LOG = "forms.jsonl";
+/** Past this, one listing of every file is safer than a command line of names. */
+const MAX_PATHS_NAMED = 100;
+const ATTRIBUTES = ".gitattributes";
+
+interface Row {
+  path: string;
+  blob: string;
+  onDisk: string;
+}
+
+/**
+ * For an index in the person's own repository, whose trees hold text as git will commit it. With `core.autocrlf` or a
+ * `text` attribute, git would check a file out with other line ends than it was written with. This remembers them.
+ */
+export class LineEndings {
+  /** Whether git may convert anything here. If not, nothing is asked or stored. */
+  isActive = false;
+  readonly #index: FileIndex;
+  readonly #directory: string;
+  readonly #store: SnapshotStore;
+  /** By blob and path: "lf", "crlf", or the digest of a copy where the two are mixed. */
+  readonly #forms = new Map<string, string>();
+
+  constructor(index: FileIndex, directory: string) {
+    this.#index = index;
+    this.#directory = directory;
+    this.#store = new SnapshotStore(directory);
+  }
+
+  /** Reads what earlier calls noted, and then the files as they are. */
+  async start(): Promise<void> {
+    this.isActive ||= await this.#mayConvert();
+    if (!this.isActive) return;
+    const log = join(this.#directory, LOG);
+    for (const line of existsSync(log) ? readFileSync(log, "utf8").split("\n") : []) {
+      // A crash can leave half a line.
+      if (line.endsWith('"]')) this.#forms.set(...(JSON.parse(line) as [string, string]));
+    }
+    await this.#note(await this.#list());
+  }
+
+  /** Call it once the paths have been staged. */
+  async noteStaged(paths: readonly string[]): Promise<void> {
+    this.isActive ||= paths.some((path) => path.endsWith(ATTRIBUTES));
+    if (!this.isActive || paths.length === 0) return;
+    const lines = (await this.#note(await this.#list(paths))).map((pair) => `\n${JSON.stringify(pair)}`);
+    await this.#store.prepare();
+    appendFileSync(join(this.#directory, LOG), lines.join(""));
+  }
+
+  /** Call it once git has written the paths. */
+  async putBack(paths: readonly string[]): Promise<void> {
+    if (!this.isActive || paths.length === 0) return;
+    const rewritten: string[] = [];
+    for (const { path, blob, onDisk } of await this.#list(paths)) {
+      const form = this.#forms.get(`${blob} ${path}`);
+      if (form === undefined || form === onDisk || !statsOf(this.#index.git.dir, path)?.isFile()) continue;
+      const file = osPath(this.#index.git.dir, path);
+      const lineEnd = { lf: "\n", crlf: "\r\n" }[form];
+      const converted = lineEnd && Buffer.from(readFileSync(file, "latin1").replace(/\r?\n/g, lineEnd), "latin1");
+      writeFileSync(file, converted || (await this.#store.read(form)));
+      rewritten.push(path);
+    }
+    // Or git would take them for changed, going by their size.
+    await this.#index.stage(rewritten);
+  }
+
+  async #mayConvert(): Promise<boolean> {
+    const { git } = this.#index;
+    const [settings = "", tracked, own] = await Promise.all([
+      git.ask(["config", "--get-regexp", String.raw`^core\.(autocrlf|attributesfile)$`]),
+      this.#index.run(["ls-files", "--", `*${ATTRIBUTES}`]),
+      git.run(["rev-parse", "--path-format=absolute", "--git-path", "info/attributes"]),
+    ]);
+    const global = join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "git", "attributes");
+    return !/^(core\.autocrlf false)?$/.test(settings) || tracked !== "" || existsSync(own) || existsSync(global);
+  }
+
+  async #list(paths?: readonly string[]): Promise<Row[]> {
+    const canName = paths && paths.length <= MAX_PATHS_NAMED && paths.every((path) => typeof osPath(path) === "string");
+    const names = canName ? paths.map((path) => `:(literal)${path}`) : [];
+    const wanted = paths && new Set(paths);
+    return nulSplit(await this.#index.run(["ls-files", "--stage", "--eol", "-z", "--", ...names])).flatMap((row) => {
+      const [, blob = "", onDisk = "", path = ""] = /^\d+ (\w+) \d\ti\/\S* +w\/(\S*)[^\t]*\t(.*)$/s.exec(row) ?? [];
+      return ["lf", "crlf", "mixed"].includes(onDisk) && (wanted?.has(path) ?? true) ? { path, blob, onDisk } : [];
+    });
+  }
+
+  async #note(rows: readonly Row[]): Promise<[string, string][]> {
+    const noted: [string, string][] = [];
+    for (const { path, blob, onDisk } of rows) {
+      if (onDisk === "mixed") await this.#store.prepare();
+      const form = onDisk === "mixed" ? await this.#store.addFile(osPath(this.#index.git.dir, path)) : onDisk;
+      this.#forms.set(`${blob} ${path}`, form);
+      noted.push([`${blob} ${path}`, form]);
+    }
+    return noted;
+  }
+}

@@ -1,0 +1,143 @@
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { errnoOf, HarnessError } from "../../core/errors.js";
+import { GIT_SNAPSHOT_PREFIX, SnapshotStore } from "../../core/snapshots/store.js";
+import { mapFiles } from "../../core/snapshots/tree.js";
+import { syncDirectory } from "../../core/workdir/durable.js";
+import { PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../core/workdir/layout.js";
+import { Git, type GitOptions } from "../git/git.js";
+
+const NOTES = "harness-kit.json";
+/** It outranks every .gitattributes, so a file is saved and restored byte for byte. */
+const NO_CONVERSION = "* -text -eol -filter -ident -working-tree-encoding\n";
+
+const SETTINGS = [
+  "core.bare=false",
+  "core.autocrlf=false",
+  "core.trustctime=true",
+  "core.checkStat=default",
+  "core.fsyncMethod=batch",
+  // A change then rewrites a small file, and not the entries of the whole tree.
+  "core.splitIndex=true",
+  "splitIndex.sharedIndexExpire=now",
+  `core.protectNTFS=${process.platform === "win32"}`,
+];
+
+/** What a tree cannot hold. */
+export interface Extras {
+  /** Directories with no saved file in them. */
+  directories: string[];
+  /** Another user's files and directories, which a restore leaves where they are. */
+  unreadable: string[];
+  /** The permissions of the files that are not readable by all and writable by their owner. */
+  modes: [path: string, mode: number][];
+}
+
+const NO_EXTRAS: Extras = { directories: [], unreadable: [], modes: [] };
+
+/** What a later call needs to know. */
+export interface Notes {
+  /** The person's objects, which hold the files that are as HEAD had them. */
+  objectsDir: string;
+  /** The tree that the first index was made from. */
+  headTree: string;
+  ignoredFiles: string[];
+  ignoredDirectories: string[];
+  /** For the files in the index. */
+  modes: Extras["modes"];
+}
+
+export function treeOf(snapshot: string): string {
+  const tree = /^git-([0-9a-f]{40,64})(-[0-9a-f]{64})?$/.exec(snapshot)?.[1];
+  if (tree) return tree;
+  throw new HarnessError("STATE_DAMAGED", `${JSON.stringify(snapshot)} is not the id of a snapshot.`);
+}
+
+/**
+ * A sprint's own repository, in its work directory. It borrows the objects of the person's, so only what differs from
+ * HEAD is stored, and it has none of their hooks, filters or refs.
+ */
+export class SnapshotRepository {
+  readonly gitDir: string;
+  readonly #store: SnapshotStore;
+  #notesText: string | undefined;
+
+  constructor(storeDir: string) {
+    this.gitDir = join(storeDir, "git");
+    this.#store = new SnapshotStore(storeDir);
+  }
+
+  /** The layout of gitrepository-layout(5). Written by hand, so that no template of the person's adds to it. */
+  async create(objectFormat: string): Promise<void> {
+    for (const name of ["objects", "refs", "info"]) {
+      mkdirSync(join(this.gitDir, name), { recursive: true, mode: PRIVATE_DIRECTORY });
+    }
+    this.#write("HEAD", "ref: refs/heads/none\n");
+    this.#write("config", `[core]\nrepositoryformatversion = 1\n[extensions]\nobjectFormat = ${objectFormat}\n`);
+    this.#write("info/attributes", NO_CONVERSION);
+    // Archives and version control drop an empty directory, and git takes a repository without these for none.
+    for (const name of ["objects", "refs"]) this.#write(`${name}/.keep`, "");
+    const storeDir = dirname(this.gitDir);
+    await mapFiles([join(this.gitDir, "info"), this.gitDir, storeDir, dirname(storeDir)], syncDirectory);
+  }
+
+  /** Undefined until the repository has been made. */
+  readNotes(): Notes | undefined {
+    const path = join(this.gitDir, NOTES);
+    try {
+      this.#notesText = readFileSync(path, "utf8");
+      return JSON.parse(this.#notesText);
+    } catch (cause) {
+      if (errnoOf(cause) === "ENOENT") return undefined;
+      throw new HarnessError("STATE_DAMAGED", `${path} cannot be read; put it back from a backup.`, { cause });
+    }
+  }
+
+  async writeNotes(notes: Notes): Promise<void> {
+    const text = JSON.stringify(notes);
+    if (text === this.#notesText) return;
+    this.#write(NOTES, text);
+    this.#notesText = text;
+    await syncDirectory(this.gitDir);
+  }
+
+  /** Without `objectsDir`, git stores all that it is given, even what the person's repository has and may prune. */
+  git(dir: string, objectsDir: string | undefined, options: GitOptions = {}): Git {
+    return new Git(dir, this.gitDir, {
+      ...options,
+      settings: [...SETTINGS, ...(options.settings ?? [])],
+      env: {
+        // Quoted, since the path may hold the character that separates several.
+        GIT_ALTERNATE_OBJECT_DIRECTORIES: objectsDir && `"${objectsDir.replace(/["\\]/g, "\\$&")}"`,
+        // One of git's refusals is known by its words.
+        LC_ALL: "C",
+      },
+    });
+  }
+
+  /** For reading snapshots. It needs no lock. */
+  reader(dir: string = this.gitDir): Git {
+    const notes = this.readNotes();
+    if (notes) return this.git(dir, notes.objectsDir);
+    throw new HarnessError(
+      "STATE_DAMAGED",
+      `The snapshots in ${this.gitDir} are missing; put them back from a backup.`,
+    );
+  }
+
+  async idOf(tree: string, extras: Extras): Promise<string> {
+    const id = GIT_SNAPSHOT_PREFIX + tree;
+    return Object.values(extras).every((list) => list.length === 0) ? id : `${id}-${await this.#store.addJson(extras)}`;
+  }
+
+  async extrasOf(snapshot: string): Promise<Extras> {
+    const digest = snapshot.split("-")[2];
+    return digest ? JSON.parse((await this.#store.read(digest)).toString()) : NO_EXTRAS;
+  }
+
+  #write(name: string, text: string): void {
+    const partial = join(this.gitDir, "partial");
+    writeFileSync(partial, text, { mode: PRIVATE_FILE, flush: true });
+    renameSync(partial, join(this.gitDir, name));
+  }
+}
