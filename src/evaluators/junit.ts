@@ -1,5 +1,7 @@
-import { lstat, mkdir, readdir, readFile, rm } from "node:fs/promises";
+import { createReadStream } from "node:fs";
+import { lstat, mkdir, readdir, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { text } from "node:stream/consumers";
 import { z } from "zod";
 import { messageOf } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";
@@ -7,8 +9,8 @@ import type { Evaluator, Submission } from "../core/roles.js";
 import { clip, plural } from "../core/text.js";
 import { wholeNumber } from "../core/validate.js";
 import { type ProgramCall, parseProgram } from "../process/program.js";
-import { hollowPasses } from "./hollow-passes.js";
-import { type JUnitCase, type JUnitReport, readJUnit, reportOf } from "./read-junit.js";
+import { type Hollow, hollowPasses } from "./hollow-passes.js";
+import { type JUnitCase, type JUnitReport, readReport, reportOf } from "./read-junit.js";
 import {
   directoryIn,
   failedRun,
@@ -40,6 +42,8 @@ const optionsSchema = z.strictObject({
   minTests: wholeNumber(1).default(1),
 });
 
+const startOf = (path: string): Promise<string> => text(createReadStream(path, { end: 64 * 1024 }));
+
 /** The reports at `path`. Links are not followed, so that no report from outside `outputDir` is read or removed. */
 async function findReports(outputDir: string, path: string): Promise<string[]> {
   const directory = await directoryIn(outputDir, path);
@@ -51,7 +55,7 @@ async function findReports(outputDir: string, path: string): Promise<string[]> {
   const reports: string[] = [];
   for (const entry of await readdir(directory, { withFileTypes: true })) {
     const file = join(directory, entry.name);
-    if (entry.isFile() && /\.xml$/i.test(file) && /<testsuites?[\s/>]|^\s*$/.test(await readFile(file, "latin1"))) {
+    if (entry.isFile() && /\.xml$/i.test(file) && /<testsuites?[\s/>]|^\s*$/.test(await startOf(file))) {
       reports.push(file);
     }
   }
@@ -106,7 +110,7 @@ function judge(
   submission: Submission<unknown>,
   run: ProgramRun,
   report: JUnitReport,
-  hollow: number,
+  { passes: hollow, unrun }: Hollow,
   minTests: number,
 ) {
   const { total, passed, failed, errored, skipped, suiteErrors } = report;
@@ -116,7 +120,16 @@ function judge(
   if (failed + errored > 0) return failingTests(submission, report, summary);
   if (suiteErrors.length > 0) {
     const evidence = `${summary} Outside any test:\n${clip(suiteErrors.join("\n"), 4 * MAX_DETAILS_LENGTH)}`;
-    return { status: "fail", evidence, fix: "Mend what breaks outside the tests." } satisfies Verdict;
+    return {
+      status: "fail",
+      evidence,
+      fix: "Fix what breaks outside the tests, or ends the run early.",
+    } satisfies Verdict;
+  }
+  if (unrun.length > 0) {
+    const evidence = `${summary}\n${clip(unrun.join("\n"), 4 * MAX_DETAILS_LENGTH)}`;
+    const fix = "Make every test run. Look for a process.exit in the code under test, or in what it imports.";
+    return run.withLog({ status: "fail", evidence, fix });
   }
   if (passed - hollow < minTests) {
     const fix = `Make at least ${plural(minTests, "test")} run and pass. A skipped test does not count.`;
@@ -148,12 +161,15 @@ export function junit<Output = unknown>(...call: ProgramCall<JUnitOptions>): Eva
       return run.withLog({ status: "fail", evidence: `${run.ending} It wrote no report to ${report}.`, fix });
     }
     const reports: JUnitReport[] = [];
-    let hollow = 0;
+    const hollow: Hollow = { passes: 0, unrun: [] };
+    const words = [command, ...args].flatMap((part) => (program.shell ? part.split(/[\s"']+/) : part));
     try {
       for (const file of files) {
-        const read = await readJUnit(file);
-        reports.push(read);
-        hollow += await hollowPasses(file, read, join(outputDir, cwd));
+        const read = await readReport(file);
+        reports.push(read.report);
+        const { passes, unrun } = hollowPasses(read, join(outputDir, cwd), words);
+        hollow.passes += passes;
+        hollow.unrun.push(...unrun);
       }
     } catch (error) {
       const ending = `${run.ending} ${messageOf(error)}`;

@@ -1,4 +1,6 @@
 import type { Answer, StepName } from "../core/journal/events.js";
+import type { KeptFiles } from "../core/result.js";
+import { nameSome } from "../core/text.js";
 import { count, spend } from "./format.js";
 import type { UsageByStep } from "./history.js";
 
@@ -50,4 +52,15 @@ export const answerInWords = ({ by = "A person", decision, note }: Answer): stri
 export function countsInWords(counts: Record<string, number>): string {
   const sorted = Object.entries(counts).sort(([, a], [, b]) => b - a);
   return sorted.map(([status, number]) => `${count(number)} ${status}`).join(", ");
+}
+
+const WHY_KEPT: Record<KeptFiles["reason"], string> = {
+  found: "Uncommitted files, as they were before a generation",
+  review: "Written during a review",
+  replaced: "Replaced by the best attempt's files",
+  edited: "Written outside any attempt",
+};
+
+export function keptInWords({ reason = "edited", files }: Partial<KeptFiles>): string {
+  return `${WHY_KEPT[reason]}${files ? `: ${nameSome(files)}` : ""}`;
 }

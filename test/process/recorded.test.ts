@@ -108,7 +108,9 @@ describe.runIf(linux)("no process outlives its step", () => {
   test("spares a reused id, and ids from another host or an earlier boot", async () => {
     const pid = sleeper();
     await endRecordedProcesses(recordOf(deadOwner, { pid, startedAt: "2" }));
-    await endRecordedProcesses(recordOf({ ...deadOwner, host: "elsewhere" }, identify(pid)));
+    await endRecordedProcesses(
+      recordOf({ ...deadOwner, host: "elsewhere", bootId: "its own", machineId: "its own" }, identify(pid)),
+    );
     await endRecordedProcesses(recordOf({ ...deadOwner, bootId: "earlier" }, identify(pid)));
     expect(isRunning(pid)).toBe(true);
     await endRecordedProcesses(recordOf(deadOwner, identify(pid)));

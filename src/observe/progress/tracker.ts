@@ -1,11 +1,12 @@
 import type { EventOf, SprintEvent } from "../../core/journal/events.js";
 import { DEFAULT_MAX_ATTEMPTS, type Limits } from "../../core/limits.js";
+import { describeUndone } from "../../core/loop/changed-files.js";
 import type { SprintRecord } from "../../core/read-sprint.js";
 import type { Review, ReviewItem } from "../../core/roles.js";
 import { plural } from "../../core/text.js";
 import { addUsage, NO_USAGE, type UsageTotal } from "../../core/usage.js";
 import { dollars, duration, oneLine, spend, titleOf } from "../format.js";
-import { explain, ROLES } from "../wording.js";
+import { explain, keptInWords, ROLES } from "../wording.js";
 import type { Line } from "./screen.js";
 
 const MAX_ITEMS_SHOWN = 5;
@@ -70,6 +71,8 @@ export class Tracker {
         // One that is not retried is told once, with the ending.
         if (!event.willRetry) return [];
         return [{ text: `  ${ROLES[event.step]} error, retrying: ${oneLine(event.error.message)}`, tone: "warning" }];
+      case "files-set-aside":
+        return event.path ? [{ text: `  ${oneLine(keptInWords(event))} (kept in ${event.path})`, tone: "quiet" }] : [];
       case "review-finished":
         return this.#reviewLines(event);
       case "sprint-ended":
@@ -109,6 +112,9 @@ export class Tracker {
       },
       ...faults.slice(0, MAX_ITEMS_SHOWN),
       ...(more > 0 ? [{ text: `  and ${more} more` }] : []),
+      ...(review.undone
+        ? [{ text: `  ${oneLine(describeUndone(review.undone), 500)}`, tone: "warning" as const }]
+        : []),
     ];
   }
 

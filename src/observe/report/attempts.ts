@@ -1,4 +1,5 @@
 import type { Criterion } from "../../core/contract.js";
+import { describeUndone } from "../../core/loop/changed-files.js";
 import { clip } from "../../core/text.js";
 import { addUsage } from "../../core/usage.js";
 import { duration, oneLine, spend } from "../format.js";
@@ -70,7 +71,7 @@ export async function attemptCard(
     duration(attempt.activeMs),
   ];
   return html`<details class="card" ${isOpen && "open"}><summary><strong>Attempt ${number}</strong> ${badge(status)}
-    <span class="quiet">${facts.filter(Boolean).join(" · ")}</span></summary><div>${items}
+    <span class="quiet">${facts.filter(Boolean).join(" · ")}</span></summary><div>${review?.undone && html`<p>${prose(describeUndone(review.undone))}</p>`}${items}
     ${diff && html`<p class="label">Changes since attempt ${number - 1}</p>${diff}`}
     ${generation && html`<p class="label">What it made</p>`}
     ${folded("Output", generation && outputText(generation.output), budget)}${folded("Plan", generation?.plan, budget)}</div></details>`;

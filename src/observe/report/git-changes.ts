@@ -1,3 +1,8 @@
+import { join } from "node:path";
+import { isGitSnapshot } from "../../core/snapshots/store.js";
+import { SNAPSHOTS } from "../../core/workdir/layout.js";
+import type { ProcessOptions } from "../../process/run-process.js";
+
 const GIT_ID = /^[0-9a-f]{40}([0-9a-f]{24})?$/;
 const MAX_BYTES = 8_000_000;
 const TIMEOUT_MS = 2000;
@@ -20,17 +25,29 @@ function filePatchOf(text: string): FilePatch {
   };
 }
 
-/** A project's snapshots are trees, in the git directory around `workDir`. One call compares them all. */
+/** A sprint in a repository has one of its own. A project's trees are in the git directory around `workDir`. */
+async function placeOf(
+  workDir: string,
+  snapshots: string[],
+): Promise<{ trees: string[]; env?: ProcessOptions["env"] }> {
+  if (snapshots.every((snapshot) => GIT_ID.test(snapshot))) return { trees: snapshots };
+  if (!snapshots.every(isGitSnapshot)) throw new Error("their workspace is not one that the report can read");
+  const { SnapshotRepository, treeOf } = await import("../../workspace/sprint/snapshot-repository.js");
+  const git = new SnapshotRepository(join(workDir, SNAPSHOTS)).reader();
+  return { trees: snapshots.map(treeOf), env: { ...git.environment, GIT_DIR: git.gitDir } };
+}
+
+/** One call compares all the files. */
 export async function gitChanges(workDir: string, before: string, after: string): Promise<FilePatch[]> {
-  if (!GIT_ID.test(before) || !GIT_ID.test(after))
-    throw new Error("their workspace is not one that the report can read");
+  const { trees, env } = await placeOf(workDir, [before, after]);
   const { runProcess } = await import("../../process/run-process.js");
   const options = ["--patch", "--no-prefix", "--no-renames", "--no-ext-diff", "--no-textconv"];
-  const args = ["-c", "core.quotePath=false", "diff-tree", ...options, before, after];
+  const args = ["-c", "core.quotePath=false", "diff-tree", ...options, ...trees];
   const outcome = await runProcess({
     command: "git",
     args,
     cwd: workDir,
+    env,
     timeoutMs: TIMEOUT_MS,
     maxOutputBytes: MAX_BYTES,
   });

@@ -1,7 +1,7 @@
 import type { HandoffState } from "../../core/handoff.js";
 import type { SprintEvent } from "../../core/journal/events.js";
 import { count } from "../format.js";
-import { answerInWords, explain, ROLES, sentence } from "../wording.js";
+import { answerInWords, explain, keptInWords, ROLES, sentence } from "../wording.js";
 import type { Budget } from "./budget.js";
 import { type Content, type Html, html, prose } from "./html.js";
 import { firstOf, leftOut, when } from "./parts.js";
@@ -53,11 +53,8 @@ function entryOf(event: SprintEvent): Entry | undefined {
     case "taken-over":
       return entry("takeover", "warn", () => "Another host took the sprint over.");
     case "files-set-aside":
-      return entry(
-        "files",
-        "warn",
-        () => `Files that belonged to no attempt were kept in ${event.path ?? event.snapshot}.`,
-      );
+      if (event.reason === "found" && !event.path) return undefined;
+      return entry("files", "warn", () => `${keptInWords(event)}. They are kept in ${event.path ?? event.snapshot}.`);
     case "answered":
       return entry("decision", "info", () => answerInWords(event));
     case "sprint-ended":

@@ -1,6 +1,7 @@
+import { describeUndone } from "../../core/loop/changed-files.js";
 import { plural } from "../../core/text.js";
 import { count, dollars, duration, oneLine, spend, titleOf } from "../format.js";
-import { answerInWords, countsInWords, spendByRole } from "../wording.js";
+import { answerInWords, countsInWords, keptInWords, spendByRole } from "../wording.js";
 import type { BatchStatus, OpenItem, ProjectStatus, SprintStatus, Status } from "./types.js";
 
 const MAX_LISTED = 10;
@@ -65,8 +66,13 @@ function sprintParts(sprint: SprintStatus): string[] {
       ["Answer", answer && answerInWords(answer)],
       ["Process", ownerOf(sprint)],
       ["Files", sprint.outputDir],
+      ["Undone", sprint.undone && describeUndone(sprint.undone)],
     ]),
     faultsOf(sprint),
+    listed("Set aside, latest first:", sprint.kept?.toReversed() ?? [], (kept) => [
+      oneLine(keptInWords(kept), 300),
+      oneLine(kept.path ?? kept.snapshot ?? "", MAX_PATH_LENGTH),
+    ]),
   ];
 }
 

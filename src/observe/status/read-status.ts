@@ -46,6 +46,8 @@ async function sprintStatus(record: SprintRecord): Promise<SprintStatus> {
     answer,
     owner,
     outputDir: record.outputDir,
+    kept: record.kept,
+    undone: review?.undone,
     activeMs: record.activeMs,
     updatedAt: record.updatedAt,
   };

@@ -1,6 +1,7 @@
 import type { Answer, StepFailure, StepName } from "../../core/journal/events.js";
 import type { LimitReason, Limits } from "../../core/limits.js";
 import type { SprintRecord } from "../../core/read-sprint.js";
+import type { KeptFiles } from "../../core/result.js";
 import type { ReviewItem } from "../../core/roles.js";
 import type { UsageTotal } from "../../core/usage.js";
 import type { KeptWork, ProjectRecord, Tampering } from "../../project/index.js";
@@ -40,6 +41,10 @@ export interface SprintStatus extends Common {
   answer?: Answer;
   owner?: SprintRecord["owner"];
   outputDir: string;
+  /** As in the result. */
+  kept?: KeptFiles[];
+  /** Judged files that the check of the best attempt changed. The changes were undone. */
+  undone?: string[];
   activeMs: number;
 }
 
