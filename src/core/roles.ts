@@ -103,10 +103,12 @@ export interface Submission<Output> {
 
 /** What git knows of the files under review. Paths are relative to `outputDir`, with forward slashes. */
 export interface RepositoryView {
-  /** Each file that differs from before the work began. `patch` is a unified diff, and is empty if it is too large. */
+  /** Each file that differs from before the work began. `patch` is a unified diff, or empty if there can be none. */
   changes: () => Promise<{ path: string; status: "added" | "changed" | "deleted"; patch: string }[]>;
   /** The paths that git ignores. A directory ends in a slash, and stands for all that is in it. */
   ignored: () => Promise<string[]>;
+  /** In a project: the files that its earlier sprints added or changed. */
+  earlierWork?: () => Promise<string[]>;
 }
 
 /** Judges the work. A throw, or a missing, repeated or malformed item, is an `error` and never a pass. */

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { check, purgeSprint, StepError } from "harness-kit";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { batchOf, contract, gate, ids, NONE } from "./support.js";
 
 const costs = (costUsd) => (_, task) => task.recordUsage({ costUsd });
@@ -119,6 +119,18 @@ test("after a rate limit only half as many calls go at once", async () => {
   });
   expect((await run(ids(8))).counts.passed).toBe(8);
   expect(mostAfter).toBeLessThanOrEqual(4);
+});
+
+test("a clock that steps back does not stretch a rate limit's wait", async () => {
+  const work = (id) => {
+    if (id !== "call-0") return;
+    const hourAgo = Date.now() - 3_600_000;
+    setTimeout(() => vi.spyOn(Date, "now").mockReturnValue(hourAgo), 20);
+    throw new StepError("busy", { retryAfterMs: 100 });
+  };
+  onTestFinished(() => vi.restoreAllMocks());
+  const { counts } = await batchOf({ work, concurrency: 1 }).run(ids(3), { signal: AbortSignal.timeout(20_000) });
+  expect(counts).toMatchObject({ passed: 2, paused: 1 });
 });
 
 test("an abort does not wait for a rate limit to end", async () => {

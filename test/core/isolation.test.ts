@@ -14,7 +14,7 @@ const writing = () =>
 describe("a verdict is bound to what was judged", () => {
   test("what an evaluator changes is undone before a second ask, the next attempt and the result", async () => {
     const seen = [];
-    const statuses = ["error", "fail", "pass"];
+    const statuses = ["error", "fail", "pass", "pass"];
     const evaluate = async ({ outputDir }) => {
       seen.push(filesIn(outputDir));
       writeFileSync(join(outputDir, "bin", "run-1"), "tampered");
@@ -25,7 +25,7 @@ describe("a verdict is bound to what was judged", () => {
     };
     const result = await runSprint(sprint({ generator: writing(), evaluator: { evaluate } }));
     const [first, second] = [{ "bin/run-1": "original" }, { "bin/run-1": "original", "bin/run-2": "original" }];
-    expect([...seen, filesIn(result.outputDir)]).toEqual([first, first, second, second]);
+    expect([...seen, filesIn(result.outputDir)]).toEqual([first, first, second, second, second]);
     expect(statSync(join(result.outputDir, "bin", "run-1")).mode & 0o100).toBe(0o100);
   });
 

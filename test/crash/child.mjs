@@ -16,7 +16,7 @@ function reach(name, path, lastAct) {
   process.kill(process.pid, "SIGKILL");
 }
 
-const { writeFileSync, rmSync } = fs;
+const { writeFileSync, renameSync } = fs;
 fs.writeFileSync = (file, text, options) => {
   const bytes = Buffer.from(text);
   const writePart = () => writeFileSync(file, bytes.subarray(0, Math.ceil(fraction * (bytes.length - 1))), options);
@@ -25,8 +25,8 @@ fs.writeFileSync = (file, text, options) => {
   writeFileSync(file, text, options);
   if (isJournal) reach("after an event", text);
 };
-fs.rmSync = (path, options) => {
-  rmSync(path, options);
+fs.renameSync = (path, to) => {
+  renameSync(path, to);
   if (path.startsWith(`${workDir}/output/`)) reach("restore", path);
 };
 const { copyFile, writeFile } = fs.promises;

@@ -99,9 +99,9 @@ async function assertFinished(workDir, result, undisturbed) {
 }
 
 async function runUndisturbed(workDir, ending) {
-  const { result, counts, steps, workMs, error } = await runChild({ workDir, ending });
+  const { result, counts, workMs, error } = await runChild({ workDir, ending });
   assert.equal(result?.status, ending === "passes" ? "passed" : "failed", error?.message);
-  return { outcome: outcomeOf(result), counts, steps, workMs };
+  return { outcome: outcomeOf(result), counts, steps: stepsIn(workDir), workMs };
 }
 
 /**

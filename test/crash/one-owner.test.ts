@@ -1,9 +1,10 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { cpSync, existsSync, readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { readSprint, runSprint } from "harness-kit";
 import { scriptedEvaluator, scriptedGenerator } from "harness-kit/testing";
 import { afterAll, beforeAll, expect, it } from "vitest";
+import { acquireLock } from "../../src/core/workdir/lock.js";
 import { tempDir } from "../support/temp.js";
 import { sprintIn } from "../testing/support.js";
 import { assertRefused, outlast, race, startContender } from "./contenders.js";
@@ -92,6 +93,26 @@ it("an owner on another host is displaced only on request, and can then write no
   expect((await owner.finish()).code).toBe("WORKDIR_LOCKED");
   expect(await readSprint(workDir)).toMatchObject({ status: "passed", output: "mine" });
 });
+
+it.runIf(process.platform === "linux")(
+  "a dead owner's lock is free after a change of host name, on this machine only",
+  async () => {
+    const workDir = tempDir();
+    const options = {
+      ...sprintIn(),
+      workDir,
+      generator: scriptedGenerator(["mine"]),
+      evaluator: scriptedEvaluator(["pass"]),
+    };
+    // Left held, and given to a process that has ended.
+    acquireLock(workDir);
+    const { bootId } = JSON.parse(readFileSync(lockFileOf(workDir), "utf8"));
+    editLock(workDir, { host: "cafe.local", pid: spawnSync("true").pid, bootId: "another", machineId: "another" });
+    await expect(runSprint(options)).rejects.toMatchObject({ code: "WORKDIR_LOCKED" });
+    editLock(workDir, { bootId });
+    expect(await runSprint(options)).toMatchObject({ status: "passed", outputDir: join(workDir, "output") });
+  },
+);
 
 it("an owner that freezes after reading the journal does not cut off what its successor wrote", async () => {
   const workDir = tempDir();

@@ -109,7 +109,7 @@ async function finish({ options, faults }, scenario) {
   assertSound(result, scenario);
   expect(faults).toEqual([]);
   if (result.review) expect(read(result.outputDir, "work.txt")).toBe(String(result.bestAttempt));
-  const { usage, workDir, outputDir, ...outcome } = result;
+  const { usage, workDir, outputDir, kept, ...outcome } = result;
   const spent = (await eventsOf(workDir)).reduce((sum, event) => sum + (event.usage?.costUsd ?? 0), 0);
   expect(usage.costUsd).toBe(spent);
   return { ...outcome, files: readdirSync(outputDir) };

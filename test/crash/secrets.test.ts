@@ -1,9 +1,10 @@
-import { readdirSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { answerSprint, runSprint } from "harness-kit";
 import { commandGenerator } from "harness-kit/generators";
 import { scriptedEvaluator, scriptedGenerator } from "harness-kit/testing";
 import { afterEach, expect, it, vi } from "vitest";
+import { secretScrubber } from "../../src/core/secrets.js";
 import { sprintIn } from "../testing/support.js";
 import { read } from "./support.js";
 
@@ -58,6 +59,46 @@ it("a redact that throws withholds the text, and the sprint goes on", async () =
   };
   expect((await runSprint({ ...options, redact })).reason).toBe("needs-human");
   expect(everythingIn(options.workDir)).not.toContain("Jane Roe");
+});
+
+it.each(["MAPS_KEY", "CI_TOKEN_READ", "openaiKey", "SIGNING_KEY2", "DB_PASS", "AZURE_PAT"])(
+  "%s is a secret",
+  (name) => {
+    vi.stubEnv(name, "dummy-value-0123456789");
+    expect(secretScrubber()("a dummy-value-0123456789 b")).toBe("a [redacted] b");
+  },
+);
+
+it("the password in an address is a secret, and the path of a key is not", () => {
+  vi.stubEnv("DATABASE_URL", "postgres://app:dummy-value-0123456789@db/app");
+  vi.stubEnv("SSH_KEY_PATH", "/home/someone/key");
+  vi.stubEnv("KEYBOARD_LAYOUT", "international");
+  expect(secretScrubber()("app:dummy-value-0123456789@db /home/someone/key international")).toBe(
+    "app:[redacted]@db /home/someone/key international",
+  );
+});
+
+it("attachments are redacted in any encoding, named or not, and pictures are left as they are", async () => {
+  vi.stubEnv("MAPS_KEY", "dummy-value-0123456789");
+  const picture = Buffer.from("\x89PNG\0 Jane Roe", "latin1");
+  const evaluate = async ({ evidenceDir, criteria }) => {
+    writeFileSync(join(evidenceDir, "long.log"), `${"A line of the log.\n".repeat(500_000)}Jane Roe`);
+    writeFileSync(join(evidenceDir, "old.log"), "caf\xe9 dummy-value-0123456789", "latin1");
+    writeFileSync(join(evidenceDir, "shot.png"), picture);
+    return criteria.map(({ id }) => ({ criterionId: id, status: "pass", attachments: ["long.log"] }));
+  };
+  const redact = (text) => text.replaceAll("Jane Roe", "[name]");
+  const { workDir } = await runSprint({
+    ...sprintIn(),
+    generator: scriptedGenerator(["one"]),
+    evaluator: { evaluate },
+    redact,
+  });
+  const [long, old, shot] = ["long.log", "old.log", "shot.png"].map((name) =>
+    readFileSync(join(workDir, "evidence/01", name)),
+  );
+  expect([long.length, long.subarray(-11).toString()]).toEqual([19 * 500_000 + 6, "log.\n[name]"]);
+  expect([old.toString("latin1"), shot]).toEqual(["caf\xe9 [redacted]", picture]);
 });
 
 it("no API key reaches a child's environment", async () => {

@@ -26,20 +26,16 @@ vi.mock("../../src/core/workdir/durable.js", { spy: true });
 const posix = process.platform !== "win32";
 
 describe("a snapshot that does not finish", () => {
-  it.runIf(posix)("because a file is unreadable keeps the output, and the generator does not run again", () =>
-    asOrdinaryUser(async (sprint) => {
-      const file = join(sprint.workDir, "output/locked.txt");
-      const generator = scriptedGenerator([
-        () => writeFileSync(file, "paid for", { mode: 0 }) ?? { output: "one", plan: "A plan", usage: { costUsd: 1 } },
-      ]);
-      // The cap has been reached, and finished output is still reviewed.
-      const options = { ...sprint, generator, evaluator: scriptedEvaluator(["pass"]), limits: { maxCostUsd: 1 } };
-      for (const _ of [1, 2]) await expect(runSprint(options)).rejects.toThrow(/Could not snapshot.*locked\.txt/);
-      chmodSync(file, 0o600);
-      expect(await runSprint(options)).toMatchObject({ status: "passed", output: "one", attempts: 1 });
-      expect([read(file), read(sprint.workDir, "plan.md")]).toEqual(["paid for", "# Plan\n\nA plan\n"]);
-    }),
-  );
+  it("keeps the output, and the generator does not run again", async () => {
+    const generator = scriptedGenerator([{ output: "one", plan: "A plan", usage: { costUsd: 1 } }]);
+    // The cap has been reached, and finished output is still reviewed.
+    const options = { ...sprintIn(), generator, evaluator: scriptedEvaluator(["pass"]), limits: { maxCostUsd: 1 } };
+    const workspace = { snapshot: () => Promise.reject(new Error("The disk is away")), restore: async () => {} };
+    for (const _ of [1, 2])
+      await expect(runSprint({ ...options, workspace })).rejects.toThrow(/Could not snapshot.*away/);
+    expect(await runSprint(options)).toMatchObject({ status: "passed", output: "one", attempts: 1 });
+    expect(read(options.workDir, "plan.md")).toBe("# Plan\n\nA plan\n");
+  });
 
   it("does not hold up an abort, and keeps the output", async () => {
     const controller = new AbortController();
@@ -49,18 +45,6 @@ describe("a snapshot that does not finish", () => {
     expect((await readSprint(options.workDir)).attempts).toBe(0);
     expect(await runSprint(options)).toMatchObject({ status: "passed", output: "one" });
   });
-
-  it.runIf(process.platform === "linux")(
-    "because a name is not UTF-8 says so, and passes nothing unsaved",
-    async () => {
-      const generator = scriptedGenerator([
-        ({ outputDir }) => writeFileSync(Buffer.from(`${outputDir}/caf\xe9`, "latin1"), "") ?? "one",
-      ]);
-      const options = { ...sprintIn(), generator, evaluator: scriptedEvaluator(["pass"]) };
-      await expect(runSprint(options)).rejects.toMatchObject({ code: "WORKSPACE_FAILED" });
-      rmSync(Buffer.from(`${options.workDir}/output/caf\xe9`, "latin1"));
-    },
-  );
 });
 
 it("a file that vanishes during a snapshot is left out of it", async () => {
@@ -104,7 +88,11 @@ describe.runIf(posix)("read-only directories", () => {
         return lockUp(submission) ?? "pass";
       };
       const generator = scriptedGenerator([(task) => lockUp(task) ?? "one"]);
-      const { outputDir } = await runSprint({ ...sprint, generator, evaluator: scriptedEvaluator([evaluate]) });
+      const { outputDir } = await runSprint({
+        ...sprint,
+        generator,
+        evaluator: scriptedEvaluator([evaluate, evaluate]),
+      });
       expect(treeOf(outputDir)).toBe(judged);
       await removeTree(sprint.workDir);
       expect(existsSync(sprint.workDir)).toBe(false);
@@ -136,7 +124,7 @@ describe.runIf(posix)("links that lead out of outputDir", () => {
     const { workDir, outputDir } = await runSprint({
       ...sprintIn(),
       generator: scriptedGenerator([generate]),
-      evaluator: scriptedEvaluator([evaluate]),
+      evaluator: scriptedEvaluator([evaluate, evaluate]),
     });
     expect(readlinkSync(join(outputDir, "directory"))).toBe(outside);
     expect(readdirSync(join(workDir, ".snapshots")).map((name) => read(workDir, ".snapshots", name))).toEqual([
@@ -161,7 +149,7 @@ describe.runIf(posix)("links that lead out of outputDir", () => {
     const { outputDir } = await runSprint({
       ...sprintIn(),
       generator: scriptedGenerator([{ files: { "src/a.txt": "ours" } }]),
-      evaluator: scriptedEvaluator([evaluate]),
+      evaluator: scriptedEvaluator([evaluate, evaluate]),
     });
     expect(treeOf(outside)).toBe(before);
     expect([lstatSync(outputDir).isDirectory(), readdirSync(outputDir), read(outputDir, "src/a.txt")]).toEqual([

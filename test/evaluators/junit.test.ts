@@ -35,6 +35,14 @@ describe("readJUnit", () => {
     ]);
   });
 
+  test("reads what lies across the pieces of a large file, a very long attribute included", async () => {
+    const [message, line] = ["é".repeat(100_000), "é &amp; &made-up; \u001b[31mx\r\n"];
+    const { cases } = await read(
+      suite(`<testcase><failure message="${message}">${line.repeat(9000)}</failure></testcase>`),
+    );
+    expect(cases).toMatchObject([{ message, details: "é & &made-up; x\n".repeat(9000).trim() }]);
+  });
+
   test("takes a result that is given as an attribute", async () => {
     const cases = ["run", "notrun", "disabled", "fail"].map((status) => `<testcase name="a" status="${status}"/>`);
     expect(await read(suite(...cases))).toMatchObject({ passed: 1, skipped: 2, failed: 1 });
@@ -78,6 +86,14 @@ describe.runIf(posix)("junit", () => {
     ["too few tests", suite(PASSING), { minTests: 2 }, "fail"],
     ["a non-zero exit", suite(PASSING), { exitCode: 1 }, "fail"],
     ["an error outside any test", suite(PASSING, '<error message="setup"/>'), {}, "fail"],
+    ["failures that only a header counts", `<testsuite failures="2">${PASSING}</testsuite>`, {}, "fail"],
+    ["errors that only the top counts", `<testsuites errors="1">${suite(PASSING)}</testsuites>`, {}, "fail"],
+    [
+      "the blank case of a pytest that exited",
+      `<testsuite name="pytest">${PASSING}<testcase/></testsuite>`,
+      {},
+      "fail",
+    ],
     ["a report cut off by a crash", "<testsuite>", { exitCode: 1 }, "fail"],
     ["a report that cannot be read", "<testsuite>", {}, "error"],
   ])("does not pass with %s", async (_title, xml, options, status) => {
@@ -121,6 +137,43 @@ describe.runIf(posix)("junit", () => {
       status: "fail",
       evidence: expect.stringContaining("Not counted: 2 of the passes"),
     });
+  });
+
+  test("a header that counts a flaky test's first try does not fail the run", async () => {
+    const xml = '<testsuite failures="1"><testcase name="a"><flakyFailure/></testcase></testsuite>';
+    expect((await run(xml)).status).toBe("pass");
+  });
+
+  const IMPORT = 'import { describe, test } from "node:test";\n';
+  const EXITS = "() => new Promise(() => setTimeout(process.exit, 100, 0))";
+  test.each([
+    ["before its tests", `await import("../app.mjs");\ntest("x", () => {});`, /b.test.mjs declares tests, and none/],
+    [
+      "between two tests",
+      `test("x", () => {});\ntest("y", ${EXITS});`,
+      /b.test.mjs (stopped before its test "y"|declares)/,
+    ],
+    ["inside a suite", `describe("s", () => { test("x", () => {}); test("y", ${EXITS}); });`, /middle of s|declares/],
+  ])("a file that exits %s fails the run, though other files pass", async (_, source, evidence) => {
+    const files = {
+      "app.mjs": "process.exit(0);",
+      "test/a.test.mjs": `${IMPORT}test("real", () => {});`,
+      "test/b.test.mjs": IMPORT + source,
+    };
+    const args = ["--test", "--test-reporter=junit", "--test-reporter-destination=junit.xml"];
+    const item = await judgeFiles(junit(process.execPath, args), files);
+    expect([item.status, item.evidence]).toEqual(["fail", expect.stringMatching(evidence)]);
+  });
+
+  test("support files, quoted code and files that were not run are no sign of an early exit", async () => {
+    const files = {
+      "test/a.test.mjs": `${IMPORT}test('says "hi" & <b>', () => {});\n/*\ntest("off", () => {});\n*/`,
+      "test/shared.mjs": `${IMPORT}export const behaves = (name) => test(name, () => {});`,
+      "test/setup.mjs": '// test("later")\n/a/.test("it(");',
+      "slow/a.test.mjs": `${IMPORT}test('says "hi" & <b>', () => {});\ntest("slowly", () => {});`,
+    };
+    const line = `"${process.execPath}" --test --test-reporter=junit --test-reporter-destination=junit.xml test/*.mjs`;
+    expect(await judgeFiles(junit(line, { shell: true }), files)).toMatchObject({ status: "pass" });
   });
 
   test("a runner that is not installed is an error", async () => {

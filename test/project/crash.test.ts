@@ -75,7 +75,11 @@ test("takes over from an owner on another host only on request, and goes on from
     /\.lock\/./.test(path),
   );
   for (const path of locks.map((lock) => `.git/${lock}`)) {
-    write(dir, path, JSON.stringify({ ...JSON.parse(read(dir, path)), host: "elsewhere" }));
+    write(
+      dir,
+      path,
+      JSON.stringify({ ...JSON.parse(read(dir, path)), host: "elsewhere", bootId: "its own", machineId: "its own" }),
+    );
   }
   const { run, tasks } = project(dir);
   await expect(run()).rejects.toThrow(/on elsewhere.*takeOver: true/);

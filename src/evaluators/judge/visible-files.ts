@@ -4,6 +4,7 @@ import { dirname, isAbsolute, join, normalize, relative, resolve, sep } from "no
 import { z } from "zod";
 import { isInside, realPathInside } from "../../core/paths.js";
 import { CURRENT_TASK, HISTORY, PROGRESS } from "../../core/project-notes.js";
+import { parentsOf } from "../../core/snapshots/tree.js";
 import { JOURNAL } from "../../core/workdir/layout.js";
 
 /** A `.git` is hidden too, at any depth, for its commit messages. */
@@ -29,14 +30,35 @@ export interface VisibleFile {
 /** The files at or below a path that a judge may see. Undefined if it is missing, hidden or outside: all look alike. */
 export type FindVisible = (path: string, skipDirectory?: string) => Promise<VisibleFile[] | undefined>;
 
-export async function visibleFiles(outputDir: string, hide: readonly string[]): Promise<FindVisible> {
+export interface Visibility {
+  find: FindVisible;
+  /** Going by the name alone, which is relative to `outputDir`. */
+  isHidden: (path: string) => boolean;
+  /** Lets a judge see what git ignores at or below a path, because the caller named it. */
+  allowIgnored: (path: string) => void;
+}
+
+/** `ignored` is as a `RepositoryView` gives it. */
+export async function visibleFiles(
+  outputDir: string,
+  hide: readonly string[],
+  ignored: readonly string[],
+): Promise<Visibility> {
   const root = await realpath(outputDir);
   const named = [...ALWAYS_HIDDEN, ".git", ...hide].map((path) => resolve(root, path));
   // A hidden name may itself be a link, and then its target holds the text.
   const targets = await Promise.all(named.map((path) => realpath(path).catch(() => path)));
   // In lower case, because many file systems take any spelling.
   const hidden = [...named, ...targets].filter((path) => isInside(root, path)).map((path) => path.toLowerCase());
+  const ignoredNames = new Set(ignored.map((path) => path.replace(/\/$/, "").toLowerCase()));
+  const allowed: string[] = [];
+  const isIgnored = (path: string): boolean => {
+    const name = relative(root, path).replaceAll(sep, "/").toLowerCase();
+    const isListed = [name, ...parentsOf(name)].some((part) => ignoredNames.has(part));
+    return isListed && !allowed.some((directory) => isInside(directory, path));
+  };
   const isHidden = (path: string) =>
+    isIgnored(path) ||
     relative(root, path).toLowerCase().split(sep).includes(".git") ||
     hidden.some((secret) => isInside(secret, path.toLowerCase()));
 
@@ -60,5 +82,9 @@ export async function visibleFiles(outputDir: string, hide: readonly string[]): 
     return found.flat();
   }
 
-  return (path, skipDirectory) => find(resolve(root, path), skipDirectory, true);
+  return {
+    find: (path, skipDirectory) => find(resolve(root, path), skipDirectory, true),
+    isHidden: (path) => isHidden(resolve(root, path)),
+    allowIgnored: (path) => allowed.push(resolve(root, path)),
+  };
 }

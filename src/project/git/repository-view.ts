@@ -2,37 +2,34 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { leadsToNotes } from "../../core/project-notes.js";
 import type { RepositoryView } from "../../core/roles.js";
-import { Git, nulSplit } from "../../workspace/git/git.js";
 import { patchesOf } from "../../workspace/git/patches.js";
-import { changesBetween } from "../../workspace/git/trees.js";
+import { type Change, changesBetween } from "../../workspace/git/trees.js";
+import { ignoredIn } from "../../workspace/sprint/locate.js";
 import { ralphProgressOf } from "../layout.js";
-import type { Repository } from "./repository.js";
-import type { Worktree } from "./worktree.js";
-
-const LIST_IGNORED = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+import type { Run } from "../run.js";
 
 /** For an evaluator: the work since the last good commit, without the generator's notes. */
-export function repositoryView(repository: Repository, worktree: Worktree): RepositoryView {
+export function repositoryView({ repository, worktree, state }: Run): RepositoryView {
   const { git, baseTree } = repository;
   const { tree, listPath } = worktree;
+  const isWork = ({ path }: Change) => !leadsToNotes(path) && path !== listPath && path !== ralphProgressOf(listPath);
   const ignoredInSubmodule = async (path: string): Promise<string[]> => {
-    const dir = join(git.dir, path);
-    const listed = existsSync(join(dir, ".git")) && (await new Git(dir, join(dir, ".git")).ask(LIST_IGNORED));
-    return nulSplit(listed || "").map((name) => `${path}/${name}`);
+    const names = existsSync(join(git.dir, path, ".git")) ? await ignoredIn(join(git.dir, path)) : [];
+    return names.map((name) => `${path}/${name}`);
   };
   return {
-    changes: async () => {
-      const all = await changesBetween(git, baseTree, tree);
-      return patchesOf(
-        git,
-        all.filter(({ path }) => !leadsToNotes(path) && path !== ralphProgressOf(listPath)),
-      );
-    },
+    changes: async () => patchesOf(git, (await changesBetween(git, baseTree, tree)).filter(isWork)),
     // Asked anew, since init.sh or an earlier check may have made more.
     ignored: async () => {
       const [status, submodules] = await Promise.all([repository.status(), repository.submodules()]);
       const nested = await Promise.all(submodules.map(ignoredInSubmodule));
       return [...new Set([...status.ignored, ...worktree.untouchable, ...nested.flat()])];
+    },
+    earlierWork: async () => {
+      const first = state.sprints.find(({ base }) => base !== undefined)?.base ?? baseTree;
+      // A person may have rewritten the history since.
+      const changes = await changesBetween(git, first, baseTree).catch(() => []);
+      return changes.filter((change) => change.after && isWork(change)).map(({ path }) => path);
     },
   };
 }

@@ -121,7 +121,7 @@ export function judgeOf(
       await run.worktree.showOnlyCommittable();
       const failure = await startApp(run, submission.signal);
       if (failure) return ifInitFails(failure, submission);
-      return evaluator.evaluate({ ...submission, repository: repositoryView(run.repository, run.worktree) });
+      return evaluator.evaluate({ ...submission, repository: repositoryView(run) });
     },
   };
 }

@@ -19,7 +19,7 @@ import { patchesOf } from "../git/patches.js";
 import { changedPaths, isUnder, readStatus } from "../git/status.js";
 import { type Change, changesBetween, sizesOf, type Version } from "../git/trees.js";
 import { IgnoredFiles, ignoredAmong } from "./ignored-files.js";
-import type { Location } from "./locate.js";
+import { isTracked, type Location } from "./locate.js";
 import { type Extras, type Notes, SnapshotRepository, treeOf } from "./snapshot-repository.js";
 
 const USUAL_MODE = 0o644;
@@ -110,7 +110,8 @@ export class GitWorkspace implements Required<Workspace> {
 
   /** Takes the ignored files that are there now for a person's. Those written after this go in the next snapshot. */
   noteIgnored(): Promise<void> {
-    return this.#onDisk("read", (disk) => this.#noteIgnored(disk));
+    // A restore has taken away any that are new, so with none known there is nothing to look for.
+    return this.#onDisk("read", async (disk) => (this.#ignored.isEmpty ? undefined : this.#noteIgnored(disk)));
   }
 
   /** The files of `snapshot` that neither the last commit nor any of the `earlier` snapshots holds. */
@@ -138,7 +139,7 @@ export class GitWorkspace implements Required<Workspace> {
   /** Undefined for a folder that the repository does not track: all of that is the work. */
   describe(baseline: string, snapshot: string): RepositoryView | undefined {
     const { location } = this.#options;
-    if (location?.prefix && !location.tree) return undefined;
+    if (location && !isTracked(location)) return undefined;
     const ignored = async (): Promise<string[]> => {
       const entries = await this.#onDisk("read", async (disk) => disk.walk(await this.#reader.others()));
       const changes = await changesBetween(this.#reader.git, this.#notes.headTree, treeOf(snapshot));

@@ -37,6 +37,10 @@ export class IgnoredFiles {
     return { ignoredFiles: [...this.#stamps.keys()], ignoredDirectories: [...this.#directories] };
   }
 
+  get isEmpty(): boolean {
+    return this.#stamps.size + this.#directories.size === 0;
+  }
+
   has(path: string): boolean {
     return this.#stamps.has(path) || this.#directories.has(path);
   }

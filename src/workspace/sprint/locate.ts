@@ -19,6 +19,9 @@ export interface Location {
   diskSettings: string[];
 }
 
+/** A folder that no commit holds is all the work, as an output folder is. */
+export const isTracked = ({ prefix, tree }: Location): boolean => prefix === "" || tree !== undefined;
+
 async function find(dir: string): Promise<Location | undefined> {
   const questions = ["--show-toplevel", "--absolute-git-dir", "--git-path", "objects", "--show-object-format"];
   // A volume in a container is often another user's. None of the calls here runs a program that its settings name.
@@ -46,4 +49,14 @@ export async function locate(dir: string): Promise<Location | undefined> {
     if (error instanceof HarnessError && error.code === "MISSING_DEPENDENCY") return undefined;
     throw error;
   }
+}
+
+/** What git ignores in `dir`, if that is a repository or a tracked folder of one. A directory ends in a slash. */
+export async function ignoredIn(dir: string): Promise<string[]> {
+  const location = await locate(dir);
+  if (!location || !isTracked(location)) return [];
+  const { git, prefix } = location;
+  const listing = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+  const paths = nulSplit(await git.run([...listing, "--", `:(literal)./${prefix}`]));
+  return paths.map((path) => path.slice(prefix.length));
 }
