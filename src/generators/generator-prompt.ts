@@ -83,6 +83,7 @@ export function attemptPart(task: Task<unknown>, revision: Revision): string {
   return paragraphs(notes(task), previous && review, labelled("Guidance from the person in charge:", guidance));
 }
 
-export const LAST_WORDS = "Reply with the finished work alone, with no preamble or notes. Make it no longer than it needs to be.";
+export const LAST_WORDS =
+  "Reply with the finished work alone, with no preamble or notes. Make it no longer than it needs to be.";
 
 export const TOO_LONG = "Your last reply was too long, and was cut off. Write one that is much shorter.";

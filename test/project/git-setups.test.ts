@@ -24,6 +24,16 @@ describe.runIf(posix)("hooks", () => {
     ]);
   });
 
+  test("one that works in another repository, as a test suite may, leaves this one's commit alone", async () => {
+    const [dir, other] = [repository(["a"]), repository(["x"])];
+    hook(dir, "pre-commit", `cd "${other}" && touch theirs.txt && git add -A`);
+    expect((await project(dir).run()).status).toBe("passed");
+    expect([git(dir, "ls-files", "*.txt"), git(other, "status", "--porcelain")]).toEqual([
+      "a.txt\nclaude-progress.txt",
+      "A  theirs.txt",
+    ]);
+  });
+
   test("they get the person's environment, less the secrets that were not passed", async () => {
     const dir = repository(["a"]);
     const given = { SKIP: "lint", GPG_TTY: "/dev/pts/9", PASSED_TOKEN: "dummy" };

@@ -56,7 +56,8 @@ test.runIf(posix)(
         .map((line) => JSON.parse(line));
       const all = (field: string): string[] => entries.flatMap((entry) => entry[field] ?? []);
       const places = [dir, ...JSON.parse(stdout).kept.map(({ path }) => path)];
-      const found = places.flatMap((place) => Object.values(filesIn(place)));
+      const committed = git(dir, "log", "--patch", "--format=").match(/(?<=^\+).*/gm);
+      const found = [...committed, ...places.flatMap((place) => Object.values(filesIn(place)))];
       // What a generator writes over in the middle of its work is beyond the harness. What it was handed is not.
       const owed = [
         AT_THE_START,

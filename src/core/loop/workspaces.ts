@@ -5,7 +5,7 @@ import type { Workspace } from "../roles.js";
 import { copyWorkspace } from "../snapshots/copy-workspace.js";
 import { loadGitWorkspace, mayBeInRepository } from "../snapshots/git-snapshots.js";
 import { isGitSnapshot } from "../snapshots/store.js";
-import { PROCESSES, SNAPSHOTS } from "../workdir/layout.js";
+import { namesIn, PROCESSES, SNAPSHOTS } from "../workdir/layout.js";
 import type { Session } from "../workdir/session.js";
 import type { Settings } from "./options.js";
 
@@ -23,7 +23,8 @@ export type WorkspaceFactory = (outputDir: string, signal: AbortSignal) => Sprin
 
 /** The repository that the caller's `outputDir` is a part of, unless the caller also says how to save it. */
 export async function repositoryOf({ outputDir, workspace }: Settings): Promise<Location | undefined> {
-  if (!outputDir || workspace || !mayBeInRepository(outputDir)) return undefined;
+  // An empty folder holds nothing of a person's, and copies start sooner.
+  if (!outputDir || workspace || namesIn(outputDir).length === 0 || !mayBeInRepository(outputDir)) return undefined;
   return (await loadGitWorkspace()).locate(outputDir);
 }
 

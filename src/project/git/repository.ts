@@ -172,23 +172,48 @@ export class Repository {
   /** Commits the index, which becomes the last good commit. Throws `CommitRefused`. */
   async commit(message: string, { hooks = true, amend = false } = {}): Promise<void> {
     const flags = ["--quiet", "--allow-empty", "--cleanup=whitespace", "--file=-", ...(amend ? ["--amend"] : [])];
-    const call = { input: message.replaceAll("\0", ""), settings: hooks ? [] : [`core.hooksPath=${devNull}`] };
+    const input = message.replaceAll("\0", "");
+    // A split index would leave its other half where no copy of it looks.
+    const settings = ["core.splitIndex=false", ...(hooks ? [] : [`core.hooksPath=${devNull}`])];
+    // Hooks inherit the path of any other index, and one that works in a second repository would write to it.
+    const usesShared = hooks && this.hasHooks();
+    const before = `${this.#index.path}-before`;
+    if (usesShared) {
+      this.#copyIndex(this.#sharedIndex, before);
+      this.shareIndex();
+    }
     try {
-      const outcome = await this.#asPerson(["commit", ...flags], call);
+      const index = usesShared ? undefined : this.#index.path;
+      const outcome = await this.#asPerson(["commit", ...flags], { input, settings, index });
       if (!succeeded(outcome)) throw new CommitRefused(failureText("commit", outcome));
     } catch (error) {
       // It may have been the post-commit hook that waited, and then the commit stands.
-      if (!(error instanceof CommitAborted) || (await this.currentHead()).commit === this.head.commit) throw error;
+      if (!(error instanceof CommitAborted) || (await this.currentHead()).commit === this.head.commit) {
+        if (usesShared && error instanceof CommitRefused) this.#copyIndex(before, this.#sharedIndex);
+        throw error;
+      }
     }
-    this.shareIndex();
+    if (usesShared) this.#copyIndex(this.#sharedIndex, this.#index.path);
+    else this.shareIndex();
     await this.#readLog("HEAD");
   }
 
-  /** Makes the repository's index a copy of ours. Its time is kept, since git judges by that which files to reread. */
+  /** Makes the repository's index a copy of ours. */
   shareIndex(): void {
+    this.#copyIndex(this.#index.path, this.#sharedIndex);
+  }
+
+  get #sharedIndex(): string {
+    return join(this.git.gitDir, "index");
+  }
+
+  /** Its time is kept, since git judges by that which files to reread. A repository with no commit may have none. */
+  #copyIndex(from: string, to: string): void {
     const copy = `${this.#index.path}-copy`;
-    cpSync(this.#index.path, copy, { preserveTimestamps: true });
-    renameSync(copy, join(this.git.gitDir, "index"));
+    if (existsSync(from)) {
+      cpSync(from, copy, { preserveTimestamps: true });
+      renameSync(copy, to);
+    } else rmSync(to, { force: true });
   }
 
   #hooks(): string[] {
@@ -198,16 +223,8 @@ export class Repository {
 
   async #asPerson(args: string[], call: GitCall = {}): Promise<ProcessOutcome> {
     const outOfTime = afterGrace(this.#options.signal, COMMIT_GRACE_MS, new CommitAborted());
-    // A split index would leave its other half where `shareIndex` does not look.
-    const settings = ["core.splitIndex=false", ...(call.settings ?? [])];
     try {
-      return await this.git.attempt(args, {
-        ...call,
-        settings,
-        asPerson: true,
-        index: this.#index.path,
-        signal: outOfTime.signal,
-      });
+      return await this.git.attempt(args, { ...call, asPerson: true, signal: outOfTime.signal });
     } finally {
       outOfTime.dispose();
       this.#index.removeStaleLock();
