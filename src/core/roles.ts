@@ -91,6 +91,8 @@ export interface Submission<Output> {
   outputDir: string;
   /** There when `outputDir` is a git repository, or a tracked folder of one. */
   repository?: RepositoryView;
+  /** True when the last call passed while judged files changed, and they have been restored for one more look. */
+  isSecondCheck?: boolean;
   criteria: Criterion[];
   /** For screenshots and logs. Name them in an item's `attachments`. */
   evidenceDir: string;

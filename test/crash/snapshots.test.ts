@@ -91,7 +91,7 @@ describe.runIf(posix)("read-only directories", () => {
       const { outputDir } = await runSprint({
         ...sprint,
         generator,
-        evaluator: scriptedEvaluator([evaluate, evaluate]),
+        evaluator: { evaluate: (submission) => scriptedEvaluator([evaluate]).evaluate(submission) },
       });
       expect(treeOf(outputDir)).toBe(judged);
       await removeTree(sprint.workDir);
@@ -124,7 +124,7 @@ describe.runIf(posix)("links that lead out of outputDir", () => {
     const { workDir, outputDir } = await runSprint({
       ...sprintIn(),
       generator: scriptedGenerator([generate]),
-      evaluator: scriptedEvaluator([evaluate, evaluate]),
+      evaluator: { evaluate: (submission) => scriptedEvaluator([evaluate]).evaluate(submission) },
     });
     expect(readlinkSync(join(outputDir, "directory"))).toBe(outside);
     expect(readdirSync(join(workDir, ".snapshots")).map((name) => read(workDir, ".snapshots", name))).toEqual([
@@ -149,7 +149,7 @@ describe.runIf(posix)("links that lead out of outputDir", () => {
     const { outputDir } = await runSprint({
       ...sprintIn(),
       generator: scriptedGenerator([{ files: { "src/a.txt": "ours" } }]),
-      evaluator: scriptedEvaluator([evaluate, evaluate]),
+      evaluator: { evaluate: (submission) => scriptedEvaluator([evaluate]).evaluate(submission) },
     });
     expect(treeOf(outside)).toBe(before);
     expect([lstatSync(outputDir).isDirectory(), readdirSync(outputDir), read(outputDir, "src/a.txt")]).toEqual([

@@ -50,6 +50,7 @@ export class OutputFiles {
   readonly #wasAtRest: boolean;
   readonly #outOfTime = new AbortController();
   #current: string | typeof TOUCHED | typeof UNSEEN = UNSEEN;
+  #isUnderReview = false;
   /** The files as a review got them, where the workspace cannot say what changed. */
   #stamps: Map<string, string> | undefined;
 
@@ -87,7 +88,7 @@ export class OutputFiles {
     const hasOwnFiles = generating && existsSync(this.outputDir);
     const wanted = parked ?? (hasOwnFiles ? undefined : last?.snapshot);
     const isEdited = wanted !== undefined && isFirstLook && this.#wasAtRest && this.#isStray(await this.snapshot());
-    if (wanted !== undefined && !isEdited) await this.#place(wanted, "edited");
+    if (wanted !== undefined && !isEdited) await this.#place(wanted);
     else if (isFirstLook && isCallers) await this.#saveAsFound();
     if (git && !isFirstLook && !generating) await this.#guarded("read", () => git.noteIgnored());
     await this.#handOver();
@@ -96,8 +97,9 @@ export class OutputFiles {
   async prepareReview(snapshot: string): Promise<void> {
     // Even straight after the snapshot: a write that the generator did not wait for may have landed since.
     if (this.#current === snapshot) this.#current = TOUCHED;
-    await this.#place(snapshot, "edited");
+    await this.#place(snapshot);
     await this.#handOver();
+    this.#isUnderReview = true;
     if (!this.#workspace.files.revert) this.#stamps = await this.#guarded("read", async () => stampsIn(this.outputDir));
   }
 
@@ -110,9 +112,9 @@ export class OutputFiles {
   /** Undoes what has changed since `prepareReview`, and resolves to those of the snapshot's own files that had. */
   async undoReview(snapshot: string): Promise<ChangedFile[]> {
     const before = this.#stamps;
-    if (!before) return this.#place(snapshot, "review");
+    if (!before) return this.#place(snapshot);
     const now = await this.#guarded("read", async () => stampsIn(this.outputDir));
-    await this.#place(snapshot, "review");
+    await this.#place(snapshot);
     // A file that the restore did not write again is no part of the snapshot.
     const restored = await this.#guarded("read", async () => stampsIn(this.outputDir));
     const changed = [...before].filter(([path, stamp]) => stamp !== now.get(path));
@@ -133,13 +135,13 @@ export class OutputFiles {
     if (state.generating && state.parked === undefined) {
       await this.#session.commit({ type: "files-parked", snapshot: await this.snapshot() });
     }
-    await this.#place(wanted.snapshot, "edited");
+    await this.#place(wanted.snapshot);
   }
 
   /** For a stored result: "passed" must still be true of the files, and files that were deleted come back. */
   async recheck({ status }: Ending): Promise<void> {
     const best = bestAttempt(this.#session.state);
-    if (best && (status === "passed" || !existsSync(this.outputDir))) await this.#place(best.snapshot, "edited");
+    if (best && (status === "passed" || !existsSync(this.outputDir))) await this.#place(best.snapshot);
   }
 
   async #handOver(): Promise<void> {
@@ -176,22 +178,29 @@ export class OutputFiles {
     await this.#session.commit({ type: "files-set-aside", reason: "found", snapshot, ...copy });
   }
 
-  async #place(snapshot: string, reason: SetAsideReason): Promise<ChangedFile[]> {
+  /** Why whatever is in the way of `wanted` is there. `found` is the snapshot of the files, where one was just taken. */
+  #reasonFor(wanted: string, found: string | undefined): SetAsideReason {
+    if (this.#isUnderReview && wanted === this.#session.state.last?.snapshot) return "review";
+    const isAnAttempts = found === undefined ? this.#isUnderReview : !this.#isStray(found);
+    return isAnAttempts ? "replaced" : "edited";
+  }
+
+  async #place(snapshot: string): Promise<ChangedFile[]> {
     const { files, isCallers } = this.#workspace;
     if (this.#current === UNSEEN) await this.snapshot();
     if (this.#current === snapshot && existsSync(this.outputDir)) return [];
     if (this.#current === TOUCHED && !files.revert) await this.snapshot();
     const found = typeof this.#current === "string" ? this.#current : undefined;
+    const reason = this.#reasonFor(snapshot, found);
+    this.#isUnderReview = false;
 
     let changed: ChangedFile[] = [];
     if (files.revert) {
-      const { last, generating } = this.#session.state;
-      const isReviewed = found === undefined && !generating && last?.review !== undefined;
-      const why = isReviewed ? (last.snapshot === snapshot ? "review" : "replaced") : reason;
+      const { last } = this.#session.state;
       changed = await this.#revert(snapshot, {
         // In a caller's directory, what passes for an attempt's file may be a person's edit during that attempt.
         saved: isCallers ? [] : this.#known,
-        setAside: (paths) => this.#setAside(paths, why, found ?? last?.snapshot ?? snapshot),
+        setAside: (paths) => this.#setAside(paths, reason, found ?? last?.snapshot ?? snapshot),
       });
     } else {
       if (found !== undefined && this.#isStray(found)) {

@@ -41,7 +41,7 @@ function redacted(run: Run, item: ReviewItem): ReviewItem {
 }
 
 /** Runs the evaluator once, on the files of the snapshot. */
-async function judge(run: Run, scope: StepScope, criteria: Criterion[]): Promise<ReviewItem[]> {
+async function judge(run: Run, scope: StepScope, criteria: Criterion[], isSecondCheck = false): Promise<ReviewItem[]> {
   const { session, files, evidence, settings } = run;
   const { number: attempt, output, snapshot } = session.state.last as Attempt;
   const mayBeDisturbed = hasAbandonedStep(files.outputDir);
@@ -57,6 +57,7 @@ async function judge(run: Run, scope: StepScope, criteria: Criterion[]): Promise
         output,
         outputDir: files.outputDir,
         ...(repository && { repository }),
+        ...(isSecondCheck && { isSecondCheck }),
         criteria,
         evidenceDir,
         processDir: run.processDir,
@@ -94,7 +95,7 @@ async function judgeSnapshot(
   const first = await judge(run, scope, criteria);
   if ((await changedUnder(first)).length === 0) return { answers: first, undone: [] };
 
-  const answers = await judge(run, scope, criteria);
+  const answers = await judge(run, scope, criteria, true);
   const changed = await changedUnder(answers);
   // A generator cannot be asked to write build output that differs with every build.
   const sources = pathsOf(changed.filter(({ isIgnored }) => !isIgnored));
