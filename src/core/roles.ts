@@ -159,8 +159,8 @@ export interface Workspace {
   /** Makes the files exactly those of the snapshot. */
   restore: (snapshot: string, outputDir: string) => Promise<void>;
   /**
-   * A `restore` that loses nothing, used in its place where there is one. It resolves to the snapshot's files that it
-   * found changed or missing. Without it, the harness takes a snapshot before each restore.
+   * A `restore` that loses nothing, used in its place where there is one. It resolves to the files that it found
+   * changed, missing or new. Without it, the harness takes a snapshot before each restore.
    */
   revert?: (snapshot: string, outputDir: string, reverting: Reverting) => Promise<ChangedFile[]>;
 }
@@ -173,9 +173,11 @@ export interface Reverting {
   saved: readonly string[];
 }
 
-/** A file of a snapshot that had been changed or deleted. */
+/** A file that differed from a snapshot. */
 export interface ChangedFile {
   path: string;
+  /** The snapshot does not hold it. */
+  isNew?: boolean;
   /** Git ignores it, so it is likely to be build output. */
   isIgnored?: boolean;
 }

@@ -35,6 +35,14 @@ describe.each(Object.entries(PLACES))("in %s", (_, place) => {
     expect([result.status, reviews, result.review.undone]).toEqual(["failed", 2, undefined]);
   });
 
+  test("so is one that rested on new code, while code that the check builds each time is no fault", async () => {
+    let reviews = 0;
+    const build = (dir: string) => write(dir, "dist/app.js", "built") ?? true;
+    const late = await runOn(place(), [writes("work")], (dir) => (++reviews === 1 && build(dir)) || has(dir, "dist"));
+    const built = await runSprint({ ...sprintOn(place(), [writes("work")], build), onFilesChanged: "fail" });
+    expect([late.status, built.status, built.review.undone]).toEqual(["failed", "passed", undefined]);
+  });
+
   test("a check that changes the files each time passes, and the review says what was undone", async () => {
     const result = await runOn(place(), [writes("bad")], fixes);
     expect(result).toMatchObject({ status: "passed", review: { undone: ["a.txt"] } });
@@ -51,10 +59,11 @@ describe.each(Object.entries(PLACES))("in %s", (_, place) => {
     expect(read(result.workDir, "review-01.md")).toContain("Make those changes to a.txt yourself");
   });
 
-  test("new files, and caches that the generator left too, are no cause for a second check", async () => {
+  test("new reports, and caches that the generator left too, are no cause for a second check", async () => {
     let reviews = 0;
     const caches = (dir: string) => ["__pycache__/a.pyc", "junit.xml"].map((path) => write(dir, path, `${reviews}`));
-    const judge = (dir: string) => [reviews++, caches(dir), write(dir, "out/report.txt", "1")].length > 0;
+    const judge = (dir: string) =>
+      [reviews++, caches(dir), write(dir, "out.txt", "1"), write(dir, "coverage/sorter.js", "1")].length > 0;
     const result = await runSprint({ ...sprintOn(place(), [caches], judge), onFilesChanged: "fail" });
     expect([result.status, reviews, result.review.undone]).toEqual(["passed", 1, undefined]);
   });

@@ -15,8 +15,15 @@ const CACHE_OR_REPORT = new RegExp(
   ].join("|"),
 );
 
-export function withoutCaches(files: readonly ChangedFile[]): ChangedFile[] {
-  return files.filter(({ path }) => !CACHE_OR_REPORT.test(path));
+/** A new file can be told from a report only by its name, so it counts only if it is code, in no tool's folder. */
+const CODE = /\.([cm]?[jt]sx?|vue|svelte|css|py|rb|php|go|rs|java|kt|swift|cs|c|cc|cpp|h|hpp|sh|sql|wasm)$/;
+const TOOL_OUTPUT = /(^|\/)(\.|(te?mp|target|venv)\/)|cache|coverage|report/i;
+
+/** Those that a verdict may have rested on. */
+export function judgedAmong(files: readonly ChangedFile[]): ChangedFile[] {
+  return files.filter(({ path, isNew, isIgnored }) =>
+    isNew ? CODE.test(path) && !TOOL_OUTPUT.test(path) && !isIgnored : !CACHE_OR_REPORT.test(path),
+  );
 }
 
 /** As a review records them. */

@@ -109,16 +109,18 @@ export class OutputFiles {
     return baseline === undefined ? undefined : this.#workspace.git?.describe(baseline, snapshot);
   }
 
-  /** Undoes what has changed since `prepareReview`, and resolves to those of the snapshot's own files that had. */
+  /** Undoes what has changed since `prepareReview`, and resolves to the files that had. */
   async undoReview(snapshot: string): Promise<ChangedFile[]> {
     const before = this.#stamps;
     if (!before) return this.#place(snapshot);
     const now = await this.#guarded("read", async () => stampsIn(this.outputDir));
     await this.#place(snapshot);
-    // A file that the restore did not write again is no part of the snapshot.
+    // A file that the restore left alone is none of that workspace's business.
     const restored = await this.#guarded("read", async () => stampsIn(this.outputDir));
-    const changed = [...before].filter(([path, stamp]) => stamp !== now.get(path));
-    return changed.filter(([path]) => restored.get(path) !== now.get(path)).map(([path]) => ({ path }));
+    const paths = [...new Set([...before.keys(), ...now.keys()])];
+    return paths
+      .filter((path) => before.get(path) !== now.get(path) && restored.get(path) !== now.get(path))
+      .map((path) => ({ path, isNew: !before.has(path) }));
   }
 
   /** The best attempt's files, except that a generation which broke or was aborted keeps its own. */

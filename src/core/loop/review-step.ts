@@ -6,7 +6,7 @@ import type { ChangedFile, ReviewItem } from "../roles.js";
 import { clip } from "../text.js";
 import { askEvaluator, reviewOf, unsettledItems } from "../verdict.js";
 import { hasAbandonedStep } from "./abandoned.js";
-import { failForChanges, pathsOf, withoutCaches } from "./changed-files.js";
+import { failForChanges, judgedAmong, pathsOf } from "./changed-files.js";
 import type { Run } from "./run.js";
 import { MAX_TEXT_LENGTH, runStep, StepBroke, type StepScope } from "./step.js";
 
@@ -90,13 +90,14 @@ async function judgeSnapshot(
       ({ status }, index) => status === "fail" && isRequired(criteria[index] as Criterion),
     );
     if (hasFailed || !answers.some(({ status }) => status === "pass")) return [];
-    return withoutCaches(await run.files.undoReview(snapshot));
+    return judgedAmong(await run.files.undoReview(snapshot));
   };
   const first = await judge(run, scope, criteria);
   if ((await changedUnder(first)).length === 0) return { answers: first, undone: [] };
 
   const answers = await judge(run, scope, criteria, true);
-  const changed = await changedUnder(answers);
+  // What is new each time is built by the check.
+  const changed = (await changedUnder(answers)).filter(({ isNew }) => !isNew);
   // A generator cannot be asked to write build output that differs with every build.
   const sources = pathsOf(changed.filter(({ isIgnored }) => !isIgnored));
   const fails = run.settings.onFilesChanged === "fail" && sources.length > 0;

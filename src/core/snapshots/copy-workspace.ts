@@ -2,7 +2,7 @@ import { chmodSync, mkdirSync, readlinkSync, type Stats, symlinkSync } from "nod
 import { join, posix } from "node:path";
 import { bytesOf, osPath, textOf } from "../bytes.js";
 import { errnoOf } from "../errors.js";
-import type { Reverting, Workspace } from "../roles.js";
+import type { ChangedFile, Reverting, Workspace } from "../roles.js";
 import { loadGitWorkspace } from "./git-snapshots.js";
 import { digestOfFile, EMPTY_SNAPSHOT, isGitSnapshot, type ManifestEntry, SnapshotStore } from "./store.js";
 import {
@@ -119,11 +119,12 @@ export function copyWorkspace(storeDir: string, { signal, isShared }: CopyOption
     for (const { path, mode } of files) chmodSync(osPath(root, path), mode);
   }
 
-  async function revert(snapshot: string, root: string, reverting?: Reverting): Promise<{ path: string }[]> {
+  async function revert(snapshot: string, root: string, reverting?: Reverting): Promise<ChangedFile[]> {
     const wanted = await entriesOf(snapshot);
     ensureDirectory(root);
     const access = new Access("write");
     let missing: ManifestEntry[];
+    let wrong: TreeEntry[];
     const modes = new Map<string, number>();
     try {
       const tree = listTree(root, { access });
@@ -137,7 +138,7 @@ export function copyWorkspace(storeDir: string, { signal, isShared }: CopyOption
       // Before anything is removed, so that a damaged store costs no more than it has already.
       await mapFiles(missing, async (entry) => entry.kind === "file" && store.verify(entry.digest));
 
-      const wrong = tree.filter((_, index) => !isRight[index]);
+      wrong = tree.filter((_, index) => !isRight[index]);
       const wrongPaths = new Set(wrong.map(({ path }) => path));
       const topOf = ({ path }: TreeEntry) => parentsOf(path).find((parent) => wrongPaths.has(parent)) ?? path;
       const toKeep = new Set((reverting ? await unsaved(root, wrong, reverting.saved) : []).map(topOf));
@@ -152,7 +153,11 @@ export function copyWorkspace(storeDir: string, { signal, isShared }: CopyOption
       const isRight = entry.kind !== "directory" || ((modes.get(entry.path) ?? 0) & PERMISSIONS) === entry.mode;
       if (!isRight) chmodSync(osPath(root, entry.path), entry.mode);
     }
-    return missing.filter(({ kind }) => kind !== "directory").map(({ path }) => ({ path }));
+    const added = wrong.filter(({ path, stats }) => stats.isFile() && !wanted.has(path));
+    return [
+      ...missing.filter(({ kind }) => kind !== "directory").map(({ path }) => ({ path })),
+      ...added.map(({ path }) => ({ path, isNew: true })),
+    ];
   }
 
   return {

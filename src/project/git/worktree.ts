@@ -149,7 +149,7 @@ export class Worktree implements Workspace {
       const status = await this.#look();
       const strays = this.#workIn(status);
       const untracked = new Set(status.untracked);
-      changed ??= strays.filter((path) => !untracked.has(path)).map((path) => ({ path }));
+      changed ??= strays.map((path) => ({ path, isNew: untracked.has(path) }));
       if (strays.length === 0 && this.tree === wanted && !this.#hasMoved(status)) return changed;
       await this.#options.stopApp();
       await this.save("attempts");

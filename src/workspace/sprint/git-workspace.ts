@@ -96,15 +96,17 @@ export class GitWorkspace implements Required<Workspace> {
       );
       const leaving = changes.filter(({ after }) => !after).map(({ path }) => path);
       const inTheWay = wrong.filter(({ isThere }) => isThere).map(({ path }) => path);
-      const displaced = [...inTheWay, ...this.#strays(disk, others, leaving, extras)];
-      if (displaced.length > 0) await setAside(displaced);
+      const strays = this.#strays(disk, others, leaving, extras);
+      const added = new Set(disk.walk(strays).flatMap(({ path, stats }) => (stats.isFile() ? path : [])));
+      if (inTheWay.length + strays.length > 0) await setAside([...inTheWay, ...strays]);
 
       const paths = wrong.map(({ path }) => path);
       await this.#write(disk, paths, extras);
       await this.#saveNotes({ modes: extras.modes });
-      // Only files that no commit holds can be ignored, and a restore of tracked files should not wait for the question.
-      const ignored = changes.length > 0 ? new Set() : await this.#ignoredAndUntracked(paths);
-      return paths.map((path) => ({ path, ...(ignored.has(path) && { isIgnored: true }) }));
+      const found = [...paths, ...added];
+      // Only the undoing of a review needs to know.
+      const ignored = changes.length > 0 ? new Set() : await this.#ignoredAndUntracked(found);
+      return found.map((path) => ({ path, isNew: added.has(path), isIgnored: ignored.has(path) }));
     });
   }
 
