@@ -4,11 +4,12 @@ import { fingerprintOf } from "../core/fingerprint.js";
 import type { Evaluator } from "../core/roles.js";
 import { aFunction, parseOptions } from "../core/validate.js";
 import { SchemaIndex } from "./json-schema/documents.js";
-import { usualFormats } from "./json-schema/formats.js";
+import { formatsFrom } from "./json-schema/formats.js";
 import { link } from "./json-schema/link.js";
 import { findProblems } from "./json-schema/problems.js";
 import { Validator } from "./json-schema/validator.js";
 import { isObject } from "./json-value.js";
+import { timeoutOption } from "./time-limit.js";
 import { valueCheck } from "./value-check.js";
 
 /** The options of `jsonSchema`. */
@@ -23,6 +24,8 @@ export interface JsonSchemaOptions {
   parse?: boolean;
   /** Keys that look like mistaken keywords but are meant to have no effect. Default: none. */
   ignoreKeywords?: string[];
+  /** A check that takes longer is an `error`. Default: 2 seconds, and 4 more for each million characters of output. */
+  timeoutMs?: number;
 }
 
 const aSchema = z
@@ -47,17 +50,8 @@ const optionsSchema = z.strictObject({
     .default(true),
   parse: z.boolean({ error: "use true or false" }).default(false),
   ignoreKeywords: z.array(z.string(), { error: "use a list of names" }).default([]),
+  timeoutMs: timeoutOption,
 });
-
-function formatsFrom(option: NonNullable<JsonSchemaOptions["formats"]>) {
-  if (option === false) return undefined;
-  const own = Object.entries(option).map(([name, format]) => [
-    name,
-    // `search` keeps no state between calls, as a global RegExp's `test` does; and a promise is not a yes.
-    (text: string) => (format instanceof RegExp ? text.search(format) >= 0 : format(text) === true),
-  ]);
-  return { ...usualFormats(), ...Object.fromEntries(own) };
-}
 
 /**
  * Passes an output that fits a JSON Schema. Throws `INVALID_OPTIONS` at once for a schema that is invalid, or that
@@ -68,14 +62,26 @@ export function jsonSchema<Output = unknown>(
   options: JsonSchemaOptions = {},
 ): Evaluator<Output> {
   parseOptions("jsonSchema", aSchema, schema, "schema");
-  const { draft, schemas, formats, parse, ignoreKeywords } = parseOptions("jsonSchema", optionsSchema, options);
+  const { draft, schemas, formats, parse, ignoreKeywords, timeoutMs } = parseOptions(
+    "jsonSchema",
+    optionsSchema,
+    options,
+  );
   try {
     const knownFormats = formatsFrom(formats);
     const index = new SchemaIndex(schema, schemas, draft);
     const linked = link(index, { formats: knownFormats, ignoreKeywords });
-    const validator = new Validator(linked, knownFormats);
-    const fingerprint = fingerprintOf({ jsonSchema: schema, schemas, draft, formats, parse });
-    return valueCheck(fingerprint, parse, (value) => findProblems(validator, value));
+    let validator = new Validator(linked, knownFormats);
+    return valueCheck({
+      fingerprint: fingerprintOf({ jsonSchema: schema, schemas, draft, formats, parse }),
+      parse,
+      timeoutMs,
+      findProblems: (value, announce) => findProblems(validator, value, announce),
+      // ajv compiles parts of a schema as it needs them, and may have been in the midst of one.
+      onInterrupted: () => {
+        validator = new Validator(linked, knownFormats);
+      },
+    });
   } catch (cause) {
     throw new HarnessError("INVALID_OPTIONS", `jsonSchema: ${messageOf(cause)}`, { cause });
   }

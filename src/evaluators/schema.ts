@@ -4,19 +4,25 @@ import { fingerprintOf } from "../core/fingerprint.js";
 import type { Evaluator } from "../core/roles.js";
 import { parseOptions } from "../core/validate.js";
 import { describePath, preview } from "./json-value.js";
+import { timeoutOption } from "./time-limit.js";
 import { valueCheck } from "./value-check.js";
 
 /** The options of `schema`. */
 export interface SchemaOptions {
   /** Read a string output as JSON text first. Default: false. */
   parse?: boolean;
+  /** A check of patterns that takes longer is an `error`. Default: 2 seconds, and 4 more for each million characters. */
+  timeoutMs?: number;
 }
 
 const standardSchema = z.custom<StandardSchemaV1>(
   (value) => typeof (value as StandardSchemaV1 | undefined)?.["~standard"]?.validate === "function",
   { error: "use a zod schema or another Standard Schema, or give a JSON Schema to jsonSchema()" },
 );
-const optionsSchema = z.strictObject({ parse: z.boolean({ error: "use true or false" }).default(false) });
+const optionsSchema = z.strictObject({
+  parse: z.boolean({ error: "use true or false" }).default(false),
+  timeoutMs: timeoutOption,
+});
 
 function describeIssue(issue: StandardSchemaV1.Issue, value: unknown): string {
   const path = (issue.path ?? []).map((step) => (typeof step === "object" ? step.key : step));
@@ -44,16 +50,32 @@ function shapeOf(standard: StandardSchemaV1): unknown {
   }
 }
 
+/** The patterns that the schema's author wrote. Those that come with a `format` are the library's own. */
+function ownPatternsIn(shape: unknown): string[] {
+  if (typeof shape !== "object" || shape === null) return [];
+  const { pattern, format } = shape as Record<string, unknown>;
+  const own = typeof pattern === "string" && format === undefined ? [`/${pattern}/`] : [];
+  return [...own, ...Object.values(shape).flatMap(ownPatternsIn)];
+}
+
 /** Passes an output that a zod schema, or any Standard Schema, accepts. A validator that throws is an `error`. */
 export function schema<Output = unknown>(standard: StandardSchemaV1, options: SchemaOptions = {}): Evaluator<Output> {
   parseOptions("schema", standardSchema, standard, "schema");
-  const { parse } = parseOptions("schema", optionsSchema, options);
-  return valueCheck(fingerprintOf({ schema: shapeOf(standard), parse }), parse, async (value) => {
-    const { issues } = await standard["~standard"].validate(value);
-    if (!issues) return [];
-    // A failure with no issues in it is still a failure.
-    return (issues.length > 0 ? issues : [{ message: "the schema rejects it" }]).map((issue) =>
-      describeIssue(issue, value),
-    );
+  const { parse, timeoutMs } = parseOptions("schema", optionsSchema, options);
+  const shape = shapeOf(standard);
+  const patterns = ownPatternsIn(shape);
+  return valueCheck({
+    fingerprint: fingerprintOf({ schema: shape, parse }),
+    parse,
+    timeoutMs,
+    findProblems: (value, announce) => {
+      if (patterns.length > 0) announce(() => `validating with the patterns ${patterns.join(", ")}`, Infinity);
+      return Promise.resolve(standard["~standard"].validate(value)).then(({ issues }) => {
+        if (!issues) return [];
+        // A failure with no issues in it is still a failure.
+        const reasons = issues.length > 0 ? issues : [{ message: "the schema rejects it" }];
+        return reasons.map((issue) => describeIssue(issue, value));
+      });
+    },
   });
 }

@@ -1,6 +1,7 @@
 import { domainToASCII } from "node:url";
 import type { Format } from "ajv";
 import { fullFormats } from "ajv-formats/dist/formats.js";
+import { stepsOf } from "../time-limit.js";
 
 const integers = (min: number, limit: number): Format => ({
   type: "number",
@@ -21,7 +22,7 @@ const uuid = (version: number) =>
   new RegExp(`^[\\da-f]{8}-[\\da-f]{4}-${version}[\\da-f]{3}-[89ab][\\da-f]{3}-[\\da-f]{12}$`, "i");
 
 /** Those of ajv-formats, the standard ones that it lacks, and what zod, Pydantic, schemars and OpenAPI tools write. */
-export function usualFormats(): Record<string, Format> {
+function usualFormats(): Record<string, Format> {
   return {
     ...fullFormats,
     iri: international("uri", anyLetter),
@@ -38,4 +39,39 @@ export function usualFormats(): Record<string, Format> {
     jwt: /^[\w-]+\.[\w-]+\.[\w-]*$/,
     path: /^[^\0]+$/,
   };
+}
+
+/** A test of a string, and the most steps that it could take on one of a given length. */
+export interface TextTest {
+  test: (text: string) => boolean;
+  maxSteps: (length: number) => number;
+}
+
+/** A format of strings, or one that ajv is given as it is. */
+export type KnownFormat = TextTest | { asIs: Format };
+
+function usual(format: Format): KnownFormat {
+  const isDefinition = typeof format === "object" && !(format instanceof RegExp);
+  if (format === true || (isDefinition && format.type === "number")) return { asIs: format };
+  const check = (isDefinition ? format.validate : format) as RegExp | TextTest["test"];
+  // Some of their patterns are slow on a long string, and none is exponential.
+  return { test: check instanceof RegExp ? (text) => check.test(text) : check, maxSteps: (length) => length ** 3 };
+}
+
+function own(format: RegExp | TextTest["test"]): KnownFormat {
+  // `search` keeps no state between calls, as a global RegExp's `test` does; and a promise is not a yes.
+  return format instanceof RegExp
+    ? { test: (text) => text.search(format) >= 0, maxSteps: stepsOf(format) }
+    : { test: (text) => format(text) === true, maxSteps: () => Infinity };
+}
+
+/** The formats that the `formats` option asks for. Undefined where none is checked. */
+export function formatsFrom(
+  option: boolean | Record<string, RegExp | TextTest["test"]>,
+): Record<string, KnownFormat> | undefined {
+  if (option === false) return undefined;
+  return Object.fromEntries([
+    ...Object.entries(usualFormats()).map(([name, format]) => [name, usual(format)]),
+    ...Object.entries(option).map(([name, format]) => [name, own(format)]),
+  ]);
 }

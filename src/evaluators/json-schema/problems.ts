@@ -1,6 +1,7 @@
 import type { ErrorObject } from "ajv";
 import { clip, plural } from "../../core/text.js";
 import { describePath, type Path, preview } from "../json-value.js";
+import type { Announce } from "../time-limit.js";
 import type { Schema, SchemaObject } from "./keywords.js";
 import { firstRepeat, type Validator } from "./validator.js";
 
@@ -167,8 +168,8 @@ function problemsOf(search: Search, against: Schema, value: unknown, path: Path)
 }
 
 /** One line for each problem: the path, what was expected and what was found. Empty only if the value fits. */
-export function findProblems(validator: Validator, value: unknown): string[] {
-  validator.forget();
+export function findProblems(validator: Validator, value: unknown, announce: Announce): string[] {
+  validator.begin(announce);
   if (validator.fits(validator.root, value)) return [];
   const lines = problemsOf({ validator, explained: new Map() }, validator.root, value, []).map(
     ({ path, expected, found }) => `${describePath(path)}: expected ${clip(expected, MAX_LINE_LENGTH)}, found ${found}`,

@@ -1,6 +1,8 @@
-import { Ajv, type ErrorObject, type Format, type FuncKeywordDefinition } from "ajv";
+import { Ajv, type ErrorObject, type FuncKeywordDefinition } from "ajv";
 import { fingerprintOf } from "../../core/fingerprint.js";
-import { isObject } from "../json-value.js";
+import { isObject, preview } from "../json-value.js";
+import { type Announce, stepsOf } from "../time-limit.js";
+import type { KnownFormat, TextTest } from "./formats.js";
 import type { Schema, SchemaObject } from "./keywords.js";
 import { type LinkedSchema, toRegExp } from "./link.js";
 
@@ -49,8 +51,9 @@ export class Validator {
   readonly #targets: Map<string, Schema>;
   readonly #ajv: Ajv;
   #verdicts = new WeakMap<object, Map<Schema, boolean>>();
+  #announce: Announce = () => {};
 
-  constructor({ root, targets }: LinkedSchema, formats: Record<string, Format> | undefined) {
+  constructor({ root, targets }: LinkedSchema, formats: Record<string, KnownFormat> | undefined) {
     this.root = root;
     this.#targets = targets;
     this.#ajv = new Ajv({
@@ -62,8 +65,16 @@ export class Validator {
       meta: false,
       validateSchema: false,
       logger: false,
-      formats,
-      code: { process: appendErrorsInPlace, regExp: Object.assign((source: string) => toRegExp(source), { code: "" }) },
+      formats: Object.fromEntries(
+        Object.entries(formats ?? {}).map(([name, format]) => [
+          name,
+          "asIs" in format ? format.asIs : this.#announced(`the format "${name}"`, format),
+        ]),
+      ),
+      code: {
+        process: appendErrorsInPlace,
+        regExp: Object.assign((source: string) => this.#pattern(source), { code: "" }),
+      },
     });
     for (const definition of this.#ownKeywords()) {
       this.#ajv.removeKeyword(definition.keyword as string).addKeyword({ ...definition, errors: false });
@@ -73,8 +84,23 @@ export class Validator {
   }
 
   /** Call it before each new value: a caller may have changed an object since it was last seen. */
-  forget(): void {
+  begin(announce: Announce): void {
     this.#verdicts = new WeakMap();
+    this.#announce = announce;
+  }
+
+  #announced(name: string, { test, maxSteps }: TextTest): TextTest["test"] {
+    return (text) => {
+      this.#announce(() => `matching ${name} against ${preview(text)}`, maxSteps(text.length));
+      return test(text);
+    };
+  }
+
+  /** ajv tells patterns apart by their `toString`. */
+  #pattern(source: string): { test: TextTest["test"]; toString: () => string } {
+    const pattern = toRegExp(source);
+    const matcher = { test: (text: string) => pattern.test(text), maxSteps: stepsOf(pattern) };
+    return { test: this.#announced(`the pattern /${source}/`, matcher), toString: () => String(pattern) };
   }
 
   errors(schema: Schema, value: unknown): ErrorObject[] | undefined {
@@ -107,11 +133,19 @@ export class Validator {
     for (const each of applied) {
       if (!isObject(each)) continue;
       if (each !== schema && rest in each) return [];
-      const evaluates = Array.isArray(value) ? this.#itemsOf(each) : propertiesOf(each);
+      const evaluates = Array.isArray(value) ? this.#itemsOf(each) : this.#propertiesOf(each);
       left = left.filter(([key, part]) => !evaluates(key, part));
       for (const next of this.#appliedInPlace(each, value)) applied.add(next);
     }
     return left;
+  }
+
+  #propertiesOf({ properties, patternProperties, additionalProperties }: SchemaObject) {
+    const patterns = Object.keys(patternProperties ?? {}).map((source) => this.#pattern(source));
+    return (name: string | number): boolean =>
+      additionalProperties !== undefined ||
+      Object.hasOwn(properties ?? {}, name) ||
+      patterns.some((pattern) => pattern.test(String(name)));
   }
 
   #itemsOf({ items, additionalItems, contains, containsEvaluates }: SchemaObject) {
@@ -160,12 +194,4 @@ export class Validator {
       { keyword: "unevaluatedItems", type: "array", compile: unevaluated },
     ];
   }
-}
-
-function propertiesOf({ properties, patternProperties, additionalProperties }: SchemaObject) {
-  const patterns = Object.keys(patternProperties ?? {}).map(toRegExp);
-  return (name: string | number): boolean =>
-    additionalProperties !== undefined ||
-    Object.hasOwn(properties ?? {}, name) ||
-    patterns.some((pattern) => pattern.test(String(name)));
 }
