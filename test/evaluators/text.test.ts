@@ -12,11 +12,16 @@ test("says what is missing, what is not allowed and where, and what would pass",
     status: "fail",
     evidence: [
       'The text does not contain "14 days".',
-      "The text does not contain a match for /\\bEUR \\d+/.",
+      "The text does not contain wording that fits the regular expression /\\bEUR \\d+/.",
       'Not allowed: "Risk-Free" on line 2, in "Hello. It is Risk-Free.".',
-      "The text has 5 words; the least is 6.",
+      "The text has 4 words; the least is 6.",
     ].join("\n"),
-    fix: 'Add "14 days". Add a match for /\\bEUR \\d+/. Remove "risk-free". Add at least 1 word.',
+    fix: [
+      'Add "14 days", anywhere that a reader sees it.',
+      "Add wording that fits the regular expression /\\bEUR \\d+/, anywhere that a reader sees it.",
+      'Remove or reword "Risk-Free" on line 2.',
+      "Add at least 2 words.",
+    ].join(" "),
   });
   expect(await statusOf(rules, "Cancel within 14 days for EUR 5.")).toBe("pass");
 });
