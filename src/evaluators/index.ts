@@ -6,6 +6,7 @@ export { type JUnitOptions, junit } from "./junit.js";
 export { type ModelJudgeOptions, modelJudge } from "./model-judge.js";
 export { type JUnitCase, type JUnitReport, readJUnit } from "./read-junit.js";
 export { type SchemaOptions, schema } from "./schema.js";
+export type { PhraseOptions } from "./text/phrase.js";
 export { type TextOptions, text } from "./text.js";
 export { webDesignRubric } from "./web-design-rubric.js";
 export { type YesNoJudgeOptions, yesNoJudge } from "./yes-no-judge.js";
