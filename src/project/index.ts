@@ -2,6 +2,8 @@ export { readFeatureList } from "./list/feature-list.js";
 export { generatorPlanner, modelPlanner, type PlannerOptions } from "./planning/planners.js";
 export { readProject } from "./read-project.js";
 export { runProject } from "./run-project.js";
+export type { TaskFile } from "./task-file/contract.js";
+export { type ReadTaskOptions, readTask } from "./task-file/read-task.js";
 export type {
   Feature,
   InitOptions,

@@ -1,13 +1,6 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join, parse, resolve } from "node:path";
-import {
-  readSprint,
-  runSprint,
-  SprintContract,
-  type SprintEvent,
-  type SprintOptions,
-  type SprintResult,
-} from "../../core/index.js";
+import { readSprint, runSprint, type SprintEvent, type SprintOptions, type SprintResult } from "../../core/index.js";
 import { formatStatus, readStatus } from "../../observe/index.js";
 import { CONFIG_NAMES, firstThatExists, isConfig, loadConfig } from "../config.js";
 import { attemptLimitsOf, capsOf, policyOf, type WorkFlags } from "../flags.js";
@@ -59,15 +52,13 @@ async function fromConfig(file: string, flags: WorkFlags): Promise<Options> {
 
 async function fromTask(file: string, flags: WorkFlags): Promise<Options> {
   const [{ readTask }, { assertKey, rolesFrom }] = await Promise.all([
-    import("../task-file/read-task.js"),
+    import("../../project/index.js"),
     import("../roles/roles.js"),
   ]);
-  const { contract, notices } = await readTask(file);
-  const [problem] = SprintContract.safeParse(contract).error?.issues ?? [];
-  if (problem) throw new Misuse(`${file}: the criteria cannot be used: ${problem.message}.`);
-  const { lines, ...roles } = rolesFrom(flags);
   const workDir = flags.dir ?? defaultWorkDir(file);
   const earlier = await readSprint(workDir).catch(() => undefined);
+  const { contract, notices } = await readTask(file, { stored: earlier?.purged ? undefined : earlier?.contract });
+  const { lines, ...roles } = rolesFrom(flags);
   if (earlier?.status !== "passed" && earlier?.status !== "accepted") assertKey(flags);
 
   const { criteria, constraints = [] } = contract;

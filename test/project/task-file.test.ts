@@ -1,8 +1,9 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { check, runSprint } from "harness-kit";
+import { readTask } from "harness-kit/project";
 import { describe, expect, test } from "vitest";
-import { parseTask, readTask } from "../../src/cli/task-file/read-task.js";
+import { parseTask } from "../../src/project/task-file/parse-task.js";
 import { tempDir } from "../support/temp.js";
 
 const CLEAN = {

@@ -1,6 +1,16 @@
 /** What a heading or a label opens. `context` is shown to the generator under its own heading, and not checked. */
 export type SectionKind = "objective" | "criteria" | "optional" | "constraints" | "context";
 
+/** The names that a format gives its sections. Undefined for any other name. */
+export type Vocabulary = (name: string) => SectionKind | undefined;
+
+export interface Label {
+  name: string;
+  kind: SectionKind;
+  /** What follows the colon. */
+  rest: string;
+}
+
 const NAMES: Record<SectionKind, RegExp> = {
   objective: /^(the )?(objectives?|goals?|task|brief|description|summary|overview|purpose)$/,
   optional: /^(optional( criteria| requirements)?|nice to haves?|stretch goals?|bonus)$/,
@@ -9,6 +19,9 @@ const NAMES: Record<SectionKind, RegExp> = {
   constraints: /^(constraints?|restrictions)$/,
   context: /^(notes?|context|background|hints?|tips?|examples?|references?|links|out of scope|non goals?)$/,
 };
+
+export const holdsItems = (kind?: SectionKind): boolean =>
+  kind === "criteria" || kind === "optional" || kind === "constraints";
 
 /** Whatever its case, numbering, emoji or closing punctuation. */
 export function kindOf(name: string): SectionKind | undefined {
@@ -25,8 +38,8 @@ export function kindOf(name: string): SectionKind | undefined {
 }
 
 /** Splits "Objective: write a poem", bold or not, into a known name and what follows it. */
-export function splitLabel(text: string): { name: string; kind: SectionKind; rest: string } | undefined {
+export function splitLabel(text: string, vocabulary: Vocabulary = kindOf): Label | undefined {
   const [, name = "", rest = ""] = /^([^:：]{1,60})(?:[:：](?:[*_]{1,3}(?=\s|$))?(.*))?$/.exec(text.trim()) ?? [];
-  const kind = kindOf(name);
+  const kind = vocabulary(name);
   return kind && { name: name.replace(/[*_]/g, "").trim(), kind, rest: rest.trim() };
 }

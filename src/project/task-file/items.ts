@@ -1,6 +1,6 @@
 import type { ListItem, Nodes } from "mdast";
 import { toString as plainText } from "mdast-util-to-string";
-import { parse } from "./tidy.js";
+import { parse, positionOf } from "./markdown.js";
 
 /** One list item or table row. */
 export interface Item {
@@ -16,7 +16,7 @@ const TABLE_RULE = /^\s*\|?(\s*:?-+:?\s*\|)+(\s*:?-+:?\s*)?$/;
 
 /** The words of inline Markdown. Code, link targets and stars that are part of a word (a glob, 2*3*4) are kept. */
 export function wordsOf(node: Nodes, source: string): string {
-  const { start, end } = node.position as NonNullable<Nodes["position"]>;
+  const { start, end } = positionOf(node);
   const [from = 0, to = 0] = [start.offset, end.offset];
   const inner = () => ("children" in node ? node.children.map((child) => wordsOf(child, source)).join("") : "");
   switch (node.type) {

@@ -1,18 +1,10 @@
-import type { Nodes, RootContent } from "mdast";
-import { type Item, itemOf, tableOf, wordsOf } from "./items.js";
-import { kindOf, type SectionKind, splitLabel } from "./sections.js";
-import { type Line, parse, tidy } from "./tidy.js";
-
-/** A paragraph, list, table or code block. */
-export interface Block {
-  node: RootContent;
-  line: number;
-  typed: string;
-  /** Of a paragraph, or of the lines above a table. */
-  words: string;
-  /** Of a list or a table. */
-  items?: Item[];
-}
+import { type Block, blockOf, linesOf, unquoted } from "./blocks.js";
+import { LABEL_DEPTH } from "./document.js";
+import { wordsOf } from "./items.js";
+import { markdownLines } from "./lines.js";
+import { parse } from "./markdown.js";
+import { holdsItems, kindOf, type SectionKind, splitLabel } from "./names.js";
+import type { Source } from "./source.js";
 
 /** A heading and what follows it, up to the next heading. */
 export interface Section {
@@ -28,31 +20,9 @@ export interface Section {
   blocks: Block[];
 }
 
-const LABEL_DEPTH = 7;
-
-export const holdsItems = (kind?: SectionKind): boolean =>
-  kind === "criteria" || kind === "optional" || kind === "constraints";
-
-function linesOf(node: Nodes, lines: Line[]): Line[] {
-  const { start, end } = node.position as NonNullable<Nodes["position"]>;
-  return lines.slice(start.line - 1, end.line);
-}
-
-function blockOf(node: RootContent, lines: Line[], source: string): Block {
-  const own = linesOf(node, lines);
-  const block = { node, line: own[0]?.number ?? 0, typed: own.map(({ typed }) => typed).join("\n"), words: "" };
-  if (node.type === "list") return { ...block, items: node.children.map((item) => itemOf(item, source)) };
-  if (node.type !== "paragraph") return block;
-  const table = tableOf(own.map(({ text }) => text));
-  return table ? { ...block, words: table.lead, items: table.rows } : { ...block, words: wordsOf(node, source) };
-}
-
-const unquoted = (node: RootContent): RootContent[] =>
-  node.type === "blockquote" ? node.children.flatMap(unquoted) : [node];
-
-/** The sections of a task file, and the text that their nodes point into. */
-export function outline(text: string): { sections: Section[]; source: string } {
-  const lines = tidy(text);
+/** The sections of a free-form task file, and the text that their nodes point into. */
+export function outline(file: Source): { sections: Section[]; source: string } {
+  const lines = markdownLines(file, kindOf);
   const source = lines.map((line) => line.text).join("\n");
   const sections: Section[] = [{ name: "", line: 1, typedHeading: "", isLabel: false, path: [], blocks: [] }];
   let open: { depth: number; section: Section }[] = [];

@@ -1,23 +1,14 @@
-import { readFile, stat } from "node:fs/promises";
-import type { Criterion, SprintContract } from "../../core/index.js";
-import { Misuse } from "../misuse.js";
+import { type Block, negates } from "./blocks.js";
+import { contractOf, type TaskFile, uncheckedLine, uncheckedList } from "./contract.js";
 import { type Item, joined, withDetail } from "./items.js";
-import { type Block, holdsItems, outline, type Section } from "./outline.js";
-import { splitLabel } from "./sections.js";
+import { quoted, refusal } from "./markdown.js";
+import { holdsItems, splitLabel } from "./names.js";
+import { outline, type Section } from "./outline.js";
+import type { Source } from "./source.js";
 
-const MAX_BYTES = 200_000;
-const ID_PREFIX = /^(`+) ?(.+?) ?\1: (.+)$/s;
-const REMARKS = /\s*[([](?:(optional)|(?:(optional); )?score ([\d.e-]+) or more)[)\]]\.?$/i;
 const OPTIONAL_PREFIX = /^(?:[([]optional[)\]]:?|optional:)\s+/i;
 const SIGN_OFF = /^((many )?thanks|thank you|cheers|good luck)( in advance| a lot| very much)?\P{L}*$/iu;
 
-export interface TaskFile {
-  contract: SprintContract;
-  /** What was read in a way that its writer might not expect. */
-  notices: string[];
-}
-
-const quoted = (text: string): string => JSON.stringify(text.length > 60 ? `${text.slice(0, 60)}…` : text);
 const isLeadIn = ({ words }: Block, next?: Block): boolean => /[:：]$/.test(words) && next?.items !== undefined;
 
 /** With no heading that says so, the criteria are the only list. */
@@ -34,19 +25,18 @@ function markCriteria(sections: Section[], notices: string[]): Section[] {
     );
   const [run, ...others] = runs;
   const fix = 'Put a heading "## Criteria" above a list of what must be true.';
-  if (!run) throw new Misuse(`There are no criteria. ${fix}`);
+  if (!run) throw refusal(`There are no criteria. ${fix}`);
   if (others.length > 0) {
     const places = runs.slice(0, 5).map(({ line }) => line);
-    throw new Misuse(`There are lists at lines ${places.join(", ")}, and no heading says which are criteria. ${fix}`);
+    throw refusal(`There are lists at lines ${places.join(", ")}, and no heading says which are criteria. ${fix}`);
   }
   if (run.items.some((item) => splitLabel(joined(item))?.kind === "criteria")) {
-    throw new Misuse(`The list at line ${run.line} has the criteria as one of its items. ${fix}`);
+    throw refusal(`The list at line ${run.line} has the criteria as one of its items. ${fix}`);
   }
   notices.push(`No heading says "Criteria", so the list at line ${run.line} is taken as the criteria.`);
   const { section, start, blocks } = run;
   const lead = section.blocks[start - 1];
-  // The line above can turn the meaning round, as in "It must never:".
-  const path = lead && /\b(not|never|no|none|avoid)\b.*:$|n['’]t\b.*:$/i.test(lead.words) ? [lead.words] : [];
+  const path = lead && negates(lead.words) ? [lead.words] : [];
   const rest = { ...section, blocks: section.blocks.filter((block) => !blocks.includes(block)) };
   return [...sections.map((one) => (one === section ? rest : one)), { ...section, kind: "criteria", path, blocks }];
 }
@@ -79,45 +69,23 @@ function itemsOf(section: Section, source: string, context: string[], notices: s
     else if (node.type === "code" && last) items[items.length - 1] = withDetail(last, node, source);
     else if (isLeadIn(block, blocks[index + 1]) || (/^\*\*[^*]+\*\*$/.test(block.typed) && blocks[index + 1]?.items)) {
       if (section.isLabel && last) {
-        throw new Misuse(`${place} could start a new section or more of the same. Make it a heading, or remove it.`);
+        throw refusal(`${place} could start a new section or more of the same. Make it a heading, or remove it.`);
       }
       lead =
         /\b(following|these|below)\b/i.test(words) && !/\b(not|never|no|none|one|any)\b/i.test(words) ? [] : [words];
     } else if (!hasList && node.type === "paragraph" && !isAfterRule) {
       if (block.typed.trim().includes("\n")) {
-        throw new Misuse(`${place} starts lines that could be one item or several. Begin each item with "- ".`);
+        throw refusal(`${place} starts lines that could be one item or several. Begin each item with "- ".`);
       }
       add({ text: words, detail: "" });
     } else if (last && !isAfterRule) {
-      throw new Misuse(`${place} is not in the list. Begin it with "- " to include it, or move it under "## Notes".`);
+      throw refusal(`${place} is not in the list. Begin it with "- " to include it, or move it under "## Notes".`);
     } else {
       context.push(block.typed);
-      notices.push(`Line ${line} is not a list item, so it goes to the generator and is not checked.`);
+      notices.push(uncheckedLine(line));
     }
   });
   return items;
-}
-
-function criteriaOf(items: Item[]): Criterion[] {
-  const ids = items.map(({ id, text }) => id ?? ID_PREFIX.exec(text)?.[2]);
-  const given = ids.filter((id) => id !== undefined);
-  // "`parse()`: returns null" twice is a subject, not an id.
-  const usesIds = new Set(given).size === given.length && given.length * 2 > ids.length;
-  const taken = new Set(usesIds ? given : []);
-  return items.map((item, index) => {
-    const own = usesIds ? ids[index] : undefined;
-    const text = own !== undefined && item.id === undefined ? (ID_PREFIX.exec(item.text)?.[3] as string) : item.text;
-    if (/^~~.*~~$/.test(text)) throw new Misuse(`${quoted(text)} is struck out. Delete it, or remove the ~~.`);
-    const [, optional, scoredOptional, score] = REMARKS.exec(text) ?? [];
-    let id = own ?? `c${index + 1}`;
-    while (own === undefined && taken.has(id)) id += "b";
-    return {
-      id,
-      description: joined({ ...item, text: text.replace(REMARKS, "") }),
-      ...((item.isOptional || optional || scoredOptional) && { required: false }),
-      ...(score !== undefined && { minScore: Number(score) }),
-    };
-  });
 }
 
 function proseOf({ kind, name, typedHeading, blocks }: Section, isTitle: boolean): string[] {
@@ -131,10 +99,13 @@ function proseOf({ kind, name, typedHeading, blocks }: Section, isTitle: boolean
   return isTitle ? [name, ...body] : body.length > 0 ? [typedHeading, ...body] : [];
 }
 
-/** Reads the text of a task.md. Throws `Misuse` rather than guess at what is a criterion. */
-export function parseTask(text: string): TaskFile {
+/**
+ * Reads a task in no known format, and refuses rather than guess at what is a criterion. Release 0.1.0 read every file
+ * this way, and `readTask` knows a sprint that it began by getting the same contract from here: keep the result as it is.
+ */
+export function readFreeForm(file: Source): TaskFile {
   const notices: string[] = [];
-  const { sections: found, source } = outline(text);
+  const { sections: found, source } = outline(file);
   const sections = found.some(({ kind }) => kind === "criteria") ? found : markCriteria(found, notices);
   const [prose, context, criteria, constraints]: [string[], string[], Item[], Item[]] = [[], [], [], []];
 
@@ -152,32 +123,11 @@ export function parseTask(text: string): TaskFile {
     }
     prose.push(...proseOf(section, index === 1 && !kind && sections[0]?.blocks.length === 0));
     const list = blocks.find(({ items }) => items);
-    if (list) {
-      const under = name && `, under ${quoted(name)},`;
-      notices.push(`The list at line ${list.line}${under} goes to the generator and is not checked.`);
-    }
+    if (list) notices.push(uncheckedList(list.line, name));
   });
 
   const objective = prose.filter(Boolean).join("\n\n").trim();
-  if (criteria.length === 0) throw new Misuse('The criteria are empty. List what must be true, each after "- ".');
-  if (objective === "") throw new Misuse("There is no objective. Say what is to be made, above the criteria.");
-  const contract = {
-    objective: [objective, ...context].join("\n\n"),
-    criteria: criteriaOf(criteria),
-    ...(constraints.length > 0 && { constraints: constraints.map(joined) }),
-  };
-  return { contract, notices };
-}
-
-export async function readTask(path: string): Promise<TaskFile> {
-  try {
-    if ((await stat(path)).size > MAX_BYTES) {
-      throw new Misuse(`It is over ${MAX_BYTES / 1000} KB. Keep source material in files of its own.`);
-    }
-    const text = new TextDecoder().decode(await readFile(path));
-    if (/[\0\ufffd]/.test(text)) throw new Misuse("It is not UTF-8 text. Save it as UTF-8.");
-    return parseTask(text);
-  } catch (error) {
-    throw error instanceof Misuse ? new Misuse(`${path}: ${error.message}`) : error;
-  }
+  if (criteria.length === 0) throw refusal('The criteria are empty. List what must be true, each after "- ".');
+  if (objective === "") throw refusal("There is no objective. Say what is to be made, above the criteria.");
+  return { contract: contractOf([objective, ...context].join("\n\n"), criteria, constraints), notices };
 }

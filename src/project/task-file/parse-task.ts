@@ -1,0 +1,43 @@
+import { SprintContract } from "../../core/contract.js";
+import { HarnessError } from "../../core/errors.js";
+import { fingerprintOf } from "../../core/fingerprint.js";
+import type { TaskFile } from "./contract.js";
+import { readFreeForm } from "./free-form.js";
+import { refusal } from "./markdown.js";
+import { readPlan } from "./plan.js";
+import { type Source, sourceOf } from "./source.js";
+import { readSpec } from "./spec.js";
+
+const RESUMED =
+  "This work began under an earlier reading of the same file, so it keeps its stored contract, with the criteria " +
+  "that it had then. To have the file read anew, use a new work directory.";
+
+const isSame = (a: SprintContract, b: SprintContract): boolean => fingerprintOf(a) === fingerprintOf(b);
+
+function attempt(read: (source: Source) => TaskFile, source: Source): TaskFile | HarnessError {
+  try {
+    return read(source);
+  } catch (error) {
+    if (error instanceof HarnessError) return error;
+    throw error;
+  }
+}
+
+function readAnyFormat(source: Source): TaskFile {
+  const task = readSpec(source) ?? readPlan(source) ?? readFreeForm(source);
+  const [problem] = SprintContract.safeParse(task.contract).error?.issues ?? [];
+  if (problem) throw refusal(`The ${String(problem.path[0])} cannot be used: ${problem.message}.`);
+  return task;
+}
+
+/** Reads the text of a task file. `stored` is kept if an earlier release made it from this same text. */
+export function parseTask(text: string, stored?: SprintContract): TaskFile {
+  const source = sourceOf(text);
+  const task = attempt(readAnyFormat, source);
+  if (stored && !("contract" in task && isSame(task.contract, stored))) {
+    const earlier = attempt(readFreeForm, source);
+    if ("contract" in earlier && isSame(earlier.contract, stored)) return { contract: stored, notices: [RESUMED] };
+  }
+  if (task instanceof HarnessError) throw task;
+  return task;
+}
