@@ -1,21 +1,31 @@
 import type { Node } from "jsonc-parser";
 import { show } from "../../core/validate.js";
 import type { Feature } from "../types.js";
-import { meansPassing } from "./status.js";
+import { meansPassing, meansSkipped } from "./status.js";
 
 /** Throws `INVALID_FILE`, naming the line and column of `node`. */
 export type Refuse = (node: { offset: number }, problem: string) => never;
 
+/** Where a feature's status is written, and as what. `prefix` is the new key, for a feature that has none yet. */
+export interface Slot {
+  offset: number;
+  length: number;
+  prefix: string;
+  passing: string;
+  failing: string;
+}
+
 /** A feature as the file has it, before its id is made unique and its dependencies are looked up. */
 export interface Entry {
-  node: Node;
+  offset: number;
   fields: Omit<Feature, "id" | "dependsOn">;
   id?: string;
   /** What else a dependency may call it. */
   names: string[];
   needs: string[];
-  /** The value to rewrite, if it has one. */
-  status?: Node;
+  /** The steps that go into its key. Projects have stored keys from before details and subtasks were steps. */
+  keySteps: string[];
+  slot: Slot;
 }
 
 const STEP_KEYS = [
@@ -53,6 +63,29 @@ export function statusOf(properties: Map<string, Node>): Node | undefined {
   return properties.get("passes") ?? properties.get("status") ?? flag;
 }
 
+function skippedOf(properties: Map<string, Node>): Feature["skipped"] {
+  const status = properties.get("status");
+  return status?.type === "string" ? meansSkipped(status.value) : undefined;
+}
+
+/** What Task Master says of a task besides its description. */
+function detailsOf(properties: Map<string, Node>): string[] {
+  return [
+    ...textsOf(properties.get("details")).map((text) => `Details: ${text}`),
+    ...textsOf(properties.get("teststrategy")).map((text) => `Test strategy: ${text}`),
+  ];
+}
+
+function subtaskStep(subtask: Node): string[] {
+  if (subtask.type !== "object") return textsOf(subtask).map((text) => `Subtask: ${text}`);
+  const properties = propertiesOf(subtask);
+  if (skippedOf(properties)) return [];
+  const texts = (keys: string[]): string[] => keys.flatMap((key) => textsOf(properties.get(key)));
+  const headline = [...new Set(texts(["title", "name", "description"]))].join(": ");
+  const lines = [headline, ...detailsOf(properties), ...texts(STEP_KEYS)].filter(Boolean);
+  return lines.length > 0 ? [`Subtask: ${lines.join("\n  ")}`] : [];
+}
+
 function passesOf(status: Node | undefined, place: string, refuse: Refuse): boolean {
   if (!status || status.type === "null") return false;
   if (status.type === "boolean") return status.value;
@@ -62,7 +95,7 @@ function passesOf(status: Node | undefined, place: string, refuse: Refuse): bool
   return refuse(status, `${place} has the unknown status ${found}; use true or false, or "done" or "pending".`);
 }
 
-export function entryOf(node: Node, position: number, refuse: Refuse): Entry {
+export function entryOf(node: Node, position: number, refuse: Refuse): Omit<Entry, "slot"> {
   if (node.type !== "object") refuse(node, `feature ${position} is not an object; use { description, steps, passes }.`);
   const properties = propertiesOf(node);
   const text = (key: string): string | undefined => textsOf(properties.get(key)).join("\n") || undefined;
@@ -76,14 +109,23 @@ export function entryOf(node: Node, position: number, refuse: Refuse): Entry {
   const title = names[0] === description ? undefined : names[0];
   const category = text("category");
   const priority = priorityOf(text("priority"));
-  const status = statusOf(properties);
+  const passes = passesOf(statusOf(properties), place, refuse);
+  const skipped = passes ? undefined : skippedOf(properties);
+  const keySteps = texts(STEP_KEYS);
+  const listed = properties.get("subtasks");
+  const subtasks = listed?.type === "array" ? (listed.children ?? []) : [];
   const fields = {
     description,
-    steps: texts(STEP_KEYS),
-    passes: passesOf(status, place, refuse),
+    steps: [...keySteps, ...detailsOf(properties), ...subtasks.flatMap(subtaskStep)],
+    passes,
+    ...(skipped && { skipped }),
     ...(title !== undefined && { title }),
     ...(category !== undefined && { category }),
     ...(priority !== undefined && { priority }),
   };
-  return { node, fields, id, names: [...names, description], needs: texts(DEPENDENCY_KEYS), status };
+  // To depend on the subtask "2.1" is to depend on task 2, which is built whole.
+  const subtaskIds = subtasks.flatMap((one) => (one.type === "object" ? textsOf(propertiesOf(one).get("id")) : []));
+  const subtaskNames = subtaskIds.map((own) => `${id}.${own}`);
+  const needs = texts(DEPENDENCY_KEYS).filter((name) => !subtaskNames.includes(name));
+  return { offset: node.offset, fields, id, names: [...names, description, ...subtaskNames], needs, keySteps };
 }

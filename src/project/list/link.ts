@@ -45,11 +45,13 @@ export function linkFeatures(entries: readonly Entry[], refuse: Refuse): Feature
   const ids = uniqueIds(entries);
   const byName = new Map(entries.flatMap(({ names }, index) => names.map((name) => [name, ids[index]] as const)));
   for (const id of ids) byName.set(id, id);
+  // Nothing waits for a feature that will never be built.
+  const cancelled = new Set(ids.filter((_id, index) => entries[index]?.fields.skipped === "cancelled"));
   const features = entries.map(({ fields, needs }, index) => ({
     id: ids[index] as string,
     ...fields,
-    dependsOn: [...new Set(needs.map((name) => byName.get(name) ?? name))],
+    dependsOn: [...new Set(needs.map((name) => byName.get(name) ?? name))].filter((id) => !cancelled.has(id)),
   }));
-  assertNoCycle(features, (id, problem) => refuse((entries[ids.indexOf(id)] as Entry).node, problem));
+  assertNoCycle(features, (id, problem) => refuse(entries[ids.indexOf(id)] as Entry, problem));
   return features;
 }

@@ -12,15 +12,27 @@ const OPPOSITES = new Map([
 const NOT_BEGUN = ["pending", "todo", "notstarted", "failing", "failed", "fail", "planned", "open", "backlog", "new"];
 const UNDER_WAY = [
   ...["inprogress", "active", "doing", "wip", "started", "partial", "incomplete", "implemented", "untested", "testing"],
-  ...["ready", "specready", "draft", "proposed", "queued", "review", "inreview", "blocked", "deferred", "skipped"],
+  ...["ready", "specready", "draft", "proposed", "queued", "review", "inreview", "blocked", "skipped"],
 ];
 
+const SKIPPED = new Map<string, "cancelled" | "deferred">([
+  ["cancelled", "cancelled"],
+  ["canceled", "cancelled"],
+  ["wontdo", "cancelled"],
+  ["wontfix", "cancelled"],
+  ["deferred", "deferred"],
+  ["postponed", "deferred"],
+]);
+
 const plain = (word: string): string => word.toLowerCase().replace(/[\s_-]/g, "");
+
+/** Why a feature with this status is not to be built, if it is not. */
+export const meansSkipped = (word: string): "cancelled" | "deferred" | undefined => SKIPPED.get(plain(word));
 
 /** Undefined for a word that we do not know: guessing could skip a feature, or build one that was dropped. */
 export function meansPassing(word: string): boolean | undefined {
   if (OPPOSITES.has(plain(word))) return true;
-  return [...NOT_BEGUN, ...UNDER_WAY].includes(plain(word)) ? false : undefined;
+  return [...NOT_BEGUN, ...UNDER_WAY, ...SKIPPED.keys()].includes(plain(word)) ? false : undefined;
 }
 
 export interface StatusWords {
