@@ -28,7 +28,9 @@ export function jsonEntries(path: string, text: string, refuse: Refuse): { entri
   const used = statuses.flatMap((status) => (status?.type === "string" ? [status.value as string] : []));
   const { passing, failing } = statusWords(used);
   const valuesOf = (isWord: boolean) =>
-    isWord ? { passing: JSON.stringify(passing), failing: JSON.stringify(failing) } : { passing: "true", failing: "false" };
+    isWord
+      ? { passing: JSON.stringify(passing), failing: JSON.stringify(failing) }
+      : { passing: "true", failing: "false" };
 
   const entries = read.map(({ node, entry }, index): Entry => {
     const status = statuses[index];

@@ -114,4 +114,3 @@ export function assertEveryBoxRead(boxes: Box[], { lines, verbatim }: Source): v
   if (missed !== -1)
     throw refusal(`The box on line ${missed + 1} does not start a list item. Begin its line with "- [ ]".`);
 }
-
