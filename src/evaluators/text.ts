@@ -7,7 +7,7 @@ import { Draft } from "./text/draft.js";
 import { Phrase, type PhraseInput, type PhraseOptions } from "./text/phrase.js";
 import { PLACEHOLDERS } from "./text/placeholders.js";
 import { lengthProblems, type Rules, UNITS, wordingProblems } from "./text/problems.js";
-import { loadParser, NestedTooDeeply } from "./text/render.js";
+import { loadParser, TooComplex } from "./text/render.js";
 import { timeoutOption, withinTime } from "./time-limit.js";
 import { cannotJudge, failWith, singleCheck, type Verdict } from "./verdict.js";
 
@@ -127,7 +127,7 @@ async function judge(submission: Submission<string>, rules: Rules, timeoutMs?: n
     const draft = new Draft(output, announce);
     announce(() => "reading the text", output.length * 200);
     // Rendered here, within the time limit, for the counts that are taken outside it.
-    if (UNITS.some((unit) => unit !== "characters" && rules[unit])) draft.rendered;
+    if (UNITS.some((unit) => unit !== "characters" && rules[unit])) draft.render();
     return { draft, problems: [...wordingProblems(draft, rules)] };
   });
   if ("status" in found) return found;
@@ -154,7 +154,7 @@ export function text(options: TextOptions): Evaluator<string> {
       return { status: "fail", evidence, fix: `Keep it within ${MAX_TEXT_LENGTH}, the most that can be checked.` };
     }
     return judge(submission, rules, timeoutMs).catch((error) => {
-      if (error instanceof NestedTooDeeply) return cannotJudge(error.message);
+      if (error instanceof TooComplex) return cannotJudge(error.message);
       throw error;
     });
   });

@@ -18,7 +18,7 @@ export class Draft {
     this.announce = announce;
   }
 
-  get rendered(): Rendered {
+  render(): Rendered {
     if (!this.#rendered) this.announce(() => "reading the Markdown", this.raw.length ** 2 / 10);
     this.#rendered ??= render(withoutBreakHints(this.raw));
     return this.#rendered;
@@ -33,7 +33,7 @@ export class Draft {
   searchable(version: Version, folding?: Folding): Searchable {
     const same = version === "uncommented" && !this.raw.includes("<!--") ? "raw" : version;
     return this.#remembered(`${same} ${folding?.caseSensitive} ${folding?.wholeWords}`, () => {
-      if (same === "rendered") return new Searchable(this.rendered.text, folding);
+      if (same === "rendered") return new Searchable(this.render().text, folding);
       return new Searchable(same === "raw" ? this.raw : withoutComments(this.raw), folding);
     });
   }

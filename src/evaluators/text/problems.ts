@@ -75,7 +75,7 @@ function* edgeProblems(draft: Draft, edge: "start" | "end", phrases: Phrase[]): 
 
 /** How many of a unit each line starts. */
 function tally(draft: Draft, unit: Exclude<Unit, "characters">, locale: string): { line: number; count: number }[] {
-  const { blocks, itemLines } = draft.rendered;
+  const { blocks, itemLines } = draft.render();
   if (unit === "bullets") return itemLines.map((line) => ({ line, count: 1 }));
   if (unit === "paragraphs")
     return blocks.flatMap(({ kind, line }) => (kind === "paragraph" ? { line, count: 1 } : []));
@@ -145,7 +145,7 @@ export function* wordingProblems(draft: Draft, rules: Rules): Iterable<Problem> 
   for (const use of rules.uses) yield* useProblems(draft, use);
   yield* edgeProblems(draft, "start", rules.start);
   yield* edgeProblems(draft, "end", rules.end);
-  for (const evidence of rules.headings.length > 0 ? missingHeadings(draft.rendered.blocks, rules.headings) : []) {
+  for (const evidence of rules.headings.length > 0 ? missingHeadings(draft.render().blocks, rules.headings) : []) {
     yield { evidence, fix: "Add each missing section under a Markdown heading." };
   }
 }

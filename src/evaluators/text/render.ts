@@ -1,6 +1,9 @@
-import markdownIt, { type MarkdownIt, type Token } from "markdown-it";
+import markdownIt, { type Env, type MarkdownIt, type Token } from "markdown-it";
 
+/** The parser skips the rest of a text at this depth. */
 const MAX_NESTING = 100;
+/** Each takes a few hundred bytes. An ordinary text of the greatest length has about a million. */
+const MAX_TOKENS = 2_000_000;
 /** Starts a list item in the rendered text, so that no phrase runs on from one item into the next. */
 export const ITEM_MARK = "• ";
 
@@ -29,8 +32,14 @@ export interface Rendered {
   text: string;
 }
 
-/** The parser gives up on the rest of a text at that depth, so a verdict would be on a part of it. */
-export class NestedTooDeeply extends Error {}
+/** The text is past a limit of the parser, so no verdict would be on the whole of it. */
+export class TooComplex extends Error {}
+
+function counted(token: Token, env: Env): Token {
+  env.tokens = Number(env.tokens ?? 0) + 1;
+  if (Number(env.tokens) <= MAX_TOKENS) return token;
+  throw new TooComplex(`The Markdown has over ${MAX_TOKENS} pieces of text and markup, which is too many to check.`);
+}
 
 let parser: MarkdownIt | undefined;
 
@@ -41,6 +50,16 @@ export function loadParser(): MarkdownIt {
   // No link is ever followed, so every address will do as it is.
   parser.validateLink = () => true;
   parser.normalizeLink = (address) => address;
+  parser.block.State = class extends parser.block.State {
+    override push(type: string, tag: string, nesting: Token["nesting"]): Token {
+      return counted(super.push(type, tag, nesting), this.env);
+    }
+  };
+  parser.inline.State = class extends parser.inline.State {
+    override push(type: string, tag: string, nesting: Token["nesting"]): Token {
+      return counted(super.push(type, tag, nesting), this.env);
+    }
+  };
   parser.parse("*a*", {});
   return parser;
 }
@@ -89,7 +108,7 @@ export function render(markdown: string): Rendered {
     const { type, content } = token;
     if (token.map) line = token.map[0] + (type === "fence" ? 2 : 1);
     if (token.nesting === 1 && open.push(token) >= MAX_NESTING) {
-      throw new NestedTooDeeply(`The Markdown on line ${line} is nested too deeply to check.`);
+      throw new TooComplex(`The Markdown on line ${line} is nested too deeply to check.`);
     }
     if (token.nesting === -1) open.pop();
     const parent = open.at(-1)?.tag ?? "";
