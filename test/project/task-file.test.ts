@@ -53,6 +53,7 @@ describe("the same task, however it is typed", () => {
     ["a line that introduces the list", under(`All of the following:\n${LIST}`)],
     ["thanks at the end", under(`${LIST}\nThanks!`)],
     ["a second section of criteria", under("- It rhymes\n\n## Additional requirements\n- It has four lines")],
+    ["colour codes from a terminal", under(LIST.replaceAll("-", "\x1b[32m-\x1b[0m"))],
     ["Windows line ends", under(LIST).replaceAll("\n", "\r\n")],
     ["old Mac line ends", under(LIST).replaceAll("\n", "\r")],
     ["front matter", `---\ntitle: x\ntags:\n  - a\n---\n${under(LIST)}`],

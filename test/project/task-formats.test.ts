@@ -92,6 +92,10 @@ describe("a plan of checkboxes", () => {
     expect(criteriaOf("Write.\n## Criteria\n- a\n## Ideas\n- [ ] b")).toEqual(["c1 | a"]);
   });
 
+  test("is not what a file's only list is, if some of its items have no box", () => {
+    expect(criteriaOf("Write.\n\n- [ ] a\n  - [ ] b\n- c\n## Notes\n- d")).toEqual(["c1 | a: b", "c2 | c"]);
+  });
+
   test("is refused if a box would be missed", () => {
     expect(() => parseTask(`${PLAN}\n### [ ] Make locks\n`)).toThrow(/box on line 21 does not start a list item/);
   });

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import { HarnessError, messageOf } from "../../core/errors.js";
 import { assertEveryBoxRead, BOX_LINE, type Box, boxesIn } from "../task-file/boxes.js";
 import { documentOf, LABEL_DEPTH, lineageOf } from "../task-file/document.js";
@@ -10,7 +11,7 @@ function boxesOf(path: string, text: string): Box[] {
   try {
     if (Buffer.byteLength(text) > MAX_TASK_BYTES) throw new Error(TOO_LARGE);
     if (text.includes("\0")) throw new Error("It is not UTF-8 text. Save it as UTF-8.");
-    const source = sourceOf(text.replace(/^\ufeff/, ""));
+    const source = sourceOf(stripVTControlCharacters(text).replace(/^\ufeff/, ""));
     const boxes = boxesIn(documentOf(source, kindOf));
     assertEveryBoxRead(boxes, source);
     if (boxes.length === 0) throw new Error('It has no checkboxes. Begin the line of each feature with "- [ ]".');
@@ -46,7 +47,10 @@ export function planEntries(path: string, text: string): Entry[] {
     const start = lineStarts[line - 1] as number;
     const [, before] = BOX_LINE.exec(text.slice(start, lineStarts[line])) ?? [];
     if (before === undefined) {
-      throw new HarnessError("INVALID_FILE", `${path}: The box on line ${line} follows a comment. Put it first.`);
+      throw new HarnessError(
+        "INVALID_FILE",
+        `${path}: The box on line ${line} has a comment or a code before it. Remove that.`,
+      );
     }
     const slot: Slot = { offset: start + before.length, length: mark.length, prefix: "", passing, failing: " " };
     const partOf = placeOf(box).join(" > ");

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import { SprintContract } from "../../core/contract.js";
 import { HarnessError } from "../../core/errors.js";
 import { fingerprintOf } from "../../core/fingerprint.js";
@@ -5,7 +6,7 @@ import type { TaskFile } from "./contract.js";
 import { readFreeForm } from "./free-form.js";
 import { refusal } from "./markdown.js";
 import { readPlan } from "./plan.js";
-import { type Source, sourceOf } from "./source.js";
+import { sourceOf } from "./source.js";
 import { readSpec } from "./spec.js";
 
 const RESUMED =
@@ -14,16 +15,18 @@ const RESUMED =
 
 const isSame = (a: SprintContract, b: SprintContract): boolean => fingerprintOf(a) === fingerprintOf(b);
 
-function attempt(read: (source: Source) => TaskFile, source: Source): TaskFile | HarnessError {
+function attempt(read: () => TaskFile): TaskFile | HarnessError {
   try {
-    return read(source);
+    return read();
   } catch (error) {
     if (error instanceof HarnessError) return error;
     throw error;
   }
 }
 
-function readAnyFormat(source: Source): TaskFile {
+function readAnyFormat(text: string): TaskFile {
+  // Text that was copied from a terminal may have colour codes before its bullets.
+  const source = sourceOf(stripVTControlCharacters(text));
   const task = readSpec(source) ?? readPlan(source) ?? readFreeForm(source);
   const [problem] = SprintContract.safeParse(task.contract).error?.issues ?? [];
   if (problem) throw refusal(`The ${String(problem.path[0])} cannot be used: ${problem.message}.`);
@@ -32,10 +35,9 @@ function readAnyFormat(source: Source): TaskFile {
 
 /** Reads the text of a task file. `stored` is kept if an earlier release made it from this same text. */
 export function parseTask(text: string, stored?: SprintContract): TaskFile {
-  const source = sourceOf(text);
-  const task = attempt(readAnyFormat, source);
+  const task = attempt(() => readAnyFormat(text));
   if (stored && !("contract" in task && isSame(task.contract, stored))) {
-    const earlier = attempt(readFreeForm, source);
+    const earlier = attempt(() => readFreeForm(sourceOf(text)));
     if ("contract" in earlier && isSame(earlier.contract, stored)) return { contract: stored, notices: [RESUMED] };
   }
   if (task instanceof HarnessError) throw task;

@@ -12,17 +12,6 @@ function listKindOf(part: Part): SectionKind | undefined {
   return headings.map(({ name, kind }) => kind ?? splitLabel(name)?.kind).find(holdsItems);
 }
 
-/** A task with a section of criteria may have a to-do list as well, and one plain list needs no more than free form. */
-function isPlan({ parts }: Document, boxes: Box[]): boolean {
-  const loose = boxes.filter(({ part }) => !listKindOf(part));
-  if (loose.length === 0) return false;
-  if (parts.some((part) => listKindOf(part) === "criteria")) {
-    return new Set(loose.map(({ part }) => part.line)).size > 1 || loose.some(({ id }) => id);
-  }
-  const lists = parts.flatMap(({ blocks }) => blocks.filter(({ items }) => items));
-  return lists.length > 1 || boxes.some(({ id, parent, skipped }) => id || parent || skipped);
-}
-
 /** The items of a block that hold no box. In a section with no list, a paragraph is one. */
 function plainItems({ node, words, items }: Block, part: Part, { lines }: Document, boxLines: Set<number>): Item[] {
   if (!items) {
@@ -33,12 +22,32 @@ function plainItems({ node, words, items }: Block, part: Part, { lines }: Docume
   return items.filter(({ text }, index) => text && !rows[index]?.some(({ number }) => boxLines.has(number)));
 }
 
+function isPlan(document: Document, boxes: Box[], boxLines: Set<number>): boolean {
+  const { parts } = document;
+  const loose = boxes.filter(({ part }) => !listKindOf(part));
+  if (loose.length === 0) return false;
+  // A task with a section of criteria may have one to-do list as well.
+  if (parts.some((part) => listKindOf(part) === "criteria")) {
+    return new Set(loose.map(({ part }) => part.line)).size > 1 || loose.some(({ id }) => id);
+  }
+  const listed = parts.filter(
+    ({ kind, blocks }) => (!kind || kind === "objective") && blocks.some(({ items }) => items),
+  );
+  const [only] = listed.length === 1 ? listed : [];
+  const lists = only?.blocks.filter(({ items }, index) => items && !only.blocks[index - 1]?.items);
+  if (!only || lists?.length !== 1) return true;
+  // A file's only list is its criteria in free form too, where the items with no box count as well.
+  const isMixed = only.blocks.some((block) => plainItems(block, only, document, boxLines).length > 0);
+  return !isMixed && boxes.some(({ id, parent, skipped, part }) => id || parent || skipped || part !== only);
+}
+
 /** Reads a plan of checkboxes, such as a tasks.md or a fix_plan.md. Undefined for any other file. */
 export function readPlan(source: Source): TaskFile | undefined {
   if (!source.lines.some((line) => BOX_LINE.test(line))) return undefined;
   const document = documentOf(source, kindOf);
   const boxes = boxesIn(document);
-  if (!isPlan(document, boxes)) return undefined;
+  const boxLines = new Set(boxes.map(({ line }) => line));
+  if (!isPlan(document, boxes, boxLines)) return undefined;
   assertEveryBoxRead(boxes, source);
 
   const notices = ["This is a plan of checkboxes, so each box is a criterion, ticked or not."];
@@ -49,7 +58,6 @@ export function readPlan(source: Source): TaskFile | undefined {
     else if (text || item.detail) (listKindOf(part) === "constraints" ? constraints : criteria).push(item);
   }
 
-  const boxLines = new Set(boxes.map(({ line }) => line));
   const unchecked: number[] = [];
   for (const part of document.parts) {
     const kind = listKindOf(part);
