@@ -45,7 +45,7 @@ export interface TextOptions {
   headings?: string[];
   /** Fail on leftovers such as TODO, `[Your name]`, `{{total}}` and lorem ipsum. Default: false. */
   noPlaceholders?: boolean;
-  /** The language whose rules divide words where a script has no spaces. Any script works under the default, "en". */
+  /** The language, which says whether "3." is an ordinal. Any script works under the default, "en". */
   locale?: string;
   /** Matching that takes longer is an `error`. Default: 2 seconds, and 4 more for each million characters. */
   timeoutMs?: number;

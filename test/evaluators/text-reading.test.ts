@@ -117,6 +117,7 @@ test.each([
   ["words", "用Node写代码", 4],
   ["sentences", "J. R. R. Tolkien met the U.K. Minister at 5 p.m. on Jan. 3 in St. Louis.", 1],
   ["sentences", "it rained. we left! why? nobody knows", 4],
+  ["sentences", "Steps: 1. Mix it. 2. The oven is next. It took 5 ms. Ask the rep. Bob knows.", 5],
   ["sentences", "It sold well. iPhones did too.", 2],
   ["sentences", "We moved to the U.S. It was big. So am I. Bring pens, ink, etc. Bob has paper.", 5],
   ["sentences", 'Use v1.2 of a.example, e.g. Fig. 3. "Why?" she asked. It was... odd.', 3],
@@ -130,6 +131,12 @@ test.each([
   ["bullets", "* a\n  - b\n\n1. c\n\n• d\n\n**bold**\n\n* * *\n```\n- code\n```", 4],
 ])("counts the %s of %j", async (unit, output, count) => {
   expect(await countOf(unit, output)).toBe(count);
+});
+
+test("a number with a full stop is an ordinal where the language has it so", async () => {
+  const rules = { sentences: { max: 1 } };
+  expect(await statusOf({ ...rules, locale: "de-AT" }, "Wien, 3. Mai")).toBe("pass");
+  expect(await statusOf(rules, "We had 3. May had none.")).toBe("fail");
 });
 
 test("says where the counted parts are", async () => {

@@ -81,7 +81,7 @@ function tally(draft: Draft, unit: Exclude<Unit, "characters">, locale: string):
     return blocks.flatMap(({ kind, line }) => (kind === "paragraph" ? { line, count: 1 } : []));
   return blocks.map(({ line, text }) => ({
     line,
-    count: unit === "words" ? countWords(text, locale) : countSentences(text),
+    count: unit === "words" ? countWords(text, locale) : countSentences(text, locale),
   }));
 }
 

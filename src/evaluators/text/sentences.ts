@@ -21,6 +21,13 @@ const OPENERS = wordSet(
 /** German writes an ordinal as "3.", and after one of these a number is one. */
 const BEFORE_ORDINAL = /\b(?:am|im|vom|zum|zur|beim|ab|bis|de[rmns]|das|die|(?:sein|ihr|mein|unser)e[mnrs]?)\s+\d+$/i;
 
+/** Languages in which a small number with a full stop is an ordinal as a rule. */
+const WRITES_ORDINALS = /^(?:de|da|nb|nn|no|fi|et|cs|sk|pl|hu|hr|sl|tr)\b/i;
+/** "5 ms" and "HR" are not the titles "Ms" and "Hr". */
+const UNIT_OR_ACRONYM = /\d ?(?:ms|hr)$|\b(?:MS|HR|CA|FR)$/;
+/** As in "Steps: 1. Mix it. 2. Bake it." */
+const ITEM_NUMBER = /(?:^|[:;]\s)\s*\d{1,2}$/;
+
 /** A mark with its closing quotes, where a space follows or the script needs none. Greek asks with a semicolon. */
 const STOP = /(?:[\p{Sentence_Terminal}…]|(?<=\p{sc=Greek});)+[\p{Pe}\p{Pf}\p{Pi}"']*/gu;
 const NEEDS_NO_SPACE = /[。｡！？]/;
@@ -28,22 +35,25 @@ const LETTER_OR_DIGIT = /[\p{L}\p{N}]/u;
 const REACH = 40;
 
 /** Whether a full stop ends a sentence, from the text just before it and the word after it. */
-function isFullStop(before: string, next: string, isInSmallLetters: boolean): boolean {
+function isFullStop(before: string, next: string, isInSmallLetters: boolean, locale: string): boolean {
   const [word = ""] = /[\p{L}\p{M}\p{N}.'’]*$/u.exec(before) ?? [];
   const name = word.toLowerCase();
   const isCapital = /^\p{Lu}/u.test(next);
   const opens = (isCapital || isInSmallLetters) && OPENERS.has(next.toLowerCase());
+  if (UNIT_OR_ACRONYM.test(before)) return true;
   if (LEADING.has(name) || (BEFORE_NUMBER.has(name) && /^\d/.test(next))) return false;
   if (TRAILING.has(name)) return isCapital || opens;
   if (word === "I" && /(?:^|\s)\p{Ll}+\s+I$/u.test(before)) return !next.endsWith(".");
   const isInitials = /^(?:\p{LC}{1,2}\.)*\p{LC}$/u.test(word);
-  if (isInitials || IN_NAMES.has(name)) return opens;
+  if (isInitials || (IN_NAMES.has(name) && (word !== name || isInSmallLetters))) return opens;
   if (!/^\d{1,2}$/.test(word)) return true;
-  return opens || !(BEFORE_ORDINAL.test(before) || (/^\p{Ll}/u.test(next) && !isInSmallLetters));
+  const isOrdinal = WRITES_ORDINALS.test(locale) || BEFORE_ORDINAL.test(before) || ITEM_NUMBER.test(before);
+  const isOnlyNumber = before.trim() === word;
+  return !isOnlyNumber && (opens || !(isOrdinal || (/^\p{Ll}/u.test(next) && !isInSmallLetters)));
 }
 
 /** Counts the sentences of one paragraph, heading or list item. Its end ends a sentence, with a mark or without. */
-export function countSentences(text: string): number {
+export function countSentences(text: string, locale: string): number {
   let [count, start] = [0, 0];
   let first = text.search(LETTER_OR_DIGIT);
   for (const { 0: stop, index } of text.matchAll(STOP)) {
@@ -58,7 +68,7 @@ export function countSentences(text: string): number {
     // As in: "Why?" she asked. Or: It was... odd.
     const runsOn = /^\p{Ll}/u.test(next) && /\.\.|…|[?!].*[^?!]$/.test(stop.slice(-REACH));
     if (runsOn) continue;
-    if (stop === "." && !isFullStop(text.slice(Math.max(start, index - REACH), index), next, isInSmallLetters))
+    if (stop === "." && !isFullStop(text.slice(Math.max(start, index - REACH), index), next, isInSmallLetters, locale))
       continue;
     count++;
     start = end;
