@@ -27,6 +27,7 @@ describe("a phrase is found as a reader finds it", () => {
     ["best price", "<div>\n<p>best<br>pri&#99;e</p></div>"],
     ["best price", "> - the best\n>   price"],
     ["best price", "| a |\n|---|\n| b**est** price |"],
+    ["best price", "best \x1b[1mprice\x1b[0m"],
     ["straße", "STRASSE"],
     ["STRASSE", "Straẞe"],
     ["istanbul", "İSTANBUL"],

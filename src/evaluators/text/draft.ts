@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import type { Announce } from "../time-limit.js";
 import { canonical, type Folding, withoutBreakHints } from "./fold.js";
 import { type Rendered, render, withoutComments } from "./render.js";
@@ -20,7 +21,7 @@ export class Draft {
 
   render(): Rendered {
     if (!this.#rendered) this.announce(() => "reading the Markdown", this.raw.length ** 2 / 10);
-    this.#rendered ??= render(withoutBreakHints(this.raw));
+    this.#rendered ??= render(stripVTControlCharacters(withoutBreakHints(this.raw)));
     return this.#rendered;
   }
 
