@@ -40,10 +40,11 @@ function describeFeatures(state: ProjectState, all: readonly ListedFeature[], is
   const building = state.open && buildsFeature(state.open) ? state.open.keys[0] : undefined;
   const isOver = state.ending?.reason === "features-failed";
   const unfinished = new Set(all.filter(({ passes, key }) => !passes && !state.accepted.has(key)).map(({ id }) => id));
-  const statusOf = ({ key, passes, dependsOn }: ListedFeature): ProjectFeature["status"] => {
+  const statusOf = ({ key, passes, skipped, dependsOn }: ListedFeature): ProjectFeature["status"] => {
     if (passes) return "passed";
     if (key === building) return isWaiting ? "waiting" : "building";
     if (state.accepted.has(key)) return "accepted";
+    if (skipped) return "skipped";
     // What is left at the end, with nothing in its way, has run out of mends.
     return state.gaveUp.has(key) || (isOver && !dependsOn.some((id) => unfinished.has(id))) ? "failed" : "pending";
   };
@@ -51,7 +52,7 @@ function describeFeatures(state: ProjectState, all: readonly ListedFeature[], is
 
   const dependents = new Map<string, ProjectFeature[]>(features.map(({ id }) => [id, []]));
   for (const feature of features) for (const id of feature.dependsOn) dependents.get(id)?.push(feature);
-  const stuck = features.filter(({ status }) => status === "failed");
+  const stuck = features.filter(({ status }) => status === "failed" || status === "skipped");
   for (const { id } of stuck) {
     for (const dependent of dependents.get(id) ?? []) {
       if (dependent.status !== "pending") continue;

@@ -16,7 +16,7 @@ import type { ProjectRecord } from "./types.js";
 /** From the last good commit, since the file may hold a generator's claims. */
 async function committedFeatures(git: Git, { head, listPath }: ProjectState): Promise<readonly ListedFeature[]> {
   const text = head.commit && listPath && (await git.ask(["cat-file", "blob", `${head.commit}:${listPath}`]));
-  return text ? new FeatureList(join(git.dir, listPath as string), text).features : [];
+  return text ? (await FeatureList.parse(join(git.dir, listPath as string), text)).features : [];
 }
 
 async function hasChanged(git: Git, { head }: ProjectState): Promise<boolean> {

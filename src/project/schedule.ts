@@ -45,7 +45,8 @@ function nextToBuild(
   const unfinished = all.filter(({ passes, key }) => !passes && !state.accepted.has(key));
   const ids = new Set(unfinished.map(({ id }) => id));
   const ready = unfinished.filter(
-    ({ key, dependsOn }) => !dependsOn.some((id) => ids.has(id)) && !hasFailed(state, key, settings),
+    ({ key, skipped, dependsOn }) =>
+      !skipped && !dependsOn.some((id) => ids.has(id)) && !hasFailed(state, key, settings),
   );
   const broken = ready.filter(({ key }) => state.broken.has(key));
   const begun = ready.filter(({ key }) => state.carried.has(key));
@@ -56,11 +57,14 @@ function nextToBuild(
 }
 
 function endingOf(state: ProjectState, all: readonly ListedFeature[]): ProjectEnding {
-  const open = all.filter(({ passes }) => !passes);
+  const open = all.filter(({ passes, skipped }) => !passes && !skipped);
+  const skipped = all.filter(({ skipped }) => skipped).map(({ id, skipped }) => `${id} (${skipped})`);
+  const wanted = all.length - skipped.length;
+  const left = skipped.length > 0 ? ` Not built: ${nameSome(skipped)}.` : "";
   if (open.length === 0) {
-    return { status: "passed", message: `${plural(all.length, "feature")} passed on the final commit.` };
+    return { status: "passed", message: `${plural(wanted, "feature")} passed on the final commit.${left}` };
   }
-  const lead = `${all.length - open.length} of ${all.length} features pass, and these do not: ${nameSome(open.map(({ id }) => id))}.`;
+  const lead = `${wanted - open.length} of ${wanted} features pass, and these do not: ${nameSome(open.map(({ id }) => id))}.${left}`;
   if (open.every(({ key }) => state.accepted.has(key))) {
     const advice = "A person accepted them. To have one judged again, set it to passing in the list.";
     return { status: "failed", reason: "unverified", message: `${lead} ${advice}` };

@@ -14,6 +14,10 @@ export interface Feature {
   /** Only where the file gives one besides the description. */
   title?: string;
   category?: string;
+  /** In a plan of checkboxes, the headings and items that it is under. */
+  partOf?: string;
+  /** Why it is not to be built. It keeps no project from passing, unless another feature depends on it. */
+  skipped?: "cancelled" | "deferred" | "optional";
   /** Lower goes first. */
   priority?: number;
   /** The ids of the features that must be finished first. */
@@ -84,7 +88,10 @@ export interface ProjectOptions<Output = string> {
   planner?: Planner;
   /** Pause as `planned` once there is a feature list, before any building. Default: false. */
   planOnly?: boolean;
-  /** Relative to `dir`. Default: the first there is of feature_list.json, prd.json and scripts/ralph/prd.json. */
+  /**
+   * JSON, or a Markdown plan of checkboxes, relative to `dir`. Default: the first there is of feature_list.json,
+   * prd.json and scripts/ralph/prd.json; with no `brief`, also Task Master's tasks.json, tasks.md and fix_plan.md.
+   */
   featureList?: string;
   /** For each feature's sprint. */
   limits?: Limits;
@@ -140,7 +147,7 @@ export type ProjectEnding = { message: string } & (
 
 /** A feature, and how it stands. `blocked`: it depends on one that failed. `accepted`: by a person, so `passes` is false. */
 export interface ProjectFeature extends Feature {
-  status: "passed" | "pending" | "building" | "waiting" | "failed" | "blocked" | "accepted";
+  status: "passed" | "pending" | "building" | "waiting" | "failed" | "blocked" | "accepted" | "skipped";
 }
 
 /** One `runSprint` work directory of a project. `readSprint(workDir)` has the rest. */
@@ -231,5 +238,7 @@ export type ProjectEvent = { time: string } & (
   | ({ type: "tampering-undone" } & Tampering)
   | ({ type: "work-kept" } & KeptWork)
   | { type: "init-failed"; message: string }
+  /** A sprint resumes with its stored contract, though this release reads more from its feature. */
+  | { type: "contract-kept"; message: string }
   | ({ type: "project-ended" } & ProjectEnding)
 );

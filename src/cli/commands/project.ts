@@ -1,5 +1,5 @@
 import { existsSync, statSync } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { dirname, join, relative, resolve, sep } from "node:path";
 import {
   generatorPlanner,
   modelPlanner,
@@ -39,13 +39,31 @@ async function fromFlags(dir: string, flags: ProjectFlags): Promise<ProjectOptio
   return { dir, generator, evaluator, planner };
 }
 
+/** The repository that a list is in, or else its own folder. One above the current directory may be a whole home. */
+function projectOfList(path: string): string {
+  for (let dir = dirname(path); dir !== dirname(dir); dir = dirname(dir)) {
+    if (process.cwd().startsWith(dir + sep)) break;
+    if (existsSync(join(dir, ".git"))) return dir;
+  }
+  return dirname(path).replace(/[\\/](\.taskmaster[\\/]tasks|\.ralph)$/, "");
+}
+
+async function fromList(file: string, flags: ProjectFlags): Promise<ProjectOptions> {
+  if (!existsSync(file)) throw new Misuse(`There is no file ${file}.`);
+  const dir = projectOfList(resolve(file));
+  return { ...(await fromFlags(dir, flags)), featureList: relative(dir, file) };
+}
+
 export async function project(named: string | undefined, flags: ProjectFlags): Promise<void> {
   const path = named ?? firstThatExists(CONFIG_NAMES);
   if (!path) throw new Misuse("There is no harness.config.ts here. Name a config, or the project's directory.");
   // A directory can be called chart.js.
-  const isDirectory = statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? !isConfig(path);
-  if (!isDirectory && !isConfig(path)) throw new Misuse(`${path} is neither a config (.ts or .js) nor a directory.`);
-  const options = await (isDirectory ? fromFlags : fromConfig)(path, flags);
+  const isList = /\.(md|markdown|json)$/i.test(path) && (existsSync(path) || !flags.brief);
+  const isDirectory = statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? !(isConfig(path) || isList);
+  if (!isDirectory && !isConfig(path) && !isList) {
+    throw new Misuse(`${path} is neither a config (.ts or .js), a feature list (.md or .json) nor a directory.`);
+  }
+  const options = await (isDirectory ? fromFlags : isList ? fromList : fromConfig)(path, flags);
   const { brief, planOnly, maxSprints, json } = flags;
   const overrides = {
     ...given({ brief, planOnly }),

@@ -59,6 +59,7 @@ export class ProjectTracker {
       case "tampering-undone":
       case "work-kept":
       case "init-failed":
+      case "contract-kept":
         return [{ text: oneLine(event.message, 500), tone: "warning" }];
       case "project-ended":
         return [{ text: `Project ${event.status}: ${oneLine(event.message, 1000)}`, tone: toneOf(event.status) }];

@@ -131,7 +131,7 @@ export async function projectPage(record: ProjectRecord): Promise<string> {
     section("Open features", listOf("building", "waiting", "failed", "blocked", "accepted")),
     section("Regressions and work set aside", incidents(record, all)),
     section("Passed", listOf("passed")),
-    section("Not begun", listOf("pending")),
+    section("Not begun", listOf("pending", "skipped")),
     section("Sprints in full", cards),
   ];
   return page({

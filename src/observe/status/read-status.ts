@@ -60,7 +60,7 @@ async function projectStatus(record: ProjectRecord): Promise<ProjectStatus> {
   const { dir, status, reason, features, sprints, checks, usage, tampering, kept, owner, activeMs, updatedAt } = record;
   const latest = new Map(sprints.map((sprint) => [sprint.featureId, sprint]));
   const open = features
-    .filter((feature) => feature.status !== "passed" && feature.status !== "pending")
+    .filter((feature) => feature.status !== "passed" && feature.status !== "pending" && feature.status !== "skipped")
     .map(({ id, status: standing, description }) => {
       const { reason: why, workDir } = latest.get(id) ?? {};
       return { id, status: standing, reason: why, message: description, workDir };

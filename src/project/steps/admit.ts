@@ -6,7 +6,7 @@ import { plural } from "../../core/text.js";
 import { isThere } from "../git/aside.js";
 import { CommitRefused } from "../git/repository.js";
 import { changedPaths, isUnder, nameSome, readStatus, type Status } from "../git/status.js";
-import { CURRENT_TASK, INIT_SCRIPT, isTaskFile, LIST_PATHS, PROGRESS } from "../layout.js";
+import { CURRENT_TASK, INIT_SCRIPT, isTaskFile, LIST_PATHS, OTHER_LIST_PATHS, PROGRESS } from "../layout.js";
 import { FeatureList } from "../list/feature-list.js";
 import { hashOfNote } from "../notes/files.js";
 import { commitMessage } from "../notes/pages.js";
@@ -16,8 +16,9 @@ import { buildsFeature } from "../state/state.js";
 import type { ProjectEnding } from "../types.js";
 import { commitIndex, refusedCommit } from "./commit.js";
 
-export function findListPath({ dir, featureList }: Settings, earlier?: string): string {
-  return featureList ?? [earlier ?? [], LIST_PATHS].flat().find((path) => isThere(join(dir, path))) ?? LIST_PATHS[0];
+export function findListPath({ dir, featureList, brief }: Settings, earlier?: string): string {
+  const usual = [earlier ?? [], LIST_PATHS, brief ? [] : OTHER_LIST_PATHS].flat();
+  return featureList ?? usual.find((path) => isThere(join(dir, path))) ?? LIST_PATHS[0];
 }
 
 /** The list, or undefined where there is none and one can be planned. A broken list is never taken for none. */

@@ -52,7 +52,7 @@ export async function build(run: Build): Promise<ProjectEnding> {
   let unpriced: string | undefined;
   for (;;) {
     const job = state.open ? undefined : nextJob(state, run.list.features, settings);
-    if (job && "status" in job) return job;
+    if (job && "status" in job) return { ...job, message: `${job.message} ${run.list.scope ?? ""}`.trim() };
     if (settings.signal?.aborted) return ABORTED;
     if (unpriced) return paused(unpriced === "review" ? "evaluator-error" : "generator-error", UNPRICED);
     const limit = job && limitBefore(run, job);

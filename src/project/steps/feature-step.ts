@@ -6,7 +6,7 @@ import type { ContractFunction, Generator } from "../../core/roles.js";
 import type { ListedFeature } from "../list/feature-list.js";
 import { bearings, houseRules } from "../notes/bearings.js";
 import { TaskNotes } from "../notes/task-notes.js";
-import { type Build, paused } from "../run.js";
+import { type Build, emit, paused } from "../run.js";
 import type { ProjectEnding } from "../types.js";
 import { projectCapBehind, spentCap, withinCaps } from "./caps.js";
 import { type FeatureSprint, giveUp, keepWork, supersede } from "./feature-endings.js";
@@ -74,6 +74,11 @@ async function runToResult(
   const { settings, worktree } = run;
   const { sprint } = job;
   const handoff = await unpark(run, sprint);
+  const stored = sprint.state.contract?.criteria.find(({ id }) => id === job.feature.id);
+  if (stored && stored.description !== criterionOf(job.feature).description) {
+    const message = `Feature ${job.feature.id} began under an earlier reading of the list, so it keeps its stored contract. The final check uses the new reading.`;
+    emit(settings, { type: "contract-kept", message });
+  }
   const options = {
     contract: sprint.state.contract ?? contractOf(run, features),
     generator: builderOf(run, job),

@@ -41,11 +41,15 @@ async function extendedList({ repository, worktree, settings }: Run): Promise<st
   const path = join(settings.dir, worktree.listPath);
   const committed = await repository.git.ask(["cat-file", "blob", `${repository.baseTree}:${worktree.listPath}`]);
   try {
-    const before = new Map(new FeatureList(path, committed ?? "").features.map(({ key, passes }) => [key, passes]));
+    const earlier = await FeatureList.parse(path, committed ?? "");
+    const before = new Map(earlier.features.map((feature) => [feature.key, feature]));
     const { features, text } = await FeatureList.read(path);
     const added = features.filter(({ key }) => !before.has(key)).length;
     const isWhole = features.length - added === before.size;
-    const keepsStatuses = features.every(({ key, passes }) => passes === (before.get(key) ?? false));
+    const keepsStatuses = features.every(
+      ({ key, passes, skipped }) =>
+        passes === (before.get(key)?.passes ?? false) && skipped === before.get(key)?.skipped,
+    );
     return added > 0 && isWhole && keepsStatuses ? text : undefined;
   } catch {
     // A list that cannot be read is put back like any other change.

@@ -96,7 +96,11 @@ export function headline({ title, description }: Feature): string {
 }
 
 export function criterionOf(feature: Feature): Criterion {
-  return { id: feature.id, description: [headline(feature), ...feature.steps.map((step) => `- ${step}`)].join("\n") };
+  const lines = [headline(feature), ...feature.steps.map((step) => `- ${step}`)];
+  return {
+    id: feature.id,
+    description: [...lines, ...(feature.partOf ? [`(Part of: ${feature.partOf})`] : [])].join("\n"),
+  };
 }
 
 /** Runs init.sh if it has not run on these files. Resolves to why it failed, if it did. */
