@@ -106,7 +106,7 @@ export function buildProgram(): Command {
   const project = program
     .command("project")
     .description("build or resume a project, one verified feature at a time")
-    .argument("[path]", "a config, or the project's directory (default: harness.config.ts)")
+    .argument("[path]", "a config, the project's directory, or its feature list (default: harness.config.ts)")
     .option("--brief <text>", "what to build, where there is no feature list yet", someText)
     .option("--plan-only", "pause once there is a feature list")
     .option("--max-sprints <n>", "cap on the project's sprints", wholeNumber);

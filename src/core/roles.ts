@@ -40,6 +40,8 @@ export interface Task<Output> {
   previous?: { output: Output; review: Review };
   /** How many of the latest attempts, in a row, were no better than an earlier one. */
   attemptsWithoutGain?: number;
+  /** True if the last attempt gained nothing, and its output was the same as the best one's. */
+  isRepeating?: boolean;
   /** From a person, through `answerSprint`. */
   guidance?: string;
   /** Holds the last attempt's files, or those of this attempt if it was interrupted. */

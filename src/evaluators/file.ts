@@ -83,6 +83,7 @@ export function file<Content>(
   return {
     fingerprint: fingerprintOf({ file: path, as, evaluator: evaluator.fingerprint }),
     covers: evaluator.covers?.bind(evaluator),
+    assertCriteria: evaluator.assertCriteria?.bind(evaluator),
     evaluate: async (submission) => {
       const text = await readText(submission.outputDir, path, maxBytes);
       const read = typeof text === "string" ? await parse(text, path, as) : text;

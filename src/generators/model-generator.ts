@@ -12,7 +12,7 @@ import { isAttachment, loadSources, renderMaterials, type Sources, sourcesOption
 import { type OutputSchema, outputSchema, type ReplySchema, schemaOption } from "../models/output-schema.js";
 import { reviewImages } from "../models/review-images.js";
 import { attemptPart, contractPart, LAST_WORDS, standingPart, TOO_LONG } from "./generator-prompt.js";
-import { chooseRevision, type Revision } from "./revision.js";
+import { chooseRevision, isSameOutput, type Revision } from "./revision.js";
 
 /** The options of `modelGenerator`. */
 export interface ModelGeneratorOptions<Output = string> {
@@ -114,14 +114,20 @@ function makeGenerator(options: unknown): Generator<unknown> {
       wasFree = usage.costUsd === 0;
       task.recordUsage?.(usage);
     };
-    try {
-      return await write({ ...task, recordUsage }, revision);
-    } catch (thrown) {
-      // A paid reply that is cut off pauses the sprint, so that a person decides whether to pay for another.
-      if (failureOf(thrown).code !== "cut-off" || !wasFree) throw thrown;
-      task.note("A reply was cut off, so the model is asked for a shorter one.");
-      return write(task, revision, paragraphs(LAST_WORDS, TOO_LONG));
-    }
+    const watched = { ...task, recordUsage };
+    // A free model is asked again at once. A paid one is left to the sprint's limits, or to a person.
+    const writeWhole = (revision: Revision) =>
+      write(watched, revision).catch((thrown) => {
+        if (failureOf(thrown).code !== "cut-off" || !wasFree) throw thrown;
+        task.note("A reply was cut off, so the model is asked for a shorter one.");
+        return write(watched, revision, paragraphs(LAST_WORDS, TOO_LONG));
+      });
+
+    const written = await writeWhole(revision);
+    const isCopy = revision === "edit" && task.previous && isSameOutput(written.output, task.previous.output);
+    if (!isCopy || revise !== "auto" || !wasFree) return written;
+    task.note("The model only copied its draft, so it starts afresh.");
+    return writeWhole("afresh");
   }
 
   return { fingerprint: fingerprintOf({ sources, schema: schema?.json, instructions }), generate };

@@ -59,7 +59,9 @@ export function structuredFormat(root: Schema, { keepsListBounds = false } = {})
     }
     if (Array.isArray(type)) return { anyOf: type.map((one) => convertPart({ ...schema, type: one })) };
     if (type === "array") {
-      const bounds = ["minItems", "maxItems"].filter((key) => keepsListBounds && (schema[key] as number) <= MAX_LIST_BOUND);
+      const bounds = ["minItems", "maxItems"].filter(
+        (key) => keepsListBounds && (schema[key] as number) <= MAX_LIST_BOUND,
+      );
       return { type, items: convertPart(items), ...Object.fromEntries(bounds.map((key) => [key, schema[key]])) };
     }
     if (type === "string" && FORMATS.includes(schema.format as string)) return { type, format: schema.format };

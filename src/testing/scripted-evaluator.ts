@@ -67,9 +67,12 @@ export function scriptedEvaluator<Output = unknown>(
   script: Script<Submission<Output>, EvaluatorStep>,
 ): Evaluator<Output> & Scripted<Submission<Output>> {
   const player = new Player<Submission<Output>, Evaluation>("scriptedEvaluator", script, parseStep);
+  let last: Evaluation | undefined;
   return player.attachTo<Evaluator<Output>>({
     evaluate: async (submission) => {
-      const { files, evidenceFiles, usage, throws, verdicts = [] } = await player.next(submission);
+      // A second check is part of the same review, so it repeats that step and costs nothing.
+      last = submission.isSecondCheck && last ? { ...last, usage: undefined } : await player.next(submission);
+      const { files, evidenceFiles, usage, throws, verdicts = [] } = last;
       await writeFiles(submission.outputDir, files);
       await writeFiles(submission.evidenceDir, evidenceFiles);
       if (usage) submission.recordUsage(usage);

@@ -94,5 +94,6 @@ it.each([
 ])("for %j it labels the work %s, and asks %j", async (description, label, question) => {
   const model = scriptedModel(["Yes"]);
   await judge(model, { sources: { report: "Figures" } }, { criteria: [{ id: "a", description }] });
-  for (const part of ["<report>\nFigures", `${label}\nThe work`, description, question]) expect(model.calls[0].prompt).toContain(part);
+  for (const part of ["<report>\nFigures", `${label}\nThe work`, description, question])
+    expect(model.calls[0].prompt).toContain(part);
 });

@@ -24,17 +24,15 @@ async function fromConfig(file: string, flags: ProjectFlags): Promise<ProjectOpt
 }
 
 async function fromFlags(dir: string, flags: ProjectFlags): Promise<ProjectOptions> {
-  const [{ assertKey, rolesFrom }, { claudeModel }] = await Promise.all([
+  const [{ assertKey, rolesFrom }, { modelFor }] = await Promise.all([
     import("../roles/roles.js"),
-    import("../../claude/index.js"),
+    import("../roles/models.js"),
   ]);
-  const { lines, generator, evaluator } = rolesFrom(flags, resolve(dir) === process.cwd());
+  const { lines, generator, evaluator } = rolesFrom({ ...flags, tools: true }, resolve(dir) === process.cwd());
   const earlier = await readProject(dir).catch(() => undefined);
   if (earlier?.status !== "passed") assertKey(flags);
   const planner =
-    flags.agent === undefined
-      ? modelPlanner({ model: claudeModel({ model: flags.model }) })
-      : generatorPlanner({ generator });
+    flags.agent === undefined ? modelPlanner({ model: modelFor(flags.model, flags) }) : generatorPlanner({ generator });
   teller(flags.json)([...lines, ""].join("\n"));
   return { dir, generator, evaluator, planner, commit: { passEnv: flags.passEnv } };
 }

@@ -3,7 +3,15 @@ import { failureOf } from "../errors.js";
 import type { SprintEvent, StepName } from "../journal/events.js";
 import type { SprintOptions } from "../loop/options.js";
 import type { ContractContext, Submission, Task } from "../roles.js";
-import { addUsage, isUnpriced, NO_USAGE, type UsageTotal } from "../usage.js";
+import {
+  addUsage,
+  isUncounted,
+  isUnpriced,
+  NO_USAGE,
+  type Usage,
+  type UsageTotal,
+  warnOfUncountedUsage,
+} from "../usage.js";
 import type { Batch } from "./batch.js";
 import { usageIn } from "./spend.js";
 
@@ -59,13 +67,15 @@ export class Governor {
           : contract,
       generator: {
         fingerprint: generator.fingerprint,
-        generate: (task: Task<unknown>) => this.#paced("generation", task, () => generator.generate(task)),
+        generate: (task: Task<unknown>) =>
+          this.#paced("generation", task, () => generator.generate(this.#warning(task))),
       },
       evaluator: {
         fingerprint: evaluator.fingerprint,
         covers: evaluator.covers?.bind(evaluator),
         assertCriteria: evaluator.assertCriteria?.bind(evaluator),
-        evaluate: (work: Submission<unknown>) => this.#paced("review", work, () => evaluator.evaluate(work)),
+        evaluate: (work: Submission<unknown>) =>
+          this.#paced("review", work, () => evaluator.evaluate(this.#warning(work))),
       },
       signal: signal ? AbortSignal.any([signal, this.#controller.signal]) : this.#controller.signal,
       onEvent: (event) => {
@@ -73,6 +83,15 @@ export class Governor {
         return onEvent?.(event);
       },
     };
+  }
+
+  /** The sprint warns of a model that reports no usage only under a cap of its own. */
+  #warning<Given extends Pick<Task<unknown>, "recordUsage">>(given: Given): Given {
+    const recordUsage = (usage: Usage): void => {
+      given.recordUsage(usage);
+      if (isUncounted(usage)) warnOfUncountedUsage(usage, this.#batch.settings.limits);
+    };
+    return { ...given, recordUsage };
   }
 
   async #paced<T>(step: StepName, { signal }: { signal: AbortSignal }, call: () => Promise<T>): Promise<T> {

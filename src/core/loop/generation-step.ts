@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import type { SprintContract } from "../contract.js";
 import { StepError } from "../errors.js";
@@ -16,7 +17,7 @@ const resetSchema = z.strictObject({ reason: z.string(), changed: z.array(z.stri
 
 function taskFor(run: Run, scope: StepScope, attempt: number, resumed: boolean): Task<unknown> {
   const { session } = run;
-  const { contract, handoff, last, guidance, sprintId, reviewsSinceBest } = session.state;
+  const { contract, handoff, last, guidance, sprintId, best, reviewsSinceBest } = session.state;
   return {
     contract: copyData(contract as SprintContract),
     attempt,
@@ -24,6 +25,7 @@ function taskFor(run: Run, scope: StepScope, attempt: number, resumed: boolean):
     ...(last?.review && {
       previous: copyData({ output: last.output, review: last.review }),
       attemptsWithoutGain: reviewsSinceBest,
+      ...(reviewsSinceBest > 0 && isDeepStrictEqual(last.output, best?.output) && { isRepeating: true }),
       evidenceDir: join(session.workDir, evidencePath(last.number)),
     }),
     ...(guidance !== undefined && { guidance }),

@@ -90,6 +90,7 @@ export function modelPlanner(options: PlannerOptions & { model: Model }): Planne
         schema: jsonSchemaOf(batchSchema),
         signal: request.task.signal,
         recordUsage: request.task.recordUsage,
+        retryRequest: request.task.retryRequest,
       });
       return bounded(settings, request, reply);
     },
