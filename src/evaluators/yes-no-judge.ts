@@ -45,6 +45,8 @@ const optionsSchema = z.strictObject(
 );
 
 const CHOICES = ["Yes", "No"] as const;
+/** For a criterion with no `minScore`. Small models lean towards yes, and most of their doubtful ones are wrong. */
+const SURE_ENOUGH = 0.65;
 const MAX_REASON_LENGTH = 1000;
 
 function probabilityOfYes({ probabilities }: ModelReply): number | undefined {
@@ -102,7 +104,7 @@ export function yesNoJudge<Output = unknown>(options: YesNoJudgeOptions): Evalua
         ...(score !== undefined && { score }),
       };
       const fix = `Change the work so that this plainly holds: ${description}`;
-      if (answer.isYes && (score ?? 1) >= 0.5) {
+      if (answer.isYes && (score ?? 1) >= (minScore === undefined ? SURE_ENOUGH : 0.5)) {
         if (minScore === undefined) return { ...scored, status: "pass" };
         if (score !== undefined) return { ...scored, status: "pass", ...(score < minScore && { fix }) };
         const message =

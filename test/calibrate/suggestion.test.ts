@@ -18,7 +18,7 @@ it.each([
   [0, 0.94, 0, 3],
   [0.2, 0.9, 1, 3],
   [0.4, 0.6, 2, 1],
-  [0.6, 0, 3, 1],
+  [0.6, 0.55, 3, 1],
 ])(
   "for false passes of at most %d it suggests %d, and that does what it says",
   async (maxFalsePass, minScore, passed, sentBack) => {

@@ -35,7 +35,9 @@ it.each([
   ["Yes", 0.7, undefined, "pass"],
   ["Yes", 0.7, 0.6, "pass"],
   ["Yes", 0.7, 0.8, "fail"],
-  ["Yes", 0.4, undefined, "fail"],
+  ["Yes", 0.6, undefined, "fail"],
+  ["Yes", 0.6, 0.5, "pass"],
+  ["Yes", 0.4, 0.3, "fail"],
   ["No", 0.4, 0.3, "fail"],
 ])("%s at a probability of %d, under a minScore of %s, is a %s", async (text, yes, minScore, status) => {
   const model = async () => ({ text, probabilities: { Yes: yes / 2, No: (1 - yes) / 2 } });

@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { Evaluator, Model } from "../../core/index.js";
-import { modelJudge } from "../../evaluators/index.js";
+import { modelJudge, yesNoJudge } from "../../evaluators/index.js";
 
 const NOT_THE_WORK = new Set(["node_modules", ".git", ".venv", "__pycache__", ".pytest_cache"]);
 const PICTURE = /\.(png|jpe?g|gif|webp|pdf)$/i;
@@ -55,21 +55,20 @@ async function showableSize(path: string, model: Model): Promise<number | undefi
 }
 
 /** A judge that is shown the output and whatever files the agent wrote, and is told of those it cannot be shown. */
-export function fileJudge(model: Model): Evaluator<unknown> {
+export function fileJudge(model: Model, { asksYesOrNo = false } = {}): Evaluator<unknown> {
   return {
     evaluate: async (submission) => {
       const { outputDir, repository } = submission;
       const found = await survey(outputDir, model, new Set(await repository?.ignored()));
       const isLarge = found.bytes > (repository ? MAX_SHOWN_IN_REPOSITORY : MAX_SHOWN_BYTES);
-      const readFiles = isLarge && model.accepts?.includes("tools");
-      const judge = modelJudge({
+      const readFiles = isLarge && !asksYesOrNo && model.accepts?.includes("tools");
+      const shown = {
         model,
-        readFiles,
         files: found.shown > 0 && !readFiles ? ["."] : [],
         hide: [...found.hidden, ...found.unseen],
         sources: found.unseen.length > 0 ? { "files of the work that exist, and cannot be shown": found.unseen } : {},
-      });
-      return judge.evaluate(submission);
+      };
+      return (asksYesOrNo ? yesNoJudge(shown) : modelJudge({ ...shown, readFiles })).evaluate(submission);
     },
   };
 }

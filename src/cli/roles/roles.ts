@@ -57,9 +57,10 @@ export function rolesFrom(flags: RoleFlags, runsHere = false): Roles {
   if (judge === false && check === undefined)
     throw new Misuse('--no-judge needs --check "<command>", or anything would pass.');
   const checker = check === undefined ? undefined : checkFrom(check, runsHere);
-  const reader = fileJudge(
-    judge ? commandModel(withScriptFromHere(judge), asTyped(passEnv)) : modelFor(judgeModel, flags),
-  );
+  const reader = judge
+    ? fileJudge(commandModel(withScriptFromHere(judge), asTyped(passEnv)))
+    : // A model that runs here is small, and answers a question much better and faster than it writes a review.
+      fileJudge(modelFor(judgeModel, flags), { asksYesOrNo: providerOf(judgeModel) === "local" });
   const { evaluate } = !checker ? reader : judge === false ? checker : behind(checker, reader);
 
   const unmetered = " (its spend is not counted)";

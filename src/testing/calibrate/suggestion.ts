@@ -26,7 +26,9 @@ export function suggestMinScore(labels: Judged[], maxFalsePass: number, current 
   const highestToFail = badScores[Math.floor(maxFalsePass * judgedBad + ROUNDING)];
   if (highestToFail === 1) return null;
 
-  let minScore = current;
+  // Where the judge keeps to the limit as it is, this changes no verdict. A lower one might loosen a judge.
+  const lowestPass = (allScores as number[]).reduce((least, score) => Math.min(least, score), 1);
+  let minScore = allScores.length === 0 ? current : Math.max(current, Math.floor(lowestPass * 100) / 100);
   if (highestToFail !== undefined) {
     const next = (allScores as number[]).reduce(
       (least, score) => (score > highestToFail ? Math.min(least, score) : least),
