@@ -4,6 +4,7 @@ import {
   type Evaluator,
   type Model,
   mapOutput,
+  type ReviewItem,
   route,
   type SprintContract,
   stages,
@@ -25,7 +26,7 @@ const JUDGED: Criterion[] = RULE_NAMES.map((rule) => ({
 }));
 
 export function contractFor(hasJudge: boolean): SprintContract {
-  const rules = RULE_NAMES.map((rule) => `- ${rule}: ${RULES[rule].kept}`).join("\n");
+  const rules = RULE_NAMES.map((rule) => `- ${rule}: ${RULES[rule]}`).join("\n");
   return {
     objective: `Report whether the agent on this sales call kept each of these rules:\n${rules}`,
     criteria: hasJudge ? [...EXACT, ...JUDGED] : EXACT,
@@ -53,17 +54,31 @@ function exactChecks(transcript: string): Evaluator<Report> {
   });
 }
 
-/** The judge gets one finding at a time, as a plain sentence: a small model answers a narrow question best. */
-function judgeOf(rule: Rule, model: Model, transcript: string): Evaluator<Report> {
-  const claim = ({ findings }: Report) =>
-    RULES[rule][findings.find((one) => one.rule === rule)?.kept ? "kept" : "broken"];
-  return mapOutput(claim, yesNoJudge({ model, sources: { transcript } }));
+/**
+ * The judge never sees the report. It is asked whether the call kept each rule, which is the narrow kind of question
+ * that a small model answers best, and a finding passes if it says the same.
+ */
+function secondOpinion(transcript: string, model: Model): Evaluator<Report> {
+  const judge = yesNoJudge<string>({ model, explain: false });
+  return {
+    covers: ({ id }) => id in RULES,
+    evaluate: async (submission) => {
+      const criteria = submission.criteria.map(({ id }) => ({ id, description: RULES[id as Rule] }));
+      const opinions = await judge.evaluate({ ...submission, output: transcript, criteria });
+      return opinions.map((opinion): ReviewItem => {
+        const { criterionId, status } = opinion;
+        if (status === "error") return opinion;
+        const kept = status === "pass";
+        const evidence = `A second reading of the call finds this rule ${kept ? "kept" : "broken"}.`;
+        const agrees = submission.output.findings.find(({ rule }) => rule === criterionId)?.kept === kept;
+        return { criterionId, status: agrees ? "pass" : "fail", evidence };
+      });
+    },
+  };
 }
 
-/** Cheap and exact checks come first, so the judge sees only a report that has passed them. */
+/** Cheap and exact checks come first, so the judge is asked only about a report that has passed them. */
 export function evaluatorFor(transcript: string, model: Model | undefined): Evaluator<Report> {
-  const judges = model
-    ? [route(Object.fromEntries(RULE_NAMES.map((rule) => [rule, judgeOf(rule, model, transcript)])))]
-    : [];
+  const judges = model ? [secondOpinion(transcript, model)] : [];
   return stages<Report>(route({ shape: schema(Report) }), exactChecks(transcript), ...judges);
 }

@@ -7,6 +7,7 @@ import getPort from "get-port";
 import { aiSdkModel, localModel, openaiModel } from "harness-kit/models";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
 import which from "which";
+import { readReply } from "../../src/models/local/chat.js";
 import { endsInLoop } from "../../src/models/local/generate.js";
 import { tempDir } from "../support/temp.js";
 import { ask } from "./support.js";
@@ -176,4 +177,15 @@ it("a runaway is a passage that repeats on and on, and a list is none", () => {
   expect(endsInLoop([...counting, ...counting.map((index) => index % 70).slice(0, 280)])).toBe(true);
   expect(endsInLoop([...counting, ...Array(199).fill(7)])).toBe(false);
   expect(endsInLoop(counting.map((index) => (index % 5 === 0 ? index : 1)))).toBe(false);
+});
+
+it.each([
+  ['Now: <tool_call>{"name":"add","arguments":{"n":1}}</tool_call>', [{ name: "add", input: { n: 1 } }]],
+  ['Now:\n```json\n{"name":"add","arguments":{"n":1}}\n```', [{ name: "add", input: { n: 1 } }]],
+  ['{"name":"add","arguments":{"n":1}}\nThat adds.', [{ name: "add", input: { n: 1 } }]],
+  ['<tool_call>{"name":"add","arguments":{"n":', [{ name: "add", input: '{"name":"add","arguments":{"n":' }]],
+  ['```json\n{"name":"other","arguments":{}}\n```', []],
+  ['<think><tool_call>{"name":"add"}</tool_call></think>No need', []],
+])("the tool calls of a local model are read from %j", (reply, calls) => {
+  expect(readReply(reply, { tools: [{ name: "add" }] }).calls).toMatchObject(calls);
 });

@@ -16,7 +16,7 @@ function remarksOn({ criterion, item, before }: Row): string {
   const remarks = [
     !isRequired(criterion) && "optional",
     item.score !== undefined &&
-      `score ${item.score}${criterion.minScore === undefined ? "" : `, needs ${criterion.minScore}`}`,
+      `score ${Number(item.score.toFixed(4))}${criterion.minScore === undefined ? "" : `, needs ${criterion.minScore}`}`,
     before === "pass" && item.status === "fail" && "passed last time",
     before === "fail" && item.status === "pass" && "fixed",
   ].filter(Boolean);

@@ -25,9 +25,9 @@ credit for effort, length or confidence, and do not talk yourself out of a fault
 about itself is not evidence.`;
 
 const RULES = [
-  "Judge each criterion by its own words. Add no requirements of your own.",
-  '"evidence": in one or two short sentences, name the detail of the work that is most likely to break the ' +
-    "criterion, and say whether it does. Write it first, and let the status follow.",
+  "Judge each criterion by its own words, and add no requirements of your own. Work may put a thing in other words, " +
+    "or leave a detail out, unless the criterion says otherwise.",
+  '"evidence": what you checked and what you found, in a sentence or two. Write it first, and let the status follow.',
   '"quotes": one or two phrases of a few words that show it, copied exactly from the output, its files or the sources. ' +
     "A program looks for each. Leave the list empty when the point is that something is absent, or is in an image or a PDF.",
   '"status": "pass" when the whole criterion is met, and "fail" when any part of it is not. Use "error" only when ' +

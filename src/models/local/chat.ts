@@ -6,6 +6,8 @@ import { paragraphs } from "../fence.js";
 import { withoutThinking } from "../reply.js";
 
 const TOOL_CALL = /<tool_call>(.*?)(?:<\/tool_call>|$)/gs;
+/** Small models often put a call in a code block, or on a line of its own, instead. */
+const UNTAGGED_CALL = /^```(?:json)?\n(\{.*?\})\n```$|^\{[^\n]*\}$/gms;
 
 function toolsText({ tools }: TurnRequest): string {
   const lines = tools.map(({ name, description, schema }) => JSON.stringify({ name, description, parameters: schema }));
@@ -13,7 +15,7 @@ function toolsText({ tools }: TurnRequest): string {
     "### Tools",
     `You can call these functions:\n<tools>\n${lines.join("\n")}\n</tools>`,
     "To call one, write a JSON object with its name and arguments within <tool_call></tool_call> tags, and wait for " +
-      'the result:\n<tool_call>\n{"name": <function-name>, "arguments": <args-json-object>}\n</tool_call>',
+      'the result. Do not describe a call: make it.\n<tool_call>\n{"name": <function-name>, "arguments": <args-json-object>}\n</tool_call>',
   );
 }
 
@@ -42,7 +44,17 @@ function callIn(json: string): ToolCall {
 /** Splits a reply into its words and its tool calls. A call that the model only thought about is none. */
 export function readReply(reply: string, { tools }: TurnRequest): Pick<TurnReply, "text" | "calls" | "providerData"> {
   const text = withoutThinking(reply);
-  if (tools.length === 0 || !text.includes("<tool_call>")) return { text, calls: [] };
-  const calls = [...text.matchAll(TOOL_CALL)].map(([, json = ""]) => callIn(json));
-  return { text: text.replace(TOOL_CALL, "").trim(), calls, providerData: text };
+  if (tools.length === 0) return { text, calls: [] };
+  const tagged = text.includes("<tool_call>")
+    ? text
+    : text.replace(UNTAGGED_CALL, (block, json = block) => {
+        const call = Object(toolInputOf(json));
+        return "arguments" in call && tools.some(({ name }) => name === call.name)
+          ? `<tool_call>\n${json}\n</tool_call>`
+          : block;
+      });
+  const calls = [...tagged.matchAll(TOOL_CALL)].map(([, json = ""]) => callIn(json));
+  return calls.length === 0
+    ? { text, calls }
+    : { text: tagged.replace(TOOL_CALL, "").trim(), calls, providerData: tagged };
 }

@@ -1,9 +1,9 @@
 import type { LlamaContextSequence, Token } from "node-llama-cpp";
 
 /**
- * Runs requests one at a time: side by side they were no faster on a CPU, and some replies were garbled. Each of a context's
- * sequences remembers the last prompt that it read, and a request gets the one that holds most of its own, so that a
- * generator and a judge do not make each other read everything again.
+ * Runs requests one at a time: side by side they were no faster on a CPU, and some replies were garbled. Each of a
+ * context's sequences remembers the last prompt that it read. A request gets the one that holds most of its own, so
+ * that a generator and a judge do not make each other read everything again.
  */
 export class Slots {
   /** The one that has been idle longest comes first. */

@@ -27,7 +27,9 @@ async function verdictOn(attempt: AttemptHistory, index: number, context: Attemp
   const [item, criterion] = [attempt.review?.items[index], criteria[index]];
   if (!item || !criterion) return false;
   const status = statusOf(item, attempt);
-  const remarks = [item.score !== undefined && `score ${item.score}`, terms(criterion)].filter(Boolean).join(", ");
+  const remarks = [item.score !== undefined && `score ${Number(item.score.toFixed(4))}`, terms(criterion)]
+    .filter(Boolean)
+    .join(", ");
   const words =
     budget.textCharacters <= 0
       ? leftOut("The evidence is left out: the report has no room for more.")

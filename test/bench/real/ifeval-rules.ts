@@ -1,5 +1,5 @@
-// IFEval's instructions as criteria, with checks written from the descriptions in its paper (Zhou et al., 2023).
-// Its own code finds sentences and words with NLTK, and the language with langdetect, so a few verdicts may differ.
+// IFEval's instructions as criteria, with checks written from what each one asks for.
+// These are not IFEval's own checks, so a few verdicts may differ, above all on counts of words and sentences.
 
 const count = (text, pattern) => text.match(pattern)?.length ?? 0;
 const literal = (text) => text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
