@@ -87,7 +87,7 @@ export async function write(
       stopOnAbortSignal: true,
       // By default it would make room by silently dropping part of the prompt.
       contextShift: { strategy: () => Promise.reject(new Error("The context is full.")), size: 1 },
-      onTextChunk: onText,
+      onTextChunk: (text) => text && onText?.(text),
       onResponseChunk: ({ tokens }) => {
         written.push(...tokens);
         writing.onTokens(tokens.length);
