@@ -3,6 +3,10 @@ import { formatPath } from "./validate.js";
 
 export const MAX_JSON_LENGTH = 32 * 1024 * 1024;
 
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
 function isPlain(value: unknown): value is Record<string, unknown> {
   if (typeof value !== "object" || value === null) return false;
   const prototype = Object.getPrototypeOf(value);

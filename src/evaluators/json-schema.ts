@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { HarnessError, messageOf } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";
+import { isObject } from "../core/json.js";
 import type { Evaluator } from "../core/roles.js";
 import { aFunction, parseOptions } from "../core/validate.js";
 import { SchemaIndex } from "./json-schema/documents.js";
@@ -8,7 +9,6 @@ import { formatsFrom } from "./json-schema/formats.js";
 import { link } from "./json-schema/link.js";
 import { findProblems } from "./json-schema/problems.js";
 import { Validator } from "./json-schema/validator.js";
-import { isObject } from "./json-value.js";
 import { timeoutOption } from "./time-limit.js";
 import { valueCheck } from "./value-check.js";
 

@@ -6,10 +6,6 @@ const MAX_PREVIEW = 80;
 
 export type Path = readonly PropertyKey[];
 
-export function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 /** `lines[2].amount`, or `the output` for the whole. */
 export function describePath(path: Path): string {
   const steps = path.map((key) => {

@@ -5,14 +5,14 @@ import { fingerprintOf } from "../core/fingerprint.js";
 import type { Model, ModelReply } from "../core/model.js";
 import type { Evaluator, ReviewItem, Submission } from "../core/roles.js";
 import { clip } from "../core/text.js";
-import { parseOptions, wholeNumber } from "../core/validate.js";
+import { parseOptions } from "../core/validate.js";
 import { errorItem } from "../core/verdict.js";
 import { askForReply, modelOption } from "../models/ask.js";
 import { paragraphs } from "../models/fence.js";
-import { isAttachment, loadSources, type Sources, sourcesOption } from "../models/material.js";
-import { outputPathsOption } from "./judge/visible-files.js";
+import { isAttachment, loadSources, type Sources } from "../models/material.js";
 import { assertPromptFits, gatherWork } from "./judge/work.js";
 import { explanationQuestion, nameOfWork, readAnswer, sourcesPart, verdictQuestion, workPart } from "./judge/yes-no.js";
+import { judgeOptionsShape } from "./model-judge.js";
 
 /** The options of `yesNoJudge`. */
 export interface YesNoJudgeOptions {
@@ -34,12 +34,9 @@ export interface YesNoJudgeOptions {
 const optionsSchema = z.strictObject(
   {
     model: modelOption,
-    sources: sourcesOption.default({}),
-    instructions: z.string().optional(),
-    files: outputPathsOption.default([]),
-    hide: outputPathsOption.default([]),
+    ...z.object(judgeOptionsShape).pick({ sources: true, instructions: true, files: true, hide: true }).shape,
     explain: z.boolean({ error: "use true or false" }).default(true),
-    maxPromptLength: wholeNumber(1).default(4_000_000),
+    maxPromptLength: judgeOptionsShape.maxPromptLength,
   },
   { error: "use { model }" },
 );

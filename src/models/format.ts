@@ -1,3 +1,5 @@
+import { isObject } from "../core/json.js";
+
 type Schema = Record<string, unknown>;
 
 const FORMATS = ["date-time", "time", "date", "duration", "email", "hostname", "uri", "ipv4", "ipv6", "uuid"];
@@ -17,10 +19,6 @@ class Unexpressible extends Error {}
 
 function demand(condition: unknown): asserts condition {
   if (!condition) throw new Unexpressible();
-}
-
-function isSchema(value: unknown): value is Schema {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 /** Bounds cannot be enforced, so they become words. zod gives every integer the safe range, which says nothing. */
@@ -68,14 +66,14 @@ export function structuredFormat(root: Schema, { keepsListBounds = false } = {})
     demand(typeof type === "string");
     if (type !== "object") return { type };
     const required = (schema.required ?? []) as string[];
-    demand(isSchema(properties) && !additionalProperties && required.every((name) => Object.hasOwn(properties, name)));
+    demand(isObject(properties) && !additionalProperties && required.every((name) => Object.hasOwn(properties, name)));
     demand(additionalProperties === false || Object.keys(properties).length > 0);
     const converted = Object.entries(properties).map(([name, part]) => [name, convertPart(part)]);
     return { type, properties: Object.fromEntries(converted), required, additionalProperties: false };
   }
 
   function convert(schema: unknown, ancestors: unknown[]): Schema {
-    demand(isSchema(schema) && !ancestors.includes(schema) && ++nodes <= MAX_NODES);
+    demand(isObject(schema) && !ancestors.includes(schema) && ++nodes <= MAX_NODES);
     demand(!UNEXPRESSIBLE.some((keyword) => keyword in schema));
     return describe(
       schema,
@@ -104,7 +102,7 @@ export function fitsStrictRules(root: Schema): boolean {
     const required = new Set(schema.required as string[] | undefined);
     names.push(...Object.keys(properties));
     for (const value of (schema.enum ?? []) as unknown[]) values.push(String(value));
-    const parts = [...Object.values(properties), ...(isSchema(schema.items) ? [schema.items] : [])];
+    const parts = [...Object.values(properties), ...(isObject(schema.items) ? [schema.items] : [])];
     return (
       depth <= STRICT_LIMITS.depth &&
       schema.format !== "uri" &&

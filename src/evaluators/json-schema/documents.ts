@@ -2,7 +2,8 @@ import { Ajv } from "ajv";
 import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import uri from "ajv/dist/runtime/uri.js";
-import { isObject, preview } from "../json-value.js";
+import { isObject } from "../../core/json.js";
+import { preview } from "../json-value.js";
 import { type Draft, type Schema, type SchemaObject, subschemasOf, upgradeBounds } from "./keywords.js";
 
 /** A schema that has an id of its own, with the anchors that belong to it. */

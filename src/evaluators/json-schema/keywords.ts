@@ -1,4 +1,4 @@
-import { isObject } from "../json-value.js";
+import { isObject } from "../../core/json.js";
 
 export type Draft = "7" | "2019-09" | "2020-12";
 export type SchemaObject = Record<string, unknown>;

@@ -1,4 +1,4 @@
-import { isObject } from "../json-value.js";
+import { isObject } from "../../core/json.js";
 import { checkSchema, type Located, type SchemaIndex } from "./documents.js";
 import { APPLICATORS, ASSERTIONS, emptinessOf, MAPS, mistakeIn, type Schema, type SchemaObject } from "./keywords.js";
 

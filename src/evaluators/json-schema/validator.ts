@@ -1,6 +1,7 @@
 import { Ajv, type ErrorObject, type FuncKeywordDefinition } from "ajv";
 import { fingerprintOf } from "../../core/fingerprint.js";
-import { isObject, preview } from "../json-value.js";
+import { isObject } from "../../core/json.js";
+import { preview } from "../json-value.js";
 import { type Announce, stepsOf } from "../time-limit.js";
 import type { KnownFormat, TextTest } from "./formats.js";
 import type { Schema, SchemaObject } from "./keywords.js";

@@ -1,4 +1,5 @@
 import type { Criterion } from "../../core/contract.js";
+import { isObject } from "../../core/json.js";
 import { readJsonReply } from "../../models/reply.js";
 
 export const STATUSES = ["pass", "fail", "error"] as const;
@@ -25,10 +26,6 @@ export function verdictSchema(criteria: readonly Criterion[], hasTools: boolean)
       }),
     );
   return closed([["verdicts", closed(criteria.map((criterion) => [criterion.id, verdictOn(criterion)]))]]);
-}
-
-function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 /** The verdicts in a value, by criterion id: keyed as in the schema, or as a list of `items`, with or without the outer key. */
