@@ -5,7 +5,7 @@ const layers = ["models", "generators", "evaluators", "claude", "browser", "proj
 // The declarations come from tsc (see the build script), which is several times quicker than bundling them.
 export default defineConfig({
   entry: {
-    index: "src/core/index.ts",
+    index: "src/index.ts",
     ...Object.fromEntries(layers.map((layer) => [layer, `src/${layer}/index.ts`])),
     cli: "src/cli/main.ts",
     "temporal-workflow": "src/temporal/workflow.ts",

@@ -7,7 +7,7 @@ const src = fileURLToPath(new URL("src", import.meta.url));
 export default defineConfig({
   resolve: {
     alias: [
-      { find: /^harness-kit$/, replacement: `${src}/core/index.ts` },
+      { find: /^harness-kit$/, replacement: `${src}/index.ts` },
       { find: /^harness-kit\/(\w+)$/, replacement: `${src}/$1/index.ts` },
     ],
   },

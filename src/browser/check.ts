@@ -1,5 +1,5 @@
 import type { Page } from "playwright";
-import { z } from "zod";
+import * as z from "zod";
 import type { Criterion } from "../core/contract.js";
 import { fingerprintOf } from "../core/fingerprint.js";
 import type { ReviewItem } from "../core/roles.js";

@@ -1,5 +1,5 @@
 import { isAbsolute } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { someText } from "../core/contract.js";
 import { isInside } from "../core/paths.js";
 import { LONGEST_TIMER_MS } from "../core/timers.js";

@@ -1,5 +1,5 @@
 import type Anthropic from "@anthropic-ai/sdk";
-import { z } from "zod";
+import * as z from "zod";
 import { messageOf, StepError } from "../core/errors.js";
 import type { Usage } from "../core/usage.js";
 import { wholeNumber } from "../core/validate.js";

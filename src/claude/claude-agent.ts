@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { makeAgent } from "../agents/model-agent/model-agent.js";
 import { agentOptions, type ModelAgentOptions } from "../agents/model-agent/options.js";
 import type { Generator } from "../core/roles.js";

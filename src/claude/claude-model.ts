@@ -1,5 +1,5 @@
 import type Anthropic from "@anthropic-ai/sdk";
-import { z } from "zod";
+import * as z from "zod";
 import { StepError } from "../core/errors.js";
 import type { Model } from "../core/model.js";
 import type { TurnReply, TurnRequest } from "../core/turn.js";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Evaluator, Generator } from "../core/roles.js";
 import { parseOptions } from "../core/validate.js";
 import { judgeOptionsShape, type ModelJudgeOptions, modelJudge } from "../evaluators/model-judge.js";

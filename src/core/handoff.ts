@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Criterion, SprintContract } from "./contract.js";
 
 /** All that crosses a context reset, as plain JSON. */

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { wholeNumber } from "./validate.js";
 
 /** When to stop trying. All count across restarts, and any can be raised to go on. A pass beats a limit. */

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type Criterion, criteriaSchema, isRequired, SprintContract, someText } from "./contract.js";
 import { StepError } from "./errors.js";
 import { combineFingerprints, fingerprintOf } from "./fingerprint.js";

@@ -1,11 +1,11 @@
 import { join } from "node:path";
+import { outputDirOf } from "../stores/directory/layout.js";
 import type { HandoffState } from "./handoff.js";
 import type { Ending, SetAsideReason } from "./journal/events.js";
 import { bestAttempt, type SprintState } from "./journal/state.js";
 import { copyData } from "./json.js";
 import type { Review } from "./roles.js";
 import type { UsageTotal } from "./usage.js";
-import { outputDirOf } from "./workdir/layout.js";
 
 /** The best attempt: most required passes, then scores, then optional passes, then the earliest. */
 interface Best<Output> {

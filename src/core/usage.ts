@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 /** What one call spent. Report each call once: the harness adds them up. */
 export interface Usage {

@@ -1,5 +1,5 @@
 import { inspect } from "node:util";
-import { z } from "zod";
+import * as z from "zod";
 import { HarnessError } from "./errors.js";
 
 const MAX_PROBLEMS_SHOWN = 5;

@@ -1,5 +1,5 @@
 import { isAbsolute, relative, resolve, sep } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { type Criterion, isRequired, score } from "./contract.js";
 import { type Failure, failureOf, HarnessError } from "./errors.js";
 import { copyData } from "./json.js";

@@ -1,5 +1,5 @@
 import { readFile, stat } from "node:fs/promises";
-import { z } from "zod";
+import * as z from "zod";
 import { errnoOf, messageOf } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";
 import { realPathInside } from "../core/paths.js";

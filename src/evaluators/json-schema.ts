@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { HarnessError, messageOf } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";
 import { isObject } from "../core/json.js";

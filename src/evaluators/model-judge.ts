@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { score } from "../core/contract.js";
 import { HarnessError } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";

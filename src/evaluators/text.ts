@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { someText } from "../core/contract.js";
 import { fingerprintOf } from "../core/fingerprint.js";
 import type { Evaluator, Submission } from "../core/roles.js";

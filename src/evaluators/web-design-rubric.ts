@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type Criterion, score } from "../core/contract.js";
 import { parseOptions } from "../core/validate.js";
 

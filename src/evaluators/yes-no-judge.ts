@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Criterion } from "../core/contract.js";
 import { failureOf } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";

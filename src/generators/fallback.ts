@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { failureOf, StepError } from "../core/errors.js";
 import { combineFingerprints } from "../core/fingerprint.js";
 import { handoffUpdateSchema } from "../core/handoff.js";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { failureOf, messageOf, StepError } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";
 import type { Model } from "../core/model.js";

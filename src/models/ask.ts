@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { StepError } from "../core/errors.js";
 import type { Model, ModelReply, ModelRequest } from "../core/model.js";
 import { isUncounted, type Usage } from "../core/usage.js";

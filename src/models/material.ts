@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { readFile, stat } from "node:fs/promises";
-import { z } from "zod";
+import * as z from "zod";
 import { HarnessError } from "../core/errors.js";
 import type { Model, ModelAttachment } from "../core/model.js";
 import { asText, fence, paragraphs } from "./fence.js";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { StepError } from "../core/errors.js";
 import type { Model } from "../core/model.js";
 import type { TurnReply, TurnRequest } from "../core/turn.js";

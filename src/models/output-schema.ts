@@ -2,7 +2,7 @@ import { Ajv } from "ajv";
 import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { fullFormats } from "ajv-formats/dist/formats.js";
-import { z } from "zod";
+import * as z from "zod";
 import { HarnessError, messageOf } from "../core/errors.js";
 import { formatPath } from "../core/validate.js";
 import { jsonSchemaOf } from "./ask.js";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { wholeNumber } from "../core/validate.js";
 
 /** US dollars for a million tokens. */

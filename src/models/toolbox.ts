@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { HarnessError, messageOf } from "../core/errors.js";
 import type { ModelAttachment, ModelTool } from "../core/model.js";
 import { type Tool, type ToolContext, type ToolResult, type Toolset, tool } from "../core/tool.js";

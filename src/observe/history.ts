@@ -1,8 +1,8 @@
 import type { EventOf, SprintEvent, StepName } from "../core/journal/events.js";
 import type { Limits } from "../core/limits.js";
-import { readEvents } from "../core/read-sprint.js";
 import type { Review } from "../core/roles.js";
 import { addUsage, isUnpriced, NO_USAGE, type Usage, type UsageTotal } from "../core/usage.js";
+import { readEvents } from "../sprint/read-sprint.js";
 
 /** Usage by the step that spent it. */
 export type UsageByStep = Record<StepName, UsageTotal>;

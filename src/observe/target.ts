@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { type BatchItem, readBatch } from "../core/batch/read-batch.js";
-import { isBatch } from "../core/batch/root.js";
+import { type BatchItem, readBatch } from "../batch/read-batch.js";
+import { isBatch } from "../batch/root.js";
 import { HarnessError } from "../core/errors.js";
-import { readSprint, type SprintRecord } from "../core/read-sprint.js";
 import type { ProjectRecord } from "../project/index.js";
+import { readSprint, type SprintRecord } from "../sprint/read-sprint.js";
 
 /** What a directory holds. */
 export type Target =

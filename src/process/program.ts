@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { someText } from "../core/contract.js";
 import { parseOptions, positiveNumber } from "../core/validate.js";
 import type { ProcessOptions, ProcessOutcome } from "./run-process.js";

@@ -7,11 +7,11 @@ import { onExit } from "signal-exit";
 import which from "which";
 import { errnoOf, StepError } from "../core/errors.js";
 import { LONGEST_TIMER_MS } from "../core/timers.js";
-import { identify } from "../core/workdir/process-identity.js";
-import { endTree, killTree, type ProcessTree, TOKEN_VARIABLE } from "../core/workdir/process-tree.js";
-import { recordProcess } from "../core/workdir/processes.js";
 import { BoundedOutput } from "./bounded-output.js";
 import { cleanEnvironment } from "./environment.js";
+import { identify } from "./process-identity.js";
+import { endTree, killTree, type ProcessTree, TOKEN_VARIABLE } from "./process-tree.js";
+import { recordProcess } from "./processes.js";
 
 const DEFAULT_MAX_OUTPUT_BYTES = 1024 * 1024;
 const PIPE_WAIT_MS = 200;

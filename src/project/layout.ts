@@ -1,5 +1,5 @@
 import { join, posix } from "node:path";
-import { CURRENT_TASK, HISTORY, PROGRESS } from "../core/project-notes.js";
+import { CURRENT_TASK, HISTORY, PROGRESS } from "../workspace/project-notes.js";
 
 // In the project, relative to its top.
 export const LIST_PATHS = ["feature_list.json", "prd.json", "scripts/ralph/prd.json"] as const;

@@ -1,12 +1,12 @@
 import { isAbsolute, relative, resolve, sep } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { someText } from "../core/contract.js";
 import { limitsSchema, retrySchema } from "../core/limits.js";
-import { onFilesChangedSchema, pathSchema } from "../core/loop/options.js";
 import { isInside } from "../core/paths.js";
 import type { Evaluator, Generator } from "../core/roles.js";
 import { abortSignal, aFunction, implementing, parseOptions, positiveNumber, wholeNumber } from "../core/validate.js";
 import { programOptions } from "../process/program.js";
+import { onFilesChangedSchema, pathSchema } from "../sprint/options.js";
 import type { CommitDraft, Planner, ProjectOptions } from "./types.js";
 
 type Given<Name extends keyof ProjectOptions> = NonNullable<ProjectOptions[Name]>;

@@ -1,9 +1,9 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { HarnessError } from "../core/errors.js";
-import { pathSchema } from "../core/loop/options.js";
 import { parseOptions } from "../core/validate.js";
-import { ownerOf } from "../core/workdir/lock.js";
+import { pathSchema } from "../sprint/options.js";
+import { ownerOf } from "../stores/directory/lock.js";
 import type { Git } from "../workspace/git/git.js";
 import { changedPaths, readStatus } from "../workspace/git/status.js";
 import { findRepository } from "./git/open.js";

@@ -1,12 +1,12 @@
 import { resolve } from "node:path";
 import type { Client } from "@temporalio/client";
-import { z } from "zod";
-import { answerSchema } from "../core/answer-sprint.js";
-import { workDirFor } from "../core/batch/run-item.js";
+import * as z from "zod";
+import { workDirFor } from "../batch/run-item.js";
 import { HarnessError, messageOf } from "../core/errors.js";
 import type { Answer } from "../core/journal/events.js";
-import { pathSchema } from "../core/loop/options.js";
 import { parseOptions, show, wholeNumber } from "../core/validate.js";
+import { answerSchema } from "../review/answer-sprint.js";
+import { pathSchema } from "../sprint/options.js";
 import { leaveNote, removeNote } from "./notes.js";
 import { ANSWER, type JobStatus, RESUME, type SentAnswer, STATUS, WORKFLOW, type WorkflowInput } from "./protocol.js";
 

@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { readJson, writeJson } from "../core/batch/root.js";
-import { noSprint } from "../core/read-sprint.js";
+import { readJson, writeJson } from "../batch/root.js";
 import { secretScrubber } from "../core/secrets.js";
-import { syncDirectory } from "../core/workdir/durable.js";
-import { JOURNAL, LOGS } from "../core/workdir/layout.js";
+import { noSprint } from "../sprint/read-sprint.js";
+import { syncDirectory } from "../stores/directory/durable.js";
+import { JOURNAL, LOGS } from "../stores/directory/layout.js";
 
 // A person's note is content, so it goes by the shared volume, and only its id goes through Temporal. It is in
 // logs/, which a purge deletes.

@@ -1,11 +1,11 @@
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Worker, WorkerOptions } from "@temporalio/worker";
-import { z } from "zod";
-import type { JobOptions } from "../core/batch/options.js";
-import { openRoot } from "../core/batch/root.js";
-import { pathSchema } from "../core/loop/options.js";
+import * as z from "zod";
+import type { JobOptions } from "../batch/options.js";
+import { openRoot } from "../batch/root.js";
 import { aFunction, parseOptions, wholeNumber } from "../core/validate.js";
+import { pathSchema } from "../sprint/options.js";
 import { activitiesFor, type SprintFor } from "./activity.js";
 import { taskQueueSchema } from "./client.js";
 import { importPeer } from "./peer.js";

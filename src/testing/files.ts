@@ -1,6 +1,6 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, isAbsolute, join } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 
 /** Contents by relative path. Directories are made as needed. */
 export type Files = Record<string, string | Uint8Array>;

@@ -2,17 +2,17 @@ import { existsSync } from "node:fs";
 import { cp, mkdtemp, realpath } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { type Criterion, SprintContract } from "../core/contract.js";
 import { HarnessError } from "../core/errors.js";
-import { pathSchema } from "../core/loop/options.js";
-import { runSprint } from "../core/loop/run-sprint.js";
 import type { Evaluator, Review, Workspace } from "../core/roles.js";
-import { removeTree } from "../core/snapshots/tree.js";
 import type { Usage } from "../core/usage.js";
 import { abortSignal, aFunction, implementing, parseOptions } from "../core/validate.js";
 import { assertCovered } from "../core/verdict.js";
-import { evidencePath } from "../core/workdir/layout.js";
+import { pathSchema } from "../sprint/options.js";
+import { runSprint } from "../sprint/run-sprint.js";
+import { evidencePath } from "../stores/directory/layout.js";
+import { removeTree } from "../workspace/copies/tree.js";
 import { type Files, filesSchema, writeFiles } from "./files.js";
 
 /** The options of `runEvaluator`. */

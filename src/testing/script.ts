@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { messageOf, StepError } from "../core/errors.js";
 import { plural } from "../core/text.js";
 import { parseOptions } from "../core/validate.js";

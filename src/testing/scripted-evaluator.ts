@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Criterion } from "../core/contract.js";
 import type { Evaluator, ReviewItem, Submission } from "../core/roles.js";
 import { type Usage, usageSchema } from "../core/usage.js";

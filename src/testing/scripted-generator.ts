@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type HandoffUpdate, handoffUpdateSchema } from "../core/handoff.js";
 import type { Generator, Task } from "../core/roles.js";
 import { type Usage, usageSchema } from "../core/usage.js";

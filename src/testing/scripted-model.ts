@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { StepError } from "../core/errors.js";
 import type { Model, ModelRequest, ModelTool } from "../core/model.js";
 import { type Usage, usageSchema } from "../core/usage.js";

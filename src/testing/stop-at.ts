@@ -1,13 +1,13 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { HarnessError } from "../core/errors.js";
 import type { SprintEvent } from "../core/journal/events.js";
-import type { SprintOptions } from "../core/loop/options.js";
-import { runSprint } from "../core/loop/run-sprint.js";
-import { readSprint, type SprintRecord } from "../core/read-sprint.js";
 import { abortSignal, aFunction, parseOptions } from "../core/validate.js";
-import { LOCK } from "../core/workdir/lock.js";
+import type { SprintOptions } from "../sprint/options.js";
+import { readSprint, type SprintRecord } from "../sprint/read-sprint.js";
+import { runSprint } from "../sprint/run-sprint.js";
+import { LOCK } from "../stores/directory/lock.js";
 
 /** The events that `runSprint` itself writes. */
 type RunEventType = Exclude<SprintEvent["type"], "answered" | "purged">;

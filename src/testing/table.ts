@@ -1,4 +1,4 @@
-import { inline } from "../core/views/markdown.js";
+import { inline } from "../stores/directory/views/markdown.js";
 import type { Rate } from "./calibrate/statistics.js";
 
 export const percent = (share: number): string => `${Number((share * 100).toFixed(1))}%`;

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { readSprint, runSprint } from "harness-kit";
 import { scriptedEvaluator, scriptedGenerator } from "harness-kit/testing";
 import { afterAll, beforeAll, expect, it } from "vitest";
-import { acquireLock } from "../../src/core/workdir/lock.js";
+import { acquireLock } from "../../src/stores/directory/lock.js";
 import { tempDir } from "../support/temp.js";
 import { sprintIn } from "../testing/support.js";
 import { assertRefused, outlast, race, startContender } from "./contenders.js";

@@ -4,7 +4,7 @@ import { runSprint } from "harness-kit";
 import { modelJudge } from "harness-kit/evaluators";
 import { expect, test } from "vitest";
 import { fileJudge } from "../../src/cli/roles/file-judge.js";
-import { copyWorkspace } from "../../src/core/snapshots/copy-workspace.js";
+import { copyWorkspace } from "../../src/workspace/copies/copy-workspace.js";
 import { project, repository } from "../project/support.js";
 import { tempDir } from "../support/temp.js";
 import { repositoryWith, sprintOn, write } from "./support.js";

@@ -5,7 +5,7 @@ import fc from "fast-check";
 import { runSprint } from "harness-kit";
 import { describe, expect, test } from "vitest";
 import { bytesOf, textOf } from "../../src/core/bytes.js";
-import { markTakeOver } from "../../src/core/workdir/takeover.js";
+import { markTakeOver } from "../../src/stores/directory/takeover.js";
 import { asOrdinaryUser } from "../crash/support.js";
 import { project, repository } from "../project/support.js";
 import { folderWith, git, has, read, repositoryWith, runOn, sprintOn, write } from "./support.js";

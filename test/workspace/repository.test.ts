@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { readSnapshot, readSprint, runSprint } from "harness-kit";
 import { formatStatus, readStatus, writeReport } from "harness-kit/observe";
 import { describe, expect, test } from "vitest";
-import { copyWorkspace } from "../../src/core/snapshots/copy-workspace.js";
+import { copyWorkspace } from "../../src/workspace/copies/copy-workspace.js";
 import { eventsIn, filesIn } from "../core/helpers.js";
 import { treeOf } from "../crash/sprint.mjs";
 import { posix } from "../process/support.js";
@@ -69,7 +69,7 @@ test("saves the files of a plain folder first too, and rewinds no repository ins
 
 test("never puts back the .git that an earlier release saved", async () => {
   const [dir, store] = [repositoryWith(), tempDir()];
-  const { SnapshotStore } = await import("../../src/core/snapshots/store.js");
+  const { SnapshotStore } = await import("../../src/workspace/copies/store.js");
   const snapshot = await new SnapshotStore(store).addJson([{ path: ".git", kind: "directory", mode: 0o755 }]);
   await copyWorkspace(store).restore(snapshot, dir);
   expect([has(dir, "a.txt"), git(dir, "log", "--format=%s")]).toEqual([false, "Start"]);

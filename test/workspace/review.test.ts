@@ -2,7 +2,7 @@ import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { runSprint } from "harness-kit";
 import { describe, expect, test } from "vitest";
-import { copyWorkspace } from "../../src/core/snapshots/copy-workspace.js";
+import { copyWorkspace } from "../../src/workspace/copies/copy-workspace.js";
 import { criteriaOf } from "../core/helpers.js";
 import { quickTempDir } from "../crash/support.js";
 import { passes, project, repository } from "../project/support.js";

@@ -1,6 +1,6 @@
 import { relative, resolve, sep } from "node:path";
 import type Anthropic from "@anthropic-ai/sdk";
-import { z } from "zod";
+import * as z from "zod";
 import type { ModelAttachment, ModelTool } from "../../core/model.js";
 import { isInside } from "../../core/paths.js";
 import type { ToolContext } from "../../core/tool.js";

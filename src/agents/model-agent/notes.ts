@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { describeCriterion, type HandoffState, type HandoffUpdate } from "../../core/handoff.js";
 import type { Task } from "../../core/roles.js";
 import { type Tool, tool } from "../../core/tool.js";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Model } from "../../core/model.js";
 import type { Tool, Toolset } from "../../core/tool.js";
 import { wholeNumber } from "../../core/validate.js";

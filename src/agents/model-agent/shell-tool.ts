@@ -1,5 +1,5 @@
 import which from "which";
-import { z } from "zod";
+import * as z from "zod";
 import { type Toolset, tool } from "../../core/tool.js";
 import { describeOutcome, runProcess } from "../../process/run-process.js";
 import type { AgentSettings } from "./options.js";

@@ -3,7 +3,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import { join, relative, sep } from "node:path";
 import sirv from "sirv";
 import { realPathInside } from "../../core/paths.js";
-import { leadsToNotes } from "../../core/project-notes.js";
+import { leadsToNotes } from "../../workspace/project-notes.js";
 import { type App, AppFault } from "./app.js";
 import { listen } from "./listen.js";
 

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { z } from "zod";
+import * as z from "zod";
 import { someText } from "../../core/contract.js";
 import { plural } from "../../core/text.js";
 import { wholeNumber } from "../../core/validate.js";

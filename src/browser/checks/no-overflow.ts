@@ -1,5 +1,5 @@
 import type { JSHandle } from "playwright";
-import { z } from "zod";
+import * as z from "zod";
 import { type BrowserCheck, type CheckOptions, defineCheck, listed } from "../check.js";
 import { type Dom, pageCall } from "../in-page.js";
 import { DEFAULT_VIEWPORT, pixels } from "../options.js";

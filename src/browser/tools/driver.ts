@@ -1,6 +1,6 @@
 import type { Page } from "playwright";
-import { leadsToNotes } from "../../core/project-notes.js";
 import { clip } from "../../core/text.js";
+import { leadsToNotes } from "../../workspace/project-notes.js";
 import { listed } from "../check.js";
 import { TIMED_OUT, within } from "../deadline.js";
 import { describeDialog } from "../dialogs.js";

@@ -1,5 +1,5 @@
 import type { Locator, Page } from "playwright";
-import { z } from "zod";
+import * as z from "zod";
 import { type Tool, tool } from "../../core/tool.js";
 import { listed } from "../check.js";
 import { describeDialog } from "../dialogs.js";

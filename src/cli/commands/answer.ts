@@ -1,4 +1,4 @@
-import { type Answer, answerSprint } from "../../core/index.js";
+import { type Answer, answerSprint } from "../../index.js";
 import { readStatus, type Status } from "../../observe/index.js";
 import { savedInvocation } from "../invocation.js";
 import { Misuse } from "../misuse.js";

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join, parse, resolve } from "node:path";
-import { readSprint, runSprint, type SprintEvent, type SprintOptions, type SprintResult } from "../../core/index.js";
+import { readSprint, runSprint, type SprintEvent, type SprintOptions, type SprintResult } from "../../index.js";
 import { formatStatus, readStatus } from "../../observe/index.js";
 import { CONFIG_NAMES, firstThatExists, isConfig, loadConfig } from "../config.js";
 import { attemptLimitsOf, capsOf, policyOf, type WorkFlags } from "../flags.js";

@@ -1,5 +1,5 @@
 import { claudeModel } from "../../claude/index.js";
-import type { Model } from "../../core/index.js";
+import type { Model } from "../../index.js";
 import { modelFromName } from "../../models/index.js";
 import type { RoleFlags } from "../flags.js";
 import { Misuse } from "../misuse.js";

@@ -1,7 +1,7 @@
 import { claudeAgent } from "../../claude/index.js";
-import type { Evaluator, Generator } from "../../core/index.js";
 import { command } from "../../evaluators/index.js";
 import { commandGenerator, commandModel, modelAgent, modelGenerator } from "../../generators/index.js";
+import type { Evaluator, Generator } from "../../index.js";
 import type { RoleFlags } from "../flags.js";
 import { Misuse } from "../misuse.js";
 import { commandLine } from "../output.js";

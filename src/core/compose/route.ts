@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Criterion } from "../contract.js";
 import { HarnessError } from "../errors.js";
 import { combineFingerprints, fingerprintOf } from "../fingerprint.js";

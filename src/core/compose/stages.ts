@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type Criterion, isRequired } from "../contract.js";
 import { HarnessError } from "../errors.js";
 import { combineFingerprints } from "../fingerprint.js";

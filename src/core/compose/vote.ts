@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { combineFingerprints, fingerprintOf } from "../fingerprint.js";
 import type { Evaluator, ReviewItem } from "../roles.js";
 import { parseOptions } from "../validate.js";

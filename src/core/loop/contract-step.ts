@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { SprintContract } from "../contract.js";
 import { firstHandoff } from "../handoff.js";
 import type { Ending, EventBody } from "../journal/events.js";

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { z } from "zod";
+import * as z from "zod";
+import { evidencePath, LOGS } from "../../stores/directory/layout.js";
 import type { SprintContract } from "../contract.js";
 import { StepError } from "../errors.js";
 import { handoffUpdateSchema } from "../handoff.js";
@@ -9,7 +10,6 @@ import { copyData, throughJson } from "../json.js";
 import type { Task } from "../roles.js";
 import { clip } from "../text.js";
 import { parseOptions, show } from "../validate.js";
-import { evidencePath, LOGS } from "../workdir/layout.js";
 import type { Run } from "./run.js";
 import { MAX_TEXT_LENGTH, runStep, type StepScope } from "./step.js";
 

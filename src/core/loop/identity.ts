@@ -1,9 +1,9 @@
+import type { Settings } from "../../sprint/options.js";
 import { isRequired, type SprintContract } from "../contract.js";
 import { HarnessError } from "../errors.js";
 import { fingerprintOf } from "../fingerprint.js";
 import type { Identity } from "../journal/events.js";
 import type { SprintState } from "../journal/state.js";
-import type { Settings } from "./options.js";
 
 /** Spelling out a default, or reordering keys, is no change. */
 function contractHash({ objective, criteria, constraints = [] }: SprintContract): string {

@@ -1,8 +1,8 @@
+import type { Settings } from "../../sprint/options.js";
+import type { Evidence } from "../../stores/directory/evidence.js";
+import type { Session } from "../../stores/directory/session.js";
+import type { OutputFiles } from "../../workspace/output-files.js";
 import type { Redact } from "../secrets.js";
-import type { Evidence } from "../workdir/evidence.js";
-import type { Session } from "../workdir/session.js";
-import type { OutputFiles } from "./files.js";
-import type { Settings } from "./options.js";
 
 /** What the steps of one call to `runSprint` share. */
 export interface Run {

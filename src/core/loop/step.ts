@@ -1,10 +1,10 @@
+import { endRecordedProcesses } from "../../process/processes.js";
 import { type Failure, failureOf } from "../errors.js";
 import type { Ending, EventBody, StepName } from "../journal/events.js";
 import type { RetryRequest } from "../model.js";
 import { clip } from "../text.js";
 import { isUncounted, type Usage, usageSchema, warnOfUncountedUsage } from "../usage.js";
 import { parseOptions } from "../validate.js";
-import { endRecordedProcesses } from "../workdir/processes.js";
 import { pausedBy } from "./next-step.js";
 import { withRetries } from "./retry.js";
 import type { Run } from "./run.js";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { ModelTool } from "../../core/model.js";
 import { clip } from "../../core/text.js";
 import { type ToolContext, tool } from "../../core/tool.js";

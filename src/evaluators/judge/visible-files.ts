@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { readdir, realpath, stat } from "node:fs/promises";
 import { dirname, isAbsolute, join, normalize, relative, resolve, sep } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { isInside, realPathInside } from "../../core/paths.js";
-import { CURRENT_TASK, HISTORY, PROGRESS } from "../../core/project-notes.js";
-import { parentsOf } from "../../core/snapshots/tree.js";
-import { JOURNAL } from "../../core/workdir/layout.js";
+import { JOURNAL } from "../../stores/directory/layout.js";
+import { parentsOf } from "../../workspace/copies/tree.js";
+import { CURRENT_TASK, HISTORY, PROGRESS } from "../../workspace/project-notes.js";
 
 /** A `.git` is hidden too, at any depth, for its commit messages. */
 const ALWAYS_HIDDEN = [PROGRESS, CURRENT_TASK, HISTORY];

@@ -1,8 +1,8 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { SprintEvent } from "../../core/journal/events.js";
-import type { SprintRecord } from "../../core/read-sprint.js";
 import { implementing, parseOptions } from "../../core/validate.js";
 import type { ProjectEvent, ProjectRecord } from "../../project/index.js";
+import type { SprintRecord } from "../../sprint/read-sprint.js";
 import { ProjectTracker } from "./project-tracker.js";
 import { type ProgressStream, Screen } from "./screen.js";
 import { Tracker } from "./tracker.js";

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import { pMapIterable } from "p-map";
-import type { BatchItem } from "../../core/batch/read-batch.js";
+import type { BatchItem } from "../../batch/read-batch.js";
 import { addUsage, NO_USAGE, type UsageTotal } from "../../core/usage.js";
 import { count, oneLine, shellWord, spend } from "../format.js";
 import { batchStanding, troubleWith } from "../status/read-status.js";

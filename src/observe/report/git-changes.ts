@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { isGitSnapshot } from "../../core/snapshots/store.js";
-import { SNAPSHOTS } from "../../core/workdir/layout.js";
 import type { ProcessOptions } from "../../process/run-process.js";
+import { SNAPSHOTS } from "../../stores/directory/layout.js";
+import { isGitSnapshot } from "../../workspace/copies/store.js";
 
 const GIT_ID = /^[0-9a-f]{40}([0-9a-f]{24})?$/;
 const MAX_BYTES = 8_000_000;

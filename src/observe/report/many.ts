@@ -1,5 +1,5 @@
 import { messageOf } from "../../core/errors.js";
-import { readSprint } from "../../core/read-sprint.js";
+import { readSprint } from "../../sprint/read-sprint.js";
 import { count, oneLine } from "../format.js";
 import { type AttemptHistory, addByStep, noUsageByStep, readHistory, type UsageByStep } from "../history.js";
 import { spendByRole } from "../wording.js";

@@ -1,5 +1,5 @@
-import type { SprintRecord } from "../../core/read-sprint.js";
 import { plural } from "../../core/text.js";
+import type { SprintRecord } from "../../sprint/read-sprint.js";
 import { count, duration, oneLine, shellWord, spend } from "../format.js";
 import { readHistory, type SprintHistory } from "../history.js";
 import { explain, sentence, spendByRole } from "../wording.js";

@@ -1,10 +1,10 @@
 import { mkdir, open, writeFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { errnoOf, HarnessError, messageOf } from "../../core/errors.js";
-import { pathSchema } from "../../core/loop/options.js";
 import { parseOptions } from "../../core/validate.js";
-import { PRIVATE_FILE } from "../../core/workdir/layout.js";
+import { pathSchema } from "../../sprint/options.js";
+import { PRIVATE_FILE } from "../../stores/directory/layout.js";
 import { readTarget, type Target } from "../target.js";
 import { batchPage } from "./batch-page.js";
 import { projectPage } from "./project-page.js";

@@ -1,10 +1,10 @@
 import type { Answer, StepFailure, StepName } from "../../core/journal/events.js";
 import type { LimitReason, Limits } from "../../core/limits.js";
-import type { SprintRecord } from "../../core/read-sprint.js";
 import type { KeptFiles } from "../../core/result.js";
 import type { ReviewItem } from "../../core/roles.js";
 import type { UsageTotal } from "../../core/usage.js";
 import type { KeptWork, ProjectRecord, Tampering } from "../../project/index.js";
+import type { SprintRecord } from "../../sprint/read-sprint.js";
 
 interface Common {
   dir: string;

@@ -1,5 +1,5 @@
 import type { Attributes, Tracer } from "@opentelemetry/api";
-import { z } from "zod";
+import * as z from "zod";
 import type { SprintEvent } from "../../core/journal/events.js";
 import { implementing, parseOptions } from "../../core/validate.js";
 import type { ProjectEvent } from "../../project/index.js";

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { leadsToNotes } from "../../core/project-notes.js";
 import type { RepositoryView } from "../../core/roles.js";
 import { patchesOf } from "../../workspace/git/patches.js";
 import { type Change, changesBetween } from "../../workspace/git/trees.js";
+import { leadsToNotes } from "../../workspace/project-notes.js";
 import { ignoredIn } from "../../workspace/sprint/locate.js";
 import { ralphProgressOf } from "../layout.js";
 import type { Run } from "../run.js";

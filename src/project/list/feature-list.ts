@@ -1,5 +1,5 @@
 import { readFile, stat } from "node:fs/promises";
-import { z } from "zod";
+import * as z from "zod";
 import { errnoOf, HarnessError, messageOf } from "../../core/errors.js";
 import { sha256 } from "../../core/fingerprint.js";
 import { parseOptions, show } from "../../core/validate.js";

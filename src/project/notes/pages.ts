@@ -1,6 +1,6 @@
 import type { SprintState } from "../../core/journal/state.js";
 import { plural, printable } from "../../core/text.js";
-import { block, bullets, code, inline, page, section } from "../../core/views/markdown.js";
+import { block, bullets, code, inline, page, section } from "../../stores/directory/views/markdown.js";
 import type { Feature } from "../types.js";
 
 const MAX_LINE_LENGTH = 400;

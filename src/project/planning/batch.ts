@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { someText } from "../../core/contract.js";
 import { messageOf } from "../../core/errors.js";
 import { describeIssues } from "../../core/validate.js";

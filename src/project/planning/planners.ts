@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import type { Model } from "../../core/model.js";
 import type { Generator } from "../../core/roles.js";
 import { implementing, parseOptions, wholeNumber } from "../../core/validate.js";

@@ -1,9 +1,9 @@
 import { mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fingerprintOf } from "../../core/fingerprint.js";
-import { check } from "../../core/index.js";
 import { copyData } from "../../core/json.js";
 import { plural } from "../../core/text.js";
+import { check } from "../../index.js";
 import { isThere } from "../git/aside.js";
 import { INIT_SCRIPT, PROGRESS } from "../layout.js";
 import { progressEntry } from "../notes/pages.js";

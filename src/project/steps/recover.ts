@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { PROCESSES } from "../../core/workdir/layout.js";
-import { endRecordedProcesses } from "../../core/workdir/processes.js";
+import { endRecordedProcesses } from "../../process/processes.js";
+import { PROCESSES } from "../../stores/directory/layout.js";
 import type { Head } from "../../workspace/git/status.js";
 import { setAside, unhide } from "../git/aside.js";
 import { workDirOf } from "../layout.js";

@@ -1,10 +1,10 @@
 import type { Criterion } from "../../core/contract.js";
 import { HarnessError } from "../../core/errors.js";
-import { runSprint, type SprintOptions } from "../../core/index.js";
 import type { SprintEvent } from "../../core/journal/events.js";
 import { applyEvent, BLANK_STATE, type SprintState } from "../../core/journal/state.js";
 import type { SprintResult } from "../../core/result.js";
 import type { Evaluator, ReviewItem, Submission } from "../../core/roles.js";
+import { runSprint, type SprintOptions } from "../../index.js";
 import { repositoryView } from "../git/repository-view.js";
 import { workDirOf } from "../layout.js";
 import { describeSprint } from "../progress.js";

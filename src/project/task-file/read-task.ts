@@ -1,5 +1,5 @@
 import { readFile, stat } from "node:fs/promises";
-import { z } from "zod";
+import * as z from "zod";
 import { SprintContract } from "../../core/contract.js";
 import { errnoOf, HarnessError, messageOf } from "../../core/errors.js";
 import { parseOptions } from "../../core/validate.js";

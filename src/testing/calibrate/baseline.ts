@@ -1,7 +1,7 @@
 import { mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { z } from "zod";
-import { readJson } from "../../core/batch/root.js";
+import * as z from "zod";
+import { readJson } from "../../batch/root.js";
 import { score } from "../../core/contract.js";
 import { HarnessError } from "../../core/errors.js";
 import { describeIssues, parseOptions, show } from "../../core/validate.js";

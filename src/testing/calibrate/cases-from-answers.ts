@@ -1,11 +1,11 @@
 import { isUtf8 } from "node:buffer";
-import { z } from "zod";
+import * as z from "zod";
 import { isRequired } from "../../core/contract.js";
 import { HarnessError } from "../../core/errors.js";
 import { applyEvent, BLANK_STATE, bestAttempt } from "../../core/journal/state.js";
-import { pathSchema } from "../../core/loop/options.js";
-import { readEvents, readSnapshot } from "../../core/read-sprint.js";
 import { parseOptions } from "../../core/validate.js";
+import { pathSchema } from "../../sprint/options.js";
+import { readEvents, readSnapshot } from "../../sprint/read-sprint.js";
 import type { Files } from "../files.js";
 import type { CalibrationCase } from "./types.js";
 

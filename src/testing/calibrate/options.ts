@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { SprintContract, score } from "../../core/contract.js";
 import { HarnessError, messageOf } from "../../core/errors.js";
 import { fingerprintOf, sha256 } from "../../core/fingerprint.js";

@@ -1,4 +1,4 @@
-import { page } from "../../core/views/markdown.js";
+import { page } from "../../stores/directory/views/markdown.js";
 import { markdownTable, nameCell, percent, withInterval } from "../table.js";
 import { shareOf } from "./statistics.js";
 import type { Agreement, Calibration } from "./types.js";

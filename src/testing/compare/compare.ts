@@ -1,7 +1,7 @@
 import { applyEvent, BLANK_STATE, bestAttempt } from "../../core/journal/state.js";
-import { runSprint } from "../../core/loop/run-sprint.js";
-import { readEvents } from "../../core/read-sprint.js";
 import { isUnpriced } from "../../core/usage.js";
+import { readEvents } from "../../sprint/read-sprint.js";
+import { runSprint } from "../../sprint/run-sprint.js";
 import { mapAll } from "../calibrate/map-all.js";
 import { grade } from "./grade.js";
 import { plan } from "./plan.js";

@@ -3,12 +3,12 @@ import { cp } from "node:fs/promises";
 import { join } from "node:path";
 import { fingerprintOf } from "../../core/fingerprint.js";
 import type { Attempt } from "../../core/journal/state.js";
-import type { SprintOptions } from "../../core/loop/options.js";
-import { runSprint } from "../../core/loop/run-sprint.js";
 import type { SprintResult } from "../../core/result.js";
-import { copyWorkspace } from "../../core/snapshots/copy-workspace.js";
-import { removeTree } from "../../core/snapshots/tree.js";
-import { SNAPSHOTS } from "../../core/workdir/layout.js";
+import type { SprintOptions } from "../../sprint/options.js";
+import { runSprint } from "../../sprint/run-sprint.js";
+import { SNAPSHOTS } from "../../stores/directory/layout.js";
+import { copyWorkspace } from "../../workspace/copies/copy-workspace.js";
+import { removeTree } from "../../workspace/copies/tree.js";
 import type { PlannedRun } from "./plan.js";
 
 /**

@@ -1,13 +1,13 @@
 import { join, resolve } from "node:path";
-import { z } from "zod";
-import { directoryNameFor } from "../../core/batch/item-files.js";
+import * as z from "zod";
+import { directoryNameFor } from "../../batch/item-files.js";
 import { SprintContract, someText } from "../../core/contract.js";
 import { HarnessError } from "../../core/errors.js";
 import { retrySchema } from "../../core/limits.js";
-import { pathSchema, type SprintOptions, settingsFrom } from "../../core/loop/options.js";
 import type { Evaluator } from "../../core/roles.js";
 import { abortSignal, aFunction, implementing, parseOptions, show, wholeNumber } from "../../core/validate.js";
 import { assertCovered } from "../../core/verdict.js";
+import { pathSchema, type SprintOptions, settingsFrom } from "../../sprint/options.js";
 import type { CompareOptions, CompareTask, Variant } from "./types.js";
 
 /** One run, checked and ready to start. */

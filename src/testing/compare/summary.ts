@@ -1,6 +1,6 @@
 import { plural } from "../../core/text.js";
 import { addUsage, NO_USAGE } from "../../core/usage.js";
-import { page } from "../../core/views/markdown.js";
+import { page } from "../../stores/directory/views/markdown.js";
 import { rateOf } from "../calibrate/statistics.js";
 import { markdownTable, nameCell, withInterval } from "../table.js";
 import type { ComparedRun, Comparison, VariantSummary } from "./types.js";

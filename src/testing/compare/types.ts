@@ -1,9 +1,9 @@
 import type { SprintContract } from "../../core/contract.js";
 import type { RetryPolicy } from "../../core/limits.js";
-import type { SprintOptions } from "../../core/loop/options.js";
 import type { SprintResult } from "../../core/result.js";
 import type { Evaluator, Review } from "../../core/roles.js";
 import type { UsageTotal } from "../../core/usage.js";
+import type { SprintOptions } from "../../sprint/options.js";
 import type { Rate } from "../calibrate/statistics.js";
 
 /** One job that every variant does. Add fields of your own for the variants and the grader to read. */

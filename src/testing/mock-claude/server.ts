@@ -3,7 +3,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import type Anthropic from "@anthropic-ai/sdk";
-import { z } from "zod";
+import * as z from "zod";
 import { messageOf as describeThrow } from "../../core/errors.js";
 import { aFunction, parseOptions, wholeNumber } from "../../core/validate.js";
 import { blocksOf, prefixesOf, readAndWriteCache, textOf } from "./prompt.js";

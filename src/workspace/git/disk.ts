@@ -11,7 +11,7 @@ import {
   parentsOf,
   statsOf,
   type TreeEntry,
-} from "../../core/snapshots/tree.js";
+} from "../copies/tree.js";
 import type { Version } from "./trees.js";
 
 const LINK_MODE = "120000";

@@ -2,8 +2,8 @@ import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { osPath } from "../../core/bytes.js";
-import { SnapshotStore } from "../../core/snapshots/store.js";
-import { statsOf } from "../../core/snapshots/tree.js";
+import { SnapshotStore } from "../copies/store.js";
+import { statsOf } from "../copies/tree.js";
 import type { FileIndex } from "./file-index.js";
 import { nulSplit } from "./git.js";
 

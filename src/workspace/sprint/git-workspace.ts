@@ -3,15 +3,8 @@ import { join } from "node:path";
 import { osPath } from "../../core/bytes.js";
 import { HarnessError } from "../../core/errors.js";
 import type { ChangedFile, RepositoryView, Reverting, Workspace } from "../../core/roles.js";
-import { moveAll } from "../../core/snapshots/set-aside.js";
-import {
-  Access,
-  ensureDirectory,
-  mapFiles,
-  PERMISSIONS,
-  parentsOf,
-  type TreeEntry,
-} from "../../core/snapshots/tree.js";
+import { moveAll } from "../copies/set-aside.js";
+import { Access, ensureDirectory, mapFiles, PERMISSIONS, parentsOf, type TreeEntry } from "../copies/tree.js";
 import { canBeStaged, Disk, isInNeverSaved } from "../git/disk.js";
 import { FileIndex } from "../git/file-index.js";
 import { type Git, nulJoined, nulSplit } from "../git/git.js";

@@ -1,0 +1,50 @@
+export {
+  type BatchItem,
+  type BatchOptions,
+  type BatchOutcome,
+  type BatchResult,
+  readBatch,
+  runBatch,
+} from "./batch/index.js";
+export type { BatchStop } from "./batch/options.js";
+export { check } from "./core/compose/check.js";
+export { mapOutput } from "./core/compose/map-output.js";
+export { route } from "./core/compose/route.js";
+export { stages } from "./core/compose/stages.js";
+export { type VoteOptions, vote } from "./core/compose/vote.js";
+export { type Criterion, SprintContract } from "./core/contract.js";
+export { HarnessError, type HarnessErrorCode, StepError, type StepErrorOptions } from "./core/errors.js";
+export { HandoffState, type HandoffUpdate } from "./core/handoff.js";
+export type { Answer, SprintEvent, StepFailure } from "./core/journal/events.js";
+export type { LimitReason, Limits, RetryPolicy } from "./core/limits.js";
+export type { Model, ModelAttachment, ModelReply, ModelRequest, ModelTool, RetryRequest } from "./core/model.js";
+export {
+  type NegotiateOptions,
+  type NegotiationTurn,
+  negotiate,
+  type Proposer,
+  type Reviewer,
+} from "./core/negotiate.js";
+export type { KeptFiles, SprintResult } from "./core/result.js";
+export type {
+  ChangedFile,
+  ContractContext,
+  ContractFunction,
+  ContractMessage,
+  Evaluator,
+  Generator,
+  RepositoryView,
+  Reverting,
+  Review,
+  ReviewItem,
+  Submission,
+  Task,
+  Workspace,
+} from "./core/roles.js";
+export { type Tool, type ToolContext, type ToolResult, type Toolset, tool } from "./core/tool.js";
+export type { Usage, UsageTotal } from "./core/usage.js";
+export { answerSprint } from "./review/answer-sprint.js";
+export type { SprintOptions } from "./sprint/options.js";
+export { purgeSprint } from "./sprint/purge-sprint.js";
+export { readEvents, readSnapshot, readSprint, type SnapshotFile, type SprintRecord } from "./sprint/read-sprint.js";
+export { runSprint } from "./sprint/run-sprint.js";

@@ -1,0 +1,160 @@
+import { randomUUID } from "node:crypto";
+import {
+  closeSync,
+  existsSync,
+  ftruncateSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { join } from "node:path";
+import { errnoOf, HarnessError } from "../../core/errors.js";
+import { type Liveness, livenessOf, type ProcessIdentity, thisProcess } from "../../process/process-identity.js";
+import { namesIn, PRIVATE_DIRECTORY, PRIVATE_FILE } from "./layout.js";
+
+// The lock is a directory with one file in it, which has a unique name and names the owner. A contender makes
+// such a directory and renames it into place, which fails unless the place is empty. A dead owner's file is
+// removed by its own name, so of several that take over at once none can remove another's.
+export const LOCK = ".lock";
+const CLAIM_PREFIX = ".lock-";
+const MAX_ROUNDS = 100;
+
+interface Owner extends ProcessIdentity {
+  since: string;
+  /** Of the locked directory. A copy has another, so the lock that was copied with it does not bind it. */
+  inode: string;
+}
+
+export interface Lock {
+  /** Throws `WORKDIR_LOCKED` if the lock was taken away. */
+  assertHeld: () => void;
+  release: () => void;
+}
+
+export interface LockOptions {
+  /** Given, an owner that cannot be checked is displaced, and this is called first. */
+  beforeTakeOver?: () => void;
+}
+
+const inodeOf = (directory: string): string => String(statSync(directory, { bigint: true }).ino);
+
+function readOwner(path: string): Owner | undefined {
+  try {
+    const owner = JSON.parse(readFileSync(path, "utf8"));
+    return Number.isInteger(owner?.pid) ? owner : undefined;
+  } catch (error) {
+    // It was released just now, or a power cut emptied it.
+    if (errnoOf(error) === "ENOENT" || error instanceof SyntaxError) return undefined;
+    throw error;
+  }
+}
+
+function holdersOf(directory: string): { path: string; owner?: Owner; liveness: Liveness }[] {
+  return namesIn(join(directory, LOCK)).map((name) => {
+    const path = join(directory, LOCK, name);
+    const owner = readOwner(path);
+    const liveness = owner ? livenessOf(owner, directory) : "dead";
+    return { path, owner, liveness: liveness === "alive" && owner?.inode !== inodeOf(directory) ? "dead" : liveness };
+  });
+}
+
+/** The owner, unless there is none or it is known to be dead. */
+export function ownerOf(directory: string): { host: string; pid: number; since: string } | undefined {
+  const owner = holdersOf(directory).find(({ liveness }) => liveness !== "dead")?.owner;
+  return owner && { host: owner.host, pid: owner.pid, since: owner.since };
+}
+
+function locked(directory: string, { pid, host, since }: Owner, canBeChecked: boolean): HarnessError {
+  const advice = canBeChecked
+    ? "Wait for it to finish, or stop it."
+    : "That is another host or container, so it cannot be checked from here. If it is gone, pass takeOver: true " +
+      `or delete ${join(directory, LOCK)}.`;
+  return new HarnessError(
+    "WORKDIR_LOCKED",
+    `${directory} is in use by process ${pid} on ${host}, since ${since}. ${advice}`,
+  );
+}
+
+function removeIfEmpty(directory: string): void {
+  try {
+    rmdirSync(directory);
+  } catch {
+    // It is gone already, or is the next owner's.
+  }
+}
+
+function tryClaim(directory: string, token: string): boolean {
+  const claim = join(directory, CLAIM_PREFIX + token);
+  const owner: Owner = { ...thisProcess(), since: new Date().toISOString(), inode: inodeOf(directory) };
+  mkdirSync(claim, { mode: PRIVATE_DIRECTORY, recursive: true });
+  try {
+    writeFileSync(join(claim, token), JSON.stringify(owner), { mode: PRIVATE_FILE });
+    renameSync(claim, join(directory, LOCK));
+  } catch (error) {
+    rmSync(claim, { recursive: true, force: true });
+    // ENOENT: the winner swept our claim away. Windows says EPERM where others say ENOTEMPTY.
+    const lostTheRace = ["ENOTEMPTY", "EEXIST", "ENOENT", ...(process.platform === "win32" ? ["EPERM"] : [])];
+    if (!lostTheRace.includes(errnoOf(error) ?? "")) throw error;
+  }
+  return existsSync(join(directory, LOCK, token));
+}
+
+/** Claims left by processes that were killed while making them. A live contender just tries again. */
+function sweepClaims(directory: string): void {
+  for (const name of namesIn(directory).filter((entry) => entry.startsWith(CLAIM_PREFIX))) {
+    const swept = join(directory, `${CLAIM_PREFIX}${randomUUID()}`);
+    try {
+      // Renamed first: emptying it in place could empty it after it has become the lock.
+      renameSync(join(directory, name), swept);
+      rmSync(swept, { recursive: true, force: true });
+    } catch {
+      // Its maker removed it.
+    }
+  }
+}
+
+/** Emptied through its descriptor too, which still works after the directory was moved or made read-only. */
+function giveUp(ownFile: string, descriptor: number): void {
+  for (const step of [() => ftruncateSync(descriptor), () => closeSync(descriptor), () => rmSync(ownFile)]) {
+    try {
+      step();
+    } catch {
+      // Emptying or removing is enough, and if both fail the lock dies with this process.
+    }
+  }
+}
+
+/** Takes the directory, at once if its owner is dead. Throws `WORKDIR_LOCKED`, naming the owner, if it has one. */
+export function acquireLock(directory: string, { beforeTakeOver }: LockOptions = {}): Lock {
+  const token = randomUUID();
+  const ownFile = join(directory, LOCK, token);
+  for (let round = 0; round < MAX_ROUNDS; round++) {
+    for (const { path, owner, liveness } of holdersOf(directory)) {
+      if (liveness === "unknown" && beforeTakeOver) beforeTakeOver();
+      else if (liveness !== "dead") throw locked(directory, owner as Owner, liveness === "alive");
+      rmSync(path, { force: true });
+    }
+    // Windows does not rename over a directory, even an empty one.
+    if (process.platform === "win32") removeIfEmpty(join(directory, LOCK));
+    if (!tryClaim(directory, token)) continue;
+    sweepClaims(directory);
+    let descriptor: number | undefined = openSync(ownFile, "r+");
+    return {
+      assertHeld: () => {
+        if (existsSync(ownFile)) return;
+        throw new HarnessError("WORKDIR_LOCKED", `${directory} was taken over, moved or deleted while it was in use.`);
+      },
+      release: () => {
+        if (descriptor !== undefined) giveUp(ownFile, descriptor);
+        descriptor = undefined;
+        removeIfEmpty(join(directory, LOCK));
+      },
+    };
+  }
+  throw new HarnessError("WORKDIR_LOCKED", `${directory} keeps changing hands; try again.`);
+}

@@ -1,0 +1,59 @@
+import { join } from "node:path";
+import { GIT_FORMAT_VERSION } from "../core/journal/events.js";
+import type { Workspace } from "../core/roles.js";
+import type { Settings } from "../sprint/options.js";
+import { namesIn, PROCESSES, SNAPSHOTS } from "../stores/directory/layout.js";
+import type { Session } from "../stores/directory/session.js";
+import { copyWorkspace } from "./copies/copy-workspace.js";
+import { loadGitWorkspace, mayBeInRepository } from "./copies/git-snapshots.js";
+import { isGitSnapshot } from "./copies/store.js";
+import type { GitWorkspace, Location } from "./sprint/index.js";
+
+/** How one sprint's files are saved. */
+export interface SprintWorkspace {
+  files: Workspace;
+  /** The same as `files`, where the files are in a repository. */
+  git?: GitWorkspace;
+  /** The directory is the caller's and the workspace ours, so it falls to us to keep what a person has there. */
+  isCallers: boolean;
+}
+
+/** `signal` stops a snapshot. */
+export type WorkspaceFactory = (outputDir: string, signal: AbortSignal) => SprintWorkspace;
+
+/** The repository that the caller's `outputDir` is a part of, unless the caller also says how to save it. */
+export async function repositoryOf({ outputDir, workspace }: Settings): Promise<Location | undefined> {
+  // An empty folder holds nothing of a person's, and copies start sooner.
+  if (!outputDir || workspace || namesIn(outputDir).length === 0 || !mayBeInRepository(outputDir)) return undefined;
+  return (await loadGitWorkspace()).locate(outputDir);
+}
+
+/** A sprint keeps the kind of snapshot that it began with. One of format 1 has copies, in a repository too. */
+export async function chooseWorkspace(
+  { workDir, outputDir, workspace }: Settings,
+  session: Session,
+  location: Location | undefined,
+): Promise<WorkspaceFactory> {
+  if (workspace) return () => ({ files: workspace, isCallers: false });
+  const storeDir = join(workDir, SNAPSHOTS);
+  const { baseline, last, formatVersion } = session.state;
+  const earlier = baseline ?? last?.snapshot;
+  const usesGit = earlier === undefined ? location && formatVersion >= GIT_FORMAT_VERSION : isGitSnapshot(earlier);
+  const isCallers = outputDir !== undefined;
+  if (!usesGit) {
+    return (_dir, signal) => ({ files: copyWorkspace(storeDir, { signal, isShared: isCallers }), isCallers });
+  }
+  const { GitWorkspace } = await loadGitWorkspace();
+  const processDir = join(workDir, PROCESSES);
+  return (dir, signal) => {
+    const git = new GitWorkspace({
+      dir,
+      location,
+      storeDir,
+      processDir,
+      signal,
+      assertOwner: () => session.assertOwner(),
+    });
+    return { files: git, git, isCallers };
+  };
+}

@@ -1,0 +1,109 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import { randomUUID } from "node:crypto";
+import { existsSync, lstatSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { HarnessError } from "../core/errors.js";
+import { isInside } from "../core/paths.js";
+import { livenessOf, type ProcessIdentity, thisProcess } from "../process/process-identity.js";
+import { TOKEN_VARIABLE } from "../process/process-tree.js";
+import { namesIn, PRIVATE_DIRECTORY, PRIVATE_FILE, PROCESSES } from "../stores/directory/layout.js";
+
+const MAX_TRIES = 3;
+const MAX_WAIT_MS = 30;
+
+interface Claim {
+  outputDir: string;
+  workDir: string;
+  owner: ProcessIdentity;
+}
+
+/** Unlike a locked work directory, it is not worth waiting for: the two sprints would undo each other's work. */
+export class OutputDirInUse extends HarnessError {
+  constructor(outputDir: string, other: Claim) {
+    const place = other.outputDir === outputDir ? "is in use" : `overlaps ${other.outputDir}, which is in use`;
+    super(
+      "WORKDIR_LOCKED",
+      `The outputDir ${outputDir} ${place} by the sprint in ${other.workDir} (process ${other.owner.pid}), and each ` +
+        "would remove the other's files. Give each its own outputDir, or run them one after the other.",
+    );
+  }
+}
+
+const claimsHere = new Set<Claim>();
+/** The work directories of the sprints whose steps the running code belongs to. */
+const enclosing = new AsyncLocalStorage<string[]>();
+
+/** Where other processes see our claims. A file in `outputDir` itself would be part of the work. */
+function sharedDirectory(): string | undefined {
+  const user = process.geteuid?.();
+  const directory = join(tmpdir(), `harness-kit-owners-${user ?? "user"}`);
+  try {
+    mkdirSync(directory, { recursive: true, mode: PRIVATE_DIRECTORY });
+    const stats = lstatSync(directory);
+    return stats.isDirectory() && stats.uid === (user ?? stats.uid) ? directory : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function claimsElsewhere(directory: string): Claim[] {
+  return namesIn(directory).flatMap((name) => {
+    try {
+      const claim: Claim = JSON.parse(readFileSync(join(directory, name), "utf8"));
+      const liveness = livenessOf(claim.owner, directory);
+      if (liveness === "dead") rmSync(join(directory, name));
+      return liveness === "alive" ? [claim] : [];
+    } catch {
+      // It was released just now.
+      return [];
+    }
+  });
+}
+
+/** A step may run a sprint of its own on the files that it was given, in this process or in a child. */
+function encloses({ workDir }: Claim): boolean {
+  const tokens = process.env[TOKEN_VARIABLE]?.split(",") ?? [];
+  const isOurParent = tokens.some((token) => existsSync(join(workDir, PROCESSES, `${token}.jsonl`)));
+  return isOurParent || (enclosing.getStore()?.includes(workDir) ?? false);
+}
+
+function rivalOf({ outputDir, workDir }: Claim, claims: Iterable<Claim>): Claim | undefined {
+  const overlaps = (other: Claim) => isInside(outputDir, other.outputDir) || isInside(other.outputDir, outputDir);
+  return [...claims].find((other) => other.workDir !== workDir && overlaps(other) && !encloses(other));
+}
+
+/** Each process writes its claim and then reads the others, so of two that start together at least one sees the other. */
+async function publish(claim: Claim, directory: string, path: string): Promise<void> {
+  for (let tries = 1; ; tries++) {
+    try {
+      writeFileSync(`${path}.partial`, JSON.stringify(claim), { mode: PRIVATE_FILE });
+      renameSync(`${path}.partial`, path);
+    } catch {
+      // A temporary directory that is full or read-only is no reason to refuse the sprint.
+    }
+    const rival = rivalOf(claim, claimsElsewhere(directory));
+    if (!rival) return;
+    rmSync(path, { force: true });
+    if (tries === MAX_TRIES) throw new OutputDirInUse(claim.outputDir, rival);
+    await sleep(Math.random() * MAX_WAIT_MS);
+  }
+}
+
+/** Runs `work` as the one sprint in `outputDir`. Throws `WORKDIR_LOCKED` if another is running in, above or below it. */
+export async function asOwnerOf(outputDir: string, workDir: string, work: () => Promise<void>): Promise<void> {
+  const claim = { outputDir, workDir, owner: thisProcess() };
+  const rival = rivalOf(claim, claimsHere);
+  if (rival) throw new OutputDirInUse(outputDir, rival);
+  const directory = sharedDirectory();
+  const path = directory && join(directory, randomUUID());
+  claimsHere.add(claim);
+  try {
+    if (directory && path) await publish(claim, directory, path);
+    await enclosing.run([...(enclosing.getStore() ?? []), workDir], work);
+  } finally {
+    claimsHere.delete(claim);
+    if (path) rmSync(path, { force: true });
+  }
+}
