@@ -17,6 +17,7 @@ export { HarnessError, type HarnessErrorCode, StepError, type StepErrorOptions }
 export { HandoffState, type HandoffUpdate } from "./core/handoff.js";
 export type { Answer, SprintEvent, StepFailure } from "./core/journal/events.js";
 export type { LimitReason, Limits, RetryPolicy } from "./core/limits.js";
+export type { PartialText } from "./core/loop/run.js";
 export type { Model, ModelAttachment, ModelReply, ModelRequest, ModelTool, RetryRequest } from "./core/model.js";
 export {
   type NegotiateOptions,
@@ -25,7 +26,7 @@ export {
   type Proposer,
   type Reviewer,
 } from "./core/negotiate.js";
-export type { KeptFiles, SprintResult } from "./core/result.js";
+export type { KeptFiles, SprintResult, StoredSprintResult } from "./core/result.js";
 export type {
   ChangedFile,
   ContractContext,
@@ -41,10 +42,23 @@ export type {
   Task,
   Workspace,
 } from "./core/roles.js";
+export type { InStore, SprintStore } from "./core/store.js";
 export { type Tool, type ToolContext, type ToolResult, type Toolset, tool } from "./core/tool.js";
 export type { Usage, UsageTotal } from "./core/usage.js";
 export { answerSprint } from "./review/answer-sprint.js";
-export type { SprintOptions } from "./sprint/options.js";
+export { type EvaluateOptions, type Evaluation, evaluate } from "./review/evaluate.js";
+export { guideSprint } from "./review/guide-sprint.js";
+export { type RegradeOptions, regrade } from "./review/regrade.js";
+export type { SprintOptions, StoredSprintOptions } from "./sprint/options.js";
 export { purgeSprint } from "./sprint/purge-sprint.js";
-export { readEvents, readSnapshot, readSprint, type SnapshotFile, type SprintRecord } from "./sprint/read-sprint.js";
+export {
+  readEvents,
+  readSnapshot,
+  readSprint,
+  type SnapshotFile,
+  type SprintRecord,
+  type StoredSprintRecord,
+} from "./sprint/read-sprint.js";
 export { runSprint } from "./sprint/run-sprint.js";
+export type { ResponseOptions } from "./sprint/server-sent-events.js";
+export { type SprintStream, type StreamEvent, streamSprint } from "./sprint/stream-sprint.js";

@@ -1,8 +1,8 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
-import { sha256 } from "../core/fingerprint.js";
-import { JOURNAL, LOGS, namesIn } from "../stores/directory/layout.js";
+import { directoryNameFor, LOGS, namesIn } from "../stores/directory/layout.js";
+import { hasJournal } from "../stores/directory/read.js";
 import { readJson, SPRINTS, writeJson } from "./root.js";
 
 const ITEM = "item.json";
@@ -18,21 +18,11 @@ export interface ItemError {
 
 const errorSchema: z.ZodType<ItemError> = z.object({ message: z.string(), code: z.string().optional() });
 
-/** A readable start, and a hash that keeps ids apart on file systems that fold case or normalise names. */
-export function directoryNameFor(id: string): string {
-  const words = id
-    .slice(0, 200)
-    .toLowerCase()
-    .match(/[a-z0-9]+/g) ?? ["item"];
-  // UTF-16, since UTF-8 turns every lone surrogate into the same character.
-  return `${words.join("-").slice(0, 40)}-${sha256(Buffer.from(id, "utf16le")).slice(0, 32)}`;
-}
-
 export function directoryNamesIn(root: string): string[] {
   return namesIn(join(root, SPRINTS)).filter((name) => NAME.test(name));
 }
 
-export const hasJournal = (workDir: string): boolean => existsSync(join(workDir, JOURNAL));
+export { directoryNameFor, hasJournal };
 
 export function readId(workDir: string): string | undefined {
   const id = readJson(join(workDir, ITEM))?.id;

@@ -1,8 +1,7 @@
 import { closeSync, fstatSync, openSync, readSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
-import { PRIVATE_FILE } from "../stores/directory/layout.js";
-import { unwritable } from "../stores/directory/session.js";
+import { PRIVATE_FILE, unwritable } from "../stores/directory/layout.js";
 import { NOTICES } from "./root.js";
 
 const noticeSchema = z.union([

@@ -3,8 +3,7 @@ import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync 
 import { dirname, join } from "node:path";
 import { errnoOf, HarnessError, messageOf } from "../core/errors.js";
 import { syncDirectory, syncFile } from "../stores/directory/durable.js";
-import { JOURNAL, namesIn, PRIVATE_DIRECTORY, PRIVATE_FILE } from "../stores/directory/layout.js";
-import { unwritable } from "../stores/directory/session.js";
+import { JOURNAL, namesIn, PRIVATE_DIRECTORY, PRIVATE_FILE, unwritable } from "../stores/directory/layout.js";
 
 const MARKER = "batch.json";
 const FORMAT = "harness-kit-batch";

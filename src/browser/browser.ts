@@ -62,6 +62,7 @@ export function browser<Output = unknown>(options: BrowserOptions): Evaluator<Ou
 
   return {
     fingerprint: fingerprintOf(["browser", identityOf(app), identities, identityOfCheck(fallback)]),
+    needsDirectory: true,
     covers: (criterion) => checkFor(criterion) !== undefined,
     evaluate: async (submission) => {
       const { criteria, signal } = submission;

@@ -11,6 +11,8 @@ export interface Criterion {
   required?: boolean;
   /** From 0 to 1. A `pass` with a lower score is a `fail`, and one with no score is an `error`. */
   minScore?: number;
+  /** How much it counts in ranking attempts and in a review's `score`. It never excuses a fail. Default: 1. */
+  weight?: number;
 }
 
 /** What "done" means, fixed before any work starts. It needs at least one required criterion. */
@@ -29,6 +31,7 @@ export const criterionSchema = z.strictObject({
   description: someText,
   required: z.boolean({ error: "use true or false" }).optional(),
   minScore: score.optional(),
+  weight: z.number({ error: "use a number from 0 to 1000000" }).min(0).max(1e6).optional(),
 });
 
 export const criteriaSchema = z
@@ -61,6 +64,8 @@ export const SprintContract: z.ZodType<SprintContract> = z.strictObject(
   },
   { error: "use { objective, criteria }" },
 );
+
+export const weightOf = (criterion: Criterion): number => criterion.weight ?? 1;
 
 export function isRequired(criterion: Criterion): boolean {
   return criterion.required !== false;

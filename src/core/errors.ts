@@ -1,9 +1,12 @@
+import { DIRECTORY_ADVICE, mentionsNoDirectory } from "./no-directory.js";
+
 /** Why a call was refused. The codes are stable; the messages are not. */
 export type HarnessErrorCode =
   | "INVALID_OPTIONS"
   | "INVALID_FILE"
   | "WORKDIR_LOCKED"
   | "WORKDIR_UNWRITABLE"
+  | "STORE_UNAVAILABLE"
   | "WORKSPACE_FAILED"
   | "CONTRACT_CHANGED"
   | "INPUT_CHANGED"
@@ -64,6 +67,8 @@ export interface Failure {
   retryable: boolean;
   retryAfterMs?: number;
   code?: StepErrorCode;
+  /** Of an unexpected throw, which is most likely a bug in the code that threw it. */
+  stack?: string;
 }
 
 export function messageOf(thrown: unknown): string {
@@ -128,12 +133,18 @@ function meaningOfStatus(thrown: unknown): Partial<Failure> {
   };
 }
 
+function stackOf(thrown: unknown): Pick<Failure, "stack"> {
+  const stack = (thrown as Error | null | undefined)?.stack;
+  return typeof stack === "string" && httpErrorOf(thrown).status === undefined ? { stack } : {};
+}
+
 export function failureOf(thrown: unknown): Failure {
   const message = messageOf(thrown);
   // By name, so that an error from a second installed copy of the package is still understood.
   const name = (thrown as Error | null | undefined)?.name;
   if (name === "HarnessError") return { message, retryable: false, code: (thrown as HarnessError).code };
-  if (name !== "StepError") return { message, retryable: true, ...meaningOfStatus(thrown) };
+  if (mentionsNoDirectory(message)) return { message: `${message}. ${DIRECTORY_ADVICE}`, retryable: false };
+  if (name !== "StepError") return { message, retryable: true, ...stackOf(thrown), ...meaningOfStatus(thrown) };
   const { retryable, retryAfterMs, code } = thrown as StepError;
   return {
     message,

@@ -1,5 +1,3 @@
-import { join } from "node:path";
-import { outputDirOf } from "../stores/directory/layout.js";
 import type { HandoffState } from "./handoff.js";
 import type { Ending, SetAsideReason } from "./journal/events.js";
 import { bestAttempt, type SprintState } from "./journal/state.js";
@@ -26,12 +24,18 @@ export interface KeptFiles {
 }
 
 /** What is known of a sprint, however it stands. The best attempt is missing until one has been reviewed. */
-export interface SprintProgress<Output> extends Partial<Best<Output>> {
-  /** How many generations have finished. */
+export interface Progress<Output> extends Partial<Best<Output>> {
+  /** The person whose version the best attempt is. If they accepted it, `review` is of the version before their edit. */
+  editedBy?: string;
+  /** How many generations have finished. A person's `edit` counts as one. */
   attempts: number;
   handoff: HandoffState;
   /** Over all calls. */
   usage: UsageTotal;
+}
+
+/** Where the files of a sprint in a work directory are. */
+export interface SprintPaths {
   workDir: string;
   outputDir: string;
   /** The snapshot of your `outputDir` from before the first generation, for `readSnapshot`. */
@@ -40,32 +44,26 @@ export interface SprintProgress<Output> extends Partial<Best<Output>> {
   kept?: KeptFiles[];
 }
 
-/** How a sprint ended. Narrow it on `status`: `passed` and `accepted` always have an `output`. */
-export type SprintResult<Output> = SprintProgress<Output> &
-  (
-    | (Extract<Ending, { status: "passed" }> & Best<Output>)
-    | (Extract<Ending, { status: "accepted" }> & Best<Output>)
-    | Extract<Ending, { status: "failed" | "paused" }>
-  );
+export interface SprintProgress<Output> extends Progress<Output>, SprintPaths {}
 
-export function progressOf<Output>(workDir: string, state: SprintState): SprintProgress<Output> {
+type Ended<Output> =
+  | (Extract<Ending, { status: "passed" }> & Best<Output>)
+  | (Extract<Ending, { status: "accepted" }> & Best<Output>)
+  | Extract<Ending, { status: "failed" | "paused" }>;
+
+/** How a sprint ended. Narrow it on `status`: `passed` and `accepted` always have an `output`. */
+export type SprintResult<Output> = SprintProgress<Output> & Ended<Output>;
+
+/** The same for a sprint in a store, which has an `id` and no directories. */
+export type StoredSprintResult<Output> = Progress<Output> & { id: string } & Ended<Output>;
+
+export function progressOf<Output>(state: SprintState): Progress<Output> {
   const best = bestAttempt(state);
-  const kept = state.kept.map(
-    ({ reason, snapshot, path, files }): KeptFiles =>
-      path === undefined ? { reason, snapshot } : { reason, path: join(workDir, path), ...(files && { files }) },
-  );
   return copyData({
     ...(best && { output: best.output as Output, review: best.review, bestAttempt: best.number }),
+    ...(best?.editedBy !== undefined && { editedBy: best.editedBy }),
     attempts: state.attempts,
     handoff: state.handoff,
     usage: state.usage,
-    workDir,
-    outputDir: outputDirOf(workDir, state),
-    ...(state.baseline !== undefined && { baseline: state.baseline }),
-    ...(kept.length > 0 && { kept }),
   });
-}
-
-export function resultOf<Output>(workDir: string, state: SprintState): SprintResult<Output> {
-  return { ...copyData(state.ending), ...progressOf(workDir, state) } as SprintResult<Output>;
 }

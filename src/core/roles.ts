@@ -25,6 +25,11 @@ export interface ReviewItem {
 export interface Review {
   attempt: number;
   passed: boolean;
+  /**
+   * From 0 to 1: the mean over all criteria, by `weight`, of each item's score, or of 1 for a pass and 0 for the rest.
+   * It has no say in `passed`. Reviews that version 0.1 stored have none.
+   */
+  score?: number;
   items: ReviewItem[];
   /** Judged files that changed in both runs of the review, up to 100. The changes were undone. */
   undone?: string[];
@@ -36,14 +41,18 @@ export interface Task<Output> {
   /** From 1. */
   attempt: number;
   handoff: HandoffState;
-  /** The last attempt only. */
+  /** The last attempt, or after a person's `retry` the one that they were shown. */
   previous?: { output: Output; review: Review };
   /** How many of the latest attempts, in a row, were no better than an earlier one. */
   attemptsWithoutGain?: number;
   /** True if the last attempt gained nothing, and its output was the same as the best one's. */
   isRepeating?: boolean;
-  /** From a person, through `answerSprint`. */
+  /** All the notes from people so far, oldest first, through `answerSprint` and `guideSprint`. */
   guidance?: string;
+  /** Resolves to `guidance` as it is now. Call it between turns, to hear of notes that came during the attempt. */
+  readGuidance?: () => Promise<string | undefined>;
+  /** There when someone is watching. Give it the draft piece by piece; `restart` drops the pieces so far. */
+  onText?: (text: string, options?: { restart?: boolean }) => void;
   /** Holds the last attempt's files, or those of this attempt if it was interrupted. */
   outputDir: string;
   /** The same when a step runs again, so it can serve as an idempotency key. */
@@ -81,6 +90,8 @@ export interface ContextReset {
 export interface Generator<Output> {
   /** Stands for the inputs. If it changes, the work directory is refused with `INPUT_CHANGED`. */
   fingerprint?: string;
+  /** True if it works on files, so that a store with no directory refuses it before any work. Default: false. */
+  needsDirectory?: boolean;
   /** `output` is a string or anything that survives JSON. `plan` goes to plan.md, and to no evaluator. */
   generate: (task: Task<Output>) => Promise<{ output: Output; plan?: string }>;
 }
@@ -119,6 +130,8 @@ export interface RepositoryView {
 export interface Evaluator<Output> {
   /** Stands for the inputs. If it changes, the work directory is refused with `INPUT_CHANGED`. */
   fingerprint?: string;
+  /** True if it works on files, so that a store with no directory refuses it before any work. Default: false. */
+  needsDirectory?: boolean;
   /** Which criteria it can judge. Default: all. */
   covers?: (criterion: Criterion) => boolean;
   /** Called with its criteria before any work. Throw to refuse them. Default: it takes any. */

@@ -67,4 +67,6 @@ export function implementing<T>(...members: string[]): z.ZodType<T> {
   );
 }
 
+export const pathSchema = z.string({ error: "use the path of a directory" }).regex(/^[^\0]+$/);
+
 export const abortSignal = z.instanceof(AbortSignal, { error: "use an AbortSignal" });

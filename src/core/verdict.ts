@@ -1,6 +1,6 @@
 import { isAbsolute, relative, resolve, sep } from "node:path";
 import * as z from "zod";
-import { type Criterion, isRequired, score } from "./contract.js";
+import { type Criterion, isRequired, score, weightOf } from "./contract.js";
 import { type Failure, failureOf, HarnessError } from "./errors.js";
 import { copyData } from "./json.js";
 import { isInside } from "./paths.js";
@@ -15,12 +15,17 @@ const itemSchema: z.ZodType<ReviewItem> = z.object({
   score: score.optional(),
   attachments: z.array(z.string()).optional(),
   retry: z
-    .object({ retryable: z.boolean(), retryAfterMs: z.number().min(0).optional(), code: z.string().optional() })
+    .object({
+      retryable: z.boolean(),
+      retryAfterMs: z.number().min(0).optional(),
+      code: z.string().optional(),
+      stack: z.string().optional(),
+    })
     .optional(),
 });
 
 export function errorItem(criterionId: string, { message, ...retry }: Failure): ReviewItem {
-  const saysNothing = retry.retryable && retry.retryAfterMs === undefined && retry.code === undefined;
+  const saysNothing = retry.retryable && Object.keys(retry).length === 1;
   return { criterionId, status: "error", evidence: message, ...(!saysNothing && { retry }) };
 }
 
@@ -82,9 +87,25 @@ function requiredItems(criteria: Criterion[], items: ReviewItem[]): ReviewItem[]
   return items.filter((_, index) => isRequired(criteria[index] as Criterion));
 }
 
+/** In whole billionths, so that the order of addition cannot break a tie. */
+function weightedSum(
+  criteria: Criterion[],
+  items: ReviewItem[],
+  measure: (item: ReviewItem, criterion: Criterion) => number | boolean,
+): number {
+  const part = (criterion: Criterion, index: number) =>
+    Math.round(Number(measure(items[index] as ReviewItem, criterion)) * weightOf(criterion) * 1e9);
+  return criteria.reduce((sum, criterion, index) => sum + part(criterion, index), 0);
+}
+
+const isPass = ({ status }: ReviewItem): boolean => status === "pass";
+const givenScore = (item: ReviewItem): number | undefined => (isPass(item) || item.status === "fail" ? item.score : 0);
+
 export function reviewOf(attempt: number, criteria: Criterion[], items: ReviewItem[]): Review {
   const required = requiredItems(criteria, items);
-  return { attempt, passed: required.length > 0 && required.every(({ status }) => status === "pass"), items };
+  const earned = weightedSum(criteria, items, (item) => givenScore(item) ?? isPass(item));
+  const score = earned && earned / weightedSum(criteria, items, () => 1);
+  return { attempt, passed: required.length > 0 && required.every(isPass), score, items };
 }
 
 /** The required items to ask about again. None once any has failed: the attempt has its answer. */
@@ -94,19 +115,19 @@ export function unsettledItems(criteria: Criterion[], items: ReviewItem[]): Revi
   return required.filter(({ status }) => status !== "pass");
 }
 
-function rankOf(criteria: Criterion[], items: ReviewItem[]): number[] {
-  const passes = (list: ReviewItem[]) => list.filter(({ status }) => status === "pass").length;
-  const required = passes(requiredItems(criteria, items));
-  const judged = items.filter(({ status }) => status === "pass" || status === "fail");
-  // In whole billionths, so that the order of addition cannot break a tie.
-  const scores = judged.reduce((sum, item) => sum + Math.round((item.score ?? 0) * 1e9), 0);
-  return [required, scores, passes(items) - required];
+function rankOf(criteria: Criterion[], { passed, items }: Review): number[] {
+  return [
+    Number(passed),
+    weightedSum(criteria, items, (item, criterion) => isPass(item) && isRequired(criterion)),
+    weightedSum(criteria, items, (item) => givenScore(item) ?? 0),
+    weightedSum(criteria, items, (item, criterion) => isPass(item) && !isRequired(criterion)),
+  ];
 }
 
-/** More required passes, then higher scores, then more optional passes. A tie is not better. */
+/** A pass, then by weight: more required passes, higher scores, more optional passes. A tie is not better. */
 export function isBetter(criteria: Criterion[], review: Review, than: Review): boolean {
-  const other = rankOf(criteria, than.items);
-  const difference = rankOf(criteria, review.items).map((value, index) => value - (other[index] as number));
+  const other = rankOf(criteria, than);
+  const difference = rankOf(criteria, review).map((value, index) => value - (other[index] as number));
   return (difference.find((value) => value !== 0) ?? 0) > 0;
 }
 

@@ -4,7 +4,7 @@ import type { Evaluator } from "../core/roles.js";
 import { aFunction } from "../core/validate.js";
 import { type ProgramCall, parseProgram } from "../process/program.js";
 import { failedRun, type RunOptions, runOptions, runProgram } from "./run-program.js";
-import { singleCheck } from "./verdict.js";
+import { programCheck } from "./verdict.js";
 
 /** The options of `command`. */
 export interface CommandOptions<Output = unknown> extends RunOptions {
@@ -20,7 +20,7 @@ export function command<Output = unknown>(...call: ProgramCall<CommandOptions<Ou
   const optionsSchema = z.strictObject({ ...runOptions, input: aFunction<(output: Output) => string>().optional() });
   const program = parseProgram("command", optionsSchema, call);
   const fingerprint = fingerprintOf({ command: program.command, args: program.args, cwd: program.cwd });
-  return singleCheck(fingerprint, async (submission) => {
+  return programCheck(fingerprint, async (submission) => {
     const run = await runProgram(program, submission, program.input?.(submission.output));
     if ("status" in run) return run;
     return run.succeeded ? { status: "pass", evidence: run.ending } : failedRun(run);

@@ -82,6 +82,7 @@ export function file<Content>(
   const { as = /\.json$/i.test(path) ? "json" : "text", maxBytes } = parseOptions("file", optionsSchema, options);
   return {
     fingerprint: fingerprintOf({ file: path, as, evaluator: evaluator.fingerprint }),
+    needsDirectory: true,
     covers: evaluator.covers?.bind(evaluator),
     assertCriteria: evaluator.assertCriteria?.bind(evaluator),
     evaluate: async (submission) => {

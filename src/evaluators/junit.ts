@@ -20,7 +20,7 @@ import {
   runOptions,
   runProgram,
 } from "./run-program.js";
-import { attach, singleCheck, type Verdict } from "./verdict.js";
+import { attach, programCheck, type Verdict } from "./verdict.js";
 
 const MAX_FAILURES_DETAILED = 10;
 const MAX_FAILURES_NAMED = 50;
@@ -147,7 +147,7 @@ export function junit<Output = unknown>(...call: ProgramCall<JUnitOptions>): Eva
   const program = parseProgram("junit", optionsSchema, call);
   const { command, args, cwd, report, minTests } = program;
   const path = join(cwd, report);
-  return singleCheck(fingerprintOf({ junit: command, args, cwd, minTests }), async (submission) => {
+  return programCheck(fingerprintOf({ junit: command, args, cwd, minTests }), async (submission) => {
     const { outputDir } = submission;
     for (const stale of await findReports(outputDir, path)) await rm(stale);
     if (await directoryIn(outputDir, cwd)) await makeDirectory(outputDir, dirname(path));

@@ -139,5 +139,9 @@ export function modelJudge<Output = unknown>(options: ModelJudgeOptions): Evalua
     });
   }
 
-  return { fingerprint: fingerprintOf({ ...given, sources, tools: describeTools(tools) }), evaluate };
+  return {
+    fingerprint: fingerprintOf({ ...given, sources, tools: describeTools(tools) }),
+    ...((given.readFiles || given.files.length > 0) && { needsDirectory: true }),
+    evaluate,
+  };
 }

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { NO_DIRECTORY } from "../core/no-directory.js";
 import type { Evaluator, ReviewItem, Submission } from "../core/roles.js";
 
 const MAX_PROBLEMS_SHOWN = 20;
@@ -26,6 +27,11 @@ export function singleCheck<Output>(
   };
 }
 
+/** The same for a check that runs a program in `outputDir`. */
+export function programCheck<Output>(...check: Parameters<typeof singleCheck<Output>>): Evaluator<Output> {
+  return { ...singleCheck(...check), needsDirectory: true };
+}
+
 /** The check could not be made, and asking again will not change that. */
 export function cannotJudge(evidence: string): Verdict {
   return { status: "error", evidence, retry: { retryable: false } };
@@ -47,6 +53,8 @@ export async function failWith(submission: Submission<unknown>, problems: string
     status: "fail",
     evidence: [...problems.slice(0, MAX_PROBLEMS_SHOWN), `And ${more} more.`].join("\n"),
     fix,
-    attachments: [await attach(submission, "problems", problems.join("\n"))],
+    ...(submission.evidenceDir !== NO_DIRECTORY && {
+      attachments: [await attach(submission, "problems", problems.join("\n"))],
+    }),
   };
 }

@@ -123,5 +123,9 @@ export function yesNoJudge<Output = unknown>(options: YesNoJudgeOptions): Evalua
     return items;
   }
 
-  return { fingerprint: fingerprintOf({ judge: "yes-no", ...given, sources }), evaluate };
+  return {
+    fingerprint: fingerprintOf({ judge: "yes-no", ...given, sources }),
+    ...(given.files.length > 0 && { needsDirectory: true }),
+    evaluate,
+  };
 }

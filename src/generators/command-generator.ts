@@ -150,6 +150,7 @@ export function commandGenerator<Output = string>(
   return {
     // Not the command line, which is where the model is chosen.
     fingerprint: sources && fingerprintOf({ sources }),
+    needsDirectory: true,
     generate: async (task) => {
       const outcome = await run(task);
       throwIfMissing(program, outcome);

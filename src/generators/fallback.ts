@@ -3,6 +3,7 @@ import { failureOf, StepError } from "../core/errors.js";
 import { combineFingerprints } from "../core/fingerprint.js";
 import { handoffUpdateSchema } from "../core/handoff.js";
 import type { RetryRequest } from "../core/model.js";
+import { needsOf } from "../core/no-directory.js";
 import type { Generator, Task } from "../core/roles.js";
 import { implementing, parseOptions, wholeNumber } from "../core/validate.js";
 
@@ -93,5 +94,5 @@ export function fallback<Output>(
 
   // Each counted once, so that a stronger model with the same sources can be added to a sprint under way.
   const distinct = new Map(generators.map((generator) => [generator.fingerprint, generator]));
-  return { fingerprint: combineFingerprints([...distinct.values()]), generate };
+  return { fingerprint: combineFingerprints([...distinct.values()]), ...needsOf(generators), generate };
 }

@@ -1,3 +1,4 @@
+import type { StandardSchemaV1 } from "@standard-schema/spec";
 import * as z from "zod";
 import { failureOf, messageOf, StepError } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";
@@ -19,7 +20,7 @@ export interface ModelGeneratorOptions<Output = string> {
   model: Model;
   /** What to work from, by name: text, JSON values, or the bytes of an image or a PDF. Default: none. */
   sources?: Sources;
-  /** A zod schema or a plain JSON Schema. Default: none, and the output is the reply's text. */
+  /** A zod schema, a Standard Schema that gives JSON Schema, or a plain JSON Schema. Default: none, and the output is the reply's text. */
   schema?: ReplySchema<Output>;
   /** Added to the generator's own instructions. Default: none. */
   instructions?: string;
@@ -32,9 +33,10 @@ export interface ModelGeneratorOptions<Output = string> {
   revise?: "auto" | "edit" | "afresh";
 }
 
-/** Infers `Output`: from a zod schema, `unknown` unless you name it with a JSON Schema, and `string` with neither. */
+/** Infers `Output`: from a zod or Standard Schema, `unknown` unless you name it with a JSON Schema, and `string` with neither. */
 export interface GeneratorFactory<Options> {
   <Output>(options: Options & { schema: z.ZodType<Output> }): Generator<Output>;
+  <Output>(options: Options & { schema: StandardSchemaV1<unknown, Output> }): Generator<Output>;
   (options: Options & { schema?: undefined }): Generator<string>;
   <Output = unknown>(options: Options & { schema?: ReplySchema<Output> }): Generator<Output>;
 }
@@ -83,6 +85,7 @@ function makeGenerator(options: unknown): Generator<unknown> {
         processDir,
         recordUsage,
         retryRequest,
+        onDraft: task.onText,
         ...(task.previous && revision === "afresh" && { temperature: TEMPERATURE_AFRESH }),
         ...(schema && { schema: schema.json }),
         ...(attachments.length > 0 && { attachments }),

@@ -1,8 +1,10 @@
 import * as z from "zod";
 import { StepError } from "../core/errors.js";
 import type { Model, ModelReply, ModelRequest } from "../core/model.js";
+import type { Task } from "../core/roles.js";
 import { isUncounted, type Usage } from "../core/usage.js";
 import { aFunction } from "../core/validate.js";
+import { draftText } from "./draft-text.js";
 import { paragraphs } from "./fence.js";
 import { readJsonReply, withoutThinking } from "./reply.js";
 
@@ -16,6 +18,8 @@ export interface Question extends Omit<ModelRequest, "prompt" | "stablePrefixLen
   stable: string;
   changing: string;
   recordUsage: (usage: Usage) => void;
+  /** Gets the reply as it is written, with no thinking. */
+  onDraft?: Task<unknown>["onText"];
 }
 
 const emptyReports = new WeakMap<object, Usage>();
@@ -39,13 +43,14 @@ export async function withUsageReport<T>(
 
 /** Asks a model, records what it spent before looking at what it said, and drops its thinking. */
 export async function askForReply(model: Model, question: Question): Promise<Omit<ModelReply, "usage">> {
-  const { stable, changing, retryRequest, ...request } = question;
+  const { stable, changing, retryRequest, onDraft, ...request } = question;
   const prompt = { prompt: paragraphs(stable, changing), stablePrefixLength: stable.length };
 
   async function send(more?: Partial<ModelRequest>): Promise<Omit<ModelReply, "usage">> {
     request.signal.throwIfAborted();
+    const draft = onDraft && draftText(onDraft);
     const reply = await withUsageReport(model, request.recordUsage, async (recordUsage) => {
-      const reply = await model({ ...request, ...prompt, ...more, recordUsage });
+      const reply = await model({ ...request, ...prompt, ...more, ...(draft && { onText: draft.add }), recordUsage });
       if (reply?.usage) recordUsage(reply.usage);
       return reply;
     });
@@ -57,6 +62,7 @@ export async function askForReply(model: Model, question: Question): Promise<Omi
     const text = withoutThinking(reply.text);
     if (text.trim() === "")
       throw new StepError(`The model's reply was empty${text === reply.text ? "" : ", apart from thinking"}.`);
+    draft?.finish(text);
     return { text, probabilities: reply.probabilities };
   }
 

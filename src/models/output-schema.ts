@@ -1,3 +1,4 @@
+import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
 import { Ajv } from "ajv";
 import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
@@ -7,7 +8,7 @@ import { HarnessError, messageOf } from "../core/errors.js";
 import { formatPath } from "../core/validate.js";
 import { jsonSchemaOf } from "./ask.js";
 
-/** A zod schema, or a plain JSON Schema. */
+/** A zod schema, a Standard Schema that can give its JSON Schema, or a plain JSON Schema. */
 // biome-ignore lint/suspicious/noExplicitAny: with `unknown`, a schema typed by an interface would not fit
 export type ReplySchema<Output> = z.ZodType<Output> | { _zod?: never; [keyword: string]: any };
 
@@ -59,6 +60,29 @@ function fromZod(schema: z.core.$ZodType): OutputSchema {
   };
 }
 
+/** The JSON Schemas that zod makes carry `~standard` too, and are read as what they are. */
+const isStandard = (value: object): boolean => "~standard" in value && !("$schema" in value);
+
+function fromStandard({ "~standard": standard }: StandardSchemaV1 & Partial<StandardJSONSchemaV1>): OutputSchema {
+  if (!standard.jsonSchema) {
+    throw new Error(
+      `this ${standard.vendor} schema cannot give its JSON Schema, which the model must be shown. Use zod 4, or ` +
+        "one that implements Standard JSON Schema (for Valibot, wrap it in toStandardJsonSchema).",
+    );
+  }
+  const { $schema: _dialect, ...json } = standard.jsonSchema.input({ target: "draft-2020-12" });
+  const keyOf = (step: PropertyKey | StandardSchemaV1.PathSegment) => (typeof step === "object" ? step.key : step);
+  return {
+    json,
+    check: async (value) => {
+      const result = await standard.validate(value);
+      if (!result.issues) return { output: result.value };
+      const placeOf = ({ path = [] }: StandardSchemaV1.Issue) => formatPath(Array.from(path, keyOf)) || "the value";
+      return { problems: Array.from(result.issues, (issue) => `${placeOf(issue)}: ${issue.message}`) };
+    },
+  };
+}
+
 function fromJsonSchema(schema: object): OutputSchema {
   const { $schema = "", $async: _async, ...json } = JSON.parse(JSON.stringify(schema));
   const Validator = /draft-0/.test($schema) ? Ajv : /2019-09/.test($schema) ? Ajv2019 : Ajv2020;
@@ -79,15 +103,19 @@ function fromJsonSchema(schema: object): OutputSchema {
 export const schemaOption = z.custom<ReplySchema<unknown>>(
   (value) =>
     value instanceof z.core.$ZodType ||
+    (Object(value) === value && isStandard(value as object) && !("_def" in (value as object))) ||
     // Read as JSON Schema, another library's schema would accept anything.
     (typeof value === "object" && value !== null && !Array.isArray(value) && !("_def" in value || "~run" in value)),
-  { error: "use a zod 4 schema or a plain JSON Schema" },
+  { error: "use a zod 4 schema or a plain JSON Schema, or a Standard Schema that can give JSON Schema" },
 );
 
 /** Throws `INVALID_OPTIONS` if the schema cannot be used. */
 export function outputSchema(functionName: string, schema: object): OutputSchema {
   try {
-    return schema instanceof z.core.$ZodType ? fromZod(schema) : fromJsonSchema(schema);
+    if (schema instanceof z.core.$ZodType) return fromZod(schema);
+    return isStandard(schema)
+      ? fromStandard(schema as StandardSchemaV1 & StandardJSONSchemaV1)
+      : fromJsonSchema(schema);
   } catch (cause) {
     throw new HarnessError("INVALID_OPTIONS", `${functionName}: schema cannot be used; ${messageOf(cause)}`, { cause });
   }

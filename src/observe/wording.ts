@@ -25,7 +25,13 @@ const STATUSES: Record<string, string> = {
   ready: "a person asked for a retry, which has not begun",
 };
 
-const ANSWERS = { accept: "accepted the work", reject: "rejected the work", retry: "asked for a retry" };
+const ANSWERS = {
+  accept: "accepted the work",
+  reject: "rejected the work",
+  retry: "asked for a retry",
+  edit: "edited the work",
+  confirm: "confirmed the pass",
+};
 
 export const ROLES: Record<StepName, string> = { contract: "contract", generation: "generator", review: "evaluator" };
 

@@ -1,38 +1,127 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
-import { HarnessError } from "../core/errors.js";
+import { HarnessError, messageOf } from "../core/errors.js";
 import type { Answer } from "../core/journal/events.js";
-import { copyData } from "../core/json.js";
+import type { SprintState } from "../core/journal/state.js";
+import { copyData, throughJson } from "../core/json.js";
 import { secretScrubber } from "../core/secrets.js";
-import { parseOptions } from "../core/validate.js";
-import { recordOf, type SprintRecord } from "../sprint/read-sprint.js";
-import { openExisting } from "../stores/directory/open-existing.js";
+import type { InStore } from "../core/store.js";
+import { parseOptions, show, wholeNumber } from "../core/validate.js";
+import { openExisting, placeOf } from "../sprint/place.js";
+import { recordOf, type SprintRecord, type StoredSprintRecord } from "../sprint/read-sprint.js";
+import { outputDirOf, RESULT } from "../stores/directory/layout.js";
+import { type DirectorySession, setAsideEditedResult } from "../stores/directory/session.js";
+import { chooseWorkspace, isOwnSnapshot, repositoryOf } from "../workspace/choose-workspace.js";
+import { EMPTY_SNAPSHOT } from "../workspace/copies/store.js";
+import { OutputFiles } from "../workspace/output-files.js";
 
-export const answerSchema: z.ZodType<Answer> = z.strictObject({
-  decision: z.enum(["accept", "reject", "retry"], { error: 'use "accept", "reject" or "retry"' }),
-  by: z.string().optional(),
-  note: z.string().optional(),
-});
+const takesEdits = ({ decision }: Answer): boolean => decision === "accept" || decision === "edit";
+
+export const answerSchema: z.ZodType<Answer> = z
+  .strictObject({
+    decision: z.enum(["accept", "reject", "retry", "edit", "confirm"], {
+      error: 'use "accept", "reject" or "retry", "edit" for a version of your own, or "confirm" for a pass',
+    }),
+    by: z.string().optional(),
+    note: z.string().optional(),
+    output: z.unknown().optional(),
+    marks: z.record(z.string(), z.enum(["right", "wrong"], { error: 'use "right" or "wrong"' })).optional(),
+    seq: wholeNumber(1).optional(),
+  })
+  .refine((answer) => answer.output === undefined || takesEdits(answer), {
+    path: ["output"],
+    error: 'only "accept" and "edit" take an output',
+  });
+
+const invalid = (message: string): HarnessError => new HarnessError("INVALID_OPTIONS", `answerSprint: ${message}`);
+
+function assertAnswerable(name: string, state: SprintState, { decision, seq, marks = {} }: Answer): void {
+  const { ending, best, answer } = state;
+  const refusal = (why: string) => new HarnessError("WRONG_STATUS", `${name} ${why}.`);
+  const status = ending ? [ending.status, ending.reason].filter(Boolean).join(": ") : "unfinished";
+  if (seq !== undefined && seq !== state.seq) {
+    const latest = answer ? `, and its last answer was ${answer.decision}${answer.by ? ` by ${answer.by}` : ""}` : "";
+    throw refusal(`has changed since you saw it (it is ${status}${latest}); look at it again`);
+  }
+  const isPass = ending?.status === "passed" && !state.purged;
+  if (decision === "confirm" && !isPass) throw refusal(`has no pass to confirm (${status})`);
+  const isAboutPass = isPass && (decision === "confirm" || decision === "reject");
+  if (!isAboutPass && ending?.reason !== "needs-human") {
+    const ranOut = ending?.status === "failed" && ending.reason !== "rejected";
+    const advice = ranOut ? '; only onExhausted: "ask" makes a sprint wait' : "";
+    throw refusal(`is not waiting for an answer (${status})${advice}`);
+  }
+  if (decision === "accept" && !best) throw refusal("has no reviewed attempt to accept; reject it or retry");
+  if (decision === "edit" && !state.contract) throw refusal("has no criteria to review an edit by; reject it or retry");
+
+  const judged = (best?.review.items ?? []).filter((item) => item.status === "pass" || item.status === "fail");
+  const unjudged = Object.keys(marks).find((id) => !judged.some(({ criterionId }) => criterionId === id));
+  if (unjudged !== undefined) throw invalid(`marks names ${show(unjudged)}, which has no pass or fail in the review.`);
+}
+
+function outputInResultFile({ journal }: DirectorySession): unknown {
+  const text = journal.editedResult();
+  try {
+    return text === undefined ? undefined : JSON.parse(text);
+  } catch (cause) {
+    throw new HarnessError(
+      "INVALID_FILE",
+      `${join(journal.workDir, RESULT)} was edited and is no longer JSON: ${messageOf(cause)}. Fix it and answer ` +
+        "again, or give the corrected version as output.",
+      { cause },
+    );
+  }
+}
+
+/** Whether a person has changed the files of the attempt shown. With a caller's own `workspace` there is no telling. */
+async function editedFiles(session: DirectorySession): Promise<{ snapshot?: string; isUnknown?: true }> {
+  const { state, journal } = session;
+  const shown = state.best?.snapshot;
+  if (shown === undefined || !isOwnSnapshot(journal.workDir, shown)) return { isUnknown: true };
+  const outputDir = outputDirOf(journal.workDir, state);
+  if (!existsSync(outputDir)) return {};
+  const choice = { outputDir: state.outputDir };
+  const workspace = await chooseWorkspace(choice, session, await repositoryOf(choice));
+  const snapshot = await new OutputFiles(session, outputDir, workspace).snapshot();
+  return snapshot === shown || snapshot === EMPTY_SNAPSHOT ? {} : { snapshot };
+}
 
 /**
- * Answers a sprint that is paused as `needs-human`. `accept` and `reject` end it; after `retry`, call `runSprint`
- * again. Throws `WRONG_STATUS` if it is not waiting, or has no reviewed attempt to accept.
+ * Answers a sprint that is paused as `needs-human`, or overturns or confirms a pass. After `retry` and `edit`, call
+ * `runSprint` again. `accept` and `edit` take up a person's version: `output`, or else their edits to result.json,
+ * and their edits to the files. Throws `WRONG_STATUS` if the sprint takes no such answer now.
  */
-export async function answerSprint<Output = unknown>(workDir: string, answer: Answer): Promise<SprintRecord<Output>> {
+export function answerSprint<Output = unknown>(sprint: InStore, answer: Answer): Promise<StoredSprintRecord<Output>>;
+export function answerSprint<Output = unknown>(workDir: string, answer: Answer): Promise<SprintRecord<Output>>;
+export async function answerSprint(sprint: unknown, answer: Answer): Promise<unknown> {
   const valid = parseOptions("answerSprint", answerSchema, answer);
-  const session = await openExisting("answerSprint", workDir, ({ ending, best }) => {
-    if (ending?.reason !== "needs-human") {
-      const status = ending ? [ending.status, ending.reason].filter(Boolean).join(": ") : "unfinished";
-      const ranOut = ending?.status === "failed" && ending.reason !== "rejected";
-      const advice = ranOut ? '; only onExhausted: "ask" makes a sprint wait' : "";
-      throw new HarnessError("WRONG_STATUS", `${workDir} is not waiting for an answer (${status})${advice}.`);
-    }
-    if (valid.decision === "accept" && !best) {
-      throw new HarnessError("WRONG_STATUS", `${workDir} has no reviewed attempt to accept; reject it or retry.`);
-    }
-  });
+  const { decision, by, note, marks } = valid;
+  let output: unknown;
   try {
-    await session.commit({ type: "answered", ...copyData(valid, secretScrubber()) });
-    return recordOf(session.workDir, session.state);
+    output = valid.output === undefined ? undefined : throughJson("output", valid.output);
+  } catch (error) {
+    throw invalid(messageOf(error));
+  }
+
+  const place = placeOf("answerSprint", sprint);
+  const session = await openExisting(place, (state) => assertAnswerable(place.name, state, valid));
+  try {
+    const inDirectory = place.workDir === undefined ? undefined : (session as DirectorySession);
+    const looksAtFiles = inDirectory && takesEdits(valid);
+    const isFromFile = looksAtFiles && output === undefined;
+    if (isFromFile) output = outputInResultFile(inDirectory);
+    const { snapshot, isUnknown } = looksAtFiles ? await editedFiles(inDirectory) : {};
+    if (isDeepStrictEqual(output, session.state.best?.output)) output = undefined;
+    // Asking the evaluator again and again about the same work would get a pass by chance.
+    if (decision === "edit" && output === undefined && snapshot === undefined && !isUnknown) {
+      throw invalid("nothing was edited; give your version as output, or change the files first.");
+    }
+    if (inDirectory && !isFromFile) await setAsideEditedResult(inDirectory);
+    const words = copyData({ by, note }, secretScrubber());
+    await session.commit({ type: "answered", decision, ...words, marks, output, snapshot });
+    return recordOf(place, session.state);
   } finally {
     await session.close();
   }

@@ -1,16 +1,19 @@
 import { mkdirSync, realpathSync } from "node:fs";
-import { resolve } from "node:path";
 import * as z from "zod";
 import { SprintContract } from "../core/contract.js";
 import { HarnessError, messageOf } from "../core/errors.js";
 import { type HandoffState, type HandoffUpdate, handoffUpdateSchema } from "../core/handoff.js";
 import type { SprintEvent } from "../core/journal/events.js";
 import { type Limits, limitsSchema, type RetryPolicy, retrySchema } from "../core/limits.js";
+import type { PartialText } from "../core/loop/run.js";
+import { DIRECTORY_ADVICE } from "../core/no-directory.js";
 import { isInside } from "../core/paths.js";
 import type { ContractFunction, Evaluator, Generator, Workspace } from "../core/roles.js";
-import { abortSignal, aFunction, implementing, parseOptions } from "../core/validate.js";
+import type { InStore } from "../core/store.js";
+import { abortSignal, aFunction, implementing, parseOptions, pathSchema } from "../core/validate.js";
 import { assertCovered } from "../core/verdict.js";
 import { PRIVATE_DIRECTORY } from "../stores/directory/layout.js";
+import { idSchema, type Place, placeOf, storeSchema } from "./place.js";
 
 /** The options of `runSprint`. */
 export interface SprintOptions<Output> {
@@ -28,6 +31,8 @@ export interface SprintOptions<Output> {
   signal?: AbortSignal;
   /** Gets each event as it is written. It is not awaited, and a throw is ignored. */
   onEvent?: (event: SprintEvent) => unknown;
+  /** Gets the draft piece by piece, from a generator that streams. It is not awaited, and a throw is ignored. */
+  onText?: (piece: PartialText) => unknown;
   /** Stands for inputs that the generator and evaluator do not declare. A change is refused with `INPUT_CHANGED`. */
   fingerprint?: string;
   /** Rewrites evidence, fixes, notes, plans and errors before they are written. API keys are always hidden. */
@@ -50,7 +55,12 @@ export interface SprintOptions<Output> {
   takeOver?: boolean;
 }
 
-export const pathSchema = z.string({ error: "use the path of a directory" }).regex(/^[^\0]+$/);
+/** The options of `runSprint` for a sprint in a store. Only `directoryStore` takes those that are about files. */
+export interface StoredSprintOptions<Output> extends Omit<SprintOptions<Output>, "workDir">, InStore {
+  workDir?: undefined;
+}
+
+export { pathSchema };
 
 function role<T>(method: string): z.ZodType<T> {
   return implementing<T>(method).superRefine((value, context) => {
@@ -67,7 +77,9 @@ function role<T>(method: string): z.ZodType<T> {
 export const onFilesChangedSchema = z.enum(["report", "fail"], { error: 'use "report" or "fail"' }).default("report");
 
 const optionsSchema = z.strictObject({
-  workDir: pathSchema,
+  workDir: pathSchema.optional(),
+  store: storeSchema.optional(),
+  id: idSchema.optional(),
   contract: z.unknown().optional(),
   generator: role<Generator<unknown>>("generate"),
   evaluator: role<Evaluator<unknown>>("evaluate"),
@@ -76,6 +88,7 @@ const optionsSchema = z.strictObject({
   onExhausted: z.enum(["fail", "ask"], { error: 'use "fail" or "ask"' }).default("fail"),
   signal: abortSignal.optional(),
   onEvent: aFunction<(event: SprintEvent) => unknown>().optional(),
+  onText: aFunction<(piece: PartialText) => unknown>().optional(),
   fingerprint: z.string({ error: "use a string" }).optional(),
   redact: aFunction<(text: string) => string>().optional(),
   handoff: handoffUpdateSchema.optional(),
@@ -85,7 +98,8 @@ const optionsSchema = z.strictObject({
   takeOver: z.boolean({ error: "use true or false" }).optional(),
 });
 
-export type Settings = z.output<typeof optionsSchema> & { contract: SprintContract | ContractFunction };
+type Parsed = z.output<typeof optionsSchema>;
+export type Settings = Parsed & { contract: SprintContract | ContractFunction; place: Place };
 
 function createdDirectory(name: string, path: string): string {
   try {
@@ -105,14 +119,35 @@ function callersOutputDir(outputDir: string, workDir: string, hasWorkspace: bool
   return real;
 }
 
-export function settingsFrom(options: unknown): Settings {
-  const parsed = parseOptions("runSprint", optionsSchema, options);
+function placeFrom(functionName: string, { workDir, store, id }: Parsed): Place {
+  if (store === undefined && id === undefined) return placeOf(functionName, workDir);
+  if (workDir === undefined) return placeOf(functionName, { store, id });
+  throw new HarnessError("INVALID_OPTIONS", `${functionName}: give either workDir, or store and id, but not both.`);
+}
+
+function assertNoFiles(functionName: string, { outputDir, workspace, generator, evaluator }: Parsed): void {
+  const user = [
+    outputDir && "outputDir is set",
+    workspace && "workspace is set",
+    generator.needsDirectory && "the generator works on files",
+    evaluator.needsDirectory && "the evaluator reads files or runs a program",
+  ].find(Boolean);
+  if (!user) return;
+  const problem = `${user}, and this store keeps only text and JSON`;
+  throw new HarnessError("INVALID_OPTIONS", `${functionName}: ${problem}. ${DIRECTORY_ADVICE}`);
+}
+
+export function settingsFrom(options: unknown, functionName = "runSprint"): Settings {
+  const parsed = parseOptions(functionName, optionsSchema, options);
+  const place = placeFrom(functionName, parsed);
   const contract =
     typeof parsed.contract === "function"
       ? (parsed.contract as ContractFunction)
-      : parseOptions("runSprint", SprintContract, parsed.contract, "contract");
-  if (typeof contract !== "function") assertCovered("runSprint", parsed.evaluator, contract.criteria);
-  const workDir = resolve(parsed.workDir);
-  const outputDir = parsed.outputDir && callersOutputDir(parsed.outputDir, workDir, parsed.workspace !== undefined);
-  return { ...parsed, contract, workDir, outputDir };
+      : parseOptions(functionName, SprintContract, parsed.contract, "contract");
+  if (typeof contract !== "function") assertCovered(functionName, parsed.evaluator, contract.criteria);
+  const { workDir } = place;
+  if (workDir === undefined) assertNoFiles(functionName, parsed);
+  const hasWorkspace = parsed.workspace !== undefined;
+  const outputDir = workDir && parsed.outputDir && callersOutputDir(parsed.outputDir, workDir, hasWorkspace);
+  return { ...parsed, contract, place, workDir, outputDir };
 }

@@ -4,14 +4,15 @@ import { HarnessError } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";
 import { type Ending, FORMAT_VERSION, type SprintEvent } from "../core/journal/events.js";
 import { applyEvent, BLANK_STATE, type SprintState } from "../core/journal/state.js";
+import { parseOptions, pathSchema } from "../core/validate.js";
 import { encodeLine } from "../stores/directory/journal/line.js";
-import { CONTENT, namesIn, PRIVATE_FILE } from "../stores/directory/layout.js";
-import { openExisting } from "../stores/directory/open-existing.js";
-import { unwritable } from "../stores/directory/session.js";
+import { CONTENT, namesIn, PRIVATE_FILE, unwritable } from "../stores/directory/layout.js";
+import type { DirectorySession } from "../stores/directory/session.js";
 import { replaceJournal } from "../stores/directory/takeover.js";
 import { stateView } from "../stores/directory/views/views.js";
 import { writeView } from "../stores/directory/views/write.js";
 import { removeTree } from "../workspace/copies/tree.js";
+import { openExisting, placeOf } from "./place.js";
 
 function eventsToKeep(state: SprintState): [SprintEvent, SprintEvent] {
   const { sprintId, identity, attempts, usage, best } = state;
@@ -24,6 +25,7 @@ function eventsToKeep(state: SprintState): [SprintEvent, SprintEvent] {
       formatVersion: FORMAT_VERSION,
       sprintId,
       identity,
+      id: state.id,
     },
     {
       seq: 2,
@@ -50,16 +52,17 @@ function journalOf([started, purged]: [SprintEvent, SprintEvent]): string {
  * interrupted, call it again. Throws `WRONG_STATUS` unless the sprint is `passed`, `accepted` or `failed`.
  */
 export async function purgeSprint(workDir: string): Promise<void> {
-  const session = await openExisting("purgeSprint", workDir, ({ ending }) => {
+  const place = placeOf("purgeSprint", parseOptions("purgeSprint", pathSchema, workDir, "workDir"));
+  const session = (await openExisting(place, ({ ending }) => {
     if (ending && ending.status !== "paused") return;
     throw new HarnessError("WRONG_STATUS", `${workDir} is not finished, so purging it would lose work.`);
-  });
-  const directory = session.workDir;
+  })) as DirectorySession;
+  const directory = session.journal.workDir;
   try {
     let { state } = session;
     if (!state.purged) {
       const events = eventsToKeep(state);
-      await session.closeJournal();
+      await session.journal.stopWriting();
       // The journal first, or a crash would leave one that rebuilds the views.
       await replaceJournal(
         directory,

@@ -1,20 +1,18 @@
-import { existsSync, statSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import type { SprintContract } from "../core/contract.js";
-import { HarnessError } from "../core/errors.js";
-import type { Answer, Ending, SprintEvent } from "../core/journal/events.js";
-import { applyEvent, BLANK_STATE, type SprintState } from "../core/journal/state.js";
-import { progressOf, type SprintProgress } from "../core/result.js";
+import type { Ending, SprintEvent } from "../core/journal/events.js";
+import { foldEvents } from "../core/journal/session.js";
+import { BLANK_STATE, type GivenAnswer, type SprintState } from "../core/journal/state.js";
+import { type Progress, progressOf, type SprintPaths } from "../core/result.js";
 import type { Review } from "../core/roles.js";
-import { parseOptions } from "../core/validate.js";
-import { readJournal } from "../stores/directory/journal/reader.js";
-import { assertNoContent, JOURNAL, SNAPSHOTS } from "../stores/directory/layout.js";
-import { ownerOf } from "../stores/directory/lock.js";
+import type { InStore, SprintOwner } from "../core/store.js";
+import { parseOptions, pathSchema } from "../core/validate.js";
+import { SNAPSHOTS } from "../stores/directory/layout.js";
 import { loadGitWorkspace } from "../workspace/copies/git-snapshots.js";
 import { isGitSnapshot, SnapshotStore } from "../workspace/copies/store.js";
-import { pathSchema } from "./options.js";
+import { addressOf, noSprint, type Place, placeOf } from "./place.js";
 
-/** No call has ended it: one is `running`, one was killed (`interrupted`), or a person's retry is `ready` for one. */
+/** No call has ended it: one is `running`, one was killed (`interrupted`), or a person's answer is `ready` for one. */
 interface Unfinished {
   status: "running" | "interrupted" | "ready";
   reason?: undefined;
@@ -22,64 +20,58 @@ interface Unfinished {
   limit?: undefined;
 }
 
-/** A sprint as its journal has it. */
-export type SprintRecord<Output = unknown> = (Ending | Unfinished) &
-  SprintProgress<Output> & {
-    contract?: SprintContract;
-    /** The latest review, which need not be the best. */
-    lastReview?: Review;
-    /** The latest answer from a person. */
-    answer?: Answer;
-    /** The process that holds the directory. */
-    owner?: { host: string; pid: number; since: string };
-    startedAt: string;
-    updatedAt: string;
-    activeMs: number;
-    /** If true, only the status, the counts and the times are left. */
-    purged: boolean;
-  };
-
-export function noSprint(workDir: string): HarnessError {
-  return new HarnessError("NOT_FOUND", `There is no sprint in ${workDir}; give the workDir of a runSprint call.`);
+interface Recorded<Output> extends Progress<Output> {
+  contract?: SprintContract;
+  /** The latest review, which need not be the best. */
+  lastReview?: Review;
+  /** The latest answer from a person. */
+  answer?: GivenAnswer;
+  /** The process that holds the sprint. */
+  owner?: SprintOwner;
+  /** Of the last event. Give it to `answerSprint`, so that the answer is to what the person saw. */
+  seq?: number;
+  startedAt: string;
+  updatedAt: string;
+  activeMs: number;
+  /** If true, only the status, the counts and the times are left. */
+  purged: boolean;
 }
+
+/** A sprint as its journal has it. */
+export type SprintRecord<Output = unknown> = (Ending | Unfinished) & Recorded<Output> & SprintPaths;
+
+/** The same for a sprint in a store, which has an `id` and no directories. */
+export type StoredSprintRecord<Output = unknown> = (Ending | Unfinished) & Recorded<Output> & { id: string };
 
 /** The verified events of a sprint, oldest first, one at a time. It takes no lock. Throws as `readSprint` does. */
-export async function* readEvents(workDir: string): AsyncGenerator<SprintEvent> {
-  const directory = resolve(parseOptions("readEvents", pathSchema, workDir, "workDir"));
+export async function* readEvents(sprint: string | InStore): AsyncGenerator<SprintEvent> {
+  const place = placeOf("readEvents", sprint);
   let isEmpty = true;
-  for (let look = 0; isEmpty; look++) {
-    for await (const { event } of readJournal(join(directory, JOURNAL))) {
-      isEmpty = false;
-      yield event;
-    }
-    if (!isEmpty) return;
-    if (!existsSync(directory) || !statSync(directory).isDirectory()) throw noSprint(directory);
-    try {
-      assertNoContent(directory);
-    } catch (error) {
-      // A sprint may have started, and written its views, since the first look.
-      if (look === 0) continue;
-      throw error;
-    }
-    throw noSprint(directory);
+  for await (const event of place.events()) {
+    isEmpty = false;
+    yield event;
   }
+  if (isEmpty) throw noSprint(place);
 }
 
-export function recordOf<Output>(
-  workDir: string,
-  state: SprintState,
-  owner?: SprintRecord["owner"],
-): SprintRecord<Output> {
-  const { ending, contract, startedAt, updatedAt, activeMs, purged } = state;
+export async function readState(place: Place): Promise<SprintState> {
+  const state = await foldEvents(place.events(), BLANK_STATE);
+  if (state.seq === 0) throw noSprint(place);
+  return state;
+}
+
+export function recordOf(place: Place, state: SprintState, owner?: SprintOwner): SprintRecord {
+  const { ending, contract, answer, seq, startedAt, updatedAt, activeMs, purged } = state;
   const unfinished: Unfinished = { status: state.ready ? "ready" : owner ? "running" : "interrupted" };
-  const { afterAttempt: _afterAttempt, ...answer } = state.answer ?? {};
   return {
     ...(ending ?? unfinished),
-    ...progressOf<Output>(workDir, state),
+    ...progressOf(state),
+    ...(addressOf(place, state) as SprintPaths),
     contract,
     lastReview: state.last?.review ?? state.earlierReview,
-    answer: state.answer && (answer as Answer),
+    answer,
     owner,
+    seq,
     startedAt,
     updatedAt,
     activeMs,
@@ -91,14 +83,17 @@ export function recordOf<Output>(
  * Reads a sprint without its lock, so also while it runs, and changes nothing. Throws `NOT_FOUND` if there is no
  * sprint there, and `STATE_DAMAGED` or `STATE_TOO_NEW` if it cannot be trusted.
  */
-export async function readSprint<Output = unknown>(workDir: string): Promise<SprintRecord<Output>> {
-  const directory = resolve(parseOptions("readSprint", pathSchema, workDir, "workDir"));
-  const hasJournal = existsSync(join(directory, JOURNAL));
+export function readSprint<Output = unknown>(sprint: InStore): Promise<StoredSprintRecord<Output>>;
+export function readSprint<Output = unknown>(workDir: string): Promise<SprintRecord<Output>>;
+export async function readSprint(sprint: unknown): Promise<unknown> {
+  return readRecord(placeOf("readSprint", sprint));
+}
+
+export async function readRecord(place: Place): Promise<SprintRecord> {
   // Looked at before and after, or a call that ends or starts during the read would seem to have been killed.
-  const earlierOwner = hasJournal ? ownerOf(directory) : undefined;
-  let state = BLANK_STATE;
-  for await (const event of readEvents(directory)) state = applyEvent(state, event);
-  return recordOf(directory, state, ownerOf(directory) ?? (state.ending ? undefined : earlierOwner));
+  const earlierOwner = await place.owner();
+  const state = await readState(place);
+  return recordOf(place, state, (await place.owner()) ?? (state.ending ? undefined : earlierOwner));
 }
 
 /** One file of an attempt. */

@@ -1,111 +1,110 @@
 import { join } from "node:path";
 import { HarnessError } from "../core/errors.js";
-import { type Ending, GIT_FORMAT_VERSION } from "../core/journal/events.js";
+import { GIT_FORMAT_VERSION } from "../core/journal/events.js";
+import type { Session, SessionOptions } from "../core/journal/session.js";
 import type { SprintState } from "../core/journal/state.js";
-import { settleContract } from "../core/loop/contract-step.js";
-import { generate } from "../core/loop/generation-step.js";
+import { copyData } from "../core/json.js";
 import { assertSameSprint, identityOf } from "../core/loop/identity.js";
-import { nextStep } from "../core/loop/next-step.js";
-import { review } from "../core/loop/review-step.js";
-import type { Run } from "../core/loop/run.js";
-import { resultOf, type SprintResult } from "../core/result.js";
-import { redactor, secretScrubber } from "../core/secrets.js";
+import { runLoop, storedEnding } from "../core/loop/loop.js";
+import type { SprintFiles } from "../core/loop/run.js";
+import { NO_DIRECTORY } from "../core/no-directory.js";
+import { progressOf, type SprintResult, type StoredSprintResult } from "../core/result.js";
 import { assertCovered } from "../core/verdict.js";
 import { endRecordedProcesses } from "../process/processes.js";
 import { Evidence } from "../stores/directory/evidence.js";
-import { ownOutputDir, PROCESSES } from "../stores/directory/layout.js";
-import { Session } from "../stores/directory/session.js";
+import { LOGS, ownOutputDir, PROCESSES } from "../stores/directory/layout.js";
+import { type DirectorySession, setAsideEditedResult } from "../stores/directory/session.js";
 import { chooseWorkspace, repositoryOf } from "../workspace/choose-workspace.js";
-import { OutputFiles, SnapshotAbandoned } from "../workspace/output-files.js";
+import { EMPTY_SNAPSHOT } from "../workspace/copies/store.js";
+import { OutputFiles } from "../workspace/output-files.js";
 import { asOwnerOf } from "../workspace/output-owner.js";
-import { type Settings, type SprintOptions, settingsFrom } from "./options.js";
+import { type Settings, type SprintOptions, type StoredSprintOptions, settingsFrom } from "./options.js";
+import { addressOf, type Place } from "./place.js";
 
-const STEPS = { contract: settleContract, generation: generate, review };
-const ABORTED: Ending = { status: "paused", reason: "aborted" };
+const nothing = async (): Promise<void> => {};
+
+const NO_FILES: SprintFiles = {
+  outputDir: NO_DIRECTORY,
+  obey: () => nothing,
+  snapshot: async () => EMPTY_SNAPSHOT,
+  prepareGeneration: nothing,
+  prepareEdit: nothing,
+  prepareReview: nothing,
+  prepareEnding: nothing,
+  repositoryAt: () => undefined,
+  undoReview: async () => [],
+};
 
 /**
  * Generates, reviews and fixes until every required criterion passes or a limit is reached. The same call starts,
- * resumes and retries: on a finished `workDir` it returns the stored result and calls nothing.
+ * resumes and retries: on a finished sprint it returns the stored result and calls nothing.
  *
  * Expected endings are returned. Misuse and damage throw a `HarnessError`.
  */
-export async function runSprint<Output>(options: SprintOptions<Output>): Promise<SprintResult<Output>> {
-  const settings = settingsFrom(options);
-  const { workDir, onEvent, takeOver } = settings;
-  const identity = identityOf(settings);
-  const admit = (state: SprintState): void => {
-    assertSameSprint(workDir, state, identity);
-    if (state.contract) assertCovered("runSprint", settings.evaluator, state.contract.criteria);
-    if (state.purged) {
-      throw new HarnessError("SPRINT_PURGED", `${workDir} is finished and was purged; readSprint gives its status.`);
-    }
-  };
+export function runSprint<Output>(options: StoredSprintOptions<Output>): Promise<StoredSprintResult<Output>>;
+export function runSprint<Output>(options: SprintOptions<Output>): Promise<SprintResult<Output>>;
+export async function runSprint(options: unknown): Promise<unknown> {
+  return runSettings(settingsFrom(options));
+}
 
+/** Refuses a sprint that these settings did not start, or cannot go on with. */
+export function admit(settings: Settings, state: SprintState, identity = identityOf(settings)): void {
+  const { name } = settings.place;
+  assertSameSprint(name, state, identity);
+  if (state.contract) assertCovered("runSprint", settings.evaluator, state.contract.criteria);
+  if (state.purged) {
+    throw new HarnessError("SPRINT_PURGED", `${name} is finished and was purged; readSprint gives its status.`);
+  }
+}
+
+export function resultOf(place: Place, state: SprintState): SprintResult<unknown> {
+  return { ...copyData(state.ending), ...progressOf(state), ...addressOf(place, state) } as SprintResult<unknown>;
+}
+
+export async function runSettings(
+  settings: Settings,
+  onRead?: SessionOptions["onRead"],
+): Promise<SprintResult<unknown>> {
+  const { place, onEvent, takeOver } = settings;
+  const identity = identityOf(settings);
   const repository = await repositoryOf(settings);
-  const formatVersion = repository && GIT_FORMAT_VERSION;
-  const session = await Session.open(workDir, { identity, formatVersion, admit, onEvent, takeOver });
+  const session: Session = await place.open({
+    start: { identity, formatVersion: repository && GIT_FORMAT_VERSION, id: place.id },
+    admit: (state) => admit(settings, state, identity),
+    onRead,
+    onEvent,
+    takeOver,
+  });
   try {
-    const workspace = await chooseWorkspace(settings, session, repository);
-    const outputDir = settings.outputDir ?? ownOutputDir(workDir, session.state.takeovers);
-    const run = runFor(settings, session, new OutputFiles(session, outputDir, workspace));
-    await endRecordedProcesses(run.processDir);
-    const stored = storedEnding(run);
-    if (stored) {
-      // A caller's own directory may hold a later sprint's work by now.
-      if (!settings.outputDir && !settings.workspace) await run.files.recheck(stored);
-    } else if (settings.outputDir && !settings.workspace) await asOwnerOf(outputDir, workDir, () => work(run));
-    else await work(run);
-    return resultOf<Output>(workDir, session.state);
+    if (place.workDir) await runInDirectory(settings, session as DirectorySession, repository);
+    else if (!storedEnding(session.state, settings)) await runLoop(settings, session, { files: NO_FILES });
+    return resultOf(place, session.state);
   } finally {
     await session.close();
   }
 }
 
-async function work(run: Run): Promise<void> {
-  const { session, settings, files } = run;
-  session.startClock();
-  session.append({ type: "run-started", limits: settings.limits, outputDir: settings.outputDir });
+async function runInDirectory(
+  settings: Settings,
+  session: DirectorySession,
+  repository: Awaited<ReturnType<typeof repositoryOf>>,
+): Promise<void> {
+  const { workDir } = session.journal;
+  const outputDir = settings.outputDir ?? ownOutputDir(workDir, session.state.takeovers);
+  const files = new OutputFiles(session, outputDir, await chooseWorkspace(settings, session, repository));
+  const processDir = join(workDir, PROCESSES);
+  const endProcesses = () => endRecordedProcesses(processDir);
+  await endProcesses();
 
-  let ending: Ending | undefined;
-  const stopObeying = files.obey(settings.signal);
-  try {
-    while (!ending) {
-      const next = nextStep(session.state, settings);
-      if (typeof next !== "string") ending = next;
-      else if (settings.signal?.aborted) ending = ABORTED;
-      else ending = await STEPS[next](run);
-    }
-    session.stopClock();
-    await files.prepareEnding(ending);
-  } catch (error) {
-    if (!(error instanceof SnapshotAbandoned)) throw error;
-    ending = ABORTED;
-  } finally {
-    stopObeying();
+  const stored = storedEnding(session.state, settings);
+  if (stored) {
+    // While a sprint waits, an edit to result.json is the person's version, and their answer takes it up.
+    if (stored.reason !== "needs-human") await setAsideEditedResult(session);
+    // A caller's own directory may hold a later sprint's work by now.
+    if (!settings.outputDir && !settings.workspace) await files.recheck(stored);
+    return;
   }
-  run.evidence.tidy();
-  await session.commit({ type: "sprint-ended", ...ending });
-}
-
-/** The last call's ending, if this one would only arrive at it again. */
-function storedEnding({ session: { state }, settings }: Run): Ending | undefined {
-  const { ending } = state;
-  if (!ending || (ending.status === "paused" && ending.reason !== "needs-human")) return undefined;
-  const next = nextStep(state, settings);
-  return typeof next !== "string" && next.status === ending.status && next.reason === ending.reason
-    ? ending
-    : undefined;
-}
-
-function runFor(settings: Settings, session: Session, files: OutputFiles): Run {
-  const scrub = secretScrubber();
-  return {
-    settings,
-    session,
-    files,
-    evidence: new Evidence(settings.workDir),
-    processDir: join(settings.workDir, PROCESSES),
-    scrub,
-    redact: redactor(scrub, settings.redact),
-  };
+  const disk = { files, evidence: new Evidence(workDir), logDir: join(workDir, LOGS), processDir, endProcesses };
+  const work = () => runLoop(settings, session, disk);
+  await (settings.outputDir && !settings.workspace ? asOwnerOf(outputDir, workDir, work) : work());
 }

@@ -3,7 +3,7 @@ import { existsSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { readJson, writeJson } from "../batch/root.js";
 import { secretScrubber } from "../core/secrets.js";
-import { noSprint } from "../sprint/read-sprint.js";
+import { noSprint } from "../sprint/place.js";
 import { syncDirectory } from "../stores/directory/durable.js";
 import { JOURNAL, LOGS } from "../stores/directory/layout.js";
 
@@ -13,7 +13,7 @@ const pathOf = (workDir: string, noteId: string): string =>
   join(workDir, LOGS, `note-${encodeURIComponent(noteId)}.json`);
 
 export async function leaveNote(workDir: string, note: string): Promise<string> {
-  if (!existsSync(join(workDir, JOURNAL))) throw noSprint(workDir);
+  if (!existsSync(join(workDir, JOURNAL))) throw noSprint({ name: workDir });
   const noteId = randomUUID();
   const path = pathOf(workDir, noteId);
   await writeJson(path, { note: secretScrubber()(note) });

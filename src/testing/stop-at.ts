@@ -18,6 +18,8 @@ type EventChoice = RunEventType | ((event: SprintEvent) => boolean);
 // A record, so that the compiler notices a type that is missing.
 const TYPES = Object.keys({
   "sprint-started": true,
+  "format-raised": true,
+  guided: true,
   "run-started": true,
   "taken-over": true,
   "contract-message": true,

@@ -1,12 +1,11 @@
 import { join } from "node:path";
 import { GIT_FORMAT_VERSION } from "../core/journal/events.js";
 import type { Workspace } from "../core/roles.js";
-import type { Settings } from "../sprint/options.js";
 import { namesIn, PROCESSES, SNAPSHOTS } from "../stores/directory/layout.js";
-import type { Session } from "../stores/directory/session.js";
+import type { DirectorySession } from "../stores/directory/session.js";
 import { copyWorkspace } from "./copies/copy-workspace.js";
 import { loadGitWorkspace, mayBeInRepository } from "./copies/git-snapshots.js";
-import { isGitSnapshot } from "./copies/store.js";
+import { EMPTY_SNAPSHOT, isGitSnapshot, SnapshotStore } from "./copies/store.js";
 import type { GitWorkspace, Location } from "./sprint/index.js";
 
 /** How one sprint's files are saved. */
@@ -18,23 +17,39 @@ export interface SprintWorkspace {
   isCallers: boolean;
 }
 
+/** What the caller asked for. */
+interface Choice {
+  outputDir?: string;
+  workspace?: Workspace;
+}
+
 /** `signal` stops a snapshot. */
 export type WorkspaceFactory = (outputDir: string, signal: AbortSignal) => SprintWorkspace;
 
 /** The repository that the caller's `outputDir` is a part of, unless the caller also says how to save it. */
-export async function repositoryOf({ outputDir, workspace }: Settings): Promise<Location | undefined> {
+export async function repositoryOf({ outputDir, workspace }: Choice): Promise<Location | undefined> {
   // An empty folder holds nothing of a person's, and copies start sooner.
   if (!outputDir || workspace || namesIn(outputDir).length === 0 || !mayBeInRepository(outputDir)) return undefined;
   return (await loadGitWorkspace()).locate(outputDir);
 }
 
+/** False for a snapshot that a caller's own `workspace` took. */
+export function isOwnSnapshot(workDir: string, snapshot: string): boolean {
+  if (snapshot === EMPTY_SNAPSHOT) return true;
+  const storeDir = join(workDir, SNAPSHOTS);
+  return isGitSnapshot(snapshot)
+    ? namesIn(storeDir).length > 0
+    : /^\w{64}$/.test(snapshot) && new SnapshotStore(storeDir).has(snapshot);
+}
+
 /** A sprint keeps the kind of snapshot that it began with. One of format 1 has copies, in a repository too. */
 export async function chooseWorkspace(
-  { workDir, outputDir, workspace }: Settings,
-  session: Session,
+  { outputDir, workspace }: Choice,
+  session: DirectorySession,
   location: Location | undefined,
 ): Promise<WorkspaceFactory> {
   if (workspace) return () => ({ files: workspace, isCallers: false });
+  const { workDir } = session.journal;
   const storeDir = join(workDir, SNAPSHOTS);
   const { baseline, last, formatVersion } = session.state;
   const earlier = baseline ?? last?.snapshot;

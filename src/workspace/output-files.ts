@@ -2,10 +2,12 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { errnoOf, HarnessError, messageOf } from "../core/errors.js";
 import type { Ending, SetAsideReason } from "../core/journal/events.js";
-import { bestAttempt } from "../core/journal/state.js";
+import { bestAttempt, startOf } from "../core/journal/state.js";
+import { SnapshotAbandoned, type SprintFiles } from "../core/loop/run.js";
 import type { ChangedFile, Reverting, Submission } from "../core/roles.js";
 import { afterGrace } from "../core/timers.js";
-import { type Session, unwritable } from "../stores/directory/session.js";
+import { unwritable } from "../stores/directory/layout.js";
+import { type DirectorySession, setAsideEditedResult } from "../stores/directory/session.js";
 import type { SprintWorkspace, WorkspaceFactory } from "./choose-workspace.js";
 import { stampOf } from "./copies/copy-workspace.js";
 import { moveAll, newSetAside } from "./copies/set-aside.js";
@@ -21,9 +23,6 @@ const UNSEEN = Symbol("unseen");
 const SNAPSHOT_GRACE_MS = 600;
 const MAX_RESTORE_TRIES = 5;
 const MAX_FILES_NAMED = 100;
-
-/** A snapshot took too long after an abort. Snapshots change no files, so the next call just takes it again. */
-export class SnapshotAbandoned extends Error {}
 
 function unlessAborted<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
   return new Promise((resolve, reject) => {
@@ -42,9 +41,9 @@ function stampsIn(root: string): Map<string, string> {
 }
 
 /** Keeps the right attempt's files in `outputDir`, and never restores over files that it has not saved. */
-export class OutputFiles {
+export class OutputFiles implements SprintFiles {
   readonly outputDir: string;
-  readonly #session: Session;
+  readonly #session: DirectorySession;
   readonly #workspace: SprintWorkspace;
   /** The last call ended in good order, so changes found now were made by a person. */
   readonly #wasAtRest: boolean;
@@ -54,7 +53,7 @@ export class OutputFiles {
   /** The files as a review got them, where the workspace cannot say what changed. */
   #stamps: Map<string, string> | undefined;
 
-  constructor(session: Session, outputDir: string, workspaceFor: WorkspaceFactory) {
+  constructor(session: DirectorySession, outputDir: string, workspaceFor: WorkspaceFactory) {
     this.outputDir = outputDir;
     this.#session = session;
     this.#workspace = workspaceFor(outputDir, this.#outOfTime.signal);
@@ -62,7 +61,7 @@ export class OutputFiles {
     this.#wasAtRest = (ending !== undefined || ready) && !untidy;
   }
 
-  /** Until the returned function is called, snapshots are given up soon after `signal` aborts. Restores never are. */
+  /** Restores are never given up. */
   obey(signal: AbortSignal | undefined): () => void {
     const late = afterGrace(signal, SNAPSHOT_GRACE_MS, new SnapshotAbandoned());
     late.signal.addEventListener("abort", () => this.#outOfTime.abort(late.signal.reason));
@@ -82,15 +81,22 @@ export class OutputFiles {
 
   /** The last attempt's files, unless this generation has begun or a person has edited them: those are kept. */
   async prepareGeneration(): Promise<void> {
-    const { generating, parked, last } = this.#session.state;
+    const { generating, parked } = this.#session.state;
     const { git, isCallers } = this.#workspace;
     const isFirstLook = this.#current === UNSEEN;
     const hasOwnFiles = generating && existsSync(this.outputDir);
-    const wanted = parked ?? (hasOwnFiles ? undefined : last?.snapshot);
+    const wanted = parked ?? (hasOwnFiles ? undefined : startOf(this.#session.state)?.snapshot);
     const isEdited = wanted !== undefined && isFirstLook && this.#wasAtRest && this.#isStray(await this.snapshot());
     if (wanted !== undefined && !isEdited) await this.#place(wanted);
     else if (isFirstLook && isCallers) await this.#saveAsFound();
     if (git && !isFirstLook && !generating) await this.#guarded("read", () => git.noteIgnored());
+    await this.#handOver();
+  }
+
+  /** The files are the person's as they stand, unless they are gone. */
+  async prepareEdit(): Promise<void> {
+    const { best } = this.#session.state;
+    if (best && !existsSync(this.outputDir)) await this.#place(best.snapshot);
     await this.#handOver();
   }
 
@@ -109,7 +115,6 @@ export class OutputFiles {
     return baseline === undefined ? undefined : this.#workspace.git?.describe(baseline, snapshot);
   }
 
-  /** Undoes what has changed since `prepareReview`, and resolves to the files that had. */
   async undoReview(snapshot: string): Promise<ChangedFile[]> {
     const before = this.#stamps;
     if (!before) return this.#place(snapshot);
@@ -125,7 +130,10 @@ export class OutputFiles {
 
   /** The best attempt's files, except that a generation which broke or was aborted keeps its own. */
   async prepareEnding({ status, reason }: Ending): Promise<void> {
+    await setAsideEditedResult(this.#session);
     const { state } = this.#session;
+    // A person's files have yet to be saved.
+    if (state.held?.editedBy !== undefined) return;
     const isBreak = status === "paused" && reason !== "needs-human";
     const wanted = bestAttempt(state) ?? state.last;
     if (state.generating && isBreak) {
@@ -173,7 +181,7 @@ export class OutputFiles {
     if (git && paths.length > 0) {
       copy = await this.#guarded("copy", async () => {
         const path = this.#newSetAside();
-        await git.copyOut(paths, join(this.#session.workDir, path));
+        await git.copyOut(paths, join(this.#session.journal.workDir, path));
         return { path, files: paths.slice(0, MAX_FILES_NAMED) };
       });
     }
@@ -229,7 +237,7 @@ export class OutputFiles {
   }
 
   #newSetAside(): string {
-    return newSetAside(this.#session.workDir, this.#session.state.kept.length);
+    return newSetAside(this.#session.journal.workDir, this.#session.state.kept.length);
   }
 
   /** The journal is told first, so that files which a crash leaves half moved are still reported. */
@@ -237,7 +245,7 @@ export class OutputFiles {
     const path = this.#newSetAside();
     const files = paths.slice(0, MAX_FILES_NAMED);
     await this.#session.commit({ type: "files-set-aside", reason, snapshot, path, files });
-    await moveAll(this.outputDir, paths, join(this.#session.workDir, path));
+    await moveAll(this.outputDir, paths, join(this.#session.journal.workDir, path));
   }
 
   async #guarded<T>(verb: string, action: () => Promise<T>): Promise<T> {
@@ -247,7 +255,7 @@ export class OutputFiles {
     } catch (cause) {
       if (cause instanceof HarnessError || cause instanceof SnapshotAbandoned) throw cause;
       if (["ENOSPC", "EDQUOT", "EFBIG", "EROFS"].includes(errnoOf(cause) ?? ""))
-        throw unwritable(this.#session.workDir, cause);
+        throw unwritable(this.#session.journal.workDir, cause);
       throw new HarnessError("WORKSPACE_FAILED", `Could not ${verb} ${this.outputDir}: ${messageOf(cause)}`, { cause });
     }
   }

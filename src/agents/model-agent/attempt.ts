@@ -6,6 +6,7 @@ import type { Task } from "../../core/roles.js";
 import { secretScrubber } from "../../core/secrets.js";
 import { plural } from "../../core/text.js";
 import type { TakeTurn, TurnMessage } from "../../core/turn.js";
+import { draftText } from "../../models/draft-text.js";
 import { isTooLarge } from "../../models/failures.js";
 import { bullets, paragraphs, section } from "../../models/fence.js";
 import { fitAttachments } from "../../models/images.js";
@@ -35,6 +36,8 @@ export interface AttemptState {
   idleContexts: number;
   /** By earlier contexts of this attempt, which may have ended before any checkpoint. */
   changedFiles: Set<string>;
+  /** As much of the guidance as this context has been given. */
+  guidance?: string;
 }
 
 export interface Attempt {
@@ -55,7 +58,8 @@ const FULL: ContextEnd = { reset: "the model said that the context was full" };
 
 /** Renders the one message of a fresh context from the handoff. Nothing that was said before crosses. */
 async function openContext({ task, state, settings, sources, model, handoffDir, transcribe }: Attempt): Promise<void> {
-  const sections = progressSections({ ...task, handoff: state.notes.handoff });
+  state.guidance = (await task.readGuidance?.()) ?? task.guidance;
+  const sections = progressSections({ ...task, handoff: state.notes.handoff, guidance: state.guidance });
   sections.push(["Files that you have already changed", bullets([...state.changedFiles])]);
   // A character for each token allowed, so the handoff fills about a quarter of the context at most.
   const room = settings.resetAfterTokens || HANDOFF_LENGTH.most;
@@ -101,7 +105,9 @@ async function workInContext(attempt: Attempt): Promise<ContextEnd> {
   const { resetAfterTokens } = settings;
   const { signal, recordUsage, retryRequest } = task;
   const system = systemPrompt(settings.instructions);
-  const turns = toolLoop(takeTurn, {
+  const { onText } = task;
+  const streamed: TakeTurn = (request) => takeTurn({ ...request, ...(onText && { onText: draftText(onText).add }) });
+  const turns = toolLoop(streamed, {
     system,
     messages,
     tools,
@@ -117,6 +123,12 @@ async function workInContext(attempt: Attempt): Promise<ContextEnd> {
   };
 
   for (let sinceCheckpoint = 1; state.turns < settings.maxTurns; sinceCheckpoint++) {
+    const guidance = await task.readGuidance?.();
+    if (guidance !== undefined && guidance !== state.guidance) {
+      const added = guidance.startsWith(state.guidance ?? "") ? guidance.slice(state.guidance?.length) : guidance;
+      state.guidance = guidance;
+      await tell(section("New guidance from the person in charge", added.trim()));
+    }
     const turn = await nextTurn(turns, messages);
     if (!turn) return FULL;
     state.turns++;

@@ -77,7 +77,11 @@ export function makeAgent(
     }
   }
 
-  return { fingerprint: fingerprintOf({ sources, instructions: settings.instructions }), generate };
+  return {
+    fingerprint: fingerprintOf({ sources, instructions: settings.instructions }),
+    needsDirectory: true,
+    generate,
+  };
 }
 
 const optionsSchema = agentOptions.safeExtend({ model: modelOption });

@@ -5,7 +5,13 @@ import { Misuse } from "../misuse.js";
 import { formatSteps, nextSteps, shortPath } from "../next-steps.js";
 import { ownCommand, say } from "../output.js";
 
-const DONE = { accept: "Accepted", reject: "Rejected", retry: "Granted one more attempt to" };
+const DONE = {
+  accept: "Accepted",
+  reject: "Rejected",
+  retry: "Granted one more attempt to",
+  edit: "Took your version of",
+  confirm: "Confirmed",
+};
 
 function waitingIn(status: Status, id: string | undefined): string {
   if (status.kind !== "batch" && id !== undefined)

@@ -1,3 +1,4 @@
+import { needsOf } from "../no-directory.js";
 import type { Evaluator, Submission } from "../roles.js";
 import { aFunction, parseOptions } from "../validate.js";
 import { covers } from "../verdict.js";
@@ -12,6 +13,7 @@ export function mapOutput<Output, Mapped>(
   parseOptions("mapOutput", evaluatorSchema, evaluator, "evaluator");
   return {
     fingerprint: evaluator.fingerprint,
+    ...needsOf([evaluator]),
     covers: evaluator.covers && ((criterion) => covers(evaluator, criterion)),
     assertCriteria: evaluator.assertCriteria?.bind(evaluator),
     evaluate: async (submission) =>

@@ -2,6 +2,7 @@ import * as z from "zod";
 import type { Criterion } from "../contract.js";
 import { HarnessError } from "../errors.js";
 import { combineFingerprints, fingerprintOf } from "../fingerprint.js";
+import { needsOf } from "../no-directory.js";
 import type { Evaluator } from "../roles.js";
 import { parseOptions, show } from "../validate.js";
 import { askEvaluator, covers } from "../verdict.js";
@@ -50,6 +51,7 @@ export function route<Output>(
 
   return {
     fingerprint: combineFingerprints([{ fingerprint: ownFingerprint }, fallback ?? {}]),
+    ...needsOf([...parts.values(), fallback]),
     covers: coversAll ? undefined : (criterion) => partFor(criterion) !== undefined,
     assertCriteria: (criteria) => {
       assertKeys(criteria);

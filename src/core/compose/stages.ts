@@ -2,6 +2,7 @@ import * as z from "zod";
 import { type Criterion, isRequired } from "../contract.js";
 import { HarnessError } from "../errors.js";
 import { combineFingerprints } from "../fingerprint.js";
+import { needsOf } from "../no-directory.js";
 import type { Evaluator, ReviewItem } from "../roles.js";
 import { parseOptions } from "../validate.js";
 import { askEvaluator, covers } from "../verdict.js";
@@ -25,6 +26,7 @@ export function stages<Output>(...evaluators: Evaluator<Output>[]): Evaluator<Ou
 
   return {
     fingerprint: combineFingerprints(evaluators),
+    ...needsOf(evaluators),
     covers: catchAll === -1 ? (criterion) => stageFor(criterion) !== undefined : undefined,
     assertCriteria: (criteria) => {
       let left = criteria;

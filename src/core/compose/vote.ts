@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { combineFingerprints, fingerprintOf } from "../fingerprint.js";
+import { needsOf } from "../no-directory.js";
 import type { Evaluator, ReviewItem } from "../roles.js";
 import { parseOptions } from "../validate.js";
 import { askEvaluator, covers } from "../verdict.js";
@@ -53,6 +54,7 @@ export function vote<Output>(evaluators: Evaluator<Output>[], options: VoteOptio
 
   return {
     fingerprint: inputs === undefined ? undefined : fingerprintOf([inputs, quorum]),
+    ...needsOf(voters),
     covers: voters.some((voter) => voter.covers)
       ? (criterion) => voters.every((voter) => covers(voter, criterion))
       : undefined,

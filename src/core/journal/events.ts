@@ -1,4 +1,4 @@
-import type { SprintContract } from "../contract.js";
+import { type SprintContract, weightOf } from "../contract.js";
 import type { Failure } from "../errors.js";
 import type { HandoffState, HandoffUpdate } from "../handoff.js";
 import type { LimitReason, Limits } from "../limits.js";
@@ -8,6 +8,8 @@ import type { Usage, UsageTotal } from "../usage.js";
 export const FORMAT_VERSION = 1;
 /** Only for a sprint whose snapshots are git's, so that version 0.1 refuses those and still opens the rest. */
 export const GIT_FORMAT_VERSION = 2;
+/** Raised to midway, by a journal that gets edits, marks, guidance or weights. */
+export const PEOPLE_FORMAT_VERSION = 3;
 
 /**
  * Why files were kept. `found`: they were there before a generation. `review`: they were written during a review.
@@ -39,17 +41,29 @@ export interface Identity {
   evaluator?: string;
 }
 
-/** A person's decision on a sprint that is waiting for one. */
+/** A person's decision on a sprint that waits for one, or on a pass. */
 export interface Answer {
-  /** `retry` grants one more attempt, past `maxAttempts` and `stallAfter` but not past a cap on spend or time. */
-  decision: "accept" | "reject" | "retry";
+  /**
+   * For a sprint that waits: `accept` and `reject` end it. `retry` grants one more attempt, past `maxAttempts` and
+   * `stallAfter` but not past a cap on spend or time. `edit` has the next run review the person's version.
+   * For a pass: `reject` overturns it, and `confirm` records that a person agrees.
+   */
+  decision: "accept" | "reject" | "retry" | "edit" | "confirm";
   by?: string;
-  /** With `retry`, the generator gets this as `guidance`. */
+  /** With `retry` or `edit`, it is added to the generator's `guidance`. */
   note?: string;
+  /** With `accept` or `edit`: the person's version. Default: result.json, if they edited that. */
+  output?: unknown;
+  /** By criterion id: whether the evaluator's verdict on the attempt shown was right. */
+  marks?: Record<string, "right" | "wrong">;
+  /** The `seq` of the record that the person saw. If the sprint has moved on since, the answer is refused. */
+  seq?: number;
 }
 
 export type EventBody =
-  | { type: "sprint-started"; formatVersion: number; sprintId: string; identity: Identity }
+  /** `id` is the sprint's in a store. */
+  | { type: "sprint-started"; formatVersion: number; sprintId: string; identity: Identity; id?: string }
+  | { type: "format-raised"; formatVersion: number }
   /** One call that had work to do. `outputDir` is there when the caller chose it. */
   | { type: "run-started"; limits: Limits; outputDir?: string }
   | { type: "taken-over" }
@@ -61,7 +75,15 @@ export type EventBody =
   | { type: "note"; attempt: number; text: string }
   /** `attempt` is 0 for the contract. */
   | { type: "usage"; step: StepName; attempt: number; usage: Usage }
-  | { type: "generation-finished"; attempt: number; output: unknown; plan?: string; snapshot: string }
+  /** With `editedBy`, nothing was generated: the attempt is that person's version. */
+  | {
+      type: "generation-finished";
+      attempt: number;
+      output: unknown;
+      plan?: string;
+      snapshot: string;
+      editedBy?: string;
+    }
   /** The generator returned, but its files could not be saved. The next call only takes the snapshot. */
   | { type: "generation-held"; attempt: number; output: unknown; plan?: string }
   | { type: "review-started"; attempt: number }
@@ -79,7 +101,9 @@ export type EventBody =
    * and `files` names the first hundred. `snapshot` is the latest that was taken. Version 0.1 gave no `reason`.
    */
   | { type: "files-set-aside"; snapshot: string; path?: string; reason?: SetAsideReason; files?: string[] }
-  | ({ type: "answered" } & Answer)
+  /** `snapshot` is there if the person had edited the files. */
+  | ({ type: "answered"; snapshot?: string } & Omit<Answer, "seq">)
+  | { type: "guided"; noteId: string; note: string; by?: string }
   | ({ type: "sprint-ended" } & Ending)
   /** Stands for every event that `purgeSprint` removed. */
   | { type: "purged"; ending: Ending; attempts: number; usage: UsageTotal; outputHash?: string; snapshot?: string };
@@ -95,3 +119,11 @@ export type SprintEvent = EventBody & {
 };
 
 export type EventOf<Type extends SprintEvent["type"]> = Extract<SprintEvent, { type: Type }>;
+
+/** Whether version 0.1 would misread the event. It refuses a type that it does not know, such as `format-raised`. */
+export function needsPeopleFormat(body: EventBody): boolean {
+  if (body.type === "contract-set") return body.contract.criteria.some((criterion) => weightOf(criterion) !== 1);
+  if (body.type !== "answered") return body.type === "guided";
+  const isEdited = body.output !== undefined || body.snapshot !== undefined;
+  return isEdited || body.marks !== undefined || body.decision === "edit" || body.decision === "confirm";
+}

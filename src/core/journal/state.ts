@@ -1,10 +1,21 @@
 import type { SprintContract } from "../contract.js";
 import { HarnessError } from "../errors.js";
 import { describeCriterion, firstHandoff, type HandoffState } from "../handoff.js";
+import type { LimitReason } from "../limits.js";
 import type { ContractMessage, Review } from "../roles.js";
+import type { StoredStatus } from "../store.js";
 import { addUsage, isUnpriced, NO_USAGE, type UsageTotal } from "../usage.js";
 import { isBetter } from "../verdict.js";
-import type { Answer, Ending, EventOf, Identity, SetAsideReason, SprintEvent, StepName } from "./events.js";
+import {
+  type Answer,
+  type Ending,
+  type EventOf,
+  type Identity,
+  PEOPLE_FORMAT_VERSION,
+  type SetAsideReason,
+  type SprintEvent,
+  type StepName,
+} from "./events.js";
 
 /** A finished generation. `review` is its latest, and is final once `settled`. */
 export interface Attempt {
@@ -13,14 +24,26 @@ export interface Attempt {
   snapshot: string;
   review?: Review;
   settled: boolean;
+  /** As it stood after the review. */
+  handoff?: HandoffState;
+  /** The person whose version this is. */
+  editedBy?: string;
 }
+
+/** A person's latest answer. `overturned`: it rejected a pass. */
+export type GivenAnswer = Omit<Answer, "output" | "seq"> & { overturned?: boolean };
 
 export type ReviewedAttempt = Attempt & { review: Review };
 
 /** All that the loop needs to know. It holds two outputs at most, so an attempt's cost does not grow with their count. */
 export interface SprintState {
   sprintId: string;
+  /** In a store. */
+  id?: string;
+  /** Of the last event. */
+  seq: number;
   formatVersion: number;
+  hasPeopleFormat: boolean;
   identity: Identity;
   startedAt: string;
   updatedAt: string;
@@ -31,7 +54,11 @@ export interface SprintState {
   handoff: HandoffState;
   plan?: string;
   attempts: number;
+  /** How many of those were people's versions. */
+  edits: number;
   last?: Attempt;
+  /** What the next generation revises, where that is not `last`. */
+  startFrom?: ReviewedAttempt;
   /** The best of the settled attempts. */
   best?: ReviewedAttempt;
   /** The review of the attempt before `last`. */
@@ -41,8 +68,8 @@ export interface SprintState {
   takeovers: number;
   /** The next attempt's generation has begun, and has not finished. */
   generating: boolean;
-  /** What that generation returned, while its files have yet to be saved. */
-  held?: Pick<EventOf<"generation-held">, "output" | "plan">;
+  /** What that generation returned, or a person's version, while its files have yet to be saved. */
+  held?: Pick<EventOf<"generation-finished">, "output" | "plan" | "editedBy">;
   /** Where that generation's files are, while they are not in `outputDir`. */
   parked?: string;
   /** The files of a caller's `outputDir` before the first generation. */
@@ -55,12 +82,15 @@ export interface SprintState {
   outputDir?: string;
   /** The step that reported tokens with no price since a call last ended. */
   unpriced?: StepName;
-  /** The latest answer, and how many attempts there were by then. */
-  answer?: Answer & { afterAttempt: number };
+  answer?: GivenAnswer;
+  /** How many attempts there were by then, and what had run out. */
+  answeredAt?: { attempts: number; limit?: LimitReason };
   guidance?: string;
+  /** Of the notes from `guideSprint` that are in `guidance`. */
+  noteIds: string[];
   /** Set from the end of one call to the start of the next that has work to do. */
   ending?: Ending;
-  /** A person asked for a retry, and no call has taken it up yet. */
+  /** A person asked for a retry or made an edit, and no call has taken it up yet. */
   ready: boolean;
   /** A call was killed and no step has begun since, so `outputDir` may be half restored. */
   untidy: boolean;
@@ -69,7 +99,9 @@ export interface SprintState {
 
 export const BLANK_STATE: SprintState = {
   sprintId: "",
+  seq: 0,
   formatVersion: 0,
+  hasPeopleFormat: false,
   identity: {},
   startedAt: "",
   updatedAt: "",
@@ -78,6 +110,8 @@ export const BLANK_STATE: SprintState = {
   exchange: [],
   handoff: firstHandoff({ objective: "", criteria: [] }),
   attempts: 0,
+  edits: 0,
+  noteIds: [],
   reviewsSinceBest: 0,
   resets: 0,
   takeovers: 0,
@@ -90,24 +124,68 @@ export const BLANK_STATE: SprintState = {
 
 function afterReview(state: SprintState, review: Review): Partial<SprintState> {
   const { criteria } = state.contract as SprintContract;
-  const last = { ...(state.last as Attempt), review, settled: true };
-  const improved = !state.best || isBetter(criteria, review, state.best.review);
   // The next step was written before the review, which has overtaken it.
-  const { nextStep: _overtaken, ...handoff } = state.handoff;
+  const { nextStep: _overtaken, ...rest } = state.handoff;
   const remaining = criteria.filter((_, index) => review.items[index]?.status !== "pass").map(describeCriterion);
+  const handoff = { ...rest, remaining };
+  const last = { ...(state.last as Attempt), review, settled: true, handoff };
+  // A person's version is what they go on from, however it ranks.
+  const improved = !state.best || last.editedBy !== undefined || isBetter(criteria, review, state.best.review);
   return {
     last,
     best: improved ? last : state.best,
     reviewsSinceBest: improved ? 0 : state.reviewsSinceBest + 1,
-    handoff: { ...handoff, remaining },
+    handoff,
   };
 }
 
-function afterAnswer(state: SprintState, { decision, by, note }: EventOf<"answered">): Partial<SprintState> {
-  const answer = { decision, by, note, afterAttempt: state.attempts };
-  if (decision === "accept") return { answer, ending: { status: "accepted" } };
-  if (decision === "reject") return { answer, ending: { status: "failed", reason: "rejected" } };
-  return { answer, ending: undefined, ready: true, guidance: note ?? state.guidance };
+function withNote({ guidance }: SprintState, note: string | undefined): string | undefined {
+  return guidance && note ? `${guidance}\n\n${note}` : note || guidance;
+}
+
+/** The person was shown the best attempt, so their note is about that one. An unfinished generation just goes on. */
+function backToBest({ best, last, generating, handoff }: SprintState): Partial<SprintState> {
+  if (!best || generating || best.number === last?.number) return {};
+  return { startFrom: best, handoff: { ...(best.handoff ?? handoff), decisions: handoff.decisions } };
+}
+
+function afterAnswer(state: SprintState, event: EventOf<"answered">): Partial<SprintState> {
+  const { decision, by, note, marks, snapshot } = event;
+  const { best, ending } = state;
+  const overturned = decision === "reject" && ending?.status === "passed";
+  const answer = { decision, by, note, ...(marks && { marks }), ...(overturned && { overturned }) };
+  const answered = { answer, answeredAt: { attempts: state.attempts, limit: ending?.limit } };
+  const editedBy = by ?? "a person";
+  const output = event.output === undefined ? (best?.output ?? null) : event.output;
+  const isEdited = event.output !== undefined || snapshot !== undefined;
+  const edited = best && isEdited && { best: { ...best, output, snapshot: snapshot ?? best.snapshot, editedBy } };
+  const goOn = { ...answered, ending: undefined, ready: true, guidance: withNote(state, note) };
+  switch (decision) {
+    case "accept":
+      return { ...answered, ...edited, ending: { status: "accepted" } };
+    case "reject":
+      return { ...answered, ending: { status: "failed", reason: "rejected" } };
+    case "confirm":
+      return answered;
+    case "edit":
+      return { ...goOn, ...backToBest(state), ...edited, held: { output, editedBy } };
+    case "retry":
+      return { ...goOn, ...backToBest(state) };
+  }
+}
+
+function afterGeneration(state: SprintState, event: EventOf<"generation-finished">): Partial<SprintState> {
+  const { attempt: number, output, snapshot, editedBy } = event;
+  return {
+    generating: false,
+    held: undefined,
+    startFrom: undefined,
+    attempts: number,
+    plan: event.plan ?? state.plan,
+    earlierReview: startOf(state)?.review,
+    last: { number, output, snapshot, settled: false, ...(editedBy !== undefined && { editedBy }) },
+    ...(editedBy !== undefined && { edits: state.edits + 1, parked: undefined }),
+  };
 }
 
 function afterStart(state: SprintState, { outputDir }: EventOf<"run-started">): Partial<SprintState> {
@@ -127,15 +205,24 @@ function afterSetAside(state: SprintState, event: EventOf<"files-set-aside">): P
   };
 }
 
+const tooNew = (what: string): HarnessError =>
+  new HarnessError("STATE_TOO_NEW", `The journal has ${what}; upgrade harness-kit.`);
+
 function changesFor(state: SprintState, event: SprintEvent): Partial<SprintState> {
   switch (event.type) {
     case "sprint-started":
       return {
         sprintId: event.sprintId,
+        id: event.id,
         formatVersion: event.formatVersion,
         identity: event.identity,
         startedAt: event.time,
       };
+    case "format-raised":
+      if (event.formatVersion > PEOPLE_FORMAT_VERSION) throw tooNew(`format version ${event.formatVersion}`);
+      return { hasPeopleFormat: true };
+    case "guided":
+      return { guidance: withNote(state, event.note), noteIds: [...state.noteIds, event.noteId] };
     case "run-started":
       return afterStart(state, event);
     case "taken-over":
@@ -155,14 +242,7 @@ function changesFor(state: SprintState, event: SprintEvent): Partial<SprintState
     case "generation-held":
       return { held: { output: event.output, plan: event.plan } };
     case "generation-finished":
-      return {
-        generating: false,
-        held: undefined,
-        attempts: event.attempt,
-        plan: event.plan ?? state.plan,
-        earlierReview: state.last?.review,
-        last: { number: event.attempt, output: event.output, snapshot: event.snapshot, settled: false },
-      };
+      return afterGeneration(state, event);
     case "review-started":
       return { untidy: false };
     case "review-incomplete":
@@ -187,20 +267,27 @@ function changesFor(state: SprintState, event: SprintEvent): Partial<SprintState
     case "step-interrupted":
       return {};
     default:
-      throw new HarnessError(
-        "STATE_TOO_NEW",
-        `The journal has an event of type ${JSON.stringify((event as SprintEvent).type)}; upgrade harness-kit.`,
-      );
+      throw tooNew(`an event of type ${JSON.stringify((event as SprintEvent).type)}`);
   }
 }
 
 /** The fold: state is nothing but the events so far. */
 export function applyEvent(state: SprintState, event: SprintEvent): SprintState {
-  return { ...state, ...changesFor(state, event), updatedAt: event.time, activeMs: event.activeMs };
+  return { ...state, ...changesFor(state, event), seq: event.seq, updatedAt: event.time, activeMs: event.activeMs };
 }
 
 /** The attempt that a result speaks of. One whose review is incomplete counts by the verdicts it has. */
 export function bestAttempt({ best, last, contract }: SprintState): ReviewedAttempt | undefined {
   if (!contract || !last?.review || last.settled) return best;
-  return !best || isBetter(contract.criteria, last.review, best.review) ? (last as ReviewedAttempt) : best;
+  const isBest = !best || last.editedBy !== undefined || isBetter(contract.criteria, last.review, best.review);
+  return isBest ? (last as ReviewedAttempt) : best;
+}
+
+/** The attempt that the next generation revises. */
+export function startOf({ startFrom, last }: SprintState): Attempt | undefined {
+  return startFrom ?? last;
+}
+
+export function statusOf({ ending, ready }: SprintState): StoredStatus {
+  return ending ? { status: ending.status, reason: ending.reason } : { status: ready ? "ready" : "running" };
 }

@@ -1,23 +1,34 @@
-import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
-import { evidencePath, LOGS } from "../../stores/directory/layout.js";
 import type { SprintContract } from "../contract.js";
 import { StepError } from "../errors.js";
 import { handoffUpdateSchema } from "../handoff.js";
 import type { Ending } from "../journal/events.js";
+import { tell } from "../journal/session.js";
+import { startOf } from "../journal/state.js";
 import { copyData, throughJson } from "../json.js";
 import type { Task } from "../roles.js";
 import { clip } from "../text.js";
 import { parseOptions, show } from "../validate.js";
+import { takeGuidance } from "./guidance.js";
 import type { Run } from "./run.js";
 import { MAX_TEXT_LENGTH, runStep, type StepScope } from "./step.js";
 
 const resetSchema = z.strictObject({ reason: z.string(), changed: z.array(z.string()).default([]) });
 
+function textListener({ settings }: Run, scope: StepScope, attempt: number): Task<unknown>["onText"] {
+  let isFirst = true;
+  return (text, { restart = false } = {}) => {
+    if (scope.isOver() || (text === "" && (isFirst || !restart))) return;
+    tell(settings.onText, { type: "text", attempt, text: String(text), restart: restart || isFirst });
+    isFirst = false;
+  };
+}
+
 function taskFor(run: Run, scope: StepScope, attempt: number, resumed: boolean): Task<unknown> {
   const { session } = run;
-  const { contract, handoff, last, guidance, sprintId, best, reviewsSinceBest } = session.state;
+  const { contract, handoff, guidance, sprintId, best, reviewsSinceBest, startFrom } = session.state;
+  const last = startOf(session.state);
   return {
     contract: copyData(contract as SprintContract),
     attempt,
@@ -25,13 +36,18 @@ function taskFor(run: Run, scope: StepScope, attempt: number, resumed: boolean):
     ...(last?.review && {
       previous: copyData({ output: last.output, review: last.review }),
       attemptsWithoutGain: reviewsSinceBest,
-      ...(reviewsSinceBest > 0 && isDeepStrictEqual(last.output, best?.output) && { isRepeating: true }),
-      evidenceDir: join(session.workDir, evidencePath(last.number)),
+      ...(reviewsSinceBest > 0 && !startFrom && isDeepStrictEqual(last.output, best?.output) && { isRepeating: true }),
+      evidenceDir: run.evidence?.pathOf(last.number),
     }),
     ...(guidance !== undefined && { guidance }),
+    readGuidance: async () => {
+      if (!scope.isOver()) await takeGuidance(session);
+      return session.state.guidance;
+    },
+    ...(run.settings.onText && { onText: textListener(run, scope, attempt) }),
     resumed,
     outputDir: run.files.outputDir,
-    logDir: join(session.workDir, LOGS),
+    logDir: run.logDir,
     redact: run.redact,
     processDir: run.processDir,
     stepId: `${sprintId}-${attempt}`,
@@ -73,6 +89,7 @@ export async function generate(run: Run): Promise<Ending | undefined> {
   const tryOnce = async (scope: StepScope): Promise<void> => {
     const resumed = session.state.generating;
     await files.prepareGeneration();
+    await takeGuidance(session);
     session.append({ type: "generation-started", attempt });
     const task = taskFor(run, scope, attempt, resumed);
     await scope.call(async () => {
@@ -85,6 +102,7 @@ export async function generate(run: Run): Promise<Ending | undefined> {
   try {
     const ending = returned ? undefined : await runStep(run, "generation", attempt, tryOnce);
     if (!returned) return ending;
+    if (returned.editedBy !== undefined) await files.prepareEdit();
     snapshot = await files.snapshot();
   } catch (error) {
     if (returned && !session.state.held) await session.commit({ type: "generation-held", attempt, ...returned });

@@ -21,9 +21,9 @@ export function reachedCap(
 
 function outOfAttempts(state: SprintState, limits: Limits): LimitReason | undefined {
   const { maxAttempts = DEFAULT_MAX_ATTEMPTS, stallAfter = Infinity } = limits;
-  if (state.answer?.decision === "retry" && state.answer.afterAttempt === state.attempts) return undefined;
+  if (state.answer?.decision === "retry" && state.answeredAt?.attempts === state.attempts) return undefined;
   if (state.reviewsSinceBest >= stallAfter) return "stalled";
-  return state.attempts >= maxAttempts ? "max-attempts" : undefined;
+  return state.attempts - state.edits >= maxAttempts ? "max-attempts" : undefined;
 }
 
 export function pausedBy(error: StepFailure): Ending {
@@ -44,6 +44,9 @@ export function nextStep(state: SprintState, { limits, onExhausted }: Policy): S
   if (state.held) return "generation";
   if (last && !last.settled) return "review";
   if (last?.review?.passed) return { status: "passed" };
+  if (state.answer?.decision === "edit") {
+    return { status: "paused", reason: "needs-human", limit: state.answeredAt?.limit as LimitReason };
+  }
 
   const cap = reachedCap(state, limits);
   const limit = cap ?? outOfAttempts(state, limits);

@@ -2,6 +2,7 @@ import { type Criterion, isRequired, type SprintContract } from "../contract.js"
 import { type Failure, failureOf } from "../errors.js";
 import type { Ending } from "../journal/events.js";
 import type { Attempt } from "../journal/state.js";
+import { NO_DIRECTORY } from "../no-directory.js";
 import type { ChangedFile, ReviewItem } from "../roles.js";
 import { clip } from "../text.js";
 import { askEvaluator, reviewOf, unsettledItems } from "../verdict.js";
@@ -35,9 +36,12 @@ function failureFrom(unsettled: ReviewItem[]): Failure {
   };
 }
 
+/** A stack goes with the step's failure, and not into a review, which generators and browsers get. */
 function redacted(run: Run, item: ReviewItem): ReviewItem {
   const written = (text: string | undefined) => text && clip(run.redact(text), MAX_TEXT_LENGTH);
-  return { ...item, evidence: written(item.evidence), fix: written(item.fix) };
+  const { stack: _stack, ...advice } = item.retry ?? { retryable: true };
+  const retry = advice.retryable && Object.keys(advice).length === 1 ? undefined : advice;
+  return { ...item, evidence: written(item.evidence), fix: written(item.fix), retry };
 }
 
 /** Runs the evaluator once, on the files of the snapshot. */
@@ -48,7 +52,7 @@ async function judge(run: Run, scope: StepScope, criteria: Criterion[], isSecond
   await files.prepareReview(snapshot);
   session.append({ type: "review-started", attempt });
 
-  const evidenceDir = evidence.directoryFor(attempt);
+  const evidenceDir = evidence?.directoryFor(attempt) ?? NO_DIRECTORY;
   const repository = files.repositoryAt(snapshot);
   let answers: ReviewItem[];
   try {
@@ -67,7 +71,7 @@ async function judge(run: Run, scope: StepScope, criteria: Criterion[], isSecond
       }),
     );
   } finally {
-    await evidence.redact(attempt, run.redact);
+    await evidence?.redact(attempt, run.redact);
   }
   // A check that was cut short may have passed or failed for that reason alone.
   if (scope.signal.aborted) throw new StepBroke(failureOf(scope.signal.reason));
@@ -112,7 +116,7 @@ export function review(run: Run): Promise<Ending | undefined> {
     const { review: earlier } = session.state.last as Attempt;
     const open = earlier && new Set(unsettledItems(criteria, earlier.items).map(({ criterionId }) => criterionId));
     const judged = await judgeSnapshot(run, scope, open ? criteria.filter(({ id }) => open.has(id)) : criteria);
-    await evidence.sync(attempt, judged.answers);
+    await evidence?.sync(attempt, judged.answers);
 
     const fresh = judged.answers.map((item) => redacted(run, item));
     const freshById = new Map(fresh.map((item) => [item.criterionId, item]));
@@ -122,6 +126,8 @@ export function review(run: Run): Promise<Ending | undefined> {
     const type = unsettled.length > 0 ? "review-incomplete" : "review-finished";
     const review = { ...reviewOf(attempt, criteria, items), ...(undone.length > 0 && { undone }) };
     await session.commit({ type, attempt, review });
-    if (unsettled.length > 0) throw new StepBroke(failureFrom(unsettled));
+    if (unsettled.length === 0) return;
+    const stack = judged.answers.find(({ retry }) => retry?.stack)?.retry?.stack;
+    throw new StepBroke({ ...failureFrom(unsettled), ...(stack !== undefined && { stack }) });
   });
 }

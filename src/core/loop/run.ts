@@ -1,16 +1,81 @@
-import type { Settings } from "../../sprint/options.js";
-import type { Evidence } from "../../stores/directory/evidence.js";
-import type { Session } from "../../stores/directory/session.js";
-import type { OutputFiles } from "../../workspace/output-files.js";
+import type { SprintContract } from "../contract.js";
+import type { HandoffUpdate } from "../handoff.js";
+import type { Ending } from "../journal/events.js";
+import type { Session } from "../journal/session.js";
+import type { Limits, RetryPolicy } from "../limits.js";
+import type { ChangedFile, ContractFunction, Evaluator, Generator, ReviewItem, Submission } from "../roles.js";
 import type { Redact } from "../secrets.js";
 
+/** A piece of the draft that a generator is writing. It is never journalled. */
+export interface PartialText {
+  type: "text";
+  attempt: number;
+  text: string;
+  /** A new draft begins with this piece, so drop the pieces before it. */
+  restart: boolean;
+}
+
+/** The options that the loop itself reads. */
+export interface LoopSettings {
+  contract: SprintContract | ContractFunction;
+  generator: Generator<unknown>;
+  evaluator: Evaluator<unknown>;
+  limits: Limits;
+  retry: RetryPolicy;
+  onExhausted: "fail" | "ask";
+  onFilesChanged: "report" | "fail";
+  signal?: AbortSignal;
+  onText?: (piece: PartialText) => unknown;
+  fingerprint?: string;
+  redact?: Redact;
+  handoff?: HandoffUpdate;
+  /** The caller's choice, if there was one. */
+  outputDir?: string;
+}
+
+/** A snapshot took too long after an abort. Snapshots change no files, so the next call just takes it again. */
+export class SnapshotAbandoned extends Error {}
+
+/** Keeps the right attempt's files in `outputDir`. */
+export interface SprintFiles {
+  readonly outputDir: string;
+  /** Until the returned function is called, a snapshot throws `SnapshotAbandoned` soon after `signal` aborts. */
+  obey: (signal: AbortSignal | undefined) => () => void;
+  snapshot: () => Promise<string>;
+  prepareGeneration: () => Promise<void>;
+  /** Before the snapshot of a person's version. */
+  prepareEdit: () => Promise<void>;
+  prepareReview: (snapshot: string) => Promise<void>;
+  repositoryAt: (snapshot: string) => Submission<unknown>["repository"];
+  /** Undoes what has changed since `prepareReview`, and resolves to the files that had. */
+  undoReview: (snapshot: string) => Promise<ChangedFile[]>;
+  prepareEnding: (ending: Ending) => Promise<void>;
+}
+
+/** Where reviews leave their attachments. */
+export interface SprintEvidence {
+  pathOf: (attempt: number) => string;
+  /** The same path, once it exists. */
+  directoryFor: (attempt: number) => string;
+  redact: (attempt: number, redact: Redact) => Promise<void>;
+  sync: (attempt: number, items: ReviewItem[]) => Promise<void>;
+  tidy: () => void;
+}
+
+/** All that the loop needs of the disk. */
+export interface Disk {
+  files: SprintFiles;
+  evidence?: SprintEvidence;
+  logDir?: string;
+  processDir?: string;
+  /** Ends the child processes that a step left. */
+  endProcesses?: () => Promise<void>;
+}
+
 /** What the steps of one call to `runSprint` share. */
-export interface Run {
-  settings: Settings;
+export interface Run extends Disk {
+  settings: LoopSettings;
   session: Session;
-  files: OutputFiles;
-  evidence: Evidence;
-  processDir: string;
   /** Hides API keys. For what the generator must get back otherwise unchanged. */
   scrub: Redact;
   /** The caller's `redact`, and `scrub`. */

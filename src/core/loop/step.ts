@@ -1,4 +1,3 @@
-import { endRecordedProcesses } from "../../process/processes.js";
 import { type Failure, failureOf } from "../errors.js";
 import type { Ending, EventBody, StepName } from "../journal/events.js";
 import type { RetryRequest } from "../model.js";
@@ -12,6 +11,7 @@ import { Stop } from "./stop.js";
 
 /** Longer evidence, notes and errors keep their head and tail. */
 export const MAX_TEXT_LENGTH = 100_000;
+const MAX_STACK_LENGTH = 4000;
 
 /** A try that ran this long and checkpointed uses no retry, or three outages, hours apart, would pause an agent. */
 const LONG_TRY_MS = 10 * 60_000;
@@ -35,14 +35,16 @@ export interface StepScope {
   hasUsedRetries: () => boolean;
   /** Runs the caller's code. Once that settles or is abandoned, its processes are ended and the try is over. */
   call: <T>(work: () => Promise<T>) => Promise<T>;
+  isOver: () => boolean;
   /** Journals an event for the caller's code, and drops it if the try is over. */
   append: (body: () => EventBody) => void;
   /** Journals an event durably for the caller's code, and rejects if the try is over. */
   commit: (body: () => EventBody) => Promise<void>;
 }
 
-function asWritten(run: Run, failure: Failure): Failure {
-  return { ...failure, message: clip(run.redact(failure.message), MAX_TEXT_LENGTH) };
+/** The stack is written once, with the ending, and not with every try. */
+function asWritten(run: Run, { message, stack: _stack, ...rest }: Failure): Failure {
+  return { message: clip(run.redact(message), MAX_TEXT_LENGTH), ...rest };
 }
 
 function openScope(run: Run, stop: Stop, step: StepName, attempt: number): StepScope {
@@ -93,6 +95,7 @@ function openScope(run: Run, stop: Stop, step: StepName, attempt: number): StepS
       return reply;
     },
     hasUsedRetries: () => hasUsedRetries,
+    isOver: () => isOver,
     call: async (work) => {
       try {
         return await stop.race(work);
@@ -100,7 +103,7 @@ function openScope(run: Run, stop: Stop, step: StepName, attempt: number): StepS
         throw new StepBroke(failureOf(thrown));
       } finally {
         isOver = true;
-        await endRecordedProcesses(run.processDir);
+        await run.endProcesses?.();
       }
     },
     append: (body) => {
@@ -151,7 +154,8 @@ export async function runStep(
       if (scope?.hasUsedRetries()) {
         session.append({ type: "step-failed", step, attempt, error: asWritten(run, failure), willRetry: false });
       }
-      return pausedBy({ step, ...asWritten(run, failure) });
+      const stack = failure.stack && clip(run.redact(failure.stack), MAX_STACK_LENGTH);
+      return pausedBy({ step, ...asWritten(run, failure), ...(stack && { stack }) });
     }
     session.append({ type: "step-interrupted", step, attempt });
   } finally {

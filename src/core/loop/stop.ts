@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import type { StepName } from "../journal/events.js";
+import { NO_DIRECTORY } from "../no-directory.js";
 import { LONGEST_TIMER_MS } from "../timers.js";
 import { noteAbandoned } from "./abandoned.js";
 import { reachedCap } from "./next-step.js";
@@ -46,7 +47,8 @@ export class Stop {
       this.signal.throwIfAborted();
       const working = Promise.resolve(work());
       this.#abandon = () => {
-        noteAbandoned(this.#run.files.outputDir, working);
+        const { outputDir } = this.#run.files;
+        if (outputDir !== NO_DIRECTORY) noteAbandoned(outputDir, working);
         reject(this.signal.reason);
       };
       working.then(resolve, reject);

@@ -5,9 +5,8 @@ import { applyEvent, BLANK_STATE, type SprintState } from "../../core/journal/st
 import { syncDirectory } from "../../stores/directory/durable.js";
 import { EMPTY_JOURNAL, type JournalEnd, readJournal } from "../../stores/directory/journal/reader.js";
 import { JournalWriter } from "../../stores/directory/journal/writer.js";
-import { JOURNAL, PRIVATE_DIRECTORY } from "../../stores/directory/layout.js";
+import { JOURNAL, PRIVATE_DIRECTORY, unwritable } from "../../stores/directory/layout.js";
 import { acquireLock, type Lock } from "../../stores/directory/lock.js";
-import { unwritable } from "../../stores/directory/session.js";
 import { fenceJournal, finishTakeOver, markTakeOver, needsFencing } from "../../stores/directory/takeover.js";
 import { workDirOf } from "../layout.js";
 import { type JournalBody, type JournalEvent, PROJECT_FORMAT_VERSION } from "./events.js";

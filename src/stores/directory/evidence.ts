@@ -2,16 +2,16 @@ import { lstatSync, mkdirSync, renameSync, rmdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import pMap from "p-map";
 import { errnoOf } from "../../core/errors.js";
+import type { SprintEvidence } from "../../core/loop/run.js";
 import type { ReviewItem } from "../../core/roles.js";
 import type { Redact } from "../../core/secrets.js";
 import { listTree, mapFiles } from "../../workspace/copies/tree.js";
 import { syncDirectory, syncFile } from "./durable.js";
-import { evidencePath, namesIn, PRIVATE_DIRECTORY } from "./layout.js";
+import { evidencePath, namesIn, PRIVATE_DIRECTORY, unwritable } from "./layout.js";
 import { redactFile } from "./redact-file.js";
-import { unwritable } from "./session.js";
 
 /** The directories where reviews leave their attachments. Only those that hold something are kept. */
-export class Evidence {
+export class Evidence implements SprintEvidence {
   readonly #workDir: string;
   #latest: string | undefined;
 
@@ -19,8 +19,12 @@ export class Evidence {
     this.#workDir = workDir;
   }
 
+  pathOf(attempt: number): string {
+    return join(this.#workDir, evidencePath(attempt));
+  }
+
   directoryFor(attempt: number): string {
-    const directory = join(this.#workDir, evidencePath(attempt));
+    const directory = this.pathOf(attempt);
     try {
       // Passing an empty one on costs a tenth of removing it and making another.
       if (!this.#renameIfEmpty(directory)) mkdirSync(directory, { recursive: true, mode: PRIVATE_DIRECTORY });
@@ -33,7 +37,7 @@ export class Evidence {
 
   /** Rewrites every text file that a review left, whether or not an item names it. */
   async redact(attempt: number, redact: Redact): Promise<void> {
-    const directory = join(this.#workDir, evidencePath(attempt));
+    const directory = this.pathOf(attempt);
     try {
       const files = listTree(directory, { stopsAt: () => false }).filter(({ stats }) => stats.isFile());
       if (files.length > 0) await mapFiles(files, ({ path }) => redactFile(join(directory, path), redact));

@@ -1,7 +1,9 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { errnoOf, HarnessError } from "../../core/errors.js";
+import { errnoOf, HarnessError, messageOf } from "../../core/errors.js";
+import { sha256 } from "../../core/fingerprint.js";
 import type { SprintState } from "../../core/journal/state.js";
+import type { KeptFiles, SprintPaths } from "../../core/result.js";
 
 export const PRIVATE_DIRECTORY = 0o700;
 export const PRIVATE_FILE = 0o600;
@@ -10,11 +12,13 @@ export const JOURNAL = "events.jsonl";
 export const LOGS = "logs";
 export const SET_ASIDE = "set-aside";
 export const SNAPSHOTS = ".snapshots";
+export const RESULT = "result.json";
+export const INBOX = ".inbox";
 export const PROCESSES = ".processes";
 
 /** What a sprint writes beside its journal and its lock. */
 export const CONTENT =
-  /^(task\.md|plan\.md|negotiation\.md|state\.json|review-\d+\.md|result\.json|output(-\d+)?|evidence|logs|set-aside|\.snapshots|\.next-output-.*)$/;
+  /^(task\.md|plan\.md|negotiation\.md|state\.json|review-\d+\.md|result\.json|output(-\d+)?|evidence|logs|set-aside|\.snapshots|\.inbox|\.next-output-.*)$/;
 
 export const twoDigits = (number: number): string => String(number).padStart(2, "0");
 
@@ -28,6 +32,40 @@ export function ownOutputDir(workDir: string, takeovers: number): string {
 
 export function outputDirOf(workDir: string, state: SprintState): string {
   return state.outputDir ?? ownOutputDir(workDir, state.takeovers);
+}
+
+/** A readable start, and a hash that keeps ids apart on file systems that fold case or normalise names. */
+export function directoryNameFor(id: string): string {
+  const words = id
+    .slice(0, 200)
+    .toLowerCase()
+    .match(/[a-z0-9]+/g) ?? ["item"];
+  // UTF-16, since UTF-8 turns every lone surrogate into the same character.
+  return `${words.join("-").slice(0, 40)}-${sha256(Buffer.from(id, "utf16le")).slice(0, 32)}`;
+}
+
+export function pathsOf(workDir: string, state: SprintState): SprintPaths {
+  const kept = state.kept.map(
+    ({ reason, snapshot, path, files }): KeptFiles =>
+      path === undefined
+        ? { reason, snapshot }
+        : { reason, path: join(workDir, path), ...(files && { files: [...files] }) },
+  );
+  return {
+    workDir,
+    outputDir: outputDirOf(workDir, state),
+    ...(state.baseline !== undefined && { baseline: state.baseline }),
+    ...(kept.length > 0 && { kept }),
+  };
+}
+
+export function unwritable(workDir: string, cause: unknown): HarnessError {
+  if (cause instanceof HarnessError) return cause;
+  return new HarnessError(
+    "WORKDIR_UNWRITABLE",
+    `Cannot write to ${workDir}: ${messageOf(cause)}. Every finished step is safe; fix that and call again.`,
+    { cause },
+  );
 }
 
 export function namesIn(directory: string): string[] {

@@ -32,7 +32,12 @@ export async function compare<Task extends CompareTask, Output>(
 
   const runs = await mapAll(planned, concurrency, async (one): Promise<ComparedRun> => {
     signal?.throwIfAborted();
-    const result = await runSprint({ ...one.sprint, signal });
+    const signals = [signal, one.sprint.signal].filter((given) => given !== undefined);
+    const result = await runSprint({
+      ...one.sprint,
+      signal: signals.length > 1 ? AbortSignal.any(signals) : signals[0],
+    });
+    if (result.reason === "aborted") one.sprint.signal?.throwIfAborted();
     const { final, activeMs, unpriced } = await readRun(result.workDir);
     const { status, attempts, usage } = result;
     const { variant, repeat, task } = one;

@@ -34,21 +34,7 @@ const optionsSchema = z.strictObject({
   signal: abortSignal.optional(),
 });
 
-// Their values are for runSprint's own check. The rest of its options would let runs share files, or wait for a person.
-const VARIANT_KEYS = [
-  "generator",
-  "evaluator",
-  "contract",
-  "limits",
-  "retry",
-  "onEvent",
-  "fingerprint",
-  "redact",
-  "handoff",
-];
-const variantSchema = z.strictObject(Object.fromEntries(VARIANT_KEYS.map((key) => [key, z.unknown().optional()])), {
-  error: "return { generator, evaluator }",
-});
+const variantSchema = z.looseObject({}, { error: "return { generator, evaluator }" });
 
 /** It fails, because a journal must not say "passed" of what nothing checked. */
 const NO_REVIEW: Evaluator<unknown> = {
@@ -59,12 +45,19 @@ const NO_REVIEW: Evaluator<unknown> = {
 
 function sprintFor(variant: Variant<unknown>, task: CompareTask, workDir: string): SprintOptions<unknown> {
   parseOptions("the variant", variantSchema, variant, "result");
+  // Each run has a work directory of its own, and waits for nobody.
+  const { store: _store, id: _id, onExhausted: _onExhausted, ...own } = variant;
   const { contract = task.contract, evaluator, limits } = variant;
+  const shared = ["outputDir", "workspace"].find((name) => Reflect.get(variant, name) !== undefined);
+  if (shared) {
+    const why = "which gives each run its own files; leave it out, and have the generator copy in what it needs";
+    throw new HarnessError("INVALID_OPTIONS", `${shared} is unknown to compare, ${why}.`);
+  }
   if (!evaluator && (limits?.maxAttempts ?? 1) !== 1) {
     throw new HarnessError("INVALID_OPTIONS", "with no evaluator there is one attempt; add one, or drop maxAttempts.");
   }
   const bare = evaluator === undefined && { evaluator: NO_REVIEW, limits: { ...limits, maxAttempts: 1 } };
-  const sprint = { ...variant, ...bare, contract, workDir } as SprintOptions<unknown>;
+  const sprint = { ...own, ...bare, contract, workDir } as SprintOptions<unknown>;
   settingsFrom(sprint);
   return sprint;
 }

@@ -2,6 +2,7 @@ import type { SprintContract } from "../../core/contract.js";
 import type { RetryPolicy } from "../../core/limits.js";
 import type { SprintResult } from "../../core/result.js";
 import type { Evaluator, Review } from "../../core/roles.js";
+import type { InStore } from "../../core/store.js";
 import type { UsageTotal } from "../../core/usage.js";
 import type { SprintOptions } from "../../sprint/options.js";
 import type { Rate } from "../calibrate/statistics.js";
@@ -14,12 +15,11 @@ export interface CompareTask {
   contract: SprintContract;
 }
 
-/** One way to do a task: the options of its sprint. */
+/** One way to do a task: the options of its sprint. `workDir`, `store`, `id` and `onExhausted` are ignored. */
 export interface Variant<Output>
-  extends Pick<
-    SprintOptions<Output>,
-    "generator" | "limits" | "retry" | "onEvent" | "fingerprint" | "redact" | "handoff"
-  > {
+  extends Omit<SprintOptions<Output>, "workDir" | "evaluator" | "contract" | "outputDir" | "workspace">,
+    Partial<InStore> {
+  workDir?: string;
   /** Leave it out for a bare agent: one attempt, which nothing reviews. */
   evaluator?: Evaluator<Output>;
   /** Such as one from `negotiate`. Default: the task's. */

@@ -1,4 +1,4 @@
-import { isRequired, type SprintContract } from "../../../core/contract.js";
+import { isRequired, type SprintContract, weightOf } from "../../../core/contract.js";
 import type { EventOf } from "../../../core/journal/events.js";
 import type { ContractMessage } from "../../../core/roles.js";
 import { block, bullets, code, inline, page, section } from "./markdown.js";
@@ -8,6 +8,7 @@ export function taskPage({ objective, criteria, constraints = [] }: SprintContra
     const remarks = [
       !isRequired(criterion) && "optional",
       criterion.minScore !== undefined && `score ${criterion.minScore} or more`,
+      weightOf(criterion) !== 1 && `weight ${criterion.weight}`,
     ];
     const remark = remarks.filter(Boolean).join("; ");
     return `${code(criterion.id)}: ${inline(criterion.description)}${remark && ` (${remark})`}`;

@@ -1,6 +1,6 @@
 import { FORMAT_VERSION, type SprintEvent } from "../../../core/journal/events.js";
 import { bestAttempt, type SprintState } from "../../../core/journal/state.js";
-import { LOGS, twoDigits } from "../layout.js";
+import { LOGS, RESULT, twoDigits } from "../layout.js";
 import { negotiationPage, planPage, resetPage, taskPage } from "./pages.js";
 import { reviewPage } from "./review-page.js";
 
@@ -16,7 +16,7 @@ const asJson = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`
 function resultViews(state: SprintState): View[] {
   const best = bestAttempt(state);
   // One name, whatever the output is: a later best attempt must replace the file, not stand beside it.
-  return best && best.output !== null ? [{ name: "result.json", text: asJson(best.output) }] : [];
+  return best && best.output !== null ? [{ name: RESULT, text: asJson(best.output) }] : [];
 }
 
 /** The views that an event makes or replaces, given the state after it. */
@@ -40,6 +40,7 @@ export function viewsOf(event: SprintEvent, state: SprintState): View[] {
       const text = reviewPage(state.contract?.criteria ?? [], event.review, state.earlierReview);
       return [{ name: `review-${twoDigits(event.attempt)}.md`, text }];
     }
+    case "answered":
     case "sprint-ended":
       return resultViews(state);
     default:

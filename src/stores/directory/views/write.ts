@@ -22,12 +22,15 @@ function isIntact(workDir: string, { name, text }: View): boolean {
   }
 }
 
-/** Makes the views those given. One of a step that never reached the disk is removed: it could say "passed". */
-export function repairViews(workDir: string, views: View[]): void {
-  const names = new Set(views.map(({ name }) => name));
+/**
+ * Makes the views those given, all but `spared`. One of a step that never reached the disk is removed: it could say
+ * "passed".
+ */
+export function repairViews(workDir: string, views: View[], spared?: string): void {
+  const names = new Set([spared, ...views.map(({ name }) => name)]);
   const stale = namesIn(workDir).filter(
     (name) => name === PARTIAL || (/^(review-\d\d+\.md|result\.json)$/.test(name) && !names.has(name)),
   );
   for (const name of stale) rmSync(join(workDir, name));
-  for (const view of views) if (!isIntact(workDir, view)) writeView(workDir, view);
+  for (const view of views) if (view.name !== spared && !isIntact(workDir, view)) writeView(workDir, view);
 }

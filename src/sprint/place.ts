@@ -1,0 +1,88 @@
+import { resolve } from "node:path";
+import * as z from "zod";
+import { HarnessError } from "../core/errors.js";
+import type { SprintEvent } from "../core/journal/events.js";
+import type { Session, SessionOptions } from "../core/journal/session.js";
+import type { SprintState } from "../core/journal/state.js";
+import { isObject } from "../core/json.js";
+import type { InStore, SprintOwner, SprintStore, StoreMessage } from "../core/store.js";
+import { implementing, parseOptions, pathSchema, show } from "../core/validate.js";
+import { postMessage } from "../stores/directory/inbox.js";
+import { pathsOf } from "../stores/directory/layout.js";
+import { ownerOf } from "../stores/directory/lock.js";
+import { eventsIn, hasJournal } from "../stores/directory/read.js";
+import { openDirectory } from "../stores/directory/session.js";
+import { openInStore } from "../stores/store-journal.js";
+
+/** Where one sprint is kept: a work directory, or an id in a store. */
+export interface Place {
+  /** For messages. */
+  name: string;
+  workDir?: string;
+  id?: string;
+  events: (after?: number) => AsyncIterable<SprintEvent>;
+  exists: () => Promise<boolean>;
+  owner: () => Promise<SprintOwner | undefined>;
+  open: (options: SessionOptions) => Promise<Session>;
+  post: (message: StoreMessage) => Promise<void>;
+}
+
+export const storeSchema = implementing<SprintStore>("acquire", "read");
+export const idSchema = z.string({ error: "use a string that is not empty" }).min(1);
+
+function directoryPlace(workDir: string): Place {
+  return {
+    name: workDir,
+    workDir,
+    events: (after) => eventsIn(workDir, after),
+    exists: async () => hasJournal(workDir),
+    owner: async () => (hasJournal(workDir) ? ownerOf(workDir) : undefined),
+    open: (options) => openDirectory(workDir, options),
+    post: (message) => postMessage(workDir, message),
+  };
+}
+
+function storePlace({ store, id }: InStore): Place {
+  if (store.workDirOf) return { ...directoryPlace(store.workDirOf(id)), id };
+  return {
+    name: `the sprint ${show(id)}`,
+    id,
+    events: (after) => store.read(id, after),
+    exists: async () => {
+      for await (const _first of store.read(id)) return true;
+      return false;
+    },
+    owner: () => store.owner(id),
+    open: (options) => openInStore({ store, id }, options),
+    post: (message) => store.post(id, message),
+  };
+}
+
+/** Takes what a caller passed to `functionName`: a path, or `{ store, id }`. */
+export function placeOf(functionName: string, sprint: unknown): Place {
+  if (!isObject(sprint)) return directoryPlace(resolve(parseOptions(functionName, pathSchema, sprint, "workDir")));
+  return storePlace(parseOptions(functionName, inStoreSchema, sprint));
+}
+
+const inStoreSchema = z.object({ store: storeSchema, id: idSchema });
+
+/** What a result says of where the sprint is. */
+export function addressOf({ workDir, id }: Place, state: SprintState): object {
+  return { ...(id !== undefined && { id }), ...(workDir !== undefined && pathsOf(workDir, state)) };
+}
+
+export function noSprint({ name, id }: Pick<Place, "name" | "id">): HarnessError {
+  const [where, what] = id === undefined ? [`in ${name}`, "workDir"] : [`with the id ${show(id)}`, "store and id"];
+  return new HarnessError("NOT_FOUND", `There is no sprint ${where}; give the ${what} of a runSprint call.`);
+}
+
+/** Takes a sprint that must exist already. */
+export async function openExisting(place: Place, admit: (state: SprintState) => void): Promise<Session> {
+  if (!(await place.exists())) throw noSprint(place);
+  return place.open({
+    admit: (state) => {
+      if (state.seq === 0) throw noSprint(place);
+      admit(state);
+    },
+  });
+}

@@ -1,0 +1,72 @@
+import { randomUUID } from "node:crypto";
+import { existsSync, renameSync } from "node:fs";
+import { join, resolve } from "node:path";
+import pMap from "p-map";
+import { foldEvents } from "../../core/journal/session.js";
+import { BLANK_STATE, statusOf } from "../../core/journal/state.js";
+import type { ListedSprint, SprintStore } from "../../core/store.js";
+import { parseOptions, pathSchema } from "../../core/validate.js";
+import { removeTree } from "../../workspace/copies/tree.js";
+import { leaseLost, listed, matching } from "../common.js";
+import { postMessage, readMessages, removeMessage } from "./inbox.js";
+import { DirectoryJournal } from "./journal/directory-journal.js";
+import { directoryNameFor, namesIn } from "./layout.js";
+import { acquireLock, ownerOf } from "./lock.js";
+import { eventsIn, hasJournal } from "./read.js";
+
+async function describe(workDir: string): Promise<{ sprint: ListedSprint; startedAt: string }[]> {
+  const state = await foldEvents(eventsIn(workDir), BLANK_STATE);
+  if (state.id === undefined) return [];
+  const sprint = listed(state.id, statusOf(state), ownerOf(workDir) !== undefined, state.updatedAt);
+  return [{ sprint, startedAt: state.startedAt }];
+}
+
+/** Keeps each sprint in a work directory of its own under `root`, so it also serves for work on files. */
+export function directoryStore(root: string): SprintStore & { workDirOf: (id: string) => string } {
+  const top = resolve(parseOptions("directoryStore", pathSchema, root, "root"));
+  const workDirOf = (id: string): string => join(top, directoryNameFor(id));
+  return {
+    workDirOf,
+    acquire: async (id) => {
+      const journal = await DirectoryJournal.open(workDirOf(id), { admit: () => {} });
+      return {
+        append: async (events) => {
+          journal.assertOwner();
+          if ((events[0]?.seq ?? 0) > journal.state.seq + 1) throw leaseLost(id);
+          for (const event of events) if (event.seq > journal.state.seq) journal.updateViews(journal.append(event));
+          await journal.sync();
+        },
+        release: () => journal.close(),
+      };
+    },
+    read: (id, after) => eventsIn(workDirOf(id), after),
+    owner: async (id) => ownerOf(workDirOf(id)),
+    list: async (query) => {
+      const names = namesIn(top).filter((name) => !name.startsWith("."));
+      const found = await pMap(names, (name) => describe(join(top, name)), { concurrency: 8 });
+      const oldestFirst = found.flat().sort((a, b) => Date.parse(a.startedAt) - Date.parse(b.startedAt));
+      return matching(
+        oldestFirst.map(({ sprint }) => sprint),
+        query,
+      );
+    },
+    delete: async (id) => {
+      const workDir = workDirOf(id);
+      if (!existsSync(workDir)) return false;
+      const lock = acquireLock(workDir);
+      const hadSprint = hasJournal(workDir);
+      // Renamed first, so that a crash leaves no half of a sprint under its id.
+      const deleted = join(top, `.deleted-${randomUUID()}`);
+      try {
+        renameSync(workDir, deleted);
+      } finally {
+        lock.release();
+      }
+      await removeTree(deleted);
+      return hadSprint;
+    },
+    post: (id, message) => postMessage(workDirOf(id), message),
+    messages: async (id) => readMessages(workDirOf(id)),
+    removeMessage: (id, messageId) => removeMessage(workDirOf(id), messageId),
+  };
+}

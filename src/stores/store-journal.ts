@@ -1,0 +1,157 @@
+import pRetry from "p-retry";
+import { HarnessError, messageOf } from "../core/errors.js";
+import type { SprintEvent } from "../core/journal/events.js";
+import { firstEvent, foldEvents, type Journal, Session, type SessionOptions } from "../core/journal/session.js";
+import { applyEvent, BLANK_STATE, type SprintState, statusOf } from "../core/journal/state.js";
+import type { InStore, Lease, SprintStore, StoreMessage } from "../core/store.js";
+
+/** An event that no step waits for is sent this soon, with any that follow it. */
+const SEND_AFTER_MS = 50;
+/** About three seconds. */
+const RETRIES = { retries: 4, minTimeout: 200 };
+/** About an hour, in the background. */
+const LATE_TRIES = { count: 1800, intervalMs: 2000 };
+
+/** Journals that were closed while their store was down, and so still hold events or a lease. */
+const unfinished = new WeakMap<SprintStore, Map<string, StoreJournal>>();
+
+const isUnavailable = (error: unknown): boolean => (error as HarnessError).code === "STORE_UNAVAILABLE";
+
+function explained(cause: unknown): HarnessError {
+  if ((cause as Error | undefined)?.name === "HarnessError") return cause as HarnessError;
+  return new HarnessError("STORE_UNAVAILABLE", `The store failed: ${messageOf(cause)}`, { cause });
+}
+
+/** The journal of a sprint in a store. Events wait in memory for the next sync, or for a moment if none comes. */
+class StoreJournal implements Journal {
+  state: SprintState = BLANK_STATE;
+  readonly #sprint: InStore;
+  readonly #lease: Lease;
+  readonly #broken = new AbortController();
+  #unsent: SprintEvent[] = [];
+  #sending: Promise<unknown> = Promise.resolve();
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(sprint: InStore, lease: Lease) {
+    this.#sprint = sprint;
+    this.#lease = lease;
+    lease.signal?.addEventListener("abort", () => this.#broken.abort(explained(lease.signal?.reason)));
+  }
+
+  get broken(): AbortSignal {
+    return this.#broken.signal;
+  }
+
+  assertOwner(): void {
+    this.broken.throwIfAborted();
+  }
+
+  append(next: SprintEvent): SprintEvent {
+    this.assertOwner();
+    const event: SprintEvent = JSON.parse(JSON.stringify(next));
+    this.state = applyEvent(this.state, event);
+    this.#unsent.push(event);
+    this.#timer ??= setTimeout(() => {
+      // A short outage must not stop a model call. The next sync tries again.
+      this.#send().catch((error) => isUnavailable(error) || this.#broken.abort(error));
+    }, SEND_AFTER_MS);
+    return event;
+  }
+
+  async sync(): Promise<void> {
+    try {
+      await this.#send().catch((error) => {
+        if (!isUnavailable(error)) throw error;
+        return pRetry(() => this.#send(), {
+          ...RETRIES,
+          maxRetryTime: 5000,
+          shouldRetry: (failed) => isUnavailable(failed.error),
+        });
+      });
+    } catch (error) {
+      this.#broken.abort(error);
+      throw error;
+    }
+  }
+
+  /** With the store down there are none for now. They stay there, and the next write reports the outage. */
+  messages(): Promise<StoreMessage[]> {
+    return this.#sprint.store.messages(this.#sprint.id).catch(() => []);
+  }
+
+  removeMessage(messageId: string): Promise<void> {
+    return this.#sprint.store.removeMessage(this.#sprint.id, messageId).catch(() => {});
+  }
+
+  /** If the store is down, it goes on trying in the background, so that a step that was paid for is not lost. */
+  async close(): Promise<void> {
+    if (!isUnavailable(this.broken.reason ?? {}) && (await this.finish())) return;
+    const { store, id } = this.#sprint;
+    clearTimeout(this.#timer);
+    unfinished.set(store, (unfinished.get(store) ?? new Map()).set(id, this));
+    this.#finishLater(LATE_TRIES.count);
+  }
+
+  /** Sends what is left, and gives up the lease. Resolves to false if the store is still down. */
+  async finish(): Promise<boolean> {
+    const { store, id } = this.#sprint;
+    if (await this.#send().then(() => false, isUnavailable)) return false;
+    this.#unsent = [];
+    if (
+      await this.#lease.release().then(
+        () => false,
+        (error) => isUnavailable(explained(error)),
+      )
+    )
+      return false;
+    if (unfinished.get(store)?.get(id) === this) unfinished.get(store)?.delete(id);
+    return true;
+  }
+
+  #finishLater(triesLeft: number): void {
+    const { store, id } = this.#sprint;
+    const tryOnce = async (): Promise<void> => {
+      if (unfinished.get(store)?.get(id) !== this || (await this.finish())) return;
+      if (triesLeft > 0) return this.#finishLater(triesLeft - 1);
+      unfinished.get(store)?.delete(id);
+      await this.#lease.release().catch(() => {});
+    };
+    setTimeout(tryOnce, LATE_TRIES.intervalMs).unref();
+  }
+
+  #send(): Promise<void> {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    const sent = this.#sending.then(async () => {
+      const events = [...this.#unsent];
+      if (events.length === 0) return;
+      try {
+        await this.#lease.append(events, statusOf(this.state));
+      } catch (error) {
+        throw explained(error);
+      }
+      this.#unsent = this.#unsent.slice(events.length);
+    });
+    this.#sending = sent.catch(() => {});
+    return sent;
+  }
+}
+
+/** Takes a sprint in a store, and starts it if it has no events. */
+export async function openInStore(sprint: InStore, options: SessionOptions): Promise<Session> {
+  const { store, id } = sprint;
+  let journal: StoreJournal | undefined;
+  try {
+    await unfinished.get(store)?.get(id)?.finish();
+    journal = new StoreJournal(sprint, await store.acquire(id));
+    journal.state = await foldEvents(store.read(id), BLANK_STATE, options.onRead);
+    options.admit(journal.state);
+    const session = new Session(journal, options.onEvent);
+    // Before any paid call, and so that the sprint can be read and guided from its first moment.
+    if (session.state.seq === 0) await session.commit(firstEvent(options.start));
+    return session;
+  } catch (error) {
+    await journal?.close();
+    throw explained(error);
+  }
+}
