@@ -135,7 +135,9 @@ function meaningOfStatus(thrown: unknown): Partial<Failure> {
 
 function stackOf(thrown: unknown): Pick<Failure, "stack"> {
   const stack = (thrown as Error | null | undefined)?.stack;
-  return typeof stack === "string" && httpErrorOf(thrown).status === undefined ? { stack } : {};
+  // A server's refusal or a full disk is no bug, and with a full disk the journal needs the room.
+  const isOutside = httpErrorOf(thrown).status !== undefined || isDiskFull(thrown);
+  return typeof stack === "string" && !isOutside ? { stack } : {};
 }
 
 export function failureOf(thrown: unknown): Failure {
@@ -153,6 +155,8 @@ export function failureOf(thrown: unknown): Failure {
     ...(typeof code === "string" && { code }),
   };
 }
+
+export const isDiskFull = (thrown: unknown): boolean => ["ENOSPC", "EDQUOT", "EFBIG"].includes(errnoOf(thrown) ?? "");
 
 /** The `code` of an error from the operating system, such as `ENOENT`. */
 export function errnoOf(thrown: unknown): string | undefined {

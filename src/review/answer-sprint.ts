@@ -95,7 +95,11 @@ async function editedFiles(session: DirectorySession): Promise<{ snapshot?: stri
  */
 export function answerSprint<Output = unknown>(sprint: InStore, answer: Answer): Promise<StoredSprintRecord<Output>>;
 export function answerSprint<Output = unknown>(workDir: string, answer: Answer): Promise<SprintRecord<Output>>;
-export async function answerSprint(sprint: unknown, answer: Answer): Promise<unknown> {
+export function answerSprint(sprint: unknown, answer: Answer): Promise<unknown> {
+  return giveAnswer(sprint, answer);
+}
+
+export async function giveAnswer(sprint: unknown, answer: Answer): Promise<SprintRecord> {
   const valid = parseOptions("answerSprint", answerSchema, answer);
   const { decision, by, note, marks } = valid;
   let output: unknown;

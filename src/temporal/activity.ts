@@ -1,22 +1,24 @@
 import type { Context } from "@temporalio/activity";
 import { prepareItem } from "../batch/item-files.js";
 import type { JobOptions } from "../batch/options.js";
-import { optionsAt, saveError, workDirFor } from "../batch/run-item.js";
+import { optionsAt, saveError } from "../batch/run-item.js";
 import { failureOf, HarnessError } from "../core/errors.js";
 import type { SprintResult } from "../core/result.js";
-import type { Redact } from "../core/secrets.js";
-import { answerSprint } from "../review/answer-sprint.js";
-import { type SprintOptions, settingsFrom } from "../sprint/options.js";
-import { readEvents, readSprint, type SprintRecord } from "../sprint/read-sprint.js";
-import { runSprint } from "../sprint/run-sprint.js";
+import { type Redact, redactor, secretScrubber } from "../core/secrets.js";
+import { giveAnswer } from "../review/answer-sprint.js";
+import { type Settings, settingsFrom } from "../sprint/options.js";
+import { placeOf } from "../sprint/place.js";
+import { readEvents, readRecord, type SprintRecord } from "../sprint/read-sprint.js";
+import { runSettings } from "../sprint/run-sprint.js";
+import type { Job } from "./jobs.js";
 import { keepBeating, LeaseLost, whileCurrent } from "./lease.js";
-import { readNote, removeNote } from "./notes.js";
-import type { Activities, JobStatus, Turn, TurnResult } from "./protocol.js";
+import type { Activities, JobStatus, SentAnswer, Turn, TurnResult } from "./protocol.js";
 
 export type SprintFor = (id: string) => JobOptions<unknown> | Promise<JobOptions<unknown>>;
 
 /** For the caller's `sprint` function, which may have met a database that was down for a moment. */
 const TRIES_AT_OPTIONS = 3;
+const REFUSALS = ["WRONG_STATUS", "INVALID_OPTIONS", "INVALID_FILE"];
 
 /** A code is the caller's text too, so only one that looks like a code goes into the history. */
 const plainCode = (code: string | undefined): string | undefined => code?.match(/^[\w-]{1,40}$/)?.[0];
@@ -26,66 +28,84 @@ function statusOf(sprint: SprintResult<unknown> | SprintRecord): JobStatus {
   return { status: status as JobStatus["status"], reason, code: plainCode(error?.code), attempts, bestAttempt, usage };
 }
 
-async function answersIn(workDir: string): Promise<number> {
+async function answersIn({ sprint }: Job): Promise<number> {
   let answers = 0;
-  for await (const { type } of readEvents(workDir)) if (type === "answered") answers++;
+  for await (const { type } of readEvents(sprint)) if (type === "answered") answers++;
   return answers;
 }
 
-async function runTurn(context: Context, options: SprintOptions<unknown>, { answer }: Turn): Promise<TurnResult> {
-  const { workDir } = options;
-  const signal = AbortSignal.any([context.cancellationSignal, ...(options.signal ? [options.signal] : [])]);
-  const run = () => whileCurrent(context, () => runSprint({ ...options, signal, takeOver: true }));
+/** Resolves to why it was not taken, if it was not. */
+async function applyAnswer(context: Context, job: Job, sent: SentAnswer): Promise<string | undefined> {
+  const { decision, by, seq, noteId } = sent;
+  const content = noteId === undefined ? {} : await job.readContent(noteId);
+  // A retry without the guidance is not what was asked for.
+  if (content === undefined) return "note-missing";
+  let refusal: string | undefined;
+  try {
+    await whileCurrent(context, () => giveAnswer(job.sprint, { ...content, decision, by, seq }));
+  } catch (error) {
+    if (!REFUSALS.includes(failureOf(error).code ?? "")) throw error;
+    refusal = "answer-refused";
+  }
+  if (noteId !== undefined) await job.removeContent(noteId);
+  return refusal;
+}
+
+async function runTurn(context: Context, job: Job, settings: Settings, { answer }: Turn): Promise<TurnResult> {
+  const signal = AbortSignal.any([context.cancellationSignal, ...(settings.signal ? [settings.signal] : [])]);
+  const run = () => whileCurrent(context, () => runSettings({ ...settings, signal, takeOver: true }));
 
   // Also before an answer: it checks the sprint's identity, and takes the lock from a host that died answering.
   let result = await run();
-  if (answer && result.reason === "needs-human" && (await answersIn(workDir)) === answer.answersBefore) {
-    const { decision, by, noteId } = answer;
-    const note = noteId === undefined ? undefined : readNote(workDir, noteId);
-    // It goes on waiting, so that it can be answered again: a retry without the guidance is not what was asked for.
-    if (noteId !== undefined && note === undefined) {
-      return { job: { ...statusOf(result), code: "note-missing" }, answers: answer.answersBefore };
-    }
-    await whileCurrent(context, () => answerSprint(workDir, { decision, by, note }));
-    if (noteId !== undefined) removeNote(workDir, noteId);
+  if (answer && result.reason === "needs-human" && (await answersIn(job)) === answer.answersBefore) {
+    const code = await applyAnswer(context, job, answer);
+    // It goes on waiting, so that it can be answered again.
+    if (code) return { job: { ...statusOf(result), code }, answers: answer.answersBefore };
     result = await run();
   }
   if (result.reason === "aborted") context.cancellationSignal.throwIfAborted();
-  return { job: statusOf(result), answers: result.reason === "needs-human" ? await answersIn(workDir) : 0 };
+  return { job: statusOf(result), answers: result.reason === "needs-human" ? await answersIn(job) : 0 };
 }
 
 /** No error leaves as it was thrown: Temporal would keep its message, which can quote content. */
 export function activitiesFor(
   { Context, ApplicationFailure }: typeof import("@temporalio/activity"),
-  root: string,
+  jobOf: (id: string) => Job,
   sprintFor: SprintFor,
 ): Activities {
   const tryAgain = (code = "error") =>
-    ApplicationFailure.retryable("The sprint could not run; readBatch on the root gives the reason.", code);
+    ApplicationFailure.retryable(
+      "The sprint could not run; readBatch on the root, or the worker's log, says why.",
+      code,
+    );
 
   const harnessKitRunSprint = async (turn: Turn): Promise<TurnResult> => {
     const context = Context.current();
     const id = context.info.workflowExecution?.workflowId as string;
-    const workDir = workDirFor(root, id);
+    const job = jobOf(id);
+    const { sprint } = job;
+    const workDir = typeof sprint === "string" ? sprint : undefined;
     const stopBeating = keepBeating(context);
     let redact: Redact | undefined;
     try {
-      const options = optionsAt("sprintWorker", workDir, await sprintFor(id));
-      redact = settingsFrom(options).redact;
-      await prepareItem(workDir, id);
-      return await runTurn(context, options, turn);
+      const options = optionsAt("sprintWorker", workDir as string, await sprintFor(id));
+      const settings = settingsFrom(typeof sprint === "string" ? options : { ...options, ...sprint });
+      redact = settings.redact;
+      if (workDir) await prepareItem(workDir, id);
+      return await runTurn(context, job, settings, turn);
     } catch (thrown) {
       context.cancellationSignal.throwIfAborted();
       if (thrown instanceof LeaseLost) throw ApplicationFailure.retryable(thrown.message, "worker-lost");
-      const { code, retryable } = failureOf(thrown);
+      const { code, retryable, message } = failureOf(thrown);
       if (thrown instanceof HarnessError && code === "SPRINT_PURGED") {
-        return { job: statusOf(await readSprint(workDir)), answers: 0 };
+        return { job: statusOf(await readRecord(placeOf("sprintWorker", sprint))), answers: 0 };
       }
       // A directory that is another's is not ours to write in.
       if (code === "WORKDIR_LOCKED") throw ApplicationFailure.retryable("Another process holds the sprint.", code);
-      await whileCurrent(context, () => saveError({ id, workDir }, thrown, redact)).catch(() => {});
-      const mayPass = code === "WORKDIR_UNWRITABLE" || (retryable && context.info.attempt < TRIES_AT_OPTIONS);
-      if (mayPass) throw tryAgain(plainCode(code));
+      if (workDir) await whileCurrent(context, () => saveError({ id, workDir }, thrown, redact)).catch(() => {});
+      else context.log.error(redactor(secretScrubber(), redact)(message));
+      const isOutage = code === "WORKDIR_UNWRITABLE" || code === "STORE_UNAVAILABLE";
+      if (isOutage || (retryable && context.info.attempt < TRIES_AT_OPTIONS)) throw tryAgain(plainCode(code));
       return { job: { status: "errored", code: plainCode(code) }, answers: 0 };
     } finally {
       stopBeating();

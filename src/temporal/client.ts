@@ -1,13 +1,15 @@
-import { resolve } from "node:path";
+import { randomUUID } from "node:crypto";
 import type { Client } from "@temporalio/client";
 import * as z from "zod";
-import { workDirFor } from "../batch/run-item.js";
 import { HarnessError, messageOf } from "../core/errors.js";
 import type { Answer } from "../core/journal/events.js";
+import { secretScrubber } from "../core/secrets.js";
+import type { SprintStore } from "../core/store.js";
 import { parseOptions, show, wholeNumber } from "../core/validate.js";
 import { answerSchema } from "../review/answer-sprint.js";
 import { pathSchema } from "../sprint/options.js";
-import { leaveNote, removeNote } from "./notes.js";
+import { storeSchema } from "../sprint/place.js";
+import { type Job, jobsIn } from "./jobs.js";
 import { ANSWER, type JobStatus, RESUME, type SentAnswer, STATUS, WORKFLOW, type WorkflowInput } from "./protocol.js";
 
 /** The options of `sprintClient`. */
@@ -16,8 +18,10 @@ export interface SprintClientOptions {
   client: Client;
   /** Default: "harness-kit". */
   taskQueue?: string;
-  /** The workers' `root`, as this machine sees it. Only `workDir`, and an answer with a `note`, need it. */
+  /** The workers' `root`, as this machine sees it. Only `workDir`, and an answer with content, need it. */
   root?: string;
+  /** The workers' `store`. Only an answer with a `note`, an `output` or `marks` needs it. */
+  store?: SprintStore;
   /** How long a worker may be silent before its job goes to another. At least 1000. Default: 30000. */
   heartbeatTimeoutMs?: number;
 }
@@ -48,6 +52,7 @@ const optionsSchema = z.strictObject({
   }),
   taskQueue: taskQueueSchema,
   root: pathSchema.optional(),
+  store: storeSchema.optional(),
   heartbeatTimeoutMs: wholeNumber(1000).default(30_000),
 });
 
@@ -63,7 +68,8 @@ const isNamed = (error: unknown, name: string): boolean => (error as Error | und
 
 /** Submits jobs to the workers of `sprintWorker`, and follows them. A job's id is its workflow id. */
 export function sprintClient(options: SprintClientOptions): SprintClient {
-  const { client, taskQueue, root, heartbeatTimeoutMs } = parseOptions("sprintClient", optionsSchema, options);
+  const { client, taskQueue, heartbeatTimeoutMs, ...where } = parseOptions("sprintClient", optionsSchema, options);
+  const jobOf = jobsIn("sprintClient", where);
   const checked = (id: string): string => parseOptions("sprintClient", idSchema, id, "id");
   const handleOf = (id: string) => client.workflow.getHandle(checked(id));
 
@@ -103,18 +109,28 @@ export function sprintClient(options: SprintClientOptions): SprintClient {
     }
   }
 
+  function jobAt(id: string): Job {
+    if (jobOf) return jobOf(checked(id));
+    const why = "a job's files, and the note of an answer, are there and not in Temporal";
+    throw new HarnessError(
+      "INVALID_OPTIONS",
+      `sprintClient: root is missing; give the workers' root or store, since ${why}.`,
+    );
+  }
+
   function workDir(id: string): string {
-    if (root !== undefined) return workDirFor(resolve(root), checked(id));
-    const why = "a job's files, and the note of an answer, are on the volume and not in Temporal";
-    throw new HarnessError("INVALID_OPTIONS", `sprintClient: root is missing; give the workers' root, since ${why}.`);
+    const { sprint } = jobAt(id);
+    if (typeof sprint === "string") return sprint;
+    throw new HarnessError("INVALID_OPTIONS", "sprintClient: a job in a store has no workDir; use { store, id }.");
   }
 
   async function answer(id: string, given: Answer): Promise<void> {
-    const { note, ...decided } = parseOptions("answer", answerSchema, given);
+    const { note, output, marks, ...decided } = parseOptions("answer", answerSchema, given);
     const refusal = (why: string) => new HarnessError("WRONG_STATUS", `The job ${show(id)} takes no answer: ${why}.`);
     const job = await status(id);
     if (job.reason !== "needs-human") throw refusal(`it is not waiting for one (${job.reason ?? job.status})`);
-    const noteId = note === undefined ? undefined : await leaveNote(workDir(id), note);
+    const noteId = [note, output, marks].some((part) => part !== undefined) ? randomUUID() : undefined;
+    if (noteId) await jobAt(id).leaveContent(noteId, { note: note && secretScrubber()(note), output, marks });
     const args: [SentAnswer] = [{ ...decided, noteId }];
     const why = await reached(handleOf(id).executeUpdate(ANSWER, { args })).then(
       (isOpen) => (isOpen ? undefined : "it has ended"),
@@ -125,7 +141,7 @@ export function sprintClient(options: SprintClientOptions): SprintClient {
       },
     );
     if (why === undefined) return;
-    if (noteId !== undefined) removeNote(workDir(id), noteId);
+    if (noteId !== undefined) await jobAt(id).removeContent(noteId);
     throw refusal(why);
   }
 

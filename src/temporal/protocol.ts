@@ -9,7 +9,7 @@ export const RESUME = "resume";
 /** The key of the memo that holds a job's status, which Temporal can give out with no worker running. */
 export const STATUS = "harnessKit";
 
-/** Where a job stands. For its output, reviews and messages, read its work directory. */
+/** Where a job stands. For its output, reviews and messages, read its sprint. */
 export interface JobStatus {
   /** `paused` and `errored` wait for `answer` or `resume`. `running` includes waiting for a worker. */
   status: Ending["status"] | "running" | "errored" | "cancelled";
@@ -25,8 +25,8 @@ export interface WorkflowInput {
   heartbeatTimeoutMs: number;
 }
 
-export interface SentAnswer extends Omit<Answer, "note"> {
-  /** Names the file, in the work directory, that holds the note. */
+export interface SentAnswer extends Omit<Answer, "note" | "output" | "marks"> {
+  /** Names what was left with the sprint: the note, the output and the marks. */
   noteId?: string;
 }
 

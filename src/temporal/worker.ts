@@ -4,13 +4,17 @@ import type { Worker, WorkerOptions } from "@temporalio/worker";
 import * as z from "zod";
 import type { JobOptions } from "../batch/options.js";
 import { openRoot } from "../batch/root.js";
+import { HarnessError } from "../core/errors.js";
+import type { SprintStore } from "../core/store.js";
 import { aFunction, parseOptions, wholeNumber } from "../core/validate.js";
 import { pathSchema } from "../sprint/options.js";
+import { storeSchema } from "../sprint/place.js";
 import { activitiesFor, type SprintFor } from "./activity.js";
 import { taskQueueSchema } from "./client.js";
+import { jobsIn } from "./jobs.js";
 import { importPeer } from "./peer.js";
 
-/** The options of `sprintWorker`. */
+/** The options of `sprintWorker`, with a shared volume. */
 export interface SprintWorkerOptions<Output> {
   /** A directory on a volume that every worker has. It is laid out as a batch, so `readBatch` reads it. */
   root: string;
@@ -24,10 +28,16 @@ export interface SprintWorkerOptions<Output> {
   temporal?: Omit<WorkerOptions, "taskQueue" | "activities" | "workflowsPath">;
 }
 
+/** The options of `sprintWorker`, with a store that every worker reaches in place of a volume. */
+export interface StoredSprintWorkerOptions<Output> extends Omit<SprintWorkerOptions<Output>, "root"> {
+  store: SprintStore;
+}
+
 const ours = z.undefined({ error: "leave it out, since harness-kit sets it" }).optional();
 
 const optionsSchema = z.strictObject({
-  root: pathSchema,
+  root: pathSchema.optional(),
+  store: storeSchema.optional(),
   sprint: aFunction<SprintFor>(),
   taskQueue: taskQueueSchema,
   concurrency: wholeNumber(1).default(4),
@@ -44,12 +54,15 @@ export function sprintWorkflowsPath(): string {
  * A Temporal worker that runs each submitted job with `runSprint`. Start it with `run()`. Throws
  * `MISSING_DEPENDENCY` if the `@temporalio` packages are not installed.
  */
-export async function sprintWorker<Output>(options: SprintWorkerOptions<Output>): Promise<Worker> {
+export function sprintWorker<Output>(options: StoredSprintWorkerOptions<Output>): Promise<Worker>;
+export function sprintWorker<Output>(options: SprintWorkerOptions<Output>): Promise<Worker>;
+export async function sprintWorker(options: Omit<SprintWorkerOptions<unknown>, "root">): Promise<Worker> {
   const settings = parseOptions("sprintWorker", optionsSchema, options);
+  const jobOf = jobsIn("sprintWorker", settings);
+  if (!jobOf) throw new HarnessError("INVALID_OPTIONS", "sprintWorker: root is missing; give a root, or a store.");
   const { Worker } = await importPeer("@temporalio/worker");
   const activity = await importPeer("@temporalio/activity");
-  const root = resolve(settings.root);
-  await openRoot(root);
+  if (settings.root !== undefined) await openRoot(resolve(settings.root));
   const { temporal = {} } = options;
   return Worker.create({
     // A cancellation arrives only in the reply to a heartbeat, and by default few are sent.
@@ -58,6 +71,6 @@ export async function sprintWorker<Output>(options: SprintWorkerOptions<Output>)
     ...temporal,
     ...(!temporal.workflowBundle && { workflowsPath: sprintWorkflowsPath() }),
     taskQueue: settings.taskQueue,
-    activities: activitiesFor(activity, root, settings.sprint),
+    activities: activitiesFor(activity, jobOf, settings.sprint),
   });
 }

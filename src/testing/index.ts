@@ -36,3 +36,4 @@ export { type EvaluatorStep, scriptedEvaluator } from "./scripted-evaluator.js";
 export { type GeneratorStep, scriptedGenerator } from "./scripted-generator.js";
 export { type ModelCall, type ModelStep, scriptedModel } from "./scripted-model.js";
 export { crashAt, stopAt } from "./stop-at.js";
+export { type StoreCheck, type StoreConformanceOptions, storeConformance } from "./store-conformance.js";

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { errnoOf, HarnessError, messageOf } from "../core/errors.js";
+import { errnoOf, HarnessError, isDiskFull, messageOf } from "../core/errors.js";
 import type { Ending, SetAsideReason } from "../core/journal/events.js";
 import { bestAttempt, startOf } from "../core/journal/state.js";
 import { SnapshotAbandoned, type SprintFiles } from "../core/loop/run.js";
@@ -254,8 +254,7 @@ export class OutputFiles implements SprintFiles {
       return await action();
     } catch (cause) {
       if (cause instanceof HarnessError || cause instanceof SnapshotAbandoned) throw cause;
-      if (["ENOSPC", "EDQUOT", "EFBIG", "EROFS"].includes(errnoOf(cause) ?? ""))
-        throw unwritable(this.#session.journal.workDir, cause);
+      if (isDiskFull(cause) || errnoOf(cause) === "EROFS") throw unwritable(this.#session.journal.workDir, cause);
       throw new HarnessError("WORKSPACE_FAILED", `Could not ${verb} ${this.outputDir}: ${messageOf(cause)}`, { cause });
     }
   }

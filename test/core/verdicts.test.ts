@@ -178,3 +178,13 @@ describe("the retry policy", () => {
     }
   });
 });
+
+test("a throw from the caller's code keeps its stack, redacted", async () => {
+  const loadTheCall = () => {
+    throw new TypeError("No card 4111");
+  };
+  const { error } = await runSprint(
+    sprint({ generator: drafts(loadTheCall), redact: (text) => text.replace("4111", "#") }),
+  );
+  expect(error.stack).toMatch(/^TypeError: No card #\n.*loadTheCall.*verdicts\.test\.ts/);
+});

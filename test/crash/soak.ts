@@ -7,7 +7,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { runSprint } from "harness-kit";
+import { postgresStore } from "harness-kit/stores";
 import { build } from "tsup";
+import { killAndResumeInPostgres, raceInPostgres, untilFree } from "../stores/kills.js";
+import { initdb, startPostgres } from "../support/postgres.js";
 import { outlast, race, startContender } from "./contenders.js";
 import { killAndResume } from "./kills.js";
 
@@ -88,6 +91,23 @@ async function contend() {
   }
 }
 
+async function inPostgres() {
+  const server = await startPostgres();
+  try {
+    const store = postgresStore(server.pool());
+    const sprints = await killAndResumeInPostgres(store, server.url, { kills, seed });
+    console.log(`In Postgres: ${kills} kills over ${sprints} sprints, with no step lost or repeated.`);
+    const races = Math.ceil(kills / 50);
+    for (let round = 0; round < races; round++) {
+      (await raceInPostgres(server.url, "raced", 8, 2000)).child.kill("SIGKILL");
+      await untilFree(store, "raced");
+    }
+    console.log(`Eight processes raced for a killed owner's id ${races} times, and one won each time.\n`);
+  } finally {
+    await server.stop();
+  }
+}
+
 // The children run from dist/, which must be this code.
 await build({ dts: false, clean: false, silent: true });
 console.log(`Seed ${seed}. After a failure the work directories are in ${directory}.\n`);
@@ -98,6 +118,8 @@ console.log("| Killed during | Kills |\n|---|---|");
 for (const [phase, count] of Object.entries(figures.kills)) console.log(`| ${phase} | ${count} |`);
 console.log();
 await contend();
+if (initdb) await inPostgres();
+else console.log("Postgres is not installed, so its kills and races were skipped.\n");
 
 console.log("| Time, in ms | Runs | Median | 99th percentile | Longest | Within 1 s |\n|---|---|---|---|---|---|");
 console.log(timesRow("From starting a new process to its first step", figures.resumeMs));

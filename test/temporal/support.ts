@@ -76,6 +76,6 @@ export function useTemporal() {
 
     const settled = (id) => until(() => jobs.status(id).then((job) => job.status !== "running" && job));
     const calls = () => linesOf(log);
-    return { address, client, jobs, root, release, startWorker, spawnWorker, settled, calls };
+    return { address, client, taskQueue, jobs, root, release, startWorker, spawnWorker, settled, calls };
   };
 }

@@ -2,9 +2,11 @@ import { cpSync, readdirSync, readFileSync, unlinkSync, writeFileSync } from "no
 import { join } from "node:path";
 import { execaNode } from "execa";
 import { check, purgeSprint, readSprint, StepError } from "harness-kit";
+import { postgresStore } from "harness-kit/stores";
 import { sprintClient } from "harness-kit/temporal";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { allTextIn, contract, gate, ids, itemsIn } from "../batch/support.js";
+import { hasPostgres, usePostgres } from "../stores/support.js";
 import { checkout, packedProject } from "../support/packed.js";
 import { hasTemporal } from "./server.js";
 import { eventsIn, until, useTemporal } from "./support.js";
@@ -53,6 +55,30 @@ describe.runIf(hasTemporal)("on a Temporal server", () => {
     for (const bad of ["", "\ud800", "x".repeat(1001), 7]) {
       await expect(jobs.submit(bad)).rejects.toMatchObject({ code: "INVALID_OPTIONS" });
     }
+  });
+
+  describe.runIf(hasPostgres)("with a store and no volume", () => {
+    const database = usePostgres();
+
+    test("any worker goes on with a job, and an edit goes by the store", async () => {
+      const { client, taskQueue, startWorker, settled } = setUp();
+      const [store, id] = [() => postgresStore(database.pool()), "stored"];
+      const jobs = sprintClient({ client, taskQueue, store: store() });
+      let calls = 0;
+      const start = () =>
+        startWorker(() => sprintOf(() => `bad ${++calls}`, asks), { root: undefined, store: store() });
+      const first = await start();
+      await jobs.submit(id);
+      expect(await settled(id)).toMatchObject({ reason: "needs-human" });
+      await first.stop();
+      await start();
+      await jobs.answer(id, { decision: "edit" });
+      expect(await settled(id)).toMatchObject({ reason: "needs-human", code: "answer-refused" });
+      await jobs.answer(id, { decision: "edit", output: "card 4111" });
+      expect(await jobs.result(id)).toMatchObject({ status: "passed" });
+      expect([(await readSprint({ store: store(), id })).output, calls]).toEqual(["card 4111", 1]);
+      expect(await historyText(client, id)).not.toContain("card 4111");
+    });
   });
 
   test("errors and pauses wait to be resumed or answered, hold no worker, and leave no content in history", async () => {

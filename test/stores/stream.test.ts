@@ -1,0 +1,121 @@
+import { check, readEvents, runSprint, streamSprint } from "harness-kit";
+import { modelGenerator } from "harness-kit/generators";
+import { memoryStore } from "harness-kit/stores";
+import { expect, it, vi } from "vitest";
+import { gate } from "../batch/support.js";
+import { drafts, sprint } from "../core/helpers.js";
+import { collect } from "./support.js";
+
+/** Streams each reply three characters at a time. */
+function streaming(...replies) {
+  return async ({ onText }) => {
+    const reply = await replies.shift();
+    for (const piece of reply.match(/.{1,3}/gs)) onText?.(piece);
+    return { text: reply };
+  };
+}
+
+function job(...replies) {
+  const roles = {
+    generator: modelGenerator({ model: streaming(...replies) }),
+    evaluator: check((text) => text.includes("bread") || "Mention bread."),
+  };
+  return { ...sprint(roles), workDir: undefined, store: memoryStore(), id: "one" };
+}
+
+/** What a page would show after each piece. */
+function screens(events) {
+  let shown = "";
+  return events
+    .filter(({ type }) => type === "text")
+    .map(({ text, restart }) => {
+      shown = restart ? text : shown + text;
+      return shown;
+    });
+}
+
+const dataOf = (body) => [...body.matchAll(/^data: (.*)$/gm)].map(([, json]) => JSON.parse(json));
+
+it("gives partial text between the journal's events, and journals none of it", async () => {
+  const options = job("Fresh cake", "Fresh bread");
+  const stream = streamSprint(options);
+  const events = await collect(stream);
+  expect(screens(events)).toEqual([
+    "Fre",
+    "Fresh ",
+    "Fresh cak",
+    "Fresh cake",
+    "Fre",
+    "Fresh ",
+    "Fresh bre",
+    "Fresh bread",
+  ]);
+  expect(events.slice(3, 5).map(({ type }) => type)).toEqual(["generation-started", "text"]);
+  expect(events.filter(({ type }) => type !== "text")).toEqual(await collect(readEvents(options)));
+  expect(await stream.result).toMatchObject({ status: "passed", output: "Fresh bread", id: "one" });
+});
+
+it.each([
+  "<think>A secret</think>\n\nSome bread",
+  "[THINK]A secret[/THINK]Some bread",
+  "<|channel|>analysis<|message|>A secret<|channel|>final<|message|>Some bread",
+])("shows no thinking: %s", async (reply) => {
+  const shown = screens(await collect(streamSprint(job(reply))));
+  expect(shown.filter((text) => !"Some bread".startsWith(text))).toEqual([]);
+  expect(shown.at(-1)).toBe("Some bread");
+});
+
+it("ends on the true draft when the thinking was never opened, or the model does not stream", async () => {
+  expect(screens(await collect(streamSprint(job("Hmm\n</think>\nbread < rolls")))).at(-1)).toBe("bread < rolls");
+  const generator = modelGenerator({ model: async () => ({ text: "bread" }) });
+  expect(screens(await collect(streamSprint({ ...job(), generator })))).toEqual(["bread"]);
+});
+
+it("goes on when the client has left, and a second request joins the same run", async () => {
+  const second = gate();
+  const options = job(
+    "cake",
+    second.opened.then(() => "bread\n\ndata: {}"),
+  );
+  const reader = streamSprint(options).toResponse().body.getReader();
+  await reader.read();
+  await reader.cancel();
+  const response = streamSprint(options).toResponse();
+  second.open();
+  const events = dataOf(await response.text());
+  expect(response.headers.get("content-type")).toContain("text/event-stream");
+  expect(events.filter(({ type }) => type === "review-finished").map(({ review }) => review.passed)).toEqual([
+    false,
+    true,
+  ]);
+  expect(events.at(-1)).toMatchObject({ type: "result", status: "passed", output: "bread\n\ndata: {}", attempts: 2 });
+
+  const later = dataOf(await streamSprint(options).toResponse({ lastEventId: "10" }).text());
+  expect(later.map(({ type }) => type)).toEqual(["review-finished", "sprint-ended", "result"]);
+});
+
+it("follows a runSprint call, and does not run again what broke there", async () => {
+  const broken = gate();
+  const generator = drafts(async ({ note }) => {
+    note("My reasoning");
+    await broken.opened;
+    throw new Error("No model");
+  });
+  const options = sprint({ generator, retry: { retries: 0 } });
+  const running = runSprint(options);
+  await vi.waitUntil(() => generator.tasks.length === 1);
+  const stream = streamSprint(options);
+  for await (const { type } of stream) if (type === "note") broken.open();
+  expect([await stream.result, generator.tasks.length]).toEqual([await running, 1]);
+  const body = await stream.toResponse().text();
+  expect(body).toContain("No model");
+  for (const hidden of ["My reasoning", "stream.test.ts", options.workDir]) expect(body).not.toContain(hidden);
+});
+
+it("shows nothing of a sprint that was started with another contract", async () => {
+  const options = job("bread");
+  await runSprint(options);
+  const stream = streamSprint({ ...options, contract: { ...options.contract, objective: "Another" } });
+  expect(dataOf(await stream.toResponse().text())).toMatchObject([{ type: "error", code: "CONTRACT_CHANGED" }]);
+  await expect(collect(stream)).rejects.toMatchObject({ code: "CONTRACT_CHANGED" });
+});
