@@ -1,7 +1,8 @@
 import * as z from "zod";
 import type { Evaluator, Generator } from "../core/roles.js";
 import { parseOptions } from "../core/validate.js";
-import { judgeOptionsShape, type ModelJudgeOptions, modelJudge } from "../evaluators/model-judge.js";
+import { judgeOptionsShape } from "../evaluators/judge/options.js";
+import { type ModelJudgeOptions, modelJudge } from "../evaluators/model-judge.js";
 import {
   type GeneratorFactory,
   generatorOptionsShape,

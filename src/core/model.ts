@@ -62,8 +62,11 @@ export interface ModelReply {
 /** Any provider's model, as one function. A throw goes to the retry policy. */
 export interface Model {
   (request: ModelRequest): Promise<ModelReply>;
-  /** What it handles besides text. It is sent nothing else, so nothing passes unseen. Default: text alone. */
-  accepts?: readonly ("images" | "pdfs" | "tools")[];
+  /**
+   * What it handles besides text. It is sent nothing else, so nothing passes unseen. Default: text alone.
+   * "choices": it answers a request's `choices` with their probabilities, in one step.
+   */
+  accepts?: readonly ("images" | "pdfs" | "tools" | "choices")[];
   /** A single request with a whole conversation, which the ready models have. Your own needs none. */
   turn?: TakeTurn;
 }

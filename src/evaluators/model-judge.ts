@@ -1,30 +1,25 @@
 import * as z from "zod";
-import { score } from "../core/contract.js";
-import { HarnessError } from "../core/errors.js";
+import { failureOf, HarnessError } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";
 import type { Model, ModelTool } from "../core/model.js";
 import type { Evaluator, ReviewItem, Submission } from "../core/roles.js";
 import type { Tool, Toolset } from "../core/tool.js";
-import { parseOptions, wholeNumber } from "../core/validate.js";
+import { parseOptions } from "../core/validate.js";
+import { errorItem } from "../core/verdict.js";
 import { askModel, modelOption } from "../models/ask.js";
-import {
-  dataOption,
-  isAttachment,
-  loadSources,
-  type Material,
-  type Sources,
-  sourcesOption,
-} from "../models/material.js";
-import { bindTool, describeTools, toolsOption, withPaging, withTools } from "../models/toolbox.js";
+import { isAttachment, loadSources, type Material, type Sources } from "../models/material.js";
+import { bindTool, describeTools, withPaging, withTools } from "../models/toolbox.js";
 import { askUntilUsable } from "./judge/ask-verdicts.js";
 import { fileTools } from "./judge/file-tools.js";
 import { type Observation, Observations } from "./judge/observations.js";
+import { judgeOptionsShape } from "./judge/options.js";
 import { type JudgeExample, reviewPrompt, standingPrompt } from "./judge/prompt.js";
 import type { Quotable } from "./judge/quotes.js";
 import { verdictSchema } from "./judge/verdict-reply.js";
 import { checkVerdicts } from "./judge/verdicts.js";
-import { outputPathsOption } from "./judge/visible-files.js";
 import { assertPromptFits, gatherWork } from "./judge/work.js";
+import { nameOfWork } from "./judge/yes-no.js";
+import { yesNoJudge } from "./yes-no-judge.js";
 
 /** The options of `modelJudge`. */
 export interface ModelJudgeOptions {
@@ -43,34 +38,21 @@ export interface ModelJudgeOptions {
   hide?: readonly string[];
   /** With any tools, a pass must point to a call that really ran in that review. Default: none. */
   tools?: readonly (Tool | Toolset)[];
+  /**
+   * Asks `yesNoJudge`'s question first, and reviews only the criteria that do not fail there. Small models approve too
+   * much in a written review. Default: true for a `localModel` that does not think, with no `examples` or tools.
+   */
+  askFirst?: boolean;
   /** In one review. Default: 100. */
   maxToolCalls?: number;
   /** A longer prompt is an `error`. Lower it for a server that cuts prompts silently. Default: 4,000,000 characters. */
   maxPromptLength?: number;
 }
 
-const exampleSchema = z.strictObject({
-  criterion: z.string().optional(),
-  output: dataOption,
-  status: z.enum(["pass", "fail"]),
-  evidence: z.string().optional(),
-  score: score.optional(),
-  fix: z.string().optional(),
-});
-
-/** The options other than `model`, for factories that bring their own. */
-export const judgeOptionsShape = {
-  sources: sourcesOption.default({}),
-  examples: z.array(exampleSchema).default([]),
-  instructions: z.string().optional(),
-  files: outputPathsOption.default([]),
-  readFiles: z.boolean().default(false),
-  hide: outputPathsOption.default([]),
-  tools: toolsOption([]).default([]),
-  maxToolCalls: wholeNumber(1).default(100),
-  maxPromptLength: wholeNumber(1).default(4_000_000),
-};
-const optionsSchema = z.strictObject({ model: modelOption, ...judgeOptionsShape }, { error: "use { model }" });
+const optionsSchema = z.strictObject(
+  { model: modelOption, ...judgeOptionsShape, askFirst: z.boolean({ error: "use true or false" }).optional() },
+  { error: "use { model }" },
+);
 
 function quotablesOf(kind: string, materials: readonly Material[]): Quotable[] {
   return materials.flatMap((one) => (isAttachment(one) ? [] : { place: `${kind} "${one.name}"`, text: one.text }));
@@ -82,7 +64,11 @@ function quotablesOf(kind: string, materials: readonly Material[]): Quotable[] {
  * `error`. Input that cannot be shown whole throws a `StepError`, which the loop makes an `error` for all.
  */
 export function modelJudge<Output = unknown>(options: ModelJudgeOptions): Evaluator<Output> {
-  const { model, tools, maxToolCalls, maxPromptLength, ...given } = parseOptions("modelJudge", optionsSchema, options);
+  const { model, tools, maxToolCalls, maxPromptLength, askFirst, ...given } = parseOptions(
+    "modelJudge",
+    optionsSchema,
+    options,
+  );
   const hasTools = given.readFiles || tools.length > 0;
   if (hasTools && !model.accepts?.includes("tools")) {
     throw new HarnessError("INVALID_OPTIONS", 'modelJudge: tools and readFiles need a model that `accepts` "tools".');
@@ -90,7 +76,25 @@ export function modelJudge<Output = unknown>(options: ModelJudgeOptions): Evalua
   const sources = loadSources("modelJudge", given.sources, model);
   const stable = standingPrompt({ ...given, sources, hasTools });
 
+  const { instructions, files, hide, examples } = given;
+  const asksFirst = askFirst ?? (model.accepts?.includes("choices") && !hasTools && examples.length === 0);
+  const firstJudge =
+    asksFirst && yesNoJudge({ model, sources: given.sources, instructions, files, hide, maxPromptLength });
+
   async function evaluate(submission: Submission<unknown>): Promise<ReviewItem[]> {
+    if (!firstJudge) return review(submission);
+    // A scored criterion asks how well, which a yes or a no does not say.
+    const plain = submission.criteria.filter(({ minScore }) => minScore === undefined);
+    const answers = plain.length > 0 ? await firstJudge.evaluate({ ...submission, criteria: plain }) : [];
+    const fails = answers.filter(({ status }) => status === "fail");
+    const failed = new Set(fails.map(({ criterionId }) => criterionId));
+    const criteria = submission.criteria.filter(({ id }) => !failed.has(id));
+    // A fail stands, whatever becomes of the rest.
+    const broken = (thrown: unknown) => criteria.map(({ id }) => errorItem(id, failureOf(thrown)));
+    return [...fails, ...(await review({ ...submission, criteria }).catch(broken))];
+  }
+
+  async function review(submission: Submission<unknown>): Promise<ReviewItem[]> {
     const { criteria, outputDir, evidenceDir, processDir, signal, recordUsage, retryRequest } = submission;
     if (criteria.length === 0) return [];
     const work = await gatherWork(submission, given, model);
@@ -113,7 +117,13 @@ export function modelJudge<Output = unknown>(options: ModelJudgeOptions): Evalua
 
     const judge = (tools?: ModelTool[], observations?: Observation[]) =>
       askUntilUsable(criteria, signal, async (open, problems) => {
-        const changing = reviewPrompt({ work, criteria: open, observations, problems });
+        const changing = reviewPrompt({
+          work,
+          name: nameOfWork(criteria, sources),
+          criteria: open,
+          observations,
+          problems,
+        });
         assertPromptFits(stable.length + changing.length, maxPromptLength);
         const text = await askModel(model, {
           ...request,

@@ -10,9 +10,9 @@ import { errorItem } from "../core/verdict.js";
 import { askForReply, modelOption } from "../models/ask.js";
 import { paragraphs } from "../models/fence.js";
 import { isAttachment, loadSources, type Sources } from "../models/material.js";
+import { judgeOptionsShape } from "./judge/options.js";
 import { assertPromptFits, gatherWork } from "./judge/work.js";
 import { explanationQuestion, nameOfWork, readAnswer, sourcesPart, verdictQuestion, workPart } from "./judge/yes-no.js";
-import { judgeOptionsShape } from "./model-judge.js";
 
 /** The options of `yesNoJudge`. */
 export interface YesNoJudgeOptions {

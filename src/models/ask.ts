@@ -9,6 +9,7 @@ import { paragraphs } from "./fence.js";
 import { readJsonReply, withoutThinking } from "./reply.js";
 
 export const modelOption = aFunction<Model>();
+export const acceptsOption = z.array(z.enum(["images", "pdfs", "tools", "choices"]));
 
 /** The heading under which a prompt says what shape the reply must have. */
 export const REPLY_FORMAT = "## Reply format";

@@ -7,6 +7,7 @@ import type { Model, ModelReply, ModelRequest, ModelTool } from "../core/model.j
 import { clip } from "../core/text.js";
 import { usageSchema } from "../core/usage.js";
 import { aFunction, parseOptions } from "../core/validate.js";
+import { acceptsOption } from "../models/ask.js";
 import { filePath } from "./calibrate/options.js";
 
 const FORMAT = "harness-kit-recording";
@@ -15,7 +16,7 @@ const FORMAT_VERSION = 1;
 const headerSchema = z.object({
   format: z.literal(FORMAT),
   formatVersion: z.int(),
-  accepts: z.array(z.enum(["images", "pdfs", "tools"])).optional(),
+  accepts: acceptsOption.optional(),
 });
 
 /** One call. It has neither `reply` nor `error` if the harness ended it, as at a context reset. */

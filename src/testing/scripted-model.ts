@@ -3,6 +3,7 @@ import { StepError } from "../core/errors.js";
 import type { Model, ModelRequest, ModelTool } from "../core/model.js";
 import { type Usage, usageSchema } from "../core/usage.js";
 import { parseOptions } from "../core/validate.js";
+import { acceptsOption } from "../models/ask.js";
 import { Player, type Script, type Scripted } from "./script.js";
 
 interface Reply {
@@ -34,7 +35,7 @@ const stepSchema = z.strictObject(
   },
   { error: "use a string, { text }, { json }, an Error or a function" },
 );
-const optionsSchema = z.strictObject({ accepts: z.array(z.enum(["images", "pdfs", "tools"])).optional() });
+const optionsSchema = z.strictObject({ accepts: acceptsOption.optional() });
 
 function toolNamed(name: string, { tools = [] }: ModelRequest): ModelTool {
   const found = tools.find((tool) => tool.name === name);

@@ -159,3 +159,15 @@ test.each([
   });
   expect(readdirSync(options.workDir)).toEqual([]);
 });
+
+test("a variant can be a sprint's production options", async () => {
+  const { generator, options } = setUp();
+  const own = { workDir: tempDir(), onExhausted: "ask", signal: new AbortController().signal, takeOver: true };
+  const production = () => ({ ...own, generator, evaluator: check(() => false), limits: { maxAttempts: 1 } });
+  const { complete, runs } = await compare({ ...options, variants: { production } });
+  expect([complete, runs.map(({ status }) => status), readdirSync(own.workDir)]).toEqual([
+    true,
+    ["failed", "failed"],
+    [],
+  ]);
+});

@@ -60,7 +60,10 @@ it("a generator of one's own that reaches for files is told why it cannot, and i
 it("a directory store gives each id a work directory, with files and reviews", async () => {
   const store = directoryStore(tempDir());
   const generator = drafts(({ outputDir }) => writeFileSync(join(outputDir, "a.md"), "Hello"));
-  const result = await runSprint({ ...inMemory({ generator, evaluator: file("a.md", text({ mustContain: ["Hello"] })) }), store });
+  const result = await runSprint({
+    ...inMemory({ generator, evaluator: file("a.md", text({ mustContain: ["Hello"] })) }),
+    store,
+  });
   expect(result).toMatchObject({ status: "passed", id: "one", workDir: store.workDirOf("one") });
   expect(read(result.workDir, "review-01.md")).toContain("passed");
 });

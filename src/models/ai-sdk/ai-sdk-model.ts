@@ -4,6 +4,7 @@ import { StepError } from "../../core/errors.js";
 import type { Model } from "../../core/model.js";
 import type { TurnReply, TurnRequest } from "../../core/turn.js";
 import { parseOptions, wholeNumber } from "../../core/validate.js";
+import { acceptsOption } from "../ask.js";
 import { priced, type Seller } from "../cost.js";
 import { refusal, requestFailed } from "../failures.js";
 import { withFormatInPrompt } from "../fallbacks.js";
@@ -45,7 +46,7 @@ export const providerOptionsShape = {
   maxOutputTokens: wholeNumber(1).optional(),
   temperature: temperatureOption.optional(),
   prices: pricesOption.default({}),
-  accepts: z.array(z.enum(["images", "pdfs", "tools"])).default(["images", "pdfs", "tools"]),
+  accepts: acceptsOption.default(["images", "pdfs", "tools"]),
 };
 const optionsSchema = z.strictObject({
   ...providerOptionsShape,

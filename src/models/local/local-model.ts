@@ -117,5 +117,5 @@ export function localModel(options: LocalModelOptions): Model {
     });
   }
 
-  return readyModel(takeTurn, ["tools"]);
+  return readyModel(takeTurn, settings.thinking ? ["tools"] : ["tools", "choices"]);
 }

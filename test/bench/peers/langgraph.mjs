@@ -1,15 +1,26 @@
 import { join } from "node:path";
-import { Annotation, DeltaChannel, END, START, StateGraph } from "@langchain/langgraph";
-import { SqliteSaver } from "@langchain/langgraph-checkpoint-sqlite";
-import Database from "better-sqlite3";
+import { Annotation, DeltaChannel, END, MemorySaver, START, StateGraph } from "@langchain/langgraph";
 import { draft, judge, measure } from "../loop/work.mjs";
 
-await measure((dir) => {
+async function saverFor(kind, dir) {
+  if (kind === "memory") return new MemorySaver();
+  if (kind === "postgres") {
+    const { PostgresSaver } = await import("@langchain/langgraph-checkpoint-postgres");
+    const { Pool } = await import("pg");
+    const saver = new PostgresSaver(new Pool({ connectionString: process.env.BENCH_POSTGRES, allowExitOnIdle: true }));
+    await saver.setup();
+    return saver;
+  }
+  const { SqliteSaver } = await import("@langchain/langgraph-checkpoint-sqlite");
+  const { default: Database } = await import("better-sqlite3");
   const db = new Database(join(dir, "checkpoints.db"));
   db.pragma("journal_mode=WAL");
   // Left alone, SQLite does not sync each commit in this mode, so a power cut can lose finished steps.
-  if (process.argv[4] === "full") db.pragma("synchronous=FULL");
+  if (kind === "full") db.pragma("synchronous=FULL");
+  return new SqliteSaver(db);
+}
 
+await measure(async (dir) => {
   const State = Annotation.Root({
     attempts: Annotation(),
     attempt: Annotation(),
@@ -26,10 +37,10 @@ await measure((dir) => {
     .addEdge(START, "generate")
     .addEdge("generate", "evaluate")
     .addConditionalEdges("evaluate", ({ passed }) => (passed ? END : "generate"))
-    .compile({ checkpointer: new SqliteSaver(db) });
+    .compile({ checkpointer: await saverFor(process.argv[4], dir) });
 
   return async (id, attempts) => {
-    const config = { configurable: { thread_id: id }, durability: "sync", recursionLimit: 2 * attempts + 5 };
+    const config = { configurable: { thread_id: join(dir, id) }, durability: "sync", recursionLimit: 2 * attempts + 5 };
     return (await graph.invoke({ attempt: 0, attempts }, config)).reviews.length;
   };
 });
