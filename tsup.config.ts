@@ -1,6 +1,17 @@
 import { defineConfig } from "tsup";
 
-const layers = ["models", "generators", "evaluators", "claude", "browser", "project", "observe", "testing", "temporal"];
+const layers = [
+  "models",
+  "generators",
+  "agents",
+  "evaluators",
+  "claude",
+  "browser",
+  "project",
+  "observe",
+  "testing",
+  "temporal",
+];
 
 // The declarations come from tsc (see the build script), which is several times quicker than bundling them.
 export default defineConfig({

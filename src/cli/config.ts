@@ -33,6 +33,7 @@ function ownEntries(): Record<string, string> {
 /** The default export of a config: options, or a function that makes them. */
 export async function loadConfig(path: string, flags: RoleFlags): Promise<Record<string, unknown>> {
   const [, flag] = Object.entries(ROLE_FLAGS).find(([name]) => flags[name as keyof RoleFlags] !== undefined) ?? [];
+  if (flags.wait === false) throw new Misuse(`--no-wait does not go with a config: set wait: false in ${path}.`);
   if (flag) throw new Misuse(`${flag} does not go with a config: ${path} names its own generator and evaluator.`);
   const { createJiti } = await import("jiti");
   const jiti = createJiti(import.meta.url, { alias: ownEntries(), fsCache: false, interopDefault: false });

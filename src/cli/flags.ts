@@ -12,6 +12,10 @@ export interface RoleFlags {
   /** Whether the model that does the work gets file tools. */
   tools?: boolean;
   passEnv?: string[];
+  /** False after --no-wait. */
+  wait?: boolean;
+  maxCost?: number;
+  maxTokens?: number;
 }
 
 /** What `run` and `project` share. */
@@ -19,8 +23,6 @@ export interface WorkFlags extends RoleFlags {
   dir?: string;
   maxAttempts?: number;
   stallAfter?: number;
-  maxCost?: number;
-  maxTokens?: number;
   maxMinutes?: number;
   ask?: boolean;
   takeOver?: boolean;

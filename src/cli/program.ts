@@ -13,12 +13,17 @@ ollama:NAME take --base-url.
 
   harness-kit run task.md --model local:SmolLM3-3B-Q4_0.gguf
 
---agent replaces only the worker. With no key, add --judge, or --check with --no-judge:
+--agent claude-code, codex or opencode runs that program, with your login. With no
+ANTHROPIC_API_KEY it also judges, in a session of its own with no tools.
 
-  harness-kit run task.md --agent "claude -p" --judge "claude -p"
-  harness-kit run task.md --agent "./agent.sh" --check "npm test" --no-judge
+  harness-kit run task.md --agent claude-code
+  harness-kit run task.md --agent codex --judge claude-code
 
-Commands get no key or token from your environment unless --pass-env names it.`;
+Any other --agent is a shell line. With no key, add --judge, or --check with --no-judge:
+
+  harness-kit run task.md --agent "./agent.sh" --check "test -s menu.html" --no-judge
+
+A shell line gets no key or token from your environment unless --pass-env names it.`;
 
 function amount(text: string): number {
   if (!/^(\d+\.?\d*|\.\d+)$/.test(text) || Number(text) === 0) throw new InvalidArgumentError("Use a number above 0.");
@@ -43,20 +48,20 @@ function variableNames(name: string, earlier: string[] = []): string[] {
 
 function withWorkOptions(command: Command, capped: string): Command {
   return command
-    .option("--agent <command>", "does the work; gets the task on stdin (default: Claude)", someText)
-    .option("--judge <command>", "a model's command line that judges: prompt on stdin, reply on stdout", someText)
+    .option(
+      "--agent <command>",
+      "does the work: claude-code, codex, opencode, or a shell line (default: Claude)",
+      someText,
+    )
+    .option("--judge <command>", "judges: the same names, or a shell line with the prompt on stdin", someText)
     .option("--check <command>", "must exit with 0 in the agent's directory before the judge is asked", someText)
     .option("--no-judge", "let --check alone decide every criterion")
-    .addOption(
-      new Option("--model <name>", "does the work: openai:NAME, ollama:NAME, local:PATH or a Claude model")
-        .argParser(someText)
-        .conflicts("agent"),
+    .option(
+      "--model <name>",
+      "does the work: openai:NAME, ollama:NAME, local:PATH, a Claude model, or one of --agent's",
+      someText,
     )
-    .addOption(
-      new Option("--judge-model <name>", "judges (default: --model, unless that is Claude)")
-        .argParser(someText)
-        .conflicts("judge"),
-    )
+    .option("--judge-model <name>", "judges (default: --model, unless that is Claude)", someText)
     .option("--base-url <url>", "the server of an openai: or ollama: model", someText)
     .option("--pass-env <name>", "give --agent and --judge this key or token; can be repeated", variableNames)
     .option("--max-attempts <n>", "attempts in a sprint (default: 3)", wholeNumber)
@@ -64,6 +69,7 @@ function withWorkOptions(command: Command, capped: string): Command {
     .option("--max-cost <usd>", `cap on the ${capped}'s cost`, amount)
     .option("--max-tokens <n>", `cap on the ${capped}'s tokens`, wholeNumber)
     .option("--max-minutes <n>", `cap on the ${capped}'s running time`, amount)
+    .option("--no-wait", "pause when an agent program reaches a usage limit, rather than wait")
     .option("--ask", "when a sprint reaches a limit, wait for a person rather than fail")
     .option("--take-over", "take the directory from an owner on another host")
     .option("--json", "print the final status as JSON, and progress on stderr");

@@ -9,8 +9,15 @@ import { aFunction, wholeNumber } from "../core/validate.js";
 import { bullets, FENCE_RULE, fence, paragraphs, section } from "../models/fence.js";
 import { renderTask } from "../models/task-prompt.js";
 import { launchOptions, type ProgramCall, type ProgramOptions, parseProgram, showProgram } from "../process/program.js";
-import { type ProcessOptions, type ProcessOutcome, startProcess } from "../process/run-process.js";
-import { agentOptions, MAX_REPLY_BYTES, replyOf, throwIfFailed, throwIfMissing } from "./agent-program.js";
+import { type ProcessOutcome, startProcess } from "../process/run-process.js";
+import {
+  agentOptions,
+  MAX_REPLY_BYTES,
+  replyOf,
+  sourcesOption,
+  throwIfFailed,
+  throwIfMissing,
+} from "./agent-program.js";
 import { CheckpointFile } from "./checkpoint-file.js";
 
 const MAX_LOG_NOTED = 20_000;
@@ -51,14 +58,14 @@ function optionsSchema<Output>() {
         error: 'use "markdown", "json" or a function',
       })
       .default("markdown"),
-    sources: z.record(z.string(), z.string({ error: "use a string" }), { error: "use an object of texts" }).optional(),
+    sources: sourcesOption,
     output: aFunction<Hook<Output>>().optional(),
     usage: aFunction<Hook<Usage | undefined>>().optional(),
     maxOutputBytes: wholeNumber(100).default(MAX_REPLY_BYTES),
   });
 }
 
-function asPrompt(task: Task<unknown>, sources: Record<string, string>, checkpointFile: string): string {
+export function asPrompt(task: Task<unknown>, sources: Record<string, string>, checkpointFile: string): string {
   const { previous, evidenceDir, resumed } = task;
   const attachments = new Set(previous?.review.items.flatMap((item) => item.attachments ?? []));
   return `${paragraphs(
@@ -83,22 +90,42 @@ function asJson(task: Task<unknown>, sources: Record<string, string>, checkpoint
   return `${JSON.stringify({ ...fields, sources, checkpointFile })}\n`;
 }
 
-/** An abort stops the child by hand, so that what it printed by then can still be read for its spend. */
-async function runWatched(options: ProcessOptions, file: CheckpointFile, signal: AbortSignal): Promise<ProcessOutcome> {
-  signal.throwIfAborted();
-  const child = startProcess(options);
-  const stop = () => child.stop().catch(() => {});
-  signal.addEventListener("abort", stop);
+/**
+ * Runs a program while what it writes to its checkpoint file is saved. `run` gets the task with the latest handoff, the
+ * variables for the program, and a signal that tells it to end the program.
+ */
+export async function withCheckpointFile<Output, Result>(
+  task: Task<Output>,
+  run: (current: Task<Output>, path: string, env: Record<string, string>, signal: AbortSignal) => Promise<Result>,
+): Promise<Result> {
+  const file = await CheckpointFile.open(task);
+  const unsaved = new AbortController();
   try {
-    await file.watchUntil(child.exited);
-    await file.remove();
-  } catch (error) {
-    await stop();
-    if (!signal.aborted) throw error;
+    task.signal.throwIfAborted();
+    const env = {
+      HARNESS_KIT_CHECKPOINT: file.path,
+      HARNESS_KIT_ATTEMPT: String(task.attempt),
+      HARNESS_KIT_STEP_ID: task.stepId,
+    };
+    const running = run(
+      { ...task, handoff: file.handoff },
+      file.path,
+      env,
+      AbortSignal.any([task.signal, unsaved.signal]),
+    );
+    try {
+      await file.watchUntil(running);
+      await file.remove();
+    } catch (error) {
+      unsaved.abort(error);
+      await running.catch(() => {});
+      if (!task.signal.aborted) throw error;
+    }
+    return await running;
   } finally {
-    signal.removeEventListener("abort", stop);
+    // In `logDir`, a file whose last write could not be saved waits for the next run of this step.
+    if (!task.logDir) await file.remove();
   }
-  return child.exited;
 }
 
 /**
@@ -112,32 +139,37 @@ export function commandGenerator<Output = string>(
   const program = parseProgram("commandGenerator", optionsSchema<Output>(), call);
   const { input, sources, timeoutMs, maxOutputBytes } = program;
   const name = showProgram(program);
+  const uncounted: Usage = {};
 
-  async function run(task: Task<Output>): Promise<ProcessOutcome> {
-    const file = await CheckpointFile.open(task);
-    try {
-      const current = { ...task, handoff: file.handoff };
-      const render = typeof input === "function" ? input : { markdown: asPrompt, json: asJson }[input];
-      const launch = launchOptions(program);
-      const env = {
-        ...launch.env,
-        HARNESS_KIT_CHECKPOINT: file.path,
-        HARNESS_KIT_ATTEMPT: String(task.attempt),
-        HARNESS_KIT_STEP_ID: task.stepId,
-      };
-      const { outputDir: cwd, processDir } = task;
-      const stdin = render(current, sources ?? {}, file.path);
-      const options = { ...launch, env, cwd, processDir, timeoutMs, maxOutputBytes, input: stdin };
-      return await runWatched(options, file, task.signal);
-    } finally {
-      // In `logDir`, a file whose last write could not be saved waits for the next run of this step.
-      if (!task.logDir) await file.remove();
-    }
+  async function run(
+    task: Task<Output>,
+    path: string,
+    own: Record<string, string>,
+    signal: AbortSignal,
+  ): Promise<ProcessOutcome> {
+    const render = typeof input === "function" ? input : { markdown: asPrompt, json: asJson }[input];
+    const { env, ...launch } = launchOptions(program);
+    const { outputDir: cwd, processDir } = task;
+    const stdin = render(task, sources ?? {}, path);
+    const child = startProcess({
+      ...launch,
+      env: { ...env, ...own },
+      cwd,
+      processDir,
+      timeoutMs,
+      maxOutputBytes,
+      input: stdin,
+    });
+    // By hand, so that what it printed before an abort can still be read for its spend.
+    const stop = () => child.stop().catch(() => {});
+    signal.addEventListener("abort", stop);
+    return child.exited.finally(() => signal.removeEventListener("abort", stop));
   }
 
   async function recordUsage(task: Task<Output>, result: CommandResult): Promise<void> {
     try {
-      const usage = await program.usage?.(result);
+      // An empty report warns of a cap that cannot count this program.
+      const usage = program.usage ? await program.usage(result) : uncounted;
       if (usage) task.recordUsage(usage);
     } catch (cause) {
       const message = `The usage hook could not read what ${name} spent: ${messageOf(cause)}`;
@@ -151,7 +183,7 @@ export function commandGenerator<Output = string>(
     // Not the command line, which is where the model is chosen.
     fingerprint: sources && fingerprintOf({ sources }),
     generate: async (task) => {
-      const outcome = await run(task);
+      const outcome = await withCheckpointFile(task, run);
       throwIfMissing(program, outcome);
       const { stdout, stderr } = outcome;
       const exitCode = outcome.kind === "exited" ? outcome.exitCode : undefined;

@@ -1,11 +1,15 @@
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import * as z from "zod";
 import type { Model } from "../core/model.js";
 import { launchOptions, type ProgramCall, type ProgramOptions, parseProgram, showProgram } from "../process/program.js";
 import { runProcess } from "../process/run-process.js";
-import { agentOptions, MAX_REPLY_BYTES, replyOf, throwIfFailed, throwIfMissing } from "./agent-program.js";
+import {
+  agentOptions,
+  inEmptyDirectory,
+  MAX_REPLY_BYTES,
+  replyOf,
+  throwIfFailed,
+  throwIfMissing,
+} from "./agent-program.js";
 
 /** The options of `commandModel`. */
 export interface CommandModelOptions extends ProgramOptions {
@@ -24,10 +28,9 @@ export function commandModel(...call: ProgramCall<CommandModelOptions>): Model {
   const program = parseProgram("commandModel", optionsSchema, call);
 
   return async ({ prompt: input, signal, processDir }) => {
-    const cwd = await mkdtemp(join(tmpdir(), "harness-kit-model-"));
     const limits = { timeoutMs: program.timeoutMs, maxOutputBytes: MAX_REPLY_BYTES };
-    const outcome = await runProcess({ ...launchOptions(program), ...limits, cwd, input, signal, processDir }).finally(
-      () => rm(cwd, { recursive: true, force: true }),
+    const outcome = await inEmptyDirectory((cwd) =>
+      runProcess({ ...launchOptions(program), ...limits, cwd, input, signal, processDir }),
     );
     throwIfMissing(program, outcome);
     throwIfFailed(program, outcome);

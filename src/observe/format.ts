@@ -12,10 +12,11 @@ export function dollars(costUsd: number): string {
   return costUsd > 0 && costUsd < 0.01 ? `$${costUsd.toFixed(4)}` : currency.format(costUsd);
 }
 
-/** Tokens with no price are not free, so they are never shown as $0.00. */
-export function spend({ costUsd, inputTokens, outputTokens }: UsageTotal): string {
+/** Tokens with no price, and calls that reported nothing, are not free, so neither is shown as $0.00. */
+export function spend({ costUsd, inputTokens, outputTokens }: UsageTotal, maxCostUsd?: number): string {
   const tokens = inputTokens + outputTokens;
-  return costUsd === 0 && tokens > 0 ? `${count(tokens)} tokens` : dollars(costUsd);
+  if (costUsd === 0) return tokens > 0 ? `${count(tokens)} tokens` : "no spend reported";
+  return `${dollars(costUsd)}${maxCostUsd === undefined ? "" : ` of ${dollars(maxCostUsd)}`}`;
 }
 
 export function duration(ms: number): string {

@@ -32,6 +32,8 @@ export const programOptions = {
     .optional(),
 };
 
+export const argsOption = z.array(noNul, { error: "use a list of strings" }).default([]);
+
 export const timeLimit = positiveNumber.or(z.literal(Number.POSITIVE_INFINITY));
 
 export function parseProgram<Options extends ProgramOptions>(
@@ -40,8 +42,7 @@ export function parseProgram<Options extends ProgramOptions>(
   [program, second, third]: readonly unknown[],
 ): Program & Options {
   const hasArgs = Array.isArray(second) || typeof second === "string" || third !== undefined;
-  const argsSchema = z.array(noNul, { error: "use a list of strings" }).default([]);
-  const args = parseOptions(factory, argsSchema, hasArgs ? second : [], "args");
+  const args = parseOptions(factory, argsOption, hasArgs ? second : [], "args");
   const options = parseOptions(factory, optionsSchema, (hasArgs ? third : second) ?? {});
   const programSchema = someText.pipe(noNul).refine((name) => options.shell || !/^[^/\\]*\s/.test(name), {
     error: 'give the arguments as a list, as in ("npm", ["test"]), or set shell to true',

@@ -9,6 +9,7 @@ import { errnoOf, StepError } from "../core/errors.js";
 import { LONGEST_TIMER_MS } from "../core/timers.js";
 import { BoundedOutput } from "./bounded-output.js";
 import { cleanEnvironment } from "./environment.js";
+import { splitLines } from "./lines.js";
 import { identify } from "./process-identity.js";
 import { endTree, killTree, type ProcessTree, TOKEN_VARIABLE } from "./process-tree.js";
 import { recordProcess } from "./processes.js";
@@ -40,6 +41,8 @@ export interface ProcessOptions {
    * Default: only with a `processDir`. A timeout, an abort and `stop()` always search.
    */
   findStrays?: boolean;
+  /** Gets each line that is not empty, as it is printed, whatever `maxOutputBytes` is. It must not throw. */
+  onLine?: (line: string, stream: "stdout" | "stderr") => void;
 }
 
 type Ending =
@@ -112,7 +115,7 @@ function exitIfProcessOne(signal: NodeJS.Signals): void {
 
 /** Starts a program. Its tree ends when it exits, times out, is aborted or stopped, or when the harness exits. */
 export function startProcess(options: ProcessOptions): RunningProcess {
-  const { signal, timeoutMs, processDir, maxOutputBytes = DEFAULT_MAX_OUTPUT_BYTES } = options;
+  const { signal, timeoutMs, processDir, onLine, maxOutputBytes = DEFAULT_MAX_OUTPUT_BYTES } = options;
   signal?.throwIfAborted();
   const tree: ProcessTree = { token: randomUUID(), cwd: realDirectory(options.cwd) };
   const tokens = [process.env[TOKEN_VARIABLE], tree.token].filter(Boolean).join(",");
@@ -166,15 +169,15 @@ export function startProcess(options: ProcessOptions): RunningProcess {
 
   async function supervise(pid: number): Promise<Ending> {
     Object.assign(tree, { pid, held: true });
-    for (const [stream, own] of [
-      [child.stdout, stdout],
-      [child.stderr, stderr],
-    ] as const) {
-      stream.on("data", (chunk: Buffer) => {
-        own.add(chunk);
+    const splitters = (["stdout", "stderr"] as const).map((name) => {
+      const split = onLine && splitLines((line) => onLine(line, name));
+      child[name]?.on("data", (chunk: Buffer) => {
+        (name === "stdout" ? stdout : stderr).add(chunk);
         output.add(chunk);
+        split?.(chunk);
       });
-    }
+      return split;
+    });
     // A child is free not to read its input.
     child.stdin?.on("error", () => {}).end(options.input);
     const closed = new Promise((resolve) => child.once("close", resolve));
@@ -208,6 +211,7 @@ export function startProcess(options: ProcessOptions): RunningProcess {
       clearTimeout(timer);
       signal?.removeEventListener("abort", stop);
       for (const stream of [child.stdin, child.stdout, child.stderr]) stream?.destroy();
+      for (const split of splitters) split?.();
     }
   }
 

@@ -3,16 +3,25 @@ import type { Model } from "../../index.js";
 import { modelFromName } from "../../models/index.js";
 import type { RoleFlags } from "../flags.js";
 import { Misuse } from "../misuse.js";
+import { isPreset } from "./programs.js";
 
 const CLAUDE_CREDENTIALS = /^ANTHROPIC_(API_KEY|AUTH_TOKEN|PROFILE|CONFIG_DIR|IDENTITY_TOKEN(_FILE)?)$/;
+
+const hasClaudeKey = (): boolean =>
+  Object.entries(process.env).some(([name, value]) => CLAUDE_CREDENTIALS.test(name) && value?.trim());
+
+/** The value of --judge. With no key for Claude, an agent program also judges, so that it is all that someone needs. */
+export function judgeOf({ agent, judge, judgeModel }: RoleFlags): RoleFlags["judge"] {
+  return judge ?? (isPreset(agent) && judgeModel === undefined && !hasClaudeKey() ? agent : undefined);
+}
 
 export function providerOf(name = ""): string {
   return /^(openai|ollama|local):/i.exec(name)?.[1]?.toLowerCase() ?? "claude";
 }
 
 /** A model other than Claude also judges, so that it is all that someone needs. */
-export function judgeModelName({ model, judgeModel }: RoleFlags): string | undefined {
-  return judgeModel ?? (providerOf(model) === "claude" ? undefined : model);
+export function judgeModelName({ agent, model, judgeModel }: RoleFlags): string | undefined {
+  return judgeModel ?? (agent !== undefined || providerOf(model) === "claude" ? undefined : model);
 }
 
 export function modelFor(name: string | undefined, { baseUrl }: RoleFlags): Model {
@@ -23,11 +32,18 @@ export function modelFor(name: string | undefined, { baseUrl }: RoleFlags): Mode
 function providersOf(flags: RoleFlags): { worker?: string; judge?: string } {
   return {
     worker: flags.agent === undefined ? providerOf(flags.model) : undefined,
-    judge: flags.judge === undefined ? providerOf(judgeModelName(flags)) : undefined,
+    judge: judgeOf(flags) === undefined ? providerOf(judgeModelName(flags)) : undefined,
   };
 }
 
-export function assertBaseUrlIsUsed(flags: RoleFlags): void {
+export function assertModelFlagsAreUsed(flags: RoleFlags): void {
+  const { agent, judge, model, judgeModel } = flags;
+  if (model !== undefined && agent !== undefined && !isPreset(agent)) {
+    throw new Misuse("--model cannot be used with a shell line as --agent. Name the model in that line.");
+  }
+  if (judgeModel !== undefined && judge !== undefined && !isPreset(judge)) {
+    throw new Misuse(`--judge-model cannot be used with ${judge ? "a shell line as --judge" : "--no-judge"}.`);
+  }
   const providers = Object.values(providersOf(flags));
   if (flags.baseUrl === undefined || providers.includes("openai") || providers.includes("ollama")) return;
   throw new Misuse(
@@ -43,7 +59,7 @@ export function assertKey(flags: RoleFlags): void {
     throw new Misuse("Set OPENAI_API_KEY to use OpenAI, or name another server with --base-url.");
   }
   if (worker !== "claude" && judge !== "claude") return;
-  if (Object.entries(process.env).some(([name, value]) => CLAUDE_CREDENTIALS.test(name) && value?.trim())) return;
+  if (hasClaudeKey()) return;
   const others =
     worker === "claude"
       ? `to use Claude, or use --agent "<command>"${judge === "claude" ? ' with --judge "<command>"' : ""}, or --model local:FILE.gguf`

@@ -6,7 +6,8 @@ import type { RoleFlags } from "../flags.js";
 import { Misuse } from "../misuse.js";
 import { commandLine } from "../output.js";
 import { fileJudge } from "./file-judge.js";
-import { assertBaseUrlIsUsed, judgeModelName, modelFor, providerOf } from "./models.js";
+import { assertModelFlagsAreUsed, judgeModelName, judgeOf, modelFor, providerOf } from "./models.js";
+import { isPreset, presetFor } from "./programs.js";
 import { asTyped, withScriptFromHere } from "./shell-command.js";
 
 export { assertKey } from "./models.js";
@@ -42,7 +43,8 @@ function behind(check: Evaluator<string>, judge: Evaluator<string>): Evaluator<s
 
 function generatorFrom(flags: RoleFlags): Generator<string> {
   const { agent, model, passEnv, check } = flags;
-  if (agent !== undefined) return commandGenerator(withScriptFromHere(agent), asTyped(passEnv));
+  if (agent !== undefined)
+    return presetFor(agent, model, flags) ?? commandGenerator(withScriptFromHere(agent), asTyped(passEnv));
   // A small model writes a text much better than it uses tools. A check, though, is likely to want files.
   const hasTools = flags.tools ?? (providerOf(model) !== "local" || check !== undefined);
   if (!hasTools) return modelGenerator({ model: modelFor(model, flags) });
@@ -51,26 +53,32 @@ function generatorFrom(flags: RoleFlags): Generator<string> {
 
 /** `runsHere`: the agent works in the current directory, so relative paths need no help. */
 export function rolesFrom(flags: RoleFlags, runsHere = false): Roles {
-  const { agent, judge, check, model, passEnv } = flags;
+  const { agent, check, model, passEnv } = flags;
+  const judge = judgeOf(flags);
   const judgeModel = judgeModelName(flags);
-  assertBaseUrlIsUsed(flags);
+  assertModelFlagsAreUsed(flags);
   if (judge === false && check === undefined)
     throw new Misuse('--no-judge needs --check "<command>", or anything would pass.');
   const checker = check === undefined ? undefined : checkFrom(check, runsHere);
   const reader = judge
-    ? fileJudge(commandModel(withScriptFromHere(judge), asTyped(passEnv)))
+    ? fileJudge(
+        presetFor(judge, flags.judgeModel ?? (judge === agent ? model : undefined), flags)?.asModel() ??
+          commandModel(withScriptFromHere(judge), asTyped(passEnv)),
+      )
     : // A model that runs here is small, and answers a question much better and faster than it writes a review.
       fileJudge(modelFor(judgeModel, flags), { asksYesOrNo: providerOf(judgeModel) === "local" });
   const { evaluate } = !checker ? reader : judge === false ? checker : behind(checker, reader);
 
-  const unmetered = " (its spend is not counted)";
-  const judgeName = judge ? `${judge}${unmetered}` : (judgeModel ?? "Claude");
+  const caps = [flags.maxCost && "--max-cost", flags.maxTokens && "--max-tokens"].filter(Boolean).join(" and ");
+  const named = (line: string): string =>
+    isPreset(line) ? line : `${line} (its spend is not counted${caps && `, so ${caps} cannot stop it`})`;
+  const judgeName = judge ? named(judge) : (judgeModel ?? "Claude");
   return {
     generator: generatorFrom(flags),
     // Which model judges may change between runs. What must pass may not, or an old "passed" would stand for it.
     evaluator: { evaluate, fingerprint: JSON.stringify({ check, hasJudge: judge !== false }) },
     lines: [
-      `Agent: ${agent === undefined ? (model ?? "Claude") : `${agent}${unmetered}`}`,
+      `Agent: ${agent === undefined ? (model ?? "Claude") : named(agent)}`,
       `Judge: ${judge === false ? `${check} alone decides every criterion` : `${judgeName}${check ? `, once ${check} passes` : ""}`}`,
     ],
   };

@@ -1,3 +1,4 @@
+import { DENIED_NOTE, TOOL_NOTE } from "../../agents/programs/activity.js";
 import type { EventOf, SprintEvent } from "../../core/journal/events.js";
 import { DEFAULT_MAX_ATTEMPTS, type Limits } from "../../core/limits.js";
 import { describeUndone } from "../../core/loop/changed-files.js";
@@ -5,7 +6,7 @@ import type { Review, ReviewItem } from "../../core/roles.js";
 import { plural } from "../../core/text.js";
 import { addUsage, NO_USAGE, type UsageTotal } from "../../core/usage.js";
 import type { SprintRecord } from "../../sprint/read-sprint.js";
-import { dollars, duration, oneLine, spend, titleOf } from "../format.js";
+import { duration, oneLine, spend, titleOf } from "../format.js";
 import { explain, keptInWords, ROLES } from "../wording.js";
 import type { Line } from "./screen.js";
 
@@ -13,6 +14,12 @@ const MAX_ITEMS_SHOWN = 5;
 
 const passing = ({ items }: Review): string =>
   `${items.filter(({ status }) => status === "pass").length}/${items.length} criteria passing`;
+
+function countdown(ms: number): string {
+  const seconds = Math.ceil(ms / 1000);
+  const rest = [Math.floor(seconds / 60) % 60, seconds % 60].map((part) => String(part).padStart(2, "0"));
+  return [Math.floor(seconds / 3600), ...rest].join(":");
+}
 
 /** Follows one sprint's events, and says what they mean. */
 export class Tracker {
@@ -23,6 +30,10 @@ export class Tracker {
   #limits: Limits = {};
   #attempt: number;
   #doing = "starting";
+  /** When a wait for a limit ends, in milliseconds since 1970. */
+  #waitsUntil = 0;
+  /** Whether the generator has reported spend. Undefined until it has run. */
+  #countsGenerator: boolean | undefined;
   #isNew = false;
   #clockOrigin = performance.now();
 
@@ -35,7 +46,9 @@ export class Tracker {
 
   /** How it stands now, on one line. */
   status(): string {
-    const step = this.#attempt > 0 ? `${this.#attemptName()} ${this.#doing}` : this.#doing;
+    const waitMs = this.#waitsUntil - Date.now();
+    const doing = waitMs > 0 ? `waiting for a limit to end, ${countdown(waitMs)} left` : this.#doing;
+    const step = this.#attempt > 0 ? `${this.#attemptName()} ${doing}` : doing;
     const time = duration(performance.now() - this.#clockOrigin);
     return [step, this.#review && passing(this.#review), this.#spend(), time].filter(Boolean).join(" · ");
   }
@@ -64,13 +77,20 @@ export class Tracker {
         return isLive ? [] : [{ text: `${this.#attemptName()} ${this.#doing}` }];
       case "usage":
         this.#usage = addUsage(this.#usage, event.usage);
+        if (event.step === "generation") this.#countsGenerator = true;
         return [];
+      case "generation-finished":
+        this.#countsGenerator ??= false;
+        return [];
+      case "note":
+        if (event.text.startsWith(DENIED_NOTE)) return [{ text: `  ${oneLine(event.text)}`, tone: "warning" }];
+        if (!event.text.startsWith(TOOL_NOTE)) return [];
+        return [{ text: `  > ${oneLine(event.text.slice(TOOL_NOTE.length), 100)}`, tone: "quiet" }];
       case "context-reset":
         return [{ text: `  context reset: ${oneLine(event.reason)}`, tone: "quiet" }];
       case "step-failed":
         // One that is not retried is told once, with the ending.
-        if (!event.willRetry) return [];
-        return [{ text: `  ${ROLES[event.step]} error, retrying: ${oneLine(event.error.message)}`, tone: "warning" }];
+        return event.willRetry ? [{ text: `  ${this.#retrying(event)}`, tone: "warning" }] : [];
       case "files-set-aside":
         return event.path ? [{ text: `  ${oneLine(keptInWords(event))} (kept in ${event.path})`, tone: "quiet" }] : [];
       case "review-finished":
@@ -90,7 +110,14 @@ export class Tracker {
   #spend(): string {
     if (!this.#knowsAllSpend) return `${spend(this.#usage)} since resuming`;
     const { maxCostUsd } = this.#limits;
-    return `${spend(this.#usage)}${maxCostUsd === undefined ? "" : ` of ${dollars(maxCostUsd)}`}`;
+    const isPartial = maxCostUsd !== undefined && this.#usage.costUsd > 0 && this.#countsGenerator === false;
+    return `${spend(this.#usage, maxCostUsd)}${isPartial ? " (the generator reported none)" : ""}`;
+  }
+
+  #retrying({ step, error: { message, code, retryAfterMs } }: EventOf<"step-failed">): string {
+    if (code !== "usage-limit" || !retryAfterMs) return `${ROLES[step]} error, retrying: ${oneLine(message)}`;
+    this.#waitsUntil = Date.now() + retryAfterMs;
+    return `Waiting ${duration(retryAfterMs)}, which uses no attempt. ${oneLine(message, 300)}`;
   }
 
   #reviewLines({ review, activeMs }: EventOf<"review-finished">): Line[] {

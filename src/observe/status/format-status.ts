@@ -1,6 +1,6 @@
 import { describeUndone } from "../../core/loop/changed-files.js";
 import { plural } from "../../core/text.js";
-import { count, dollars, duration, oneLine, spend, titleOf } from "../format.js";
+import { count, duration, oneLine, spend, titleOf } from "../format.js";
 import { answerInWords, countsInWords, keptInWords, spendByRole } from "../wording.js";
 import type { BatchStatus, OpenItem, ProjectStatus, SprintStatus, Status } from "./types.js";
 
@@ -53,7 +53,6 @@ function sprintParts(sprint: SprintStatus): string[] {
   const best =
     criteria &&
     `; the best is attempt ${sprint.bestAttempt}, with ${criteria.passing} of ${criteria.total} criteria passing`;
-  const cap = limits.maxCostUsd === undefined ? "" : ` of ${dollars(limits.maxCostUsd)}`;
   const roles = spendByRole(sprint.usageByStep, sprint.unpricedTokens);
   return [
     facts([
@@ -61,7 +60,7 @@ function sprintParts(sprint: SprintStatus): string[] {
       ["Task", objective && titleOf(objective)],
       ["Step", isUnfinished && step && `the ${step.name} of attempt ${step.attempt}`],
       ["Attempts", `${attempts}${best ?? ""}`],
-      ["Cost", spend(usage) === "$0.00" ? "$0.00 reported" : `${spend(usage)}${cap}${roles && ` (${roles})`}`],
+      ["Cost", `${spend(usage, limits.maxCostUsd)}${roles && ` (${roles})`}`],
       ["Time", times(sprint)],
       ["Answer", answer && answerInWords(answer)],
       ["Process", ownerOf(sprint)],

@@ -1,0 +1,131 @@
+import { readdir } from "node:fs/promises";
+import { dirname, sep } from "node:path";
+import { StepError } from "../../core/errors.js";
+import { fingerprintOf } from "../../core/fingerprint.js";
+import type { Model } from "../../core/model.js";
+import type { Task } from "../../core/roles.js";
+import { clip } from "../../core/text.js";
+import { inEmptyDirectory } from "../../generators/agent-program.js";
+import { asPrompt, withCheckpointFile } from "../../generators/command-generator.js";
+import { DENIED_NOTE, TOOL_NOTE } from "./activity.js";
+import type { AgentProgram, Settings } from "./options.js";
+import type { Preset, ProgramFailure, RunState } from "./preset.js";
+import { type Run, runProgram } from "./run-program.js";
+import { SavedSession } from "./saved-session.js";
+
+const MAX_CALL_NOTED = 500;
+/** For a limit whose end is not known, the wait doubles from the first of these to the second. */
+const SHORTEST_WAIT_MS = 60_000;
+const LONGEST_WAIT_MS = 15 * 60_000;
+/** Half a day of the longest waits. */
+const MAX_WAITS = 50;
+const ONLY_FILES = "The files are what is judged. Your last message is not, so put all of the work in files.\n";
+
+/** Makes the generator and the judge of one preset. */
+export function agentProgram<Event>(preset: Preset<Event>, settings: Settings): AgentProgram {
+  const { title } = preset;
+  const { sources } = settings;
+
+  function errorFor({ kind, message, resetsAt }: ProgramFailure, waits: number): StepError {
+    const untilReset = resetsAt !== undefined && resetsAt > Date.now() ? resetsAt - Date.now() : undefined;
+    if (kind === "credentials") {
+      const text = `${title} was refused: ${message}\n${preset.login}`;
+      return new StepError(text, { code: kind, retryable: false });
+    }
+    if (kind === "usage-limit") {
+      return new StepError(`${title} reached a usage limit: ${message}`, {
+        code: kind,
+        retryable: settings.wait && waits < MAX_WAITS,
+        retryAfterMs: untilReset ?? Math.min(SHORTEST_WAIT_MS * 2 ** waits, LONGEST_WAIT_MS),
+      });
+    }
+    return new StepError(
+      `${title} failed: ${message}`,
+      kind === "rate-limit" ? { code: kind, retryAfterMs: untilReset } : {},
+    );
+  }
+
+  /** One run in the step's session, or in a new one if the program no longer has that. */
+  async function work(task: Task<string>, saved: SavedSession): Promise<RunState> {
+    const { outputDir, processDir } = task;
+    const session = saved.current;
+    const note = (kind: string) => (call: string) =>
+      task.note(kind + clip(call.replaceAll(outputDir + sep, ""), MAX_CALL_NOTED));
+    let hasBegun = false;
+    const listener: Run["listener"] = {
+      session: (id) => {
+        hasBegun = true;
+        saved.begin(id);
+      },
+      usage: (usage) => {
+        task.recordUsage(usage);
+        saved.count(usage);
+      },
+      tool: note(TOOL_NOTE),
+      denied: note(DENIED_NOTE),
+    };
+    const state = await withCheckpointFile(task, (current, path, env, signal) =>
+      runProgram(preset, settings, {
+        cwd: outputDir,
+        input: `${asPrompt(current, sources ?? {}, path)}\n${ONLY_FILES}`,
+        writable: [outputDir, dirname(path)],
+        signal,
+        session,
+        processDir,
+        env,
+        listener,
+      }),
+    );
+    const isLost = session !== undefined && !hasBegun && state.failure?.kind === "other";
+    if (isLost || state.failure?.kind === "bad-request") saved.forget();
+    if (!isLost) return state;
+    task.note(`${title} could not resume its session, so a new one begins: ${state.failure?.message}`);
+    return work(task, saved);
+  }
+
+  async function generate(given: Task<string>): Promise<{ output: string; plan: string }> {
+    const saved = new SavedSession(given, preset.program);
+    const task: Task<string> = {
+      ...given,
+      checkpoint: async (update) => {
+        await given.checkpoint(update);
+        task.handoff = { ...task.handoff, ...update };
+      },
+    };
+    for (let waits = 0; ; waits++) {
+      const { failure, reply, cutShort } = await work(task, saved);
+      if (!failure) {
+        if (cutShort) task.note(`${title} stopped at its own limit (${cutShort}), so the work is reviewed as it is.`);
+        // The reply is the agent's account of how well it did, which a judge gets only if there is nothing else.
+        const hasFiles = (await readdir(task.outputDir)).length > 0;
+        return { output: hasFiles ? "The work is in the files." : reply, plan: reply };
+      }
+      const error = errorFor(failure, waits);
+      if (failure.kind !== "usage-limit" || !error.retryable || !task.retryRequest) throw error;
+      // As a request that fails once: the wait is journalled and shown, and uses none of the step's retries.
+      let tries = 0;
+      await task.retryRequest(async () => (tries++ === 0 ? Promise.reject(error) : undefined));
+      task.resumed = true;
+    }
+  }
+
+  const model: Model = async ({ prompt, signal, processDir, recordUsage = () => {} }) => {
+    let used: string | undefined;
+    const onTool = (call: string): void => {
+      used ??= call;
+    };
+    const listener = { session: () => {}, tool: onTool, denied: onTool, usage: recordUsage };
+    const { failure, reply, cutShort } = await inEmptyDirectory((cwd) =>
+      runProgram(preset, settings, { cwd, input: prompt, signal, processDir, listener }),
+    );
+    // It gets only the retry policy's few tries, so it begins with the longest wait.
+    if (failure) throw errorFor(failure, Math.log2(LONGEST_WAIT_MS / SHORTEST_WAIT_MS));
+    // The user's own settings can add tools, and with one it may have read what a judge must not.
+    if (used !== undefined)
+      throw new StepError(`${title} called a tool (${clip(used, 200)}), so its reply is not used.`);
+    if (cutShort) throw new StepError(`${title}'s reply was cut off (${cutShort}).`);
+    return { text: reply };
+  };
+
+  return { fingerprint: sources && fingerprintOf({ sources }), generate, asModel: () => model };
+}

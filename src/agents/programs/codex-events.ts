@@ -1,0 +1,141 @@
+import type { Usage } from "../../core/usage.js";
+import { resetTimeIn } from "../../generators/usage-limit.js";
+import { priced } from "../../models/cost.js";
+import type { Price } from "../../models/prices.js";
+import { followRollout } from "./codex-rollout.js";
+import {
+  amount,
+  type Decoder,
+  type Environment,
+  increments,
+  kindOf,
+  type Listener,
+  listOf,
+  type ProgramFailure,
+  parseLine,
+  type RunState,
+} from "./preset.js";
+
+type Counts = Record<string, unknown>;
+
+interface Item {
+  id?: string;
+  type?: string;
+  status?: string;
+  text?: string;
+  command?: string;
+  aggregated_output?: string;
+  changes?: { path?: string }[];
+  server?: string;
+  tool?: string;
+  query?: string;
+}
+
+/** The parts of `codex exec --json` that are read. */
+export interface CodexEvent {
+  type?: string;
+  thread_id?: string;
+  item?: Item;
+  usage?: Counts;
+  message?: string;
+  error?: { message?: string };
+}
+
+interface RolloutLine {
+  type?: string;
+  payload?: { type?: string; model?: string; info?: { total_token_usage?: Counts } };
+}
+
+function callOf({ type, command, changes, server, tool, query }: Item): string | undefined {
+  if (type === "command_execution") return `shell ${String(command).replace(/^\S+ -l?c (['"]?)(.*)\1$/s, "$2")}`;
+  if (type === "file_change") return ["edit", ...listOf(changes).map(({ path }) => path)].join(" ");
+  if (type === "web_search") return `search ${query}`;
+  return type?.endsWith("tool_call") ? [server, tool].filter(Boolean).join(" ") : undefined;
+}
+
+/** Its sandbox refuses a command by making it fail. */
+function wasDenied({ status, aggregated_output: output = "" }: Item): boolean {
+  return (
+    status === "declined" || (status === "failed" && /Read-only file system|operation not permitted/i.test(output))
+  );
+}
+
+function failureOf(message: string): ProgramFailure {
+  const status = message.startsWith("Missing environment variable")
+    ? 401
+    : Number(/\bstatus:? (\d{3})\b/.exec(message)?.[1]);
+  return { kind: kindOf(status, message), message, resetsAt: resetTimeIn(message) };
+}
+
+/** Its events name no model, and count tokens only at the end. Its log of the thread has both, request by request. */
+export function codexDecoder(
+  listener: Listener,
+  given: { model?: string; prices: Record<string, Price>; env: Environment; counted?: Usage },
+): Decoder<CodexEvent> {
+  const state: RunState = { reply: "" };
+  const shown = new Set<string | undefined>();
+  // All of its counts are the thread's, so those of a resumed one include what was recorded before.
+  const increment = increments(given.counted);
+  let { model } = given;
+  let newLines: (() => Promise<string[]>) | undefined;
+  let total: Counts | undefined;
+  let callsTool = false;
+
+  async function count(): Promise<void> {
+    const added = increment({
+      inputTokens: amount(total?.input_tokens),
+      outputTokens: amount(total?.output_tokens),
+      cacheReadTokens: amount(total?.cached_input_tokens),
+      cacheWriteTokens: amount(total?.cache_write_input_tokens),
+    });
+    if (added)
+      listener.usage(model ? await priced({ ...added, model }, given.prices, { providerId: "openai" }) : added);
+  }
+
+  async function poll(): Promise<void> {
+    for (const line of (await newLines?.()) ?? []) {
+      const { type, payload } = parseLine<RolloutLine>(line) ?? {};
+      if (type === "turn_context") model = payload?.model ?? model;
+      if (type === "response_item" && payload?.type?.endsWith("_call")) callsTool = true;
+      if (!payload?.info?.total_token_usage) continue;
+      total = payload.info.total_token_usage;
+      // A request with no call may be the last. It waits for the end, or a cap would stop work that is finished.
+      if (callsTool) await count();
+      callsTool = false;
+    }
+  }
+
+  function readItem(item: Item): void {
+    if (item.type === "agent_message") state.reply = String(item.text);
+    const call = callOf(item);
+    if (call === undefined) return;
+    if (!shown.has(item.id)) listener.tool(call);
+    shown.add(item.id);
+    if (wasDenied(item)) listener.denied(call);
+  }
+
+  return {
+    state,
+    poll,
+    end: () => poll().then(count),
+    read: async (event) => {
+      if (event.item) readItem(event.item);
+      if (event.type === "thread.started" && event.thread_id) {
+        listener.session(event.thread_id);
+        newLines = followRollout(given.env, event.thread_id);
+      }
+      if (event.type === "turn.failed") state.failure = failureOf(String(event.error?.message));
+      // It would try a bad key five more times.
+      const failure =
+        event.type === "error"
+          ? failureOf(String(event.message).replace(/^Reconnecting.*?\((.*)\)$/s, "$1"))
+          : undefined;
+      if (failure?.kind === "credentials") listener.stop(failure);
+      if (event.type !== "turn.completed") return;
+      state.isFinished = true;
+      await poll();
+      total = event.usage ?? total;
+      await count();
+    },
+  };
+}

@@ -1,0 +1,50 @@
+import { join } from "node:path";
+import * as z from "zod";
+import { parseOptions } from "../../core/validate.js";
+import { type Price, pricesOption } from "../../models/prices.js";
+import { agentProgram } from "./agent-program.js";
+import { codexDecoder } from "./codex-events.js";
+import { codexHome } from "./codex-rollout.js";
+import { type AgentProgram, type AgentProgramOptions, commonOptions } from "./options.js";
+import { type Environment, flag, namedIn } from "./preset.js";
+
+/** The options of `codex`. */
+export interface CodexOptions extends AgentProgramOptions {
+  /** By model. Codex reports only tokens, which are priced by these or else by a public list. Default: none. */
+  prices?: Record<string, Price>;
+}
+
+const optionsSchema = z.strictObject({ ...commonOptions, prices: pricesOption.default({}) });
+
+const EXEC = ["exec", "--json", "--skip-git-repo-check", "-c", 'approval_policy="never"'];
+// Not --disable, which fails on a name that the installed version does not know.
+const NO_TOOLS = ["shell_tool", "view_image", "multi_agent", "apps", "plugins", "hooks", "memories", "goals"]
+  .map((feature) => `features.${feature}=false`)
+  .concat('web_search="disabled"')
+  .flatMap((setting) => ["-c", setting]);
+
+function variables(env: Environment): (name: string) => boolean {
+  const keys = namedIn([join(codexHome(env), "config.toml")], /\benv_key\s*=\s*["'](\w+)["']/g);
+  // The exceptions describe a Codex that the harness itself runs in.
+  return (name) => /^(OPENAI_|CODEX_(?!SANDBOX|THREAD_ID))/.test(name) || keys.has(name);
+}
+
+/** Codex as a generator. Its own sandbox lets it write in `outputDir`, and it uses your login and settings. */
+export function codex(options: CodexOptions = {}): AgentProgram {
+  const settings = parseOptions("codex", optionsSchema, options);
+  return agentProgram(
+    {
+      title: "Codex",
+      program: "codex",
+      login: "Check its key and the account's credit, or log in with: codex login",
+      variables,
+      command: ({ writable, session }, own) => {
+        const rights = writable ? ["workspace-write", "--add-dir", writable[1]] : ["read-only", ...NO_TOOLS];
+        const args = [...EXEC, ...flag("--model", settings.model), "--sandbox", ...rights, ...own];
+        return { args: [...args, ...flag("resume", session?.id), "-"] };
+      },
+      decoder: (listener, { session }, env) => codexDecoder(listener, { ...settings, env, counted: session?.counted }),
+    },
+    settings,
+  );
+}
