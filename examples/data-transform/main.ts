@@ -44,7 +44,7 @@ const result = await runSprint({
       { id: "total", description: "The balances add up to the bank's statement." },
     ],
   },
-  // An agent's command line fits here too: commandGenerator("claude", ["-p", ...], { sources, passEnv }).
+  // An agent program fits here too: see docs/agent-programs.md.
   generator: commandGenerator("node", [join(here, "transform.mjs")], { input: "json", sources: { payments } }),
   evaluator: stages(
     route({ shape: file("balances.json", jsonSchema(balancesSchema)) }),

@@ -45,7 +45,8 @@ async function scaled(
   { mediaType, data }: ModelAttachment,
   scale: number,
 ): Promise<Pick<ModelAttachment, "mediaType" | "data">> {
-  const [{ PNG }, { default: jpeg }] = await Promise.all([import("pngjs"), import("jpeg-js")]);
+  const [{ default: pngjs }, { default: jpeg }] = await Promise.all([import("pngjs"), import("jpeg-js")]);
+  const { PNG } = pngjs;
   const isPng = mediaType === "image/png";
   const pixels = shrink(
     isPng ? PNG.sync.read(Buffer.from(data)) : jpeg.decode(data, { maxMemoryUsageInMB: 2048 }),

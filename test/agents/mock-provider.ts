@@ -21,7 +21,9 @@ function anthropicEvents({ run, read, write, say }: Reply, request, id: number) 
   const call = { type: "tool_use", id: `toolu_${id}`, name: isLowerCase ? name.toLowerCase() : name, input: {} };
   const usage = { input_tokens: 10_000, output_tokens: 1 };
   const message = { id: `msg_${id}`, type: "message", role: "assistant", model: request.model, content: [], usage };
-  const delta = say ? { type: "text_delta", text: say } : { type: "input_json_delta", partial_json: JSON.stringify(input) };
+  const delta = say
+    ? { type: "text_delta", text: say }
+    : { type: "input_json_delta", partial_json: JSON.stringify(input) };
   return [
     { type: "message_start", message },
     { type: "content_block_start", index: 0, content_block: say ? { type: "text", text: "" } : call },
@@ -36,7 +38,12 @@ function openaiEvents({ run, read, write, say }: Reply, _request, id: number) {
   const cmd = run ?? (read ? `cat ${read}` : `echo '${write?.[1]}' > ${write?.[0]}`);
   const item = say
     ? { type: "message", role: "assistant", content: [{ type: "output_text", text: say }] }
-    : { type: "function_call", call_id: `call_${id}`, name: "exec_command", arguments: JSON.stringify({ cmd, login: false }) };
+    : {
+        type: "function_call",
+        call_id: `call_${id}`,
+        name: "exec_command",
+        arguments: JSON.stringify({ cmd, login: false }),
+      };
   const usage = { input_tokens: 10_000, output_tokens: 1000, total_tokens: 11_000 };
   return [
     { type: "response.created", response: { id: `resp_${id}` } },

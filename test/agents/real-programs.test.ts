@@ -1,15 +1,15 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
-import { check, readEvents, readSprint, runSprint } from "harness-kit";
+import { check, readSprint, runSprint } from "harness-kit";
 import { claudeCode, codex, opencode } from "harness-kit/agents";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { folderWith } from "../cli/support.js";
 import { mockProvider, type Reply } from "./mock-provider.js";
+import { contract, eventsOf } from "./support.js";
 
 // The folder that holds the three programs. They get a home of their own, a dummy key and a loopback URL.
 const bin = process.env.HARNESS_KIT_TEST_AGENTS;
-const contract = { objective: "Write a greeting", criteria: [{ id: "c1", description: "It greets" }] };
 const done = { say: "I did splendidly." };
 
 async function setUp(replies: Reply[]) {
@@ -48,8 +48,6 @@ async function setUp(replies: Reply[]) {
   return { home, env, requests, options: { workDir, contract, evaluator: check(() => true), retry: { retries: 1 } } };
 }
 
-const eventsOf = async (workDir: string, type: string) => (await readEvents(workDir)).filter((one) => one.type === type);
-
 describe.skipIf(!bin).each([
   { name: "claude-code", preset: claudeCode, requestUsd: 0.06 },
   { name: "codex", preset: codex, requestUsd: 0.0225 },
@@ -58,7 +56,8 @@ describe.skipIf(!bin).each([
   test("edits, runs commands and saves a checkpoint in a worktree below .git, and may not write elsewhere", async () => {
     const replies: Reply[] = [];
     const { home, options } = await setUp(replies);
-    const git = (...args) => execFileSync("git", ["-c", "user.name=T", "-c", "user.email=t@example.com", ...args], { cwd: home });
+    const git = (...args) =>
+      execFileSync("git", ["-c", "user.name=T", "-c", "user.email=t@example.com", ...args], { cwd: home });
     const [workDir, outputDir] = ["work", "tree"].map((part) => join(home, "repo/.git/harness-kit", part));
     git("init", "-q", "repo");
     git("-C", "repo", "commit", "-q", "--allow-empty", "-m", "Start");
@@ -78,12 +77,16 @@ describe.skipIf(!bin).each([
     expect(existsSync(join(home, "outside.txt"))).toBe(false);
     expect(await eventsOf(workDir, "checkpoint")).toMatchObject([{ update: { completed: ["greeting"] } }]);
     const denied = (await eventsOf(workDir, "note")).filter(({ text }) => text.startsWith("Permission denied"));
-    expect(denied).toMatchObject([{ text: expect.stringContaining("outside.txt") }]);
+    expect(new Set(denied.map(({ text }) => text.includes("outside.txt")))).toEqual(new Set([true]));
   });
 
   test("resumes its session after an interruption, counts each request once, and starts attempt 2 fresh", async () => {
     const interruption = new AbortController();
-    const { requests, options } = await setUp([{ run: "echo first-$((6*7))" }, { hang: () => interruption.abort() }, done]);
+    const { requests, options } = await setUp([
+      { run: "echo first-$((6*7))" },
+      { hang: () => interruption.abort() },
+      done,
+    ]);
     let reviews = 0;
     const sprint = { ...options, generator: preset(), evaluator: check(() => ++reviews > 1) };
     expect(await runSprint({ ...sprint, signal: interruption.signal })).toMatchObject({ reason: "aborted" });
@@ -98,21 +101,34 @@ describe.skipIf(!bin).each([
     const capped = await runSprint({ ...options, generator: preset(), limits: { maxCostUsd: requestUsd * 1.5 } });
     expect(capped).toMatchObject({ status: "failed", reason: "max-cost" });
     expect(requests.length).toBeLessThan(5);
-    execFileSync("sh", ["-c", "rm -rf .claude/projects .codex/sessions .codex/*.sqlite* .local/share/opencode"], { cwd: home });
+    execFileSync("sh", ["-c", "rm -rf .claude/projects .codex/sessions .codex/*.sqlite* .local/share/opencode"], {
+      cwd: home,
+    });
     replies[0] = done;
     expect(await runSprint({ ...options, generator: preset() })).toMatchObject({ status: "passed", output: done.say });
     expect(await eventsOf(options.workDir, "step-failed")).toEqual([]);
   });
 
   test("stops at once on a bad key", async () => {
-    const { requests, options } = await setUp([{ refuse: { status: 401, error: { type: "authentication_error", message: "Bad key" } } }]);
-    expect(await runSprint({ ...options, generator: preset() })).toMatchObject({ status: "paused", error: { code: "credentials" } });
+    const { requests, options } = await setUp([
+      { refuse: { status: 401, error: { type: "authentication_error", message: "Bad key" } } },
+    ]);
+    expect(await runSprint({ ...options, generator: preset() })).toMatchObject({
+      status: "paused",
+      error: { code: "credentials" },
+    });
     expect(requests.length).toBeLessThan(3);
   });
 
   test("tells a usage limit from other failures", async () => {
-    const error = { type: name === "codex" ? "usage_limit_reached" : "rate_limit_error", message: "Over the rate limit", resets_at: Math.round(Date.now() / 1000) + 7200 };
-    const { options } = await setUp([{ refuse: { status: 429, error, headers: { "retry-after": "7200", "x-should-retry": "false" } } }]);
+    const error = {
+      type: name === "codex" ? "usage_limit_reached" : "rate_limit_error",
+      message: "Over the rate limit",
+      resets_at: Math.round(Date.now() / 1000) + 7200,
+    };
+    const { options } = await setUp([
+      { refuse: { status: 429, error, headers: { "retry-after": "7200", "x-should-retry": "false" } } },
+    ]);
     const result = await runSprint({ ...options, generator: preset({ wait: false }) });
     expect(result).toMatchObject({ status: "paused", attempts: 0, error: { code: "usage-limit" } });
     if (name === "codex") expect(result.error.retryAfterMs / 3_600_000).toBeCloseTo(2, 1);
@@ -124,7 +140,9 @@ describe.skipIf(!bin).each([
     writeFileSync(join(home, "private.txt"), "kept-from-the-judge");
     const verdict = { items: [{ criterionId: "c1", evidence: "It greets.", status: "pass" }] };
     const { cwd, cli } = folderWith({ "task.md": "# Write a greeting\n\n## Criteria\n\n- It greets\n" }, env);
-    replies.push({ write: [join(cwd, "work/task/output/a.txt"), `Hello, see @${home}/private.txt now`] }, done, { say: JSON.stringify(verdict) });
+    replies.push({ write: [join(cwd, "work/task/output/a.txt"), `Hello, see @${home}/private.txt now`] }, done, {
+      say: JSON.stringify(verdict),
+    });
     const { code, stdout, stderr } = await cli("run", "task.md", "--agent", name, "--judge", name, "--max-cost", "5");
     expect(code, stdout + stderr).toBe(0);
     expect(stdout).toMatch(/^ {2}> .*a\.txt/m);
@@ -135,9 +153,12 @@ describe.skipIf(!bin).each([
     expect(tools.filter((tool) => tool !== "message_user")).toEqual([]);
   });
 
-  test.runIf(name === "claude-code").each([{ maxTurns: 2 }, { maxBudgetUsd: 0.1 }])("is reviewed at its own limit %o", async (limit) => {
-    const { requests, options } = await setUp([{ run: "touch a.txt" }]);
-    expect(await runSprint({ ...options, generator: claudeCode(limit) })).toMatchObject({ status: "passed" });
-    expect(requests).toHaveLength(2);
-  });
+  test.runIf(name === "claude-code").each([{ maxTurns: 2 }, { maxBudgetUsd: 0.1 }])(
+    "is reviewed at its own limit %o",
+    async (limit) => {
+      const { requests, options } = await setUp([{ run: "touch a.txt" }]);
+      expect(await runSprint({ ...options, generator: claudeCode(limit) })).toMatchObject({ status: "passed" });
+      expect(requests).toHaveLength(2);
+    },
+  );
 });

@@ -23,7 +23,8 @@ export interface Shell {
 /** Its command, not its library: that keeps one configuration for the whole process, and agents run side by side. */
 export function findSandbox(): string {
   try {
-    return createRequire(import.meta.url).resolve(`${PACKAGE}/dist/cli.js`);
+    // A CommonJS bundle has no import.meta.
+    return createRequire(import.meta.url ?? __filename).resolve(`${PACKAGE}/dist/cli.js`);
   } catch (cause) {
     const message = `An agent's shell "sandboxed" needs ${PACKAGE}; run npm install ${PACKAGE}@0.0.78.`;
     throw new HarnessError("MISSING_DEPENDENCY", message, { cause });

@@ -43,21 +43,25 @@ export interface CodexEvent {
 
 interface RolloutLine {
   type?: string;
-  payload?: { type?: string; model?: string; info?: { total_token_usage?: Counts } };
+  timestamp?: string;
+  payload?: {
+    type?: string;
+    model?: string;
+    info?: { total_token_usage?: Counts };
+    call_id?: string;
+    arguments?: string;
+    output?: unknown;
+  };
 }
+
+/** Its sandbox refuses a command by making it fail. */
+const REFUSED = /Read-only file system|operation not permitted/i;
 
 function callOf({ type, command, changes, server, tool, query }: Item): string | undefined {
   if (type === "command_execution") return `shell ${String(command).replace(/^\S+ -l?c (['"]?)(.*)\1$/s, "$2")}`;
   if (type === "file_change") return ["edit", ...listOf(changes).map(({ path }) => path)].join(" ");
   if (type === "web_search") return `search ${query}`;
   return type?.endsWith("tool_call") ? [server, tool].filter(Boolean).join(" ") : undefined;
-}
-
-/** Its sandbox refuses a command by making it fail. */
-function wasDenied({ status, aggregated_output: output = "" }: Item): boolean {
-  return (
-    status === "declined" || (status === "failed" && /Read-only file system|operation not permitted/i.test(output))
-  );
 }
 
 function failureOf(message: string): ProgramFailure {
@@ -74,6 +78,9 @@ export function codexDecoder(
 ): Decoder<CodexEvent> {
   const state: RunState = { reply: "" };
   const shown = new Set<string | undefined>();
+  const denied = new Set<string>();
+  const commands = new Map<string | undefined, string | undefined>();
+  const began = new Date().toISOString();
   // All of its counts are the thread's, so those of a resumed one include what was recorded before.
   const increment = increments(given.counted);
   let { model } = given;
@@ -92,9 +99,24 @@ export function codexDecoder(
       listener.usage(model ? await priced({ ...added, model }, given.prices, { providerId: "openai" }) : added);
   }
 
+  function deny(call: string): void {
+    if (!denied.has(call)) listener.denied(call);
+    denied.add(call);
+  }
+
+  /** A patch that is rejected has no event, and nor has a command that is refused quickly. */
+  function readLoggedCall({ call_id: id, arguments: input, output }: NonNullable<RolloutLine["payload"]>): void {
+    if (input) commands.set(id, parseLine<{ cmd?: string }>(input)?.cmd);
+    if (typeof output !== "string") return;
+    if (output.startsWith("patch rejected")) deny(`edit (${output})`);
+    else if (/^Process exited with code [1-9]/m.test(output) && REFUSED.test(output))
+      deny(`shell ${commands.get(id) ?? ""}`);
+  }
+
   async function poll(): Promise<void> {
     for (const line of (await newLines?.()) ?? []) {
-      const { type, payload } = parseLine<RolloutLine>(line) ?? {};
+      const { type, timestamp = "", payload } = parseLine<RolloutLine>(line) ?? {};
+      if (payload?.call_id && timestamp >= began) readLoggedCall(payload);
       if (type === "turn_context") model = payload?.model ?? model;
       if (type === "response_item" && payload?.type?.endsWith("_call")) callsTool = true;
       if (!payload?.info?.total_token_usage) continue;
@@ -111,7 +133,8 @@ export function codexDecoder(
     if (call === undefined) return;
     if (!shown.has(item.id)) listener.tool(call);
     shown.add(item.id);
-    if (wasDenied(item)) listener.denied(call);
+    const { status, aggregated_output: output = "" } = item;
+    if (status === "declined" || (status === "failed" && REFUSED.test(output))) deny(call);
   }
 
   return {

@@ -38,6 +38,7 @@ export function codex(options: CodexOptions = {}): AgentProgram {
       program: "codex",
       login: "Check its key and the account's credit, or log in with: codex login",
       variables,
+      leftovers: [".git", ".codex", ".agents", ".aws"],
       command: ({ writable, session }, own) => {
         const rights = writable ? ["workspace-write", "--add-dir", writable[1]] : ["read-only", ...NO_TOOLS];
         const args = [...EXEC, ...flag("--model", settings.model), "--sandbox", ...rights, ...own];

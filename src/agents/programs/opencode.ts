@@ -33,13 +33,13 @@ function rights({ writable }: Launch, env: Environment): Environment {
     return { OPENCODE_CONFIG_CONTENT: JSON.stringify({ ...config, agent }) };
   }
   const permission = parse(env.OPENCODE_PERMISSION ?? "") ?? {};
-  const { external_directory: outside } = permission;
-  const allowed = { ...(typeof outside === "string" ? { "*": outside } : outside), [join(writable[1], "*")]: "allow" };
+  // Keys are patterns. The plain name would replace the user's own rule for it, and this one comes after theirs.
+  const checkpoint = { "external_directory*": { [join(writable[1], "*")]: "allow" } };
   // Otherwise the first refusal ends the run.
   const experimental = { ...config.experimental, continue_loop_on_deny: true };
   return {
     OPENCODE_CONFIG_CONTENT: JSON.stringify({ ...config, experimental }),
-    OPENCODE_PERMISSION: JSON.stringify({ ...permission, external_directory: allowed }),
+    OPENCODE_PERMISSION: JSON.stringify({ ...permission, ...checkpoint }),
   };
 }
 

@@ -61,6 +61,8 @@ export interface Preset<Event> {
   variables: (env: Environment) => (name: string) => boolean;
   /** `own` are the caller's arguments. The prompt goes on standard input. */
   command: (launch: Launch, own: string[], env: Environment) => { args: string[]; env?: Environment };
+  /** Empty folders that its sandbox leaves in the working directory when it is stopped. */
+  leftovers?: string[];
   decoder: (listener: Listener, launch: Launch, env: Environment) => Decoder<Event>;
 }
 

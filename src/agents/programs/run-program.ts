@@ -1,3 +1,5 @@
+import { rmdir } from "node:fs/promises";
+import { join } from "node:path";
 import { throwIfMissing } from "../../generators/agent-program.js";
 import { launchOptions } from "../../process/program.js";
 import { describeOutcome, type ProcessOptions, startProcess } from "../../process/run-process.js";
@@ -61,6 +63,7 @@ export async function runProgram<Event>(preset: Preset<Event>, settings: Setting
     clearInterval(poller);
     signal.removeEventListener("abort", end);
   });
+  for (const name of preset.leftovers ?? []) await rmdir(join(cwd, name)).catch(() => {});
   await decoding;
   throwIfMissing(program, outcome);
   await decoder.end?.(outcome.kind === "exited" ? outcome.exitCode : undefined);

@@ -49,7 +49,7 @@ export async function scanFrame(
   devtools: CDPSession,
   exclude: readonly string[],
 ): Promise<Scan> {
-  const { PNG } = await import("pngjs");
+  const { PNG } = (await import("pngjs")).default;
   const survey: JSHandle<Survey> = await frame.evaluateHandle(
     pageCall(makeSurvey, findPieces, makePainter, makeGeometry, exclude),
   );

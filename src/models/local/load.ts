@@ -31,7 +31,7 @@ export interface Engine {
 /** The absolute path of a file, or the address of one to download. Throws unless it can be run here. */
 export function locate(name: string): string {
   try {
-    createRequire(import.meta.url).resolve(PACKAGE);
+    createRequire(import.meta.url ?? __filename).resolve(PACKAGE);
   } catch (cause) {
     throw new HarnessError("MISSING_DEPENDENCY", `localModel needs ${PACKAGE}; run npm install ${PACKAGE}`, { cause });
   }
