@@ -5,6 +5,7 @@ import type { Plugin } from "esbuild";
 import { defineConfig } from "tsup";
 
 const layers = [
+  "stores",
   "models",
   "generators",
   "agents",

@@ -182,6 +182,7 @@ export function commandGenerator<Output = string>(
   return {
     // Not the command line, which is where the model is chosen.
     fingerprint: sources && fingerprintOf({ sources }),
+    needsDirectory: true,
     generate: async (task) => {
       const outcome = await withCheckpointFile(task, run);
       throwIfMissing(program, outcome);

@@ -127,5 +127,5 @@ export function agentProgram<Event>(preset: Preset<Event>, settings: Settings): 
     return { text: reply };
   };
 
-  return { fingerprint: sources && fingerprintOf({ sources }), generate, asModel: () => model };
+  return { fingerprint: sources && fingerprintOf({ sources }), needsDirectory: true, generate, asModel: () => model };
 }
