@@ -44,7 +44,7 @@ async function main() {
     sprint: sprint.status,
     image: (await claudeModel({ client })({ ...request, attachments })).text,
     openai: (await askOpenai(request)).text,
-    json: (await runEvaluator(jsonSchema({ type: "array" }), { criteria: contract.criteria, output: "[]" })).passed,
+    json: (await runEvaluator(jsonSchema({ type: "array" }), { criteria: contract.criteria, output: [] })).passed,
     junit: JSON.stringify(await readJUnit("junit.xml")).includes("greets"),
     agent: await claudeCode({ program: "no-such-program" })
       .asModel()(request)
