@@ -76,6 +76,8 @@ export default defineConfig({
   // Shared chunks keep one HarnessError class across the entries.
   splitting: true,
   clean: true,
+  // Copied too, but still installed, because the declarations name its types.
+  noExternal: ["jsonc-parser"],
   removeNodeProtocol: false,
   esbuildPlugins: [importBuiltins, writeLicences],
   esbuildOptions: (options) => {

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { checkout, manifest, packedProject } from "../support/packed.js";
 
@@ -41,4 +41,20 @@ test("every entry loads with no optional peer, prints nothing and writes nothing
   const before = readdirSync(cwd);
   expect(run("all.cjs", entries.map((entry) => `require("${entry}");`).join("\n"))).toBe("");
   expect(readdirSync(cwd).sort()).toEqual([...before, "all.cjs"].sort());
+});
+
+test("the declarations name no package that was only copied into dist/", () => {
+  const files = new Set(Object.values(manifest.exports).flatMap(({ types }) => (types ? join(checkout, types) : [])));
+  const named = new Set();
+  for (const file of files) {
+    const code = readFileSync(file, "utf8").replace(/\/\*.*?\*\//gs, "");
+    for (const [, path] of code.matchAll(/(?:from |import\()"(.*?)"/g)) {
+      if (path.startsWith(".")) files.add(join(dirname(file), path.replace(/\.js$/, ".d.ts")));
+      else if (!path.startsWith("node:")) named.add(/^(@[^/]+\/)?[^/]+/.exec(path)[0]);
+    }
+  }
+  expect(named).toContain("zod");
+  expect(Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies })).toEqual(
+    expect.arrayContaining([...named]),
+  );
 });

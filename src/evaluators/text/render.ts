@@ -44,7 +44,7 @@ function counted(token: Token, env: Env): Token {
 let parser: MarkdownIt | undefined;
 
 /** Call it before a timed check: the parser sets itself up on first use, which must not be interrupted. */
-export function loadParser(): MarkdownIt {
+function getParser(): MarkdownIt {
   if (parser) return parser;
   parser = markdownIt({ html: true, maxNesting: MAX_NESTING });
   // No link is ever followed, so every address will do as it is.
@@ -78,7 +78,7 @@ function textOf({ type, content, children }: Token): string {
 
 function textOfHtml(html: string): string {
   const shown = html.replace(COMMENT, "").replace(HIDDEN_ELEMENT, lineEndsOf);
-  return loadParser().parseInline(shown, {}).map(textOf).join("");
+  return getParser().parseInline(shown, {}).map(textOf).join("");
 }
 
 function laidOut(blocks: Block[], itemLines: number[]): string {
@@ -104,7 +104,7 @@ export function render(markdown: string): Rendered {
     if (!isInComment && text.trim() !== "") blocks.push({ kind, line, text, depth });
   };
 
-  for (const token of loadParser().parse(source, {})) {
+  for (const token of getParser().parse(source, {})) {
     const { type, content } = token;
     if (token.map) line = token.map[0] + (type === "fence" ? 2 : 1);
     if (token.nesting === 1 && open.push(token) >= MAX_NESTING) {
@@ -133,3 +133,6 @@ export function render(markdown: string): Rendered {
   }
   return { blocks, itemLines, text: laidOut(blocks, itemLines) };
 }
+
+/** Builds the parser now. It is not returned, since markdown-it's types are not installed with the package. */
+export const loadParser = (): void => void getParser();
