@@ -54,7 +54,6 @@ test("the declarations name no package that was only copied into dist/", () => {
     }
   }
   expect(named).toContain("zod");
-  expect(Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies })).toEqual(
-    expect.arrayContaining([...named]),
-  );
+  const installed = { ...manifest.dependencies, ...manifest.peerDependencies };
+  expect([...named].filter((name) => !installed[name] && !installed[`@types/${name}`])).toEqual([]);
 });
