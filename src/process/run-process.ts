@@ -1,10 +1,9 @@
+import type { ChildProcess } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { realpathSync } from "node:fs";
 import { constants } from "node:os";
-import { resolve as resolvePath } from "node:path";
-import { execa } from "execa";
+import crossSpawn from "cross-spawn";
 import { onExit } from "signal-exit";
-import which from "which";
 import { errnoOf, StepError } from "../core/errors.js";
 import { LONGEST_TIMER_MS } from "../core/timers.js";
 import { BoundedOutput } from "./bounded-output.js";
@@ -82,12 +81,6 @@ function realDirectory(cwd: string): string {
   }
 }
 
-/** On Windows a name that is not found goes to cmd.exe, which exits with 1. */
-function isMissingOnWindows({ command, cwd, shell, env }: ProcessOptions, ending: Ending): boolean {
-  if (!isWindows || shell || ending.kind !== "exited" || ending.exitCode !== 1) return false;
-  return ![command, resolvePath(cwd, command)].some((name) => which.sync(name, { nothrow: true, path: env?.PATH }));
-}
-
 function groupExists(pid: number): boolean {
   try {
     return !isWindows && process.kill(-pid, 0);
@@ -131,26 +124,28 @@ export function startProcess(options: ProcessOptions): RunningProcess {
     record?.remove();
   };
 
-  const spawn = () => {
-    try {
-      return execa(options.command, options.args ?? [], {
-        cwd: options.cwd,
-        shell: options.shell ?? false,
-        env: { ...cleanEnvironment(), ...options.env, [TOKEN_VARIABLE]: tokens },
-        extendEnv: false,
-        stdin: options.input === undefined ? "ignore" : "pipe",
-        detached: !isWindows,
-        cleanup: false,
-        buffer: false,
-        reject: false,
-      });
-    } catch (error) {
+  let child: ChildProcess | undefined;
+  let startError: Promise<unknown>;
+  try {
+    const started = crossSpawn(options.command, options.args ?? [], {
+      cwd: options.cwd,
+      shell: options.shell ?? false,
+      env: { ...cleanEnvironment(), ...options.env, [TOKEN_VARIABLE]: tokens },
+      stdio: [options.input === undefined ? "ignore" : "pipe", "pipe", "pipe"],
+      detached: !isWindows,
+      windowsHide: true,
+    });
+    child = started;
+    startError = new Promise((resolve) => started.on("error", resolve));
+  } catch (error) {
+    // Node throws some of the system's refusals, and emits the others.
+    if ((error as NodeJS.ErrnoException).syscall === undefined) {
       release();
       throw error;
     }
-  };
-  const child = spawn();
-  const { pid } = child;
+    startError = Promise.resolve(error);
+  }
+  const pid = child?.pid;
   const stdout = new BoundedOutput(maxOutputBytes);
   const stderr = new BoundedOutput(maxOutputBytes);
   const output = new BoundedOutput(maxOutputBytes);
@@ -161,13 +156,13 @@ export function startProcess(options: ProcessOptions): RunningProcess {
   });
 
   async function failedStart(): Promise<Ending> {
-    const { cause } = await child;
+    const cause = await startError;
     const code = errnoOf(cause) ?? "";
     if (CANNOT_RUN.includes(code)) return { kind: "not-installed", code };
     throw new StepError(`Could not start ${options.command} (${code}).`, { cause });
   }
 
-  async function supervise(pid: number): Promise<Ending> {
+  async function supervise(child: ChildProcess, pid: number): Promise<Ending> {
     Object.assign(tree, { pid, held: true });
     const splitters = (["stdout", "stderr"] as const).map((name) => {
       const split = onLine && splitLines((line) => onLine(line, name));
@@ -182,6 +177,8 @@ export function startProcess(options: ProcessOptions): RunningProcess {
     child.stdin?.on("error", () => {}).end(options.input);
     const closed = new Promise((resolve) => child.once("close", resolve));
     const exit = new Promise<Ending>((resolve) => {
+      // On Windows a name that is not found goes to cmd.exe, whose exit cross-spawn turns into this error.
+      child.on("error", (error) => errnoOf(error) === "ENOENT" && resolve({ kind: "not-installed", code: "ENOENT" }));
       child.once("exit", (exitCode, signal) => {
         if (isWindows) tree.held = false;
         resolve(exitCode === null ? { kind: "killed", signal: String(signal) } : { kind: "exited", exitCode });
@@ -215,13 +212,13 @@ export function startProcess(options: ProcessOptions): RunningProcess {
     }
   }
 
-  const ended = (pid === undefined ? failedStart() : supervise(pid)).finally(release);
+  const ended = (child && pid !== undefined ? supervise(child, pid) : failedStart()).finally(release);
   const exited = ended.then((ending): ProcessOutcome => {
     signal?.throwIfAborted();
     // How it ended then says nothing about the program, and must not become a verdict.
     if (wasKilledAtExit) throw new StepError(`${options.command} was ended because the harness was told to exit.`);
     return {
-      ...(isMissingOnWindows(options, ending) ? { kind: "not-installed", code: "ENOENT" } : ending),
+      ...ending,
       get stdout() {
         return stdout.text();
       },
