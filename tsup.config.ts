@@ -68,6 +68,9 @@ export default defineConfig({
   entry: {
     index: "src/index.ts",
     ...Object.fromEntries(layers.map((layer) => [layer, `src/${layer}/index.ts`])),
+    // Not exported. They get chunks of their own, so that a bundle of just these holds only what they import.
+    "run-sprint": "src/sprint/run-sprint.ts",
+    check: "src/core/compose/check.ts",
     cli: "src/cli/main.ts",
     "temporal-workflow": "src/temporal/workflow.ts",
   },

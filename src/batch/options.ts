@@ -1,8 +1,8 @@
 import * as z from "zod";
 import type { SprintResult } from "../core/result.js";
 import type { UsageTotal } from "../core/usage.js";
-import { abortSignal, aFunction, positiveNumber, wholeNumber } from "../core/validate.js";
-import { pathSchema, type SprintOptions } from "../sprint/options.js";
+import { abortSignal, aFunction, pathSchema, positiveNumber, wholeNumber } from "../core/validate.js";
+import type { SprintOptions } from "../sprint/options.js";
 
 type Status = SprintResult<unknown>["status"];
 

@@ -1,8 +1,7 @@
 import { basename, join, resolve } from "node:path";
 import { pMapIterable, pMapSkip } from "p-map";
 import { failureOf, HarnessError } from "../core/errors.js";
-import { parseOptions } from "../core/validate.js";
-import { pathSchema } from "../sprint/options.js";
+import { parseOptions, pathSchema } from "../core/validate.js";
 import { readSprint, type SprintRecord } from "../sprint/read-sprint.js";
 import { directoryNamesIn, type ItemError, readError, readId } from "./item-files.js";
 import { readRepeatedId, repeatedId, repeatedNamesIn } from "./repeats.js";

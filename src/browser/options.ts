@@ -1,9 +1,8 @@
 import { isAbsolute } from "node:path";
 import * as z from "zod";
-import { someText } from "../core/contract.js";
 import { isInside } from "../core/paths.js";
 import { LONGEST_TIMER_MS } from "../core/timers.js";
-import { wholeNumber } from "../core/validate.js";
+import { someText, wholeNumber } from "../core/validate.js";
 import type { DialogAnswer } from "./dialogs.js";
 
 export const DEFAULT_TIMEOUT_MS = 30_000;

@@ -1,4 +1,5 @@
-import * as z from "zod";
+import * as z from "zod/mini";
+import { score, someText, trueOrFalse } from "./mini-schemas.js";
 
 export const MAX_CRITERIA = 10_000;
 
@@ -23,44 +24,44 @@ export interface SprintContract {
   constraints?: string[];
 }
 
-export const someText = z.string({ error: "use some text" }).regex(/\S/, { error: "use some text" });
-export const score = z.number({ error: "use a number from 0 to 1" }).min(0).max(1);
-
-export const criterionSchema = z.strictObject({
+const criterionSchema = z.strictObject({
   id: someText,
   description: someText,
-  required: z.boolean({ error: "use true or false" }).optional(),
-  minScore: score.optional(),
-  weight: z.number({ error: "use a number from 0 to 1000000" }).min(0).max(1e6).optional(),
+  required: z.optional(trueOrFalse),
+  minScore: z.optional(score),
+  weight: z.optional(z.number({ error: "use a number from 0 to 1000000" }).check(z.gte(0), z.lte(1e6))),
 });
 
-export const criteriaSchema = z
-  .array(z.unknown(), { error: "use a list of { id, description }" })
-  .min(1, { error: "add at least one criterion" })
-  .max(MAX_CRITERIA, { error: `the limit is ${MAX_CRITERIA} criteria, so split the work into several sprints` })
-  .pipe(z.array(criterionSchema))
-  .superRefine((criteria, context) => {
-    const seen = new Set<string>();
-    criteria.forEach(({ id }, index) => {
-      if (seen.has(id)) {
-        context.addIssue({
-          code: "custom",
-          path: [index, "id"],
-          message: "that is a duplicate, so give it its own id",
-        });
-      }
-      seen.add(id);
-    });
+const noDuplicates = z.superRefine<Criterion[]>((criteria, context) => {
+  const seen = new Set<string>();
+  criteria.forEach(({ id }, index) => {
+    if (seen.has(id)) {
+      context.addIssue({ code: "custom", path: [index, "id"], message: "that is a duplicate, so give it its own id" });
+    }
+    seen.add(id);
   });
+});
 
-/** The zod schema of a contract. */
-export const SprintContract: z.ZodType<SprintContract> = z.strictObject(
+const listOfRightLength = z
+  .array(z.unknown(), { error: "use a list of { id, description }" })
+  .check(
+    z.minLength(1, { error: "add at least one criterion" }),
+    z.maxLength(MAX_CRITERIA, {
+      error: `the limit is ${MAX_CRITERIA} criteria, so split the work into several sprints`,
+    }),
+  );
+
+export const criteriaSchema = z.pipe(listOfRightLength, z.array(criterionSchema)).check(noDuplicates);
+
+export const contractSchema = z.strictObject(
   {
     objective: someText,
-    criteria: criteriaSchema.refine((criteria) => criteria.some(isRequired), {
-      error: "make at least one criterion required, or anything would pass",
-    }),
-    constraints: z.array(z.string()).optional(),
+    criteria: criteriaSchema.check(
+      z.refine((criteria) => criteria.some(isRequired), {
+        error: "make at least one criterion required, or anything would pass",
+      }),
+    ),
+    constraints: z.optional(z.array(z.string())),
   },
   { error: "use { objective, criteria }" },
 );

@@ -1,4 +1,4 @@
-import * as z from "zod";
+import * as z from "zod/mini";
 import type { Criterion, SprintContract } from "./contract.js";
 
 /** All that crosses a context reset, as plain JSON. */
@@ -18,25 +18,23 @@ export interface HandoffState {
 /** What a generator may change. Each given field replaces the old one whole. */
 export type HandoffUpdate = Partial<Omit<HandoffState, "objective" | "constraints">>;
 
-const handoffSchema = z.strictObject({
+export const handoffSchema = z.strictObject({
   objective: z.string(),
   constraints: z.array(z.string()),
   completed: z.array(z.string()),
   remaining: z.array(z.string()),
-  nextStep: z.string().optional(),
+  nextStep: z.optional(z.string()),
   decisions: z.array(z.object({ decision: z.string(), reason: z.string() })),
-  artifacts: z.array(z.object({ path: z.string(), note: z.string().optional() })),
+  artifacts: z.array(z.object({ path: z.string(), note: z.optional(z.string()) })),
 });
 
-/** The zod schema of a handoff. */
-export const HandoffState: z.ZodType<HandoffState> = handoffSchema;
-
 /** Takes a whole handoff too, so that `checkpoint({ ...handoff, completed })` works, and drops the fixed fields. */
-export const handoffUpdateSchema = handoffSchema
-  .partial()
-  .transform(({ objective: _objective, constraints: _constraints, ...update }): HandoffUpdate => {
+export const handoffUpdateSchema = z.pipe(
+  z.partial(handoffSchema),
+  z.transform(({ objective: _objective, constraints: _constraints, ...update }): HandoffUpdate => {
     return Object.fromEntries(Object.entries(update).filter(([, value]) => value !== undefined));
-  });
+  }),
+);
 
 export function describeCriterion({ id, description }: Criterion): string {
   return `${id}: ${description}`;

@@ -1,27 +1,28 @@
 import { isAbsolute, relative, resolve, sep } from "node:path";
-import * as z from "zod";
-import { type Criterion, isRequired, score, weightOf } from "./contract.js";
+import * as z from "zod/mini";
+import { type Criterion, isRequired, weightOf } from "./contract.js";
 import { type Failure, failureOf, HarnessError } from "./errors.js";
 import { copyData } from "./json.js";
+import { optionalText, score } from "./mini-schemas.js";
+import { describeIssues, show, tryParse } from "./parse-options.js";
 import { isInside } from "./paths.js";
 import type { Evaluator, Review, ReviewItem, Submission } from "./roles.js";
-import { describeIssues, show } from "./validate.js";
 
-const itemSchema: z.ZodType<ReviewItem> = z.object({
+const itemSchema: z.ZodMiniType<ReviewItem> = z.object({
   criterionId: z.string(),
   status: z.enum(["pass", "fail", "error", "skipped"]),
-  evidence: z.string().optional(),
-  fix: z.string().optional(),
-  score: score.optional(),
-  attachments: z.array(z.string()).optional(),
-  retry: z
-    .object({
+  evidence: optionalText,
+  fix: optionalText,
+  score: z.optional(score),
+  attachments: z.optional(z.array(z.string())),
+  retry: z.optional(
+    z.object({
       retryable: z.boolean(),
-      retryAfterMs: z.number().min(0).optional(),
-      code: z.string().optional(),
-      stack: z.string().optional(),
-    })
-    .optional(),
+      retryAfterMs: z.optional(z.number().check(z.gte(0))),
+      code: optionalText,
+      stack: optionalText,
+    }),
+  ),
 });
 
 export function errorItem(criterionId: string, { message, ...retry }: Failure): ReviewItem {
@@ -44,7 +45,7 @@ function settle(criterion: Criterion, answers: unknown[], evidenceDir: string): 
   const unusable = (message: string) => errorItem(criterion.id, { message, retryable: true });
   if (answers.length === 0) return unusable("The evaluator gave no verdict on this criterion.");
   if (answers.length > 1) return unusable(`The evaluator gave ${answers.length} verdicts on this criterion.`);
-  const parsed = itemSchema.safeParse(answers[0]);
+  const parsed = tryParse(itemSchema, answers[0]);
   if (!parsed.success) return unusable(`The verdict is malformed: ${describeIssues(parsed.error, answers[0])}`);
   const item = parsed.data;
   if (item.attachments) {

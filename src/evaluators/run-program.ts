@@ -2,12 +2,11 @@ import { stat } from "node:fs/promises";
 import { isAbsolute, normalize, sep } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import type { z } from "zod";
-import { someText } from "../core/contract.js";
 import { realPathInside } from "../core/paths.js";
 import type { Submission } from "../core/roles.js";
 import { secretScrubber } from "../core/secrets.js";
 import { clip } from "../core/text.js";
-import { wholeNumber } from "../core/validate.js";
+import { someText, wholeNumber } from "../core/validate.js";
 import {
   launchOptions,
   missingProgram,

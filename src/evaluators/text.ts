@@ -1,8 +1,7 @@
 import * as z from "zod";
-import { someText } from "../core/contract.js";
 import { fingerprintOf } from "../core/fingerprint.js";
 import type { Evaluator, Submission } from "../core/roles.js";
-import { parseOptions, show, wholeNumber } from "../core/validate.js";
+import { parseOptions, show, someText, wholeNumber } from "../core/validate.js";
 import { Draft } from "./text/draft.js";
 import { Phrase, type PhraseInput, type PhraseOptions } from "./text/phrase.js";
 import { PLACEHOLDERS } from "./text/placeholders.js";

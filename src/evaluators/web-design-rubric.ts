@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { type Criterion, score } from "../core/contract.js";
-import { parseOptions } from "../core/validate.js";
+import type { Criterion } from "../core/contract.js";
+import { parseOptions, score } from "../core/validate.js";
 
 const thresholdsSchema = z.strictObject({
   designQuality: score.default(0.7),

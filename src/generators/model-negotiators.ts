@@ -1,10 +1,9 @@
 import * as z from "zod";
-import { someText } from "../core/contract.js";
 import { messageOf, StepError } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";
 import type { Model } from "../core/model.js";
 import type { NegotiationTurn, Proposer, Reviewer } from "../core/negotiate.js";
-import { describeIssues, parseOptions } from "../core/validate.js";
+import { describeIssues, parseOptions, someText } from "../core/validate.js";
 import { askModel, jsonSchemaOf, modelOption, parseJsonReply, replyFormat } from "../models/ask.js";
 import { asText, bullets, FENCE_RULE, fence, paragraphs, section } from "../models/fence.js";
 import { isAttachment, loadSources, renderMaterials, type Sources, sourcesOption } from "../models/material.js";

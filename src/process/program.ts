@@ -1,6 +1,5 @@
 import * as z from "zod";
-import { someText } from "../core/contract.js";
-import { parseOptions, positiveNumber } from "../core/validate.js";
+import { parseOptions, positiveNumber, someText } from "../core/validate.js";
 import type { ProcessOptions, ProcessOutcome } from "./run-process.js";
 
 /** How a program is started. */

@@ -1,12 +1,20 @@
 import { isAbsolute, relative, resolve, sep } from "node:path";
 import * as z from "zod";
-import { someText } from "../core/contract.js";
 import { limitsSchema, retrySchema } from "../core/limits.js";
 import { isInside } from "../core/paths.js";
 import type { Evaluator, Generator } from "../core/roles.js";
-import { abortSignal, aFunction, implementing, parseOptions, positiveNumber, wholeNumber } from "../core/validate.js";
+import {
+  abortSignal,
+  aFunction,
+  implementing,
+  parseOptions,
+  pathSchema,
+  positiveNumber,
+  someText,
+  wholeNumber,
+} from "../core/validate.js";
 import { programOptions } from "../process/program.js";
-import { onFilesChangedSchema, pathSchema } from "../sprint/options.js";
+import { onFilesChangedSchema } from "../sprint/options.js";
 import type { CommitDraft, Planner, ProjectOptions } from "./types.js";
 
 type Given<Name extends keyof ProjectOptions> = NonNullable<ProjectOptions[Name]>;
@@ -41,7 +49,7 @@ const optionsSchema = z.strictObject(
     planner: implementing<Planner>("plan").optional(),
     planOnly: flag.default(false),
     featureList: pathInProject.optional(),
-    limits: limitsSchema.default({}),
+    limits: z._default(limitsSchema, {}),
     projectLimits: z
       .strictObject({
         maxCostUsd: positiveNumber.optional(),
@@ -50,7 +58,7 @@ const optionsSchema = z.strictObject(
         maxSprints: wholeNumber(1).optional(),
       })
       .default({}),
-    retry: retrySchema.default({}),
+    retry: z._default(retrySchema, {}),
     onExhausted: z.enum(["fail", "ask"], { error: 'use "fail" or "ask"' }).default("fail"),
     negotiate: aFunction<Given<"negotiate">>().optional(),
     constraints: names.default([]),

@@ -1,8 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { HarnessError } from "../core/errors.js";
-import { parseOptions } from "../core/validate.js";
-import { pathSchema } from "../sprint/options.js";
+import { parseOptions, pathSchema } from "../core/validate.js";
 import { ownerOf } from "../stores/directory/lock.js";
 import type { Git } from "../workspace/git/git.js";
 import { changedPaths, readStatus } from "../workspace/git/status.js";

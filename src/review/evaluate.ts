@@ -3,10 +3,11 @@ import { cp, mkdtemp, realpath } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import * as z from "zod";
-import { type Criterion, SprintContract } from "../core/contract.js";
+import type { Criterion } from "../core/contract.js";
 import { HarnessError } from "../core/errors.js";
 import type { StepFailure } from "../core/journal/events.js";
 import { type RetryPolicy, retrySchema } from "../core/limits.js";
+import { SprintContract } from "../core/public-schemas.js";
 import type { Evaluator, Review, Workspace } from "../core/roles.js";
 import type { Usage, UsageTotal } from "../core/usage.js";
 import { abortSignal, aFunction, implementing, parseOptions, pathSchema } from "../core/validate.js";
@@ -45,7 +46,7 @@ export interface Evaluation extends Review {
 
 export const reviewOptionsShape = {
   criteria: z.unknown().optional(),
-  retry: retrySchema.optional(),
+  retry: z.optional(retrySchema),
   signal: abortSignal.optional(),
   recordUsage: aFunction<(usage: Usage) => void>().optional(),
   evidenceDir: pathSchema.optional(),

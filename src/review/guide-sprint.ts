@@ -1,13 +1,12 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
-import { someText } from "../core/contract.js";
 import { HarnessError } from "../core/errors.js";
 import { copyData } from "../core/json.js";
 import type { GuidanceMessage } from "../core/loop/guidance.js";
 import { MAX_TEXT_LENGTH } from "../core/loop/step.js";
 import { secretScrubber } from "../core/secrets.js";
 import type { InStore } from "../core/store.js";
-import { parseOptions } from "../core/validate.js";
+import { parseOptions, someText } from "../core/validate.js";
 import { placeOf } from "../sprint/place.js";
 import { readState } from "../sprint/read-sprint.js";
 

@@ -1,19 +1,20 @@
 import { mkdirSync, realpathSync } from "node:fs";
-import * as z from "zod";
-import { SprintContract } from "../core/contract.js";
+import * as z from "zod/mini";
+import { contractSchema, type SprintContract } from "../core/contract.js";
 import { HarnessError, messageOf } from "../core/errors.js";
 import { type HandoffState, type HandoffUpdate, handoffUpdateSchema } from "../core/handoff.js";
 import type { SprintEvent } from "../core/journal/events.js";
 import { type Limits, limitsSchema, type RetryPolicy, retrySchema } from "../core/limits.js";
 import type { PartialText } from "../core/loop/run.js";
+import { aFunction, implementing, pathSchema, SIGNAL, trueOrFalse } from "../core/mini-schemas.js";
 import { DIRECTORY_ADVICE } from "../core/no-directory.js";
+import { parseOptions } from "../core/parse-options.js";
 import { isInside } from "../core/paths.js";
 import type { ContractFunction, Evaluator, Generator, Workspace } from "../core/roles.js";
 import type { InStore } from "../core/store.js";
-import { abortSignal, aFunction, implementing, parseOptions, pathSchema } from "../core/validate.js";
 import { assertCovered } from "../core/verdict.js";
 import { PRIVATE_DIRECTORY } from "../stores/directory/layout.js";
-import { idSchema, type Place, placeOf, storeSchema } from "./place.js";
+import { inStoreSchema, type Place, placeOf } from "./place.js";
 
 /** The options of `runSprint`. */
 export interface SprintOptions<Output> {
@@ -60,42 +61,44 @@ export interface StoredSprintOptions<Output> extends Omit<SprintOptions<Output>,
   workDir?: undefined;
 }
 
-export { pathSchema };
-
-function role<T>(method: string): z.ZodType<T> {
-  return implementing<T>(method).superRefine((value, context) => {
-    const { fingerprint, covers } = value as Evaluator<unknown>;
-    if (fingerprint !== undefined && typeof fingerprint !== "string") {
-      context.addIssue({ code: "custom", path: ["fingerprint"], message: "use a string" });
-    }
-    if (covers !== undefined && typeof covers !== "function") {
-      context.addIssue({ code: "custom", path: ["covers"], message: "use a function" });
-    }
-  });
+function role<T>(method: string): z.ZodMiniType<T> {
+  return implementing<T>(method).check(
+    z.superRefine((value, context) => {
+      const { fingerprint, covers } = value as Evaluator<unknown>;
+      if (fingerprint !== undefined && typeof fingerprint !== "string") {
+        context.addIssue({ code: "custom", path: ["fingerprint"], message: "use a string" });
+      }
+      if (covers !== undefined && typeof covers !== "function") {
+        context.addIssue({ code: "custom", path: ["covers"], message: "use a function" });
+      }
+    }),
+  );
 }
 
-export const onFilesChangedSchema = z.enum(["report", "fail"], { error: 'use "report" or "fail"' }).default("report");
+export const onFilesChangedSchema = z._default(
+  z.enum(["report", "fail"], { error: 'use "report" or "fail"' }),
+  "report",
+);
 
 const optionsSchema = z.strictObject({
-  workDir: pathSchema.optional(),
-  store: storeSchema.optional(),
-  id: idSchema.optional(),
-  contract: z.unknown().optional(),
+  workDir: z.optional(pathSchema),
+  ...z.partial(inStoreSchema).shape,
+  contract: z.optional(z.unknown()),
   generator: role<Generator<unknown>>("generate"),
   evaluator: role<Evaluator<unknown>>("evaluate"),
-  limits: limitsSchema.default({}),
-  retry: retrySchema.default({}),
-  onExhausted: z.enum(["fail", "ask"], { error: 'use "fail" or "ask"' }).default("fail"),
-  signal: abortSignal.optional(),
-  onEvent: aFunction<(event: SprintEvent) => unknown>().optional(),
-  onText: aFunction<(piece: PartialText) => unknown>().optional(),
-  fingerprint: z.string({ error: "use a string" }).optional(),
-  redact: aFunction<(text: string) => string>().optional(),
-  handoff: handoffUpdateSchema.optional(),
-  outputDir: pathSchema.optional(),
-  workspace: implementing<Workspace>("snapshot", "restore").optional(),
+  limits: z._default(limitsSchema, {}),
+  retry: z._default(retrySchema, {}),
+  onExhausted: z._default(z.enum(["fail", "ask"], { error: 'use "fail" or "ask"' }), "fail"),
+  signal: z.optional(z.instanceof(AbortSignal, SIGNAL)),
+  onEvent: z.optional(aFunction<(event: SprintEvent) => unknown>()),
+  onText: z.optional(aFunction<(piece: PartialText) => unknown>()),
+  fingerprint: z.optional(z.string({ error: "use a string" })),
+  redact: z.optional(aFunction<(text: string) => string>()),
+  handoff: z.optional(handoffUpdateSchema),
+  outputDir: z.optional(pathSchema),
+  workspace: z.optional(implementing<Workspace>("snapshot", "restore")),
   onFilesChanged: onFilesChangedSchema,
-  takeOver: z.boolean({ error: "use true or false" }).optional(),
+  takeOver: z.optional(trueOrFalse),
 });
 
 type Parsed = z.output<typeof optionsSchema>;
@@ -143,7 +146,7 @@ export function settingsFrom(options: unknown, functionName = "runSprint"): Sett
   const contract =
     typeof parsed.contract === "function"
       ? (parsed.contract as ContractFunction)
-      : parseOptions(functionName, SprintContract, parsed.contract, "contract");
+      : parseOptions(functionName, contractSchema, parsed.contract, "contract");
   if (typeof contract !== "function") assertCovered(functionName, parsed.evaluator, contract.criteria);
   const { workDir } = place;
   if (workDir === undefined) assertNoFiles(functionName, parsed);

@@ -1,12 +1,13 @@
 import { resolve } from "node:path";
-import * as z from "zod";
+import * as z from "zod/mini";
 import { HarnessError } from "../core/errors.js";
 import type { SprintEvent } from "../core/journal/events.js";
 import type { Session, SessionOptions } from "../core/journal/session.js";
 import type { SprintState } from "../core/journal/state.js";
 import { isObject } from "../core/json.js";
+import { implementing, pathSchema } from "../core/mini-schemas.js";
+import { parseOptions, show } from "../core/parse-options.js";
 import type { InStore, SprintOwner, SprintStore, StoreMessage } from "../core/store.js";
-import { implementing, parseOptions, pathSchema, show } from "../core/validate.js";
 import { postMessage } from "../stores/directory/inbox.js";
 import { pathsOf } from "../stores/directory/layout.js";
 import { ownerOf } from "../stores/directory/lock.js";
@@ -27,8 +28,9 @@ export interface Place {
   post: (message: StoreMessage) => Promise<void>;
 }
 
-export const storeSchema = implementing<SprintStore>("acquire", "read");
-export const idSchema = z.string({ error: "use a string that is not empty" }).min(1);
+const storeSchema = implementing<SprintStore>("acquire", "read");
+const idSchema = z.string({ error: "use a string that is not empty" }).check(z.minLength(1));
+export const inStoreSchema = z.object({ store: storeSchema, id: idSchema });
 
 function directoryPlace(workDir: string): Place {
   return {
@@ -63,8 +65,6 @@ export function placeOf(functionName: string, sprint: unknown): Place {
   if (!isObject(sprint)) return directoryPlace(resolve(parseOptions(functionName, pathSchema, sprint, "workDir")));
   return storePlace(parseOptions(functionName, inStoreSchema, sprint));
 }
-
-const inStoreSchema = z.object({ store: storeSchema, id: idSchema });
 
 /** What a result says of where the sprint is. */
 export function addressOf({ workDir, id }: Place, state: SprintState): object {

@@ -5,10 +5,8 @@ import { HarnessError, messageOf } from "../core/errors.js";
 import type { Answer } from "../core/journal/events.js";
 import { secretScrubber } from "../core/secrets.js";
 import type { SprintStore } from "../core/store.js";
-import { parseOptions, show, wholeNumber } from "../core/validate.js";
+import { parseOptions, pathSchema, show, storeSchema, wholeNumber } from "../core/validate.js";
 import { answerSchema } from "../review/answer-sprint.js";
-import { pathSchema } from "../sprint/options.js";
-import { storeSchema } from "../sprint/place.js";
 import { type Job, jobsIn } from "./jobs.js";
 import { ANSWER, type JobStatus, RESUME, type SentAnswer, STATUS, WORKFLOW, type WorkflowInput } from "./protocol.js";
 

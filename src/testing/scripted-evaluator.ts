@@ -29,7 +29,7 @@ const status = z.enum(["pass", "fail", "error", "skipped"]);
 const stepSchema = z.strictObject({
   files: filesSchema.optional(),
   evidenceFiles: filesSchema.optional(),
-  usage: usageSchema.optional(),
+  usage: z.optional(usageSchema),
   throws: z.instanceof(Error).optional(),
   verdicts: z
     .union([status, z.array(z.unknown()), z.record(z.string(), z.union([status, z.looseObject({ status })]))], {

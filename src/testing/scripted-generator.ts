@@ -26,8 +26,8 @@ const stepSchema = z.strictObject(
   {
     files: filesSchema.optional(),
     note: z.string().optional(),
-    checkpoint: handoffUpdateSchema.optional(),
-    usage: usageSchema.optional(),
+    checkpoint: z.optional(handoffUpdateSchema),
+    usage: z.optional(usageSchema),
     throws: z.instanceof(Error).optional(),
     output: z.unknown().optional(),
     plan: z.string().optional(),

@@ -28,7 +28,7 @@ export interface ModelCall extends ModelRequest {
 const stepSchema = z.strictObject(
   {
     toolCalls: z.array(z.strictObject({ name: z.string(), input: z.unknown().optional() })).optional(),
-    usage: usageSchema.optional(),
+    usage: z.optional(usageSchema),
     throws: z.instanceof(Error).optional(),
     text: z.string().optional(),
     json: z.unknown().optional(),

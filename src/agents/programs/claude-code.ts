@@ -1,7 +1,6 @@
 import { realpathSync } from "node:fs";
 import * as z from "zod";
-import { someText } from "../../core/contract.js";
-import { parseOptions, positiveNumber, wholeNumber } from "../../core/validate.js";
+import { parseOptions, positiveNumber, someText, wholeNumber } from "../../core/validate.js";
 import { agentProgram } from "./agent-program.js";
 import { claudeDecoder } from "./claude-code-events.js";
 import { type AgentProgram, type AgentProgramOptions, commonOptions } from "./options.js";

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { someText } from "../../core/contract.js";
 import type { Model } from "../../core/model.js";
 import type { Generator } from "../../core/roles.js";
+import { someText } from "../../core/validate.js";
 import { agentOptions, sourcesOption } from "../../generators/agent-program.js";
 import { argsOption, type ProgramOptions } from "../../process/program.js";
 

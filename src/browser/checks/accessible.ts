@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { someText } from "../../core/contract.js";
 import { StepError } from "../../core/errors.js";
 import { clip, plural } from "../../core/text.js";
+import { someText } from "../../core/validate.js";
 import { type BrowserCheck, type CheckOptions, defineCheck, listed } from "../check.js";
 import { inPage } from "../in-page.js";
 import { selectors } from "../options.js";

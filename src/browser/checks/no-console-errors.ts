@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
-import { someText } from "../../core/contract.js";
 import { plural } from "../../core/text.js";
-import { wholeNumber } from "../../core/validate.js";
+import { someText, wholeNumber } from "../../core/validate.js";
 import { type BrowserCheck, type CheckOptions, defineCheck, listed } from "../check.js";
 import { unlessBlank } from "./blank.js";
 

@@ -1,6 +1,7 @@
 import { needsOf } from "../no-directory.js";
+import { parseOptions } from "../parse-options.js";
 import type { Evaluator, Submission } from "../roles.js";
-import { aFunction, parseOptions } from "../validate.js";
+import { aFunction } from "../validate.js";
 import { covers } from "../verdict.js";
 import { evaluatorSchema } from "./parts.js";
 

@@ -3,8 +3,8 @@ import { type Criterion, isRequired } from "../contract.js";
 import { HarnessError } from "../errors.js";
 import { combineFingerprints } from "../fingerprint.js";
 import { needsOf } from "../no-directory.js";
+import { parseOptions } from "../parse-options.js";
 import type { Evaluator, ReviewItem } from "../roles.js";
-import { parseOptions } from "../validate.js";
 import { askEvaluator, covers } from "../verdict.js";
 import { assign, evaluatorSchema } from "./parts.js";
 

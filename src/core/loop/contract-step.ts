@@ -1,14 +1,14 @@
-import * as z from "zod";
-import { SprintContract } from "../contract.js";
+import * as z from "zod/mini";
+import { contractSchema, type SprintContract } from "../contract.js";
 import { firstHandoff } from "../handoff.js";
 import type { Ending, EventBody } from "../journal/events.js";
 import { copyData, throughJson } from "../json.js";
-import { parseOptions } from "../validate.js";
+import { parseOptions } from "../parse-options.js";
 import { assertCovered } from "../verdict.js";
 import type { Run } from "./run.js";
 import { runStep } from "./step.js";
 
-const messageSchema = z.strictObject({ from: z.string(), text: z.string(), data: z.unknown().optional() });
+const messageSchema = z.strictObject({ from: z.string(), text: z.string(), data: z.optional(z.unknown()) });
 
 export async function settleContract(run: Run): Promise<Ending | undefined> {
   const { session, settings } = run;
@@ -38,7 +38,7 @@ export async function settleContract(run: Run): Promise<Ending | undefined> {
           }),
       }),
     );
-    const valid = parseOptions("runSprint", SprintContract, contract, "contract()");
+    const valid = parseOptions("runSprint", contractSchema, contract, "contract()");
     await session.commit(eventFor(valid));
     assertCovered("runSprint", settings.evaluator, valid.criteria);
   });

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import * as z from "zod";
+import * as z from "zod/mini";
 import type { SprintContract } from "../contract.js";
 import { StepError } from "../errors.js";
 import { handoffUpdateSchema } from "../handoff.js";
@@ -7,14 +7,14 @@ import type { Ending } from "../journal/events.js";
 import { tell } from "../journal/session.js";
 import { startOf } from "../journal/state.js";
 import { copyData, throughJson } from "../json.js";
+import { parseOptions, show } from "../parse-options.js";
 import type { Task } from "../roles.js";
 import { clip } from "../text.js";
-import { parseOptions, show } from "../validate.js";
 import { takeGuidance } from "./guidance.js";
 import type { Run } from "./run.js";
 import { MAX_TEXT_LENGTH, runStep, type StepScope } from "./step.js";
 
-const resetSchema = z.strictObject({ reason: z.string(), changed: z.array(z.string()).default([]) });
+const resetSchema = z.strictObject({ reason: z.string(), changed: z._default(z.array(z.string()), []) });
 
 function textListener({ settings }: Run, scope: StepScope, attempt: number): Task<unknown>["onText"] {
   let isFirst = true;

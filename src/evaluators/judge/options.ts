@@ -1,6 +1,5 @@
 import * as z from "zod";
-import { score } from "../../core/contract.js";
-import { wholeNumber } from "../../core/validate.js";
+import { score, wholeNumber } from "../../core/validate.js";
 import { dataOption, sourcesOption } from "../../models/material.js";
 import { toolsOption } from "../../models/toolbox.js";
 import { outputPathsOption } from "./visible-files.js";

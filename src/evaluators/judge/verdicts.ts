@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { type Criterion, score } from "../../core/contract.js";
+import type { Criterion } from "../../core/contract.js";
 import { messageOf } from "../../core/errors.js";
 import type { ReviewItem } from "../../core/roles.js";
 import { clip } from "../../core/text.js";
-import { describeIssues, show } from "../../core/validate.js";
+import { describeIssues, score, show } from "../../core/validate.js";
 import type { Observation } from "./observations.js";
 import { type Quotable, quoteFinder } from "./quotes.js";
 import { hasFailingKey, readVerdicts, STATUSES } from "./verdict-reply.js";

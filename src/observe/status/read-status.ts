@@ -1,9 +1,8 @@
 import type { BatchItem } from "../../batch/read-batch.js";
 import { isRequired } from "../../core/contract.js";
 import { addUsage, NO_USAGE } from "../../core/usage.js";
-import { parseOptions } from "../../core/validate.js";
+import { parseOptions, pathSchema } from "../../core/validate.js";
 import type { ProjectRecord } from "../../project/index.js";
-import { pathSchema } from "../../sprint/options.js";
 import { readSprint, type SprintRecord } from "../../sprint/read-sprint.js";
 import { oneLine } from "../format.js";
 import { readHistory } from "../history.js";

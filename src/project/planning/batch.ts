@@ -1,7 +1,6 @@
 import * as z from "zod";
-import { someText } from "../../core/contract.js";
 import { messageOf } from "../../core/errors.js";
-import { describeIssues } from "../../core/validate.js";
+import { describeIssues, someText } from "../../core/validate.js";
 import { parseJsonReply } from "../../models/ask.js";
 import type { PlanBatch, PlannedFeature } from "../types.js";
 

@@ -2,9 +2,8 @@ import { mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import * as z from "zod";
 import { readJson } from "../../batch/root.js";
-import { score } from "../../core/contract.js";
 import { HarnessError } from "../../core/errors.js";
-import { describeIssues, parseOptions, show } from "../../core/validate.js";
+import { describeIssues, parseOptions, score, show } from "../../core/validate.js";
 import { filePath } from "./options.js";
 import type { Agreement, Calibration } from "./types.js";
 

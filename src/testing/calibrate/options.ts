@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { SprintContract, score } from "../../core/contract.js";
 import { HarnessError, messageOf } from "../../core/errors.js";
 import { fingerprintOf, sha256 } from "../../core/fingerprint.js";
 import { throughJson } from "../../core/json.js";
-import { abortSignal, parseOptions, show, wholeNumber } from "../../core/validate.js";
+import { SprintContract } from "../../core/public-schemas.js";
+import { abortSignal, parseOptions, score, show, wholeNumber } from "../../core/validate.js";
 import { filesSchema } from "../files.js";
 
 export const filePath = z.string({ error: "use the path of a file" }).regex(/^[^\0]+$/);

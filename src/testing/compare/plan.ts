@@ -1,13 +1,22 @@
 import { join, resolve } from "node:path";
 import * as z from "zod";
 import { directoryNameFor } from "../../batch/item-files.js";
-import { SprintContract, someText } from "../../core/contract.js";
 import { HarnessError } from "../../core/errors.js";
 import { retrySchema } from "../../core/limits.js";
+import { SprintContract } from "../../core/public-schemas.js";
 import type { Evaluator } from "../../core/roles.js";
-import { abortSignal, aFunction, implementing, parseOptions, show, wholeNumber } from "../../core/validate.js";
+import {
+  abortSignal,
+  aFunction,
+  implementing,
+  parseOptions,
+  pathSchema,
+  show,
+  someText,
+  wholeNumber,
+} from "../../core/validate.js";
 import { assertCovered } from "../../core/verdict.js";
-import { pathSchema, type SprintOptions, settingsFrom } from "../../sprint/options.js";
+import { type SprintOptions, settingsFrom } from "../../sprint/options.js";
 import type { CompareOptions, CompareTask, Variant } from "./types.js";
 
 /** One run, checked and ready to start. */
@@ -30,7 +39,7 @@ const optionsSchema = z.strictObject({
   grader: z.unknown().optional(),
   repeats: wholeNumber(1).max(1000, { error: "the limit is 1000" }).default(1),
   concurrency: wholeNumber(1).default(1),
-  retry: retrySchema.optional(),
+  retry: z.optional(retrySchema),
   signal: abortSignal.optional(),
 });
 

@@ -1,0 +1,55 @@
+import { inspect } from "node:util";
+import * as z from "zod/mini";
+import english from "zod/v4/locales/en.js";
+import { HarnessError } from "./errors.js";
+
+const MAX_PROBLEMS_SHOWN = 5;
+
+/** A value as it would be typed, kept short. */
+export function show(value: unknown): string {
+  if (value === undefined) return "missing";
+  if (typeof value === "string") return JSON.stringify(value.length > 60 ? `${value.slice(0, 60)}…` : value);
+  if (Array.isArray(value)) return value.length === 0 ? "empty" : `a list of ${value.length}`;
+  // Not its contents: an options object can hold a key.
+  if (typeof value === "object" && value !== null) return "an object";
+  return inspect(value);
+}
+
+export function formatPath(path: readonly PropertyKey[]): string {
+  return path
+    .map((key, index) => (typeof key === "number" ? `[${key}]` : `${index > 0 ? "." : ""}${String(key)}`))
+    .join("");
+}
+
+function describeIssue(issue: z.core.$ZodIssue, value: unknown, root: string[]): string {
+  const path = [...root, ...issue.path];
+  if (issue.code === "unrecognized_keys") {
+    const names = issue.keys.slice(0, MAX_PROBLEMS_SHOWN).map((key) => formatPath([...path, key]));
+    return `${names.join(", ")} ${names.length > 1 ? "are" : "is"} unknown; check the spelling, or leave it out.`;
+  }
+  const found = issue.path.reduce<unknown>((parent, key) => (parent as Record<PropertyKey, unknown>)?.[key], value);
+  const fix = issue.message.replace(/^Invalid (input|option): /, "").replace(/\.$/, "");
+  return `${formatPath(path) || "the argument"} is ${show(found)}; ${fix}.`;
+}
+
+/** One sentence for each problem: the field, its value and the fix. */
+export function describeIssues(error: z.core.$ZodError, value: unknown, name?: string): string {
+  const shown = error.issues.slice(0, MAX_PROBLEMS_SHOWN);
+  const more = error.issues.length - shown.length;
+  const sentences = shown.map((issue) => describeIssue(issue, value, name ? [name] : []));
+  return [...sentences, ...(more > 0 ? [`And ${more} more.`] : [])].join(" ");
+}
+
+const { localeError } = english();
+
+/** With messages in English, which zod/mini lacks. */
+export function tryParse<T>(schema: z.core.$ZodType<T>, value: unknown): z.core.util.SafeParseResult<T> {
+  return z.safeParse(schema, value, { error: localeError });
+}
+
+/** Parses what a caller passed to `functionName`, or throws `INVALID_OPTIONS`. */
+export function parseOptions<T>(functionName: string, schema: z.core.$ZodType<T>, value: unknown, name?: string): T {
+  const parsed = tryParse(schema, value);
+  if (parsed.success) return parsed.data;
+  throw new HarnessError("INVALID_OPTIONS", `${functionName}: ${describeIssues(parsed.error, value, name)}`);
+}
