@@ -18,7 +18,6 @@ import type { Quotable } from "./judge/quotes.js";
 import { verdictSchema } from "./judge/verdict-reply.js";
 import { checkVerdicts } from "./judge/verdicts.js";
 import { assertPromptFits, gatherWork } from "./judge/work.js";
-import { nameOfWork } from "./judge/yes-no.js";
 import { yesNoJudge } from "./yes-no-judge.js";
 
 /** The options of `modelJudge`. */
@@ -39,10 +38,11 @@ export interface ModelJudgeOptions {
   /** With any tools, a pass must point to a call that really ran in that review. Default: none. */
   tools?: readonly (Tool | Toolset)[];
   /**
-   * Asks `yesNoJudge`'s question first, and reviews only the criteria that do not fail there. Small models approve too
-   * much in a written review. Default: true for a `localModel` that does not think, with no `examples` or tools.
+   * "review": it writes evidence and checked quotes before each verdict. "yes-no": it is asked `yesNoJudge`'s question,
+   * which small models answer far better, and writes a review only for scored criteria and where it answers neither.
+   * "auto" is "yes-no" for a `localModel` that does not think and has no `examples` or tools. Default: "auto".
    */
-  askFirst?: boolean;
+  method?: "auto" | "review" | "yes-no";
   /** In one review. Default: 100. */
   maxToolCalls?: number;
   /** A longer prompt is an `error`. Lower it for a server that cuts prompts silently. Default: 4,000,000 characters. */
@@ -50,7 +50,11 @@ export interface ModelJudgeOptions {
 }
 
 const optionsSchema = z.strictObject(
-  { model: modelOption, ...judgeOptionsShape, askFirst: z.boolean({ error: "use true or false" }).optional() },
+  {
+    model: modelOption,
+    ...judgeOptionsShape,
+    method: z.enum(["auto", "review", "yes-no"], { error: 'use "auto", "review" or "yes-no"' }).default("auto"),
+  },
   { error: "use { model }" },
 );
 
@@ -64,7 +68,7 @@ function quotablesOf(kind: string, materials: readonly Material[]): Quotable[] {
  * `error`. Input that cannot be shown whole throws a `StepError`, which the loop makes an `error` for all.
  */
 export function modelJudge<Output = unknown>(options: ModelJudgeOptions): Evaluator<Output> {
-  const { model, tools, maxToolCalls, maxPromptLength, askFirst, ...given } = parseOptions(
+  const { model, tools, maxToolCalls, maxPromptLength, method, ...given } = parseOptions(
     "modelJudge",
     optionsSchema,
     options,
@@ -77,21 +81,25 @@ export function modelJudge<Output = unknown>(options: ModelJudgeOptions): Evalua
   const stable = standingPrompt({ ...given, sources, hasTools });
 
   const { instructions, files, hide, examples } = given;
-  const asksFirst = askFirst ?? (model.accepts?.includes("choices") && !hasTools && examples.length === 0);
-  const firstJudge =
-    asksFirst && yesNoJudge({ model, sources: given.sources, instructions, files, hide, maxPromptLength });
+  const fitsYesOrNo = !hasTools && examples.length === 0;
+  if (method === "yes-no" && !fitsYesOrNo) {
+    throw new HarnessError("INVALID_OPTIONS", 'modelJudge: the method "yes-no" takes no examples, tools or readFiles.');
+  }
+  const asksYesOrNo = method === "auto" ? fitsYesOrNo && model.accepts?.includes("choices") : method === "yes-no";
+  const narrowJudge =
+    asksYesOrNo && yesNoJudge({ model, sources: given.sources, instructions, files, hide, maxPromptLength });
 
   async function evaluate(submission: Submission<unknown>): Promise<ReviewItem[]> {
-    if (!firstJudge) return review(submission);
+    if (!narrowJudge) return review(submission);
     // A scored criterion asks how well, which a yes or a no does not say.
     const plain = submission.criteria.filter(({ minScore }) => minScore === undefined);
-    const answers = plain.length > 0 ? await firstJudge.evaluate({ ...submission, criteria: plain }) : [];
-    const fails = answers.filter(({ status }) => status === "fail");
-    const failed = new Set(fails.map(({ criterionId }) => criterionId));
-    const criteria = submission.criteria.filter(({ id }) => !failed.has(id));
+    const answers = plain.length > 0 ? await narrowJudge.evaluate({ ...submission, criteria: plain }) : [];
+    const verdicts = answers.filter(({ status }) => status !== "error");
+    const judged = new Set(verdicts.map(({ criterionId }) => criterionId));
+    const criteria = submission.criteria.filter(({ id }) => !judged.has(id));
     // A fail stands, whatever becomes of the rest.
     const broken = (thrown: unknown) => criteria.map(({ id }) => errorItem(id, failureOf(thrown)));
-    return [...fails, ...(await review({ ...submission, criteria }).catch(broken))];
+    return [...verdicts, ...(await review({ ...submission, criteria }).catch(broken))];
   }
 
   async function review(submission: Submission<unknown>): Promise<ReviewItem[]> {
@@ -119,7 +127,7 @@ export function modelJudge<Output = unknown>(options: ModelJudgeOptions): Evalua
       askUntilUsable(criteria, signal, async (open, problems) => {
         const changing = reviewPrompt({
           work,
-          name: nameOfWork(criteria, sources),
+
           criteria: open,
           observations,
           problems,

@@ -150,6 +150,11 @@ const PARTS = {
   bare,
   "yes-no": () => measureJudge("yes-no", yesNo, { ...FAITHFUL, rows: rowsOf("summedits", 160), options: strict }),
   judge: () => measureJudge("judge", modelJudge, { ...FAITHFUL, rows: rowsOf("summedits", 40) }),
+  review: () =>
+    measureJudge("review", (options) => modelJudge({ ...options, method: "review" }), {
+      ...FAITHFUL,
+      rows: rowsOf("summedits", 40),
+    }),
   llmbar: () => measureJudge("llmbar", yesNo, { ...FOLLOWS, rows: rowsOf("llmbar", 160) }),
 };
 

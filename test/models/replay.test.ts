@@ -34,7 +34,7 @@ describe("on recorded replies of a real model", { timeout: 600_000 }, () => {
 
   // The verdict that was recorded is a needless fail, for leaving out the hour. This tests the reading of it.
   it("modelJudge reads a whole verdict, and finds its quotes", async () => {
-    const { status, evidence } = await judge(modelJudge, "Monday");
+    const { status, evidence } = await judge((options) => modelJudge({ ...options, method: "review" }), "Monday");
     expect([status === "error", evidence]).toEqual([false, expect.stringContaining('Quote from source "notice"')]);
   });
 

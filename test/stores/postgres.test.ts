@@ -3,7 +3,7 @@ import { postgresStore } from "harness-kit/stores";
 import { storeConformance } from "harness-kit/testing";
 import type { Pool } from "pg";
 import { beforeAll, describe, expect, it, vi } from "vitest";
-import { drafts, sprint, untilAborted, verdicts } from "../core/helpers.js";
+import { drafts, read, sprint, untilAborted, verdicts } from "../core/helpers.js";
 import { pgbouncer } from "../support/postgres.js";
 import { prerequisite } from "../support/prerequisite.js";
 import { killAndResumeInPostgres, raceInPostgres, startChild, untilFree } from "./kills.js";
@@ -34,6 +34,17 @@ describe.runIf(hasPostgres)("in Postgres", () => {
     await pool.query("INSERT INTO together_version VALUES (2)");
     await expect(fresh().list()).rejects.toMatchObject({ code: "STATE_TOO_NEW" });
     expect(() => postgresStore(pool, { tablePrefix: "x; DROP TABLE y" })).toThrow("tablePrefix");
+  });
+
+  // The fixture stands for databases that users already have. If this fails, fix the code: never remake the fixture.
+  it("a sprint in tables of version 1 goes on, with its answer and its waiting note", async () => {
+    await pool.query(read(import.meta.dirname, "../fixtures/postgres-1.sql"));
+    const options = stored(postgresStore(pool, { tablePrefix: "frozen" }), "café\0 1");
+    expect(await options.store.list()).toMatchObject([{ id: options.id, status: "ready" }]);
+    expect(await runSprint(options)).toMatchObject({ status: "passed", attempts: 2 });
+    expect(options.generator.tasks).toMatchObject([
+      { previous: { output: "naïve\0" }, guidance: "In euros\n\nShorter" },
+    ]);
   });
 
   it("one connection serves many sprints that are all inside a model call", async () => {

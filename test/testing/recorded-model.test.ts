@@ -92,3 +92,13 @@ it("never writes to a file that is something else", () => {
   writeFileSync(file, "My notes");
   expect(() => recordedModel(file, scriptedModel([]))).toThrow(/is not a recording/);
 });
+
+// The fixture stands for recordings that users already have. If this fails, fix the code: never remake the fixture.
+it("replays a recording of format 1", async () => {
+  const model = recordedModel(join(import.meta.dirname, "../fixtures/recording-1.jsonl"));
+  const request = { prompt: "Is café open?", choices: ["Yes", "No"], temperature: 0 };
+  expect(await model({ ...request, signal: new AbortController().signal })).toMatchObject({
+    text: "Yes",
+    probabilities: { Yes: 0.9, No: 0.1 },
+  });
+});

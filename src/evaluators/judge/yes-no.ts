@@ -31,7 +31,7 @@ const SIMPLE_STATEMENT = /^((?:the|every|each|all) [\w-]+(?: (?:in|of) the [\w-]
 const MORE_CLAUSES = /\b(and|or|but|not|is|are)\b/i;
 
 /** "The tone is warm." becomes "Is the tone warm?" */
-export function asQuestion(description: string, name: string): string {
+function asQuestion(description: string, name: string): string {
   const [, subject, verb = "", rest = ""] = SIMPLE_STATEMENT.exec(description.trim()) ?? [];
   if (!subject || MORE_CLAUSES.test(rest)) return `Does the ${name} meet the criterion?`;
   return `${/is/i.test(verb) ? "Is" : "Are"} ${subject.replace(/^./, (first) => first.toLowerCase())} ${rest}?`;
