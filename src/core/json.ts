@@ -18,7 +18,10 @@ export function copyData<T>(value: T, mapText?: (text: string) => string): T {
   if (typeof value === "string") return (mapText ? mapText(value) : value) as T;
   if (Array.isArray(value)) return value.map((item) => copyData(item, mapText)) as T;
   if (!isPlain(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, copyData(item, mapText)])) as T;
+  // Spread first, so that a key named "__proto__" is an ordinary one.
+  const copy: Record<string, unknown> = { ...value };
+  for (const key of Object.keys(copy)) copy[key] = copyData(copy[key], mapText);
+  return copy as T;
 }
 
 /** What JSON would lose without a word, and what to use instead. */

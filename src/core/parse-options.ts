@@ -40,11 +40,11 @@ export function describeIssues(error: z.core.$ZodError, value: unknown, name?: s
   return [...sentences, ...(more > 0 ? [`And ${more} more.`] : [])].join(" ");
 }
 
-const { localeError } = english();
+const IN_ENGLISH = { error: english().localeError };
 
 /** With messages in English, which zod/mini lacks. */
 export function tryParse<T>(schema: z.core.$ZodType<T>, value: unknown): z.core.util.SafeParseResult<T> {
-  return z.safeParse(schema, value, { error: localeError });
+  return z.safeParse(schema, value, IN_ENGLISH);
 }
 
 /** Parses what a caller passed to `functionName`, or throws `INVALID_OPTIONS`. */

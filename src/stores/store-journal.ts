@@ -52,6 +52,7 @@ class StoreJournal implements Journal {
     this.state = applyEvent(this.state, event);
     this.#unsent.push(event);
     this.#timer ??= setTimeout(() => {
+      this.#timer = undefined;
       // A short outage must not stop a model call. The next sync tries again.
       this.#send().catch((error) => isUnavailable(error) || this.#broken.abort(error));
     }, SEND_AFTER_MS);
@@ -85,9 +86,9 @@ class StoreJournal implements Journal {
 
   /** If the store is down, it goes on trying in the background, so that a step that was paid for is not lost. */
   async close(): Promise<void> {
+    clearTimeout(this.#timer);
     if (!isUnavailable(this.broken.reason ?? {}) && (await this.finish())) return;
     const { store, id } = this.#sprint;
-    clearTimeout(this.#timer);
     unfinished.set(store, (unfinished.get(store) ?? new Map()).set(id, this));
     this.#finishLater(LATE_TRIES.count);
   }
@@ -120,8 +121,6 @@ class StoreJournal implements Journal {
   }
 
   #send(): Promise<void> {
-    clearTimeout(this.#timer);
-    this.#timer = undefined;
     const sent = this.#sending.then(async () => {
       const events = [...this.#unsent];
       if (events.length === 0) return;

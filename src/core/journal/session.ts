@@ -42,8 +42,9 @@ export interface SessionOptions {
 
 /** Calls a listener, which never changes the outcome. */
 export function tell<T>(listener: ((value: T) => unknown) | undefined, value: T): void {
+  if (!listener) return;
   try {
-    const returned = listener?.(copyData(value));
+    const returned = listener(copyData(value));
     if (returned instanceof Promise) returned.catch(() => {});
   } catch {
     // See above.

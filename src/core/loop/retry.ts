@@ -20,10 +20,21 @@ export async function withRetries<T>(work: () => Promise<T>, retrying: Retrying)
   const { policy, signal, failureIn, onFailure, usesRetry = () => true } = retrying;
   const { retries = 2, minTimeoutMs = 1000, maxTimeoutMs = Math.max(60_000, minTimeoutMs) } = policy;
   let outcome: { value: T } | { thrown: unknown } | undefined;
+  // Nearly every first try works, and needs none of what follows.
+  let first: Promise<T> | undefined;
+  try {
+    signal.throwIfAborted();
+    return await work();
+  } catch (thrown) {
+    if (signal.aborted) throw thrown;
+    first = Promise.reject(thrown);
+    first.catch(() => {});
+  }
   const tryOnce = async (): Promise<void> => {
     try {
-      outcome = { value: await work() };
+      outcome = { value: await (first ?? work()) };
     } catch (thrown) {
+      first = undefined;
       outcome = { thrown };
       // p-retry gives up on a TypeError, and on what is no Error, so it never sees the throw itself.
       throw new Error("The try failed.", { cause: outcome });

@@ -39,9 +39,11 @@ function failureFrom(unsettled: ReviewItem[]): Failure {
 /** A stack goes with the step's failure, and not into a review, which generators and browsers get. */
 function redacted(run: Run, item: ReviewItem): ReviewItem {
   const written = (text: string | undefined) => text && clip(run.redact(text), MAX_TEXT_LENGTH);
-  const { stack: _stack, ...advice } = item.retry ?? { retryable: true };
+  const safe = { ...item, evidence: written(item.evidence), fix: written(item.fix) };
+  if (!item.retry) return safe;
+  const { stack: _stack, ...advice } = item.retry;
   const retry = advice.retryable && Object.keys(advice).length === 1 ? undefined : advice;
-  return { ...item, evidence: written(item.evidence), fix: written(item.fix), retry };
+  return { ...safe, retry };
 }
 
 /** Runs the evaluator once, on the files of the snapshot. */

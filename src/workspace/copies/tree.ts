@@ -134,6 +134,7 @@ export function listTree(root: string, { below = "", access, stopsAt = isNeverSa
 
 /** Starts nothing after a failure, and waits for what has started, so that nothing is written once the lock is gone. */
 export async function mapFiles<T, R>(items: readonly T[], each: (item: T) => Promise<R>): Promise<R[]> {
+  if (items.length === 0) return [];
   const failures: unknown[] = [];
   const attempt = (item: T) => (failures.length > 0 ? undefined : each(item).catch((error) => failures.push(error)));
   const results = await pMap(items, attempt, { concurrency: CONCURRENCY });

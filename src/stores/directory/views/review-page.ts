@@ -23,7 +23,15 @@ function remarksOn({ criterion, item, before }: Row): string {
   return remarks.length > 0 ? ` (${remarks.join("; ")})` : "";
 }
 
-const title = (row: Row): string => `${code(row.criterion.id)}${remarksOn(row)}: ${inline(row.criterion.description)}`;
+/** Every review repeats them, and escaping them is most of the work of a page. */
+const escaped = new WeakMap<Criterion, [id: string, description: string]>();
+
+function title(row: Row): string {
+  const { criterion } = row;
+  const [id, description] = escaped.get(criterion) ?? [code(criterion.id), inline(criterion.description)];
+  escaped.set(criterion, [id, description]);
+  return `${id}${remarksOn(row)}: ${description}`;
+}
 
 function links({ attachments = [] }: ReviewItem, attempt: number): string[] {
   return attachments.map((name) => {
