@@ -1,3 +1,4 @@
+import { isAbsolute, relative, sep } from "node:path";
 import type { Limits } from "../index.js";
 
 /** Who makes the work and who judges it, where no config says. */
@@ -27,7 +28,14 @@ export interface WorkFlags extends RoleFlags {
   json?: boolean;
 }
 
-export interface ProjectFlags extends WorkFlags {
+export interface ProtectFlags {
+  protect?: string[];
+  allow?: string[];
+}
+
+export const fromHere = (path: string): string => (isAbsolute(path) ? relative(".", path).replaceAll(sep, "/") : path);
+
+export interface ProjectFlags extends WorkFlags, ProtectFlags {
   brief?: string;
   planOnly?: boolean;
   maxSprints?: number;

@@ -2,7 +2,7 @@ import { createRequire } from "node:module";
 import { Argument, Command, InvalidArgumentError, Option } from "commander";
 
 const EXIT_CODES = `
-Exit codes of run and project:
+Exit codes of fix, run and project:
   0  passed, or accepted by a person    2  misuse, or a directory that cannot be used
   1  failed                             3  paused: the same command goes on`;
 
@@ -69,6 +69,28 @@ function withWorkOptions(command: Command, capped: string): Command {
     .option("--json", "print the final status as JSON, and progress on stderr");
 }
 
+const repeated = (text: string, earlier: string[] = []): string[] => [...earlier, someText(text)];
+
+function withProtectOptions(command: Command): Command {
+  return command
+    .option("--protect <glob>", "protect these paths too, besides the tests and what runs them; can be repeated", repeated)
+    .option("--allow <glob>", "let the work change these protected paths; can be repeated", repeated);
+}
+
+/** The options of `run` that `takes`, and those of a review in a repository. */
+function withJobOptions(command: Command, takes: (flag: string) => boolean): Command {
+  command.option("--check <command>", "must exit with 0; can be repeated", repeated);
+  for (const option of withWorkOptions(new Command(), "fix").options) {
+    if (option.long !== "--check" && takes(option.long ?? "")) command.addOption(option);
+  }
+  return withProtectOptions(command)
+    .option("--junit <file>", "the report that a check writes: each test that ran at the start must run", someText)
+    .option("--hidden <dir>", "files to lay over the tree for the checks alone", someText)
+    .option("--copy <path>", "an ignored path that the checks need, such as .env; can be repeated", repeated)
+    .option("--sandbox", "run the checks in the OS sandbox")
+    .option("--check-minutes <n>", "a check that takes longer fails (default: 10)", amount);
+}
+
 /** Each command is imported only when it runs, so that --help loads nothing but commander. */
 export function buildProgram(): Command {
   const program = new Command("harness-kit")
@@ -87,6 +109,24 @@ export function buildProgram(): Command {
     .description("write a working harness.config.ts, and a test for it")
     .argument("[dir]", "where to write them", ".")
     .action(async (dir) => (await import("./commands/init.js")).init(dir));
+
+  const fix = program
+    .command("fix")
+    .description("have an agent change a copy of this repository until the checks pass, and leave a branch")
+    .argument("[objective]", "what to fix, or a task.md (default: task.md)")
+    .option("--dir <dir>", "the work directory (default: in .git)", someText);
+  withJobOptions(fix, () => true)
+    .addHelpText("after", `\n  harness-kit fix "Dates before 1970 are parsed wrongly" --check "npm test" --agent claude-code\n${EXIT_CODES}`)
+    .action(async (objective, flags) => (await import("./commands/fix.js")).fix(objective, flags));
+
+  const check = program
+    .command("check")
+    .description("review the files as they stand, whoever changed them, and exit with 0 or 1")
+    .argument("[objective]", "what the change should do, or a task.md (default: task.md)")
+    .option("--base <ref>", "the work is what has changed since this (default: HEAD)", someText);
+  withJobOptions(check, (flag) => /judge|base-url|pass-env|json/.test(flag)).action(async (objective, flags) =>
+    (await import("./commands/check.js")).check(objective, flags),
+  );
 
   const run = program
     .command("run")
@@ -110,7 +150,7 @@ export function buildProgram(): Command {
     .option("--brief <text>", "what to build, where there is no feature list yet", someText)
     .option("--plan-only", "pause once there is a feature list")
     .option("--max-sprints <n>", "cap on the project's sprints", wholeNumber);
-  withWorkOptions(project, "project")
+  withProtectOptions(withWorkOptions(project, "project"))
     .addHelpText("after", EXIT_CODES)
     .action(async (path, flags) => (await import("./commands/project.js")).project(path, flags));
 

@@ -45,7 +45,7 @@ const optionsSchema = z.strictObject({
 const startOf = (path: string): Promise<string> => text(createReadStream(path, { end: 64 * 1024 }));
 
 /** The reports at `path`. Links are not followed, so that no report from outside `outputDir` is read or removed. */
-async function findReports(outputDir: string, path: string): Promise<string[]> {
+export async function findReports(outputDir: string, path: string): Promise<string[]> {
   const directory = await directoryIn(outputDir, path);
   if (!directory) {
     const parent = await directoryIn(outputDir, dirname(path));
@@ -63,14 +63,14 @@ async function findReports(outputDir: string, path: string): Promise<string[]> {
 }
 
 /** Some runners do not make the directory of their report. One level at a time, so that no link leads out. */
-async function makeDirectory(outputDir: string, path: string): Promise<void> {
+export async function makeDirectory(outputDir: string, path: string): Promise<void> {
   if (dirname(path) === path) return;
   await makeDirectory(outputDir, dirname(path));
   const parent = await directoryIn(outputDir, dirname(path));
   if (parent) await mkdir(join(parent, basename(path))).catch(() => {});
 }
 
-function titleOf({ classname, suite, name }: JUnitCase): string {
+export function titleOf({ classname, suite, name }: JUnitCase): string {
   const group = [classname, suite].find((label) => label && label !== "test" && label !== name);
   return group ? `${group} > ${name}` : name;
 }

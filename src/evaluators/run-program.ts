@@ -1,7 +1,7 @@
-import { stat } from "node:fs/promises";
+import { realpath, stat } from "node:fs/promises";
 import { isAbsolute, normalize, sep } from "node:path";
 import { stripVTControlCharacters } from "node:util";
-import type { z } from "zod";
+import * as z from "zod";
 import { someText } from "../core/contract.js";
 import { realPathInside } from "../core/paths.js";
 import type { Submission } from "../core/roles.js";
@@ -17,7 +17,8 @@ import {
   showProgram,
   timeLimit,
 } from "../process/program.js";
-import { describeOutcome, runProcess } from "../process/run-process.js";
+import { describeOutcome, type ProcessOptions, type ProcessOutcome, runProcess } from "../process/run-process.js";
+import { openSandbox, quoted } from "../process/sandbox.js";
 import { attach, cannotJudge, type Verdict } from "./verdict.js";
 
 const MAX_LOG_SHOWN = 4000;
@@ -30,6 +31,11 @@ export interface RunOptions extends ProgramOptions {
   timeoutMs?: number;
   /** How much of its log is kept, half from the start and half from the end. Default: 1 MiB. */
   maxOutputBytes?: number;
+  /**
+   * Runs it in the OS sandbox, where it can write only in `outputDir` and reach only `allowedDomains`. This needs
+   * the package @anthropic-ai/sandbox-runtime. Default: false.
+   */
+  sandbox?: boolean | { allowedDomains?: string[] };
 }
 
 export const pathInOutput = someText.refine(
@@ -42,6 +48,11 @@ export const runOptions = {
   cwd: pathInOutput.default("."),
   timeoutMs: timeLimit.default(300_000),
   maxOutputBytes: wholeNumber(100).optional(),
+  sandbox: z
+    .union([z.boolean(), z.strictObject({ allowedDomains: z.array(someText).optional() })], {
+      error: "use true, false or { allowedDomains }",
+    })
+    .optional(),
 } satisfies Record<keyof RunOptions, z.ZodType>;
 
 export interface ProgramRun {
@@ -59,6 +70,19 @@ export async function directoryIn(outputDir: string, path: string): Promise<stri
   return real && (await stat(real)).isDirectory() ? real : undefined;
 }
 
+async function runSandboxed(options: ProcessOptions, outputDir: string, allowedDomains?: string[]): Promise<ProcessOutcome> {
+  const { command, args = [], shell, cwd, env, signal, processDir } = options;
+  const words = [command, ...args];
+  const program = shell ? [shell === true ? "/bin/sh" : shell, "-c", words.join(" ")] : words;
+  const sandbox = await openSandbox({ outputDir: await realpath(outputDir), allowedDomains }, { env, signal, processDir });
+  try {
+    const { shell: _shell, ...rest } = options;
+    return (await sandbox.run(`cd ${quoted(cwd)} && ${program.map(quoted).join(" ")}`, rest)).outcome;
+  } finally {
+    await sandbox.close();
+  }
+}
+
 /** Resolves to a verdict instead if the program could not be run at all. */
 export async function runProgram(
   program: Program & RunOptions,
@@ -66,20 +90,15 @@ export async function runProgram(
   input?: string,
 ): Promise<ProgramRun | Verdict> {
   const { outputDir, signal, processDir } = submission;
-  const { timeoutMs, maxOutputBytes, cwd: where = "." } = program;
+  const { timeoutMs, maxOutputBytes, sandbox, cwd: where = "." } = program;
   const cwd = await directoryIn(outputDir, where);
   if (!cwd) return { status: "fail", evidence: `There is no directory ${where} to run in.`, fix: `Create ${where}.` };
-  const outcome = await runProcess({
-    ...launchOptions(program),
-    cwd,
-    input,
-    timeoutMs,
-    maxOutputBytes,
-    signal,
-    processDir,
-  });
+  const options = { ...launchOptions(program), cwd, input, timeoutMs, maxOutputBytes, signal, processDir };
+  const domains = typeof sandbox === "object" ? sandbox.allowedDomains : undefined;
+  const outcome = await (sandbox ? runSandboxed(options, outputDir, domains) : runProcess(options));
 
-  const missing = missingProgram(program, outcome);
+  // The sandbox starts every program through a shell.
+  const missing = missingProgram(sandbox ? { ...program, shell: true } : program, outcome);
   // A relative path names a file that the generator was to make.
   if (missing && !isAbsolute(missing) && /[/\\]/.test(missing)) {
     const fix = `Create ${missing}, make it executable, and start a script with a #! line that works.`;

@@ -1,3 +1,5 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+
 /** What programs need in order to run, and nothing that holds a credential. Proxy URLs can, so they are left out. */
 const ALLOWED = new RegExp(
   `^(${[
@@ -15,3 +17,13 @@ export function cleanEnvironment(): Record<string, string | undefined> {
   const names = Object.keys(process.env).filter((name) => ALLOWED.test(name));
   return Object.fromEntries(names.map((name) => [name, process.env[name]]));
 }
+
+export type Environment = Record<string, string | undefined>;
+export type Rewrite = (env: Environment) => Environment;
+
+const rewrites = new AsyncLocalStorage<Rewrite>();
+
+/** Changes the variables of every child that `work` starts, whichever generator or evaluator starts it. */
+export const withEnvironment = <T>(rewrite: Rewrite, work: () => T): T => rewrites.run(rewrite, work);
+
+export const rewritten: Rewrite = (env) => rewrites.getStore()?.(env) ?? env;

@@ -8,7 +8,7 @@ import which from "which";
 import { errnoOf, StepError } from "../core/errors.js";
 import { LONGEST_TIMER_MS } from "../core/timers.js";
 import { BoundedOutput } from "./bounded-output.js";
-import { cleanEnvironment } from "./environment.js";
+import { cleanEnvironment, rewritten } from "./environment.js";
 import { identify } from "./process-identity.js";
 import { endTree, killTree, type ProcessTree, TOKEN_VARIABLE } from "./process-tree.js";
 import { recordProcess } from "./processes.js";
@@ -133,7 +133,7 @@ export function startProcess(options: ProcessOptions): RunningProcess {
       return execa(options.command, options.args ?? [], {
         cwd: options.cwd,
         shell: options.shell ?? false,
-        env: { ...cleanEnvironment(), ...options.env, [TOKEN_VARIABLE]: tokens },
+        env: rewritten({ ...cleanEnvironment(), ...options.env, [TOKEN_VARIABLE]: tokens }),
         extendEnv: false,
         stdin: options.input === undefined ? "ignore" : "pipe",
         detached: !isWindows,

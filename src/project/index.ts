@@ -1,3 +1,6 @@
+export type { CheckOptions, CheckResult, FixOptions, FixResult } from "../fix/options.js";
+export { runCheck } from "../fix/run-check.js";
+export { runFix } from "../fix/run-fix.js";
 export { readFeatureList } from "./list/feature-list.js";
 export { generatorPlanner, modelPlanner, type PlannerOptions } from "./planning/planners.js";
 export { readProject } from "./read-project.js";

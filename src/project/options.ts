@@ -7,6 +7,7 @@ import type { Evaluator, Generator } from "../core/roles.js";
 import { abortSignal, aFunction, implementing, parseOptions, positiveNumber, wholeNumber } from "../core/validate.js";
 import { programOptions } from "../process/program.js";
 import { onFilesChangedSchema, pathSchema } from "../sprint/options.js";
+import { protectSchema } from "../workspace/protect/options.js";
 import type { CommitDraft, Planner, ProjectOptions } from "./types.js";
 
 type Given<Name extends keyof ProjectOptions> = NonNullable<ProjectOptions[Name]>;
@@ -60,6 +61,7 @@ const optionsSchema = z.strictObject(
     init: z.preprocess((value) => (value === false ? null : value), initSchema.nullable()).prefault({}),
     keepIgnored: names.default(["node_modules", ".venv", "venv", "vendor", "target"]),
     onFilesChanged: onFilesChangedSchema,
+    protect: protectSchema,
     commit: z
       .strictObject(
         { message: aFunction<(draft: CommitDraft) => string>().optional(), passEnv: programOptions.passEnv },

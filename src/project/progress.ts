@@ -81,6 +81,7 @@ export function progressOf({ dir, stateDir, state, features, sprint, isOwned }: 
   return copyData({
     dir,
     commit: state.head.commit,
+    ...(state.briefDigest && { briefDigest: state.briefDigest }),
     features: describeFeatures(state, features, isWaiting),
     sprints: described(state.sprints.filter(buildsFeature)),
     checks: described(state.sprints.filter((entry) => !buildsFeature(entry))),

@@ -21,6 +21,7 @@ import { admit, adopt, findListPath, readListIfAny } from "./steps/admit.js";
 import { build } from "./steps/build.js";
 import { recordRunEnded, saveUnfinished } from "./steps/pause.js";
 import { dropOpenSprint, plan } from "./steps/plan-step.js";
+import { closeGuard } from "./steps/protect.js";
 import { recover } from "./steps/recover.js";
 import type { ProjectEnding, ProjectOptions, ProjectResult } from "./types.js";
 
@@ -78,6 +79,7 @@ async function work(run: Run): Promise<ProjectEnding> {
   const leave = async (ending?: ProjectEnding): Promise<void> => {
     if (isBuilding && !(ending && run.state.open?.parked)) await saveUnfinished(run);
     await recordRunEnded(run, ending);
+    await closeGuard(run);
   };
   let ending: ProjectEnding | undefined;
   try {

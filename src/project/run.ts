@@ -1,5 +1,6 @@
 import { copyData } from "../core/json.js";
 import type { Redact } from "../core/secrets.js";
+import type { Guard } from "../workspace/protect/roles.js";
 import type { App } from "./app.js";
 import type { Repository } from "./git/repository.js";
 import type { Worktree } from "./git/worktree.js";
@@ -20,6 +21,8 @@ export interface Run {
   redact: Redact;
   /** That of the last good commit, once it has been read. The file is never read again during the call. */
   list?: FeatureList;
+  /** Opened for the call's first sprint on a feature. */
+  guard?: Guard;
   /** The commit-msg hook has refused a plain message. */
   usesConventionalCommits?: boolean;
 }

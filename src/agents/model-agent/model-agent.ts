@@ -14,7 +14,7 @@ import { Notes } from "./notes.js";
 import { type AgentSettings, agentOptions, type ModelAgentOptions } from "./options.js";
 import { withPlaces } from "./places.js";
 import { Progress } from "./progress.js";
-import { findSandbox } from "./sandbox.js";
+import { findSandbox } from "../../process/sandbox.js";
 import { shellTool } from "./shell-tool.js";
 import { openTranscript } from "./transcript.js";
 

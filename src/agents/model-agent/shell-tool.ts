@@ -4,9 +4,7 @@ import { type Toolset, tool } from "../../core/tool.js";
 import { describeOutcome, runProcess } from "../../process/run-process.js";
 import type { AgentSettings } from "./options.js";
 import type { Places } from "./places.js";
-import { openSandbox, type Shell } from "./sandbox.js";
-
-const PROBE_TIMEOUT_MS = 60_000;
+import { openSandbox, type Shell } from "../../process/sandbox.js";
 
 async function openUnrestricted(cwd: string): Promise<Shell> {
   const shell = (await which("bash", { nothrow: true })) ?? true;
@@ -29,7 +27,7 @@ export function shellTool({ shell, allowedDomains = [], env, shellTimeoutMs }: A
       const options = { env, signal, processDir, timeoutMs: shellTimeoutMs };
       const { run, close } =
         shell === "sandboxed"
-          ? await openSandbox(places, allowedDomains, { ...options, timeoutMs: PROBE_TIMEOUT_MS })
+          ? await openSandbox({ ...places, allowedDomains }, options)
           : await openUnrestricted(places.outputDir);
       const bash = tool({
         name: "bash",

@@ -1,10 +1,13 @@
+import { createHash } from "node:crypto";
 import { existsSync, statSync } from "node:fs";
 import { dirname, join, relative, resolve, sep } from "node:path";
+import type { Evaluator, ReviewItem } from "../../index.js";
 import {
   generatorPlanner,
   modelPlanner,
   type ProjectEvent,
   type ProjectOptions,
+  type ProjectRecord,
   readProject,
   runProject,
 } from "../../project/index.js";
@@ -17,10 +20,44 @@ import { conclude, teller, watch } from "../watch.js";
 
 async function fromConfig(file: string, flags: ProjectFlags): Promise<ProjectOptions> {
   if (!existsSync(file)) throw new Misuse(`There is no file ${file}.`);
+  if (flags.protect || flags.allow) throw new Misuse(`--protect and --allow do not go with a config: set protect in ${file}.`);
   const config = await loadConfig(file, flags);
   if ("contract" in config) throw new Misuse(`${file} describes a sprint. Run it with: ${ownCommand("run", file)}`);
   const dir = typeof config.dir === "string" && config.dir !== "" ? resolve(dirname(file), config.dir) : config.dir;
   return { ...config, dir } as ProjectOptions;
+}
+
+/** A check cannot tell one feature from another, so one that passes with nothing changed has shown nothing. */
+function needingChange(check: Evaluator<string>): Pick<ProjectOptions, "evaluator" | "onEvent"> {
+  let building: string | undefined;
+  const evidence = "No file was changed. The check passed without this feature, so it proves only that nothing broke.";
+  const unchanged = { status: "fail", evidence, fix: "Build the feature." } as const;
+  return {
+    onEvent: (event) => {
+      if (event.type === "sprint-started") building = event.sprint.kind === "feature" ? event.sprint.featureId : undefined;
+    },
+    evaluator: {
+      fingerprint: check.fingerprint,
+      evaluate: async (submission) => {
+        const isUnchanged = building !== undefined && (await submission.repository?.changes())?.length === 0;
+        const items = await check.evaluate(submission);
+        const isHollow = ({ criterionId, status }: ReviewItem) => isUnchanged && criterionId === building && status === "pass";
+        return items.map((item) => (isHollow(item) ? { ...item, ...unchanged } : item));
+      },
+    },
+  };
+}
+
+const digestOf = (brief: string): string => createHash("sha256").update(JSON.stringify(brief)).digest("hex");
+
+/** A list is planned once. A later brief would be dropped, and the old list's "passed" taken for its own. */
+function assertBriefIsUsed(brief: string | undefined, earlier: ProjectRecord | undefined): void {
+  if (!brief || !earlier?.features.length || earlier.briefDigest === digestOf(brief)) return;
+  if (earlier.briefDigest === undefined && earlier.status !== "passed") return;
+  throw new Misuse(
+    `${earlier.dir} has a feature list already, so this --brief would not be built. Add its features to the list, ` +
+      "or remove the list in a commit to plan a new one. For one change, use harness-kit fix.",
+  );
 }
 
 async function fromFlags(dir: string, flags: ProjectFlags): Promise<ProjectOptions> {
@@ -34,7 +71,10 @@ async function fromFlags(dir: string, flags: ProjectFlags): Promise<ProjectOptio
   const planner =
     flags.agent === undefined ? modelPlanner({ model: modelFor(flags.model, flags) }) : generatorPlanner({ generator });
   teller(flags.json)([...lines, ""].join("\n"));
-  return { dir, generator, evaluator, planner, commit: { passEnv: flags.passEnv } };
+  const { check, protect: paths, allow } = flags;
+  const protect = (check ?? paths) !== undefined && { paths, allow, commands: check ? [check] : [], defaults: !!check };
+  const commit = { passEnv: flags.passEnv };
+  return { dir, generator, planner, commit, protect, ...(flags.judge === false ? needingChange(evaluator) : { evaluator }) };
 }
 
 /** The repository that a list is in, or else its own folder. One above the current directory may be a whole home. */
@@ -78,9 +118,13 @@ export async function project(named: string | undefined, flags: ProjectFlags): P
     if (event.type === "sprint-event" && event.event.type === "run-started") saveInvocation(workDir);
   };
   const from = await readProject(options.dir).catch(() => undefined);
+  assertBriefIsUsed(brief, from);
   const result = await watch({ json, from, own: options, onEvent }, (watched) =>
     runProject({ ...options, ...overrides, ...watched }),
   );
   if (!hasEnded && !json) say(`Nothing ran. The project is ${result.status}: ${result.message}`);
+  if (brief && result.features.length > 0 && result.briefDigest !== digestOf(brief)) {
+    teller(json)("Note: --brief was not used, since there was a feature list already.");
+  }
   await conclude(result.dir, result.status, json);
 }

@@ -7,6 +7,7 @@ import { Misuse } from "../misuse.js";
 import { commandLine } from "../output.js";
 import { fileJudge } from "./file-judge.js";
 import { assertBaseUrlIsUsed, judgeModelName, modelFor, providerOf } from "./models.js";
+import { onOwnManifest } from "./own-manifest.js";
 import { asTyped, withScriptFromHere } from "./shell-command.js";
 
 export { assertKey } from "./models.js";
@@ -27,7 +28,7 @@ function checkFrom(line: string, runsHere: boolean): Evaluator<string> {
         `--check ${commandLine([own])}. To run the agent's, use --check ${commandLine([`cd . && ${line}`])}.`,
     );
   }
-  return command<string>(line, { shell: true, input: (output) => output });
+  return onOwnManifest(line, command<string>(line, { shell: true, input: (output) => output }));
 }
 
 /** The judge is asked only once the check has passed. */

@@ -47,12 +47,15 @@ initScript is the text of init.sh, which is run from the project's top before ea
 restores the environment, and starts the app if there is one. It must be safe to run again, and must succeed while \
 nothing has been built yet. Give it with the first batch, and later only to replace it.`;
 
+const BUILD_ON_IT = "Plan only what the brief needs and this lacks, in its language and with its tools.";
+
 function standingPart({ instructions }: Settings, request: PlanRequest): string {
   return paragraphs(
     ROLE,
     FENCE_RULE,
     section("Further instructions", instructions),
     section("Brief", fence("brief", request.brief)),
+    section("The repository so far", request.existing && paragraphs(BUILD_ON_IT, fence("repository", request.existing))),
     replyFormat(jsonSchemaOf(batchSchema)),
   );
 }

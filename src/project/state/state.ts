@@ -33,6 +33,8 @@ export class ProjectState {
   madeIgnored: string[] = [];
   taskPage: string | undefined;
   roles: string | undefined;
+  /** A hash of the brief that was planned from last. */
+  briefDigest: string | undefined;
   plan: { brief: string; features: PlannedFeature[]; done: boolean; initScript?: string } | undefined;
 
   readonly sprints: SprintEntry[] = [];
@@ -83,6 +85,7 @@ export class ProjectState {
         this.plan = undefined;
         break;
       case "planning-started":
+        this.briefDigest = event.brief;
         this.plan = { brief: event.brief, features: [], done: false };
         break;
       case "sprint-started":

@@ -11,6 +11,7 @@ import type { ProjectEnding } from "../types.js";
 import { projectCapBehind, spentCap, withinCaps } from "./caps.js";
 import { type FeatureSprint, giveUp, keepWork, supersede } from "./feature-endings.js";
 import { saveUnfinished } from "./pause.js";
+import { openGuard } from "./protect.js";
 import { criterionOf, headline, judgeOf, type OpenSprint, pauseFor, startApp } from "./sprint.js";
 
 function contractOf({ settings, worktree }: Build, features: ListedFeature[]): SprintContract | ContractFunction {
@@ -35,7 +36,7 @@ function contractOf({ settings, worktree }: Build, features: ListedFeature[]): S
 
 /** Bearings are added on the way to the generator, so they are in no journal, no identity and no review. */
 function builderOf(run: Build, job: FeatureSprint): Generator<unknown> {
-  const { generator } = run.settings;
+  const generator = run.guard?.generator(run.settings.generator) ?? run.settings.generator;
   return {
     fingerprint: generator.fingerprint,
     generate: async (task) => {
@@ -73,6 +74,7 @@ async function runToResult(
 ): Promise<SprintResult<unknown> | undefined> {
   const { settings, worktree } = run;
   const { sprint } = job;
+  run.guard ??= await openGuard(run, sprint.state.sprintId !== "");
   const handoff = await restoreUnfinished(run, sprint);
   const stored = sprint.state.contract?.criteria.find(({ id }) => id === job.feature.id);
   if (stored && stored.description !== criterionOf(job.feature).description) {

@@ -4,10 +4,12 @@ import { fingerprintOf } from "../../core/fingerprint.js";
 import { copyData } from "../../core/json.js";
 import { plural } from "../../core/text.js";
 import { check } from "../../index.js";
+import { nulSplit } from "../../workspace/git/git.js";
 import { isThere } from "../git/aside.js";
 import { INIT_SCRIPT, PROGRESS } from "../layout.js";
 import { progressEntry } from "../notes/pages.js";
 import { readBatch } from "../planning/batch.js";
+import { describeExisting } from "../planning/existing.js";
 import { ABORTED, emit, paused, type Run } from "../run.js";
 import type { ProjectState } from "../state/state.js";
 import type { PlanBatch, Planner, ProjectEnding } from "../types.js";
@@ -20,15 +22,22 @@ const MAX_PLANNED = 5000;
 const NO_SETUP = "#!/bin/sh\n# Restores the environment and starts the app. There is nothing to do yet.\n";
 const CRITERION = { id: "batch", description: "It is a batch of new features in the format asked for." };
 
+/** What git would commit, so that no ignored secret goes to a model. */
+async function existingIn({ repository, settings, redact }: Run): Promise<{ existing?: string }> {
+  const paths = nulSplit(await repository.git.run(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]));
+  return paths.length > 0 ? { existing: redact(describeExisting(settings.dir, paths)) } : {};
+}
+
 async function planBatch(run: Run, { features: planned }: Plan): Promise<ProjectEnding | undefined> {
   const { brief, planner } = run.settings as { brief: string; planner: Planner };
   const title = `Plan the features from number ${planned.length + 1}`;
   if (!run.state.open) await startSprint(run, "plan", { kind: "plan", title, keys: [] });
   const sprint = await OpenSprint.takeUp(run);
+  const existing = await existingIn(run);
   const result = await sprint.run({
     contract: sprint.state.contract ?? { objective: title, criteria: [CRITERION] },
     generator: {
-      generate: async (task) => ({ output: await planner.plan({ brief, planned: copyData(planned), task }) }),
+      generate: async (task) => ({ output: await planner.plan({ brief, planned: copyData(planned), task, ...existing }) }),
     },
     evaluator: check((reply: unknown) => {
       const batch = readBatch(reply, planned);

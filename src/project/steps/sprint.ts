@@ -116,7 +116,7 @@ export function judgeOf(
   run: Run,
   ifInitFails: (failure: string, submission: Submission<unknown>) => ReviewItem[],
 ): Evaluator<unknown> {
-  const { evaluator } = run.settings;
+  const evaluator = run.guard?.evaluator(run.settings.evaluator) ?? run.settings.evaluator;
   return {
     fingerprint: evaluator.fingerprint,
     covers: evaluator.covers?.bind(evaluator),

@@ -9,12 +9,13 @@ export const PRIVATE_FILE = 0o600;
 export const JOURNAL = "events.jsonl";
 export const LOGS = "logs";
 export const SET_ASIDE = "set-aside";
+export const PROTECTED = "protected";
 export const SNAPSHOTS = ".snapshots";
 export const PROCESSES = ".processes";
 
 /** What a sprint writes beside its journal and its lock. */
 export const CONTENT =
-  /^(task\.md|plan\.md|negotiation\.md|state\.json|review-\d+\.md|result\.json|output(-\d+)?|evidence|logs|set-aside|\.snapshots|\.next-output-.*)$/;
+  /^(task\.md|plan\.md|negotiation\.md|state\.json|review-\d+\.md|result\.json|output(-\d+)?|evidence|logs|set-aside|protected|\.snapshots|\.next-output-.*)$/;
 
 export const twoDigits = (number: number): string => String(number).padStart(2, "0");
 

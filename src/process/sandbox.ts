@@ -3,17 +3,27 @@ import { lstat, mkdir, mkdtemp, realpath, rename, rm, writeFile } from "node:fs/
 import { createRequire } from "node:module";
 import { homedir, tmpdir } from "node:os";
 import { basename, join } from "node:path";
-import { HarnessError } from "../../core/errors.js";
-import { isInside } from "../../core/paths.js";
-import { clip } from "../../core/text.js";
-import { type ProcessOptions, type ProcessOutcome, runProcess } from "../../process/run-process.js";
-import type { Places } from "./places.js";
-import { isGitName, listEntries } from "./progress.js";
+import { HarnessError } from "../core/errors.js";
+import { isInside } from "../core/paths.js";
+import { clip } from "../core/text.js";
+import { type ProcessOptions, type ProcessOutcome, runProcess } from "./run-process.js";
+import { JOURNAL } from "../stores/directory/layout.js";
+import { isGitName, listEntries } from "./list-entries.js";
 
 const PACKAGE = "@anthropic-ai/sandbox-runtime";
+const PROBE_TIMEOUT_MS = 60_000;
 const CREDENTIALS_IN_HOME = [".ssh", ".aws", ".gnupg", ".netrc", ".config/anthropic", ".config/gcloud", ".claude"];
 
-export type ShellOptions = Pick<ProcessOptions, "env" | "signal" | "timeoutMs" | "processDir">;
+export type ShellOptions = Pick<ProcessOptions, "env" | "signal" | "timeoutMs" | "processDir" | "input" | "maxOutputBytes">;
+
+/** By their real paths. */
+export interface Confinement {
+  /** Where commands start, and all that they may write to besides a temporary directory. */
+  outputDir: string;
+  /** The harness's own records, which they may not read. It may hold `outputDir`, or lie inside it. */
+  privateDir?: string;
+  allowedDomains?: readonly string[];
+}
 
 export interface Shell {
   run: (command: string, options: ShellOptions) => Promise<{ outcome: ProcessOutcome; notice?: string }>;
@@ -25,7 +35,7 @@ export function findSandbox(): string {
   try {
     return createRequire(import.meta.url).resolve(`${PACKAGE}/dist/cli.js`);
   } catch (cause) {
-    const message = `An agent's shell "sandboxed" needs ${PACKAGE}; run npm install ${PACKAGE}@0.0.78.`;
+    const message = `The sandbox needs ${PACKAGE}; run npm install ${PACKAGE}@0.0.78.`;
     throw new HarnessError("MISSING_DEPENDENCY", message, { cause });
   }
 }
@@ -52,35 +62,39 @@ async function disableNewRepositories(outputDir: string, known: readonly string[
   return notice;
 }
 
-function rulesFor({ outputDir, privateDir }: Places, temporary: string, repositories: readonly string[]): object {
+function rulesFor({ outputDir, privateDir }: Confinement, temporary: string, repositories: readonly string[], canary: string): object {
   const writableByDefault = [join(homedir(), ".npm/_logs"), "/tmp/claude"].filter(
     (path) => existsSync(path) && !isInside(path, outputDir) && !isInside(path, temporary),
   );
-  const recordsInside = isInside(outputDir, privateDir) ? [privateDir] : [];
+  const records = privateDir === undefined ? [] : [privateDir];
+  const recordsInside = records.filter((path) => isInside(outputDir, path));
   return {
-    denyRead: [privateDir, ...CREDENTIALS_IN_HOME.map((path) => join(homedir(), path))],
+    denyRead: [...records, canary, ...CREDENTIALS_IN_HOME.map((path) => join(homedir(), path))],
     allowRead: [outputDir],
     allowWrite: [outputDir, temporary],
     denyWrite: [...new Set([join(outputDir, ".git"), ...repositories, ...recordsInside, ...writableByDefault])],
   };
 }
 
-function quoted(text: string): string {
+export function quoted(text: string): string {
   return `'${text.replaceAll("'", "'\\''")}'`;
 }
 
 /** Tries the sandbox once, and throws `MISSING_DEPENDENCY` unless it works. */
-export async function openSandbox(places: Places, allowedDomains: string[], probe: ShellOptions): Promise<Shell> {
-  const { outputDir, handoffDir } = places;
+export async function openSandbox(places: Confinement, probe: ShellOptions): Promise<Shell> {
+  const { outputDir, privateDir, allowedDomains = [] } = places;
   const scratch = await realpath(await mkdtemp(join(tmpdir(), "harness-kit-srt-")));
   const temporary = join(scratch, "tmp");
   const settings = join(scratch, "settings.json");
+  const canary = join(scratch, "canary");
   const close = () => rm(scratch, { recursive: true, force: true });
 
   const run: Shell["run"] = async (command, options) => {
     const repositories = await gitEntries(outputDir);
-    const filesystem = rulesFor(places, temporary, repositories);
-    await writeFile(settings, JSON.stringify({ network: { allowedDomains, deniedDomains: [] }, filesystem }));
+    const filesystem = rulesFor(places, temporary, repositories, canary);
+    // Linux gives the command a loopback of its own. On macOS it could start no server without this.
+    const network = { allowedDomains, deniedDomains: [], allowLocalBinding: true };
+    await writeFile(settings, JSON.stringify({ network, filesystem }));
     const caches = { npm_config_cache: join(temporary, "npm"), XDG_CACHE_HOME: join(temporary, "cache") };
     const outcome = await runProcess({
       ...options,
@@ -98,11 +112,16 @@ export async function openSandbox(places: Places, allowedDomains: string[], prob
 
   try {
     await mkdir(temporary);
-    const { outcome } = await run(`test -w . && test ! -e ${quoted(handoffDir)}`, probe);
+    await mkdir(canary);
+    await writeFile(join(canary, "file"), "readable");
+    // Files, since macOS shows that a closed directory exists.
+    const closed = [join(canary, "file"), ...(privateDir === undefined ? [] : [join(privateDir, JOURNAL)])];
+    const script = ["test -w .", ...closed.map((path) => `! (: < ${quoted(path)}) 2>/dev/null`)].join(" && ");
+    const { outcome } = await run(script, { ...probe, timeoutMs: PROBE_TIMEOUT_MS });
     if (outcome.kind === "exited" && outcome.exitCode === 0) return { run, close };
     throw new HarnessError(
       "MISSING_DEPENDENCY",
-      "The sandbox does not work here, so the agent was not started. On Linux it needs bubblewrap, " +
+      "The sandbox does not work here, so nothing was run. On Linux it needs bubblewrap, " +
         `socat, ripgrep and user namespaces, and paths with none of *?[]. ${clip(outcome.output.trim(), 1000)}`,
     );
   } catch (thrown) {

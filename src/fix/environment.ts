@@ -1,0 +1,45 @@
+import { existsSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, isAbsolute, join, relative } from "node:path";
+import { isInside } from "../core/paths.js";
+import type { Rewrite } from "../process/environment.js";
+import { runProcess } from "../process/run-process.js";
+import { isUnder } from "../workspace/git/status.js";
+import { type Source, withSlashes } from "./source.js";
+
+const PLACES = ["PATH", "VIRTUAL_ENV", "PYTHONPATH", "NODE_PATH", "PWD", "INIT_CWD"];
+/** What npx or a test runner told this process about the person's own package. */
+const OF_THIS_PROCESS = /^(npm_(package_|lifecycle_|config_local_prefix)|NODE_TEST_CONTEXT$)/;
+const PYTHON_PROJECT = ["pyproject.toml", "setup.py"];
+const IMPORT_ROOTS = `import os, sys
+print("\\n".join(sys.path))
+for name, module in list(sys.modules.items()):
+    if name.startswith("__editable__"):
+        for path in getattr(module, "MAPPING", {}).values(): print(os.path.dirname(path))`;
+
+/** After `pip install -e .` into an environment elsewhere, the checks would import the person's code, not the work. */
+async function editableRoots({ git, prefix, installs }: Source): Promise<string[]> {
+  if (!["", prefix].some((dir) => PYTHON_PROJECT.some((name) => existsSync(join(git.dir, dir, name))))) return [];
+  const command = process.platform === "win32" ? "python" : "python3";
+  const { stdout } = await runProcess({ command, args: ["-c", IMPORT_ROOTS], cwd: tmpdir(), timeoutMs: 30_000 });
+  const copied = withSlashes(installs);
+  return stdout
+    .split(/\r?\n/)
+    .filter((path) => isAbsolute(path) && isInside(git.dir, path) && !isUnder(copied, relative(git.dir, path)));
+}
+
+/** Points an active virtual environment and the like at the worktree, so that nothing installs into the person's. */
+export async function environmentFor(source: Source, worktree: string): Promise<Rewrite> {
+  const top = source.git.dir;
+  const roots = await editableRoots(source);
+  const moved = (path: string): string => {
+    const there = isAbsolute(path) && isInside(top, path) && join(worktree, relative(top, path));
+    return there && existsSync(there) ? there : path;
+  };
+  return (given) => {
+    const env = Object.fromEntries(Object.entries(given).filter(([name]) => !OF_THIS_PROCESS.test(name)));
+    if (roots.length > 0) env.PYTHONPATH = [env.PYTHONPATH ?? [], roots].flat().join(delimiter);
+    for (const name of PLACES) if (env[name]) env[name] = env[name].split(delimiter).map(moved).join(delimiter);
+    return env;
+  };
+}

@@ -1,0 +1,76 @@
+import { mkdirSync, mkdtempSync } from "node:fs";
+import { join } from "node:path";
+import type { Evaluator, Generator } from "../core/roles.js";
+import type { Verdict } from "../evaluators/verdict.js";
+import { fence } from "../models/fence.js";
+import { type Rewrite, withEnvironment } from "../process/environment.js";
+import { type Guard, withConstraints } from "../workspace/protect/roles.js";
+import type { Baseline, Checks } from "./checks.js";
+import type { FixSettings } from "./options.js";
+import type { ReviewPlan } from "./review.js";
+import type { Worktree } from "./worktree.js";
+
+const UNCHANGED: Verdict = {
+  status: "fail",
+  evidence: "No file was changed, apart from protected and ignored ones, so passing checks prove nothing.",
+  fix: "Make the change that the objective asks for.",
+};
+
+export interface Parts {
+  settings: FixSettings;
+  prefix: string;
+  worktree: Worktree;
+  guard: Guard;
+  checks: Checks;
+  plan: ReviewPlan;
+  baselines: readonly Baseline[];
+  rewrite: Rewrite;
+  /** For the ignored files that are taken out of the worktree. */
+  keepDir: string;
+}
+
+function briefing({ settings, baselines }: Parts, attempt: number): string[] {
+  const atStart = baselines.map(({ isGreen, evidence }, index) =>
+    isGreen
+      ? `${settings.checks[index]} passed before any change, so it does not show that the task is done.`
+      : `Before any change, ${settings.checks[index]} gave this:\n${fence("log", evidence)}`,
+  );
+  return [
+    "Change only what the task needs, and do not commit. Files that git ignores are removed before the review.",
+    ...(settings.hidden ? ["The review also runs checks that you cannot see."] : []),
+    ...(attempt === 1 ? atStart : []),
+  ];
+}
+
+export function generatorOf(parts: Parts): Generator<unknown> {
+  const { settings, prefix, worktree, guard, rewrite, keepDir } = parts;
+  const guarded = guard.generator({
+    generate: (task) => {
+      const outputDir = join(task.outputDir, prefix, ".");
+      mkdirSync(outputDir, { recursive: true });
+      const own = { ...withConstraints(task, briefing(parts, task.attempt)), outputDir: outputDir.replace(/[\\/]$/, "") };
+      return withEnvironment(rewrite, () => settings.generator.generate(own));
+    },
+  });
+  return {
+    fingerprint: settings.generator.fingerprint,
+    generate: async (task) => {
+      const result = await guarded.generate(task);
+      const moved = await worktree.dropIgnored(() => mkdtempSync(join(keepDir, "ignored-")));
+      if (moved.length > 0) task.note(`Git ignores these, so they were moved to ${keepDir}: ${moved.join(", ")}`);
+      return result;
+    },
+  };
+}
+
+export function evaluatorOf({ settings, worktree, guard, checks, plan, baselines }: Parts): Evaluator<unknown> {
+  return guard.evaluator({
+    fingerprint: settings.judge?.fingerprint,
+    evaluate: (submission) =>
+      plan.decide(submission, async () => {
+        const isUnchanged = (await worktree.changedPaths()).length === 0;
+        const verdicts = await checks.verdicts(submission, baselines);
+        return isUnchanged ? verdicts.map((verdict) => (verdict.status === "pass" ? UNCHANGED : verdict)) : verdicts;
+      }),
+  });
+}

@@ -1,0 +1,108 @@
+import { mkdtempSync, realpathSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { HarnessError } from "../core/errors.js";
+import type { RepositoryView, ReviewItem, Submission } from "../core/roles.js";
+import { secretScrubber } from "../core/secrets.js";
+import { nameSome } from "../core/text.js";
+import { addUsage, NO_USAGE } from "../core/usage.js";
+import { askEvaluator, reviewOf } from "../core/verdict.js";
+import type { Verdict } from "../evaluators/verdict.js";
+import { removeTree } from "../workspace/copies/tree.js";
+import { patchesOf } from "../workspace/git/patches.js";
+import { changesBetween } from "../workspace/git/trees.js";
+import { protectedSince } from "../workspace/protect/compare.js";
+import { Checks, type Place } from "./checks.js";
+import { environmentFor } from "./environment.js";
+import { HiddenFiles } from "./hidden.js";
+import { type CheckOptions, type CheckResult, checkSettingsFrom, type ReviewSettings } from "./options.js";
+import { ReviewPlan } from "./review.js";
+import { baseOf, readSource, type Source } from "./source.js";
+import { newWorktreePath, Worktree } from "./worktree.js";
+
+/** As for a pull request, so that what has landed on the base branch since is not taken for the work. */
+async function commitAt({ git, head }: Source, revision: string): Promise<string> {
+  const commit = await git.ask(["rev-parse", "--quiet", "--verify", "--end-of-options", `${revision}^{commit}`]);
+  if (commit) return (head && commit !== head && (await git.ask(["merge-base", commit, head]))) || commit;
+  throw new HarnessError("NOT_FOUND", `There is no commit ${revision} to compare with. In a shallow clone, fetch it.`);
+}
+
+/** The checks run where the files are, unless that would take a change to them. */
+async function verdictsOn(settings: ReviewSettings, hidden: HiddenFiles | undefined, place: Place, found?: { source: Source; base: string }): Promise<Verdict[]> {
+  const inPlace = new Checks(settings, found?.source.prefix ?? "", undefined);
+  if (!found) return inPlace.verdicts(place, []);
+  const { source } = found;
+  async function inCopy<T>(base: string, run: (checks: Checks, place: Place) => Promise<T>): Promise<T> {
+    const dir = newWorktreePath(source.git.dir);
+    const worktree = new Worktree(source, { dir, base, installs: source.installs }, mkdtempSync(join(place.evidenceDir, "git-")));
+    try {
+      await worktree.create();
+      const checks = new Checks(settings, source.prefix, hidden, await environmentFor(source, dir));
+      return await run(checks, { ...place, outputDir: dir });
+    } finally {
+      await worktree.remove();
+    }
+  }
+  const baselines = settings.junit ? await inCopy(found.base, (checks, there) => checks.baseline(there)) : [];
+  if (!hidden) return inPlace.verdicts(place, baselines);
+  return inCopy(await baseOf(source), (checks, there) => checks.verdicts(there, baselines));
+}
+
+/**
+ * Reviews a repository's files as they stand, by the rules of `runFix`, whoever changed them. A protected path that
+ * differs from `base` fails the review, and is not put back. Misuse throws a `HarnessError`.
+ */
+export async function runCheck(options: CheckOptions): Promise<CheckResult> {
+  const settings = checkSettingsFrom(options);
+  const { dir, checks: commands, protect: paths, allow, signal = new AbortController().signal } = settings;
+  const hidden = settings.hidden === undefined ? undefined : new HiddenFiles(dir, settings.hidden);
+  const source = await readSource(settings);
+  const hasBase = source && (source.head || settings.base);
+  const found = hasBase ? { source, base: await commitAt(source, settings.base ?? "HEAD") } : undefined;
+  if (!found && (settings.base || settings.junit || hidden || paths.length > 0)) {
+    throw new HarnessError("INVALID_OPTIONS", `${dir} is in no git repository with a commit, so there is no base.`);
+  }
+  if (!found) settings.onNotice?.("There is no commit to compare with, so no path is protected.");
+
+  let changedProtected: string[] = [];
+  let repository: RepositoryView | undefined;
+  if (found) {
+    const { git, prefix: cwd, tree, ignored, secrets, leftOut } = found.source;
+    const changes = await changesBetween(git, found.base, tree);
+    const scope = { paths, allow, commands, defaults: true, cwd, isStrict: true };
+    changedProtected = await protectedSince(git, found.base, scope, changes, ignored);
+    repository = { changes: () => patchesOf(git, changes), ignored: async () => [...ignored, ...secrets, ...leftOut.map((path) => `${path}/`)] };
+  }
+
+  const plan = new ReviewPlan(settings);
+  const evidenceDir = mkdtempSync(join(tmpdir(), "harness-kit-check-"));
+  let usage = NO_USAGE;
+  try {
+    const place = { outputDir: found?.source.git.dir ?? realpathSync(dir), evidenceDir, signal };
+    const verdicts = await verdictsOn(settings, hidden, place, found);
+    const recordUsage: Submission<string>["recordUsage"] = (spent) => {
+      usage = addUsage(usage, spent);
+    };
+    const submission = { ...place, output: "", repository, criteria: plan.criteria, recordUsage };
+    const items = await askEvaluator({ evaluate: (own) => plan.decide(own, async () => verdicts) }, submission);
+    signal.throwIfAborted();
+    const criteria = [...plan.criteria];
+    if (found) {
+      criteria.push({ id: "protected-paths", description: "No protected path differs from the base." });
+      items.push(protectedItem(changedProtected));
+    }
+    const scrub = secretScrubber();
+    const shown = items.map(({ attachments: _attachments, ...item }) => ({ ...item, evidence: item.evidence && scrub(item.evidence) }));
+    const review = reviewOf(1, criteria, shown);
+    return { status: review.passed ? "passed" : "failed", criteria, review, changedProtected, usage };
+  } finally {
+    await removeTree(evidenceDir);
+  }
+}
+
+function protectedItem(paths: readonly string[]): ReviewItem {
+  const criterionId = "protected-paths";
+  if (paths.length === 0) return { criterionId, status: "pass" };
+  const evidence = `These were changed, deleted or added: ${nameSome(paths)}.`;
+  return { criterionId, status: "fail", evidence, fix: "Put them back as they were, and put new tests in new files." };
+}

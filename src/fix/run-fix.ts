@@ -1,0 +1,205 @@
+import { existsSync, mkdirSync, rmdirSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { HarnessError } from "../core/errors.js";
+import { fingerprintOf } from "../core/fingerprint.js";
+import type { SprintResult } from "../core/result.js";
+import { redactor, secretScrubber } from "../core/secrets.js";
+import { nameSome } from "../core/text.js";
+import { endRecordedProcesses } from "../process/processes.js";
+import { readEvents, readSprint } from "../sprint/read-sprint.js";
+import { runSprint } from "../sprint/run-sprint.js";
+import { JOURNAL, PRIVATE_DIRECTORY, PROCESSES, PROTECTED, SNAPSHOTS } from "../stores/directory/layout.js";
+import { acquireLock } from "../stores/directory/lock.js";
+import { removeTree } from "../workspace/copies/tree.js";
+import { Protection } from "../workspace/protect/protection.js";
+import { Guard } from "../workspace/protect/roles.js";
+import { exportSnapshot } from "../workspace/sprint/read-snapshot.js";
+import { putOnBranch, summaryOf } from "./branch.js";
+import { type Baseline, Checks } from "./checks.js";
+import { environmentFor } from "./environment.js";
+import { HiddenFiles } from "./hidden.js";
+import { type FixOptions, type FixResult, type FixSettings, fixSettingsFrom } from "./options.js";
+import { defaultWorkDir, type FixRecord, readRecord, stateDirOf, writeRecord } from "./record.js";
+import { ReviewPlan } from "./review.js";
+import { evaluatorOf, generatorOf } from "./roles.js";
+import { baseOf, readSource, type Source } from "./source.js";
+import { newWorktreePath, Worktree } from "./worktree.js";
+
+const DEFAULT_STALL_AFTER = 2;
+
+/** What the steps of one call share. */
+interface Fix {
+  settings: FixSettings;
+  source: Source;
+  hidden: HiddenFiles | undefined;
+  workDir: string;
+  record: FixRecord;
+  save: (change: Partial<FixRecord>) => Promise<void>;
+  worktree: Worktree;
+}
+
+/**
+ * Has a generator change a copy of your repository until the checks pass, and leaves the change on a new branch. Your
+ * files, index and branch are never touched. The same call starts and resumes.
+ *
+ * Expected endings are returned. Misuse, damage and a check that cannot run throw a `HarnessError`.
+ */
+export async function runFix(options: FixOptions): Promise<FixResult> {
+  const settings = fixSettingsFrom(options);
+  const { dir, objective, criteria, constraints, checks, junit, protect, allow, copy } = settings;
+  const hidden = settings.hidden === undefined ? undefined : new HiddenFiles(dir, settings.hidden);
+  const source = await readSource(settings);
+  if (!source) throw new HarnessError("INVALID_OPTIONS", `${dir} is not in a git repository, and a fix needs one.`);
+  const checking = [checks, junit, protect, allow, copy, hidden?.fingerprint, !!settings.judge, settings.judge?.fingerprint];
+  const job = fingerprintOf([source.prefix, objective, criteria, constraints, checking]);
+  const workDir = settings.workDir ?? (await defaultWorkDir(source, settings, job));
+
+  const stateDir = stateDirOf(workDir);
+  mkdirSync(stateDir, { recursive: true, mode: PRIVATE_DIRECTORY });
+  const lock = acquireLock(stateDir, { beforeTakeOver: settings.takeOver ? () => {} : undefined });
+  try {
+    for (const owner of [stateDir, workDir]) await endRecordedProcesses(join(owner, PROCESSES));
+    const record = readRecord(workDir) ?? (await begin(source, settings, workDir, job));
+    if (record.job !== job) {
+      throw new HarnessError("INPUT_CHANGED", `${workDir} holds a fix with another task or other checks; use a new workDir.`);
+    }
+    const save = async (change: Partial<FixRecord>): Promise<void> => {
+      lock.assertHeld();
+      await writeRecord(workDir, Object.assign(record, change));
+    };
+    const fix = { settings, source, hidden, workDir, record, save, worktree: new Worktree(source, record, stateDir) };
+    await settings.onWorkDir?.(workDir);
+    const result = await run(fix);
+    const { branch, base, hasCarriedEdits, baselines = [] } = record;
+    const greenAtStart = checks.filter((_, index) => baselines[index]?.isGreen);
+    return { ...result, top: source.git.dir, branch, base, hasCarriedEdits, changes: await summaryOf(source, record), greenAtStart };
+  } finally {
+    lock.release();
+  }
+}
+
+/** Keeps git from pruning a commit of the person's edits that no branch holds yet. */
+const baseRef = ({ dir }: FixRecord): string => `refs/harness-kit/${basename(dirname(dir))}`;
+
+async function begin(source: Source, { fingerprint, onNotice }: FixSettings, workDir: string, job: string): Promise<FixRecord> {
+  if (existsSync(join(workDir, JOURNAL))) {
+    throw new HarnessError("INPUT_CHANGED", `${workDir} holds a sprint that is not a fix; use a new workDir.`);
+  }
+  const { tree, isDirty, installs, secrets } = source;
+  if (isDirty) onNotice?.("Your uncommitted edits are carried in, as a commit of their own.");
+  if (secrets.length > 0) onNotice?.(`${nameSome(secrets)} may hold secrets, and stayed behind.`);
+  const [base, dir] = [await baseOf(source), newWorktreePath(source.git.dir)];
+  return writeRecord(workDir, { job, fingerprint, tree, base, hasCarriedEdits: isDirty, installs, dir, isReady: false, commits: [] });
+}
+
+async function run(fix: Fix): Promise<SprintResult<unknown>> {
+  const { settings, source, workDir, record, worktree, save } = fix;
+  if (record.ending === "passed" || record.ending === "accepted") {
+    await cleanUp(fix);
+    const { contract: _contract, lastReview: _lastReview, ...stored } = await readSprint(workDir);
+    return stored as SprintResult<unknown>;
+  }
+  if (record.tree !== source.tree) settings.onNotice?.("This fix goes on from your files as they were when it began.");
+  const result = await work(fix).catch(async (error) => {
+    if (!existsSync(join(workDir, JOURNAL))) await discard(fix);
+    throw error;
+  });
+  // An attempt that is under way is only in the worktree.
+  if (result.status === "paused" && result.reason !== "needs-human") return result;
+
+  const tree = result.bestAttempt === undefined ? undefined : await worktree.tree();
+  if (tree) await putOnBranch(source, settings, result, tree, fix);
+  await save({ ending: result.status, isReady: false });
+  await cleanUp(fix);
+  return result;
+}
+
+async function work(fix: Fix): Promise<SprintResult<unknown>> {
+  const { settings, source, hidden, workDir, record, worktree } = fix;
+  const { objective, constraints, protect: paths, allow, limits, retry, onExhausted, signal, onEvent, redact, takeOver } = settings;
+  const { prefix } = source;
+  const [rewrite] = await Promise.all([environmentFor(source, worktree.dir), prepareWorktree(fix)]);
+  const checks = new Checks(settings, prefix, hidden, rewrite);
+  const baselines = record.baselines ?? (await runBaseline(fix, checks));
+
+  const guard = new Guard({
+    scope: { paths, allow, commands: settings.checks, defaults: true, cwd: prefix, isStrict: true },
+    recordDir: join(workDir, PROTECTED),
+    copiedFrom: { dir: source.git.dir, installs: record.installs },
+  });
+  const plan = new ReviewPlan(settings);
+  const parts = { settings, prefix, worktree, guard, checks, plan, baselines, rewrite, keepDir: stateDirOf(workDir) };
+  return runSprint({
+    workDir,
+    outputDir: worktree.dir,
+    contract: { objective, criteria: plan.criteria, constraints },
+    generator: generatorOf(parts),
+    evaluator: evaluatorOf(parts),
+    limits: { ...limits, stallAfter: limits.stallAfter ?? DEFAULT_STALL_AFTER },
+    onFilesChanged: "fail",
+    ...{ retry, onExhausted, signal, onEvent, redact, takeOver },
+  });
+}
+
+/** The files that the sprint last left in the worktree. */
+async function lastSnapshot(workDir: string): Promise<string | undefined> {
+  if (!existsSync(join(workDir, JOURNAL))) return undefined;
+  const snapshots = new Map<number | undefined, string>();
+  for await (const event of readEvents(workDir)) {
+    if (event.type === "generation-finished") snapshots.set(event.attempt, event.snapshot);
+  }
+  const { bestAttempt, attempts } = await readSprint(workDir);
+  return snapshots.get(bestAttempt ?? attempts);
+}
+
+async function prepareWorktree({ source, workDir, record, worktree, save }: Fix): Promise<void> {
+  if (record.isReady && existsSync(worktree.dir)) {
+    await worktree.repair();
+    // The checks were stopped before they had finished.
+    if (!record.baselines) await worktree.reset();
+    return;
+  }
+  if (record.isReady) await save({ isReady: false });
+  if (record.hasCarriedEdits) await source.git.run(["update-ref", baseRef(record), record.base]);
+  const snapshot = await lastSnapshot(workDir).catch(() => undefined);
+  await worktree.create(async () => {
+    if (snapshot) await exportSnapshot(join(workDir, SNAPSHOTS), snapshot, worktree.dir);
+  });
+  await Protection.forget(join(workDir, PROTECTED), "packages");
+  await save({ isReady: true, ending: undefined });
+}
+
+/** Resolves to none if it is aborted, and the sprint then pauses before its first step. */
+async function runBaseline({ settings, workDir, worktree, save }: Fix, checks: Checks): Promise<Baseline[]> {
+  const { onNotice, signal = new AbortController().signal } = settings;
+  const stateDir = stateDirOf(workDir);
+  const place = { outputDir: worktree.dir, evidenceDir: join(stateDir, "start"), processDir: join(stateDir, PROCESSES), signal };
+  onNotice?.("Running the checks before any change.");
+  const found = await checks.baseline(place).catch((error) => (signal.aborted ? undefined : Promise.reject(error)));
+  await removeTree(place.evidenceDir);
+  if (!found) return [];
+  await worktree.reset();
+  const redact = redactor(secretScrubber(), settings.redact);
+  const baselines = found.map((one) => ({ ...one, evidence: redact(one.evidence) }));
+  await save({ baselines });
+  for (const [index, line] of settings.checks.entries()) {
+    if (baselines[index]?.isGreen) onNotice?.(`${line} already passes, so it proves only that nothing broke.`);
+  }
+  return baselines;
+}
+
+async function cleanUp({ source, record, worktree }: Fix): Promise<void> {
+  await worktree.remove();
+  if (record.hasCarriedEdits) await source.git.run(["update-ref", "-d", baseRef(record)]);
+}
+
+/** For a fix that was refused before it began, so that the next call starts from the files as they then are. */
+async function discard(fix: Fix): Promise<void> {
+  await cleanUp(fix);
+  await removeTree(stateDirOf(fix.workDir));
+  try {
+    rmdirSync(fix.workDir);
+  } catch {
+    // It is the caller's, and holds more.
+  }
+}

@@ -1,0 +1,112 @@
+import { existsSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join, posix, relative, resolve, sep } from "node:path";
+import { HarnessError } from "../core/errors.js";
+import { isInside } from "../core/paths.js";
+import { missingIdentity } from "../project/git/open.js";
+import { listTree, parentsOf, statsOf } from "../workspace/copies/tree.js";
+import { canBeStaged } from "../workspace/git/disk.js";
+import { FileIndex } from "../workspace/git/file-index.js";
+import type { Git } from "../workspace/git/git.js";
+import { changedPaths, isUnder, readStatus } from "../workspace/git/status.js";
+import { CACHE } from "../workspace/protect/patterns.js";
+import { type Location, locate } from "../workspace/sprint/locate.js";
+import type { ReviewSettings } from "./options.js";
+
+/** Untracked files that must not reach a branch, which may be pushed. */
+const SECRET = /(^|\/)(\.env(\.(?!.*(example|sample|template)$)[^/]+)?|\.envrc|\.netrc|id_(rsa|ecdsa|ed25519))$/;
+const IGNORED_INSTALL = /^(.*\/)?(vendor|\.bundle|\.pnp\.[^/]+|\.yarn\/(cache|unplugged|install-state\.gz))(?=\/|$)/;
+
+/** A person's repository as it stands. Reading it adds objects, and changes no file, index or ref. */
+export interface Source extends Omit<Location, "tree"> {
+  commonDir: string;
+  head?: string;
+  /** HEAD's files with the uncommitted edits. */
+  tree: string;
+  isDirty: boolean;
+  /** What the checks need and no commit holds: installed packages, submodules, and what `copy` names. */
+  installs: string[];
+  /** The hidden checks and the report, where they are in the repository. They are no part of any change. */
+  leftOut: string[];
+  /** A directory ends in a slash. */
+  ignored: string[];
+  secrets: string[];
+}
+
+export const withSlashes = (paths: readonly string[]): Set<string> => new Set(paths.flatMap((path) => [path, `${path}/`]));
+
+/** The node_modules or Python environment that a path is, or is in. */
+export function installOf(root: string, path: string): string | undefined {
+  return [...parentsOf(path), path.replace(/\/$/, "")].find(
+    (one) => posix.basename(one) === "node_modules" || existsSync(join(root, one, "pyvenv.cfg")),
+  );
+}
+
+/** A tree of `from` with these paths as they are in the files of `git`. A directory is taken as its plain files. */
+export async function treeWith(git: Git, from: string | undefined, paths: readonly string[], gone: readonly string[] = []): Promise<string> {
+  const scratch = mkdtempSync(join(tmpdir(), "harness-kit-index-"));
+  try {
+    const index = new FileIndex(git, join(scratch, "index"));
+    await index.reset(from);
+    const isFile = (path: string) => canBeStaged(statsOf(git.dir, path));
+    const all = paths.flatMap((path) =>
+      path.endsWith("/") ? listTree(git.dir, { below: path.slice(0, -1) }).map((entry) => entry.path).filter(isFile) : path,
+    );
+    await index.stage(all.filter(isFile), [...gone, ...all.filter((path) => !isFile(path))]);
+    return await index.run(["write-tree"]);
+  } finally {
+    rmSync(scratch, { recursive: true, force: true });
+  }
+}
+
+/** Runs no hook and signs nothing, since either could change the files or wait for a person. */
+export async function commitOf(git: Git, tree: string, parent: string | undefined, message: string): Promise<string> {
+  const flags = ["--no-gpg-sign", ...(parent ? ["-p", parent] : [])];
+  return git.run(["commit-tree", ...flags, tree], { input: message, settings: await missingIdentity(git) });
+}
+
+/** The last commit, or a new one on top of it that holds the uncommitted edits. */
+export async function baseOf({ git, head, tree, isDirty }: Source): Promise<string> {
+  return head && !isDirty ? head : commitOf(git, tree, head, "Uncommitted edits, as they were when the fix began");
+}
+
+/** Undefined if `dir` is in no repository. */
+export async function readSource({ dir, hidden, junit, copy }: ReviewSettings): Promise<Source | undefined> {
+  if (!existsSync(dir)) throw new HarnessError("NOT_FOUND", `There is no directory ${dir}.`);
+  const location = await locate(dir);
+  if (!location) return undefined;
+  const { git, prefix } = location;
+  const status = await readStatus(git);
+  const head = status.commit;
+  const fromTop = (path: string) => relative(git.dir, resolve(realpathSync(dir), path)).replaceAll(sep, "/");
+  const leftOut = [hidden && realpathSync(resolve(dir, hidden)), junit]
+    .flatMap((path) => (path ? fromTop(path) : []))
+    .filter((path) => isInside(git.dir, join(git.dir, path)));
+  const missing = copy.find((path) => !existsSync(join(dir, path)));
+  if (missing) throw new HarnessError("NOT_FOUND", `There is no ${missing} to copy.`);
+
+  const hasSubmodules = head && existsSync(join(git.dir, ".gitmodules"));
+  const found = new Set([
+    ...copy.map(fromTop),
+    ...[...status.ignored, ...status.untracked].flatMap((path) => installOf(git.dir, path) ?? []),
+    ...status.ignored.flatMap((path) => IGNORED_INSTALL.exec(path)?.[0] ?? []),
+    // Nested repositories.
+    ...status.untracked.flatMap((path) => (path.endsWith("/") ? path.slice(0, -1) : [])),
+    ...(hasSubmodules ? await new FileIndex(git, join(git.gitDir, "index")).submodules() : []),
+  ]);
+  const installs = [...found].filter((path) => !parentsOf(path).some((parent) => found.has(parent)));
+  const apart = withSlashes([...installs, ...leftOut]);
+  const secrets = status.untracked.filter((path) => SECRET.test(path) && !isUnder(apart, path));
+  const unwanted = new Set([...secrets, ...status.untracked.filter((path) => path.split("/").some((name) => CACHE.test(name)))]);
+  const edited = [...new Set([...changedPaths(status), ...status.staged])].filter(
+    (path) => !isUnder(apart, path) && !unwanted.has(path),
+  );
+
+  const headTree = prefix === "" ? location.tree : head && (await git.run(["rev-parse", `${head}^{tree}`]));
+  // A file that was taken out of the index and is now ignored must stay out, though it is there.
+  const ignored = new Set(status.ignored);
+  const gone = new Set(status.staged.filter((path) => ignored.has(path)));
+  const tree = headTree && edited.length === 0 ? headTree : await treeWith(git, head, edited.filter((path) => !gone.has(path)), [...gone]);
+  const commonDir = dirname(location.objectsDir);
+  return { ...location, commonDir, head, tree, isDirty: tree !== headTree, installs, leftOut, ignored: status.ignored, secrets };
+}

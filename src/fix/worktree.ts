@@ -1,0 +1,202 @@
+import { randomUUID } from "node:crypto";
+import { accessSync, constants, cpSync, existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
+import { homedir, tmpdir } from "node:os";
+import { basename, dirname, join } from "node:path";
+import { HarnessError } from "../core/errors.js";
+import { isInside } from "../core/paths.js";
+import { runProcess } from "../process/run-process.js";
+import { namesIn, PRIVATE_DIRECTORY, PROCESSES } from "../stores/directory/layout.js";
+import { moveAll } from "../workspace/copies/set-aside.js";
+import { parentsOf, removeTree, statsOf } from "../workspace/copies/tree.js";
+import { Git, succeeded } from "../workspace/git/git.js";
+import { changedPaths, isUnder, readStatus, type Status } from "../workspace/git/status.js";
+import { copyInstall, relocateInstall } from "../workspace/protect/installs.js";
+import { BUILD_OUTPUT, CACHE } from "../workspace/protect/patterns.js";
+import { installOf, type Source, treeWith, withSlashes } from "./source.js";
+
+const PARENT_NAME = /^harness-kit-fix-[0-9a-f]{12}$/;
+const NEVER_COMMITTED = ["node_modules", "__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/"];
+
+/**
+ * Outside the repository, where no tool that searches upwards finds the person's packages or settings. In the cache,
+ * which outlives a restart and is likely to be on the repository's disk, as reflinks need.
+ */
+export function newWorktreePath(top: string): string {
+  const isUsable = (dir: string): boolean => {
+    try {
+      if (isInside(top, dir)) return false;
+      mkdirSync(dir, { recursive: true, mode: PRIVATE_DIRECTORY });
+      accessSync(dir, constants.W_OK);
+      return true;
+    } catch {
+      return false;
+    }
+  };
+  const cache = process.env.XDG_CACHE_HOME || join(homedir(), ".cache");
+  const name = `harness-kit-fix-${randomUUID().slice(-12)}`;
+  return join(realpathSync(isUsable(cache) ? cache : tmpdir()), name, basename(top) || "repository");
+}
+
+/** `rm` takes a fraction of Node's time over a large node_modules. */
+async function remove(path: string): Promise<void> {
+  if (!statsOf(path)) return;
+  const isPosix = process.platform !== "win32";
+  if (isPosix && succeeded(await runProcess({ command: "rm", args: ["-rf", "--", path], cwd: dirname(path) }))) return;
+  await removeTree(path);
+}
+
+/**
+ * A checkout with a git directory of its own, which borrows the person's objects and settings. One made by
+ * `git worktree` would share their branches, stash and config with whatever runs in it.
+ */
+export class Worktree {
+  readonly dir: string;
+  readonly installs: readonly string[];
+  readonly #source: Source;
+  readonly #base: string;
+  readonly #stateDir: string;
+  readonly #git: Git;
+  /** The same files, seen from the person's repository, whose filters may need what its directory holds. */
+  readonly #theirs: Git;
+  /** Holds `base`, whatever is staged or committed in the worktree. */
+  readonly #index: string;
+
+  constructor(source: Source, { dir, base, installs }: { dir: string; base: string; installs: readonly string[] }, stateDir: string) {
+    if (!PARENT_NAME.test(basename(dirname(dir)))) {
+      throw new HarnessError("STATE_DAMAGED", `${stateDir} names ${dir} as its worktree, which harness-kit did not make.`);
+    }
+    this.dir = dir;
+    this.installs = installs;
+    this.#source = source;
+    this.#base = base;
+    this.#stateDir = stateDir;
+    const options = { processDir: join(stateDir, PROCESSES) };
+    this.#git = new Git(dir, join(stateDir, "git"), options);
+    this.#theirs = new Git(dir, source.git.gitDir, options);
+    this.#index = join(stateDir, "index");
+  }
+
+  /** Makes it anew. `fill` may change the files before the packages come. */
+  async create(fill?: () => Promise<void>): Promise<void> {
+    const { git, leftOut, prefix } = this.#source;
+    await Promise.all([this.remove(), removeTree(this.#index), removeTree(`${this.#index}.lock`)]);
+    mkdirSync(dirname(this.dir), { recursive: true, mode: PRIVATE_DIRECTORY });
+    mkdirSync(join(this.dir, prefix), { recursive: true });
+    const [tags] = await Promise.all([
+      git.run(["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"]),
+      this.#checkOut(),
+    ]);
+    for (const name of ["objects/info", "refs/heads", "info"]) mkdirSync(join(this.#git.gitDir, name), { recursive: true });
+    for (const name of ["index.lock", "HEAD.lock"]) await removeTree(join(this.#git.gitDir, name));
+    this.#write("HEAD", "ref: refs/heads/work\n");
+    this.#write("refs/heads/work", `${this.#base}\n`);
+    this.#write("packed-refs", tags && `${tags}\n`);
+    cpSync(this.#index, join(this.#git.gitDir, "index"), { preserveTimestamps: true });
+    await this.repair();
+    await fill?.();
+    for (const path of leftOut) await removeTree(join(this.dir, path));
+    for (const install of this.installs) {
+      await copyInstall(git.dir, this.dir, install, join(this.#stateDir, PROCESSES));
+      // That of a submodule leads to the person's.
+      await removeTree(join(this.dir, install, ".git")).catch(() => {});
+      await relocateInstall(git.dir, this.dir, install);
+    }
+  }
+
+  /** Writes again what decides which files git sees here, since a generator can write there too. */
+  async repair(): Promise<void> {
+    const { commonDir, objectsDir, objectFormat, leftOut } = this.#source;
+    const theirs = (name: string) => (existsSync(join(commonDir, name)) ? readFileSync(join(commonDir, name), "utf8") : "");
+    const quoted = (text: string) => `"${text.replace(/["\\]/g, "\\$&")}"`;
+    const config = [
+      `[include]\npath = ${quoted(join(commonDir, "config"))}`,
+      `[core]\nrepositoryformatversion = 1\nbare = false\nsparseCheckout = false\nfsmonitor = false`,
+      `[extensions]\nobjectFormat = ${objectFormat}\n`,
+    ];
+    const exact = [...this.installs, ...leftOut].map((path) => `/${path.replace(/[\\*?[ ]/g, "\\$&")}`);
+    const target = existsSync(join(this.dir, "Cargo.toml")) ? ["/target/"] : [];
+    this.#write("config", config.join("\n"));
+    this.#write("objects/info/alternates", `${objectsDir}\n`);
+    this.#write("info/exclude", [theirs("info/exclude"), ...NEVER_COMMITTED, ...target, ...exact, ""].join("\n"));
+    this.#write("info/attributes", theirs("info/attributes"));
+    if (theirs("shallow")) this.#write("shallow", theirs("shallow"));
+    await removeTree(join(this.dir, ".git"));
+    writeFileSync(join(this.dir, ".git"), `gitdir: ${this.#git.gitDir}\n`);
+  }
+
+  /** Back to the base, after a run of the checks. */
+  async reset(): Promise<void> {
+    const status = await this.#status();
+    const made = [...status.untracked, ...status.ignored].filter((path) => !this.#isKept(path));
+    for (const path of made) await removeTree(join(this.dir, path));
+    if (this.#changed({ ...status, untracked: [] }).length === 0) return;
+    await this.#checkOut();
+    for (const path of this.#source.leftOut) await removeTree(join(this.dir, path));
+  }
+
+  /** Takes away what the branch would not hold, so that no verdict rests on it. Resolves to what may have been work. */
+  async dropIgnored(keepIn: () => string): Promise<string[]> {
+    await this.repair();
+    // Tools look for their settings in the directories above, too.
+    for (const name of namesIn(dirname(this.dir))) {
+      if (name !== basename(this.dir)) await removeTree(join(dirname(this.dir), name));
+    }
+    const paths = (await this.#status()).ignored.filter((path) => !this.#isKept(path)).map((path) => path.replace(/\/$/, ""));
+    const isBuilt = (path: string) => path.split("/").some((name) => CACHE.test(name) || BUILD_OUTPUT.test(name));
+    for (const path of paths.filter(isBuilt)) await removeTree(join(this.dir, path));
+    const rest = paths.filter((path) => !isBuilt(path));
+    if (rest.length > 0) await moveAll(this.dir, rest, keepIn());
+    return rest;
+  }
+
+  /** Against the base. A nested repository ends in a slash. */
+  async changedPaths(): Promise<string[]> {
+    return this.#changed(await this.#status());
+  }
+
+  /** The files as a tree in the person's repository. Undefined if they are those of the base. */
+  async tree(): Promise<string | undefined> {
+    const paths = await this.changedPaths();
+    return paths.length > 0 ? treeWith(this.#theirs, this.#base, paths) : undefined;
+  }
+
+  /** The git directory stays, since the sprint's snapshots reach the person's objects through it. */
+  remove(): Promise<void> {
+    return remove(dirname(this.dir));
+  }
+
+  #checkOut(): Promise<string> {
+    const settings = ["checkout.workers=0"];
+    return this.#theirs.run(["read-tree", "--reset", "-u", this.#base], { index: this.#index, settings });
+  }
+
+  #status(): Promise<Status> {
+    return readStatus(this.#git, { index: this.#index });
+  }
+
+  #changed(status: Status): string[] {
+    const leftOut = withSlashes(this.#source.leftOut);
+    const untracked = status.untracked.filter((path) => !this.#isKept(path));
+    return changedPaths({ ...status, untracked }).filter((path) => !isUnder(leftOut, path));
+  }
+
+  /** Packages, and Cargo's build directory, without which every review would compile all dependencies. */
+  #isKept(path: string): boolean {
+    const name = path.replace(/\/$/, "");
+    const isCargos = (one: string) => basename(one) === "target" && existsSync(join(this.dir, dirname(one), "Cargo.toml"));
+    return (
+      [...parentsOf(name), name].some((one) => this.installs.includes(one) || isCargos(one)) ||
+      this.installs.some((install) => install.startsWith(`${name}/`)) ||
+      this.#isNewInstall(installOf(this.dir, path))
+    );
+  }
+
+  /** A pyvenv.cfg beside other work must not keep that work off the branch. */
+  #isNewInstall(path: string | undefined): boolean {
+    return path !== undefined && /(^|\/)(node_modules|\.?v?env[^/]*)$/.test(path);
+  }
+
+  #write(name: string, text: string): void {
+    writeFileSync(join(this.#git.gitDir, name), text);
+  }
+}

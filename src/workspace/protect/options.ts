@@ -1,0 +1,39 @@
+import * as z from "zod";
+
+/** Which files a generator's work may not change. Globs are relative to the directory that it works in. */
+export interface ProtectOptions {
+  /** More globs. No file that matches may be changed, deleted or added. Default: none. */
+  paths?: readonly string[];
+  /** Globs to leave unprotected. They outrank all else. Default: none. */
+  allow?: readonly string[];
+  /** The command lines of your checks. The scripts that they run are protected. Default: none. */
+  commands?: readonly string[];
+  /** Protects existing tests, the settings of test runners, and installed packages. Default: true. */
+  defaults?: boolean;
+}
+
+/** `true` is the defaults, and a list is the defaults and these globs. */
+export type Protect = boolean | readonly string[] | ProtectOptions;
+export type ProtectSettings = Required<ProtectOptions>;
+
+export const globsSchema = z.array(
+  z.string().regex(/^(?![/!]|\.\.(\/|$)|[a-z]:[\\/])[^\0]+$/i, { error: "use a relative glob, such as test/**" }),
+  { error: "use a list of globs" },
+);
+
+const settingsSchema = z.strictObject(
+  {
+    paths: globsSchema.default([]),
+    allow: globsSchema.default([]),
+    commands: z.array(z.string(), { error: "use a list of command lines" }).default([]),
+    defaults: z.boolean({ error: "use true or false" }).default(true),
+  },
+  { error: "use true, a list of globs, or { paths, allow, commands, defaults }" },
+);
+
+export const protectSchema: z.ZodType<ProtectSettings | undefined> = z
+  .preprocess(
+    (value) => (typeof value === "boolean" ? (value ? {} : undefined) : Array.isArray(value) ? { paths: value } : value),
+    settingsSchema.optional(),
+  )
+  .optional();

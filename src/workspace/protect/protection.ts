@@ -1,0 +1,178 @@
+import { appendFileSync, closeSync, existsSync, fsyncSync, mkdirSync, mkdtempSync } from "node:fs";
+import { openSync, readFileSync, readSync, type Stats } from "node:fs";
+import { join } from "node:path";
+import { HarnessError } from "../../core/errors.js";
+import { sha256 } from "../../core/fingerprint.js";
+import { PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../stores/directory/layout.js";
+import { mayBeInRepository } from "../copies/git-snapshots.js";
+import { moveAll } from "../copies/set-aside.js";
+import { removeTree, statsOf } from "../copies/tree.js";
+import { readJson, writeJson } from "../json-file.js";
+import { ignoredIn } from "../sprint/locate.js";
+import { type Entry, isSame, putEntries, readEntry } from "./entry.js";
+import { changedPackages, type Installed } from "./installed-packages.js";
+import { copyInstall, packagesIn } from "./installs.js";
+import { Rules, type Scope, type Start, startOf } from "./rules.js";
+import { survey } from "./survey.js";
+
+const FILES = "files.json";
+const CONTENTS = "contents";
+const PACKAGES = "packages.json";
+const BACKUP = "packages";
+const LOG = "restored.jsonl";
+/** File times move in steps, so a change this close to the record may not show in them. */
+const CLOCK_STEP_MS = 20;
+
+interface Original extends Omit<Entry, "bytes"> {
+  offset: number;
+  size: number;
+  digest: string;
+  stamp?: string;
+}
+
+interface Recorded {
+  start: Start;
+  originals: [path: string, original: Original][];
+}
+
+export interface ProtectionOptions {
+  scope: Scope;
+  /** Where the originals are kept, and what was taken out of their way. */
+  recordDir: string;
+  /** The files that count as there at the start. Default: those that are there now. */
+  startPaths?: readonly string[];
+  /** The tree that `installs` were copied from, which then serves in place of a backup. */
+  copiedFrom?: { dir: string; installs: readonly string[] };
+}
+
+const stampOf = ({ ino, size, ctimeMs }: Stats): string => `${ino} ${size} ${ctimeMs}`;
+
+/** All in one file, so that a thousand tests cost one sync. */
+async function recordFiles(dir: string, paths: string[], options: ProtectionOptions): Promise<Recorded> {
+  const { scope, recordDir, startPaths = paths } = options;
+  const ignored = !scope.isStrict && mayBeInRepository(dir) ? await ignoredIn(dir) : [];
+  const start = startOf(scope, startPaths, (path) => readEntry(dir, path)?.bytes.toString(), ignored);
+  const rules = new Rules(scope, start);
+  const originals: Recorded["originals"] = [];
+  const contents = openSync(join(recordDir, CONTENTS), "w", PRIVATE_FILE);
+  try {
+    let offset = 0;
+    for (const path of paths.filter((one) => rules.watches(one))) {
+      const stats = statsOf(dir, path);
+      const entry = readEntry(dir, path, stats);
+      if (!stats || !entry) continue;
+      const { bytes, ...rest } = entry;
+      const stamp = stats.ctimeMs < Date.now() - CLOCK_STEP_MS ? stampOf(stats) : undefined;
+      originals.push([path, { ...rest, offset, size: bytes.length, digest: sha256(bytes), stamp }]);
+      appendFileSync(contents, bytes);
+      offset += bytes.length;
+    }
+    fsyncSync(contents);
+  } finally {
+    closeSync(contents);
+  }
+  return writeJson(join(recordDir, FILES), { start, originals });
+}
+
+async function recordPackages(dir: string, found: string[], options: ProtectionOptions): Promise<Installed> {
+  const { recordDir, copiedFrom } = options;
+  const source = copiedFrom?.dir ?? join(recordDir, BACKUP);
+  const sinceMs = Date.now() - CLOCK_STEP_MS;
+  const installs = (copiedFrom?.installs ?? found).filter((path) => statsOf(dir, path)?.isSymbolicLink() === false);
+  if (!copiedFrom) for (const install of installs) await copyInstall(dir, source, install);
+  const packages = Object.fromEntries(installs.map((install) => [install, packagesIn(source, install)]));
+  return writeJson(join(recordDir, PACKAGES), { sinceMs, source, isCopy: !!copiedFrom, packages });
+}
+
+/** The protected files as they were at the start, and the means to put them back. */
+export class Protection {
+  readonly #recordDir: string;
+  readonly #rules: Rules;
+  readonly #originals: Map<string, Original>;
+  readonly #installed: Installed | undefined;
+
+  private constructor({ scope, recordDir }: ProtectionOptions, recorded: Recorded, installed: Installed | undefined) {
+    this.#recordDir = recordDir;
+    this.#rules = new Rules(scope, recorded.start);
+    this.#originals = new Map(recorded.originals);
+    this.#installed = installed;
+    const guarded = Object.values(installed?.packages ?? {}).flatMap((paths) => paths.filter((path) => !this.#rules.isAllowed(path)));
+    this.#rules.isInstalled = (name) => guarded.some((path) => path.endsWith(`node_modules/${name}`));
+  }
+
+  /** Reads the record. Where there is none it records `dir`, if the files are still those of the start. */
+  static async open(dir: string, options: ProtectionOptions, isAtStart: boolean): Promise<Protection> {
+    const { recordDir, scope } = options;
+    let recorded = readJson<Recorded>(join(recordDir, FILES));
+    let installed = readJson<Installed>(join(recordDir, PACKAGES));
+    if (!recorded && !isAtStart) {
+      throw new HarnessError("STATE_DAMAGED", `${recordDir} held the protected files, and is gone; start again.`);
+    }
+    if (!recorded || (!installed && scope.defaults)) {
+      mkdirSync(recordDir, { recursive: true, mode: PRIVATE_DIRECTORY });
+      const { files, installs } = survey(dir);
+      recorded ??= await recordFiles(dir, files, options);
+      const { toolchains } = recorded.start;
+      const used = installs.filter((path) => toolchains.includes(path.endsWith("node_modules") ? "node" : "python"));
+      if (scope.defaults) installed ??= await recordPackages(dir, used, options);
+    }
+    return new Protection(options, recorded, scope.defaults ? installed : undefined);
+  }
+
+  /** Has the next `open` record that part anew. */
+  static async forget(recordDir: string, part: "files" | "packages"): Promise<void> {
+    for (const name of part === "files" ? [FILES, CONTENTS] : [PACKAGES, BACKUP]) await removeTree(join(recordDir, name));
+  }
+
+  /** The protected files that are not as they must be, with what each must hold. Packages are left out. */
+  changedFiles(dir: string, paths: readonly string[] = this.#survey(dir).files): Map<string, Entry | undefined> {
+    const changed = new Map<string, Entry | undefined>();
+    const present = new Set(paths);
+    for (const path of new Set([...this.#originals.keys(), ...paths.filter((one) => this.#rules.watches(one))])) {
+      const original = this.#originals.get(path);
+      const stats = present.has(path) ? statsOf(dir, path) : undefined;
+      if (stats && stampOf(stats) === original?.stamp) continue;
+      const [before, now] = [original && this.#read(path, original), readEntry(dir, path)];
+      const wanted = isSame(before, now) ? now : this.#rules.wanted(path, before, now);
+      if (!isSame(wanted, now)) changed.set(path, wanted);
+    }
+    return changed;
+  }
+
+  /** Puts everything back, and notes the paths under `step`. Resolves to the directory of what was in the way. */
+  async restore(dir: string, step: string): Promise<string | undefined> {
+    const { files, installs } = this.#survey(dir);
+    const packages = this.#installed ? [...changedPackages(dir, this.#installed, installs)] : [];
+    const changed = new Map([...this.changedFiles(dir, files), ...packages.filter(([path]) => !this.#rules.isAllowed(path))]);
+    if (changed.size === 0) return undefined;
+    // First, so that a crash does not hide what was done.
+    appendFileSync(join(this.#recordDir, LOG), `\n${JSON.stringify([step, ...changed.keys()])}`, { flush: true });
+    const keptIn = mkdtempSync(join(this.#recordDir, "replaced-"));
+    await putEntries(dir, changed, (paths) => moveAll(dir, paths, keptIn));
+    return keptIn;
+  }
+
+  restoredIn(step: string): string[] {
+    const log = join(this.#recordDir, LOG);
+    const lines = existsSync(log) ? readFileSync(log, "utf8").split("\n") : [];
+    // A crash can leave half a line.
+    const rows: string[][] = lines.filter((line) => line.endsWith('"]')).map((line) => JSON.parse(line));
+    return [...new Set(rows.flatMap(([name, ...paths]) => (name === step ? paths : [])))].sort();
+  }
+
+  #survey(dir: string): ReturnType<typeof survey> {
+    return survey(dir, (directory) => this.#rules.holdsTests(directory));
+  }
+
+  #read(path: string, { offset, size, digest, mode, isLink }: Original): Entry {
+    const bytes = Buffer.alloc(size);
+    const contents = openSync(join(this.#recordDir, CONTENTS), "r");
+    try {
+      readSync(contents, bytes, 0, size, offset);
+    } finally {
+      closeSync(contents);
+    }
+    if (sha256(bytes) === digest) return { bytes, mode, isLink };
+    throw new HarnessError("STATE_DAMAGED", `The copy of ${path} in ${this.#recordDir} was changed; start again.`);
+  }
+}

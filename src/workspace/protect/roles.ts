@@ -1,0 +1,79 @@
+import type { Evaluator, Generator, Task } from "../../core/roles.js";
+import { nameSome } from "../../core/text.js";
+import type { ProtectSettings } from "./options.js";
+import { Protection, type ProtectionOptions } from "./protection.js";
+
+const MAX_RECORDED = 100;
+
+export interface Guarding extends ProtectionOptions {
+  /** Hears of each restore. `keptIn` holds the generator's versions. */
+  onRestored?: (paths: string[], keptIn: string) => Promise<void>;
+}
+
+/** The task, with rules that are in no journal and no review. */
+export function withConstraints<Output>(task: Task<Output>, added: readonly string[]): Task<Output> {
+  const constraints = [...(task.contract.constraints ?? []), ...added];
+  return { ...task, contract: { ...task.contract, constraints }, handoff: { ...task.handoff, constraints } };
+}
+
+function rulesInWords({ defaults, paths, allow }: ProtectSettings, restored: readonly string[]): string[] {
+  const usual = "existing tests and their data, the scripts and settings that run them, and installed packages";
+  const rule = [
+    `These are protected, and any change to them is undone before the review: ${[...(defaults ? [usual] : []), ...paths].join("; ")}.`,
+    allow.length > 0 && `You may change ${allow.join(", ")}.`,
+    defaults && "You may add tests in new files, and add dependencies.",
+  ];
+  const told = `Your last attempt changed protected paths, and they were put back: ${nameSome(restored)}. Solve the task without changing them.`;
+  return [rule.filter(Boolean).join(" "), ...(restored.length > 0 ? [told] : [])];
+}
+
+/**
+ * Wraps a sprint's roles. Protected files are put back when the generator returns, so that no snapshot holds a change
+ * to them. One that is found changed at the review all the same fails it, since a pass would be of other files.
+ */
+export class Guard {
+  readonly #options: Guarding;
+  #protection: Protection | undefined;
+
+  constructor(options: Guarding) {
+    this.#options = options;
+  }
+
+  async open(dir: string, isAtStart: boolean): Promise<Protection> {
+    this.#protection ??= await Protection.open(dir, this.#options, isAtStart);
+    return this.#protection;
+  }
+
+  generator<Output>(inner: Generator<Output>): Generator<Output> {
+    return {
+      fingerprint: inner.fingerprint,
+      generate: async (task) => {
+        const { outputDir, stepId, attempt } = task;
+        const protection = await this.open(outputDir, attempt === 1);
+        const earlier = protection.restoredIn(stepId.replace(/\d+$/, String(attempt - 1)));
+        const result = await inner.generate(withConstraints(task, rulesInWords(this.#options.scope, earlier)));
+        const keptIn = await protection.restore(outputDir, stepId);
+        const restored = protection.restoredIn(stepId);
+        if (keptIn) await this.#options.onRestored?.(restored, keptIn);
+        return restored.length > 0 ? { ...result, restored: restored.slice(0, MAX_RECORDED) } : result;
+      },
+    };
+  }
+
+  evaluator<Output>(inner: Evaluator<Output>): Evaluator<Output> {
+    return {
+      fingerprint: inner.fingerprint,
+      covers: inner.covers?.bind(inner),
+      assertCriteria: inner.assertCriteria?.bind(inner),
+      evaluate: async (submission) => {
+        const { outputDir, criteria } = submission;
+        const protection = await this.open(outputDir, false);
+        const changed = [...protection.changedFiles(outputDir).keys()];
+        if (changed.length === 0) return inner.evaluate(submission);
+        const evidence = `Protected paths were changed after the attempt had ended: ${nameSome(changed)}.`;
+        const fix = "Leave nothing running, and start nothing, that writes to them.";
+        return criteria.map(({ id }) => ({ criterionId: id, status: "fail", evidence, fix }));
+      },
+    };
+  }
+}

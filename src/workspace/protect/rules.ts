@@ -1,0 +1,151 @@
+import { posix } from "node:path";
+import picomatch from "picomatch";
+import { parentsOf } from "../copies/tree.js";
+import { isUnder } from "../git/status.js";
+import type { Entry } from "./entry.js";
+import { withJsonFields } from "./json-fields.js";
+import type { ProtectSettings } from "./options.js";
+import { BUILD_OUTPUT, GO_TEST_HOOK, PYTHON_RUNNER, TEST, TOOLCHAINS, type Toolchain } from "./patterns.js";
+import { hasRustTests, withRustTests } from "./rust-tests.js";
+import { followCommands, type ReadStart } from "./scripts.js";
+import { TOML_SETTINGS, withTomlFields } from "./toml-fields.js";
+
+export interface Scope extends ProtectSettings {
+  /** Where the checks run, from the top. Globs count from both. */
+  cwd?: string;
+  /**
+   * For a change to finished work: all new settings are refused. Without it the work may set up a toolchain that was
+   * not there at the start, and add scripts to a package.json.
+   */
+  isStrict?: boolean;
+}
+
+/** What the rules need to know of the files at the start. Plain JSON. */
+export interface Start {
+  /** The tests, and the scripts that the checks run. */
+  fixed: string[];
+  toolchains: string[];
+  /** The defaults leave these alone. A directory ends in a slash. */
+  ignored: string[];
+}
+
+export function startOf(scope: Scope, paths: readonly string[], read: ReadStart, ignored: string[] = []): Start {
+  const skipped = new Set(ignored);
+  const own = new Set(paths.filter((path) => !isUnder(skipped, path)));
+  const tests = [...own].filter((path) => TEST.test(path));
+  const { scripts } = followCommands(scope.commands, scope.cwd ?? "", (path) => (own.has(path) ? read(path) : undefined));
+  const isUsed = ({ settings, manifest, code }: Toolchain): boolean =>
+    scope.isStrict ||
+    tests.some((path) => code?.test(path)) ||
+    [...own].some((path) => settings.test(path) || manifest?.test(path));
+  const toolchains = Object.entries(TOOLCHAINS).flatMap(([name, toolchain]) => (isUsed(toolchain) ? name : []));
+  return { fixed: [...tests, ...scripts], toolchains, ignored };
+}
+
+/** As in a .gitignore, a bare name matches at any depth, and a directory stands for all that is in it. */
+function matcherOf(globs: readonly string[], cwd = ""): (path: string) => boolean {
+  if (globs.length === 0) return () => false;
+  const bare = globs.map((glob) => glob.replace(/\/+$/, ""));
+  const rooted = bare.map((glob) => (glob === "." ? "**" : glob.includes("/") ? posix.normalize(glob) : `**/${glob}`));
+  const matches = picomatch([...rooted, ...rooted.map((glob) => `${glob}/**`)], { dot: true });
+  // A name such as app/(shop)/[id].tsx is not meant as a pattern.
+  const isMatch = (path: string) => matches(path) || rooted.some((name) => `${path}/`.startsWith(`${name}/`));
+  return (path) => isMatch(path) || (cwd !== "" && path.startsWith(cwd) && isMatch(path.slice(cwd.length)));
+}
+
+/** A `replace` for a module that was in use would swap it, as editing an installed package does. */
+function replacesModule(before: string, now: string): boolean {
+  const replacements = (text: string) => [...text.matchAll(/([^\s("]+)"?(?: +v\S+)? *=>.*/g)];
+  const known = new Set(replacements(before).map(([line]) => line));
+  return replacements(now).some(([line, name]) => !known.has(line) && before.includes(`${name} v`));
+}
+
+/** Says what each file must hold, from what it held at the start and what it holds now. It reads no disk. */
+export class Rules {
+  readonly isAllowed: (path: string) => boolean;
+  /** Whether a package, by its name, is installed and protected. */
+  isInstalled: (name: string) => boolean = () => false;
+  readonly #scope: Scope;
+  readonly #isNamed: (path: string) => boolean;
+  readonly #fixed: Set<string>;
+  readonly #aboveFixed: Set<string>;
+  readonly #ignored: Set<string>;
+  readonly #toolchains: Toolchain[];
+
+  constructor(scope: Scope, { fixed, toolchains, ignored }: Start) {
+    this.#scope = scope;
+    this.isAllowed = matcherOf(scope.allow, scope.cwd);
+    this.#isNamed = matcherOf(scope.paths, scope.cwd);
+    this.#fixed = new Set(scope.defaults ? fixed : []);
+    this.#aboveFixed = new Set([...fixed, scope.cwd ? `${scope.cwd}.` : ""].flatMap(parentsOf));
+    this.#ignored = new Set(ignored);
+    this.#toolchains = scope.defaults ? toolchains.flatMap((name) => TOOLCHAINS[name] ?? []) : [];
+  }
+
+  /** Whether a directory held a test or a check's script, at any depth. */
+  holdsTests(directory: string): boolean {
+    return this.#aboveFixed.has(directory);
+  }
+
+  /** False where `wanted` would take any change, so that the file need not be read. */
+  watches(path: string): boolean {
+    return this.#kindOf(path) !== undefined;
+  }
+
+  /** `now`, if that may stay. Undefined is no file. */
+  wanted(path: string, before: Entry | undefined, now: Entry | undefined): Entry | undefined {
+    const kind = this.#kindOf(path);
+    if (!kind || (!before && !this.#isNamed(path) && this.#isBuilt(path))) return now;
+    if (kind === "whole") return before;
+    const beforeText = before?.bytes.toString() ?? "";
+    if (path.endsWith(".rs") && !hasRustTests(beforeText)) return now;
+    if (!now || now.isLink || before?.isLink) return before;
+    const nowText = now.bytes.toString();
+    try {
+      const text = this.#withFields(path, beforeText, nowText);
+      if (text === nowText) return now;
+      return text === beforeText ? before : { ...now, bytes: Buffer.from(text) };
+    } catch {
+      // A manifest that was broken at the start may be what is to be fixed.
+      return this.#isReadable(path, beforeText) ? before : now;
+    }
+  }
+
+  #kindOf(path: string): "whole" | "part" | undefined {
+    const kind = this.#isNamed(path) || this.#fixed.has(path) ? "whole" : this.#defaultKindOf(path);
+    return kind && !this.isAllowed(path) ? kind : undefined;
+  }
+
+  #defaultKindOf(path: string): "whole" | "part" | undefined {
+    if (this.#toolchains.length === 0 || (this.#ignored.size > 0 && isUnder(this.#ignored, path))) return undefined;
+    const isRunner = PYTHON_RUNNER.test(path.slice(this.#scope.cwd?.length));
+    if (isRunner || this.#toolchains.some(({ settings }) => settings.test(path))) return "whole";
+    const isPart = /(\.rs|_test\.go)$/.test(path) || this.#toolchains.some(({ manifest }) => manifest?.test(path));
+    return isPart ? "part" : undefined;
+  }
+
+  #isBuilt(path: string): boolean {
+    return parentsOf(path).some((parent) => BUILD_OUTPUT.test(posix.basename(parent)) && !this.holdsTests(parent));
+  }
+
+  #isReadable(path: string, text: string): boolean {
+    try {
+      return text === "" || this.#withFields(path, text, text) === text;
+    } catch {
+      return false;
+    }
+  }
+
+  /** An empty `before` is no file. */
+  #withFields(path: string, before: string, now: string): string {
+    const name = posix.basename(path).toLowerCase();
+    const isBesideTests = this.holdsTests(posix.dirname(path)) || (!path.includes("/") && this.#fixed.size > 0);
+    if (name.endsWith(".rs")) return withRustTests(before, now);
+    if (name.endsWith(".go")) return before === "" && isBesideTests && GO_TEST_HOOK.test(now) ? before : now;
+    // A new module takes its directory out of `go test ./...`.
+    if (name === "go.mod") return (before ? replacesModule(before, now) : isBesideTests && path !== name) ? before : now;
+    const keys = TOML_SETTINGS[name];
+    if (keys) return withTomlFields(before, now, keys, name.endsWith(".cfg"));
+    return withJsonFields(before, now, { allowsNewScripts: !this.#scope.isStrict, isInstalled: this.isInstalled });
+  }
+}

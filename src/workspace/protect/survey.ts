@@ -1,0 +1,46 @@
+import { type Dirent, readdirSync } from "node:fs";
+import { osPath, textOf } from "../../core/bytes.js";
+import { errnoOf } from "../../core/errors.js";
+import { isDenied } from "../copies/tree.js";
+import { reach } from "./entry.js";
+import { CACHE } from "./patterns.js";
+
+export interface Survey {
+  files: string[];
+  /** Each node_modules and Python environment. */
+  installs: string[];
+}
+
+/** A directory's entries by name. None if it is gone, or is another user's. */
+export function direntsIn(root: string, directory: string): [name: string, entry: Dirent<Buffer>][] {
+  try {
+    const entries = readdirSync(osPath(root, directory), { withFileTypes: true, encoding: "buffer" });
+    return entries.map((entry) => [textOf(entry.name), entry]);
+  } catch (error) {
+    if (isDenied(error) || errnoOf(error) === "ENOENT" || errnoOf(error) === "ENOTDIR") return [];
+    throw error;
+  }
+}
+
+/** All files, ignored or not. A directory that `mustEnter` cannot be passed off as an environment or a cache. */
+export function survey(root: string, mustEnter: (directory: string) => boolean = () => false): Survey {
+  const found: Survey = { files: [], installs: [] };
+  const visit = (directory: string): void => {
+    const entries = direntsIn(root, directory);
+    if (entries.length === 0 && directory && reach(root, directory)) entries.push(...direntsIn(root, directory));
+    const has = (marker: string) => entries.some(([name]) => name === marker);
+    if (directory && !mustEnter(directory)) {
+      if (has("pyvenv.cfg")) found.installs.push(directory);
+      if (has("pyvenv.cfg") || (has("CACHEDIR.TAG") && !/(^|\/)\.cargo$/.test(directory))) return;
+    }
+    for (const [name, entry] of entries) {
+      const path = directory ? `${directory}/${name}` : name;
+      if (name === "node_modules") found.installs.push(path);
+      else if (name === ".git" || CACHE.test(name)) continue;
+      else if (entry.isDirectory()) visit(path);
+      else found.files.push(path);
+    }
+  };
+  visit("");
+  return found;
+}
