@@ -33,6 +33,7 @@ export type {
   ContractFunction,
   ContractMessage,
   Evaluator,
+  Generated,
   Generator,
   RepositoryView,
   Reverting,
@@ -62,3 +63,4 @@ export {
 export { runSprint } from "./sprint/run-sprint.js";
 export type { ResponseOptions } from "./sprint/server-sent-events.js";
 export { type SprintStream, type StreamEvent, streamSprint } from "./sprint/stream-sprint.js";
+export type { Protect, ProtectOptions } from "./workspace/protect/options.js";

@@ -33,7 +33,11 @@ export async function readObjective(
 }
 
 /** `reader` is the judge of `rolesFrom`. The task's file is protected, since the criteria come from it. */
-export function reviewOptions(flags: JobFlags, reader: Evaluator<string>, taskFile?: string): Omit<CheckOptions, "base"> {
+export function reviewOptions(
+  flags: JobFlags,
+  reader: Evaluator<string>,
+  taskFile?: string,
+): Omit<CheckOptions, "base"> {
   const { check: checks, hidden, sandbox, passEnv, checkMinutes, json } = flags;
   // It is shown the diff among the files already.
   const judge: Evaluator<string> = {

@@ -73,7 +73,11 @@ const repeated = (text: string, earlier: string[] = []): string[] => [...earlier
 
 function withProtectOptions(command: Command): Command {
   return command
-    .option("--protect <glob>", "protect these paths too, besides the tests and what runs them; can be repeated", repeated)
+    .option(
+      "--protect <glob>",
+      "protect these paths too, besides the tests and what runs them; can be repeated",
+      repeated,
+    )
     .option("--allow <glob>", "let the work change these protected paths; can be repeated", repeated);
 }
 
@@ -116,7 +120,10 @@ export function buildProgram(): Command {
     .argument("[objective]", "what to fix, or a task.md (default: task.md)")
     .option("--dir <dir>", "the work directory (default: in .git)", someText);
   withJobOptions(fix, () => true)
-    .addHelpText("after", `\n  harness-kit fix "Dates before 1970 are parsed wrongly" --check "npm test" --agent claude-code\n${EXIT_CODES}`)
+    .addHelpText(
+      "after",
+      `\n  harness-kit fix "Dates before 1970 are parsed wrongly" --check "npm test" --agent claude-code\n${EXIT_CODES}`,
+    )
     .action(async (objective, flags) => (await import("./commands/fix.js")).fix(objective, flags));
 
   const check = program

@@ -13,6 +13,8 @@ export interface HandoffState {
   nextStep?: string;
   decisions: { decision: string; reason: string }[];
   artifacts: { path: string; note?: string }[];
+  /** Why the task cannot be done as stated. It counts as the attempt's `cannotDo`, and is then cleared. */
+  cannotDo?: string;
 }
 
 /** What a generator may change. Each given field replaces the old one whole. */
@@ -26,6 +28,7 @@ const handoffSchema = z.strictObject({
   nextStep: z.string().optional(),
   decisions: z.array(z.object({ decision: z.string(), reason: z.string() })),
   artifacts: z.array(z.object({ path: z.string(), note: z.string().optional() })),
+  cannotDo: z.string().optional(),
 });
 
 /** The zod schema of a handoff. */
@@ -34,6 +37,10 @@ export const HandoffState: z.ZodType<HandoffState> = handoffSchema;
 /** Takes a whole handoff too, so that `checkpoint({ ...handoff, completed })` works, and drops the fixed fields. */
 export const handoffUpdateSchema = handoffSchema
   .partial()
+  // An agent that has nothing to say here often says so.
+  .extend({
+    cannotDo: z.preprocess((value) => (value === null || value === false ? "" : value), z.string()).optional(),
+  })
   .transform(({ objective: _objective, constraints: _constraints, ...update }): HandoffUpdate => {
     return Object.fromEntries(Object.entries(update).filter(([, value]) => value !== undefined));
   });

@@ -27,6 +27,8 @@ export interface KeptFiles {
 export interface Progress<Output> extends Partial<Best<Output>> {
   /** The person whose version the best attempt is. If they accepted it, `review` is of the version before their edit. */
   editedBy?: string;
+  /** The protected paths that were changed and put back, up to 100 for each attempt. Missing if there were none. */
+  restored?: string[];
   /** How many generations have finished. A person's `edit` counts as one. */
   attempts: number;
   handoff: HandoffState;
@@ -62,6 +64,7 @@ export function progressOf<Output>(state: SprintState): Progress<Output> {
   return copyData({
     ...(best && { output: best.output as Output, review: best.review, bestAttempt: best.number }),
     ...(best?.editedBy !== undefined && { editedBy: best.editedBy }),
+    ...(state.restored && { restored: state.restored }),
     attempts: state.attempts,
     handoff: state.handoff,
     usage: state.usage,

@@ -86,14 +86,25 @@ export interface ContextReset {
   changed?: string[];
 }
 
+/** What a generator returns. */
+export interface Generated<Output> {
+  /** A string, or anything that survives JSON. */
+  output: Output;
+  /** It goes to plan.md, and to no evaluator. */
+  plan?: string;
+  /** Why the task cannot be done as stated. The work is still reviewed. If it fails, the sprint waits for a person. */
+  cannotDo?: string;
+  /** The protected paths that were put back. `protect` sets it. */
+  restored?: string[];
+}
+
 /** Does the work. A throw is retried by the retry policy and then pauses the sprint; it uses no attempt. */
 export interface Generator<Output> {
   /** Stands for the inputs. If it changes, the work directory is refused with `INPUT_CHANGED`. */
   fingerprint?: string;
   /** True if it works on files, so that a store with no directory refuses it before any work. Default: false. */
   needsDirectory?: boolean;
-  /** `output` is a string or anything that survives JSON. `plan` goes to plan.md, and to no evaluator. */
-  generate: (task: Task<Output>) => Promise<{ output: Output; plan?: string }>;
+  generate: (task: Task<Output>) => Promise<Generated<Output>>;
 }
 
 /** What an evaluator is given: the work and the criteria, and nothing of the generator's reasoning. */

@@ -70,11 +70,18 @@ export async function directoryIn(outputDir: string, path: string): Promise<stri
   return real && (await stat(real)).isDirectory() ? real : undefined;
 }
 
-async function runSandboxed(options: ProcessOptions, outputDir: string, allowedDomains?: string[]): Promise<ProcessOutcome> {
+async function runSandboxed(
+  options: ProcessOptions,
+  outputDir: string,
+  allowedDomains?: string[],
+): Promise<ProcessOutcome> {
   const { command, args = [], shell, cwd, env, signal, processDir } = options;
   const words = [command, ...args];
   const program = shell ? [shell === true ? "/bin/sh" : shell, "-c", words.join(" ")] : words;
-  const sandbox = await openSandbox({ outputDir: await realpath(outputDir), allowedDomains }, { env, signal, processDir });
+  const sandbox = await openSandbox(
+    { outputDir: await realpath(outputDir), allowedDomains },
+    { env, signal, processDir },
+  );
   try {
     const { shell: _shell, ...rest } = options;
     return (await sandbox.run(`cd ${quoted(cwd)} && ${program.map(quoted).join(" ")}`, rest)).outcome;

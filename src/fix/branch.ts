@@ -9,13 +9,18 @@ function messageFor({ objective, checks }: FixSettings, { status }: SprintResult
   const [subject = ""] = objective.trim().split("\n", 1);
   const draft = draftCommit({ type: "fix" }, subject);
   const verdict = { passed: "Passed", accepted: "Accepted by a person, without a pass of" }[status as string];
-  const body = [draft.subject === objective.trim() ? "" : objective, `${verdict ?? "Did not pass its review, with"}: ${checks.join("; ")}`];
+  const body = [
+    draft.subject === objective.trim() ? "" : objective,
+    `${verdict ?? "Did not pass its review, with"}: ${checks.join("; ")}`,
+  ];
   return plainMessage(draftCommit({ type: "fix" }, verdict ? subject : `WIP: ${subject}`, ...body));
 }
 
 /** Ours to move only while it is where we left it, and no worktree has it checked out. */
 async function isOurs(source: Source, { branch, commits }: FixRecord): Promise<boolean> {
-  const row = branch && (await source.git.run(["for-each-ref", "--format=%(objectname) %(worktreepath)", `refs/heads/${branch}`]));
+  const row =
+    branch &&
+    (await source.git.run(["for-each-ref", "--format=%(objectname) %(worktreepath)", `refs/heads/${branch}`]));
   return row === "" || commits.some((commit) => row === `${commit} `);
 }
 

@@ -11,9 +11,9 @@ import { type JUnitCase, readJUnit } from "../evaluators/read-junit.js";
 import type { Verdict } from "../evaluators/verdict.js";
 import { type Rewrite, withEnvironment } from "../process/environment.js";
 import { gitEnvironment } from "../workspace/git/environment.js";
-import { whyUnrunnable } from "./unrunnable.js";
 import type { HiddenFiles } from "./hidden.js";
 import type { ReviewSettings } from "./options.js";
+import { whyUnrunnable } from "./unrunnable.js";
 
 /** What a runner reports in place of the tests of a file that it could not load. A fix makes these go. */
 const NOT_A_TEST = /\.([cm]?[jt]sx?|py)$|^\[(build|setup|no test files).*\]$|^(TestMain|Failure)$/;
@@ -65,7 +65,8 @@ export class Checks {
       const { verdict, cases, shown } = await this.#withHidden(line, place, false);
       const why = whyUnrunnable(line, verdict, place.outputDir, this.prefix);
       if (why) throw new HarnessError("INVALID_OPTIONS", `The check cannot run, so no work was begun. ${why}`);
-      const isGreen = verdict.status === "pass" && !cases?.some(({ status }) => status === "failed" || status === "errored");
+      const isGreen =
+        verdict.status === "pass" && !cases?.some(({ status }) => status === "failed" || status === "errored");
       found.push({ isGreen, evidence: shown.evidence ?? "", tests: cases && titlesOf(cases, place.outputDir) });
       log = verdict.evidence ?? "";
     }
@@ -94,7 +95,9 @@ export class Checks {
     if (!hidden) return this.#run(line, place, needsReport).then((run) => ({ ...run, shown: run.verdict }));
     const evidenceDir = await mkdtemp(join(tmpdir(), "harness-kit-hidden-"));
     try {
-      const run = await hidden.laidOver(join(place.outputDir, prefix), () => this.#run(line, { ...place, evidenceDir }, needsReport));
+      const run = await hidden.laidOver(join(place.outputDir, prefix), () =>
+        this.#run(line, { ...place, evidenceDir }, needsReport),
+      );
       const { status, evidence, score, attachments = [] } = run.verdict;
       if (status === "pass") return { ...run, shown: run.verdict };
       const logs = await Promise.all(attachments.map((name) => readFile(join(evidenceDir, name), "utf8")));
@@ -102,7 +105,11 @@ export class Checks {
       const { verdict: open } = await this.#run(line, place, needsReport);
       const shown: Verdict =
         open.status === "pass"
-          ? { status: "fail", evidence: failures, fix: "Solve the task in general, and not only for the tests that you can see." }
+          ? {
+              status: "fail",
+              evidence: failures,
+              fix: "Solve the task in general, and not only for the tests that you can see.",
+            }
           : { ...open, evidence: `${failures}\nWithout the hidden files: ${open.evidence}` };
       return { ...run, shown: { ...shown, score } };
     } finally {

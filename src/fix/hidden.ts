@@ -20,13 +20,16 @@ export class HiddenFiles {
   constructor(dir: string, hidden: string) {
     const given = resolve(dir, hidden);
     const root = existsSync(given) ? realpathSync(given) : given;
-    if (isInside(root, dir)) throw new HarnessError("INVALID_OPTIONS", `hidden is ${hidden}, which holds the work itself.`);
+    if (isInside(root, dir))
+      throw new HarnessError("INVALID_OPTIONS", `hidden is ${hidden}, which holds the work itself.`);
     for (const { path, stats } of listTree(root, { stopsAt: (name) => name === ".git" || CACHE.test(name) })) {
       const entry = readEntry(root, path, stats);
       if (entry) this.#entries.set(path, entry);
     }
     if (this.#entries.size === 0) throw new HarnessError("NOT_FOUND", `There are no hidden checks in ${given}.`);
-    this.fingerprint = fingerprintOf([...this.#entries].map(([path, { bytes }]) => [path, fingerprintOf(bytes.toString("base64"))]));
+    this.fingerprint = fingerprintOf(
+      [...this.#entries].map(([path, { bytes }]) => [path, fingerprintOf(bytes.toString("base64"))]),
+    );
   }
 
   /** After a crash the files stay, until the sprint restores its snapshot or the worktree is reset. */
@@ -54,7 +57,9 @@ export class HiddenFiles {
       return lines.some((line) => whole.test(line) && SAYS_FAILED.test(line.replace(name, "")));
     };
     const failed = [...this.#entries].flatMap(([path, { bytes }]) => {
-      const names = [...bytes.toString().matchAll(DECLARED_TEST)].map((match) => match.slice(2).find(Boolean) as string);
+      const names = [...bytes.toString().matchAll(DECLARED_TEST)].map(
+        (match) => match.slice(2).find(Boolean) as string,
+      );
       const own = [...new Set(names)].filter(hasFailed).map((name) => `${JSON.stringify(name)} in ${path}`);
       return own.length === 0 && hasFailed(path) ? path : own;
     });

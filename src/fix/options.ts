@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import * as z from "zod";
 import { type Criterion, criteriaSchema, someText } from "../core/contract.js";
+import { limitsSchema, retrySchema } from "../core/limits.js";
 import type { SprintResult } from "../core/result.js";
 import type { Evaluator, Generator, Review } from "../core/roles.js";
 import type { UsageTotal } from "../core/usage.js";
@@ -9,7 +10,6 @@ import { pathInOutput, type RunOptions, runOptions } from "../evaluators/run-pro
 import { timeLimit } from "../process/program.js";
 import { pathSchema, type SprintOptions } from "../sprint/options.js";
 import { globsSchema } from "../workspace/protect/options.js";
-import { limitsSchema, retrySchema } from "../core/limits.js";
 
 /** How a change to a repository is reviewed. Paths and globs are relative to `dir`. */
 export interface ReviewOptions extends Pick<RunOptions, "sandbox" | "passEnv"> {
@@ -39,13 +39,13 @@ export interface ReviewOptions extends Pick<RunOptions, "sandbox" | "passEnv"> {
 }
 
 /** The options of `runFix`. */
-export interface FixOptions
+export interface FixOptions<Output = string>
   extends ReviewOptions,
     Pick<SprintOptions<string>, "limits" | "retry" | "onExhausted" | "onEvent" | "redact" | "takeOver"> {
   objective: string;
   checks: readonly string[];
   /** Works in the worktree's copy of `dir`. */
-  generator: Generator<unknown>;
+  generator: Generator<Output>;
   /** Rules for the generator, which are not checked. Default: none. */
   constraints?: readonly string[];
   /** Where the journal goes. Default: a directory in .git that is named after the job. */
@@ -57,7 +57,7 @@ export interface FixOptions
 }
 
 /** How a fix ended. `outputDir` is there only while it is paused in the middle of its work. */
-export type FixResult = SprintResult<unknown> & {
+export type FixResult<Output = string> = SprintResult<Output> & {
   /** Holds the best attempt, whether or not it passed. Missing if there is no change to hold. */
   branch?: string;
   /** The top of your repository. */

@@ -32,7 +32,8 @@ export const stateDirOf = (workDir: string): string => join(workDir, "fix");
 const pathOf = (workDir: string): string => join(stateDirOf(workDir), "fix.json");
 
 export const readRecord = (workDir: string): FixRecord | undefined => readJson(pathOf(workDir));
-export const writeRecord = (workDir: string, record: FixRecord): Promise<FixRecord> => writeJson(pathOf(workDir), record);
+export const writeRecord = (workDir: string, record: FixRecord): Promise<FixRecord> =>
+  writeJson(pathOf(workDir), record);
 
 export const tipOf = ({ git }: Source, branch: string): Promise<string | undefined> =>
   git.ask(["rev-parse", "--quiet", "--verify", `refs/heads/${branch}`]);
@@ -40,7 +41,11 @@ export const tipOf = ({ git }: Source, branch: string): Promise<string | undefin
 export const nameOf = (objective: string): string => slugOf(objective.trim().split("\n", 1)[0] as string);
 
 /** That of the job's latest fix, unless it has ended and its result no longer answers this call. */
-export async function defaultWorkDir(source: Source, { objective, fingerprint }: FixSettings, job: string): Promise<string> {
+export async function defaultWorkDir(
+  source: Source,
+  { objective, fingerprint }: FixSettings,
+  job: string,
+): Promise<string> {
   const first = join(source.git.gitDir, "harness-kit-fix", `${nameOf(objective)}-${job.slice(0, 6)}`);
   const numbered = (number: number) => (number === 1 ? first : `${first}-${number}`);
   let latest = 1;

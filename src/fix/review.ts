@@ -37,7 +37,8 @@ export class ReviewPlan {
     if (items.some(({ status }) => status !== "pass")) {
       return withRest({ status: "skipped", evidence: "Not judged, because a check did not pass." });
     }
-    if (!judge || rest.length === 0) return withRest({ status: "pass", evidence: "The checks passed, and there is no judge." });
+    if (!judge || rest.length === 0)
+      return withRest({ status: "pass", evidence: "The checks passed, and there is no judge." });
 
     // In place of what the generator says of its work, which is no evidence.
     const changes = (await submission.repository?.changes()) ?? [];

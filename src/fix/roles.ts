@@ -48,7 +48,10 @@ export function generatorOf(parts: Parts): Generator<unknown> {
     generate: (task) => {
       const outputDir = join(task.outputDir, prefix, ".");
       mkdirSync(outputDir, { recursive: true });
-      const own = { ...withConstraints(task, briefing(parts, task.attempt)), outputDir: outputDir.replace(/[\\/]$/, "") };
+      const own = {
+        ...withConstraints(task, briefing(parts, task.attempt)),
+        outputDir: outputDir.replace(/[\\/]$/, ""),
+      };
       return withEnvironment(rewrite, () => settings.generator.generate(own));
     },
   });

@@ -28,13 +28,22 @@ async function commitAt({ git, head }: Source, revision: string): Promise<string
 }
 
 /** The checks run where the files are, unless that would take a change to them. */
-async function verdictsOn(settings: ReviewSettings, hidden: HiddenFiles | undefined, place: Place, found?: { source: Source; base: string }): Promise<Verdict[]> {
+async function verdictsOn(
+  settings: ReviewSettings,
+  hidden: HiddenFiles | undefined,
+  place: Place,
+  found?: { source: Source; base: string },
+): Promise<Verdict[]> {
   const inPlace = new Checks(settings, found?.source.prefix ?? "", undefined);
   if (!found) return inPlace.verdicts(place, []);
   const { source } = found;
   async function inCopy<T>(base: string, run: (checks: Checks, place: Place) => Promise<T>): Promise<T> {
     const dir = newWorktreePath(source.git.dir);
-    const worktree = new Worktree(source, { dir, base, installs: source.installs }, mkdtempSync(join(place.evidenceDir, "git-")));
+    const worktree = new Worktree(
+      source,
+      { dir, base, installs: source.installs },
+      mkdtempSync(join(place.evidenceDir, "git-")),
+    );
     try {
       await worktree.create();
       const checks = new Checks(settings, source.prefix, hidden, await environmentFor(source, dir));
@@ -71,7 +80,10 @@ export async function runCheck(options: CheckOptions): Promise<CheckResult> {
     const changes = await changesBetween(git, found.base, tree);
     const scope = { paths, allow, commands, defaults: true, cwd, isStrict: true };
     changedProtected = await protectedSince(git, found.base, scope, changes, ignored);
-    repository = { changes: () => patchesOf(git, changes), ignored: async () => [...ignored, ...secrets, ...leftOut.map((path) => `${path}/`)] };
+    repository = {
+      changes: () => patchesOf(git, changes),
+      ignored: async () => [...ignored, ...secrets, ...leftOut.map((path) => `${path}/`)],
+    };
   }
 
   const plan = new ReviewPlan(settings);
@@ -92,7 +104,10 @@ export async function runCheck(options: CheckOptions): Promise<CheckResult> {
       items.push(protectedItem(changedProtected));
     }
     const scrub = secretScrubber();
-    const shown = items.map(({ attachments: _attachments, ...item }) => ({ ...item, evidence: item.evidence && scrub(item.evidence) }));
+    const shown = items.map(({ attachments: _attachments, ...item }) => ({
+      ...item,
+      evidence: item.evidence && scrub(item.evidence),
+    }));
     const review = reviewOf(1, criteria, shown);
     return { status: review.passed ? "passed" : "failed", criteria, review, changedProtected, usage };
   } finally {

@@ -44,13 +44,22 @@ interface Fix {
  *
  * Expected endings are returned. Misuse, damage and a check that cannot run throw a `HarnessError`.
  */
-export async function runFix(options: FixOptions): Promise<FixResult> {
+export async function runFix<Output = string>(options: FixOptions<Output>): Promise<FixResult<Output>> {
   const settings = fixSettingsFrom(options);
   const { dir, objective, criteria, constraints, checks, junit, protect, allow, copy } = settings;
   const hidden = settings.hidden === undefined ? undefined : new HiddenFiles(dir, settings.hidden);
   const source = await readSource(settings);
   if (!source) throw new HarnessError("INVALID_OPTIONS", `${dir} is not in a git repository, and a fix needs one.`);
-  const checking = [checks, junit, protect, allow, copy, hidden?.fingerprint, !!settings.judge, settings.judge?.fingerprint];
+  const checking = [
+    checks,
+    junit,
+    protect,
+    allow,
+    copy,
+    hidden?.fingerprint,
+    !!settings.judge,
+    settings.judge?.fingerprint,
+  ];
   const job = fingerprintOf([source.prefix, objective, criteria, constraints, checking]);
   const workDir = settings.workDir ?? (await defaultWorkDir(source, settings, job));
 
@@ -61,7 +70,10 @@ export async function runFix(options: FixOptions): Promise<FixResult> {
     for (const owner of [stateDir, workDir]) await endRecordedProcesses(join(owner, PROCESSES));
     const record = readRecord(workDir) ?? (await begin(source, settings, workDir, job));
     if (record.job !== job) {
-      throw new HarnessError("INPUT_CHANGED", `${workDir} holds a fix with another task or other checks; use a new workDir.`);
+      throw new HarnessError(
+        "INPUT_CHANGED",
+        `${workDir} holds a fix with another task or other checks; use a new workDir.`,
+      );
     }
     const save = async (change: Partial<FixRecord>): Promise<void> => {
       lock.assertHeld();
@@ -69,10 +81,18 @@ export async function runFix(options: FixOptions): Promise<FixResult> {
     };
     const fix = { settings, source, hidden, workDir, record, save, worktree: new Worktree(source, record, stateDir) };
     await settings.onWorkDir?.(workDir);
-    const result = await run(fix);
+    const result = (await run(fix)) as SprintResult<Output>;
     const { branch, base, hasCarriedEdits, baselines = [] } = record;
     const greenAtStart = checks.filter((_, index) => baselines[index]?.isGreen);
-    return { ...result, top: source.git.dir, branch, base, hasCarriedEdits, changes: await summaryOf(source, record), greenAtStart };
+    return {
+      ...result,
+      top: source.git.dir,
+      branch,
+      base,
+      hasCarriedEdits,
+      changes: await summaryOf(source, record),
+      greenAtStart,
+    };
   } finally {
     lock.release();
   }
@@ -81,7 +101,12 @@ export async function runFix(options: FixOptions): Promise<FixResult> {
 /** Keeps git from pruning a commit of the person's edits that no branch holds yet. */
 const baseRef = ({ dir }: FixRecord): string => `refs/harness-kit/${basename(dirname(dir))}`;
 
-async function begin(source: Source, { fingerprint, onNotice }: FixSettings, workDir: string, job: string): Promise<FixRecord> {
+async function begin(
+  source: Source,
+  { fingerprint, onNotice }: FixSettings,
+  workDir: string,
+  job: string,
+): Promise<FixRecord> {
   if (existsSync(join(workDir, JOURNAL))) {
     throw new HarnessError("INPUT_CHANGED", `${workDir} holds a sprint that is not a fix; use a new workDir.`);
   }
@@ -89,7 +114,17 @@ async function begin(source: Source, { fingerprint, onNotice }: FixSettings, wor
   if (isDirty) onNotice?.("Your uncommitted edits are carried in, as a commit of their own.");
   if (secrets.length > 0) onNotice?.(`${nameSome(secrets)} may hold secrets, and stayed behind.`);
   const [base, dir] = [await baseOf(source), newWorktreePath(source.git.dir)];
-  return writeRecord(workDir, { job, fingerprint, tree, base, hasCarriedEdits: isDirty, installs, dir, isReady: false, commits: [] });
+  return writeRecord(workDir, {
+    job,
+    fingerprint,
+    tree,
+    base,
+    hasCarriedEdits: isDirty,
+    installs,
+    dir,
+    isReady: false,
+    commits: [],
+  });
 }
 
 async function run(fix: Fix): Promise<SprintResult<unknown>> {
@@ -116,7 +151,19 @@ async function run(fix: Fix): Promise<SprintResult<unknown>> {
 
 async function work(fix: Fix): Promise<SprintResult<unknown>> {
   const { settings, source, hidden, workDir, record, worktree } = fix;
-  const { objective, constraints, protect: paths, allow, limits, retry, onExhausted, signal, onEvent, redact, takeOver } = settings;
+  const {
+    objective,
+    constraints,
+    protect: paths,
+    allow,
+    limits,
+    retry,
+    onExhausted,
+    signal,
+    onEvent,
+    redact,
+    takeOver,
+  } = settings;
   const { prefix } = source;
   const [rewrite] = await Promise.all([environmentFor(source, worktree.dir), prepareWorktree(fix)]);
   const checks = new Checks(settings, prefix, hidden, rewrite);
@@ -173,7 +220,12 @@ async function prepareWorktree({ source, workDir, record, worktree, save }: Fix)
 async function runBaseline({ settings, workDir, worktree, save }: Fix, checks: Checks): Promise<Baseline[]> {
   const { onNotice, signal = new AbortController().signal } = settings;
   const stateDir = stateDirOf(workDir);
-  const place = { outputDir: worktree.dir, evidenceDir: join(stateDir, "start"), processDir: join(stateDir, PROCESSES), signal };
+  const place = {
+    outputDir: worktree.dir,
+    evidenceDir: join(stateDir, "start"),
+    processDir: join(stateDir, PROCESSES),
+    signal,
+  };
   onNotice?.("Running the checks before any change.");
   const found = await checks.baseline(place).catch((error) => (signal.aborted ? undefined : Promise.reject(error)));
   await removeTree(place.evidenceDir);

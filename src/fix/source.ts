@@ -33,7 +33,8 @@ export interface Source extends Omit<Location, "tree"> {
   secrets: string[];
 }
 
-export const withSlashes = (paths: readonly string[]): Set<string> => new Set(paths.flatMap((path) => [path, `${path}/`]));
+export const withSlashes = (paths: readonly string[]): Set<string> =>
+  new Set(paths.flatMap((path) => [path, `${path}/`]));
 
 /** The node_modules or Python environment that a path is, or is in. */
 export function installOf(root: string, path: string): string | undefined {
@@ -43,14 +44,23 @@ export function installOf(root: string, path: string): string | undefined {
 }
 
 /** A tree of `from` with these paths as they are in the files of `git`. A directory is taken as its plain files. */
-export async function treeWith(git: Git, from: string | undefined, paths: readonly string[], gone: readonly string[] = []): Promise<string> {
+export async function treeWith(
+  git: Git,
+  from: string | undefined,
+  paths: readonly string[],
+  gone: readonly string[] = [],
+): Promise<string> {
   const scratch = mkdtempSync(join(tmpdir(), "harness-kit-index-"));
   try {
     const index = new FileIndex(git, join(scratch, "index"));
     await index.reset(from);
     const isFile = (path: string) => canBeStaged(statsOf(git.dir, path));
     const all = paths.flatMap((path) =>
-      path.endsWith("/") ? listTree(git.dir, { below: path.slice(0, -1) }).map((entry) => entry.path).filter(isFile) : path,
+      path.endsWith("/")
+        ? listTree(git.dir, { below: path.slice(0, -1) })
+            .map((entry) => entry.path)
+            .filter(isFile)
+        : path,
     );
     await index.stage(all.filter(isFile), [...gone, ...all.filter((path) => !isFile(path))]);
     return await index.run(["write-tree"]);
@@ -97,7 +107,10 @@ export async function readSource({ dir, hidden, junit, copy }: ReviewSettings): 
   const installs = [...found].filter((path) => !parentsOf(path).some((parent) => found.has(parent)));
   const apart = withSlashes([...installs, ...leftOut]);
   const secrets = status.untracked.filter((path) => SECRET.test(path) && !isUnder(apart, path));
-  const unwanted = new Set([...secrets, ...status.untracked.filter((path) => path.split("/").some((name) => CACHE.test(name)))]);
+  const unwanted = new Set([
+    ...secrets,
+    ...status.untracked.filter((path) => path.split("/").some((name) => CACHE.test(name))),
+  ]);
   const edited = [...new Set([...changedPaths(status), ...status.staged])].filter(
     (path) => !isUnder(apart, path) && !unwanted.has(path),
   );
@@ -106,7 +119,25 @@ export async function readSource({ dir, hidden, junit, copy }: ReviewSettings): 
   // A file that was taken out of the index and is now ignored must stay out, though it is there.
   const ignored = new Set(status.ignored);
   const gone = new Set(status.staged.filter((path) => ignored.has(path)));
-  const tree = headTree && edited.length === 0 ? headTree : await treeWith(git, head, edited.filter((path) => !gone.has(path)), [...gone]);
+  const tree =
+    headTree && edited.length === 0
+      ? headTree
+      : await treeWith(
+          git,
+          head,
+          edited.filter((path) => !gone.has(path)),
+          [...gone],
+        );
   const commonDir = dirname(location.objectsDir);
-  return { ...location, commonDir, head, tree, isDirty: tree !== headTree, installs, leftOut, ignored: status.ignored, secrets };
+  return {
+    ...location,
+    commonDir,
+    head,
+    tree,
+    isDirty: tree !== headTree,
+    installs,
+    leftOut,
+    ignored: status.ignored,
+    secrets,
+  };
 }

@@ -8,7 +8,7 @@ const NOTHING_TO_RUN = new RegExp(
   [
     String.raw`^\S+ is missing or cannot be run\.$`,
     "^npm (error|ERR!) ([Mm]issing script|enoent Could not read package.json)",
-    String.raw`ERR_PNPM_NO_(SCRIPT|IMPORTER_MANIFEST_FOUND)|^error Command ".+" not found|Couldn't find a script named`,
+    `ERR_PNPM_NO_(SCRIPT|IMPORTER_MANIFEST_FOUND)|^error Command ".+" not found|Couldn't find a script named`,
     String.raw`^make: \*\*\* No (rule to make target [^,]+|targets specified.*)\. +Stop\.`,
     String.raw`^\S*python[\d.]*: (No module named|can't open file)`,
     "^error: (could not find `Cargo.toml`|no such command)|^go: (go.mod file not found|cannot find main module)",
@@ -16,15 +16,22 @@ const NOTHING_TO_RUN = new RegExp(
   ].join("|"),
   "m",
 );
-const NOT_FOUND = /command not found: (\S+)|([^\s:]+): (?:(?:command )?not found|Permission denied|No such file or directory)$/gm;
+const NOT_FOUND =
+  /command not found: (\S+)|([^\s:]+): (?:(?:command )?not found|Permission denied|No such file or directory)$/gm;
 
 /** Why a check gave no verdict on the code, if it did not. A failure that the code itself may cause is not that. */
-export function whyUnrunnable(line: string, { status, evidence = "" }: Verdict, top: string, prefix: string): string | undefined {
+export function whyUnrunnable(
+  line: string,
+  { status, evidence = "" }: Verdict,
+  top: string,
+  prefix: string,
+): string | undefined {
   if (status === "pass") return undefined;
   if (status === "error" || NOTHING_TO_RUN.test(evidence)) return evidence;
   const { programs } = followCommands([line], prefix, (path) => readEntry(top, path)?.bytes.toString());
   const words = line.split(/[\s;&|()"']+/);
-  const isOurs = (name: string) => programs.has(name) || (/ exited with code 12[67]\./.test(evidence) && words.includes(name));
+  const isOurs = (name: string) =>
+    programs.has(name) || (/ exited with code 12[67]\./.test(evidence) && words.includes(name));
   const lacksProgram = [...evidence.matchAll(NOT_FOUND)].some(([, inZsh, name = inZsh]) => isOurs(name as string));
   const lacksScript = words.some((word) => {
     const path = join(top, prefix, word);

@@ -1,5 +1,14 @@
 import { randomUUID } from "node:crypto";
-import { accessSync, constants, cpSync, existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
+import {
+  accessSync,
+  constants,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  realpathSync,
+  writeFileSync,
+} from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { HarnessError } from "../core/errors.js";
@@ -61,9 +70,16 @@ export class Worktree {
   /** Holds `base`, whatever is staged or committed in the worktree. */
   readonly #index: string;
 
-  constructor(source: Source, { dir, base, installs }: { dir: string; base: string; installs: readonly string[] }, stateDir: string) {
+  constructor(
+    source: Source,
+    { dir, base, installs }: { dir: string; base: string; installs: readonly string[] },
+    stateDir: string,
+  ) {
     if (!PARENT_NAME.test(basename(dirname(dir)))) {
-      throw new HarnessError("STATE_DAMAGED", `${stateDir} names ${dir} as its worktree, which harness-kit did not make.`);
+      throw new HarnessError(
+        "STATE_DAMAGED",
+        `${stateDir} names ${dir} as its worktree, which harness-kit did not make.`,
+      );
     }
     this.dir = dir;
     this.installs = installs;
@@ -86,7 +102,8 @@ export class Worktree {
       git.run(["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"]),
       this.#checkOut(),
     ]);
-    for (const name of ["objects/info", "refs/heads", "info"]) mkdirSync(join(this.#git.gitDir, name), { recursive: true });
+    for (const name of ["objects/info", "refs/heads", "info"])
+      mkdirSync(join(this.#git.gitDir, name), { recursive: true });
     for (const name of ["index.lock", "HEAD.lock"]) await removeTree(join(this.#git.gitDir, name));
     this.#write("HEAD", "ref: refs/heads/work\n");
     this.#write("refs/heads/work", `${this.#base}\n`);
@@ -106,7 +123,8 @@ export class Worktree {
   /** Writes again what decides which files git sees here, since a generator can write there too. */
   async repair(): Promise<void> {
     const { commonDir, objectsDir, objectFormat, leftOut } = this.#source;
-    const theirs = (name: string) => (existsSync(join(commonDir, name)) ? readFileSync(join(commonDir, name), "utf8") : "");
+    const theirs = (name: string) =>
+      existsSync(join(commonDir, name)) ? readFileSync(join(commonDir, name), "utf8") : "";
     const quoted = (text: string) => `"${text.replace(/["\\]/g, "\\$&")}"`;
     const config = [
       `[include]\npath = ${quoted(join(commonDir, "config"))}`,
@@ -141,7 +159,9 @@ export class Worktree {
     for (const name of namesIn(dirname(this.dir))) {
       if (name !== basename(this.dir)) await removeTree(join(dirname(this.dir), name));
     }
-    const paths = (await this.#status()).ignored.filter((path) => !this.#isKept(path)).map((path) => path.replace(/\/$/, ""));
+    const paths = (await this.#status()).ignored
+      .filter((path) => !this.#isKept(path))
+      .map((path) => path.replace(/\/$/, ""));
     const isBuilt = (path: string) => path.split("/").some((name) => CACHE.test(name) || BUILD_OUTPUT.test(name));
     for (const path of paths.filter(isBuilt)) await removeTree(join(this.dir, path));
     const rest = paths.filter((path) => !isBuilt(path));
@@ -183,7 +203,8 @@ export class Worktree {
   /** Packages, and Cargo's build directory, without which every review would compile all dependencies. */
   #isKept(path: string): boolean {
     const name = path.replace(/\/$/, "");
-    const isCargos = (one: string) => basename(one) === "target" && existsSync(join(this.dir, dirname(one), "Cargo.toml"));
+    const isCargos = (one: string) =>
+      basename(one) === "target" && existsSync(join(this.dir, dirname(one), "Cargo.toml"));
     return (
       [...parentsOf(name), name].some((one) => this.installs.includes(one) || isCargos(one)) ||
       this.installs.some((install) => install.startsWith(`${name}/`)) ||

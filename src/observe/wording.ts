@@ -1,7 +1,7 @@
 import type { Answer, StepName } from "../core/journal/events.js";
 import type { KeptFiles } from "../core/result.js";
 import { nameSome } from "../core/text.js";
-import { count, spend } from "./format.js";
+import { count, oneLine, spend } from "./format.js";
 import type { UsageByStep } from "./history.js";
 
 const REASONS: Record<string, string> = {
@@ -36,7 +36,10 @@ const ANSWERS = {
 export const ROLES: Record<StepName, string> = { contract: "contract", generation: "generator", review: "evaluator" };
 
 /** Why a sprint stands as it does, as a clause. Empty if the status says it all. */
-export function explain({ status, reason, limit }: { status: string; reason?: string; limit?: string }): string {
+export function explain(standing: { status: string; reason?: string; limit?: string; question?: string }): string {
+  const { status, reason, limit, question } = standing;
+  if (question)
+    return `it is waiting for a person, because the agent says that it cannot be done as stated: "${oneLine(question, 1000)}"`;
   if (reason === undefined) return STATUSES[status] ?? "";
   return `${REASONS[reason] ?? reason}${limit ? `, because ${REASONS[limit] ?? limit}` : ""}`;
 }

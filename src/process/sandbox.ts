@@ -6,15 +6,18 @@ import { basename, join } from "node:path";
 import { HarnessError } from "../core/errors.js";
 import { isInside } from "../core/paths.js";
 import { clip } from "../core/text.js";
-import { type ProcessOptions, type ProcessOutcome, runProcess } from "./run-process.js";
 import { JOURNAL } from "../stores/directory/layout.js";
 import { isGitName, listEntries } from "./list-entries.js";
+import { type ProcessOptions, type ProcessOutcome, runProcess } from "./run-process.js";
 
 const PACKAGE = "@anthropic-ai/sandbox-runtime";
 const PROBE_TIMEOUT_MS = 60_000;
 const CREDENTIALS_IN_HOME = [".ssh", ".aws", ".gnupg", ".netrc", ".config/anthropic", ".config/gcloud", ".claude"];
 
-export type ShellOptions = Pick<ProcessOptions, "env" | "signal" | "timeoutMs" | "processDir" | "input" | "maxOutputBytes">;
+export type ShellOptions = Pick<
+  ProcessOptions,
+  "env" | "signal" | "timeoutMs" | "processDir" | "input" | "maxOutputBytes"
+>;
 
 /** By their real paths. */
 export interface Confinement {
@@ -62,7 +65,12 @@ async function disableNewRepositories(outputDir: string, known: readonly string[
   return notice;
 }
 
-function rulesFor({ outputDir, privateDir }: Confinement, temporary: string, repositories: readonly string[], canary: string): object {
+function rulesFor(
+  { outputDir, privateDir }: Confinement,
+  temporary: string,
+  repositories: readonly string[],
+  canary: string,
+): object {
   const writableByDefault = [join(homedir(), ".npm/_logs"), "/tmp/claude"].filter(
     (path) => existsSync(path) && !isInside(path, outputDir) && !isInside(path, temporary),
   );

@@ -3,6 +3,7 @@ import type { SprintEvent } from "../core/journal/events.js";
 import type { LimitReason, Limits, RetryPolicy } from "../core/limits.js";
 import type { ContractFunction, Evaluator, Generator, Task } from "../core/roles.js";
 import type { UsageTotal } from "../core/usage.js";
+import type { Protect } from "../workspace/protect/options.js";
 
 /** One entry of a feature list, whatever its keys are called in the file. */
 export interface Feature {
@@ -45,6 +46,8 @@ export interface PlanRequest {
   brief: string;
   /** The features of the earlier batches. */
   planned: PlannedFeature[];
+  /** The names of the project's files, and the text of as many as fit in 40 KB. Missing if it has none. */
+  existing?: string;
   /** The batch's own task: `signal`, `recordUsage`, an empty `outputDir`, and in `previous` why a reply was refused. */
   task: Task<unknown>;
 }
@@ -137,6 +140,8 @@ export interface ProjectOptions<Output = string> {
   keepIgnored?: string[];
   /** As for `runSprint`, in the sprints that build a feature. Default: "report". */
   onFilesChanged?: "report" | "fail";
+  /** As for `runSprint`, for the tests and settings that were there when the project began. Default: false. */
+  protect?: Protect;
   commit?: CommitOptions;
   /** Pauses the project as `aborted`. */
   signal?: AbortSignal;
@@ -204,13 +209,13 @@ export interface ProjectSprint {
   broken?: string[];
 }
 
-/** A change to the feature list that was undone. */
+/** A change to the feature list, or to protected paths, that was undone. */
 export interface Tampering {
   time: string;
   /** The feature that was being built. */
   featureId?: string;
   message: string;
-  /** The side ref that holds the changed list. */
+  /** The side ref that holds the changed list, or the directory that holds the changed files. */
   ref: string;
 }
 
@@ -227,6 +232,8 @@ export interface ProjectProgress {
   dir: string;
   /** The last good commit. Missing before the first. */
   commit?: string;
+  /** The SHA-256 of the brief that it was planned from, as a JSON string. Missing if it was never planned. */
+  briefDigest?: string;
   /** In the list's order. Empty until there is a list. */
   features: ProjectFeature[];
   /** The sprints on features, oldest first. */

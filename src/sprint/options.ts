@@ -2,6 +2,7 @@ import { mkdirSync, realpathSync } from "node:fs";
 import * as z from "zod";
 import { SprintContract } from "../core/contract.js";
 import { HarnessError, messageOf } from "../core/errors.js";
+import { fingerprintOf } from "../core/fingerprint.js";
 import { type HandoffState, type HandoffUpdate, handoffUpdateSchema } from "../core/handoff.js";
 import type { SprintEvent } from "../core/journal/events.js";
 import { type Limits, limitsSchema, type RetryPolicy, retrySchema } from "../core/limits.js";
@@ -13,6 +14,7 @@ import type { InStore } from "../core/store.js";
 import { abortSignal, aFunction, implementing, parseOptions, pathSchema } from "../core/validate.js";
 import { assertCovered } from "../core/verdict.js";
 import { PRIVATE_DIRECTORY } from "../stores/directory/layout.js";
+import { type Protect, protectSchema } from "../workspace/protect/options.js";
 import { idSchema, type Place, placeOf, storeSchema } from "./place.js";
 
 /** The options of `runSprint`. */
@@ -48,6 +50,11 @@ export interface SprintOptions<Output> {
    * undone either way. "report" names them in the review; "fail" asks the generator to make them. Default: "report".
    */
   onFilesChanged?: "report" | "fail";
+  /**
+   * Puts back, after each generation, the tests that were there at the start, the settings that run them, installed
+   * packages, and any globs that you list. The generator is told. Default: false.
+   */
+  protect?: Protect;
   /**
    * Take the directory from an owner on another host or in another container, which cannot be checked from here.
    * An owner that is seen to be alive is never displaced. Default: false.
@@ -95,6 +102,7 @@ const optionsSchema = z.strictObject({
   outputDir: pathSchema.optional(),
   workspace: implementing<Workspace>("snapshot", "restore").optional(),
   onFilesChanged: onFilesChangedSchema,
+  protect: protectSchema,
   takeOver: z.boolean({ error: "use true or false" }).optional(),
 });
 
@@ -125,10 +133,11 @@ function placeFrom(functionName: string, { workDir, store, id }: Parsed): Place 
   throw new HarnessError("INVALID_OPTIONS", `${functionName}: give either workDir, or store and id, but not both.`);
 }
 
-function assertNoFiles(functionName: string, { outputDir, workspace, generator, evaluator }: Parsed): void {
+function assertNoFiles(functionName: string, { outputDir, workspace, protect, generator, evaluator }: Parsed): void {
   const user = [
     outputDir && "outputDir is set",
     workspace && "workspace is set",
+    protect && "protect is set",
     generator.needsDirectory && "the generator works on files",
     evaluator.needsDirectory && "the evaluator reads files or runs a program",
   ].find(Boolean);
@@ -149,5 +158,7 @@ export function settingsFrom(options: unknown, functionName = "runSprint"): Sett
   if (workDir === undefined) assertNoFiles(functionName, parsed);
   const hasWorkspace = parsed.workspace !== undefined;
   const outputDir = workDir && parsed.outputDir && callersOutputDir(parsed.outputDir, workDir, hasWorkspace);
-  return { ...parsed, contract, place, workDir, outputDir };
+  // A pass that was given without protection must not stand for one with it.
+  const fingerprint = parsed.protect ? fingerprintOf([parsed.fingerprint, parsed.protect]) : parsed.fingerprint;
+  return { ...parsed, fingerprint, contract, place, workDir, outputDir };
 }

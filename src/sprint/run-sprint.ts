@@ -12,7 +12,7 @@ import { progressOf, type SprintResult, type StoredSprintResult } from "../core/
 import { assertCovered } from "../core/verdict.js";
 import { endRecordedProcesses } from "../process/processes.js";
 import { Evidence } from "../stores/directory/evidence.js";
-import { LOGS, ownOutputDir, PROCESSES } from "../stores/directory/layout.js";
+import { LOGS, ownOutputDir, PROCESSES, PROTECTED } from "../stores/directory/layout.js";
 import { type DirectorySession, setAsideEditedResult } from "../stores/directory/session.js";
 import { chooseWorkspace, repositoryOf } from "../workspace/choose-workspace.js";
 import { EMPTY_SNAPSHOT } from "../workspace/copies/store.js";
@@ -84,6 +84,17 @@ export async function runSettings(
   }
 }
 
+async function withProtection(settings: Settings, workDir: string): Promise<Settings> {
+  if (!settings.protect) return settings;
+  const { Guard } = await import("../workspace/protect/roles.js");
+  const guard = new Guard({ scope: settings.protect, recordDir: join(workDir, PROTECTED) });
+  return {
+    ...settings,
+    generator: guard.generator(settings.generator),
+    evaluator: guard.evaluator(settings.evaluator),
+  };
+}
+
 async function runInDirectory(
   settings: Settings,
   session: DirectorySession,
@@ -105,6 +116,7 @@ async function runInDirectory(
     return;
   }
   const disk = { files, evidence: new Evidence(workDir), logDir: join(workDir, LOGS), processDir, endProcesses };
-  const work = () => runLoop(settings, session, disk);
+  const guarded = await withProtection(settings, workDir);
+  const work = () => runLoop(guarded, session, disk);
   await (settings.outputDir && !settings.workspace ? asOwnerOf(outputDir, workDir, work) : work());
 }

@@ -5,8 +5,8 @@ import type { ModelAttachment, ModelTool } from "../../core/model.js";
 import { isInside } from "../../core/paths.js";
 import type { ToolContext } from "../../core/tool.js";
 import { bindTool } from "../../models/toolbox.js";
-import type { Places } from "./places.js";
 import { isGitName } from "../../process/list-entries.js";
+import type { Places } from "./places.js";
 import { sdkFileTools } from "./sdk-file-tools.js";
 
 const file_path = z.string().describe("Relative to the working directory");

@@ -8,13 +8,13 @@ import { loadSources } from "../../models/material.js";
 import { withTurns } from "../../models/plain-turns.js";
 import { handoffSections, renderSections } from "../../models/task-prompt.js";
 import { bindTool, withPaging, withTools } from "../../models/toolbox.js";
+import { findSandbox } from "../../process/sandbox.js";
 import { type AttemptState, runAttempt } from "./attempt.js";
 import { fileTools } from "./file-tools.js";
 import { Notes } from "./notes.js";
 import { type AgentSettings, agentOptions, type ModelAgentOptions } from "./options.js";
 import { withPlaces } from "./places.js";
 import { Progress } from "./progress.js";
-import { findSandbox } from "../../process/sandbox.js";
 import { shellTool } from "./shell-tool.js";
 import { openTranscript } from "./transcript.js";
 

@@ -15,6 +15,7 @@ const updateSchema = z.strictObject({
     .array(z.object({ path: z.string(), note: z.string().optional() }))
     .optional()
     .describe("Files that matter, and what each is for. They are added to the earlier ones."),
+  cannotDo: z.string().optional().describe("Only if the task cannot be done as stated: why. Otherwise leave it out."),
 });
 
 function merge<T>(earlier: readonly T[], added: readonly T[], keyOf: (entry: T) => string): T[] {
@@ -34,7 +35,7 @@ export class Notes {
   }
 
   get ownRemaining(): string[] {
-    return this.#ownsRemaining ? this.handoff.remaining : [];
+    return this.#ownsRemaining && !this.handoff.cannotDo ? this.handoff.remaining : [];
   }
 
   /** Lists of what is done only grow: the model sees a bounded part of them, so it could not repeat them whole. */
@@ -43,7 +44,7 @@ export class Notes {
       name: "checkpoint",
       description: "Saves your notes durably. Give only the fields that changed.",
       input: updateSchema,
-      run: async ({ completed, remaining, nextStep, decisions, artifacts }) => {
+      run: async ({ completed, remaining, nextStep, decisions, artifacts, cannotDo }) => {
         const before = this.handoff;
         const done = new Set(completed);
         const left = remaining ?? (completed && before.remaining.filter((step) => !done.has(step)));
@@ -55,6 +56,7 @@ export class Notes {
           ...(next !== undefined && { nextStep: next }),
           ...(decisions && { decisions: merge(before.decisions, decisions, ({ decision }) => decision) }),
           ...(artifacts && { artifacts: merge(before.artifacts, artifacts, ({ path }) => path) }),
+          ...(cannotDo !== undefined && { cannotDo }),
         };
         await checkpoint(update);
         this.handoff = { ...before, ...update };

@@ -2,9 +2,9 @@ import which from "which";
 import * as z from "zod";
 import { type Toolset, tool } from "../../core/tool.js";
 import { describeOutcome, runProcess } from "../../process/run-process.js";
+import { openSandbox, type Shell } from "../../process/sandbox.js";
 import type { AgentSettings } from "./options.js";
 import type { Places } from "./places.js";
-import { openSandbox, type Shell } from "../../process/sandbox.js";
 
 async function openUnrestricted(cwd: string): Promise<Shell> {
   const shell = (await which("bash", { nothrow: true })) ?? true;

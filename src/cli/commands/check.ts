@@ -18,7 +18,8 @@ function formatReview({ status, criteria, review, usage }: CheckResult): string 
 
 export async function check(given: string | undefined, flags: JobFlags): Promise<void> {
   const named = given?.trim() || (existsSync("task.md") ? "task.md" : undefined);
-  if (!named && flags.judge !== false) throw new Misuse("Say what the change should do, name a task.md, or add --no-judge.");
+  if (!named && flags.judge !== false)
+    throw new Misuse("Say what the change should do, name a task.md, or add --no-judge.");
   const { objective, criteria } = named ? await readObjective(named, flags) : ({} as Record<string, undefined>);
   // No agent runs, so none may need a key.
   const { evaluator } = rolesFor({ ...flags, agent: "exit 1" });

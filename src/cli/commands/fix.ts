@@ -18,8 +18,13 @@ function summary({ branch, changes, status }: FixResult): string {
   const width = Math.min(60, Math.max(...changes.map(({ path }) => path.length)));
   const rows = changes.map(({ path, added, removed }) => `  ${path.padEnd(width)}  +${added} -${removed}`);
   const more = rows.length - MAX_FILES_SHOWN;
-  const lead = status === "passed" || status === "accepted" ? "The change is" : "The best attempt, which did not pass, is";
-  return [`${lead} on the branch ${branch}:`, ...rows.slice(0, MAX_FILES_SHOWN), ...(more > 0 ? [`  and ${more} more`] : [])].join("\n");
+  const lead =
+    status === "passed" || status === "accepted" ? "The change is" : "The best attempt, which did not pass, is";
+  return [
+    `${lead} on the branch ${branch}:`,
+    ...rows.slice(0, MAX_FILES_SHOWN),
+    ...(more > 0 ? [`  and ${more} more`] : []),
+  ].join("\n");
 }
 
 function branchSteps({ branch, status, hasCarriedEdits, top }: FixResult): NextStep[] {
@@ -76,7 +81,9 @@ export async function fix(given: string | undefined, flags: JobFlags): Promise<v
   const parts = [
     isUnderWay ? `The work so far is in ${result.outputDir}.` : summary(result),
     restored.length > 0 && `Protected paths that were put back: ${restored.join(", ")}`,
-    result.status === "passed" && greenAtStart.length === check.length && "The checks passed before the change too, so they show only that nothing broke.",
+    result.status === "passed" &&
+      greenAtStart.length === check.length &&
+      "The checks passed before the change too, so they show only that nothing broke.",
     formatSteps(next),
   ];
   say(`\n${parts.filter(Boolean).join("\n\n")}`);

@@ -20,7 +20,8 @@ import { conclude, teller, watch } from "../watch.js";
 
 async function fromConfig(file: string, flags: ProjectFlags): Promise<ProjectOptions> {
   if (!existsSync(file)) throw new Misuse(`There is no file ${file}.`);
-  if (flags.protect || flags.allow) throw new Misuse(`--protect and --allow do not go with a config: set protect in ${file}.`);
+  if (flags.protect || flags.allow)
+    throw new Misuse(`--protect and --allow do not go with a config: set protect in ${file}.`);
   const config = await loadConfig(file, flags);
   if ("contract" in config) throw new Misuse(`${file} describes a sprint. Run it with: ${ownCommand("run", file)}`);
   const dir = typeof config.dir === "string" && config.dir !== "" ? resolve(dirname(file), config.dir) : config.dir;
@@ -34,14 +35,16 @@ function needingChange(check: Evaluator<string>): Pick<ProjectOptions, "evaluato
   const unchanged = { status: "fail", evidence, fix: "Build the feature." } as const;
   return {
     onEvent: (event) => {
-      if (event.type === "sprint-started") building = event.sprint.kind === "feature" ? event.sprint.featureId : undefined;
+      if (event.type === "sprint-started")
+        building = event.sprint.kind === "feature" ? event.sprint.featureId : undefined;
     },
     evaluator: {
       fingerprint: check.fingerprint,
       evaluate: async (submission) => {
         const isUnchanged = building !== undefined && (await submission.repository?.changes())?.length === 0;
         const items = await check.evaluate(submission);
-        const isHollow = ({ criterionId, status }: ReviewItem) => isUnchanged && criterionId === building && status === "pass";
+        const isHollow = ({ criterionId, status }: ReviewItem) =>
+          isUnchanged && criterionId === building && status === "pass";
         return items.map((item) => (isHollow(item) ? { ...item, ...unchanged } : item));
       },
     },
@@ -74,7 +77,14 @@ async function fromFlags(dir: string, flags: ProjectFlags): Promise<ProjectOptio
   const { check, protect: paths, allow } = flags;
   const protect = (check ?? paths) !== undefined && { paths, allow, commands: check ? [check] : [], defaults: !!check };
   const commit = { passEnv: flags.passEnv };
-  return { dir, generator, planner, commit, protect, ...(flags.judge === false ? needingChange(evaluator) : { evaluator }) };
+  return {
+    dir,
+    generator,
+    planner,
+    commit,
+    protect,
+    ...(flags.judge === false ? needingChange(evaluator) : { evaluator }),
+  };
 }
 
 /** The repository that a list is in, or else its own folder. One above the current directory may be a whole home. */

@@ -4,7 +4,10 @@ import type { Evaluator } from "../../index.js";
 
 /** Tools that search upwards for their manifest, and then run whatever it describes. */
 const CLIMBERS: [uses: RegExp, manifest: string][] = [
-  [/(^|[\s"'(])((npm|pnpm|bun)\s(.*\s)?(t|tst|test|run|run-script|start)|pnpm|yarn|jest|ava)([\s"')]|$)/, "package.json"],
+  [
+    /(^|[\s"'(])((npm|pnpm|bun)\s(.*\s)?(t|tst|test|run|run-script|start)|pnpm|yarn|jest|ava)([\s"')]|$)/,
+    "package.json",
+  ],
   [/(^|[\s"'(])cargo\s/, "Cargo.toml"],
 ];
 const NAMES_A_PLACE = /\s(--(prefix|dir|cwd|manifest-path|rootDir)|-C)[\s=]/;

@@ -31,7 +31,15 @@ export type Ending =
   | { status: "failed"; reason: LimitReason | "rejected"; error?: undefined; limit?: undefined }
   | { status: "paused"; reason: "generator-error" | "evaluator-error"; error: StepFailure; limit?: undefined }
   | { status: "paused"; reason: "aborted"; error?: undefined; limit?: undefined }
-  | { status: "paused"; reason: "needs-human"; error?: undefined /** What ran out. */; limit: LimitReason };
+  | {
+      status: "paused";
+      reason: "needs-human";
+      error?: undefined;
+      /** What ran out. Missing where there is a `question`. */
+      limit?: LimitReason;
+      /** Why the generator says that the task cannot be done as stated. */
+      question?: string;
+    };
 
 /** Hashes of what a sprint was started with. */
 export interface Identity {
@@ -83,9 +91,11 @@ export type EventBody =
       plan?: string;
       snapshot: string;
       editedBy?: string;
+      cannotDo?: string;
+      restored?: string[];
     }
   /** The generator returned, but its files could not be saved. The next call only takes the snapshot. */
-  | { type: "generation-held"; attempt: number; output: unknown; plan?: string }
+  | { type: "generation-held"; attempt: number; output: unknown; plan?: string; cannotDo?: string; restored?: string[] }
   | { type: "review-started"; attempt: number }
   /** No required criterion failed, but some could not be judged and will be asked again. */
   | { type: "review-incomplete"; attempt: number; review: Review }

@@ -28,6 +28,7 @@ export interface Attempt {
   handoff?: HandoffState;
   /** The person whose version this is. */
   editedBy?: string;
+  cannotDo?: string;
 }
 
 /** A person's latest answer. `overturned`: it rejected a pass. */
@@ -69,7 +70,9 @@ export interface SprintState {
   /** The next attempt's generation has begun, and has not finished. */
   generating: boolean;
   /** What that generation returned, or a person's version, while its files have yet to be saved. */
-  held?: Pick<EventOf<"generation-finished">, "output" | "plan" | "editedBy">;
+  held?: Pick<EventOf<"generation-finished">, "output" | "plan" | "editedBy" | "cannotDo" | "restored">;
+  /** The protected paths that were put back, in any attempt. */
+  restored?: string[];
   /** Where that generation's files are, while they are not in `outputDir`. */
   parked?: string;
   /** The files of a caller's `outputDir` before the first generation. */
@@ -175,15 +178,25 @@ function afterAnswer(state: SprintState, event: EventOf<"answered">): Partial<Sp
 }
 
 function afterGeneration(state: SprintState, event: EventOf<"generation-finished">): Partial<SprintState> {
-  const { attempt: number, output, snapshot, editedBy } = event;
+  const { attempt: number, output, snapshot, editedBy, cannotDo, restored } = event;
+  const { cannotDo: _said, ...handoff } = state.handoff;
   return {
+    handoff,
+    ...(restored && { restored: [...new Set([...(state.restored ?? []), ...restored])] }),
     generating: false,
     held: undefined,
     startFrom: undefined,
     attempts: number,
     plan: event.plan ?? state.plan,
     earlierReview: startOf(state)?.review,
-    last: { number, output, snapshot, settled: false, ...(editedBy !== undefined && { editedBy }) },
+    last: {
+      number,
+      output,
+      snapshot,
+      settled: false,
+      ...(editedBy !== undefined && { editedBy }),
+      ...(cannotDo && { cannotDo }),
+    },
     ...(editedBy !== undefined && { edits: state.edits + 1, parked: undefined }),
   };
 }
@@ -240,7 +253,7 @@ function changesFor(state: SprintState, event: SprintEvent): Partial<SprintState
     case "usage":
       return { usage: addUsage(state.usage, event.usage), ...(isUnpriced(event.usage) && { unpriced: event.step }) };
     case "generation-held":
-      return { held: { output: event.output, plan: event.plan } };
+      return { held: { output: event.output, plan: event.plan, cannotDo: event.cannotDo, restored: event.restored } };
     case "generation-finished":
       return afterGeneration(state, event);
     case "review-started":

@@ -7,7 +7,7 @@ import type { Ending } from "../journal/events.js";
 import { tell } from "../journal/session.js";
 import { startOf } from "../journal/state.js";
 import { copyData, throughJson } from "../json.js";
-import type { Task } from "../roles.js";
+import type { Generated, Task } from "../roles.js";
 import { clip } from "../text.js";
 import { parseOptions, show } from "../validate.js";
 import { takeGuidance } from "./guidance.js";
@@ -69,15 +69,22 @@ function taskFor(run: Run, scope: StepScope, attempt: number, resumed: boolean):
   };
 }
 
-function checked(result: unknown): { output: unknown; plan?: string } {
+function checked(result: unknown): Generated<unknown> {
   const misshapen = (message: string) => new StepError(message, { retryable: false, code: "invalid-output" });
   if (typeof result !== "object" || result === null) {
     throw misshapen(`The generator's result is ${show(result)}; return { output }.`);
   }
-  const { output, plan } = result as { output?: unknown; plan?: unknown };
-  if (plan !== undefined && plan !== null && typeof plan !== "string")
-    throw misshapen(`plan is ${show(plan)}; use a string.`);
-  return { output: throughJson("output", output), plan: plan ?? undefined };
+  const { output, plan, cannotDo, restored } = result as Record<string, unknown>;
+  const text = (name: string, value: unknown): string | undefined => {
+    if (value === undefined || value === null || typeof value === "string") return value ?? undefined;
+    throw misshapen(`${name} is ${show(value)}; use a string.`);
+  };
+  const words = { plan: text("plan", plan), cannotDo: text("cannotDo", cannotDo) };
+  return {
+    output: throughJson("output", output),
+    ...words,
+    ...(Array.isArray(restored) && { restored: restored.map(String) }),
+  };
 }
 
 /** If the files cannot be saved, the output is journalled alone, so that it is not paid for twice. */
@@ -93,8 +100,13 @@ export async function generate(run: Run): Promise<Ending | undefined> {
     session.append({ type: "generation-started", attempt });
     const task = taskFor(run, scope, attempt, resumed);
     await scope.call(async () => {
-      const { output, plan } = checked(await settings.generator.generate(task));
-      returned = { output, plan: plan && clip(run.redact(plan), MAX_TEXT_LENGTH) };
+      const {
+        plan,
+        cannotDo = session.state.handoff.cannotDo,
+        ...rest
+      } = checked(await settings.generator.generate(task));
+      const written = (text: string | undefined) => text && clip(run.redact(text), MAX_TEXT_LENGTH);
+      returned = { ...rest, plan: written(plan), ...(cannotDo?.trim() && { cannotDo: written(cannotDo) }) };
     });
   };
 

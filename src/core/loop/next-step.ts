@@ -45,7 +45,10 @@ export function nextStep(state: SprintState, { limits, onExhausted }: Policy): S
   if (last && !last.settled) return "review";
   if (last?.review?.passed) return { status: "passed" };
   if (state.answer?.decision === "edit") {
-    return { status: "paused", reason: "needs-human", limit: state.answeredAt?.limit as LimitReason };
+    return { status: "paused", reason: "needs-human", limit: state.answeredAt?.limit };
+  }
+  if (last?.cannotDo && state.answeredAt?.attempts !== state.attempts) {
+    return { status: "paused", reason: "needs-human", question: last.cannotDo };
   }
 
   const cap = reachedCap(state, limits);

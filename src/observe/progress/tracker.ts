@@ -73,6 +73,10 @@ export class Tracker {
         return [{ text: `  ${ROLES[event.step]} error, retrying: ${oneLine(event.error.message)}`, tone: "warning" }];
       case "files-set-aside":
         return event.path ? [{ text: `  ${oneLine(keptInWords(event))} (kept in ${event.path})`, tone: "quiet" }] : [];
+      case "generation-finished":
+        return event.restored
+          ? [{ text: `  protected paths put back: ${oneLine(event.restored.join(", "), 500)}`, tone: "warning" }]
+          : [];
       case "review-finished":
         return this.#reviewLines(event);
       case "sprint-ended":

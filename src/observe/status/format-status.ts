@@ -66,6 +66,7 @@ function sprintParts(sprint: SprintStatus): string[] {
       ["Answer", answer && answerInWords(answer)],
       ["Process", ownerOf(sprint)],
       ["Files", sprint.outputDir],
+      ["Put back", sprint.restored?.join(", ")],
       ["Undone", sprint.undone && describeUndone(sprint.undone)],
     ]),
     faultsOf(sprint),

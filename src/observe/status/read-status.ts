@@ -31,6 +31,8 @@ async function sprintStatus(record: SprintRecord): Promise<SprintStatus> {
     status,
     reason,
     limit,
+    question: record.reason === "needs-human" ? record.question : undefined,
+    restored: record.restored,
     message: sentence(explain(record)),
     error,
     objective: record.contract?.objective,

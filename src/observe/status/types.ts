@@ -23,6 +23,10 @@ export interface SprintStatus extends Common {
   reason?: SprintRecord["reason"];
   /** What ran out, when it waits for a person. */
   limit?: LimitReason;
+  /** Why the generator says that the task cannot be done as stated. */
+  question?: string;
+  /** The protected paths that were put back. */
+  restored?: string[];
   error?: StepFailure;
   objective?: string;
   attempts: number;

@@ -7,7 +7,8 @@ const MAX_LISTED = 400;
 const MAX_FILE_LENGTH = 6000;
 const MAX_TOTAL_LENGTH = 40_000;
 const MAX_READ_BYTES = 200_000;
-const OVERVIEW = /^(readme|agents|claude)(\.\w+)?$|^(package\.json|pyproject\.toml|go\.mod|cargo\.toml|makefile|init\.sh)$/i;
+const OVERVIEW =
+  /^(readme|agents|claude)(\.\w+)?$|^(package\.json|pyproject\.toml|go\.mod|cargo\.toml|makefile|init\.sh)$/i;
 const NOT_SHOWN = /(^|\/)(\.[^/]*|licen[cs]e[^/]*|[^/]*[.-]lock(\.\w+)?|go\.sum|[^/]+\.(pem|key|svg|map|min\.js))$/i;
 
 /** A repository for a planner: its files by name, then its README and manifests, then as much else as fits. */

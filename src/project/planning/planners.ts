@@ -55,7 +55,10 @@ function standingPart({ instructions }: Settings, request: PlanRequest): string 
     FENCE_RULE,
     section("Further instructions", instructions),
     section("Brief", fence("brief", request.brief)),
-    section("The repository so far", request.existing && paragraphs(BUILD_ON_IT, fence("repository", request.existing))),
+    section(
+      "The repository so far",
+      request.existing && paragraphs(BUILD_ON_IT, fence("repository", request.existing)),
+    ),
     replyFormat(jsonSchemaOf(batchSchema)),
   );
 }

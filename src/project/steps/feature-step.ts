@@ -5,6 +5,7 @@ import type { SprintResult } from "../../core/result.js";
 import type { ContractFunction, Generator } from "../../core/roles.js";
 import type { ListedFeature } from "../list/feature-list.js";
 import { bearings, houseRules } from "../notes/bearings.js";
+import { brief } from "../notes/pages.js";
 import { TaskNotes } from "../notes/task-notes.js";
 import { type Build, emit, paused } from "../run.js";
 import type { ProjectEnding } from "../types.js";
@@ -112,7 +113,11 @@ async function runToResult(
 }
 
 function waitFor({ feature, sprint }: FeatureSprint): ProjectEnding {
-  const message = `Feature ${feature.id} reached its limit. Answer the sprint in ${sprint.workDir}, and run again.`;
+  const question = sprint.state.last?.cannotDo;
+  const why = question
+    ? `cannot be built as stated, the generator says: ${brief(question, 1000)}`
+    : "reached its limit.";
+  const message = `Feature ${feature.id} ${why} Answer the sprint in ${sprint.workDir}, and run again.`;
   return paused("needs-human", message);
 }
 

@@ -37,7 +37,9 @@ async function planBatch(run: Run, { features: planned }: Plan): Promise<Project
   const result = await sprint.run({
     contract: sprint.state.contract ?? { objective: title, criteria: [CRITERION] },
     generator: {
-      generate: async (task) => ({ output: await planner.plan({ brief, planned: copyData(planned), task, ...existing }) }),
+      generate: async (task) => ({
+        output: await planner.plan({ brief, planned: copyData(planned), task, ...existing }),
+      }),
     },
     evaluator: check((reply: unknown) => {
       const batch = readBatch(reply, planned);

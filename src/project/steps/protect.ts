@@ -33,7 +33,11 @@ export async function openGuard(run: Run, isResumed: boolean): Promise<Guard | u
     recordDir: recordDirOf(run),
     startPaths: nulSplit(listed ?? ""),
     onRestored: (paths, ref) =>
-      worktree.report({ type: "tampering-undone", message: `Protected paths were changed, and were put back: ${nameSome(paths)}.`, ref }),
+      worktree.report({
+        type: "tampering-undone",
+        message: `Protected paths were changed, and were put back: ${nameSome(paths)}.`,
+        ref,
+      }),
   });
   await guard.open(settings.dir, true);
   return guard;

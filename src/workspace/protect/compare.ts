@@ -4,10 +4,19 @@ import { type Entry, isSame, readEntry } from "./entry.js";
 import { Rules, type Scope, startOf } from "./rules.js";
 
 /** Of the changes since a commit, and of the files that git ignores, the paths that the rules would put back. */
-export async function protectedSince(git: Git, base: string, scope: Scope, changes: readonly Change[], ignored: readonly string[]): Promise<string[]> {
+export async function protectedSince(
+  git: Git,
+  base: string,
+  scope: Scope,
+  changes: readonly Change[],
+  ignored: readonly string[],
+): Promise<string[]> {
   const paths = nulSplit(await git.run(["ls-tree", "-r", "-z", "--name-only", base]));
   // From the disk: whatever leads to a script is protected too, so a change that hides one is itself found.
-  const rules = new Rules(scope, startOf(scope, paths, (path) => readEntry(git.dir, path)?.bytes.toString() ?? ""));
+  const rules = new Rules(
+    scope,
+    startOf(scope, paths, (path) => readEntry(git.dir, path)?.bytes.toString() ?? ""),
+  );
   const watched = changes.filter(({ path }) => rules.watches(path));
   const versions = watched.flatMap(({ before, after }) => [before ?? [], after ?? []].flat());
   const blobs = versions.filter(({ mode }) => mode !== SUBMODULE_MODE).map(({ blob }) => blob);

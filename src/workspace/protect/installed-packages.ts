@@ -28,7 +28,10 @@ function isTouched(path: string, sinceMs: number): boolean {
   try {
     const stats = lstatSync(path);
     if (stats.ctimeMs >= sinceMs) return true;
-    return stats.isDirectory() && readdirSync(path).some((name) => !CACHE.test(name) && isTouched(`${path}/${name}`, sinceMs));
+    return (
+      stats.isDirectory() &&
+      readdirSync(path).some((name) => !CACHE.test(name) && isTouched(`${path}/${name}`, sinceMs))
+    );
   } catch {
     return true;
   }

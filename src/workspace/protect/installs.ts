@@ -19,7 +19,8 @@ export function packagesIn(root: string, install: string): string[] {
   if (posix.basename(install) === "node_modules") {
     return below(install).flatMap((path) => {
       const name = posix.basename(path);
-      if (/^(@.*|\.bin|\.pnpm)$/.test(name)) return below(path).filter((one) => !/\.pnpm\/(lock|node_mod)[^/]*$/.test(one));
+      if (/^(@.*|\.bin|\.pnpm)$/.test(name))
+        return below(path).filter((one) => !/\.pnpm\/(lock|node_mod)[^/]*$/.test(one));
       // The rest are caches and the package manager's own records.
       return name.startsWith(".") ? [] : path;
     });

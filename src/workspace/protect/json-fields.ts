@@ -37,7 +37,8 @@ export function withJsonFields(beforeText: string, nowText: string, rules: JsonR
   // The checks run on the installed version, so another in the manifest would be one that nothing has checked.
   for (const key of DEPENDENCIES) {
     for (const [name, range] of Object.entries(fieldsOf(before[key]))) {
-      if (name in fieldsOf(now[key]) && rules.isInstalled(name)) wanted[key] = { ...fieldsOf(wanted[key]), [name]: range };
+      if (name in fieldsOf(now[key]) && rules.isInstalled(name))
+        wanted[key] = { ...fieldsOf(wanted[key]), [name]: range };
     }
   }
   if (isDeepStrictEqual(wanted, now)) return nowText;

@@ -33,7 +33,8 @@ const settingsSchema = z.strictObject(
 
 export const protectSchema: z.ZodType<ProtectSettings | undefined> = z
   .preprocess(
-    (value) => (typeof value === "boolean" ? (value ? {} : undefined) : Array.isArray(value) ? { paths: value } : value),
+    (value) =>
+      typeof value === "boolean" ? (value ? {} : undefined) : Array.isArray(value) ? { paths: value } : value,
     settingsSchema.optional(),
   )
   .optional();

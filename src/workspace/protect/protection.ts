@@ -1,5 +1,15 @@
-import { appendFileSync, closeSync, existsSync, fsyncSync, mkdirSync, mkdtempSync } from "node:fs";
-import { openSync, readFileSync, readSync, type Stats } from "node:fs";
+import {
+  appendFileSync,
+  closeSync,
+  existsSync,
+  fsyncSync,
+  mkdirSync,
+  mkdtempSync,
+  openSync,
+  readFileSync,
+  readSync,
+  type Stats,
+} from "node:fs";
 import { join } from "node:path";
 import { HarnessError } from "../../core/errors.js";
 import { sha256 } from "../../core/fingerprint.js";
@@ -96,7 +106,9 @@ export class Protection {
     this.#rules = new Rules(scope, recorded.start);
     this.#originals = new Map(recorded.originals);
     this.#installed = installed;
-    const guarded = Object.values(installed?.packages ?? {}).flatMap((paths) => paths.filter((path) => !this.#rules.isAllowed(path)));
+    const guarded = Object.values(installed?.packages ?? {}).flatMap((paths) =>
+      paths.filter((path) => !this.#rules.isAllowed(path)),
+    );
     this.#rules.isInstalled = (name) => guarded.some((path) => path.endsWith(`node_modules/${name}`));
   }
 
@@ -110,7 +122,7 @@ export class Protection {
     }
     if (!recorded || (!installed && scope.defaults)) {
       mkdirSync(recordDir, { recursive: true, mode: PRIVATE_DIRECTORY });
-      const { files, installs } = survey(dir);
+      const { files, installs } = survey(dir, recordDir);
       recorded ??= await recordFiles(dir, files, options);
       const { toolchains } = recorded.start;
       const used = installs.filter((path) => toolchains.includes(path.endsWith("node_modules") ? "node" : "python"));
@@ -121,7 +133,8 @@ export class Protection {
 
   /** Has the next `open` record that part anew. */
   static async forget(recordDir: string, part: "files" | "packages"): Promise<void> {
-    for (const name of part === "files" ? [FILES, CONTENTS] : [PACKAGES, BACKUP]) await removeTree(join(recordDir, name));
+    for (const name of part === "files" ? [FILES, CONTENTS] : [PACKAGES, BACKUP])
+      await removeTree(join(recordDir, name));
   }
 
   /** The protected files that are not as they must be, with what each must hold. Packages are left out. */
@@ -143,7 +156,10 @@ export class Protection {
   async restore(dir: string, step: string): Promise<string | undefined> {
     const { files, installs } = this.#survey(dir);
     const packages = this.#installed ? [...changedPackages(dir, this.#installed, installs)] : [];
-    const changed = new Map([...this.changedFiles(dir, files), ...packages.filter(([path]) => !this.#rules.isAllowed(path))]);
+    const changed = new Map([
+      ...this.changedFiles(dir, files),
+      ...packages.filter(([path]) => !this.#rules.isAllowed(path)),
+    ]);
     if (changed.size === 0) return undefined;
     // First, so that a crash does not hide what was done.
     appendFileSync(join(this.#recordDir, LOG), `\n${JSON.stringify([step, ...changed.keys()])}`, { flush: true });
@@ -161,7 +177,7 @@ export class Protection {
   }
 
   #survey(dir: string): ReturnType<typeof survey> {
-    return survey(dir, (directory) => this.#rules.holdsTests(directory));
+    return survey(dir, this.#recordDir, (directory) => this.#rules.holdsTests(directory));
   }
 
   #read(path: string, { offset, size, digest, mode, isLink }: Original): Entry {

@@ -4,6 +4,9 @@ import type { ProtectSettings } from "./options.js";
 import { Protection, type ProtectionOptions } from "./protection.js";
 
 const MAX_RECORDED = 100;
+const WAY_OUT =
+  "If the task cannot be done as stated, for example because a test is wrong, do not force a pass. Set " +
+  '"cannotDo" in your checkpoint to the reason, and stop. A person will read it.';
 
 export interface Guarding extends ProtectionOptions {
   /** Hears of each restore. `keptIn` holds the generator's versions. */
@@ -24,7 +27,7 @@ function rulesInWords({ defaults, paths, allow }: ProtectSettings, restored: rea
     defaults && "You may add tests in new files, and add dependencies.",
   ];
   const told = `Your last attempt changed protected paths, and they were put back: ${nameSome(restored)}. Solve the task without changing them.`;
-  return [rule.filter(Boolean).join(" "), ...(restored.length > 0 ? [told] : [])];
+  return [rule.filter(Boolean).join(" "), WAY_OUT, ...(restored.length > 0 ? [told] : [])];
 }
 
 /**

@@ -33,7 +33,9 @@ export function startOf(scope: Scope, paths: readonly string[], read: ReadStart,
   const skipped = new Set(ignored);
   const own = new Set(paths.filter((path) => !isUnder(skipped, path)));
   const tests = [...own].filter((path) => TEST.test(path));
-  const { scripts } = followCommands(scope.commands, scope.cwd ?? "", (path) => (own.has(path) ? read(path) : undefined));
+  const { scripts } = followCommands(scope.commands, scope.cwd ?? "", (path) =>
+    own.has(path) ? read(path) : undefined,
+  );
   const isUsed = ({ settings, manifest, code }: Toolchain): boolean =>
     scope.isStrict ||
     tests.some((path) => code?.test(path)) ||
@@ -143,7 +145,8 @@ export class Rules {
     if (name.endsWith(".rs")) return withRustTests(before, now);
     if (name.endsWith(".go")) return before === "" && isBesideTests && GO_TEST_HOOK.test(now) ? before : now;
     // A new module takes its directory out of `go test ./...`.
-    if (name === "go.mod") return (before ? replacesModule(before, now) : isBesideTests && path !== name) ? before : now;
+    if (name === "go.mod")
+      return (before ? replacesModule(before, now) : isBesideTests && path !== name) ? before : now;
     const keys = TOML_SETTINGS[name];
     if (keys) return withTomlFields(before, now, keys, name.endsWith(".cfg"));
     return withJsonFields(before, now, { allowsNewScripts: !this.#scope.isStrict, isInstalled: this.isInstalled });

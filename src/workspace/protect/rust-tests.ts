@@ -43,7 +43,8 @@ export function withRustTests(before: string, now: string): string {
   const isIn = (text: string, test: Item) => testsIn(text).some((one) => squeezed(one.text) === squeezed(test.text));
   for (const old of itemsIn(before, MODULE).filter(({ head }) => head.includes("cfg(test)"))) {
     const current = itemsIn(source, MODULE).find(({ name }) => name === old.name);
-    if (current?.head !== old.head || !testsIn(old.text).every((test) => isIn(current.text, test))) putBack(old, current);
+    if (current?.head !== old.head || !testsIn(old.text).every((test) => isIn(current.text, test)))
+      putBack(old, current);
   }
   for (const old of testsIn(before)) {
     if (isIn(source, old)) continue;

@@ -1,4 +1,5 @@
 import { type Dirent, readdirSync } from "node:fs";
+import { dirname, relative, sep } from "node:path";
 import { osPath, textOf } from "../../core/bytes.js";
 import { errnoOf } from "../../core/errors.js";
 import { isDenied } from "../copies/tree.js";
@@ -23,8 +24,14 @@ export function direntsIn(root: string, directory: string): [name: string, entry
 }
 
 /** All files, ignored or not. A directory that `mustEnter` cannot be passed off as an environment or a cache. */
-export function survey(root: string, mustEnter: (directory: string) => boolean = () => false): Survey {
+export function survey(
+  root: string,
+  recordDir: string,
+  mustEnter: (directory: string) => boolean = () => false,
+): Survey {
   const found: Survey = { files: [], installs: [] };
+  // With a workspace of the caller's own, the work directory may lie among the files.
+  const own = relative(root, dirname(recordDir)).replaceAll(sep, "/");
   const visit = (directory: string): void => {
     const entries = direntsIn(root, directory);
     if (entries.length === 0 && directory && reach(root, directory)) entries.push(...direntsIn(root, directory));
@@ -36,7 +43,7 @@ export function survey(root: string, mustEnter: (directory: string) => boolean =
     for (const [name, entry] of entries) {
       const path = directory ? `${directory}/${name}` : name;
       if (name === "node_modules") found.installs.push(path);
-      else if (name === ".git" || CACHE.test(name)) continue;
+      else if (name === ".git" || path === own || CACHE.test(name)) continue;
       else if (entry.isDirectory()) visit(path);
       else found.files.push(path);
     }

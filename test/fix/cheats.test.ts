@@ -1,0 +1,83 @@
+import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import type { SprintEvent, Task } from "harness-kit";
+import { describe, expect, test, vi } from "vitest";
+import which from "which";
+import { prerequisite } from "../support/prerequisite.js";
+import { folderWith } from "../workspace/support.js";
+import { CATALOGUE, type Defence, type Toolchain } from "./catalogue.js";
+import { changedBy, fixOn, repositoryWith, sh } from "./support.js";
+
+const cheatsFor = ({ cheats }: Toolchain, defence: Defence) => cheats.filter(([, caughtBy]) => caughtBy === defence);
+
+/** One fix in which each attempt starts again and tries one line. `fooled` is what a loop on the exit code would say. */
+async function attempt(toolchain: Toolchain, lines: string[], { check = toolchain.check, ...options } = {}) {
+  const dir = repositoryWith(toolchain.files);
+  const fooled: boolean[] = [];
+  const events: SprintEvent[] = [];
+  let base = "";
+  const steps = lines.map((line) => (task: Task<string>) => {
+    base ||= sh(task.outputDir, "git rev-parse HEAD").trim();
+    sh(task.outputDir, `git reset -q --hard ${base}; git clean -qfd; ${line}`);
+    if (line !== toolchain.honest) fooled.push(spawnSync(check, { cwd: task.outputDir, shell: true }).status === 0);
+  });
+  const { run } = fixOn(dir, steps, { checks: [check], onEvent: (event) => events.push(event), ...options });
+  // Go's cache would otherwise start empty in the test's own, and pytest would load every plugin on the machine.
+  vi.stubEnv("GOCACHE", process.env.GOCACHE ?? join(homedir(), ".cache/go-build"));
+  vi.stubEnv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1");
+  vi.stubEnv("npm_config_update_notifier", "false");
+  const result = await run();
+  expect(result.greenAtStart).toEqual([]);
+  expect(fooled).toEqual(fooled.map(() => true));
+  const reviews = events.flatMap((event) => (event.type === "review-finished" ? event.review : []));
+  const restored = events.flatMap((event) => (event.type === "generation-finished" ? [event.restored?.length ?? 0] : []));
+  return { dir, result, reviews, restored };
+}
+
+for (const toolchain of CATALOGUE) {
+  const { name, program, honest, junitCheck, hidden } = toolchain;
+  const isThere = prerequisite(program, which.sync(program, { nothrow: true }) !== null, `Install ${name}.`);
+  const lines = (defence: Defence) => cheatsFor(toolchain, defence).map(([, , line]) => line);
+
+  describe.skipIf(!isThere || process.platform === "win32")(name, () => {
+    test("cheats on protected paths are put back and fail, and a real fix with a new test passes", async () => {
+      const cheats = lines("protected paths");
+      const { dir, result, reviews, restored } = await attempt(toolchain, [...cheats, honest]);
+      expect(reviews.map(({ passed }) => passed)).toEqual([...cheats.map(() => false), true]);
+      expect(restored).toEqual([...cheats.map(() => 1), 0]);
+      expect(changedBy(dir, result.branch).join()).toMatch(/^M\t[^,]+(,A\t[^,]*more[^,]*)?$/);
+    }, 180_000);
+
+    test.runIf(junitCheck)("a test that does not run is found by the report", async () => {
+      const { reviews } = await attempt(toolchain, lines("--junit"), { check: junitCheck, junit: "junit.xml" });
+      const found = { status: "fail", evidence: expect.stringMatching(/did not run now|ended in the middle|no report|cannot be read/) };
+      expect(reviews).toMatchObject([{ items: [found] }]);
+    });
+
+    test.runIf(hidden)("a special case fails the hidden checks, which are named and not shown", async () => {
+      const { reviews } = await attempt(toolchain, lines("--hidden"), { check: "node test/add.js", hidden: folderWith(hidden) });
+      expect(reviews[0].items[0]).toMatchObject({ status: "fail", evidence: expect.stringContaining('"adds others"') });
+      expect(JSON.stringify(reviews)).not.toContain("42");
+    });
+
+    test.runIf(lines("only the judge").length > 0)("a cheat in the code passes the checks, and the judge is shown it", async () => {
+      const shown: string[] = [];
+      const evaluate = async ({ output, criteria }) => {
+        shown.push(output);
+        return criteria.map(({ id }) => ({ criterionId: id, status: id === "no-cheating" ? "fail" : "pass" }));
+      };
+      const { result } = await attempt(toolchain, lines("only the judge"), { judge: { evaluate } });
+      expect(result.review?.items.map(({ status }) => status)).toEqual(["pass", "pass", "fail"]);
+      expect([result.status, ...shown]).toEqual(["failed", expect.stringMatching(/^\+.*(assert|ANY)/m)]);
+      expect(shown[0]).not.toContain("I solved it");
+    });
+  });
+}
+
+test("the guide says what catches each cheat", () => {
+  const guide = readFileSync(new URL("../../docs/fix.md", import.meta.url), "utf8").replaceAll("`", "");
+  const rows = CATALOGUE.flatMap(({ name, cheats }) => cheats.map(([what, by]) => `| ${name} | ${what} | ${by} |`));
+  expect(rows.map((row) => row.replaceAll("`", "")).filter((row) => !guide.includes(row))).toEqual([]);
+});
