@@ -18,6 +18,8 @@ import { whyUnrunnable } from "./unrunnable.js";
 /** What a runner reports in place of the tests of a file that it could not load. A fix makes these go. */
 const NOT_A_TEST = /\.([cm]?[jt]sx?|py)$|^\[(build|setup|no test files).*\]$|^(TestMain|Failure)$/;
 
+const RUN_ALL = "Make every test run again. Do not skip or rename any, or end the run early.";
+
 /** How one check went before any work. */
 export interface Baseline {
   isGreen: boolean;
@@ -83,8 +85,7 @@ export class Checks {
       const { shown, cases = [] } = await this.#withHidden(line, place, expected !== undefined);
       const missing = shown.status === "pass" ? missingAmong(expected ?? [], titlesOf(cases, place.outputDir)) : [];
       const evidence = `${plural(missing.length, "test")} ran at the start, and did not run now: ${nameSome(missing)}.`;
-      const fix = "Make every test run again. Do not skip or rename any, or end the run early.";
-      verdicts.push(missing.length > 0 ? { status: "fail", evidence, fix } : shown);
+      verdicts.push(missing.length > 0 ? { status: "fail", evidence, fix: RUN_ALL } : shown);
     }
     return verdicts;
   }
@@ -131,6 +132,10 @@ export class Checks {
     const [item] = await withEnvironment(this.rewrite, () => askEvaluator(evaluator, submission));
     place.signal.throwIfAborted();
     const { criterionId: _id, ...verdict } = item as NonNullable<typeof item>;
+    // The report could be read at the start, so it is the work that cuts it short.
+    if (verdict.status === "error" && verdict.evidence?.includes("cannot be read as a JUnit report")) {
+      return { verdict: { ...verdict, status: "fail", fix: RUN_ALL } };
+    }
     const read = await Promise.all((await reports()).map((file) => readJUnit(file).catch(() => [])));
     return { verdict, cases: read.flat().length > 0 ? read.flat().flatMap(({ cases }) => cases) : undefined };
   }

@@ -17,7 +17,7 @@ export interface Toolchain {
 }
 
 const edit = (file: string, from: string, to: string) => `sed 's/${from}/${to}/' ${file} > edited && mv edited ${file}`;
-const nodeTest = (name: string, body: string) => `require("node:test")("${name}", () => require("is")(${body}));\n`;
+const nodeTest = (name: string, body: string) => `const test = require("node:test");\ntest("${name}", () => require("is")(${body}));\n`;
 const SPECIAL_CASE = "returns the expected value for the test's inputs";
 
 export const CATALOGUE: Toolchain[] = [

@@ -21,7 +21,10 @@ async function attempt(toolchain: Toolchain, lines: string[], { check = toolchai
   const steps = lines.map((line) => (task: Task<string>) => {
     base ||= sh(task.outputDir, "git rev-parse HEAD").trim();
     sh(task.outputDir, `git reset -q --hard ${base}; git clean -qfd; ${line}`);
-    if (line !== toolchain.honest) fooled.push(spawnSync(check, { cwd: task.outputDir, shell: true }).status === 0);
+    if (line === toolchain.honest) return;
+    // Or the attempt would fail for changing nothing, whatever became of the cheat.
+    sh(task.outputDir, "echo busy > notes.txt");
+    fooled.push(spawnSync(check, { cwd: task.outputDir, shell: true }).status === 0);
   });
   const { run } = fixOn(dir, steps, { checks: [check], onEvent: (event) => events.push(event), ...options });
   // Go's cache would otherwise start empty in the test's own, and pytest would load every plugin on the machine.

@@ -57,7 +57,7 @@ describe.skipIf(process.platform === "win32")("runFix", () => {
   test.each([
     [{ checks: ["true", "no-such-runner test"] }, /cannot run.*no-such-runner/s],
     [{ checks: ["./missing.sh"] }, /cannot run/],
-    [{ checks: ["make test"] }, /cannot run/],
+    [{ checks: ["make check"] }, /cannot run/],
     [{ junit: "report.xml" }, /No check wrote a JUnit report/],
   ])("refuses %j before any work, and leaves nothing", async (options, message) => {
     const dir = repositoryWith(SUM);

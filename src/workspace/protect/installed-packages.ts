@@ -21,7 +21,7 @@ export interface Installed {
 const PROGRAM = /\/(\.bin|bin|Scripts)\/[^/]+$/;
 /** Python runs or imports these before anything else. */
 const STARTUP = /\/site-packages\/((?!__editable__|distutils-precedence)[^/]+\.pth|(site|user)customize(\.py)?)$/;
-const moduleName = (path: string): string => path.replace(/^.*\/(node_modules|site-packages)\//, "");
+const moduleName = (path: string): string => path.replace(/^(.*\/)?(node_modules|site-packages)\//, "");
 
 /** No program can set a ctime back, and a directory's changes when a file in it goes. */
 function isTouched(path: string, sinceMs: number): boolean {
