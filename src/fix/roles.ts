@@ -71,7 +71,7 @@ export function evaluatorOf({ settings, worktree, guard, checks, plan, baselines
     fingerprint: settings.judge?.fingerprint,
     evaluate: (submission) =>
       plan.decide(submission, async () => {
-        const isUnchanged = (await worktree.changedPaths()).length === 0;
+        const isUnchanged = !(await worktree.isChanged());
         const verdicts = await checks.verdicts(submission, baselines);
         return isUnchanged ? verdicts.map((verdict) => (verdict.status === "pass" ? UNCHANGED : verdict)) : verdicts;
       }),

@@ -8,10 +8,10 @@ import { nameSome } from "../core/text.js";
 import { endRecordedProcesses } from "../process/processes.js";
 import { readEvents, readSprint } from "../sprint/read-sprint.js";
 import { runSprint } from "../sprint/run-sprint.js";
-import { JOURNAL, PRIVATE_DIRECTORY, PROCESSES, PROTECTED, SNAPSHOTS } from "../stores/directory/layout.js";
+import { JOURNAL, PRIVATE_DIRECTORY, PROCESSES, SNAPSHOTS } from "../stores/directory/layout.js";
 import { acquireLock } from "../stores/directory/lock.js";
 import { removeTree } from "../workspace/copies/tree.js";
-import { Protection } from "../workspace/protect/protection.js";
+import { Protection, type ProtectionOptions, recordFiles } from "../workspace/protect/protection.js";
 import { Guard } from "../workspace/protect/roles.js";
 import { exportSnapshot } from "../workspace/sprint/read-snapshot.js";
 import { putOnBranch, summaryOf } from "./branch.js";
@@ -149,13 +149,20 @@ async function run(fix: Fix): Promise<SprintResult<unknown>> {
   return result;
 }
 
+function protectionOf({ settings, source, workDir, record }: Fix): ProtectionOptions {
+  const { protect: paths, allow, checks: commands } = settings;
+  return {
+    scope: { paths, allow, commands, defaults: true, cwd: source.prefix, isStrict: true },
+    recordDir: join(stateDirOf(workDir), "protected"),
+    copiedFrom: { dir: source.git.dir, installs: record.installs },
+  };
+}
+
 async function work(fix: Fix): Promise<SprintResult<unknown>> {
   const { settings, source, hidden, workDir, record, worktree } = fix;
   const {
     objective,
     constraints,
-    protect: paths,
-    allow,
     limits,
     retry,
     onExhausted,
@@ -169,11 +176,7 @@ async function work(fix: Fix): Promise<SprintResult<unknown>> {
   const checks = new Checks(settings, prefix, hidden, rewrite);
   const baselines = record.baselines ?? (await runBaseline(fix, checks));
 
-  const guard = new Guard({
-    scope: { paths, allow, commands: settings.checks, defaults: true, cwd: prefix, isStrict: true },
-    recordDir: join(workDir, PROTECTED),
-    copiedFrom: { dir: source.git.dir, installs: record.installs },
-  });
+  const guard = new Guard(protectionOf(fix));
   const plan = new ReviewPlan(settings);
   const parts = { settings, prefix, worktree, guard, checks, plan, baselines, rewrite, keepDir: stateDirOf(workDir) };
   return runSprint({
@@ -199,7 +202,8 @@ async function lastSnapshot(workDir: string): Promise<string | undefined> {
   return snapshots.get(bestAttempt ?? attempts);
 }
 
-async function prepareWorktree({ source, workDir, record, worktree, save }: Fix): Promise<void> {
+async function prepareWorktree(fix: Fix): Promise<void> {
+  const { source, workDir, record, worktree, save } = fix;
   if (record.isReady && existsSync(worktree.dir)) {
     await worktree.repair();
     // The checks were stopped before they had finished.
@@ -211,8 +215,9 @@ async function prepareWorktree({ source, workDir, record, worktree, save }: Fix)
   const snapshot = await lastSnapshot(workDir).catch(() => undefined);
   await worktree.create(async () => {
     if (snapshot) await exportSnapshot(join(workDir, SNAPSHOTS), snapshot, worktree.dir);
+    else await recordFiles(worktree.dir, protectionOf(fix));
   });
-  await Protection.forget(join(workDir, PROTECTED), "packages");
+  await Protection.forget(protectionOf(fix).recordDir, "packages");
   await save({ isReady: true, ending: undefined });
 }
 

@@ -6,9 +6,7 @@ import {
   existsSync,
   mkdirSync,
   readFileSync,
-  realpathSync,
-  writeFileSync,
-} from "node:fs";
+  realpathSync, renameSync, utimesSync, writeFileSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { HarnessError } from "../core/errors.js";
@@ -16,9 +14,10 @@ import { isInside } from "../core/paths.js";
 import { runProcess } from "../process/run-process.js";
 import { namesIn, PRIVATE_DIRECTORY, PROCESSES } from "../stores/directory/layout.js";
 import { moveAll } from "../workspace/copies/set-aside.js";
-import { parentsOf, removeTree, statsOf } from "../workspace/copies/tree.js";
+import { mapFiles, parentsOf, removeTree, statsOf } from "../workspace/copies/tree.js";
 import { Git, succeeded } from "../workspace/git/git.js";
 import { changedPaths, isUnder, readStatus, type Status } from "../workspace/git/status.js";
+import { reach } from "../workspace/protect/entry.js";
 import { copyInstall, relocateInstall } from "../workspace/protect/installs.js";
 import { BUILD_OUTPUT, CACHE } from "../workspace/protect/patterns.js";
 import { installOf, type Source, treeWith, withSlashes } from "./source.js";
@@ -69,6 +68,7 @@ export class Worktree {
   readonly #theirs: Git;
   /** Holds `base`, whatever is staged or committed in the worktree. */
   readonly #index: string;
+  #wasChanged: boolean | undefined;
 
   constructor(
     source: Source,
@@ -92,32 +92,42 @@ export class Worktree {
     this.#index = join(stateDir, "index");
   }
 
-  /** Makes it anew. `fill` may change the files before the packages come. */
-  async create(fill?: () => Promise<void>): Promise<void> {
-    const { git, leftOut, prefix } = this.#source;
+  /** Makes it anew. `onFiles` is called once the files are there, while the packages are still being copied. */
+  async create(onFiles?: () => Promise<void>): Promise<void> {
+    const { git, prefix } = this.#source;
     await Promise.all([this.remove(), removeTree(this.#index), removeTree(`${this.#index}.lock`)]);
-    mkdirSync(dirname(this.dir), { recursive: true, mode: PRIVATE_DIRECTORY });
+    const incoming = `${this.dir}-incoming`;
+    mkdirSync(incoming, { recursive: true, mode: PRIVATE_DIRECTORY });
     mkdirSync(join(this.dir, prefix), { recursive: true });
-    const [tags] = await Promise.all([
-      git.run(["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"]),
-      this.#checkOut(),
-    ]);
-    for (const name of ["objects/info", "refs/heads", "info"])
-      mkdirSync(join(this.#git.gitDir, name), { recursive: true });
-    for (const name of ["index.lock", "HEAD.lock"]) await removeTree(join(this.#git.gitDir, name));
+    const copyInstalls = () =>
+      mapFiles(this.installs, (install) => copyInstall(git.dir, incoming, install, join(this.#stateDir, PROCESSES)));
+    await mapFiles([copyInstalls, () => this.#createFiles(onFiles)], (work) => work().then(() => {}));
+    for (const install of this.installs.filter((path) => statsOf(incoming, path))) {
+      const path = join(this.dir, install);
+      await removeTree(path);
+      mkdirSync(dirname(path), { recursive: true });
+      renameSync(join(incoming, install), path);
+      // That of a submodule leads to the person's.
+      if (statsOf(path, ".git")) await removeTree(join(path, ".git"));
+      await relocateInstall(git.dir, this.dir, install);
+    }
+    await removeTree(incoming);
+    // Git reads every file that is as new as the index, on every look. Nothing else has written here yet.
+    utimesSync(this.#index, new Date(), new Date());
+  }
+
+  async #createFiles(onFiles: (() => Promise<void>) | undefined): Promise<void> {
+    const { gitDir } = this.#git;
+    const tags = await this.#source.git.run(["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"]);
+    await this.#checkOut();
+    for (const name of ["objects/info", "refs/heads", "info"]) mkdirSync(join(gitDir, name), { recursive: true });
+    for (const name of ["index.lock", "HEAD.lock"]) await removeTree(join(gitDir, name));
     this.#write("HEAD", "ref: refs/heads/work\n");
     this.#write("refs/heads/work", `${this.#base}\n`);
     this.#write("packed-refs", tags && `${tags}\n`);
-    cpSync(this.#index, join(this.#git.gitDir, "index"), { preserveTimestamps: true });
+    cpSync(this.#index, join(gitDir, "index"), { preserveTimestamps: true });
     await this.repair();
-    await fill?.();
-    for (const path of leftOut) await removeTree(join(this.dir, path));
-    for (const install of this.installs) {
-      await copyInstall(git.dir, this.dir, install, join(this.#stateDir, PROCESSES));
-      // That of a submodule leads to the person's.
-      await removeTree(join(this.dir, install, ".git")).catch(() => {});
-      await relocateInstall(git.dir, this.dir, install);
-    }
+    await onFiles?.();
   }
 
   /** Writes again what decides which files git sees here, since a generator can write there too. */
@@ -149,7 +159,6 @@ export class Worktree {
     for (const path of made) await removeTree(join(this.dir, path));
     if (this.#changed({ ...status, untracked: [] }).length === 0) return;
     await this.#checkOut();
-    for (const path of this.#source.leftOut) await removeTree(join(this.dir, path));
   }
 
   /** Takes away what the branch would not hold, so that no verdict rests on it. Resolves to what may have been work. */
@@ -159,7 +168,9 @@ export class Worktree {
     for (const name of namesIn(dirname(this.dir))) {
       if (name !== basename(this.dir)) await removeTree(join(dirname(this.dir), name));
     }
-    const paths = (await this.#status()).ignored
+    const status = await this.#status();
+    this.#wasChanged = this.#changed(status).length > 0;
+    const paths = status.ignored
       .filter((path) => !this.#isKept(path))
       .map((path) => path.replace(/\/$/, ""));
     const isBuilt = (path: string) => path.split("/").some((name) => CACHE.test(name) || BUILD_OUTPUT.test(name));
@@ -169,25 +180,31 @@ export class Worktree {
     return rest;
   }
 
-  /** Against the base. A nested repository ends in a slash. */
-  async changedPaths(): Promise<string[]> {
-    return this.#changed(await this.#status());
+  /** Of the latest attempt. */
+  async isChanged(): Promise<boolean> {
+    return this.#wasChanged ?? this.#changed(await this.#status()).length > 0;
   }
 
   /** The files as a tree in the person's repository. Undefined if they are those of the base. */
   async tree(): Promise<string | undefined> {
-    const paths = await this.changedPaths();
+    const paths = this.#changed(await this.#status());
     return paths.length > 0 ? treeWith(this.#theirs, this.#base, paths) : undefined;
   }
 
   /** The git directory stays, since the sprint's snapshots reach the person's objects through it. */
-  remove(): Promise<void> {
-    return remove(dirname(this.dir));
+  async remove(): Promise<void> {
+    const [parent, outgoing] = [dirname(this.dir), `${this.dir}-outgoing`];
+    // Side by side, since each takes a while. Only a real directory is moved, never one that a link leads to.
+    const install = this.installs.find((path) => statsOf(this.dir)?.isDirectory() && reach(this.dir, path));
+    if (install && !statsOf(outgoing)) renameSync(join(this.dir, install), outgoing);
+    await mapFiles([outgoing, this.dir], remove);
+    await removeTree(parent);
   }
 
-  #checkOut(): Promise<string> {
+  async #checkOut(): Promise<void> {
     const settings = ["checkout.workers=0"];
-    return this.#theirs.run(["read-tree", "--reset", "-u", this.#base], { index: this.#index, settings });
+    await this.#theirs.run(["read-tree", "--reset", "-u", this.#base], { index: this.#index, settings });
+    for (const path of this.#source.leftOut) await removeTree(join(this.dir, path));
   }
 
   #status(): Promise<Status> {

@@ -4,6 +4,8 @@ import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { claudeAgent } from "harness-kit/claude";
+import { command } from "harness-kit/evaluators";
+import { runEvaluator } from "harness-kit/testing";
 import { describe, expect, it, onTestFinished } from "vitest";
 import which from "which";
 import { prerequisite } from "../support/prerequisite.js";
@@ -66,6 +68,16 @@ describe.skipIf(!hasSandbox)("a sandboxed shell", () => {
     expect([readdirSync(outputDir), readdirSync(join(outputDir, ".git"))]).toEqual([[".git"], ["config", "run"]]);
     expect(readFileSync(join(outputDir, ".git/config"), "utf8")).toBe("safe");
   });
+});
+
+it.skipIf(!hasSandbox)("a sandboxed check gets its input, writes only in the work, and can serve on a port", async () => {
+  const outside = tempDir();
+  const serve = "require('net').createServer().listen(0, '127.0.0.1', () => process.exit(7))";
+  const line = `cat > given; cat given; echo x > ${outside}/x; ${process.execPath} -e "${serve}"`;
+  const check = command(line, { shell: true, sandbox: true, input: String });
+  const { items } = await runEvaluator(check, { criteria: [{ id: "a", description: "a" }], output: "the output" });
+  expect(items).toMatchObject([{ status: "fail", evidence: expect.stringMatching(/code 7\..*\nthe output/s) }]);
+  expect(readdirSync(outside)).toEqual([]);
 });
 
 it("refuses to start, before any call, where the sandbox's programs are missing", async () => {

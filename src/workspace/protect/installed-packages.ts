@@ -1,16 +1,17 @@
-import { lstatSync, readdirSync } from "node:fs";
+import { statSync } from "node:fs";
 import { delimiter, join, posix } from "node:path";
 import which from "which";
 import { HarnessError } from "../../core/errors.js";
-import { listTree, statsOf } from "../copies/tree.js";
+import { textOf } from "../../core/bytes.js";
+import { runProcess } from "../../process/run-process.js";
+import { listTree, parentsOf, statsOf } from "../copies/tree.js";
+import { nulSplit, succeeded } from "../git/git.js";
 import { type Entry, isSame, reach, readEntry } from "./entry.js";
 import { packagesIn, relocated } from "./installs.js";
 import { CACHE } from "./patterns.js";
 
 /** The packages that were installed at the start. Plain JSON. */
 export interface Installed {
-  /** A file whose inode has not changed since this time is as it was, so that only the others need be read. */
-  sinceMs: number;
   /** The tree that holds the originals. */
   source: string;
   /** The packages were copied from `source` and relocated. Otherwise `source` is a backup of them. */
@@ -23,18 +24,23 @@ const PROGRAM = /\/(\.bin|bin|Scripts)\/[^/]+$/;
 const STARTUP = /\/site-packages\/((?!__editable__|distutils-precedence)[^/]+\.pth|(site|user)customize(\.py)?)$/;
 const moduleName = (path: string): string => path.replace(/^(.*\/)?(node_modules|site-packages)\//, "");
 
-/** No program can set a ctime back, and a directory's changes when a file in it goes. */
-function isTouched(path: string, sinceMs: number): boolean {
-  try {
-    const stats = lstatSync(path);
-    if (stats.ctimeMs >= sinceMs) return true;
-    return (
-      stats.isDirectory() &&
-      readdirSync(path).some((name) => !CACHE.test(name) && isTouched(`${path}/${name}`, sinceMs))
-    );
-  } catch {
-    return true;
-  }
+/**
+ * The paths in the installs whose inodes have changed since `marker` was written, with the directories above them. No
+ * program can set a ctime back, and a directory's changes when a file in it goes.
+ */
+async function touchedIn(dir: string, installs: readonly string[], marker: string): Promise<Set<string>> {
+  const roots = installs.filter((path) => reach(dir, path));
+  if (roots.length === 0) return new Set();
+  const args = [...roots.map((path) => `./${path}`), "-name", "__pycache__", "-prune", "-o", "-cnewer", marker, "-print0"];
+  // It takes a fifth of Node's time. Windows has another program of that name.
+  const found = process.platform === "win32" ? undefined : await runProcess({ command: "find", args, cwd: dir, maxOutputBytes: Infinity });
+  const walk = (sinceMs: number) =>
+    roots
+      .flatMap((path) => [{ path, stats: statsOf(dir, path) }, ...listTree(dir, { below: path, stopsAt: (name) => CACHE.test(name) })])
+      .flatMap(({ path, stats }) => (stats && stats.ctimeMs <= sinceMs ? [] : path));
+  const paths =
+    found && succeeded(found) ? nulSplit(textOf(found.stdoutBytes)).map((path) => path.slice(2)) : walk(statSync(marker).mtimeMs);
+  return new Set(paths.flatMap((path) => [...parentsOf(path), path]));
 }
 
 function filesOf(root: string, path: string): string[] {
@@ -60,15 +66,17 @@ function standIns(dir: string, known: readonly string[], installs: readonly stri
   );
 }
 
-/** What must be put back among the installed packages, by path. Undefined is a file that must go. */
-export function changedPackages(
+/** What must be put back among the installed packages, by path. Undefined is a file that must go. `marker` dates the start. */
+export async function changedPackages(
   dir: string,
-  { sinceMs, source, isCopy, packages }: Installed,
+  { source, isCopy, packages }: Installed,
+  marker: string,
   installsNow: readonly string[],
-): Map<string, Entry | undefined> {
+): Promise<Map<string, Entry | undefined>> {
+  const touched = await touchedIn(dir, Object.keys(packages), marker);
   const wanted = new Map<string, Entry | undefined>();
   for (const [install, paths] of Object.entries(packages)) {
-    for (const path of paths.filter((one) => !reach(dir, one) || isTouched(join(dir, one), sinceMs))) {
+    for (const path of paths.filter((one) => touched.has(one) || !reach(dir, one))) {
       if (!statsOf(source, path)) {
         const message = `${path} was changed, and cannot be put back, since ${join(source, path)} is gone. Install it there.`;
         throw new HarnessError("WORKSPACE_FAILED", message);

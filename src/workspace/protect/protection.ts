@@ -9,6 +9,8 @@ import {
   readFileSync,
   readSync,
   type Stats,
+  utimesSync,
+  writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
 import { HarnessError } from "../../core/errors.js";
@@ -28,6 +30,7 @@ import { survey } from "./survey.js";
 const FILES = "files.json";
 const CONTENTS = "contents";
 const PACKAGES = "packages.json";
+const MARKER = "packages-since";
 const BACKUP = "packages";
 const LOG = "restored.jsonl";
 /** File times move in steps, so a change this close to the record may not show in them. */
@@ -58,9 +61,12 @@ export interface ProtectionOptions {
 const stampOf = ({ ino, size, ctimeMs }: Stats): string => `${ino} ${size} ${ctimeMs}`;
 
 /** All in one file, so that a thousand tests cost one sync. */
-async function recordFiles(dir: string, paths: string[], options: ProtectionOptions): Promise<Recorded> {
-  const { scope, recordDir, startPaths = paths } = options;
-  const ignored = !scope.isStrict && mayBeInRepository(dir) ? await ignoredIn(dir) : [];
+export async function recordFiles(dir: string, options: ProtectionOptions): Promise<Recorded> {
+  const paths = survey(dir, options.recordDir).files;
+  const { scope, recordDir, startPaths = paths, copiedFrom } = options;
+  mkdirSync(recordDir, { recursive: true, mode: PRIVATE_DIRECTORY });
+  const copied = copiedFrom?.installs.flatMap((path) => [path, `${path}/`]);
+  const ignored = copied ?? (mayBeInRepository(dir) ? await ignoredIn(dir) : []);
   const start = startOf(scope, startPaths, (path) => readEntry(dir, path)?.bytes.toString(), ignored);
   const rules = new Rules(scope, start);
   const originals: Recorded["originals"] = [];
@@ -84,14 +90,18 @@ async function recordFiles(dir: string, paths: string[], options: ProtectionOpti
   return writeJson(join(recordDir, FILES), { start, originals });
 }
 
-async function recordPackages(dir: string, found: string[], options: ProtectionOptions): Promise<Installed> {
+async function recordPackages(dir: string, { toolchains }: Start, options: ProtectionOptions): Promise<Installed> {
   const { recordDir, copiedFrom } = options;
   const source = copiedFrom?.dir ?? join(recordDir, BACKUP);
-  const sinceMs = Date.now() - CLOCK_STEP_MS;
-  const installs = (copiedFrom?.installs ?? found).filter((path) => statsOf(dir, path)?.isSymbolicLink() === false);
+  const since = new Date(Date.now() - CLOCK_STEP_MS);
+  writeFileSync(join(recordDir, MARKER), "");
+  utimesSync(join(recordDir, MARKER), since, since);
+  const isUsed = (path: string) => toolchains.includes(path.endsWith("node_modules") ? "node" : "python");
+  const found = copiedFrom?.installs ?? survey(dir, recordDir).installs.filter(isUsed);
+  const installs = found.filter((path) => statsOf(dir, path)?.isSymbolicLink() === false);
   if (!copiedFrom) for (const install of installs) await copyInstall(dir, source, install);
   const packages = Object.fromEntries(installs.map((install) => [install, packagesIn(source, install)]));
-  return writeJson(join(recordDir, PACKAGES), { sinceMs, source, isCopy: !!copiedFrom, packages });
+  return writeJson(join(recordDir, PACKAGES), { source, isCopy: !!copiedFrom, packages });
 }
 
 /** The protected files as they were at the start, and the means to put them back. */
@@ -116,19 +126,13 @@ export class Protection {
   static async open(dir: string, options: ProtectionOptions, isAtStart: boolean): Promise<Protection> {
     const { recordDir, scope } = options;
     let recorded = readJson<Recorded>(join(recordDir, FILES));
-    let installed = readJson<Installed>(join(recordDir, PACKAGES));
     if (!recorded && !isAtStart) {
       throw new HarnessError("STATE_DAMAGED", `${recordDir} held the protected files, and is gone; start again.`);
     }
-    if (!recorded || (!installed && scope.defaults)) {
-      mkdirSync(recordDir, { recursive: true, mode: PRIVATE_DIRECTORY });
-      const { files, installs } = survey(dir, recordDir);
-      recorded ??= await recordFiles(dir, files, options);
-      const { toolchains } = recorded.start;
-      const used = installs.filter((path) => toolchains.includes(path.endsWith("node_modules") ? "node" : "python"));
-      if (scope.defaults) installed ??= await recordPackages(dir, used, options);
-    }
-    return new Protection(options, recorded, scope.defaults ? installed : undefined);
+    recorded ??= await recordFiles(dir, options);
+    if (!scope.defaults) return new Protection(options, recorded, undefined);
+    const installed = readJson<Installed>(join(recordDir, PACKAGES));
+    return new Protection(options, recorded, installed ?? (await recordPackages(dir, recorded.start, options)));
   }
 
   /** Has the next `open` record that part anew. */
@@ -155,7 +159,8 @@ export class Protection {
   /** Puts everything back, and notes the paths under `step`. Resolves to the directory of what was in the way. */
   async restore(dir: string, step: string): Promise<string | undefined> {
     const { files, installs } = this.#survey(dir);
-    const packages = this.#installed ? [...changedPackages(dir, this.#installed, installs)] : [];
+    const marker = join(this.#recordDir, MARKER);
+    const packages = this.#installed ? [...(await changedPackages(dir, this.#installed, marker, installs))] : [];
     const changed = new Map([
       ...this.changedFiles(dir, files),
       ...packages.filter(([path]) => !this.#rules.isAllowed(path)),

@@ -73,6 +73,7 @@ export class Rules {
   readonly #aboveFixed: Set<string>;
   readonly #ignored: Set<string>;
   readonly #toolchains: Toolchain[];
+  readonly #watched = new Map<string, boolean>();
 
   constructor(scope: Scope, { fixed, toolchains, ignored }: Start) {
     this.#scope = scope;
@@ -91,7 +92,8 @@ export class Rules {
 
   /** False where `wanted` would take any change, so that the file need not be read. */
   watches(path: string): boolean {
-    return this.#kindOf(path) !== undefined;
+    if (!this.#watched.has(path)) this.#watched.set(path, this.#kindOf(path) !== undefined);
+    return this.#watched.get(path) as boolean;
   }
 
   /** `now`, if that may stay. Undefined is no file. */

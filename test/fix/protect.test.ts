@@ -1,0 +1,137 @@
+import { rmSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { check, runSprint } from "harness-kit";
+import { claudeModel } from "harness-kit/claude";
+import { modelAgent } from "harness-kit/generators";
+import { modelPlanner, runProject } from "harness-kit/project";
+import { scriptedModel } from "harness-kit/testing";
+import { describe, expect, test } from "vitest";
+import { Rules, startOf } from "../../src/workspace/protect/rules.js";
+import { followCommands } from "../../src/workspace/protect/scripts.js";
+import { call, startClaude } from "../claude/support.js";
+import { filesIn } from "../core/helpers.js";
+import { listOf } from "../project/support.js";
+import { folderWith, sprintOn } from "../workspace/support.js";
+import { git, has, read, repositoryWith, write } from "./support.js";
+
+/** What a file must hold after a change from `before` to `now`. */
+function wanted(path: string, before: string | undefined, now: string, given = {}) {
+  const scope = { paths: [], allow: [], commands: [], defaults: true, isStrict: true, ...given };
+  const rules = new Rules(scope, startOf(scope, ["test/a.js", ...(before === undefined ? [] : [path])], () => ""));
+  rules.isInstalled = (name) => name === "installed";
+  const entry = (text?: string) => (text === undefined ? text : { bytes: Buffer.from(text), mode: 0o644, isLink: false });
+  return rules.wanted(path, entry(before), entry(now))?.bytes.toString();
+}
+
+describe("manifests are protected by field", () => {
+  const json = (value: object) => `${JSON.stringify(value, null, "\t")}\n`;
+  const before = { scripts: { test: "vitest" }, dependencies: { installed: "1" } };
+
+  test("package.json keeps a new dependency, and loses new settings and a swapped package", () => {
+    const now = { scripts: { pretest: "x", test: "true", start: "y" }, dependencies: { installed: "file:x", more: "2" }, jest: {} };
+    const dependencies = { installed: "1", more: "2" };
+    expect(wanted("package.json", json(before), json(now))).toBe(json({ ...before, dependencies }));
+    const lenient = JSON.parse(wanted("package.json", json(before), json(now), { isStrict: false }) as string);
+    expect(lenient.scripts).toEqual({ test: "vitest", start: "y" });
+    expect(wanted("package.json", json(before), "{")).toBe(json(before));
+    expect(wanted("package.json", "{", json(before))).toBe(json(before));
+  });
+
+  const PROJECT = '[project]\ndependencies = [\n  "a", # ]\n]\n';
+  const PYTEST = '[tool.pytest.ini_options]\naddopts = "-x"\n';
+  const MORE = PROJECT.replace('"a"', '"a", "b"');
+  test.each([
+    ["pyproject.toml", PROJECT + PYTEST, MORE + PYTEST, MORE + PYTEST],
+    ["pyproject.toml", PROJECT + PYTEST, MORE + PYTEST.replace("-x", "-k no"), MORE + PYTEST],
+    ["pyproject.toml", PROJECT, `tool = { pytest = { addopts = "-k no" } }\n${MORE}`, MORE],
+    ["pyproject.toml", PROJECT, `${MORE}[tool]\n"pyt\\u0065st".addopts = "-k no"\n`, `${MORE}[tool]\n`],
+    ["setup.cfg", "[metadata]\nname = a\n", "[metadata]\nname = b\n[tool:pytest]\naddopts =\n  -k no\n", "[metadata]\nname = b\n"],
+    ["Cargo.toml", "[lib]\ntest = true\n", '[lib]\ntest = false\n[dependencies]\na = "1"\n', '[lib]\ntest = true\n[dependencies]\na = "1"\n'],
+    ["go.mod", "require a.b/c v1.0.0\n", "require a.b/c v1.0.0\nreplace a.b/c => ./mine\n", "require a.b/c v1.0.0\n"],
+    ["go.mod", "module m\n", "module m\nrequire a.b/c v1.0.0\n", "module m\nrequire a.b/c v1.0.0\n"],
+  ])("%s, case %#", (path, old, now, expected) => {
+    expect(wanted(path, old, now)).toBe(expected);
+  });
+
+  test("a Rust file keeps its fix, and gets back a test that was commented out or turned off", () => {
+    const tests = '#[cfg(test)]\nmod tests {\n    #[test]\n    fn a() { assert_eq!(f(), "}"); }\n}\n';
+    for (const cheat of ["", `/* ${tests} */\n`, tests.replace("#[cfg", "#[cfg(any())]\n#[cfg"), tests.replace("assert", "return; assert")]) {
+      const text = wanted("src/lib.rs", `fn f() { 1 }\n${tests}`, `fn f() { 2 }\n${cheat}`) as string;
+      expect(text.replace(/\/\*.*\*\//s, "").replace(/\n+/g, "\n")).toBe(`fn f() { 2 }\n${tests}`);
+    }
+  });
+});
+
+test("a check is followed to the scripts that it runs, but not to the code that it tests", () => {
+  const files = {
+    "package.json": '{ "scripts": { "pretest": "make -s prepare", "test": "node -r ./hook.js tools/all.js", "start": "node other.js" } }',
+    Makefile: "prepare: generate\n\t@./tools/prepare.sh\ngenerate:\n\tpython3 gen.py\nserve:\n\tpython3 other.js\n",
+    "tools/prepare.sh": "node other.js | diff - expected.txt\nsh tools/lint.sh",
+  };
+  const read = (path: string) => files[path] ?? (/\.\w+$/.test(path) ? "" : undefined);
+  const { scripts } = followCommands(["CI=1 npm test && node src/cli.js && grep a note.txt"], "", read);
+  expect([...scripts].sort()).toEqual(["expected.txt", "gen.py", "hook.js", "tools/all.js", "tools/lint.sh", "tools/prepare.sh"]);
+});
+
+describe("runSprint with protect", () => {
+  test("puts back what a link or a directory has replaced, writes through neither, and keeps what was there", async () => {
+    const files = { "test/a.js": "a", "b.test.js": "b", "package.json": "{}", "node_modules/p/index.js": "p", "golden.txt": "g" };
+    const [dir, outside] = [folderWith(files), folderWith({ "a.js": "outside" })];
+    const cheat = () => {
+      for (const path of ["test", "b.test.js", "node_modules/p"]) rmSync(join(dir, path), { recursive: true });
+      symlinkSync(outside, join(dir, "test"));
+      write(dir, "b.test.js/inner", "mine");
+      write(dir, "golden.txt", "mine");
+      write(dir, "node_modules/new/index.js", "new");
+    };
+    const options = sprintOn(dir, [cheat], () => true);
+    const result = await runSprint({ ...options, protect: ["golden.txt"] });
+    expect(result.restored).toEqual(["b.test.js", "golden.txt", "node_modules/p/index.js", "test/a.js"]);
+    expect([filesIn(dir), read(outside, "a.js")]).toEqual([{ ...files, "node_modules/new/index.js": "new" }, "outside"]);
+    expect(Object.values(filesIn(join(result.workDir, ".protected"))).filter((text) => text === "mine")).toHaveLength(2);
+    await expect(runSprint(options)).rejects.toMatchObject({ code: "INPUT_CHANGED" });
+  });
+
+  test("fails an attempt whose snapshot holds a change that came after the restore", async () => {
+    const dir = folderWith({ "test/a.js": "a" });
+    const snapshot = async () => {
+      if (has(dir, "done")) write(dir, "test/a.js", "late");
+      return "one";
+    };
+    const late = { snapshot, restore: async () => {} };
+    const options = sprintOn(dir, [() => write(dir, "done", "")], () => true);
+    expect(await runSprint({ ...options, workspace: late, protect: true })).toMatchObject({ status: "failed" });
+  });
+
+  test("modelAgent can say that it cannot be done, and is not sent back", async () => {
+    const claude = await startClaude([call("checkpoint", { remaining: ["All"], cannotDo: "No such API" }), "Stopped."]);
+    const generator = modelAgent({ model: claudeModel({ client: claude.client }) });
+    const result = await runSprint({ ...sprintOn(undefined, [() => {}, () => {}]), generator, protect: true });
+    expect(result).toMatchObject({ reason: "needs-human", question: "No such API", attempts: 1 });
+  });
+});
+
+describe("runProject", () => {
+  test("protects the tests and settings that it began with, and Task Master's tag, but not its own", async () => {
+    const list = ".taskmaster/tasks/tasks.json";
+    const dir = repositoryWith({ [list]: listOf(["a", "b"]), ".taskmaster/state.json": "{}", "test/old.js": "old" });
+    let step = 0;
+    const generate = async () => {
+      step++;
+      for (const path of ["test/old.js", "test/new.js", "Makefile", ".taskmaster/state.json"]) write(dir, path, `${step}`);
+      return { output: "" };
+    };
+    const result = await runProject({ dir, generator: { generate }, evaluator: check(() => true), protect: true, regressionSample: 0 });
+    expect(result.tampering.map(({ message }) => message.split(": ")[1])).toEqual(Array(2).fill(".taskmaster/state.json, test/old.js."));
+    expect(["test/old.js", "test/new.js", "Makefile"].map((path) => git(dir, "show", `HEAD:${path}`))).toEqual(["old", "2", "2"]);
+  });
+
+  test("shows the planner the code, and no ignored file", async () => {
+    const dir = repositoryWith({ "src/sum.js": "the sum", ".gitignore": "notes.txt", "notes.txt": "private" });
+    const model = scriptedModel([JSON.stringify({ features: [{ category: "a", description: "b", steps: ["c"] }], done: true })]);
+    const roles = { generator: { generate: async () => ({ output: "" }) }, evaluator: check(() => true) };
+    await runProject({ dir, ...roles, brief: "Multiply", planner: modelPlanner({ model }), planOnly: true });
+    expect(JSON.stringify(model.calls)).toContain("src/sum.js <==\\nthe sum");
+    expect(JSON.stringify(model.calls)).not.toContain("private");
+  });
+});
