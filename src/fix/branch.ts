@@ -1,4 +1,5 @@
 import type { SprintResult } from "../core/result.js";
+import { secretScrubber } from "../core/secrets.js";
 import { draftCommit, plainMessage } from "../project/git/commit-message.js";
 import { nulSplit } from "../workspace/git/git.js";
 import type { FixResult, FixSettings } from "./options.js";
@@ -42,7 +43,7 @@ export async function putOnBranch(
   { record, save }: { record: FixRecord; save: (change: Partial<FixRecord>) => Promise<void> },
 ): Promise<void> {
   const { git } = source;
-  const message = messageFor(settings, result);
+  const message = secretScrubber()(messageFor(settings, result));
   const last = record.commits.at(-1);
   const shown = last && (await git.ask(["log", "-1", "--format=%T %B", last, "--"]));
   const isSame = shown?.trim() === `${tree} ${message}`.trim();

@@ -27,15 +27,15 @@ describe.skipIf(process.platform === "win32")("runFix", () => {
   });
 
   test("tells the agent what was put back, and goes on from the best attempt when a limit is raised", async () => {
-    const dir = repositoryWith({ ...SUM, "data.csv": "1" });
-    const steps = ["rm -r test; echo 2 > data.csv; echo true > Makefile; echo half > half.txt", `test -f half.txt && ${FIX_SUM}`];
+    const dir = repositoryWith({ ...SUM, ".gitignore": "", "data.csv": "1", "node_modules/committed.js": "" });
+    const steps = ["rm -r test node_modules; echo 2 > data.csv; echo true > Makefile; echo half > half.txt", `test -f half.txt && ${FIX_SUM}`];
     const { run, tasks, worktrees } = fixOn(dir, steps, { protect: ["*.csv"], allow: ["Makefile"] });
     const failed = await run({ limits: { maxAttempts: 1 } });
-    expect(failed).toMatchObject({ status: "failed", restored: ["data.csv", "test/sum.sh"] });
+    expect(failed).toMatchObject({ status: "failed", restored: ["data.csv", "node_modules/committed.js", "test/sum.sh"] });
     expect([git(dir, "log", "-1", "--format=%s", failed.branch), worktrees()]).toEqual(["WIP: Sums are wrong", []]);
 
     expect(await run()).toMatchObject({ status: "passed", branch: failed.branch, attempts: 2 });
-    expect(tasks[1].contract.constraints?.join()).toContain("put back: data.csv, test/sum.sh");
+    expect(tasks[1].contract.constraints?.join()).toContain("put back: data.csv, node_modules/committed.js, test/sum.sh");
     expect(changedBy(dir, failed.branch)).toEqual(["A\tMakefile", "A\thalf.txt", "M\tsum.sh"]);
     expect(git(dir, "rev-parse", `${failed.branch}~`)).toBe(git(dir, "rev-parse", "main"));
   });

@@ -80,7 +80,7 @@ export async function fix(given: string | undefined, flags: JobFlags): Promise<v
   const isUnderWay = result.status === "paused" && result.reason !== "needs-human";
   const parts = [
     isUnderWay ? `The work so far is in ${result.outputDir}.` : summary(result),
-    restored.length > 0 && `Protected paths that were put back: ${restored.join(", ")}`,
+    restored.length > 0 && `Protected paths that were put back (--allow lets one change): ${restored.join(", ")}`,
     result.status === "passed" &&
       greenAtStart.length === check.length &&
       "The checks passed before the change too, so they show only that nothing broke.",

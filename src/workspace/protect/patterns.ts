@@ -7,7 +7,7 @@ const raw = String.raw;
 export const TEST = named(
   "(tests?|spec|e2e|test[-_]?data|fixtures?|goldens?|__(tests?|snapshots|fixtures)__|[^/]+[._-]tests)/.+",
   raw`[^/]+[._-](tests?|spec)(-d)?\.[^/]+|tests?([_-][^/]+)?\.\w+|[^/]+\.(snap|golden|bats|feature)`,
-  raw`setup-?tests?\.\w+|vendor/(?!modules\.txt$|composer/).+`,
+  raw`setup-?tests?\.\w+|node_modules/[^.].*|vendor/(?!modules\.txt$|composer/).+`,
 );
 
 export interface Toolchain {

@@ -45,6 +45,7 @@ interface Original extends Omit<Entry, "bytes"> {
 
 interface Recorded {
   start: Start;
+  installs: string[];
   originals: [path: string, original: Original][];
 }
 
@@ -62,7 +63,7 @@ const stampOf = ({ ino, size, ctimeMs }: Stats): string => `${ino} ${size} ${cti
 
 /** All in one file, so that a thousand tests cost one sync. */
 export async function recordFiles(dir: string, options: ProtectionOptions): Promise<Recorded> {
-  const paths = survey(dir, options.recordDir).files;
+  const { files: paths, installs } = survey(dir, options.recordDir);
   const { scope, recordDir, startPaths = paths, copiedFrom } = options;
   mkdirSync(recordDir, { recursive: true, mode: PRIVATE_DIRECTORY });
   const copied = copiedFrom?.installs.flatMap((path) => [path, `${path}/`]);
@@ -87,17 +88,17 @@ export async function recordFiles(dir: string, options: ProtectionOptions): Prom
   } finally {
     closeSync(contents);
   }
-  return writeJson(join(recordDir, FILES), { start, originals });
+  return writeJson(join(recordDir, FILES), { start, installs, originals });
 }
 
-async function recordPackages(dir: string, { toolchains }: Start, options: ProtectionOptions): Promise<Installed> {
+async function recordPackages(dir: string, recorded: Recorded, options: ProtectionOptions): Promise<Installed> {
   const { recordDir, copiedFrom } = options;
   const source = copiedFrom?.dir ?? join(recordDir, BACKUP);
   const since = new Date(Date.now() - CLOCK_STEP_MS);
   writeFileSync(join(recordDir, MARKER), "");
   utimesSync(join(recordDir, MARKER), since, since);
-  const isUsed = (path: string) => toolchains.includes(path.endsWith("node_modules") ? "node" : "python");
-  const found = copiedFrom?.installs ?? survey(dir, recordDir).installs.filter(isUsed);
+  const isUsed = (path: string) => recorded.start.toolchains.includes(path.endsWith("node_modules") ? "node" : "python");
+  const found = [...new Set([...(copiedFrom?.installs ?? []), ...recorded.installs.filter(isUsed)])];
   const installs = found.filter((path) => statsOf(dir, path)?.isSymbolicLink() === false);
   if (!copiedFrom) for (const install of installs) await copyInstall(dir, source, install);
   const packages = Object.fromEntries(installs.map((install) => [install, packagesIn(source, install)]));
@@ -132,7 +133,7 @@ export class Protection {
     recorded ??= await recordFiles(dir, options);
     if (!scope.defaults) return new Protection(options, recorded, undefined);
     const installed = readJson<Installed>(join(recordDir, PACKAGES));
-    return new Protection(options, recorded, installed ?? (await recordPackages(dir, recorded.start, options)));
+    return new Protection(options, recorded, installed ?? (await recordPackages(dir, recorded, options)));
   }
 
   /** Has the next `open` record that part anew. */
