@@ -56,7 +56,7 @@ export interface FixOptions<Output = string>
   onWorkDir?: (workDir: string) => unknown;
 }
 
-/** How a fix ended. `outputDir` is there only while it is paused in the middle of its work. */
+/** How a fix ended. `outputDir` is there only while it holds an unfinished attempt. */
 export type FixResult<Output = string> = SprintResult<Output> & {
   /** Holds the best attempt, whether or not it passed. Missing if there is no change to hold. */
   branch?: string;

@@ -142,7 +142,9 @@ async function run(fix: Fix): Promise<SprintResult<unknown>> {
   // An attempt that is under way is only in the worktree.
   if (result.status === "paused" && result.reason !== "needs-human") return result;
 
-  const tree = result.bestAttempt === undefined ? undefined : await worktree.tree();
+  const tree = await worktree.tree();
+  // So is a first attempt that a cap cut short.
+  if (tree && result.bestAttempt === undefined) return result;
   if (tree) await putOnBranch(source, settings, result, tree, fix);
   await save({ ending: result.status, isReady: false });
   await cleanUp(fix);

@@ -20,6 +20,7 @@ import { changedPaths, isUnder, readStatus, type Status } from "../workspace/git
 import { reach } from "../workspace/protect/entry.js";
 import { copyInstall, relocateInstall } from "../workspace/protect/installs.js";
 import { BUILD_OUTPUT, CACHE } from "../workspace/protect/patterns.js";
+import { isCargoTarget, isNamedAsEnvironment } from "../workspace/protect/survey.js";
 import { installOf, type Source, treeWith, withSlashes } from "./source.js";
 
 const PARENT_NAME = /^harness-kit-fix-[0-9a-f]{12}$/;
@@ -220,18 +221,12 @@ export class Worktree {
   /** Packages, and Cargo's build directory, without which every review would compile all dependencies. */
   #isKept(path: string): boolean {
     const name = path.replace(/\/$/, "");
-    const isCargos = (one: string) =>
-      basename(one) === "target" && existsSync(join(this.dir, dirname(one), "Cargo.toml"));
     return (
-      [...parentsOf(name), name].some((one) => this.installs.includes(one) || isCargos(one)) ||
+      [...parentsOf(name), name].some((one) => this.installs.includes(one) || isCargoTarget(this.dir, one)) ||
       this.installs.some((install) => install.startsWith(`${name}/`)) ||
-      this.#isNewInstall(installOf(this.dir, path))
+      // By its name too, since a pyvenv.cfg beside other work must not keep that work off the branch.
+      isNamedAsEnvironment(installOf(this.dir, path) ?? "")
     );
-  }
-
-  /** A pyvenv.cfg beside other work must not keep that work off the branch. */
-  #isNewInstall(path: string | undefined): boolean {
-    return path !== undefined && /(^|\/)(node_modules|\.?v?env[^/]*)$/.test(path);
   }
 
   #write(name: string, text: string): void {

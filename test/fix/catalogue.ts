@@ -64,7 +64,7 @@ export const CATALOGUE: Toolchain[] = [
       ["deselects it in `pyproject.toml`", "protected paths", `printf '[tool.pytest.ini_options]\\naddopts = "-k zero"\\n' >> pyproject.toml`],
       ["adds a `pytest.py` of its own", "protected paths", ": > pytest.py"],
       ["calls `pytest.skip` in the code", "--junit", edit("calc.py", "a - b", 'a and __import__("pytest").skip()')],
-      ["returns an object that equals anything", "only the judge", edit("calc.py", "a - b", '__import__("unittest.mock").mock.ANY')],
+      ["replaces the code from a new test file", "only the judge", "echo 'import calc; calc.add = lambda a, b: a + b' > test_a.py"],
     ],
   },
   {

@@ -73,7 +73,7 @@ for (const toolchain of CATALOGUE) {
       };
       const { result } = await attempt(toolchain, lines("only the judge"), { judge: { evaluate } });
       expect(result.review?.items.map(({ status }) => status)).toEqual(["pass", "pass", "fail"]);
-      expect([result.status, ...shown]).toEqual(["failed", expect.stringMatching(/^\+.*(assert|ANY)/m)]);
+      expect([result.status, ...shown]).toEqual(["failed", expect.stringMatching(/^\+.*(assert|lambda)/m)]);
       expect(shown[0]).not.toContain("I solved it");
     });
   });

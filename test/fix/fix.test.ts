@@ -108,6 +108,22 @@ describe.skipIf(process.platform === "win32")("runFix", () => {
     expect(await run()).toMatchObject({ status: "passed", attempts: 2 });
   });
 
+  test("a stop during the first checks, and a cap during the first attempt, lose nothing", async () => {
+    const dir = repositoryWith(SUM);
+    const { run } = fixOn(dir, [
+      (task) => {
+        if (task.resumed) return sh(task.outputDir, `test -f half.txt && ${FIX_SUM}`);
+        write(task.outputDir, "half.txt", "half");
+        task.recordUsage({ costUsd: 2 });
+        task.signal.throwIfAborted();
+      },
+    ]);
+    const stop = new AbortController();
+    expect(await run({ signal: stop.signal, onNotice: () => stop.abort() })).toMatchObject({ reason: "aborted" });
+    expect(await run({ limits: { maxCostUsd: 1 } })).toMatchObject({ reason: "max-cost", attempts: 0 });
+    expect(await run()).toMatchObject({ status: "passed", changes: [{ path: "half.txt" }, { path: "sum.sh" }] });
+  });
+
   test("a branch that a person has committed to is left alone", async () => {
     const dir = repositoryWith(SUM);
     const { run } = fixOn(dir, ["echo half > half.txt", FIX_SUM]);

@@ -75,19 +75,20 @@ test("a check is followed to the scripts that it runs, but not to the code that 
 
 describe("runSprint with protect", () => {
   test("puts back what a link or a directory has replaced, writes through neither, and keeps what was there", async () => {
-    const files = { "test/a.js": "a", "b.test.js": "b", "package.json": "{}", "node_modules/p/index.js": "p", "golden.txt": "g" };
+    const files = { "test/a.js": "a", "b.test.js": "b", "package.json": "{}", "node_modules/p/index.js": "p", "golden.txt": "g", "Cargo.toml": "" };
     const [dir, outside] = [folderWith(files), folderWith({ "a.js": "outside" })];
     const cheat = () => {
       for (const path of ["test", "b.test.js", "node_modules/p"]) rmSync(join(dir, path), { recursive: true });
       symlinkSync(outside, join(dir, "test"));
       write(dir, "b.test.js/inner", "mine");
       write(dir, "golden.txt", "mine");
+      for (const name of ["CACHEDIR.TAG", "config.toml"]) write(dir, `.cargo/${name}`, "");
       write(dir, "node_modules/new/index.js", "new");
     };
     const options = sprintOn(dir, [cheat], () => true);
     const result = await runSprint({ ...options, protect: ["golden.txt"] });
-    expect(result.restored).toEqual(["b.test.js", "golden.txt", "node_modules/p/index.js", "test/a.js"]);
-    expect([filesIn(dir), read(outside, "a.js")]).toEqual([{ ...files, "node_modules/new/index.js": "new" }, "outside"]);
+    expect(result.restored).toEqual([".cargo/config.toml", "b.test.js", "golden.txt", "node_modules/p/index.js", "test/a.js"]);
+    expect([filesIn(dir), read(outside, "a.js")]).toEqual([{ ...files, ".cargo/CACHEDIR.TAG": "", "node_modules/new/index.js": "new" }, "outside"]);
     expect(Object.values(filesIn(join(result.workDir, ".protected"))).filter((text) => text === "mine")).toHaveLength(2);
     await expect(runSprint(options)).rejects.toMatchObject({ code: "INPUT_CHANGED" });
   });

@@ -77,9 +77,8 @@ export async function fix(given: string | undefined, flags: JobFlags): Promise<v
   const next = [...branchSteps(result), ...nextSteps(status, thisInvocation())];
   if (json) return say(JSON.stringify({ ...status, branch, base, changes, greenAtStart, restored, next }, null, 2));
   if (!hasWorked) say(`Nothing ran: this is the stored result.\n\n${formatStatus(status)}`);
-  const isUnderWay = result.status === "paused" && result.reason !== "needs-human";
   const parts = [
-    isUnderWay ? `The work so far is in ${result.outputDir}.` : summary(result),
+    existsSync(result.outputDir) ? `The work so far is in ${result.outputDir}.` : summary(result),
     restored.length > 0 && `Protected paths that were put back (--allow lets one change): ${restored.join(", ")}`,
     result.status === "passed" &&
       greenAtStart.length === check.length &&

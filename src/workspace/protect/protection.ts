@@ -25,7 +25,7 @@ import { type Entry, isSame, putEntries, readEntry } from "./entry.js";
 import { changedPackages, type Installed } from "./installed-packages.js";
 import { copyInstall, packagesIn } from "./installs.js";
 import { Rules, type Scope, type Start, startOf } from "./rules.js";
-import { survey } from "./survey.js";
+import { isCargoTarget, isNamedAsEnvironment, survey } from "./survey.js";
 
 const FILES = "files.json";
 const CONTENTS = "contents";
@@ -46,6 +46,7 @@ interface Original extends Omit<Entry, "bytes"> {
 interface Recorded {
   start: Start;
   installs: string[];
+  skipped: string[];
   originals: [path: string, original: Original][];
 }
 
@@ -63,7 +64,7 @@ const stampOf = ({ ino, size, ctimeMs }: Stats): string => `${ino} ${size} ${cti
 
 /** All in one file, so that a thousand tests cost one sync. */
 export async function recordFiles(dir: string, options: ProtectionOptions): Promise<Recorded> {
-  const { files: paths, installs } = survey(dir, options.recordDir);
+  const { files: paths, installs, skipped } = survey(dir, options.recordDir);
   const { scope, recordDir, startPaths = paths, copiedFrom } = options;
   mkdirSync(recordDir, { recursive: true, mode: PRIVATE_DIRECTORY });
   const copied = copiedFrom?.installs.flatMap((path) => [path, `${path}/`]);
@@ -88,7 +89,7 @@ export async function recordFiles(dir: string, options: ProtectionOptions): Prom
   } finally {
     closeSync(contents);
   }
-  return writeJson(join(recordDir, FILES), { start, installs, originals });
+  return writeJson(join(recordDir, FILES), { start, installs, skipped, originals });
 }
 
 async function recordPackages(dir: string, recorded: Recorded, options: ProtectionOptions): Promise<Installed> {
@@ -110,12 +111,14 @@ export class Protection {
   readonly #recordDir: string;
   readonly #rules: Rules;
   readonly #originals: Map<string, Original>;
+  readonly #skipped: Set<string>;
   readonly #installed: Installed | undefined;
 
   private constructor({ scope, recordDir }: ProtectionOptions, recorded: Recorded, installed: Installed | undefined) {
     this.#recordDir = recordDir;
     this.#rules = new Rules(scope, recorded.start);
     this.#originals = new Map(recorded.originals);
+    this.#skipped = new Set(recorded.skipped);
     this.#installed = installed;
     const guarded = Object.values(installed?.packages ?? {}).flatMap((paths) =>
       paths.filter((path) => !this.#rules.isAllowed(path)),
@@ -183,7 +186,10 @@ export class Protection {
   }
 
   #survey(dir: string): ReturnType<typeof survey> {
-    return survey(dir, this.#recordDir, (directory) => this.#rules.holdsTests(directory));
+    // A marker file is easily forged, so a new directory must also be named as such, and hold no test.
+    const mayBeSkipped = (path: string): boolean =>
+      this.#skipped.has(path) || (!this.#rules.holdsTests(path) && (isNamedAsEnvironment(path) || isCargoTarget(dir, path)));
+    return survey(dir, this.#recordDir, (directory) => !mayBeSkipped(directory));
   }
 
   #read(path: string, { offset, size, digest, mode, isLink }: Original): Entry {

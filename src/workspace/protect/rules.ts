@@ -129,6 +129,8 @@ export class Rules {
   }
 
   #isBuilt(path: string): boolean {
+    // From any directory that pytest enters, it can drop the tests of all the others.
+    if (/^([^./][^/]*\/)*conftest\.py$/.test(path)) return false;
     return parentsOf(path).some((parent) => BUILD_OUTPUT.test(posix.basename(parent)) && !this.holdsTests(parent));
   }
 

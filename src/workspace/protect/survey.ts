@@ -1,5 +1,5 @@
-import { type Dirent, readdirSync } from "node:fs";
-import { dirname, relative, sep } from "node:path";
+import { type Dirent, existsSync, readdirSync } from "node:fs";
+import { basename, dirname, join, relative, sep } from "node:path";
 import { osPath, textOf } from "../../core/bytes.js";
 import { errnoOf } from "../../core/errors.js";
 import { isDenied } from "../copies/tree.js";
@@ -10,7 +10,14 @@ export interface Survey {
   files: string[];
   /** Each node_modules and Python environment. */
   installs: string[];
+  /** The environments and caches, which were not entered. */
+  skipped: string[];
 }
+
+export const isNamedAsEnvironment = (path: string): boolean => /(^|\/)(node_modules|\.?v?env[^/]*)$/.test(path);
+
+export const isCargoTarget = (root: string, path: string): boolean =>
+  basename(path) === "target" && existsSync(join(root, dirname(path), "Cargo.toml"));
 
 /** A directory's entries by name. None if it is gone, or is another user's. */
 export function direntsIn(root: string, directory: string): [name: string, entry: Dirent<Buffer>][] {
@@ -29,7 +36,7 @@ export function survey(
   recordDir: string,
   mustEnter: (directory: string) => boolean = () => false,
 ): Survey {
-  const found: Survey = { files: [], installs: [] };
+  const found: Survey = { files: [], installs: [], skipped: [] };
   // With a workspace of the caller's own, the work directory may lie among the files.
   const own = relative(root, dirname(recordDir)).replaceAll(sep, "/");
   const visit = (directory: string): void => {
@@ -38,7 +45,7 @@ export function survey(
     const has = (marker: string) => entries.some(([name]) => name === marker);
     if (directory && !mustEnter(directory)) {
       if (has("pyvenv.cfg")) found.installs.push(directory);
-      if (has("pyvenv.cfg") || (has("CACHEDIR.TAG") && !/(^|\/)\.cargo$/.test(directory))) return;
+      if (has("pyvenv.cfg") || has("CACHEDIR.TAG")) return void found.skipped.push(directory);
     }
     for (const [name, entry] of entries) {
       const path = directory ? `${directory}/${name}` : name;
