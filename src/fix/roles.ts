@@ -58,7 +58,7 @@ export function generatorOf(parts: Parts): Generator<unknown> {
   return {
     fingerprint: settings.generator.fingerprint,
     generate: async (task) => {
-      const result = await guarded.generate(task);
+      const result = await worktree.withBuildsOf("generator", () => guarded.generate(task));
       const moved = await worktree.dropIgnored(() => mkdtempSync(join(keepDir, "ignored-")));
       if (moved.length > 0) task.note(`Git ignores these, so they were moved to ${keepDir}: ${moved.join(", ")}`);
       return result;
@@ -72,7 +72,7 @@ export function evaluatorOf({ settings, worktree, guard, checks, plan, baselines
     evaluate: (submission) =>
       plan.decide(submission, async () => {
         const isUnchanged = !(await worktree.isChanged());
-        const verdicts = await checks.verdicts(submission, baselines);
+        const verdicts = await worktree.withBuildsOf("checks", () => checks.verdicts(submission, baselines));
         return isUnchanged ? verdicts.map((verdict) => (verdict.status === "pass" ? UNCHANGED : verdict)) : verdicts;
       }),
   });

@@ -234,7 +234,7 @@ async function runBaseline({ settings, workDir, worktree, save }: Fix, checks: C
     signal,
   };
   onNotice?.("Running the checks before any change.");
-  const found = await checks.baseline(place).catch((error) => (signal.aborted ? undefined : Promise.reject(error)));
+  const found = await worktree.withBuildsOf("checks", () => checks.baseline(place)).catch((error) => (signal.aborted ? undefined : Promise.reject(error)));
   await removeTree(place.evidenceDir);
   if (!found) return [];
   await worktree.reset();

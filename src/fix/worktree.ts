@@ -133,7 +133,7 @@ export class Worktree {
 
   /** Writes again what decides which files git sees here, since a generator can write there too. */
   async repair(): Promise<void> {
-    const { commonDir, objectsDir, objectFormat, leftOut } = this.#source;
+    const { commonDir, objectsDir, objectFormat, leftOut, prefix } = this.#source;
     const theirs = (name: string) =>
       existsSync(join(commonDir, name)) ? readFileSync(join(commonDir, name), "utf8") : "";
     const quoted = (text: string) => `"${text.replace(/["\\]/g, "\\$&")}"`;
@@ -143,7 +143,7 @@ export class Worktree {
       `[extensions]\nobjectFormat = ${objectFormat}\n`,
     ];
     const exact = [...this.installs, ...leftOut].map((path) => `/${path.replace(/[\\*?[ ]/g, "\\$&")}`);
-    const target = existsSync(join(this.dir, "Cargo.toml")) ? ["/target/"] : [];
+    const target = ["target", `${prefix}target`].flatMap((path) => (isCargoTarget(this.dir, path) ? `/${path}/` : []));
     this.#write("config", config.join("\n"));
     this.#write("objects/info/alternates", `${objectsDir}\n`);
     this.#write("info/exclude", [theirs("info/exclude"), ...NEVER_COMMITTED, ...target, ...exact, ""].join("\n"));
@@ -151,6 +151,28 @@ export class Worktree {
     if (theirs("shallow")) this.#write("shallow", theirs("shallow"));
     await removeTree(join(this.dir, ".git"));
     writeFileSync(join(this.dir, ".git"), `gitdir: ${this.#git.gitDir}\n`);
+  }
+
+  /**
+   * The generator and the checks each have a Cargo build directory, which is in the tree only while they work. Shared,
+   * the checks could run a binary that was built from other sources. Removed, all would be compiled for each review.
+   */
+  async withBuildsOf<T>(owner: "generator" | "checks", work: () => Promise<T>): Promise<T> {
+    const paths = [...new Set(["target", `${this.#source.prefix}target`])];
+    const [tree, shelf] = [this.dir, join(`${this.dir}-builds`, owner)];
+    const move = async (from: string, to: string): Promise<void> => {
+      for (const path of paths.filter((one) => isCargoTarget(tree, one) && reach(from, `${one}/CACHEDIR.TAG`))) {
+        await remove(join(to, path));
+        mkdirSync(dirname(join(to, path)), { recursive: true });
+        renameSync(join(from, path), join(to, path));
+      }
+    };
+    await move(shelf, tree);
+    try {
+      return await work();
+    } finally {
+      await move(tree, shelf);
+    }
   }
 
   /** Back to the base, after a run of the checks. */
@@ -167,7 +189,8 @@ export class Worktree {
     await this.repair();
     // Tools look for their settings in the directories above, too.
     for (const name of namesIn(dirname(this.dir))) {
-      if (name !== basename(this.dir)) await removeTree(join(dirname(this.dir), name));
+      const path = join(dirname(this.dir), name);
+      if (path !== this.dir && path !== `${this.dir}-builds`) await removeTree(path);
     }
     const status = await this.#status();
     this.#wasChanged = this.#changed(status).length > 0;
@@ -198,7 +221,7 @@ export class Worktree {
     // Side by side, since each takes a while. Only a real directory is moved, never one that a link leads to.
     const install = this.installs.find((path) => statsOf(this.dir)?.isDirectory() && reach(this.dir, path));
     if (install && !statsOf(outgoing)) renameSync(join(this.dir, install), outgoing);
-    await mapFiles([outgoing, this.dir], remove);
+    await mapFiles([outgoing, this.dir, `${this.dir}-builds`], remove);
     await removeTree(parent);
   }
 
@@ -218,11 +241,11 @@ export class Worktree {
     return changedPaths({ ...status, untracked }).filter((path) => !isUnder(leftOut, path));
   }
 
-  /** Packages, and Cargo's build directory, without which every review would compile all dependencies. */
+  /** Installed packages, old and new. */
   #isKept(path: string): boolean {
     const name = path.replace(/\/$/, "");
     return (
-      [...parentsOf(name), name].some((one) => this.installs.includes(one) || isCargoTarget(this.dir, one)) ||
+      [...parentsOf(name), name].some((one) => this.installs.includes(one)) ||
       this.installs.some((install) => install.startsWith(`${name}/`)) ||
       // By its name too, since a pyvenv.cfg beside other work must not keep that work off the branch.
       isNamedAsEnvironment(installOf(this.dir, path) ?? "")

@@ -15,6 +15,8 @@ const updateSchema = z.strictObject({
     .array(z.object({ path: z.string(), note: z.string().optional() }))
     .optional()
     .describe("Files that matter, and what each is for. They are added to the earlier ones."),
+});
+const withWayOut = updateSchema.extend({
   cannotDo: z.string().optional().describe("Only if the task cannot be done as stated: why. Otherwise leave it out."),
 });
 
@@ -27,10 +29,13 @@ export class Notes {
   handoff: HandoffState;
   /** The harness fills `remaining` with criteria, and an agent is not sent back for a list that it never wrote. */
   #ownsRemaining: boolean;
+  /** Only where a rule explains it: a small model fills in every field that it is offered. */
+  readonly #hasWayOut: boolean;
 
   constructor({ handoff, contract, resumed }: Task<string>) {
     const criteria = new Set(contract.criteria.map(describeCriterion));
     this.handoff = handoff;
+    this.#hasWayOut = contract.constraints?.some((rule) => rule.includes("cannotDo")) ?? false;
     this.#ownsRemaining = resumed === true && handoff.remaining.some((step) => !criteria.has(step));
   }
 
@@ -43,7 +48,7 @@ export class Notes {
     return tool({
       name: "checkpoint",
       description: "Saves your notes durably. Give only the fields that changed.",
-      input: updateSchema,
+      input: (this.#hasWayOut ? withWayOut : updateSchema) as typeof withWayOut,
       run: async ({ completed, remaining, nextStep, decisions, artifacts, cannotDo }) => {
         const before = this.handoff;
         const done = new Set(completed);
