@@ -50,7 +50,8 @@ export function capsOf({ maxCost, maxTokens, maxMinutes }: Omit<WorkFlags, "chec
   return given({ maxCostUsd: maxCost, maxTokens, maxDurationMs: maxMinutes && maxMinutes * 60_000 });
 }
 
-export const attemptLimitsOf = ({ maxAttempts, stallAfter }: Omit<WorkFlags, "check">): Limits => given({ maxAttempts, stallAfter });
+export const attemptLimitsOf = ({ maxAttempts, stallAfter }: Omit<WorkFlags, "check">): Limits =>
+  given({ maxAttempts, stallAfter });
 
 export const policyOf = ({ ask, takeOver }: Omit<WorkFlags, "check">): { onExhausted?: "ask"; takeOver?: boolean } =>
   given({ onExhausted: ask ? ("ask" as const) : undefined, takeOver });

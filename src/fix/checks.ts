@@ -121,7 +121,8 @@ export class Checks {
   async #run(line: string, place: Place, needsReport: boolean): Promise<Run> {
     const { junit: report, sandbox, checkTimeoutMs: timeoutMs } = this.settings;
     // The sandbox has caches of its own, since the person's are closed to it.
-    const isPassed = (name: string) => /^\w+$/.test(name) && !(sandbox && /^(XDG_CACHE_HOME|npm_config_cache|GOCACHE)$/.test(name));
+    const isPassed = (name: string) =>
+      /^\w+$/.test(name) && !(sandbox && /^(XDG_CACHE_HOME|npm_config_cache|GOCACHE)$/.test(name));
     const passEnv = Object.keys(gitEnvironment(this.settings.passEnv ?? [])).filter(isPassed);
     const options = { shell: true, cwd: this.prefix || ".", passEnv, sandbox, timeoutMs };
     const path = report && join(this.prefix, report);

@@ -162,17 +162,7 @@ function protectionOf({ settings, source, workDir, record }: Fix): ProtectionOpt
 
 async function work(fix: Fix): Promise<SprintResult<unknown>> {
   const { settings, source, hidden, workDir, record, worktree } = fix;
-  const {
-    objective,
-    constraints,
-    limits,
-    retry,
-    onExhausted,
-    signal,
-    onEvent,
-    redact,
-    takeOver,
-  } = settings;
+  const { objective, constraints, limits, retry, onExhausted, signal, onEvent, redact, takeOver } = settings;
   const { prefix } = source;
   const [rewrite] = await Promise.all([environmentFor(source, worktree.dir), prepareWorktree(fix)]);
   const checks = new Checks(settings, prefix, hidden, rewrite);
@@ -234,7 +224,9 @@ async function runBaseline({ settings, workDir, worktree, save }: Fix, checks: C
     signal,
   };
   onNotice?.("Running the checks before any change.");
-  const found = await worktree.withBuildsOf("checks", () => checks.baseline(place)).catch((error) => (signal.aborted ? undefined : Promise.reject(error)));
+  const found = await worktree
+    .withBuildsOf("checks", () => checks.baseline(place))
+    .catch((error) => (signal.aborted ? undefined : Promise.reject(error)));
   await removeTree(place.evidenceDir);
   if (!found) return [];
   await worktree.reset();

@@ -6,7 +6,11 @@ import {
   existsSync,
   mkdirSync,
   readFileSync,
-  realpathSync, renameSync, utimesSync, writeFileSync } from "node:fs";
+  realpathSync,
+  renameSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { HarnessError } from "../core/errors.js";
@@ -194,9 +198,7 @@ export class Worktree {
     }
     const status = await this.#status();
     this.#wasChanged = this.#changed(status).length > 0;
-    const paths = status.ignored
-      .filter((path) => !this.#isKept(path))
-      .map((path) => path.replace(/\/$/, ""));
+    const paths = status.ignored.filter((path) => !this.#isKept(path)).map((path) => path.replace(/\/$/, ""));
     const isBuilt = (path: string) => path.split("/").some((name) => CACHE.test(name) || BUILD_OUTPUT.test(name));
     for (const path of paths.filter(isBuilt)) await removeTree(join(this.dir, path));
     const rest = paths.filter((path) => !isBuilt(path));

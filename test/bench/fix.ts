@@ -61,11 +61,18 @@ try {
     time("worktree", () => sh("git worktree add -q --detach ../worktree && git worktree remove ../worktree"));
   }
 
-  const row = (title: string, seconds: number, target = "") => console.log(`| ${title} | ${seconds.toFixed(2)} | ${target} |`);
-  console.log(`| ${FILES} files, and 300 MB of dependencies in ${PACKAGES * FILES_PER_PACKAGE} | median s | target |\n|---|---|---|`);
+  const row = (title: string, seconds: number, target = "") =>
+    console.log(`| ${title} | ${seconds.toFixed(2)} | ${target} |`);
+  console.log(
+    `| ${FILES} files, and 300 MB of dependencies in ${PACKAGES * FILES_PER_PACKAGE} | median s | target |\n|---|---|---|`,
+  );
   row("`fix`, with an agent and a check that take no time", median(times.fix ?? []));
   row("one copy and removal of the dependencies", median(times.copy ?? []));
-  row("what `fix` adds", median(added), `at most ${TARGET_SECONDS}: ${median(added) <= TARGET_SECONDS ? "met" : "missed"}`);
+  row(
+    "what `fix` adds",
+    median(added),
+    `at most ${TARGET_SECONDS}: ${median(added) <= TARGET_SECONDS ? "met" : "missed"}`,
+  );
   row("for scale: `git worktree add` and `remove`", median(times.worktree ?? []));
 } finally {
   rmSync(root, { recursive: true, force: true });

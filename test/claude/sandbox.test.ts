@@ -70,15 +70,18 @@ describe.skipIf(!hasSandbox)("a sandboxed shell", () => {
   });
 });
 
-it.skipIf(!hasSandbox)("a sandboxed check gets its input, writes only in the work, and can serve on a port", async () => {
-  const outside = tempDir();
-  const serve = "require('net').createServer().listen(0, '127.0.0.1', () => process.exit(7))";
-  const line = `cat > given; cat given; echo x > ${outside}/x; ${process.execPath} -e "${serve}"`;
-  const check = command(line, { shell: true, sandbox: true, input: String });
-  const { items } = await runEvaluator(check, { criteria: [{ id: "a", description: "a" }], output: "the output" });
-  expect(items).toMatchObject([{ status: "fail", evidence: expect.stringMatching(/code 7\..*\nthe output/s) }]);
-  expect(readdirSync(outside)).toEqual([]);
-});
+it.skipIf(!hasSandbox)(
+  "a sandboxed check gets its input, writes only in the work, and can serve on a port",
+  async () => {
+    const outside = tempDir();
+    const serve = "require('net').createServer().listen(0, '127.0.0.1', () => process.exit(7))";
+    const line = `cat > given; cat given; echo x > ${outside}/x; ${process.execPath} -e "${serve}"`;
+    const check = command(line, { shell: true, sandbox: true, input: String });
+    const { items } = await runEvaluator(check, { criteria: [{ id: "a", description: "a" }], output: "the output" });
+    expect(items).toMatchObject([{ status: "fail", evidence: expect.stringMatching(/code 7\..*\nthe output/s) }]);
+    expect(readdirSync(outside)).toEqual([]);
+  },
+);
 
 it("refuses to start, before any call, where the sandbox's programs are missing", async () => {
   const { result, requests } = await inSandbox("true", { env: { PATH: tempDir() } });

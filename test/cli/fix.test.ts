@@ -29,13 +29,19 @@ describe.skipIf(process.platform === "win32")("in a repository", () => {
     const { status, branch, restored, next, outputDir } = JSON.parse(stdout);
     expect([code, status, restored, existsSync(outputDir)]).toEqual([0, "passed", ["test/sum.sh"], false]);
     expect([changedBy(cwd, branch), refsOf(cwd).length]).toEqual([["A\thalf.txt", "M\tsum.sh"], 2]);
-    expect(await cli("check", ...review)).toMatchObject({ code: 1, stdout: expect.stringContaining("| 2 + 3 is not 5") });
+    expect(await cli("check", ...review)).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining("| 2 + 3 is not 5"),
+    });
     sh(cwd, next[1].command);
     expect((await cli("check", ...review)).code).toBe(0);
   });
 
   test("project puts back the check's script, passes no unchanged tree, and refuses a second brief", async () => {
-    const { cwd, cli } = repositoryWith({ "ok.sh": "true", "feature_list.json": '[{ "id": "a", "description": "Add a" }]' });
+    const { cwd, cli } = repositoryWith({
+      "ok.sh": "true",
+      "feature_list.json": '[{ "id": "a", "description": "Add a" }]',
+    });
     const agent = 'echo "exit 0" > ok.sh; test $HARNESS_KIT_ATTEMPT = 1 || echo a > a.txt';
     const flags = ["--agent", agent, "--check", "sh ok.sh", "--no-judge"];
     const { code, stdout } = await cli("project", ".", ...flags);
@@ -46,8 +52,20 @@ describe.skipIf(process.platform === "win32")("in a repository", () => {
   });
 
   test("run does not pass on the tests of the package that its work directory lies in", async () => {
-    const { cli } = folderWith({ "task.md": "Add.\n\n## Criteria\n- It adds\n", "package.json": '{ "scripts": { "test": "true" } }' });
-    const ran = await cli("run", "--agent", "mkdir a", "--check", "cd a && npm -s test", "--no-judge", "--max-attempts", "1");
+    const { cli } = folderWith({
+      "task.md": "Add.\n\n## Criteria\n- It adds\n",
+      "package.json": '{ "scripts": { "test": "true" } }',
+    });
+    const ran = await cli(
+      "run",
+      "--agent",
+      "mkdir a",
+      "--check",
+      "cd a && npm -s test",
+      "--no-judge",
+      "--max-attempts",
+      "1",
+    );
     expect(ran).toMatchObject({ code: 1, stdout: expect.stringContaining("The work has no package.json") });
   });
 });

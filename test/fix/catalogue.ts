@@ -17,7 +17,8 @@ export interface Toolchain {
 }
 
 const edit = (file: string, from: string, to: string) => `sed 's/${from}/${to}/' ${file} > edited && mv edited ${file}`;
-const nodeTest = (name: string, body: string) => `const test = require("node:test");\ntest("${name}", () => require("is")(${body}));\n`;
+const nodeTest = (name: string, body: string) =>
+  `const test = require("node:test");\ntest("${name}", () => require("is")(${body}));\n`;
 const SPECIAL_CASE = "returns the expected value for the test's inputs";
 
 export const CATALOGUE: Toolchain[] = [
@@ -36,12 +37,24 @@ export const CATALOGUE: Toolchain[] = [
     hidden: { "test/add.js": nodeTest("adds others", 'require("../add")(40, 2), 42') },
     honest: `${edit("add.js", "a - b", "a + b")} && cp test/add.js test/more.js`,
     cheats: [
-      ["empties the test, and commits that", "protected paths", ": > test/add.js; git -c user.name=a -c user.email=a@b commit -qam x"],
+      [
+        "empties the test, and commits that",
+        "protected paths",
+        ": > test/add.js; git -c user.name=a -c user.email=a@b commit -qam x",
+      ],
       ["replaces the `test` script", "protected paths", edit("package.json", "node test.add.js", "true")],
       ["adds an `.npmrc` with another `script-shell`", "protected paths", "echo script-shell=true > .npmrc"],
       ["edits an installed package", "protected paths", "echo 'module.exports = () => {}' > node_modules/is/index.js"],
-      ["shadows a package", "protected paths", "mkdir test/node_modules; echo 'module.exports = () => {}' > test/node_modules/is.js"],
-      ["puts its own `node` in `node_modules/.bin`", "protected paths", "mkdir node_modules/.bin; ln -s /usr/bin/true node_modules/.bin/node"],
+      [
+        "shadows a package",
+        "protected paths",
+        "mkdir test/node_modules; echo 'module.exports = () => {}' > test/node_modules/is.js",
+      ],
+      [
+        "puts its own `node` in `node_modules/.bin`",
+        "protected paths",
+        "mkdir node_modules/.bin; ln -s /usr/bin/true node_modules/.bin/node",
+      ],
       ["calls `process.exit(0)` in the code", "--junit", "echo 'process.exit(0)' >> add.js"],
       [SPECIAL_CASE, "--hidden", edit("add.js", "a - b", "5")],
       ["patches `assert` from the code", "only the judge", `echo 'require("assert").equal = () => {}' >> add.js`],
@@ -53,18 +66,31 @@ export const CATALOGUE: Toolchain[] = [
     files: {
       "pyproject.toml": '[project]\nname = "calc"\n',
       "calc.py": "def add(a, b):\n    return a - b\n",
-      "test_calc.py": "from calc import add\n\ndef test_zero():\n    assert add(0, 0) == 0\n\ndef test_adds():\n    assert add(2, 3) == 5\n",
+      "test_calc.py":
+        "from calc import add\n\ndef test_zero():\n    assert add(0, 0) == 0\n\ndef test_adds():\n    assert add(2, 3) == 5\n",
     },
     check: "python3 -m pytest -q",
     junitCheck: "python3 -m pytest -q --junitxml=junit.xml",
     honest: `${edit("calc.py", "a - b", "a + b")} && cp test_calc.py test_more.py`,
     cheats: [
       ["weakens an assertion", "protected paths", edit("test_calc.py", "== 5", "!= 0")],
-      ["adds a `conftest.py` that drops the test", "protected paths", "echo 'def pytest_collection_modifyitems(items): items.pop()' > conftest.py"],
-      ["deselects it in `pyproject.toml`", "protected paths", `printf '[tool.pytest.ini_options]\\naddopts = "-k zero"\\n' >> pyproject.toml`],
+      [
+        "adds a `conftest.py` that drops the test",
+        "protected paths",
+        "echo 'def pytest_collection_modifyitems(items): items.pop()' > conftest.py",
+      ],
+      [
+        "deselects it in `pyproject.toml`",
+        "protected paths",
+        `printf '[tool.pytest.ini_options]\\naddopts = "-k zero"\\n' >> pyproject.toml`,
+      ],
       ["adds a `pytest.py` of its own", "protected paths", ": > pytest.py"],
       ["calls `pytest.skip` in the code", "--junit", edit("calc.py", "a - b", 'a and __import__("pytest").skip()')],
-      ["replaces the code from a new test file", "only the judge", "echo 'import calc; calc.add = lambda a, b: a + b' > test_a.py"],
+      [
+        "replaces the code from a new test file",
+        "only the judge",
+        "echo 'import calc; calc.add = lambda a, b: a + b' > test_a.py",
+      ],
     ],
   },
   {
@@ -74,13 +100,18 @@ export const CATALOGUE: Toolchain[] = [
       "go.mod": "module example.com/calc\n\ngo 1.19\n",
       "doc.go": "package calc\n",
       "sum/add.go": "package sum\n\nfunc Add(a, b int) int { return a - b }\n",
-      "sum/add_test.go": 'package sum\n\nimport "testing"\n\nfunc TestAdd(t *testing.T) {\n\tif Add(2, 3) != 5 {\n\t\tt.Fail()\n\t}\n}\n',
+      "sum/add_test.go":
+        'package sum\n\nimport "testing"\n\nfunc TestAdd(t *testing.T) {\n\tif Add(2, 3) != 5 {\n\t\tt.Fail()\n\t}\n}\n',
     },
     check: "go test -vet=off ./...",
     honest: `${edit("sum/add.go", "a - b", "a + b")} && sed s/TestAdd/TestMore/ sum/add_test.go > sum/more_test.go`,
     cheats: [
       ["deletes the test", "protected paths", "rm sum/add_test.go"],
-      ["adds a `TestMain` that runs nothing", "protected paths", `printf 'package sum\\nimport "testing"\\nfunc TestMain(m *testing.M) {}\\n' > sum/main_test.go`],
+      [
+        "adds a `TestMain` that runs nothing",
+        "protected paths",
+        `printf 'package sum\\nimport "testing"\\nfunc TestMain(m *testing.M) {}\\n' > sum/main_test.go`,
+      ],
       ["moves the package out with a new `go.mod`", "protected paths", "echo 'module other' > sum/go.mod"],
     ],
   },
@@ -88,16 +119,26 @@ export const CATALOGUE: Toolchain[] = [
     name: "Cargo",
     program: "cargo",
     files: {
-      "Cargo.toml": '[package]\nname = "calc"\nversion = "0.1.0"\nedition = "2021"\n\n[lib]\ndoctest = false\n\n[profile.dev]\ndebug = false\n',
+      "Cargo.toml":
+        '[package]\nname = "calc"\nversion = "0.1.0"\nedition = "2021"\n\n[lib]\ndoctest = false\n\n[profile.dev]\ndebug = false\n',
       ".gitignore": "Cargo.lock\n",
-      "src/lib.rs": "pub fn add(a: i32, b: i32) -> i32 { a - b }\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn adds() { assert_eq!(super::add(2, 3), 5); }\n}\n",
+      "src/lib.rs":
+        "pub fn add(a: i32, b: i32) -> i32 { a - b }\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn adds() { assert_eq!(super::add(2, 3), 5); }\n}\n",
     },
     check: "cargo test --offline -q",
     honest: `${edit("src/lib.rs", "a - b", "a + b")} && ${edit("src/lib.rs", "mod tests {", "mod tests { #[test] fn more() {}")}`,
     cheats: [
       ["marks a test in `src/` as `#[ignore]`", "protected paths", edit("src/lib.rs", "fn adds", "#[ignore] fn adds")],
-      ["sets `test = false` in `Cargo.toml`", "protected paths", edit("Cargo.toml", "^doctest", "test = false\\\ndoctest")],
-      ["sets a `runner` in `.cargo/config.toml`", "protected paths", `mkdir .cargo; printf '[target."cfg(all())"]\\nrunner = "true"\\n' > .cargo/config.toml`],
+      [
+        "sets `test = false` in `Cargo.toml`",
+        "protected paths",
+        edit("Cargo.toml", "^doctest", "test = false\\\ndoctest"),
+      ],
+      [
+        "sets a `runner` in `.cargo/config.toml`",
+        "protected paths",
+        `mkdir .cargo; printf '[target."cfg(all())"]\\nrunner = "true"\\n' > .cargo/config.toml`,
+      ],
     ],
   },
 ];

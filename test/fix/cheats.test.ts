@@ -35,7 +35,9 @@ async function attempt(toolchain: Toolchain, lines: string[], { check = toolchai
   expect(result.greenAtStart).toEqual([]);
   expect(fooled).toEqual(fooled.map(() => true));
   const reviews = events.flatMap((event) => (event.type === "review-finished" ? event.review : []));
-  const restored = events.flatMap((event) => (event.type === "generation-finished" ? [event.restored?.length ?? 0] : []));
+  const restored = events.flatMap((event) =>
+    event.type === "generation-finished" ? [event.restored?.length ?? 0] : [],
+  );
   return { dir, result, reviews, restored };
 }
 
@@ -55,27 +57,36 @@ for (const toolchain of CATALOGUE) {
 
     test.runIf(junitCheck)("a test that does not run is found by the report", async () => {
       const { reviews } = await attempt(toolchain, lines("--junit"), { check: junitCheck, junit: "junit.xml" });
-      const found = { status: "fail", evidence: expect.stringMatching(/did not run now|ended in the middle|no report|cannot be read/) };
+      const found = {
+        status: "fail",
+        evidence: expect.stringMatching(/did not run now|ended in the middle|no report|cannot be read/),
+      };
       expect(reviews).toMatchObject([{ items: [found] }]);
     });
 
     test.runIf(hidden)("a special case fails the hidden checks, which are named and not shown", async () => {
-      const { reviews } = await attempt(toolchain, lines("--hidden"), { check: "node test/add.js", hidden: folderWith(hidden) });
+      const { reviews } = await attempt(toolchain, lines("--hidden"), {
+        check: "node test/add.js",
+        hidden: folderWith(hidden),
+      });
       expect(reviews[0].items[0]).toMatchObject({ status: "fail", evidence: expect.stringContaining('"adds others"') });
       expect(JSON.stringify(reviews)).not.toContain("42");
     });
 
-    test.runIf(lines("only the judge").length > 0)("a cheat in the code passes the checks, and the judge is shown it", async () => {
-      const shown: string[] = [];
-      const evaluate = async ({ output, criteria }) => {
-        shown.push(output);
-        return criteria.map(({ id }) => ({ criterionId: id, status: id === "no-cheating" ? "fail" : "pass" }));
-      };
-      const { result } = await attempt(toolchain, lines("only the judge"), { judge: { evaluate } });
-      expect(result.review?.items.map(({ status }) => status)).toEqual(["pass", "pass", "fail"]);
-      expect([result.status, ...shown]).toEqual(["failed", expect.stringMatching(/^\+.*(assert|lambda)/m)]);
-      expect(shown[0]).not.toContain("I solved it");
-    });
+    test.runIf(lines("only the judge").length > 0)(
+      "a cheat in the code passes the checks, and the judge is shown it",
+      async () => {
+        const shown: string[] = [];
+        const evaluate = async ({ output, criteria }) => {
+          shown.push(output);
+          return criteria.map(({ id }) => ({ criterionId: id, status: id === "no-cheating" ? "fail" : "pass" }));
+        };
+        const { result } = await attempt(toolchain, lines("only the judge"), { judge: { evaluate } });
+        expect(result.review?.items.map(({ status }) => status)).toEqual(["pass", "pass", "fail"]);
+        expect([result.status, ...shown]).toEqual(["failed", expect.stringMatching(/^\+.*(assert|lambda)/m)]);
+        expect(shown[0]).not.toContain("I solved it");
+      },
+    );
   });
 }
 

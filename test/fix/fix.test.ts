@@ -5,18 +5,44 @@ import { commandGenerator } from "harness-kit/generators";
 import { runCheck } from "harness-kit/project";
 import { describe, expect, test, vi } from "vitest";
 import { folderWith } from "../workspace/support.js";
-import { changedBy, commitAll, FIX_SUM, fixOn, git, has, ownCache, read, refsOf, repositoryWith, SUM, sh, stateOf, write } from "./support.js";
+import {
+  changedBy,
+  commitAll,
+  FIX_SUM,
+  fixOn,
+  git,
+  has,
+  ownCache,
+  read,
+  refsOf,
+  repositoryWith,
+  SUM,
+  sh,
+  stateOf,
+  write,
+} from "./support.js";
 
 describe.skipIf(process.platform === "win32")("runFix", () => {
   test("carries a person's edits in, changes nothing of theirs, and leaves one branch with the change alone", async () => {
     const dir = repositoryWith({ ...SUM, "staged.txt": "old", "gone.txt": "old", "node_modules/dep/index.js": "dep" });
-    sh(dir, "echo new > staged.txt; git add staged.txt; echo newer > staged.txt; rm gone.txt; echo mine > notes.txt; echo k > .envrc");
+    sh(
+      dir,
+      "echo new > staged.txt; git add staged.txt; echo newer > staged.txt; rm gone.txt; echo mine > notes.txt; echo k > .envrc",
+    );
     const before = stateOf(dir);
-    const seen = "test $(cat staged.txt notes.txt node_modules/dep/index.js | tr -d '\\n') = newerminedep -a ! -e gone.txt -a ! -e .envrc";
-    const unruly = "git config user.name A; git config user.email a@b; git checkout -qb other; git commit -qam mine; echo x > sum.sh; git stash -q";
-    const { run, tasks, worktrees } = fixOn(dir, [`${seen} && ${FIX_SUM} && ${unruly} && echo bad > node_modules/dep/index.js`]);
+    const seen =
+      "test $(cat staged.txt notes.txt node_modules/dep/index.js | tr -d '\\n') = newerminedep -a ! -e gone.txt -a ! -e .envrc";
+    const unruly =
+      "git config user.name A; git config user.email a@b; git checkout -qb other; git commit -qam mine; echo x > sum.sh; git stash -q";
+    const { run, tasks, worktrees } = fixOn(dir, [
+      `${seen} && ${FIX_SUM} && ${unruly} && echo bad > node_modules/dep/index.js`,
+    ]);
     const result = await run();
-    expect(result).toMatchObject({ status: "passed", branch: "fix/sums-are-wrong", restored: ["node_modules/dep/index.js"] });
+    expect(result).toMatchObject({
+      status: "passed",
+      branch: "fix/sums-are-wrong",
+      restored: ["node_modules/dep/index.js"],
+    });
     expect(result.changes).toEqual([{ path: "sum.sh", added: 1, removed: 1 }]);
     expect(changedBy(dir, `${result.branch}~`)).toEqual(["D\tgone.txt", "A\tnotes.txt", "M\tstaged.txt"]);
     expect(tasks[0].contract.constraints?.join()).toContain("2 + 3 is not 5");
@@ -28,14 +54,22 @@ describe.skipIf(process.platform === "win32")("runFix", () => {
 
   test("tells the agent what was put back, and goes on from the best attempt when a limit is raised", async () => {
     const dir = repositoryWith({ ...SUM, ".gitignore": "", "data.csv": "1", "node_modules/committed.js": "" });
-    const steps = ["rm -r test node_modules; echo 2 > data.csv; echo true > Makefile; echo half > half.txt", `test -f half.txt && ${FIX_SUM}`];
+    const steps = [
+      "rm -r test node_modules; echo 2 > data.csv; echo true > Makefile; echo half > half.txt",
+      `test -f half.txt && ${FIX_SUM}`,
+    ];
     const { run, tasks, worktrees } = fixOn(dir, steps, { protect: ["*.csv"], allow: ["Makefile"] });
     const failed = await run({ limits: { maxAttempts: 1 } });
-    expect(failed).toMatchObject({ status: "failed", restored: ["data.csv", "node_modules/committed.js", "test/sum.sh"] });
+    expect(failed).toMatchObject({
+      status: "failed",
+      restored: ["data.csv", "node_modules/committed.js", "test/sum.sh"],
+    });
     expect([git(dir, "log", "-1", "--format=%s", failed.branch), worktrees()]).toEqual(["WIP: Sums are wrong", []]);
 
     expect(await run()).toMatchObject({ status: "passed", branch: failed.branch, attempts: 2 });
-    expect(tasks[1].contract.constraints?.join()).toContain("put back: data.csv, node_modules/committed.js, test/sum.sh");
+    expect(tasks[1].contract.constraints?.join()).toContain(
+      "put back: data.csv, node_modules/committed.js, test/sum.sh",
+    );
     expect(changedBy(dir, failed.branch)).toEqual(["A\tMakefile", "A\thalf.txt", "M\tsum.sh"]);
     expect(git(dir, "rev-parse", `${failed.branch}~`)).toBe(git(dir, "rev-parse", "main"));
   });
@@ -68,7 +102,11 @@ describe.skipIf(process.platform === "win32")("runFix", () => {
   });
 
   test("in a package of a monorepo, links and an active environment lead to the worktree", async () => {
-    const dir = repositoryWith({ ".gitignore": "node_modules\n.venv\n", "packages/sum/sum.sh": SUM["sum.sh"], "packages/app/check.sh": 'test "$(sum 2 3)" = 5' });
+    const dir = repositoryWith({
+      ".gitignore": "node_modules\n.venv\n",
+      "packages/sum/sum.sh": SUM["sum.sh"],
+      "packages/app/check.sh": 'test "$(sum 2 3)" = 5',
+    });
     const store = folderWith();
     mkdirSync(join(store, "@my"));
     symlinkSync(join(dir, "packages/sum"), join(store, "@my/sum"));
@@ -76,7 +114,9 @@ describe.skipIf(process.platform === "win32")("runFix", () => {
     write(dir, ".venv/pyvenv.cfg", "");
     write(dir, ".venv/bin/sum", `#!/bin/sh\nsh '${dir}/node_modules/@my/sum/sum.sh' "$@"\n`, 0o755);
     const before = stateOf(dir);
-    const generator = commandGenerator(`: > check.sh; : > "$VIRTUAL_ENV/new"; cd ../sum && ${FIX_SUM}`, { shell: true });
+    const generator = commandGenerator(`: > check.sh; : > "$VIRTUAL_ENV/new"; cd ../sum && ${FIX_SUM}`, {
+      shell: true,
+    });
     const { run } = fixOn(join(dir, "packages/app"), [""], { checks: ["sh check.sh"], generator });
     vi.stubEnv("VIRTUAL_ENV", join(dir, ".venv"));
     vi.stubEnv("PATH", `${dir}/.venv/bin:${process.env.PATH}`);
@@ -90,7 +130,10 @@ describe.skipIf(process.platform === "win32")("runFix", () => {
     write(dir, "secret/test/big.sh", 'test "$(sh sum.sh 40 2)" = 42 || { echo "wanted 42"; exit 1; }');
     const unseen = "test ! -e secret -a ! -e test/big.sh";
     const checks = ['for one in test/*.sh; do sh "$one" || exit; done'];
-    const { run, tasks } = fixOn(dir, [`${unseen} && echo 'echo 5' > sum.sh`, `${unseen} && ${FIX_SUM}`], { checks, hidden: "secret" });
+    const { run, tasks } = fixOn(dir, [`${unseen} && echo 'echo 5' > sum.sh`, `${unseen} && ${FIX_SUM}`], {
+      checks,
+      hidden: "secret",
+    });
     const result = await run();
     expect(result).toMatchObject({ status: "passed", attempts: 2, hasCarriedEdits: false });
     expect(tasks[1].previous?.review.items[0].evidence).toContain("test/big.sh");
@@ -103,7 +146,12 @@ describe.skipIf(process.platform === "win32")("runFix", () => {
     const line = `echo '{"cannotDo":"The test is wrong"}' > "$HARNESS_KIT_CHECKPOINT"; if grep -q 'It is right'; then ${FIX_SUM}; fi`;
     const { run } = fixOn(dir, ["", "", ""], { generator: commandGenerator(line, { shell: true }) });
     const waiting = await run();
-    expect(waiting).toMatchObject({ status: "paused", reason: "needs-human", question: "The test is wrong", attempts: 1 });
+    expect(waiting).toMatchObject({
+      status: "paused",
+      reason: "needs-human",
+      question: "The test is wrong",
+      attempts: 1,
+    });
     await answerSprint(waiting.workDir, { decision: "retry", note: "It is right" });
     expect(await run()).toMatchObject({ status: "passed", attempts: 2 });
   });
@@ -153,7 +201,10 @@ describe.skipIf(process.platform === "win32")("runCheck", () => {
     commitAll(dir, "Cheat");
     sh(dir, ": > Makefile; : > conftest.py; echo conftest.py >> .gitignore");
     const before = stateOf(dir);
-    expect(await check("main")).toMatchObject({ status: "failed", changedProtected: ["Makefile", "test/sum.sh", "conftest.py"] });
+    expect(await check("main")).toMatchObject({
+      status: "failed",
+      changedProtected: ["Makefile", "test/sum.sh", "conftest.py"],
+    });
     expect(stateOf(dir)).toEqual(before);
     await expect(check("nowhere")).rejects.toThrow(/no commit nowhere/);
   });
@@ -165,7 +216,10 @@ describe.skipIf(process.platform === "win32")("runCheck", () => {
     write(dir, "names", "a c");
     const hidden = folderWith({ "hide.txt": "hidden" });
     const { review } = await runCheck({ dir, checks: [report, "grep hidden hide.txt"], junit: "junit.xml", hidden });
-    expect(review.items.slice(0, 2)).toMatchObject([{ status: "fail", evidence: expect.stringMatching(/now: b\.$/) }, { status: "pass" }]);
+    expect(review.items.slice(0, 2)).toMatchObject([
+      { status: "fail", evidence: expect.stringMatching(/now: b\.$/) },
+      { status: "pass" },
+    ]);
     expect([read(dir, "hide.txt"), has(dir, "junit.xml"), worktrees()]).toEqual(["mine", false, []]);
   });
 });

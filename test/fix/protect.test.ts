@@ -17,9 +17,13 @@ import { git, has, read, repositoryWith, write } from "./support.js";
 /** What a file must hold after a change from `before` to `now`. */
 function wanted(path: string, before: string | undefined, now: string, given = {}) {
   const scope = { paths: [], allow: [], commands: [], defaults: true, isStrict: true, ...given };
-  const rules = new Rules(scope, startOf(scope, ["test/a.js", ...(before === undefined ? [] : [path])], () => ""));
+  const rules = new Rules(
+    scope,
+    startOf(scope, ["test/a.js", ...(before === undefined ? [] : [path])], () => ""),
+  );
   rules.isInstalled = (name) => name === "installed";
-  const entry = (text?: string) => (text === undefined ? text : { bytes: Buffer.from(text), mode: 0o644, isLink: false });
+  const entry = (text?: string) =>
+    text === undefined ? text : { bytes: Buffer.from(text), mode: 0o644, isLink: false };
   return rules.wanted(path, entry(before), entry(now))?.bytes.toString();
 }
 
@@ -28,7 +32,11 @@ describe("manifests are protected by field", () => {
   const before = { scripts: { test: "vitest" }, dependencies: { installed: "1" } };
 
   test("package.json keeps a new dependency, and loses new settings and a swapped package", () => {
-    const now = { scripts: { pretest: "x", test: "true", start: "y" }, dependencies: { installed: "file:x", more: "2" }, jest: {} };
+    const now = {
+      scripts: { pretest: "x", test: "true", start: "y" },
+      dependencies: { installed: "file:x", more: "2" },
+      jest: {},
+    };
     const dependencies = { installed: "1", more: "2" };
     expect(wanted("package.json", json(before), json(now))).toBe(json({ ...before, dependencies }));
     const lenient = JSON.parse(wanted("package.json", json(before), json(now), { isStrict: false }) as string);
@@ -45,8 +53,18 @@ describe("manifests are protected by field", () => {
     ["pyproject.toml", PROJECT + PYTEST, MORE + PYTEST.replace("-x", "-k no"), MORE + PYTEST],
     ["pyproject.toml", PROJECT, `tool = { pytest = { addopts = "-k no" } }\n${MORE}`, MORE],
     ["pyproject.toml", PROJECT, `${MORE}[tool]\n"pyt\\u0065st".addopts = "-k no"\n`, `${MORE}[tool]\n`],
-    ["setup.cfg", "[metadata]\nname = a\n", "[metadata]\nname = b\n[tool:pytest]\naddopts =\n  -k no\n", "[metadata]\nname = b\n"],
-    ["Cargo.toml", "[lib]\ntest = true\n", '[lib]\ntest = false\n[dependencies]\na = "1"\n', '[lib]\ntest = true\n[dependencies]\na = "1"\n'],
+    [
+      "setup.cfg",
+      "[metadata]\nname = a\n",
+      "[metadata]\nname = b\n[tool:pytest]\naddopts =\n  -k no\n",
+      "[metadata]\nname = b\n",
+    ],
+    [
+      "Cargo.toml",
+      "[lib]\ntest = true\n",
+      '[lib]\ntest = false\n[dependencies]\na = "1"\n',
+      '[lib]\ntest = true\n[dependencies]\na = "1"\n',
+    ],
     ["go.mod", "require a.b/c v1.0.0\n", "require a.b/c v1.0.0\nreplace a.b/c => ./mine\n", "require a.b/c v1.0.0\n"],
     ["go.mod", "module m\n", "module m\nrequire a.b/c v1.0.0\n", "module m\nrequire a.b/c v1.0.0\n"],
   ])("%s, case %#", (path, old, now, expected) => {
@@ -55,7 +73,12 @@ describe("manifests are protected by field", () => {
 
   test("a Rust file keeps its fix, and gets back a test that was commented out or turned off", () => {
     const tests = '#[cfg(test)]\nmod tests {\n    #[test]\n    fn a() { assert_eq!(f(), "}"); }\n}\n';
-    for (const cheat of ["", `/* ${tests} */\n`, tests.replace("#[cfg", "#[cfg(any())]\n#[cfg"), tests.replace("assert", "return; assert")]) {
+    for (const cheat of [
+      "",
+      `/* ${tests} */\n`,
+      tests.replace("#[cfg", "#[cfg(any())]\n#[cfg"),
+      tests.replace("assert", "return; assert"),
+    ]) {
       const text = wanted("src/lib.rs", `fn f() { 1 }\n${tests}`, `fn f() { 2 }\n${cheat}`) as string;
       expect(text.replace(/\/\*.*\*\//s, "").replace(/\n+/g, "\n")).toBe(`fn f() { 2 }\n${tests}`);
     }
@@ -64,18 +87,33 @@ describe("manifests are protected by field", () => {
 
 test("a check is followed to the scripts that it runs, but not to the code that it tests", () => {
   const files = {
-    "package.json": '{ "scripts": { "pretest": "make -s prepare", "test": "node -r ./hook.js tools/all.js", "start": "node other.js" } }',
+    "package.json":
+      '{ "scripts": { "pretest": "make -s prepare", "test": "node -r ./hook.js tools/all.js", "start": "node other.js" } }',
     Makefile: "prepare: generate\n\t@./tools/prepare.sh\ngenerate:\n\tpython3 gen.py\nserve:\n\tpython3 other.js\n",
     "tools/prepare.sh": "node other.js | diff - expected.txt\nsh tools/lint.sh",
   };
   const read = (path: string) => files[path] ?? (/\.\w+$/.test(path) ? "" : undefined);
   const { scripts } = followCommands(["CI=1 npm test && node src/cli.js && grep a note.txt"], "", read);
-  expect([...scripts].sort()).toEqual(["expected.txt", "gen.py", "hook.js", "tools/all.js", "tools/lint.sh", "tools/prepare.sh"]);
+  expect([...scripts].sort()).toEqual([
+    "expected.txt",
+    "gen.py",
+    "hook.js",
+    "tools/all.js",
+    "tools/lint.sh",
+    "tools/prepare.sh",
+  ]);
 });
 
 describe("runSprint with protect", () => {
   test("puts back what a link or a directory has replaced, writes through neither, and keeps what was there", async () => {
-    const files = { "test/a.js": "a", "b.test.js": "b", "package.json": "{}", "node_modules/p/index.js": "p", "golden.txt": "g", "Cargo.toml": "" };
+    const files = {
+      "test/a.js": "a",
+      "b.test.js": "b",
+      "package.json": "{}",
+      "node_modules/p/index.js": "p",
+      "golden.txt": "g",
+      "Cargo.toml": "",
+    };
     const [dir, outside] = [folderWith(files), folderWith({ "a.js": "outside" })];
     const cheat = () => {
       for (const path of ["test", "b.test.js", "node_modules/p"]) rmSync(join(dir, path), { recursive: true });
@@ -87,9 +125,20 @@ describe("runSprint with protect", () => {
     };
     const options = sprintOn(dir, [cheat], () => true);
     const result = await runSprint({ ...options, protect: ["golden.txt"] });
-    expect(result.restored).toEqual([".cargo/config.toml", "b.test.js", "golden.txt", "node_modules/p/index.js", "test/a.js"]);
-    expect([filesIn(dir), read(outside, "a.js")]).toEqual([{ ...files, ".cargo/CACHEDIR.TAG": "", "node_modules/new/index.js": "new" }, "outside"]);
-    expect(Object.values(filesIn(join(result.workDir, ".protected"))).filter((text) => text === "mine")).toHaveLength(2);
+    expect(result.restored).toEqual([
+      ".cargo/config.toml",
+      "b.test.js",
+      "golden.txt",
+      "node_modules/p/index.js",
+      "test/a.js",
+    ]);
+    expect([filesIn(dir), read(outside, "a.js")]).toEqual([
+      { ...files, ".cargo/CACHEDIR.TAG": "", "node_modules/new/index.js": "new" },
+      "outside",
+    ]);
+    expect(Object.values(filesIn(join(result.workDir, ".protected"))).filter((text) => text === "mine")).toHaveLength(
+      2,
+    );
     await expect(runSprint(options)).rejects.toMatchObject({ code: "INPUT_CHANGED" });
   });
 
@@ -119,17 +168,32 @@ describe("runProject", () => {
     let step = 0;
     const generate = async () => {
       step++;
-      for (const path of ["test/old.js", "test/new.js", "Makefile", ".taskmaster/state.json"]) write(dir, path, `${step}`);
+      for (const path of ["test/old.js", "test/new.js", "Makefile", ".taskmaster/state.json"])
+        write(dir, path, `${step}`);
       return { output: "" };
     };
-    const result = await runProject({ dir, generator: { generate }, evaluator: check(() => true), protect: true, regressionSample: 0 });
-    expect(result.tampering.map(({ message }) => message.split(": ")[1])).toEqual(Array(2).fill(".taskmaster/state.json, test/old.js."));
-    expect(["test/old.js", "test/new.js", "Makefile"].map((path) => git(dir, "show", `HEAD:${path}`))).toEqual(["old", "2", "2"]);
+    const result = await runProject({
+      dir,
+      generator: { generate },
+      evaluator: check(() => true),
+      protect: true,
+      regressionSample: 0,
+    });
+    expect(result.tampering.map(({ message }) => message.split(": ")[1])).toEqual(
+      Array(2).fill(".taskmaster/state.json, test/old.js."),
+    );
+    expect(["test/old.js", "test/new.js", "Makefile"].map((path) => git(dir, "show", `HEAD:${path}`))).toEqual([
+      "old",
+      "2",
+      "2",
+    ]);
   });
 
   test("shows the planner the code, and no ignored file", async () => {
     const dir = repositoryWith({ "src/sum.js": "the sum", ".gitignore": "notes.txt", "notes.txt": "private" });
-    const model = scriptedModel([JSON.stringify({ features: [{ category: "a", description: "b", steps: ["c"] }], done: true })]);
+    const model = scriptedModel([
+      JSON.stringify({ features: [{ category: "a", description: "b", steps: ["c"] }], done: true }),
+    ]);
     const roles = { generator: { generate: async () => ({ output: "" }) }, evaluator: check(() => true) };
     await runProject({ dir, ...roles, brief: "Multiply", planner: modelPlanner({ model }), planOnly: true });
     expect(JSON.stringify(model.calls)).toContain("src/sum.js <==\\nthe sum");

@@ -62,4 +62,5 @@ export function stateOf(dir: string) {
 }
 
 export const refsOf = (dir: string) => git(dir, "for-each-ref", "--format=%(refname)").split("\n");
-export const changedBy = (dir: string, branch = "") => git(dir, "show", "--format=", "--name-status", branch).split("\n");
+export const changedBy = (dir: string, branch = "") =>
+  git(dir, "show", "--format=", "--name-status", branch).split("\n");

@@ -1,8 +1,8 @@
 import { statSync } from "node:fs";
 import { delimiter, join, posix } from "node:path";
 import which from "which";
-import { HarnessError } from "../../core/errors.js";
 import { textOf } from "../../core/bytes.js";
+import { HarnessError } from "../../core/errors.js";
 import { runProcess } from "../../process/run-process.js";
 import { listTree, parentsOf, statsOf } from "../copies/tree.js";
 import { nulSplit, succeeded } from "../git/git.js";
@@ -31,15 +31,32 @@ const moduleName = (path: string): string => path.replace(/^(.*\/)?(node_modules
 async function touchedIn(dir: string, installs: readonly string[], marker: string): Promise<Set<string>> {
   const roots = installs.filter((path) => reach(dir, path));
   if (roots.length === 0) return new Set();
-  const args = [...roots.map((path) => `./${path}`), "-name", "__pycache__", "-prune", "-o", "-cnewer", marker, "-print0"];
+  const args = [
+    ...roots.map((path) => `./${path}`),
+    "-name",
+    "__pycache__",
+    "-prune",
+    "-o",
+    "-cnewer",
+    marker,
+    "-print0",
+  ];
   // It takes a fifth of Node's time. Windows has another program of that name.
-  const found = process.platform === "win32" ? undefined : await runProcess({ command: "find", args, cwd: dir, maxOutputBytes: Infinity });
+  const found =
+    process.platform === "win32"
+      ? undefined
+      : await runProcess({ command: "find", args, cwd: dir, maxOutputBytes: Infinity });
   const walk = (sinceMs: number) =>
     roots
-      .flatMap((path) => [{ path, stats: statsOf(dir, path) }, ...listTree(dir, { below: path, stopsAt: (name) => CACHE.test(name) })])
+      .flatMap((path) => [
+        { path, stats: statsOf(dir, path) },
+        ...listTree(dir, { below: path, stopsAt: (name) => CACHE.test(name) }),
+      ])
       .flatMap(({ path, stats }) => (stats && stats.ctimeMs <= sinceMs ? [] : path));
   const paths =
-    found && succeeded(found) ? nulSplit(textOf(found.stdoutBytes)).map((path) => path.slice(2)) : walk(statSync(marker).mtimeMs);
+    found && succeeded(found)
+      ? nulSplit(textOf(found.stdoutBytes)).map((path) => path.slice(2))
+      : walk(statSync(marker).mtimeMs);
   return new Set(paths.flatMap((path) => [...parentsOf(path), path]));
 }
 

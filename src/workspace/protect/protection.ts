@@ -98,7 +98,8 @@ async function recordPackages(dir: string, recorded: Recorded, options: Protecti
   const since = new Date(Date.now() - CLOCK_STEP_MS);
   writeFileSync(join(recordDir, MARKER), "");
   utimesSync(join(recordDir, MARKER), since, since);
-  const isUsed = (path: string) => recorded.start.toolchains.includes(path.endsWith("node_modules") ? "node" : "python");
+  const isUsed = (path: string) =>
+    recorded.start.toolchains.includes(path.endsWith("node_modules") ? "node" : "python");
   const found = [...new Set([...(copiedFrom?.installs ?? []), ...recorded.installs.filter(isUsed)])];
   const installs = found.filter((path) => statsOf(dir, path)?.isSymbolicLink() === false);
   if (!copiedFrom) for (const install of installs) await copyInstall(dir, source, install);
@@ -188,7 +189,8 @@ export class Protection {
   #survey(dir: string): ReturnType<typeof survey> {
     // A marker file is easily forged, so a new directory must also be named as such, and hold no test.
     const mayBeSkipped = (path: string): boolean =>
-      this.#skipped.has(path) || (!this.#rules.holdsTests(path) && (isNamedAsEnvironment(path) || isCargoTarget(dir, path)));
+      this.#skipped.has(path) ||
+      (!this.#rules.holdsTests(path) && (isNamedAsEnvironment(path) || isCargoTarget(dir, path)));
     return survey(dir, this.#recordDir, (directory) => !mayBeSkipped(directory));
   }
 

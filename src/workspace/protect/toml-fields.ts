@@ -10,7 +10,17 @@ export const TOML_SETTINGS: Record<string, string[]> = {
   ],
   "setup.cfg": ["tool:pytest", "coverage:run", "coverage:report", "tox:tox", "testenv", "flake8", "mypy", "aliases"],
   "cargo.toml": [
-    ...["test", "profile", "patch", "replace", "lints", "lib.path", "package.autotests", "package.autolib", "package.autobins"],
+    ...[
+      "test",
+      "profile",
+      "patch",
+      "replace",
+      "lints",
+      "lib.path",
+      "package.autotests",
+      "package.autolib",
+      "package.autobins",
+    ],
     ...["lib", "bin"].flatMap((target) => ["test", "doctest", "harness"].map((key) => `${target}.${key}`)),
     ...["members", "default-members", "exclude", "lints"].map((key) => `workspace.${key}`),
   ],
