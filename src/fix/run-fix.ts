@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, rmdirSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync, rmdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { HarnessError } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";
@@ -13,7 +13,7 @@ import { acquireLock } from "../stores/directory/lock.js";
 import { removeTree } from "../workspace/copies/tree.js";
 import { Protection, type ProtectionOptions, recordFiles } from "../workspace/protect/protection.js";
 import { Guard } from "../workspace/protect/roles.js";
-import { exportSnapshot } from "../workspace/sprint/read-snapshot.js";
+import { exportSnapshot, GitWorkspace, locate } from "../workspace/sprint/index.js";
 import { putOnBranch, summaryOf } from "./branch.js";
 import { type Baseline, Checks } from "./checks.js";
 import { environmentFor } from "./environment.js";
@@ -142,12 +142,16 @@ async function run(fix: Fix): Promise<SprintResult<unknown>> {
   // An attempt that is under way is only in the worktree.
   if (result.status === "paused" && result.reason !== "needs-human") return result;
 
-  const tree = await worktree.tree();
   // So is a first attempt that a cap cut short.
-  if (tree && result.bestAttempt === undefined) return result;
-  if (tree) await putOnBranch(source, settings, result, tree, fix);
-  await save({ ending: result.status, isReady: false });
-  await cleanUp(fix);
+  if (result.bestAttempt === undefined && (await worktree.tree())) return result;
+
+  // From here on, a crash has the worktree made again from the best attempt's snapshot.
+  await save({ isReady: false });
+  await cleanUp(fix, async () => {
+    const tree = await worktree.tree();
+    if (tree) await putOnBranch(source, settings, result, tree, fix);
+    await save({ ending: result.status });
+  });
   return result;
 }
 
@@ -179,7 +183,11 @@ async function work(fix: Fix): Promise<SprintResult<unknown>> {
     evaluator: evaluatorOf(parts),
     limits: { ...limits, stallAfter: limits.stallAfter ?? DEFAULT_STALL_AFTER },
     onFilesChanged: "fail",
-    ...{ retry, onExhausted, signal, onEvent, redact, takeOver },
+    onEvent: (event) => {
+      if (event.type === "sprint-started") adoptSnapshots(workDir);
+      return onEvent?.(event);
+    },
+    ...{ retry, onExhausted, signal, redact, takeOver },
   });
 }
 
@@ -192,6 +200,20 @@ async function lastSnapshot(workDir: string): Promise<string | undefined> {
   }
   const { bestAttempt, attempts } = await readSprint(workDir);
   return snapshots.get(bestAttempt ?? attempts);
+}
+
+const earlySnapshots = (workDir: string): string => join(stateDirOf(workDir), "snapshots");
+
+/** The sprint's first snapshot reads every file. One that is taken while the packages are copied saves it that time. */
+async function prepareSnapshots({ workDir, worktree: { dir } }: Fix): Promise<void> {
+  await removeTree(earlySnapshots(workDir));
+  await new GitWorkspace({ dir, location: await locate(dir), storeDir: earlySnapshots(workDir) }).snapshot();
+}
+
+/** Not sooner, since a sprint refuses a directory that holds snapshots and no journal. */
+function adoptSnapshots(workDir: string): void {
+  const [from, to] = [earlySnapshots(workDir), join(workDir, SNAPSHOTS)];
+  if (existsSync(from) && !existsSync(to)) renameSync(from, to);
 }
 
 async function prepareWorktree(fix: Fix): Promise<void> {
@@ -207,7 +229,7 @@ async function prepareWorktree(fix: Fix): Promise<void> {
   const snapshot = await lastSnapshot(workDir).catch(() => undefined);
   await worktree.create(async () => {
     if (snapshot) await exportSnapshot(join(workDir, SNAPSHOTS), snapshot, worktree.dir);
-    else await recordFiles(worktree.dir, protectionOf(fix));
+    else await recordFiles(worktree.dir, protectionOf(fix)).then(() => prepareSnapshots(fix));
   });
   await Protection.forget(protectionOf(fix).recordDir, "packages");
   await save({ isReady: true, ending: undefined });
@@ -239,8 +261,8 @@ async function runBaseline({ settings, workDir, worktree, save }: Fix, checks: C
   return baselines;
 }
 
-async function cleanUp({ source, record, worktree }: Fix): Promise<void> {
-  await worktree.remove();
+async function cleanUp({ source, record, worktree }: Fix, lastly?: () => Promise<void>): Promise<void> {
+  await worktree.remove(lastly);
   if (record.hasCarriedEdits) await source.git.run(["update-ref", "-d", baseRef(record)]);
 }
 

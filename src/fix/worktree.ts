@@ -217,14 +217,21 @@ export class Worktree {
     return paths.length > 0 ? treeWith(this.#theirs, this.#base, paths) : undefined;
   }
 
-  /** The git directory stays, since the sprint's snapshots reach the person's objects through it. */
-  async remove(): Promise<void> {
-    const [parent, outgoing] = [dirname(this.dir), `${this.dir}-outgoing`];
-    // Side by side, since each takes a while. Only a real directory is moved, never one that a link leads to.
-    const install = this.installs.find((path) => statsOf(this.dir)?.isDirectory() && reach(this.dir, path));
+  /**
+   * `lastly` may still read the files, while the packages are being removed. The git directory stays, since the
+   * sprint's snapshots reach the person's objects through it.
+   */
+  async remove(lastly?: () => Promise<void>): Promise<void> {
+    const outgoing = `${this.dir}-outgoing`;
+    // Never one that a link leads to.
+    const install = this.installs.find((path) => path.endsWith("node_modules") && statsOf(this.dir)?.isDirectory() && reach(this.dir, path));
     if (install && !statsOf(outgoing)) renameSync(join(this.dir, install), outgoing);
-    await mapFiles([outgoing, this.dir, `${this.dir}-builds`], remove);
-    await removeTree(parent);
+    const removeFiles = async (): Promise<void> => {
+      await lastly?.();
+      await remove(this.dir);
+    };
+    await mapFiles([() => remove(outgoing), () => remove(`${this.dir}-builds`), removeFiles], (work) => work());
+    await removeTree(dirname(this.dir));
   }
 
   async #checkOut(): Promise<void> {
@@ -238,7 +245,7 @@ export class Worktree {
   }
 
   #changed(status: Status): string[] {
-    const leftOut = withSlashes(this.#source.leftOut);
+    const leftOut = withSlashes([...this.#source.leftOut, ...this.installs]);
     const untracked = status.untracked.filter((path) => !this.#isKept(path));
     return changedPaths({ ...status, untracked }).filter((path) => !isUnder(leftOut, path));
   }

@@ -67,7 +67,8 @@ function filesOf(root: string, path: string): string[] {
 }
 
 /** A new package is welcome, unless it would be found in place of a program or a package that the checks use. */
-function standIns(dir: string, known: readonly string[], installs: readonly string[]): string[] {
+export function standIns(dir: string, { packages }: Installed, installs: readonly string[]): string[] {
+  const known = Object.values(packages).flat();
   const [paths, names] = [new Set(known), new Set(known.map(moduleName))];
   // npx and an active environment put these very directories on the PATH.
   const path = process.env.PATH?.split(delimiter).filter((one) => !one.startsWith(dir));
@@ -88,7 +89,6 @@ export async function changedPackages(
   dir: string,
   { source, isCopy, packages }: Installed,
   marker: string,
-  installsNow: readonly string[],
 ): Promise<Map<string, Entry | undefined>> {
   const touched = await touchedIn(dir, Object.keys(packages), marker);
   const wanted = new Map<string, Entry | undefined>();
@@ -105,6 +105,5 @@ export async function changedPackages(
       }
     }
   }
-  for (const path of standIns(dir, Object.values(packages).flat(), installsNow)) wanted.set(path, undefined);
   return wanted;
 }

@@ -22,7 +22,7 @@ import { removeTree, statsOf } from "../copies/tree.js";
 import { readJson, writeJson } from "../json-file.js";
 import { ignoredIn } from "../sprint/locate.js";
 import { type Entry, isSame, putEntries, readEntry } from "./entry.js";
-import { changedPackages, type Installed } from "./installed-packages.js";
+import { changedPackages, type Installed, standIns } from "./installed-packages.js";
 import { copyInstall, packagesIn } from "./installs.js";
 import { Rules, type Scope, type Start, startOf } from "./rules.js";
 import { isCargoTarget, isNamedAsEnvironment, survey } from "./survey.js";
@@ -163,13 +163,17 @@ export class Protection {
 
   /** Puts everything back, and notes the paths under `step`. Resolves to the directory of what was in the way. */
   async restore(dir: string, step: string): Promise<string | undefined> {
-    const { files, installs } = this.#survey(dir);
-    const marker = join(this.#recordDir, MARKER);
-    const packages = this.#installed ? [...(await changedPackages(dir, this.#installed, marker, installs))] : [];
-    const changed = new Map([
-      ...this.changedFiles(dir, files),
-      ...packages.filter(([path]) => !this.#rules.isAllowed(path)),
+    const installed = this.#installed;
+    // The packages are searched by another process meanwhile.
+    const [packages = new Map(), [changed, installs]] = await Promise.all([
+      installed && changedPackages(dir, installed, join(this.#recordDir, MARKER)),
+      Promise.resolve().then(() => {
+        const { files, installs } = this.#survey(dir);
+        return [this.changedFiles(dir, files), installs] as const;
+      }),
     ]);
+    for (const path of installed ? standIns(dir, installed, installs) : []) packages.set(path, undefined);
+    for (const [path, entry] of packages) if (!this.#rules.isAllowed(path)) changed.set(path, entry);
     if (changed.size === 0) return undefined;
     // First, so that a crash does not hide what was done.
     appendFileSync(join(this.#recordDir, LOG), `\n${JSON.stringify([step, ...changed.keys()])}`, { flush: true });

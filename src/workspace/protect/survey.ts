@@ -20,8 +20,11 @@ export const isCargoTarget = (root: string, path: string): boolean =>
   basename(path) === "target" && existsSync(join(root, dirname(path), "Cargo.toml"));
 
 /** A directory's entries by name. None if it is gone, or is another user's. */
-export function direntsIn(root: string, directory: string): [name: string, entry: Dirent<Buffer>][] {
+export function direntsIn(root: string, directory: string): [name: string, entry: Pick<Dirent, "isDirectory">][] {
   try {
+    const plain = readdirSync(osPath(root, directory), { withFileTypes: true });
+    // Reading names as bytes takes much longer, and only one that is not UTF-8 needs it.
+    if (!plain.some(({ name }) => name.includes("\ufffd"))) return plain.map((entry) => [entry.name, entry]);
     const entries = readdirSync(osPath(root, directory), { withFileTypes: true, encoding: "buffer" });
     return entries.map((entry) => [textOf(entry.name), entry]);
   } catch (error) {
