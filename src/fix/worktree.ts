@@ -224,7 +224,9 @@ export class Worktree {
   async remove(lastly?: () => Promise<void>): Promise<void> {
     const outgoing = `${this.dir}-outgoing`;
     // Never one that a link leads to.
-    const install = this.installs.find((path) => path.endsWith("node_modules") && statsOf(this.dir)?.isDirectory() && reach(this.dir, path));
+    const install = this.installs.find(
+      (path) => path.endsWith("node_modules") && statsOf(this.dir)?.isDirectory() && reach(this.dir, path),
+    );
     if (install && !statsOf(outgoing)) renameSync(join(this.dir, install), outgoing);
     const removeFiles = async (): Promise<void> => {
       await lastly?.();
