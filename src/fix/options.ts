@@ -1,14 +1,14 @@
 import { resolve } from "node:path";
 import * as z from "zod";
-import { type Criterion, criteriaSchema, someText } from "../core/contract.js";
+import { type Criterion, criteriaSchema } from "../core/contract.js";
 import { limitsSchema, retrySchema } from "../core/limits.js";
 import type { SprintResult } from "../core/result.js";
 import type { Evaluator, Generator, Review } from "../core/roles.js";
 import type { UsageTotal } from "../core/usage.js";
-import { abortSignal, aFunction, implementing, parseOptions } from "../core/validate.js";
+import { abortSignal, aFunction, implementing, parseOptions, pathSchema, someText } from "../core/validate.js";
 import { pathInOutput, type RunOptions, runOptions } from "../evaluators/run-program.js";
 import { timeLimit } from "../process/program.js";
-import { pathSchema, type SprintOptions } from "../sprint/options.js";
+import type { SprintOptions } from "../sprint/options.js";
 import { globsSchema } from "../workspace/protect/options.js";
 
 /** How a change to a repository is reviewed. Paths and globs are relative to `dir`. */
@@ -95,10 +95,10 @@ const shape = {
   dir: pathSchema.default(".").transform((path) => resolve(path)),
   objective: someText.optional(),
   checks: lines.default([]),
-  criteria: criteriaSchema.optional(),
+  criteria: z.optional(criteriaSchema),
   judge: implementing<Evaluator<string>>("evaluate").optional(),
-  protect: globsSchema.default([]),
-  allow: globsSchema.default([]),
+  protect: globsSchema,
+  allow: globsSchema,
   junit: pathInOutput.optional(),
   hidden: pathSchema.optional(),
   copy: z.array(pathInOutput, { error: "use a list of paths" }).default([]),
@@ -130,8 +130,8 @@ const fixSchema = z.strictObject(
     workDir: pathSchema.transform((path) => resolve(path)).optional(),
     fingerprint: z.string({ error: "use a string" }).optional(),
     onWorkDir: aFunction<(workDir: string) => unknown>().optional(),
-    limits: limitsSchema.default({}),
-    retry: retrySchema.optional(),
+    limits: z._default(limitsSchema, {}),
+    retry: z.optional(retrySchema),
     onExhausted: z.enum(["fail", "ask"], { error: 'use "fail" or "ask"' }).optional(),
     onEvent: aFunction<NonNullable<FixOptions["onEvent"]>>().optional(),
     redact: aFunction<(text: string) => string>().optional(),

@@ -6,6 +6,7 @@ import { modelAgent } from "harness-kit/generators";
 import { modelPlanner, runProject } from "harness-kit/project";
 import { scriptedModel } from "harness-kit/testing";
 import { describe, expect, test } from "vitest";
+import { matcherOf } from "../../src/workspace/protect/globs.js";
 import { Rules, startOf } from "../../src/workspace/protect/rules.js";
 import { followCommands } from "../../src/workspace/protect/scripts.js";
 import { call, startClaude } from "../claude/support.js";
@@ -83,6 +84,17 @@ describe("manifests are protected by field", () => {
       expect(text.replace(/\/\*.*\*\//s, "").replace(/\n+/g, "\n")).toBe(`fn f() { 2 }\n${tests}`);
     }
   });
+});
+
+test.each([
+  ["*.csv", "a.csv deep/.b.csv", "a.csvx acsv"],
+  ["data/", "data/a x/data/b/c", "database/a"],
+  ["./docs/*.{md,t?t}", "docs/a.md docs/a.txt here/docs/a.md", "docs/a/b.md x/docs/a.md"],
+  ["a/**/b/**", "a/b/c a/x/y/b/c", "a/xb/c"],
+  ["(shop)/[id].tsx", "(shop)/[id].tsx (shop)/i.tsx", "shop/i.tsx"],
+  ["[!a-c][post-id]", "d[post-id]", "a[post-id]"],
+])("the glob %s", (glob, matching, others) => {
+  expect(`${matching} ${others}`.split(" ").filter(matcherOf([glob], "here/"))).toEqual(matching.split(" "));
 });
 
 test("a check is followed to the scripts that it runs, but not to the code that it tests", () => {

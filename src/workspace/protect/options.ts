@@ -1,4 +1,5 @@
-import * as z from "zod";
+import * as z from "zod/mini";
+import { trueOrFalse } from "../../core/mini-schemas.js";
 
 /** Which files a generator's work may not change. Globs are relative to the directory that it works in. */
 export interface ProtectOptions {
@@ -16,25 +17,27 @@ export interface ProtectOptions {
 export type Protect = boolean | readonly string[] | ProtectOptions;
 export type ProtectSettings = Required<ProtectOptions>;
 
-export const globsSchema = z.array(
-  z.string().regex(/^(?![/!]|\.\.(\/|$)|[a-z]:[\\/])[^\0]+$/i, { error: "use a relative glob, such as test/**" }),
-  { error: "use a list of globs" },
+export const globsSchema = z._default(
+  z.array(
+    z.string().check(z.regex(/^(?![/!]|\.\.(\/|$)|[a-z]:[\\/])[^\0]+$/i, { error: "use a relative glob, such as test/**" })),
+    { error: "use a list of globs" },
+  ),
+  [],
 );
 
 const settingsSchema = z.strictObject(
   {
-    paths: globsSchema.default([]),
-    allow: globsSchema.default([]),
-    commands: z.array(z.string(), { error: "use a list of command lines" }).default([]),
-    defaults: z.boolean({ error: "use true or false" }).default(true),
+    paths: globsSchema,
+    allow: globsSchema,
+    commands: z._default(z.array(z.string(), { error: "use a list of command lines" }), []),
+    defaults: z._default(trueOrFalse, true),
   },
   { error: "use true, a list of globs, or { paths, allow, commands, defaults }" },
 );
 
-export const protectSchema: z.ZodType<ProtectSettings | undefined> = z
-  .preprocess(
-    (value) =>
-      typeof value === "boolean" ? (value ? {} : undefined) : Array.isArray(value) ? { paths: value } : value,
-    settingsSchema.optional(),
-  )
-  .optional();
+function spelledOut(value: unknown): unknown {
+  if (typeof value === "boolean") return value ? {} : undefined;
+  return Array.isArray(value) ? { paths: value } : value;
+}
+
+export const protectSchema = z.optional(z.pipe(z.transform(spelledOut), z.optional(settingsSchema)));

@@ -1,8 +1,8 @@
 import { posix } from "node:path";
-import picomatch from "picomatch";
 import { parentsOf } from "../copies/tree.js";
 import { isUnder } from "../git/status.js";
 import type { Entry } from "./entry.js";
+import { matcherOf } from "./globs.js";
 import { withJsonFields } from "./json-fields.js";
 import type { ProtectSettings } from "./options.js";
 import { BUILD_OUTPUT, GO_TEST_HOOK, PYTHON_RUNNER, TEST, TOOLCHAINS, type Toolchain } from "./patterns.js";
@@ -42,17 +42,6 @@ export function startOf(scope: Scope, paths: readonly string[], read: ReadStart,
     [...own].some((path) => settings.test(path) || manifest?.test(path));
   const toolchains = Object.entries(TOOLCHAINS).flatMap(([name, toolchain]) => (isUsed(toolchain) ? name : []));
   return { fixed: [...tests, ...scripts], toolchains, ignored };
-}
-
-/** As in a .gitignore, a bare name matches at any depth, and a directory stands for all that is in it. */
-function matcherOf(globs: readonly string[], cwd = ""): (path: string) => boolean {
-  if (globs.length === 0) return () => false;
-  const bare = globs.map((glob) => glob.replace(/\/+$/, ""));
-  const rooted = bare.map((glob) => (glob === "." ? "**" : glob.includes("/") ? posix.normalize(glob) : `**/${glob}`));
-  const matches = picomatch([...rooted, ...rooted.map((glob) => `${glob}/**`)], { dot: true });
-  // A name such as app/(shop)/[id].tsx is not meant as a pattern.
-  const isMatch = (path: string) => matches(path) || rooted.some((name) => `${path}/`.startsWith(`${name}/`));
-  return (path) => isMatch(path) || (cwd !== "" && path.startsWith(cwd) && isMatch(path.slice(cwd.length)));
 }
 
 /** A `replace` for a module that was in use would swap it, as editing an installed package does. */
