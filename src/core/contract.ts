@@ -42,14 +42,12 @@ const noDuplicates = z.superRefine<Criterion[]>((criteria, context) => {
   });
 });
 
-const listOfRightLength = z
-  .array(z.unknown(), { error: "use a list of { id, description }" })
-  .check(
-    z.minLength(1, { error: "add at least one criterion" }),
-    z.maxLength(MAX_CRITERIA, {
-      error: `the limit is ${MAX_CRITERIA} criteria, so split the work into several sprints`,
-    }),
-  );
+const listOfRightLength = z.array(z.unknown(), { error: "use a list of { id, description }" }).check(
+  z.minLength(1, { error: "add at least one criterion" }),
+  z.maxLength(MAX_CRITERIA, {
+    error: `the limit is ${MAX_CRITERIA} criteria, so split the work into several sprints`,
+  }),
+);
 
 export const criteriaSchema = z.pipe(listOfRightLength, z.array(criterionSchema)).check(noDuplicates);
 

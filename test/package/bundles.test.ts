@@ -50,6 +50,13 @@ test("the packages that are copied into dist/ are credited", () => {
 
 test("runSprint and check bundle to under 200 KB", async () => {
   const stdin = { contents: 'export { runSprint, check } from "harness-kit";', resolveDir: packedProject() };
-  const { outputFiles } = await build({ stdin, bundle: true, minify: true, platform: "node", format: "esm", write: false });
+  const { outputFiles } = await build({
+    stdin,
+    bundle: true,
+    minify: true,
+    platform: "node",
+    format: "esm",
+    write: false,
+  });
   expect(outputFiles[0].contents.length).toBeLessThan(200_000);
 });

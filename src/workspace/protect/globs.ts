@@ -2,7 +2,13 @@
 import { posix } from "node:path";
 
 const TOKEN = /\*\*\/|\/\*\*$|\*\*|[*?]|\{[^{}]*,[^{}]*\}|\[!?\w[\w-]*\]|[^\w/]/gu;
-const WILDCARDS: Record<string, string> = { "**/": "(?:.*/)?", "/**": "(?:/.*)?", "**": ".*", "*": "[^/]*", "?": "[^/]" };
+const WILDCARDS: Record<string, string> = {
+  "**/": "(?:.*/)?",
+  "/**": "(?:/.*)?",
+  "**": ".*",
+  "*": "[^/]*",
+  "?": "[^/]",
+};
 
 const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 

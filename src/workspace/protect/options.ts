@@ -19,7 +19,9 @@ export type ProtectSettings = Required<ProtectOptions>;
 
 export const globsSchema = z._default(
   z.array(
-    z.string().check(z.regex(/^(?![/!]|\.\.(\/|$)|[a-z]:[\\/])[^\0]+$/i, { error: "use a relative glob, such as test/**" })),
+    z
+      .string()
+      .check(z.regex(/^(?![/!]|\.\.(\/|$)|[a-z]:[\\/])[^\0]+$/i, { error: "use a relative glob, such as test/**" })),
     { error: "use a list of globs" },
   ),
   [],
