@@ -34,6 +34,7 @@ export type {
   ContractFunction,
   ContractMessage,
   Evaluator,
+  Generated,
   Generator,
   RepositoryView,
   Reverting,
@@ -63,3 +64,4 @@ export {
 export { runSprint } from "./sprint/run-sprint.js";
 export type { ResponseOptions } from "./sprint/server-sent-events.js";
 export { type SprintStream, type StreamEvent, streamSprint } from "./sprint/stream-sprint.js";
+export type { Protect, ProtectOptions } from "./workspace/protect/options.js";

@@ -1,3 +1,4 @@
+import { isAbsolute, relative, sep } from "node:path";
 import type { Limits } from "../index.js";
 
 /** Who makes the work and who judges it, where no config says. */
@@ -29,7 +30,14 @@ export interface WorkFlags extends RoleFlags {
   json?: boolean;
 }
 
-export interface ProjectFlags extends WorkFlags {
+export interface ProtectFlags {
+  protect?: string[];
+  allow?: string[];
+}
+
+export const fromHere = (path: string): string => (isAbsolute(path) ? relative(".", path).replaceAll(sep, "/") : path);
+
+export interface ProjectFlags extends WorkFlags, ProtectFlags {
   brief?: string;
   planOnly?: boolean;
   maxSprints?: number;
@@ -40,11 +48,12 @@ export function given<T extends object>(values: T): Partial<T> {
   return Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined)) as Partial<T>;
 }
 
-export function capsOf({ maxCost, maxTokens, maxMinutes }: WorkFlags): Limits {
+export function capsOf({ maxCost, maxTokens, maxMinutes }: Omit<WorkFlags, "check">): Limits {
   return given({ maxCostUsd: maxCost, maxTokens, maxDurationMs: maxMinutes && maxMinutes * 60_000 });
 }
 
-export const attemptLimitsOf = ({ maxAttempts, stallAfter }: WorkFlags): Limits => given({ maxAttempts, stallAfter });
+export const attemptLimitsOf = ({ maxAttempts, stallAfter }: Omit<WorkFlags, "check">): Limits =>
+  given({ maxAttempts, stallAfter });
 
-export const policyOf = ({ ask, takeOver }: WorkFlags): { onExhausted?: "ask"; takeOver?: boolean } =>
+export const policyOf = ({ ask, takeOver }: Omit<WorkFlags, "check">): { onExhausted?: "ask"; takeOver?: boolean } =>
   given({ onExhausted: ask ? ("ask" as const) : undefined, takeOver });

@@ -13,6 +13,8 @@ export interface HandoffState {
   nextStep?: string;
   decisions: { decision: string; reason: string }[];
   artifacts: { path: string; note?: string }[];
+  /** Why the task cannot be done as stated. It counts as the attempt's `cannotDo`, and is then cleared. */
+  cannotDo?: string;
 }
 
 /** What a generator may change. Each given field replaces the old one whole. */
@@ -26,11 +28,18 @@ export const handoffSchema = z.strictObject({
   nextStep: z.optional(z.string()),
   decisions: z.array(z.object({ decision: z.string(), reason: z.string() })),
   artifacts: z.array(z.object({ path: z.string(), note: z.optional(z.string()) })),
+  cannotDo: z.optional(z.string()),
 });
+
+/** An agent that has nothing to say here often writes null or false. */
+const cannotDoSchema = z.pipe(
+  z.transform((value: unknown) => value || ""),
+  z.string(),
+);
 
 /** Takes a whole handoff too, so that `checkpoint({ ...handoff, completed })` works, and drops the fixed fields. */
 export const handoffUpdateSchema = z.pipe(
-  z.partial(handoffSchema),
+  z.extend(z.partial(handoffSchema), { cannotDo: z.optional(cannotDoSchema) }),
   z.transform(({ objective: _objective, constraints: _constraints, ...update }): HandoffUpdate => {
     return Object.fromEntries(Object.entries(update).filter(([, value]) => value !== undefined));
   }),

@@ -7,7 +7,7 @@ import { onExit } from "signal-exit";
 import { errnoOf, StepError } from "../core/errors.js";
 import { LONGEST_TIMER_MS } from "../core/timers.js";
 import { BoundedOutput } from "./bounded-output.js";
-import { cleanEnvironment } from "./environment.js";
+import { cleanEnvironment, rewritten } from "./environment.js";
 import { splitLines } from "./lines.js";
 import { identify } from "./process-identity.js";
 import { endTree, killTree, type ProcessTree, TOKEN_VARIABLE } from "./process-tree.js";
@@ -130,7 +130,7 @@ export function startProcess(options: ProcessOptions): RunningProcess {
     const started = crossSpawn(options.command, options.args ?? [], {
       cwd: options.cwd,
       shell: options.shell ?? false,
-      env: { ...cleanEnvironment(), ...options.env, [TOKEN_VARIABLE]: tokens },
+      env: rewritten({ ...cleanEnvironment(), ...options.env, [TOKEN_VARIABLE]: tokens }),
       stdio: [options.input === undefined ? "ignore" : "pipe", "pipe", "pipe"],
       detached: !isWindows,
       windowsHide: true,

@@ -15,6 +15,7 @@ import {
 } from "../core/validate.js";
 import { programOptions } from "../process/program.js";
 import { onFilesChangedSchema } from "../sprint/options.js";
+import { protectSchema } from "../workspace/protect/options.js";
 import type { CommitDraft, Planner, ProjectOptions } from "./types.js";
 
 type Given<Name extends keyof ProjectOptions> = NonNullable<ProjectOptions[Name]>;
@@ -68,6 +69,7 @@ const optionsSchema = z.strictObject(
     init: z.preprocess((value) => (value === false ? null : value), initSchema.nullable()).prefault({}),
     keepIgnored: names.default(["node_modules", ".venv", "venv", "vendor", "target"]),
     onFilesChanged: onFilesChangedSchema,
+    protect: protectSchema,
     commit: z
       .strictObject(
         { message: aFunction<(draft: CommitDraft) => string>().optional(), passEnv: programOptions.passEnv },

@@ -16,6 +16,9 @@ const updateSchema = z.strictObject({
     .optional()
     .describe("Files that matter, and what each is for. They are added to the earlier ones."),
 });
+const withWayOut = updateSchema.extend({
+  cannotDo: z.string().optional().describe("Only if the task cannot be done as stated: why. Otherwise leave it out."),
+});
 
 function merge<T>(earlier: readonly T[], added: readonly T[], keyOf: (entry: T) => string): T[] {
   return [...new Map([...earlier, ...added].map((entry) => [keyOf(entry), entry])).values()];
@@ -26,15 +29,18 @@ export class Notes {
   handoff: HandoffState;
   /** The harness fills `remaining` with criteria, and an agent is not sent back for a list that it never wrote. */
   #ownsRemaining: boolean;
+  /** Only where a rule explains it: a small model fills in every field that it is offered. */
+  readonly #hasWayOut: boolean;
 
   constructor({ handoff, contract, resumed }: Task<string>) {
     const criteria = new Set(contract.criteria.map(describeCriterion));
     this.handoff = handoff;
+    this.#hasWayOut = contract.constraints?.some((rule) => rule.includes("cannotDo")) ?? false;
     this.#ownsRemaining = resumed === true && handoff.remaining.some((step) => !criteria.has(step));
   }
 
   get ownRemaining(): string[] {
-    return this.#ownsRemaining ? this.handoff.remaining : [];
+    return this.#ownsRemaining && !this.handoff.cannotDo ? this.handoff.remaining : [];
   }
 
   /** Lists of what is done only grow: the model sees a bounded part of them, so it could not repeat them whole. */
@@ -42,8 +48,8 @@ export class Notes {
     return tool({
       name: "checkpoint",
       description: "Saves your notes durably. Give only the fields that changed.",
-      input: updateSchema,
-      run: async ({ completed, remaining, nextStep, decisions, artifacts }) => {
+      input: (this.#hasWayOut ? withWayOut : updateSchema) as typeof withWayOut,
+      run: async ({ completed, remaining, nextStep, decisions, artifacts, cannotDo }) => {
         const before = this.handoff;
         const done = new Set(completed);
         const left = remaining ?? (completed && before.remaining.filter((step) => !done.has(step)));
@@ -55,6 +61,7 @@ export class Notes {
           ...(next !== undefined && { nextStep: next }),
           ...(decisions && { decisions: merge(before.decisions, decisions, ({ decision }) => decision) }),
           ...(artifacts && { artifacts: merge(before.artifacts, artifacts, ({ path }) => path) }),
+          ...(cannotDo !== undefined && { cannotDo }),
         };
         await checkpoint(update);
         this.handoff = { ...before, ...update };

@@ -79,9 +79,6 @@ export class Tracker {
         this.#usage = addUsage(this.#usage, event.usage);
         if (event.step === "generation") this.#countsGenerator = true;
         return [];
-      case "generation-finished":
-        this.#countsGenerator ??= false;
-        return [];
       case "note":
         if (event.text.startsWith(DENIED_NOTE)) return [{ text: `  ${oneLine(event.text)}`, tone: "warning" }];
         if (!event.text.startsWith(TOOL_NOTE)) return [];
@@ -93,6 +90,11 @@ export class Tracker {
         return event.willRetry ? [{ text: `  ${this.#retrying(event)}`, tone: "warning" }] : [];
       case "files-set-aside":
         return event.path ? [{ text: `  ${oneLine(keptInWords(event))} (kept in ${event.path})`, tone: "quiet" }] : [];
+      case "generation-finished":
+        this.#countsGenerator ??= false;
+        return event.restored
+          ? [{ text: `  protected paths put back: ${oneLine(event.restored.join(", "), 500)}`, tone: "warning" }]
+          : [];
       case "review-finished":
         return this.#reviewLines(event);
       case "sprint-ended":

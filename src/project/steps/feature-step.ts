@@ -5,12 +5,14 @@ import type { SprintResult } from "../../core/result.js";
 import type { ContractFunction, Generator } from "../../core/roles.js";
 import type { ListedFeature } from "../list/feature-list.js";
 import { bearings, houseRules } from "../notes/bearings.js";
+import { brief } from "../notes/pages.js";
 import { TaskNotes } from "../notes/task-notes.js";
 import { type Build, emit, paused } from "../run.js";
 import type { ProjectEnding } from "../types.js";
 import { projectCapBehind, spentCap, withinCaps } from "./caps.js";
 import { type FeatureSprint, giveUp, keepWork, supersede } from "./feature-endings.js";
 import { saveUnfinished } from "./pause.js";
+import { openGuard } from "./protect.js";
 import { criterionOf, headline, judgeOf, type OpenSprint, pauseFor, startApp } from "./sprint.js";
 
 function contractOf({ settings, worktree }: Build, features: ListedFeature[]): SprintContract | ContractFunction {
@@ -35,7 +37,7 @@ function contractOf({ settings, worktree }: Build, features: ListedFeature[]): S
 
 /** Bearings are added on the way to the generator, so they are in no journal, no identity and no review. */
 function builderOf(run: Build, job: FeatureSprint): Generator<unknown> {
-  const { generator } = run.settings;
+  const generator = run.guard?.generator(run.settings.generator) ?? run.settings.generator;
   return {
     fingerprint: generator.fingerprint,
     generate: async (task) => {
@@ -73,6 +75,7 @@ async function runToResult(
 ): Promise<SprintResult<unknown> | undefined> {
   const { settings, worktree } = run;
   const { sprint } = job;
+  run.guard ??= await openGuard(run, sprint.state.sprintId !== "");
   const handoff = await restoreUnfinished(run, sprint);
   const stored = sprint.state.contract?.criteria.find(({ id }) => id === job.feature.id);
   if (stored && stored.description !== criterionOf(job.feature).description) {
@@ -110,7 +113,11 @@ async function runToResult(
 }
 
 function waitFor({ feature, sprint }: FeatureSprint): ProjectEnding {
-  const message = `Feature ${feature.id} reached its limit. Answer the sprint in ${sprint.workDir}, and run again.`;
+  const question = sprint.state.last?.cannotDo;
+  const why = question
+    ? `cannot be built as stated, the generator says: ${brief(question, 1000)}`
+    : "reached its limit.";
+  const message = `Feature ${feature.id} ${why} Answer the sprint in ${sprint.workDir}, and run again.`;
   return paused("needs-human", message);
 }
 

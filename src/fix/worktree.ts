@@ -1,0 +1,269 @@
+import { randomUUID } from "node:crypto";
+import {
+  accessSync,
+  constants,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
+import { homedir, tmpdir } from "node:os";
+import { basename, dirname, join } from "node:path";
+import { HarnessError } from "../core/errors.js";
+import { isInside } from "../core/paths.js";
+import { runProcess } from "../process/run-process.js";
+import { namesIn, PRIVATE_DIRECTORY, PROCESSES } from "../stores/directory/layout.js";
+import { moveAll } from "../workspace/copies/set-aside.js";
+import { mapFiles, parentsOf, removeTree, statsOf } from "../workspace/copies/tree.js";
+import { Git, succeeded } from "../workspace/git/git.js";
+import { changedPaths, isUnder, readStatus, type Status } from "../workspace/git/status.js";
+import { reach } from "../workspace/protect/entry.js";
+import { copyInstall, relocateInstall } from "../workspace/protect/installs.js";
+import { BUILD_OUTPUT, CACHE } from "../workspace/protect/patterns.js";
+import { isCargoTarget, isNamedAsEnvironment } from "../workspace/protect/survey.js";
+import { installOf, type Source, treeWith, withSlashes } from "./source.js";
+
+const PARENT_NAME = /^harness-kit-fix-[0-9a-f]{12}$/;
+const NEVER_COMMITTED = ["node_modules", "__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/"];
+
+/**
+ * Outside the repository, where no tool that searches upwards finds the person's packages or settings. In the cache,
+ * which outlives a restart and is likely to be on the repository's disk, as reflinks need.
+ */
+export function newWorktreePath(top: string): string {
+  const isUsable = (dir: string): boolean => {
+    try {
+      if (isInside(top, dir)) return false;
+      mkdirSync(dir, { recursive: true, mode: PRIVATE_DIRECTORY });
+      accessSync(dir, constants.W_OK);
+      return true;
+    } catch {
+      return false;
+    }
+  };
+  const cache = process.env.XDG_CACHE_HOME || join(homedir(), ".cache");
+  const name = `harness-kit-fix-${randomUUID().slice(-12)}`;
+  return join(realpathSync(isUsable(cache) ? cache : tmpdir()), name, basename(top) || "repository");
+}
+
+/** `rm` takes a fraction of Node's time over a large node_modules. */
+async function remove(path: string): Promise<void> {
+  if (!statsOf(path)) return;
+  const isPosix = process.platform !== "win32";
+  if (isPosix && succeeded(await runProcess({ command: "rm", args: ["-rf", "--", path], cwd: dirname(path) }))) return;
+  await removeTree(path);
+}
+
+/**
+ * A checkout with a git directory of its own, which borrows the person's objects and settings. One made by
+ * `git worktree` would share their branches, stash and config with whatever runs in it.
+ */
+export class Worktree {
+  readonly dir: string;
+  readonly installs: readonly string[];
+  readonly #source: Source;
+  readonly #base: string;
+  readonly #stateDir: string;
+  readonly #git: Git;
+  /** The same files, seen from the person's repository, whose filters may need what its directory holds. */
+  readonly #theirs: Git;
+  /** Holds `base`, whatever is staged or committed in the worktree. */
+  readonly #index: string;
+  #wasChanged: boolean | undefined;
+
+  constructor(
+    source: Source,
+    { dir, base, installs }: { dir: string; base: string; installs: readonly string[] },
+    stateDir: string,
+  ) {
+    if (!PARENT_NAME.test(basename(dirname(dir)))) {
+      throw new HarnessError(
+        "STATE_DAMAGED",
+        `${stateDir} names ${dir} as its worktree, which harness-kit did not make.`,
+      );
+    }
+    this.dir = dir;
+    this.installs = installs;
+    this.#source = source;
+    this.#base = base;
+    this.#stateDir = stateDir;
+    const options = { processDir: join(stateDir, PROCESSES) };
+    this.#git = new Git(dir, join(stateDir, "git"), options);
+    this.#theirs = new Git(dir, source.git.gitDir, options);
+    this.#index = join(stateDir, "index");
+  }
+
+  /** Makes it anew. `onFiles` is called once the files are there, while the packages are still being copied. */
+  async create(onFiles?: () => Promise<void>): Promise<void> {
+    const { git, prefix } = this.#source;
+    await Promise.all([this.remove(), removeTree(this.#index), removeTree(`${this.#index}.lock`)]);
+    const incoming = `${this.dir}-incoming`;
+    mkdirSync(incoming, { recursive: true, mode: PRIVATE_DIRECTORY });
+    mkdirSync(join(this.dir, prefix), { recursive: true });
+    const copyInstalls = () =>
+      mapFiles(this.installs, (install) => copyInstall(git.dir, incoming, install, join(this.#stateDir, PROCESSES)));
+    await mapFiles([copyInstalls, () => this.#createFiles(onFiles)], (work) => work().then(() => {}));
+    for (const install of this.installs.filter((path) => statsOf(incoming, path))) {
+      const path = join(this.dir, install);
+      await removeTree(path);
+      mkdirSync(dirname(path), { recursive: true });
+      renameSync(join(incoming, install), path);
+      // That of a submodule leads to the person's.
+      if (statsOf(path, ".git")) await removeTree(join(path, ".git"));
+      await relocateInstall(git.dir, this.dir, install);
+    }
+    await removeTree(incoming);
+    // Git reads every file that is as new as the index, on every look. Nothing else has written here yet.
+    utimesSync(this.#index, new Date(), new Date());
+  }
+
+  async #createFiles(onFiles: (() => Promise<void>) | undefined): Promise<void> {
+    const { gitDir } = this.#git;
+    const tags = await this.#source.git.run(["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"]);
+    await this.#checkOut();
+    for (const name of ["objects/info", "refs/heads", "info"]) mkdirSync(join(gitDir, name), { recursive: true });
+    for (const name of ["index.lock", "HEAD.lock"]) await removeTree(join(gitDir, name));
+    this.#write("HEAD", "ref: refs/heads/work\n");
+    this.#write("refs/heads/work", `${this.#base}\n`);
+    this.#write("packed-refs", tags && `${tags}\n`);
+    cpSync(this.#index, join(gitDir, "index"), { preserveTimestamps: true });
+    await this.repair();
+    await onFiles?.();
+  }
+
+  /** Writes again what decides which files git sees here, since a generator can write there too. */
+  async repair(): Promise<void> {
+    const { commonDir, objectsDir, objectFormat, leftOut, prefix } = this.#source;
+    const theirs = (name: string) =>
+      existsSync(join(commonDir, name)) ? readFileSync(join(commonDir, name), "utf8") : "";
+    const quoted = (text: string) => `"${text.replace(/["\\]/g, "\\$&")}"`;
+    const config = [
+      `[include]\npath = ${quoted(join(commonDir, "config"))}`,
+      `[core]\nrepositoryformatversion = 1\nbare = false\nsparseCheckout = false\nfsmonitor = false`,
+      `[extensions]\nobjectFormat = ${objectFormat}\n`,
+    ];
+    const exact = [...this.installs, ...leftOut].map((path) => `/${path.replace(/[\\*?[ ]/g, "\\$&")}`);
+    const target = ["target", `${prefix}target`].flatMap((path) => (isCargoTarget(this.dir, path) ? `/${path}/` : []));
+    this.#write("config", config.join("\n"));
+    this.#write("objects/info/alternates", `${objectsDir}\n`);
+    this.#write("info/exclude", [theirs("info/exclude"), ...NEVER_COMMITTED, ...target, ...exact, ""].join("\n"));
+    this.#write("info/attributes", theirs("info/attributes"));
+    if (theirs("shallow")) this.#write("shallow", theirs("shallow"));
+    await removeTree(join(this.dir, ".git"));
+    writeFileSync(join(this.dir, ".git"), `gitdir: ${this.#git.gitDir}\n`);
+  }
+
+  /**
+   * The generator and the checks each have a Cargo build directory, which is in the tree only while they work. Shared,
+   * the checks could run a binary that was built from other sources. Removed, all would be compiled for each review.
+   */
+  async withBuildsOf<T>(owner: "generator" | "checks", work: () => Promise<T>): Promise<T> {
+    const paths = [...new Set(["target", `${this.#source.prefix}target`])];
+    const [tree, shelf] = [this.dir, join(`${this.dir}-builds`, owner)];
+    const move = async (from: string, to: string): Promise<void> => {
+      for (const path of paths.filter((one) => isCargoTarget(tree, one) && reach(from, `${one}/CACHEDIR.TAG`))) {
+        await remove(join(to, path));
+        mkdirSync(dirname(join(to, path)), { recursive: true });
+        renameSync(join(from, path), join(to, path));
+      }
+    };
+    await move(shelf, tree);
+    try {
+      return await work();
+    } finally {
+      await move(tree, shelf);
+    }
+  }
+
+  /** Back to the base, after a run of the checks. */
+  async reset(): Promise<void> {
+    const status = await this.#status();
+    const made = [...status.untracked, ...status.ignored].filter((path) => !this.#isKept(path));
+    for (const path of made) await removeTree(join(this.dir, path));
+    if (this.#changed({ ...status, untracked: [] }).length === 0) return;
+    await this.#checkOut();
+  }
+
+  /** Takes away what the branch would not hold, so that no verdict rests on it. Resolves to what may have been work. */
+  async dropIgnored(keepIn: () => string): Promise<string[]> {
+    await this.repair();
+    // Tools look for their settings in the directories above, too.
+    for (const name of namesIn(dirname(this.dir))) {
+      const path = join(dirname(this.dir), name);
+      if (path !== this.dir && path !== `${this.dir}-builds`) await removeTree(path);
+    }
+    const status = await this.#status();
+    this.#wasChanged = this.#changed(status).length > 0;
+    const paths = status.ignored.filter((path) => !this.#isKept(path)).map((path) => path.replace(/\/$/, ""));
+    const isBuilt = (path: string) => path.split("/").some((name) => CACHE.test(name) || BUILD_OUTPUT.test(name));
+    for (const path of paths.filter(isBuilt)) await removeTree(join(this.dir, path));
+    const rest = paths.filter((path) => !isBuilt(path));
+    if (rest.length > 0) await moveAll(this.dir, rest, keepIn());
+    return rest;
+  }
+
+  /** Of the latest attempt. */
+  async isChanged(): Promise<boolean> {
+    return this.#wasChanged ?? this.#changed(await this.#status()).length > 0;
+  }
+
+  /** The files as a tree in the person's repository. Undefined if they are those of the base. */
+  async tree(): Promise<string | undefined> {
+    const paths = this.#changed(await this.#status());
+    return paths.length > 0 ? treeWith(this.#theirs, this.#base, paths) : undefined;
+  }
+
+  /**
+   * `lastly` may still read the files, while the packages are being removed. The git directory stays, since the
+   * sprint's snapshots reach the person's objects through it.
+   */
+  async remove(lastly?: () => Promise<void>): Promise<void> {
+    const outgoing = `${this.dir}-outgoing`;
+    // Never one that a link leads to.
+    const install = this.installs.find(
+      (path) => path.endsWith("node_modules") && statsOf(this.dir)?.isDirectory() && reach(this.dir, path),
+    );
+    if (install && !statsOf(outgoing)) renameSync(join(this.dir, install), outgoing);
+    const removeFiles = async (): Promise<void> => {
+      await lastly?.();
+      await remove(this.dir);
+    };
+    await mapFiles([() => remove(outgoing), () => remove(`${this.dir}-builds`), removeFiles], (work) => work());
+    await removeTree(dirname(this.dir));
+  }
+
+  async #checkOut(): Promise<void> {
+    const settings = ["checkout.workers=0"];
+    await this.#theirs.run(["read-tree", "--reset", "-u", this.#base], { index: this.#index, settings });
+    for (const path of this.#source.leftOut) await removeTree(join(this.dir, path));
+  }
+
+  #status(): Promise<Status> {
+    return readStatus(this.#git, { index: this.#index });
+  }
+
+  #changed(status: Status): string[] {
+    const leftOut = withSlashes([...this.#source.leftOut, ...this.installs]);
+    const untracked = status.untracked.filter((path) => !this.#isKept(path));
+    return changedPaths({ ...status, untracked }).filter((path) => !isUnder(leftOut, path));
+  }
+
+  /** Installed packages, old and new. */
+  #isKept(path: string): boolean {
+    const name = path.replace(/\/$/, "");
+    return (
+      [...parentsOf(name), name].some((one) => this.installs.includes(one)) ||
+      this.installs.some((install) => install.startsWith(`${name}/`)) ||
+      // By its name too, since a pyvenv.cfg beside other work must not keep that work off the branch.
+      isNamedAsEnvironment(installOf(this.dir, path) ?? "")
+    );
+  }
+
+  #write(name: string, text: string): void {
+    writeFileSync(join(this.#git.gitDir, name), text);
+  }
+}

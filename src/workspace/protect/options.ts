@@ -1,0 +1,45 @@
+import * as z from "zod/mini";
+import { trueOrFalse } from "../../core/mini-schemas.js";
+
+/** Which files a generator's work may not change. Globs are relative to the directory that it works in. */
+export interface ProtectOptions {
+  /** More globs. No file that matches may be changed, deleted or added. Default: none. */
+  paths?: readonly string[];
+  /** Globs to leave unprotected. They outrank all else. Default: none. */
+  allow?: readonly string[];
+  /** The command lines of your checks. The scripts that they run are protected. Default: none. */
+  commands?: readonly string[];
+  /** Protects existing tests, the settings of test runners, and installed packages. Default: true. */
+  defaults?: boolean;
+}
+
+/** `true` is the defaults, and a list is the defaults and these globs. */
+export type Protect = boolean | readonly string[] | ProtectOptions;
+export type ProtectSettings = Required<ProtectOptions>;
+
+export const globsSchema = z._default(
+  z.array(
+    z
+      .string()
+      .check(z.regex(/^(?![/!]|\.\.(\/|$)|[a-z]:[\\/])[^\0]+$/i, { error: "use a relative glob, such as test/**" })),
+    { error: "use a list of globs" },
+  ),
+  [],
+);
+
+const settingsSchema = z.strictObject(
+  {
+    paths: globsSchema,
+    allow: globsSchema,
+    commands: z._default(z.array(z.string(), { error: "use a list of command lines" }), []),
+    defaults: z._default(trueOrFalse, true),
+  },
+  { error: "use true, a list of globs, or { paths, allow, commands, defaults }" },
+);
+
+function spelledOut(value: unknown): unknown {
+  if (typeof value === "boolean") return value ? {} : undefined;
+  return Array.isArray(value) ? { paths: value } : value;
+}
+
+export const protectSchema = z.optional(z.pipe(z.transform(spelledOut), z.optional(settingsSchema)));

@@ -1,0 +1,212 @@
+import {
+  appendFileSync,
+  closeSync,
+  existsSync,
+  fsyncSync,
+  mkdirSync,
+  mkdtempSync,
+  openSync,
+  readFileSync,
+  readSync,
+  type Stats,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
+import { join } from "node:path";
+import { HarnessError } from "../../core/errors.js";
+import { sha256 } from "../../core/fingerprint.js";
+import { PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../stores/directory/layout.js";
+import { mayBeInRepository } from "../copies/git-snapshots.js";
+import { moveAll } from "../copies/set-aside.js";
+import { removeTree, statsOf } from "../copies/tree.js";
+import { readJson, writeJson } from "../json-file.js";
+import { ignoredIn } from "../sprint/locate.js";
+import { type Entry, isSame, putEntries, readEntry } from "./entry.js";
+import { changedPackages, type Installed, standIns } from "./installed-packages.js";
+import { copyInstall, packagesIn } from "./installs.js";
+import { Rules, type Scope, type Start, startOf } from "./rules.js";
+import { isCargoTarget, isNamedAsEnvironment, survey } from "./survey.js";
+
+const FILES = "files.json";
+const CONTENTS = "contents";
+const PACKAGES = "packages.json";
+const MARKER = "packages-since";
+const BACKUP = "packages";
+const LOG = "restored.jsonl";
+/** File times move in steps, so a change this close to the record may not show in them. */
+const CLOCK_STEP_MS = 20;
+
+interface Original extends Omit<Entry, "bytes"> {
+  offset: number;
+  size: number;
+  digest: string;
+  stamp?: string;
+}
+
+interface Recorded {
+  start: Start;
+  installs: string[];
+  skipped: string[];
+  originals: [path: string, original: Original][];
+}
+
+export interface ProtectionOptions {
+  scope: Scope;
+  /** Where the originals are kept, and what was taken out of their way. */
+  recordDir: string;
+  /** The files that count as there at the start. Default: those that are there now. */
+  startPaths?: readonly string[];
+  /** The tree that `installs` were copied from, which then serves in place of a backup. */
+  copiedFrom?: { dir: string; installs: readonly string[] };
+}
+
+const stampOf = ({ ino, size, ctimeMs }: Stats): string => `${ino} ${size} ${ctimeMs}`;
+
+/** All in one file, so that a thousand tests cost one sync. */
+export async function recordFiles(dir: string, options: ProtectionOptions): Promise<Recorded> {
+  const { files: paths, installs, skipped } = survey(dir, options.recordDir);
+  const { scope, recordDir, startPaths = paths, copiedFrom } = options;
+  mkdirSync(recordDir, { recursive: true, mode: PRIVATE_DIRECTORY });
+  const copied = copiedFrom?.installs.flatMap((path) => [path, `${path}/`]);
+  const ignored = copied ?? (mayBeInRepository(dir) ? await ignoredIn(dir) : []);
+  const start = startOf(scope, startPaths, (path) => readEntry(dir, path)?.bytes.toString(), ignored);
+  const rules = new Rules(scope, start);
+  const originals: Recorded["originals"] = [];
+  const contents = openSync(join(recordDir, CONTENTS), "w", PRIVATE_FILE);
+  try {
+    let offset = 0;
+    for (const path of paths.filter((one) => rules.watches(one))) {
+      const stats = statsOf(dir, path);
+      const entry = readEntry(dir, path, stats);
+      if (!stats || !entry) continue;
+      const { bytes, ...rest } = entry;
+      const stamp = stats.ctimeMs < Date.now() - CLOCK_STEP_MS ? stampOf(stats) : undefined;
+      originals.push([path, { ...rest, offset, size: bytes.length, digest: sha256(bytes), stamp }]);
+      appendFileSync(contents, bytes);
+      offset += bytes.length;
+    }
+    fsyncSync(contents);
+  } finally {
+    closeSync(contents);
+  }
+  return writeJson(join(recordDir, FILES), { start, installs, skipped, originals });
+}
+
+async function recordPackages(dir: string, recorded: Recorded, options: ProtectionOptions): Promise<Installed> {
+  const { recordDir, copiedFrom } = options;
+  const source = copiedFrom?.dir ?? join(recordDir, BACKUP);
+  const since = new Date(Date.now() - CLOCK_STEP_MS);
+  writeFileSync(join(recordDir, MARKER), "");
+  utimesSync(join(recordDir, MARKER), since, since);
+  const isUsed = (path: string) =>
+    recorded.start.toolchains.includes(path.endsWith("node_modules") ? "node" : "python");
+  const found = [...new Set([...(copiedFrom?.installs ?? []), ...recorded.installs.filter(isUsed)])];
+  const installs = found.filter((path) => statsOf(dir, path)?.isSymbolicLink() === false);
+  if (!copiedFrom) for (const install of installs) await copyInstall(dir, source, install);
+  const packages = Object.fromEntries(installs.map((install) => [install, packagesIn(source, install)]));
+  return writeJson(join(recordDir, PACKAGES), { source, isCopy: !!copiedFrom, packages });
+}
+
+/** The protected files as they were at the start, and the means to put them back. */
+export class Protection {
+  readonly #recordDir: string;
+  readonly #rules: Rules;
+  readonly #originals: Map<string, Original>;
+  readonly #skipped: Set<string>;
+  readonly #installed: Installed | undefined;
+
+  private constructor({ scope, recordDir }: ProtectionOptions, recorded: Recorded, installed: Installed | undefined) {
+    this.#recordDir = recordDir;
+    this.#rules = new Rules(scope, recorded.start);
+    this.#originals = new Map(recorded.originals);
+    this.#skipped = new Set(recorded.skipped);
+    this.#installed = installed;
+    const guarded = Object.values(installed?.packages ?? {}).flatMap((paths) =>
+      paths.filter((path) => !this.#rules.isAllowed(path)),
+    );
+    this.#rules.isInstalled = (name) => guarded.some((path) => path.endsWith(`node_modules/${name}`));
+  }
+
+  /** Reads the record. Where there is none it records `dir`, if the files are still those of the start. */
+  static async open(dir: string, options: ProtectionOptions, isAtStart: boolean): Promise<Protection> {
+    const { recordDir, scope } = options;
+    let recorded = readJson<Recorded>(join(recordDir, FILES));
+    if (!recorded && !isAtStart) {
+      throw new HarnessError("STATE_DAMAGED", `${recordDir} held the protected files, and is gone; start again.`);
+    }
+    recorded ??= await recordFiles(dir, options);
+    if (!scope.defaults) return new Protection(options, recorded, undefined);
+    const installed = readJson<Installed>(join(recordDir, PACKAGES));
+    return new Protection(options, recorded, installed ?? (await recordPackages(dir, recorded, options)));
+  }
+
+  /** Has the next `open` record that part anew. */
+  static async forget(recordDir: string, part: "files" | "packages"): Promise<void> {
+    for (const name of part === "files" ? [FILES, CONTENTS] : [PACKAGES, BACKUP])
+      await removeTree(join(recordDir, name));
+  }
+
+  /** The protected files that are not as they must be, with what each must hold. Packages are left out. */
+  changedFiles(dir: string, paths: readonly string[] = this.#survey(dir).files): Map<string, Entry | undefined> {
+    const changed = new Map<string, Entry | undefined>();
+    const present = new Set(paths);
+    for (const path of new Set([...this.#originals.keys(), ...paths.filter((one) => this.#rules.watches(one))])) {
+      const original = this.#originals.get(path);
+      const stats = present.has(path) ? statsOf(dir, path) : undefined;
+      if (stats && stampOf(stats) === original?.stamp) continue;
+      const [before, now] = [original && this.#read(path, original), readEntry(dir, path)];
+      const wanted = isSame(before, now) ? now : this.#rules.wanted(path, before, now);
+      if (!isSame(wanted, now)) changed.set(path, wanted);
+    }
+    return changed;
+  }
+
+  /** Puts everything back, and notes the paths under `step`. Resolves to the directory of what was in the way. */
+  async restore(dir: string, step: string): Promise<string | undefined> {
+    const installed = this.#installed;
+    // The packages are searched by another process meanwhile.
+    const [packages = new Map(), [changed, installs]] = await Promise.all([
+      installed && changedPackages(dir, installed, join(this.#recordDir, MARKER)),
+      Promise.resolve().then(() => {
+        const { files, installs } = this.#survey(dir);
+        return [this.changedFiles(dir, files), installs] as const;
+      }),
+    ]);
+    for (const path of installed ? standIns(dir, installed, installs) : []) packages.set(path, undefined);
+    for (const [path, entry] of packages) if (!this.#rules.isAllowed(path)) changed.set(path, entry);
+    if (changed.size === 0) return undefined;
+    // First, so that a crash does not hide what was done.
+    appendFileSync(join(this.#recordDir, LOG), `\n${JSON.stringify([step, ...changed.keys()])}`, { flush: true });
+    const keptIn = mkdtempSync(join(this.#recordDir, "replaced-"));
+    await putEntries(dir, changed, (paths) => moveAll(dir, paths, keptIn));
+    return keptIn;
+  }
+
+  restoredIn(step: string): string[] {
+    const log = join(this.#recordDir, LOG);
+    const lines = existsSync(log) ? readFileSync(log, "utf8").split("\n") : [];
+    // A crash can leave half a line.
+    const rows: string[][] = lines.filter((line) => line.endsWith('"]')).map((line) => JSON.parse(line));
+    return [...new Set(rows.flatMap(([name, ...paths]) => (name === step ? paths : [])))].sort();
+  }
+
+  #survey(dir: string): ReturnType<typeof survey> {
+    // A marker file is easily forged, so a new directory must also be named as such, and hold no test.
+    const mayBeSkipped = (path: string): boolean =>
+      this.#skipped.has(path) ||
+      (!this.#rules.holdsTests(path) && (isNamedAsEnvironment(path) || isCargoTarget(dir, path)));
+    return survey(dir, this.#recordDir, (directory) => !mayBeSkipped(directory));
+  }
+
+  #read(path: string, { offset, size, digest, mode, isLink }: Original): Entry {
+    const bytes = Buffer.alloc(size);
+    const contents = openSync(join(this.#recordDir, CONTENTS), "r");
+    try {
+      readSync(contents, bytes, 0, size, offset);
+    } finally {
+      closeSync(contents);
+    }
+    if (sha256(bytes) === digest) return { bytes, mode, isLink };
+    throw new HarnessError("STATE_DAMAGED", `The copy of ${path} in ${this.#recordDir} was changed; start again.`);
+  }
+}

@@ -1,0 +1,63 @@
+import { type Dirent, existsSync, readdirSync } from "node:fs";
+import { basename, dirname, join, relative, sep } from "node:path";
+import { osPath, textOf } from "../../core/bytes.js";
+import { errnoOf } from "../../core/errors.js";
+import { isDenied } from "../copies/tree.js";
+import { reach } from "./entry.js";
+import { CACHE } from "./patterns.js";
+
+export interface Survey {
+  files: string[];
+  /** Each node_modules and Python environment. */
+  installs: string[];
+  /** The environments and caches, which were not entered. */
+  skipped: string[];
+}
+
+export const isNamedAsEnvironment = (path: string): boolean => /(^|\/)(node_modules|\.?v?env[^/]*)$/.test(path);
+
+export const isCargoTarget = (root: string, path: string): boolean =>
+  basename(path) === "target" && existsSync(join(root, dirname(path), "Cargo.toml"));
+
+/** A directory's entries by name. None if it is gone, or is another user's. */
+export function direntsIn(root: string, directory: string): [name: string, entry: Pick<Dirent, "isDirectory">][] {
+  try {
+    const plain = readdirSync(osPath(root, directory), { withFileTypes: true });
+    // Reading names as bytes takes much longer, and only one that is not UTF-8 needs it.
+    if (!plain.some(({ name }) => name.includes("\ufffd"))) return plain.map((entry) => [entry.name, entry]);
+    const entries = readdirSync(osPath(root, directory), { withFileTypes: true, encoding: "buffer" });
+    return entries.map((entry) => [textOf(entry.name), entry]);
+  } catch (error) {
+    if (isDenied(error) || errnoOf(error) === "ENOENT" || errnoOf(error) === "ENOTDIR") return [];
+    throw error;
+  }
+}
+
+/** All files, ignored or not. A directory that `mustEnter` cannot be passed off as an environment or a cache. */
+export function survey(
+  root: string,
+  recordDir: string,
+  mustEnter: (directory: string) => boolean = () => false,
+): Survey {
+  const found: Survey = { files: [], installs: [], skipped: [] };
+  // With a workspace of the caller's own, the work directory may lie among the files.
+  const own = relative(root, dirname(recordDir)).replaceAll(sep, "/");
+  const visit = (directory: string): void => {
+    const entries = direntsIn(root, directory);
+    if (entries.length === 0 && directory && reach(root, directory)) entries.push(...direntsIn(root, directory));
+    const has = (marker: string) => entries.some(([name]) => name === marker);
+    if (directory && !mustEnter(directory)) {
+      if (has("pyvenv.cfg")) found.installs.push(directory);
+      if (has("pyvenv.cfg") || has("CACHEDIR.TAG")) return void found.skipped.push(directory);
+    }
+    for (const [name, entry] of entries) {
+      const path = directory ? `${directory}/${name}` : name;
+      if (name === "node_modules") found.installs.push(path);
+      else if (name === ".git" || path === own || CACHE.test(name)) continue;
+      else if (entry.isDirectory()) visit(path);
+      else found.files.push(path);
+    }
+  };
+  visit("");
+  return found;
+}
