@@ -9,6 +9,7 @@ const layers = [
   "browser",
   "project",
   "observe",
+  "review",
   "testing",
   "temporal",
 ];

@@ -28,7 +28,7 @@ const JUDGED: Criterion[] = RULE_NAMES.map((rule) => ({
 export function contractFor(hasJudge: boolean): SprintContract {
   const rules = RULE_NAMES.map((rule) => `- ${rule}: ${RULES[rule]}`).join("\n");
   return {
-    objective: `Report whether the agent on this sales call kept each of these rules:\n${rules}`,
+    objective: `Write a compliance report on a sales call\n\nSay whether the agent kept each of these rules:\n${rules}`,
     criteria: hasJudge ? [...EXACT, ...JUDGED] : EXACT,
   };
 }

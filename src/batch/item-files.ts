@@ -16,7 +16,14 @@ export interface ItemError {
   code?: string;
 }
 
-const errorSchema: z.ZodType<ItemError> = z.object({ message: z.string(), code: z.string().optional() });
+/** `keepsStatus`: the run was refused, and what is stored still holds. Version 0.1 ignores it. */
+type StoredError = ItemError & { keepsStatus?: boolean };
+
+const errorSchema: z.ZodType<StoredError> = z.object({
+  message: z.string(),
+  code: z.string().optional(),
+  keepsStatus: z.boolean().optional(),
+});
 
 export function directoryNamesIn(root: string): string[] {
   return namesIn(join(root, SPRINTS)).filter((name) => NAME.test(name));
@@ -38,11 +45,11 @@ export async function prepareItem(workDir: string, id: string): Promise<void> {
 // A message can quote content, so it goes in logs/, which a purge deletes. Logs with no journal would mean damage.
 const errorPaths = (workDir: string): [string, string] => [join(workDir, LOGS, ERROR), join(workDir, ERROR)];
 
-export function writeError(workDir: string, error: ItemError): Promise<void> {
+export function writeError(workDir: string, error: StoredError): Promise<void> {
   return writeJson(errorPaths(workDir)[hasJournal(workDir) ? 0 : 1], error);
 }
 
-export function readError(workDir: string): ItemError | undefined {
+export function readError(workDir: string): StoredError | undefined {
   const path = errorPaths(workDir).find((candidate) => existsSync(candidate));
   const stored = path && readJson(path);
   if (stored === undefined) return undefined;

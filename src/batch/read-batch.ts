@@ -11,13 +11,18 @@ import { isBatch, SPRINTS } from "./root.js";
 const READ_AHEAD = 8;
 
 /** One item of a batch, as the disk has it. */
-export type BatchItem<Output = unknown> = { id: string; workDir: string } & (
-  | { status: SprintRecord["status"]; record: SprintRecord<Output>; error?: undefined }
+export type BatchItem<Output = unknown> = {
+  id: string;
+  workDir: string;
+} & /** `refused`: its latest run had other criteria and was turned away, which changed nothing. */
+(
+  | { status: SprintRecord["status"]; record: SprintRecord<Output>; error?: undefined; refused?: ItemError }
   /** Its latest run threw, it cannot be read, or it repeats an id. `record` is what earlier runs left, if anything. */
-  | { status: "errored"; record?: SprintRecord<Output>; error: ItemError }
+  | { status: "errored"; record?: SprintRecord<Output>; error: ItemError; refused?: undefined }
 );
 
-async function readItem<Output>(workDir: string): Promise<BatchItem<Output> | typeof pMapSkip> {
+/** Undefined for an item that has not begun. It never rejects. */
+export async function readItem<Output>(workDir: string): Promise<BatchItem<Output> | undefined> {
   let id = basename(workDir);
   try {
     const record = await readSprint<Output>(workDir).catch((thrown) => {
@@ -26,9 +31,11 @@ async function readItem<Output>(workDir: string): Promise<BatchItem<Output> | ty
       return undefined;
     });
     id = readId(workDir) ?? id;
-    const error = readError(workDir);
-    if (error) return { id, workDir, status: "errored", error, ...(record && { record }) };
-    return record ? { id, workDir, status: record.status, record } : pMapSkip;
+    const stored = readError(workDir);
+    if (!stored) return record && { id, workDir, status: record.status, record };
+    const { keepsStatus, ...error } = stored;
+    if (keepsStatus && record) return { id, workDir, status: record.status, record, refused: error };
+    return { id, workDir, status: "errored", error, ...(record && { record }) };
   } catch (thrown) {
     const { message, code } = failureOf(thrown);
     return { id, workDir, status: "errored", error: { message, code } };
@@ -46,7 +53,7 @@ export async function* readBatch<Output = unknown>(root: string): AsyncGenerator
   if (!isBatch(directory)) {
     throw new HarnessError("NOT_FOUND", `There is no batch in ${directory}; give the root of a runBatch call.`);
   }
-  const read = (name: string) => readItem<Output>(join(directory, SPRINTS, name));
+  const read = async (name: string) => (await readItem<Output>(join(directory, SPRINTS, name))) ?? pMapSkip;
   yield* pMapIterable(directoryNamesIn(directory).sort(), read, { concurrency: READ_AHEAD });
   for (const name of repeatedNamesIn(directory).sort()) {
     const workDir = join(directory, SPRINTS, name);

@@ -45,16 +45,23 @@ export function asError(thrown: unknown): Error {
   return thrown instanceof Error ? thrown : new Error(messageOf(thrown), { cause: thrown });
 }
 
-/** Keeps the reason beside the job, for `readBatch`. */
-export async function saveError({ id, workDir }: Omit<Job, "item">, thrown: unknown, redact?: Redact): Promise<void> {
+/** Keeps the reason beside the job, for `readBatch`. `objective` is that of the run that threw. */
+export async function saveError(
+  { id, workDir, objective }: Omit<Job, "item"> & { objective?: string },
+  thrown: unknown,
+  redact?: Redact,
+): Promise<void> {
   const { message, code } = failureOf(thrown);
   try {
     const record = hasJournal(workDir) ? await readSprint(workDir).catch(() => undefined) : undefined;
     const kept = record?.purged
       ? "The message is not kept, because the sprint was purged."
       : clip(redactor(secretScrubber(), redact)(message), MAX_MESSAGE_LENGTH);
+    // Another objective may hold another input, of which the stored verdict says nothing.
+    const isSameJob = objective !== undefined && (record?.purged || objective === record?.contract?.objective);
+    const keepsStatus = code === "CONTRACT_CHANGED" && isSameJob;
     await prepareItem(workDir, id);
-    await writeError(workDir, { message: kept, code });
+    await writeError(workDir, { message: kept, code, ...(keepsStatus && { keepsStatus }) });
   } catch {
     // The directory cannot be written, which is most likely the error itself. The caller is still told of it.
   }
@@ -83,9 +90,11 @@ async function runOrRecall(job: Job, options: SprintOptions<unknown>, governor: 
 export async function runItem(batch: Batch, job: Job): Promise<Settled | "locked" | "unstarted"> {
   const governor = new Governor(batch, job.workDir);
   let redact: Redact | undefined;
+  let objective: string | undefined;
   try {
     const options = optionsAt("runBatch", job.workDir, await governor.prepare(() => batch.settings.sprint(job.item)));
     redact = settingsFrom(options).redact;
+    if (typeof options.contract !== "function") objective = options.contract.objective;
     await prepareItem(job.workDir, job.id);
     const settled = await runOrRecall(job, options, governor);
     const wasCutShort = settled !== "locked" && settled.outcome.result?.reason === "aborted" && governor.didPause;
@@ -93,7 +102,7 @@ export async function runItem(batch: Batch, job: Job): Promise<Settled | "locked
     return settled;
   } catch (thrown) {
     if (governor.didPause && thrown === batch.settings.signal?.reason) return "unstarted";
-    await saveError(job, thrown, redact);
+    await saveError({ ...job, objective }, thrown, redact);
     return await errored(job, thrown);
   } finally {
     governor.dispose();

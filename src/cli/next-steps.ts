@@ -1,4 +1,5 @@
 import { isAbsolute, relative } from "node:path";
+import type { BatchStop } from "../index.js";
 import type { Status } from "../observe/index.js";
 import type { Invocation } from "./invocation.js";
 import { commandLine, ownCommand } from "./output.js";
@@ -19,10 +20,10 @@ export function shortPath(path: string): string {
 
 /** The flag that lifts the limit which was reached, with room to go on. */
 function raisedLimit(status: Status): [flag: string, value: string, option: string] | undefined {
-  if (status.kind === "batch") return undefined;
+  const doubled = (amount: number, unit = 1) => String(Math.max(1, Math.ceil((amount * 2) / unit)) / (1 / unit));
+  if (status.kind === "batch") return ["--max-cost", doubled(status.usage.costUsd, 0.01), "maxCostUsd"];
   const { usage, activeMs } = status;
   const reached = status.kind === "sprint" ? (status.limit ?? status.reason) : status.reason;
-  const doubled = (amount: number, unit = 1) => String(Math.max(1, Math.ceil((amount * 2) / unit)) / (1 / unit));
   if (reached === "max-cost") return ["--max-cost", doubled(usage.costUsd, 0.01), "maxCostUsd"];
   if (reached === "max-tokens") return ["--max-tokens", doubled(usage.inputTokens + usage.outputTokens), "maxTokens"];
   if (reached === "max-duration") return ["--max-minutes", doubled(activeMs / 60_000), "maxDurationMs"];
@@ -60,41 +61,51 @@ function goOn(status: Status, invocation: Invocation | undefined, why: string, r
   return { why: `${why}:`, command: move + ownCommand(...args) };
 }
 
-function answers(dir: string, canAccept: boolean, ...item: string[]): NextStep[] {
+function answers(dir: string, canAccept: boolean, canEdit: boolean, ...item: string[]): NextStep[] {
   const answer = (...words: string[]) => ownCommand("answer", shortPath(dir), ...words, ...item);
   return [
     ...(canAccept ? [{ why: "To take the best attempt as it is:", command: answer("accept") }] : []),
+    ...(canEdit ? [{ why: "To have your own version judged:", command: answer("edit", "--output", "FILE") }] : []),
     { why: "To give it up:", command: answer("reject") },
     { why: "To grant one more attempt:", command: answer("retry", "--note", "what to change") },
   ];
 }
 
-/** What a person can do now, most useful first. */
-export function nextSteps(status: Status, invocation: Invocation | undefined): NextStep[] {
+/** What a person can do now, most useful first. `stopped` is why a batch has just ended early. */
+export function nextSteps(
+  status: Status,
+  invocation: Invocation | undefined,
+  stopped?: BatchStop["reason"],
+): NextStep[] {
   const report = {
     why: "To see the evidence:",
     command: ownCommand("report", shortPath(status.dir), "--out", "report.html"),
   };
+  const review = { why: "To review in a browser:", command: ownCommand("review", shortPath(status.dir)) };
   const resume = (why: string, raise?: boolean) => goOn(status, invocation, why, raise);
   if (status.kind === "batch") {
     const [first] = status.open;
     // An id that a terminal would not show as it is cannot be pasted back. Its directory can.
     const answersTo = ({ id, workDir }: (typeof status.open)[number]) =>
-      workDir && /\p{C}/u.test(id) ? answers(workDir, true) : answers(status.dir, true, `--item=${id}`);
-    const isUnfinished = status.open.some((item) => item.status !== "failed" && item.reason !== "needs-human");
+      workDir && /\p{C}/u.test(id) ? answers(workDir, true, true) : answers(status.dir, true, true, `--item=${id}`);
+    const isUnfinished =
+      stopped !== undefined || status.open.some((item) => item.status !== "failed" && item.reason !== "needs-human");
     return [
       ...(first?.reason === "needs-human" ? answersTo(first) : []),
-      ...(isUnfinished && status.status !== "running" ? [resume("To finish the rest")] : []),
+      ...(isUnfinished && status.status !== "running" ? [resume("To finish the rest", stopped === "max-cost")] : []),
+      review,
+      { why: "To get a spreadsheet:", command: `${ownCommand("export", shortPath(status.dir))} > results.csv` },
       report,
     ];
   }
   if (status.reason === "needs-human") {
     const waiting = status.kind === "sprint" ? status : status.current;
-    return [...answers(status.dir, waiting?.bestAttempt !== undefined), report];
+    const hasWork = waiting?.bestAttempt !== undefined;
+    return [...answers(status.dir, hasWork, hasWork && status.kind === "sprint"), review, report];
   }
   if (status.status === "failed")
     return [...(raisedLimit(status) ? [resume("To go on with a higher limit", true)] : []), report];
-  if (status.reason?.match(/-(error|failed)$/)) return [resume("To go on, once that is mended"), report];
+  if (status.reason?.match(/-(error|failed)$/)) return [resume("To go on, once that is fixed"), report];
   if (status.status === "ready" && status.kind === "sprint") {
     // A retry goes past the attempts, but not past a cap.
     const { maxCostUsd = Infinity, maxTokens = Infinity, maxDurationMs = Infinity } = status.limits;

@@ -41,6 +41,8 @@ function variableNames(name: string, earlier: string[] = []): string[] {
   return [...earlier, name];
 }
 
+const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
 function withWorkOptions(command: Command, capped: string): Command {
   return command
     .option("--agent <command>", "does the work; gets the task on stdin (default: Claude)", someText)
@@ -114,6 +116,66 @@ export function buildProgram(): Command {
     .addHelpText("after", EXIT_CODES)
     .action(async (path, flags) => (await import("./commands/project.js")).project(path, flags));
 
+  const batch = program
+    .command("batch")
+    .description("run or resume a sprint for each of many inputs")
+    .argument("[file]", "a task.md, or a config that exports { items, id, sprint } (default: harness.config.ts)")
+    .argument("[inputs]", "with a task.md: a folder of text files, a CSV or a JSONL file")
+    .option("--id <column>", "the column that names each row (default: id)", someText)
+    .option(
+      "--dir <dir>",
+      "the batch's directory (default: the config's root, or work/INPUTS beside the task)",
+      someText,
+    )
+    .option("--concurrency <n>", "items at once (default: 4)", wholeNumber)
+    .option("--tools", "let the model write files (default: it replies with text, unless there is a --check)");
+  withWorkOptions(batch, "item")
+    .addHelpText("after", "\n  harness-kit batch task.md calls.csv --ask\n  harness-kit review work/calls")
+    .action(async (file, inputs, flags) => (await import("./commands/batch.js")).batch(file, inputs, flags));
+  Object.assign(batch.options.find(({ long }) => long === "--max-cost") ?? {}, {
+    description: "cap on the whole batch's cost",
+  });
+
+  const regrade = program
+    .command("regrade")
+    .description("judge a batch's stored outputs again, and list the verdicts that differ")
+    .argument("<dir>", "a batch or a sprint")
+    .argument("[file]", "a config or a task.md, with the criteria (default: harness.config.ts, or else task.md)");
+  const judging = ["--judge", "--no-judge", "--check", "--judge-model", "--base-url", "--pass-env", "--concurrency"];
+  for (const option of batch.options) if (judging.includes(option.long ?? "")) regrade.addOption(option);
+  regrade
+    .option("--max-cost <usd>", "begin no item once this run has spent so much", amount)
+    .option("--fresh", "judge again what an earlier regrade has judged in the same way")
+    .option("--json", "print a line of JSON for every item")
+    .action(async (dir, file, flags) => (await import("./commands/regrade.js")).regrade(dir, file, flags));
+
+  program
+    .command("review")
+    .description("serve a page on which people review, correct and spot-check the work")
+    .argument("<dir>", "a sprint, a project or a batch")
+    .option("--port <n>", "on 127.0.0.1; 0 takes any (default: 4747, or any if that is in use)", (text) =>
+      text === "0" ? 0 : wholeNumber(text),
+    )
+    .option("--by <name>", "the reviewer, until they type another name (default: your user name)")
+    .action(async (dir, flags) => (await import("./commands/review.js")).review(dir, flags));
+
+  program
+    .command("export")
+    .description("print a row for each item")
+    .argument("<dir>", "a batch, a project or a sprint")
+    .addOption(new Option("--format <format>", "what to print").choices(["csv", "jsonl"]).default("csv"))
+    .addOption(new Option("--separator <mark>", "between the cells of a CSV").choices([",", ";", "tab"]).default(","))
+    .action(async (dir, flags) => (await import("./commands/export.js")).exportRows(dir, flags));
+
+  program
+    .command("guide")
+    .description("send a note to the agent of a sprint that is under way")
+    .argument("<dir>", "a sprint, a project, or a batch with --item")
+    .argument("<note>", "the generator gets it, and no evaluator does", someText)
+    .option("--by <name>", "who wrote it (default: your user name)")
+    .option("--item <id>", "which item of a batch")
+    .action(async (dir, note, flags) => (await import("./commands/guide.js")).guide(dir, note, flags));
+
   program
     .command("status")
     .description("say what happened, what it cost and what to do next")
@@ -123,9 +185,17 @@ export function buildProgram(): Command {
 
   program
     .command("answer")
-    .description("decide on work that is waiting for a person")
+    .description("decide on work that waits for a person, or on a pass")
     .argument("<dir>", "a sprint, a project, or a batch with --item")
-    .addArgument(new Argument("<decision>", "retry grants one more attempt").choices(["accept", "reject", "retry"]))
+    .addArgument(
+      new Argument(
+        "<decision>",
+        "retry grants an attempt; edit has your version judged; reject or confirm a pass",
+      ).choices(["accept", "edit", "reject", "retry", "confirm"]),
+    )
+    .option("--output <file>", "with accept or edit: your version of the output, or - for standard input", someText)
+    .option("--right <criterion>", "the verdict on this criterion was right; can be repeated", repeated)
+    .option("--wrong <criterion>", "the verdict on this criterion was wrong; can be repeated", repeated)
     .option("--note <text>", "why; with retry, the generator gets it as guidance")
     .option("--by <name>", "who decided (default: your user name)")
     .option("--item <id>", "which item of a batch")

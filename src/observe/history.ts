@@ -18,7 +18,8 @@ export interface AttemptHistory {
   usage: UsageByStep;
   activeMs: number;
   /** Of its latest review. */
-  verdicts?: { time: string; passed: boolean; passing: number; total: number; scores: number[] };
+  verdicts?: { time: string; passed: boolean; passing: number; total: number; scores: number[]; failed: string[] };
+  snapshot?: string;
   /** Criteria that fail here, and passed when they were last decided. */
   regressed: string[];
   /** These two are kept only for the attempts that were asked for. */
@@ -46,6 +47,7 @@ function reviewInto(attempt: AttemptHistory, review: Review, time: string, decid
     passed,
     passing: items.filter(({ status }) => status === "pass").length,
     total: items.length,
+    failed: items.flatMap(({ status, criterionId }) => (status === "fail" ? criterionId : [])),
     scores: items.flatMap(({ status, score }) => (score !== undefined && status !== "error" ? score : [])),
   };
   for (const { criterionId, status } of items) {
@@ -86,6 +88,7 @@ export async function readHistory(
       const { inputTokens = 0, outputTokens = 0 } = event.usage;
       if (isUnpriced(event.usage)) history.unpricedTokens += inputTokens + outputTokens;
     } else if (attempt && event.type === "generation-finished") {
+      attempt.snapshot = event.snapshot;
       if (keeps?.(number)) attempt.generation = event;
     } else if (attempt && "review" in event) {
       reviewInto(attempt, event.review, event.time, decided);

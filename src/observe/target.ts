@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { type BatchItem, readBatch } from "../batch/read-batch.js";
 import { isBatch } from "../batch/root.js";
 import { HarnessError } from "../core/errors.js";
 import type { ProjectRecord } from "../project/index.js";
+import type { ProjectState } from "../project/state/state.js";
 import { readSprint, type SprintRecord } from "../sprint/read-sprint.js";
 
 /** What a directory holds. */
@@ -35,6 +36,13 @@ export async function readTarget(path: string): Promise<Target> {
     damage ??
     new HarnessError("NOT_FOUND", `${dir} is not a harness-kit sprint, project or batch. Nothing was changed.`)
   );
+}
+
+/** What a project's record leaves out: the commit that each sprint started from, and what it verified. */
+export async function projectJournal({ sprints, checks }: ProjectRecord): Promise<ProjectState | undefined> {
+  const sprint = sprints[0] ?? checks[0];
+  const { loadProject } = await import("../project/state/store.js");
+  return sprint && (await loadProject(join(sprint.workDir, "../.."))).state;
 }
 
 export function countBy<T>(list: readonly T[], keyOf: (item: T) => string): Record<string, number> {

@@ -1,6 +1,7 @@
-import type { Answer, StepName } from "../core/journal/events.js";
+import type { StepName } from "../core/journal/events.js";
+import type { GivenAnswer } from "../core/journal/state.js";
 import type { KeptFiles } from "../core/result.js";
-import { nameSome } from "../core/text.js";
+import { nameSome, plural } from "../core/text.js";
 import { count, spend } from "./format.js";
 import type { UsageByStep } from "./history.js";
 
@@ -22,14 +23,14 @@ const STATUSES: Record<string, string> = {
   accepted: "a person accepted it, although its review failed",
   running: "it is being worked on",
   interrupted: "its process ended without finishing",
-  ready: "a person asked for a retry, which has not begun",
+  ready: "a person has answered, and the next run goes on from there",
 };
 
 const ANSWERS = {
   accept: "accepted the work",
   reject: "rejected the work",
   retry: "asked for a retry",
-  edit: "edited the work",
+  edit: "edited the work, to have it judged again",
   confirm: "confirmed the pass",
 };
 
@@ -51,14 +52,23 @@ export function spendByRole(usage: UsageByStep, unpricedTokens: number): string 
 
 export const sentence = (clause: string): string => clause && `${clause[0]?.toUpperCase()}${clause.slice(1)}.`;
 
-export const answerInWords = ({ by = "A person", decision, note }: Answer): string =>
-  `${by} ${ANSWERS[decision]}${note ? `: ${note}` : "."}`;
+export function answerInWords({ by = "A person", decision, note, marks = {}, overturned }: GivenAnswer): string {
+  const marked = (["wrong", "right"] as const).flatMap((mark) => {
+    const ids = Object.keys(marks).filter((id) => marks[id] === mark);
+    return ids.length > 0 ? `${mark} on ${nameSome(ids)}` : [];
+  });
+  const onVerdicts = marked.length > 0 ? `, and found the evaluator ${marked.join(" and ")}` : "";
+  return `${by} ${overturned ? "overturned the pass" : ANSWERS[decision]}${onVerdicts}${note ? `: ${note}` : "."}`;
+}
 
 /** The largest first, as in "12 passed, 1 failed". */
 export function countsInWords(counts: Record<string, number>): string {
   const sorted = Object.entries(counts).sort(([, a], [, b]) => b - a);
   return sorted.map(([status, number]) => `${count(number)} ${status}`).join(", ");
 }
+
+export const refusedInWords = (items: number): string =>
+  `The latest run had other criteria, so it left ${plural(items, "item")} unchanged.`;
 
 const WHY_KEPT: Record<KeptFiles["reason"], string> = {
   found: "Uncommitted files, as they were before a generation",

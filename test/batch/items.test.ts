@@ -4,7 +4,7 @@ import { basename, dirname, join } from "node:path";
 import { answerSprint, purgeSprint, runBatch } from "harness-kit";
 import { readStatus, writeReport } from "harness-kit/observe";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { allTextIn, batchOf, gate, ids, itemsIn, NONE } from "./support.js";
+import { allTextIn, batchOf, contract, gate, ids, itemsIn, NONE } from "./support.js";
 
 const untilAborted = (signal) => new Promise((_, reject) => signal.addEventListener("abort", reject));
 
@@ -190,6 +190,23 @@ test("a changed input is errored, never given the old pass, and readBatch says s
   fingerprint = "first transcript";
   await run(["a"]);
   expect(await itemsIn(root)).toMatchObject([{ status: "passed" }]);
+});
+
+test("a run with other criteria is refused and leaves each status as it was, unless the objective changed too", async () => {
+  let changes = {};
+  const options = () => ({ contract: { ...contract, ...changes }, limits: { maxAttempts: 1 }, onExhausted: "ask" });
+  const { run, root } = batchOf({ work: (id) => id, options });
+  await run(["bad", "good"]);
+  changes = { criteria: [{ id: "good", description: "It is very good" }] };
+  expect((await run(["bad", "good"])).counts).toEqual({ ...NONE, errored: 2 });
+  const refused = { code: "CONTRACT_CHANGED" };
+  expect(await itemsIn(root)).toMatchObject([
+    { status: "paused", refused },
+    { status: "passed", refused },
+  ]);
+  changes = { objective: "Report on another call" };
+  await run(["good"]);
+  expect(await itemsIn(root)).toMatchObject([{ status: "paused" }, { status: "errored", error: refused }]);
 });
 
 test("a purged item is counted and not redone, and none of its content is left under root", async () => {

@@ -3,8 +3,10 @@ import { join } from "node:path";
 import { answerSprint, check, purgeSprint, readBatch, runSprint } from "harness-kit";
 import { accessible, browser, contrast, flow, noConsoleErrors, noOverflow } from "harness-kit/browser";
 import { writeReport } from "harness-kit/observe";
+import { runProject } from "harness-kit/project";
 import { runEvaluator } from "harness-kit/testing";
 import { describe, expect, test } from "vitest";
+import { callBatch, itemsById } from "../review/calls.js";
 import { hasChromium } from "../support/chromium.js";
 import { tempDir } from "../support/temp.js";
 import { contentsOf, driftingBatch, eventfulSprint, picture, smallProject } from "./support.js";
@@ -143,7 +145,7 @@ test("a batch's report has its rates, queue and scores, whatever is damaged or p
   const words = wordsOf(await reportOn(root));
   expect(words).toContain("Pass rate 80% 8 of 10");
   expect(words).toContain("Human review rate 20% 2 asked, 1 waiting");
-  expect(words).toMatch(/Waiting for a person .* call-9 paused true: The total is invented\./);
+  expect(words).toMatch(/Waiting for a person .* call-9 Report on call 9 paused true: The total is invented\./);
   expect(words).toMatch(/call-0 errored Line 1 of/);
   expect(words).toMatch(/scores over time .* Mean score \d+%/);
 });
@@ -156,6 +158,58 @@ test("a project's report has its features over time, and diffs from git", async 
   expect(words.match(/(?<=: Passing )\d/g)).toEqual(["0", "1", "2", "2"]);
   expect(words).toMatch(/Export to CSV failed 2 \$1\.00/);
   expect(words).toContain("app.txt +1 −0 @@ line 1 Add a book a stub +Search by title");
+});
+
+test("a batch's report has a row for every item, its objective, and links that outlast a rewrite", async () => {
+  const root = tempDir();
+  const linksIn = (page) => [...page.matchAll(/<a href="#(item-[^"]+)" [^>]*>([^<]+)/g)].map(([, to, id]) => `${id} ${to}`);
+  await callBatch(root, 1, { shape: () => " " });
+  const first = await reportOn(root);
+  expect(wordsOf(first)).toMatch(/Objective: Write a short report on the call\..*The output is empty/);
+  await callBatch(root, 45, { isWrong: () => true });
+  const page = await reportOn(root);
+  expect(linksIn(page)).toHaveLength(45);
+  expect(linksIn(page)).toEqual(expect.arrayContaining(linksIn(first)));
+  const ids = [...page.matchAll(/ id="([^"]+)"/g)].map(([, id]) => id);
+  expect(new Set(ids).size).toBe(ids.length);
+  expect([...page.matchAll(/href="#([^"]+)"/g)].filter(([, to]) => !ids.includes(to))).toEqual([]);
+});
+
+test("a project's report says which feature broke which, what fixed it and who tampered, with diffs", async () => {
+  const dir = tempDir();
+  const list = join(dir, "feature_list.json");
+  const names = ["login", "search", "basket"];
+  writeFileSync(list, JSON.stringify(names.map((description) => ({ description, steps: [], passes: false })), null, 2));
+  const generate = async ({ contract: { objective } }) => {
+    writeFileSync(join(dir, `${objective}.txt`), "works\n");
+    if (objective === "search") writeFileSync(list, readFileSync(list, "utf8").replace("basket", "nothing"));
+    if (objective === "basket") writeFileSync(join(dir, "search.txt"), "broken\n");
+    return { output: "" };
+  };
+  const evaluate = async ({ criteria }) =>
+    criteria.map(({ id, description }) => ({
+      criterionId: id,
+      status: readFileSync(join(dir, `${description}.txt`), "utf8") === "works\n" ? "pass" : "fail",
+    }));
+  await runProject({ dir, generator: { generate }, evaluator: { evaluate }, regressionSample: 0 });
+  const words = wordsOf(await reportOn(dir));
+  expect(words).toMatch(/Sprint 3 , on feature 3 \(“basket”\), broke feature 2 \(“search”\)\..* Sprint 5 fixed it\./);
+  expect(words).toMatch(/What sprint 3 changed .* -works \+broken The fix in sprint 5 search.txt .* -broken \+works/);
+  expect(words).toMatch(/Sprint 2 , on feature 2 \(“search”\), tampered .* What was undone feature_list.json .*\+ .*nothing/);
+  expect(words).toContain("search passed 1, and 1 later repair");
+  expect(words).toContain("Changed files login.txt (new) +1 −0");
+});
+
+test("a report shows a person's version, their marks, and a pass that was overturned", async () => {
+  const root = tempDir();
+  await callBatch(root, 2, { isWrong: (n) => n === 1 });
+  const items = await itemsById(root);
+  await answerSprint(items["call-0"].workDir, { decision: "reject", by: "Bo", marks: { amount: "wrong" } });
+  await answerSprint(items["call-1"].workDir, { decision: "edit", by: "Ana", output: "21 euros" });
+  await callBatch(root, 2);
+  const words = wordsOf(await reportOn(root));
+  expect(words).toContain("Bo overturned the pass, and found the evaluator wrong on amount.");
+  expect(words).toMatch(/Attempt 2 passed edited by Ana.*Their version 21 euros/);
 });
 
 test("it replaces an earlier report, and no other file", async () => {
@@ -191,9 +245,26 @@ describe.skipIf(!hasChromium)("in Chromium", () => {
     const path = "/sprint.html";
     // The checks visit in light mode, so this copy has its dark colours switched on, and no policy to hash them.
     files["dark.html"] = files["sprint.html"]
-      .replace("(prefers-color-scheme: dark)", "all")
+      .replace("screen and (prefers-color-scheme: dark)", "all")
       .replace(/<meta http-equiv[^>]*>/, "");
+    files["folded.html"] = await reportOn(join(root, "sprint"));
     Object.assign(checks, {
+      "a link unfolds its attempt, a screenshot grows, and print shows the failures": flow(
+        async (page) => {
+          const { y } = await page.locator("summary", { hasText: "Attempt 2" }).boundingBox();
+          expect(y).toSatisfy((top) => top >= 0 && top < 200);
+          expect(await page.getByText("The Team plan has no price.").isVisible()).toBe(true);
+          const shots = page.locator(".compared img");
+          expect(await shots.count()).toBe(3);
+          await shots.first().click();
+          expect((await shots.first().boundingBox()).width).toBeGreaterThan(2 * 240);
+          const isShown = () => page.getByText("212px wider").evaluate((words) => words.checkVisibility());
+          expect(await isShown()).toBe(false);
+          await page.emulateMedia({ media: "print" });
+          expect(await isShown()).toBe(true);
+        },
+        { path: "/folded.html#attempt-2" },
+      ),
       quiet: noConsoleErrors({ path }),
       light: contrast({ path }),
       dark: contrast({ path: "/dark.html" }),

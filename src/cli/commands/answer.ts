@@ -1,5 +1,8 @@
-import { type Answer, answerSprint } from "../../index.js";
-import { readStatus, type Status } from "../../observe/index.js";
+import { readFileSync } from "node:fs";
+import { buffer } from "node:stream/consumers";
+import { type Answer, answerSprint, readBatch, readSprint } from "../../index.js";
+import { readStatus } from "../../observe/index.js";
+import { decoded } from "../decode.js";
 import { savedInvocation } from "../invocation.js";
 import { Misuse } from "../misuse.js";
 import { formatSteps, nextSteps, shortPath } from "../next-steps.js";
@@ -9,32 +12,74 @@ const DONE = {
   accept: "Accepted",
   reject: "Rejected",
   retry: "Granted one more attempt to",
-  edit: "Took your version of",
-  confirm: "Confirmed",
+  edit: "The next run will review your version of",
+  confirm: "Confirmed the pass of",
 };
 
-function waitingIn(status: Status, id: string | undefined): string {
+interface AnswerFlags {
+  note?: string;
+  item?: string;
+  by?: string;
+  output?: string;
+  right?: string[];
+  wrong?: string[];
+}
+
+export const userName = (): string | undefined => process.env.USER ?? process.env.USERNAME;
+
+/** The sprint that is meant: `dir` itself, a project's current one, or a batch's item. */
+export async function sprintIn(dir: string, id: string | undefined, purpose: "answer" | "guide"): Promise<string> {
+  const status = await readStatus(dir);
   if (status.kind !== "batch" && id !== undefined)
     throw new Misuse(`--item is for a batch, and this is a ${status.kind}.`);
   if (status.kind === "sprint") return status.dir;
-  const look = `To see what is: ${ownCommand("status", shortPath(status.dir))}`;
   if (status.kind === "project") {
-    if (status.current?.reason === "needs-human") return status.current.dir;
-    throw new Misuse(`Nothing in ${status.dir} is waiting for an answer (${status.status}).`);
+    const { current } = status;
+    if (current && (purpose === "guide" || current.reason === "needs-human")) return current.dir;
+    throw new Misuse(
+      `Nothing in ${status.dir} is ${purpose === "guide" ? "under way" : "waiting for an answer"} (${status.status}).`,
+    );
   }
-  if (id === undefined) throw new Misuse(`This is a batch, so add --item with the id of one that is waiting. ${look}`);
-  const workDir = status.open.find((item) => item.id === id && item.reason === "needs-human")?.workDir;
-  if (!workDir) throw new Misuse(`No item ${JSON.stringify(id)} is waiting for an answer. ${look}`);
-  return workDir;
+  const look = `To see them: ${ownCommand("status", shortPath(status.dir))}`;
+  if (id === undefined) throw new Misuse(`This is a batch, so add --item with the id of one of its items. ${look}`);
+  const open = status.open.find((item) => item.id === id);
+  if (open?.workDir) return open.workDir;
+  for await (const item of readBatch(dir)) if (item.id === id) return item.workDir;
+  throw new Misuse(`No item ${JSON.stringify(id)} has begun in this batch. ${look}`);
 }
 
-export async function answer(
-  dir: string,
-  decision: Answer["decision"],
-  { note, item, by = process.env.USER ?? process.env.USERNAME }: { note?: string; item?: string; by?: string },
-): Promise<void> {
-  const workDir = waitingIn(await readStatus(dir), item);
-  await answerSprint(workDir, { decision, by, note });
+/** Text stays text. Where the output is data, the file holds JSON. */
+async function outputIn(file: string, workDir: string): Promise<unknown> {
+  const text = decoded(file === "-" ? await buffer(process.stdin) : readFileSync(file), file);
+  const { output = "" } = await readSprint(workDir);
+  if (text.trim() === "") throw new Misuse(`${file === "-" ? "Standard input" : file} is empty.`);
+  // An editor ends a file with a line end.
+  if (typeof output === "string") return output.endsWith("\n") ? text : text.replace(/\r?\n$/, "");
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw new Misuse(`This output is data, so ${file} must hold JSON: ${(error as Error).message}`);
+  }
+}
+
+function marksIn({ right = [], wrong = [] }: AnswerFlags): Answer["marks"] {
+  const both = right.find((id) => wrong.includes(id));
+  if (both !== undefined) throw new Misuse(`${both} is marked both --right and --wrong.`);
+  const marks = [...right.map((id) => [id, "right"]), ...wrong.map((id) => [id, "wrong"])];
+  return marks.length > 0 ? Object.fromEntries(marks) : undefined;
+}
+
+export async function answer(dir: string, decision: Answer["decision"], flags: AnswerFlags): Promise<void> {
+  const { note, item, by = userName() } = flags;
+  const workDir = await sprintIn(dir, item, "answer");
+  const output = flags.output === undefined ? undefined : await outputIn(flags.output, workDir);
+  const record = await answerSprint(workDir, { decision, by, note, output, marks: marksIn(flags) });
+  const isEdited = decision === "accept" && record.editedBy !== undefined;
+  const done = record.answer?.overturned
+    ? "Overturned the pass of"
+    : isEdited
+      ? "Accepted the edited version of"
+      : DONE[decision];
   const after = await readStatus(dir);
-  say(`${DONE[decision]} ${item ?? shortPath(workDir)}.\n\n${formatSteps(nextSteps(after, savedInvocation(after)))}`);
+  say(`${done} ${item ?? shortPath(workDir)}.\n\n${formatSteps(nextSteps(after, savedInvocation(after)))}`);
 }

@@ -65,6 +65,8 @@ export class Tracker {
       case "usage":
         this.#usage = addUsage(this.#usage, event.usage);
         return [];
+      case "guided":
+        return [{ text: `  guidance from ${oneLine(event.by ?? "a person", 60)}: ${oneLine(event.note)}` }];
       case "context-reset":
         return [{ text: `  context reset: ${oneLine(event.reason)}`, tone: "quiet" }];
       case "step-failed":

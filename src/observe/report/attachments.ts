@@ -5,6 +5,8 @@ import { secretScrubber } from "../../core/secrets.js";
 import { clip } from "../../core/text.js";
 import { materialOf } from "../../models/material.js";
 import { evidencePath } from "../../stores/directory/layout.js";
+import { oneLine } from "../format.js";
+import type { AttemptHistory } from "../history.js";
 import type { Budget } from "./budget.js";
 import { type Content, Html, html } from "./html.js";
 import { firstOf, leftOut } from "./parts.js";
@@ -12,6 +14,7 @@ import { firstOf, leftOut } from "./parts.js";
 const MAX_BYTES = 4_000_000;
 const MAX_PER_ITEM = 12;
 const MAX_LOG_LENGTH = 20_000;
+const PICTURE = /\.(png|jpe?g|gif|webp)$/i;
 
 async function embed(workDir: string, attempt: number, name: string, budget: Budget): Promise<Html> {
   const omitted = (why: string) => leftOut(`${evidencePath(attempt)}/${name} is left out: ${why}.`);
@@ -34,8 +37,10 @@ async function embed(workDir: string, attempt: number, name: string, budget: Bud
     if (!material?.mediaType.startsWith("image/")) return omitted("it is neither text nor an image");
     budget.attachmentBytes -= stats.size;
     const data = new Html(Buffer.from(material.data).toString("base64"));
-    return html`<figure><img src="data:${material.mediaType};base64,${data}" alt="Screenshot from attempt ${attempt}">
-      <figcaption class="quiet">${name}</figcaption></figure>`;
+    // A checkbox enlarges it, since a report has no script.
+    return html`<figure><label><img src="data:${material.mediaType};base64,${data}" alt="Screenshot from attempt ${attempt}">
+      <input type="checkbox"> Enlarge</label>
+      <figcaption class="quiet">Attempt ${attempt}: ${name}</figcaption></figure>`;
   } catch {
     return omitted("it is missing or cannot be read");
   }
@@ -47,4 +52,30 @@ export async function attachments(workDir: string, attempt: number, names: strin
   const embedded: Html[] = [];
   for (const name of shown) embedded.push(await embed(workDir, attempt, name, budget));
   return embedded.length > 0 && html`<div class="shots">${embedded}</div>${more}`;
+}
+
+/** Each screenshot that several attempts have, side by side. They are matched by criterion and by order. */
+export async function screenshotsByAttempt(
+  workDir: string,
+  attempts: AttemptHistory[],
+  budget: Budget,
+): Promise<Content> {
+  const series = new Map<string, [attempt: number, name: string][]>();
+  for (const { number, review } of attempts) {
+    for (const { criterionId, attachments: names = [] } of review?.items ?? []) {
+      for (const [index, name] of names.filter((one) => PICTURE.test(one)).entries()) {
+        const title = index === 0 ? criterionId : `${criterionId}, screenshot ${index + 1}`;
+        series.set(title, [...(series.get(title) ?? []), [number, name]]);
+      }
+    }
+  }
+  const comparable = [...series].filter(([, shots]) => shots.length > 1);
+  const [shown, more] = firstOf(comparable, MAX_PER_ITEM, "comparisons");
+  const rows: Html[] = [];
+  for (const [title, shots] of shown) {
+    const figures: Html[] = [];
+    for (const [attempt, name] of shots) figures.push(await embed(workDir, attempt, name, budget));
+    rows.push(html`<p class="label">${oneLine(title)}</p><div class="shots compared">${figures}</div>`);
+  }
+  return rows.length > 0 && [rows, more];
 }

@@ -2,11 +2,15 @@ import { basename } from "node:path";
 import { pMapIterable } from "p-map";
 import type { BatchItem } from "../../batch/read-batch.js";
 import { addUsage, NO_USAGE, type UsageTotal } from "../../core/usage.js";
-import { count, oneLine, shellWord, spend } from "../format.js";
+import type { SprintRecord } from "../../sprint/read-sprint.js";
+import { count, oneLine, shellWord, spend, titleOf } from "../format.js";
+import { type Pass, passOf, spotChecksInWords, spotChecksOf } from "../spot-checks.js";
 import { batchStanding, troubleWith } from "../status/read-status.js";
 import { countBy } from "../target.js";
-import { answerInWords, countsInWords } from "../wording.js";
+import { answerInWords, countsInWords, refusedInWords } from "../wording.js";
+import { isEmptyOutput } from "./attempts.js";
 import { asPercent, charts, lineChart, mean } from "./charts.js";
+import { outputText } from "./diffs.js";
 import { type Content, html } from "./html.js";
 import {
   costOverTime,
@@ -18,9 +22,9 @@ import {
   spendOfAll,
   sprintsInFull,
 } from "./many.js";
-import { badge, firstOf, leftOut, page, percent, section, table, tiles, when } from "./parts.js";
+import { anchorOf, badge, leftOut, page, percent, section, table, tiles, when } from "./parts.js";
 
-const MAX_ROWS = 200;
+const MAX_UNFOLDED = 200;
 const PASSED_IN_FULL = 10;
 const READ_AHEAD = 8;
 
@@ -32,9 +36,19 @@ interface Row {
   attempts: number;
   usage: UsageTotal;
   updatedAt: string;
+  anchor: string;
+  objective: string;
+  /** The start of a passed output, or else what was found. */
   remark: string;
   answer?: string;
+  isRefused: boolean;
+  pass?: Pass;
   digest?: Digest;
+}
+
+function startOfOutput({ purged, output }: SprintRecord): string {
+  if (purged) return "It was purged.";
+  return isEmptyOutput(output) ? "The output is empty." : oneLine(outputText(output), 120);
 }
 
 async function rowOf(item: BatchItem): Promise<Row> {
@@ -47,7 +61,11 @@ async function rowOf(item: BatchItem): Promise<Row> {
     attempts: record?.attempts ?? 0,
     usage: record?.usage ?? NO_USAGE,
     updatedAt: record?.updatedAt ?? "",
-    remark: status === "passed" ? "" : troubleWith(item),
+    anchor: `item-${anchorOf(id)}`,
+    objective: titleOf(record?.contract?.objective ?? "", 300),
+    remark: record && (status === "passed" || status === "accepted") ? startOfOutput(record) : troubleWith(item),
+    pass: await passOf(item),
+    isRefused: item.refused !== undefined,
     answer: record?.answer && oneLine(answerInWords(record.answer), 300),
     digest: record && (await digestOf(workDir)),
   };
@@ -88,27 +106,37 @@ export async function batchPage(dir: string, items: AsyncIterable<BatchItem>): P
   const troubled = newestFirst
     .filter(({ status, isWaiting }) => !isWaiting && status !== "passed" && status !== "accepted")
     .sort((a, b) => Number(b.status === "errored") - Number(a.status === "errored"));
-  const answered = newestFirst.filter(({ answer }) => answer);
-  const good = newestFirst.filter(({ status }) => status === "passed").slice(0, PASSED_IN_FULL);
-  const inFull = [...new Set([...waiting, ...troubled, ...answered, ...good])].filter(({ digest }) => digest);
-  const { cards, link } = await sprintsInFull(
-    inFull.map(({ id, status, workDir }) => ({ title: id, status, workDir })),
+  const answered = newestFirst.filter(({ status, answer }) => status === "accepted" || (status === "passed" && answer));
+  const good = newestFirst.filter(({ status, answer }) => status === "passed" && !answer);
+  const inFull = [...waiting, ...troubled, ...answered, ...good.slice(0, PASSED_IN_FULL)].filter(
+    ({ digest }) => digest,
   );
+  const { cards, anchors } = await sprintsInFull(inFull.map((row) => ({ ...row, title: row.id })));
+  const objectives = new Set(rows.map(({ objective }) => objective).filter(Boolean));
 
-  const listOf = (list: Row[], heading: string, remarkOf: (row: Row) => Content): Content => {
-    const [shown, more] = firstOf(list, MAX_ROWS, "items");
-    const cells = shown.map((row) => [
-      link(row.workDir, oneLine(row.id, 100)),
-      badge(row.status),
-      remarkOf(row),
-      html`<span class="nowrap">${spend(row.usage)}</span>`,
-      row.updatedAt && html`<span class="nowrap quiet">${when(row.updatedAt)}</span>`,
+  const listOf = (list: Row[], heading: string): Content => {
+    const cells = list.map(({ id, anchor, objective, status, remark, answer, usage, updatedAt }) => [
+      // A link leads to the item in full, or else to its row.
+      html`<a href="#${anchor}" ${!anchors.has(anchor) && html`id="${anchor}"`}>${oneLine(id, 100)}</a>
+        ${objectives.size > 1 && html`<p class="quiet">${oneLine(objective, 120)}</p>`}`,
+      badge(status),
+      [remark, answer && html`<p class="quiet">${answer}</p>`],
+      html`<span class="nowrap">${spend(usage)}</span>`,
+      updatedAt && html`<span class="nowrap quiet">${when(updatedAt)}</span>`,
     ]);
-    return [table(["Item", "Status", heading, "Cost", "Since"], cells), more];
+    const all = table(["Item", "Status", heading, "Cost", "Since"], cells);
+    const isFolded = list === good && list.length > MAX_UNFOLDED;
+    return isFolded ? html`<details><summary>Show all ${count(list.length)}</summary>${all}</details>` : all;
   };
-  const howToAnswer = `harness-kit answer ${shellWord(dir)} accept --item ID`;
+  const howToAnswer = `harness-kit review ${shellWord(dir)}`;
+  const passes = rows.flatMap(({ pass }) => pass ?? []);
+  const refused = rows.filter(({ isRefused }) => isRefused).length;
   const usage = rows.reduce((total, row) => addUsage(total, row.usage), NO_USAGE);
   const body = [
+    objectives.size === 1 && html`<p dir="auto"><strong>Objective:</strong> ${[...objectives]}</p>`,
+    passes.some(({ check }) => check) &&
+      html`<p class="callout info"><strong>Spot checks:</strong> ${spotChecksInWords(spotChecksOf(passes))}</p>`,
+    refused > 0 && html`<p class="callout warn">${refusedInWords(refused)}</p>`,
     tiles([
       { label: "Items", value: count(rows.length), remark: countsInWords(counts) },
       {
@@ -128,21 +156,16 @@ export async function batchPage(dir: string, items: AsyncIterable<BatchItem>): P
       "Waiting for a person",
       waiting.length === 0
         ? html`<p>Nothing is waiting.</p>`
-        : html`<p>Oldest first. Accept, reject or retry each: <code>${howToAnswer}</code></p>`,
-      listOf(waiting, "Found", ({ remark }) => remark),
+        : html`<p>Oldest first. To work through them: <code>${howToAnswer}</code></p>`,
+      listOf(waiting, "Found"),
     ),
-    section(
-      "Other items that have not passed",
-      listOf(troubled, "Found", ({ remark }) => remark),
-    ),
-    section(
-      "Human decisions",
-      listOf(answered, "Decision", ({ answer }) => answer),
-    ),
+    section("Other items that have not passed", listOf(troubled, "Found")),
+    section("Accepted or confirmed by a person", listOf(answered, "Output")),
+    section("Passed", listOf(good, "Output")),
     section(
       "Items in full",
       cards,
-      passed > good.length && leftOut(`Of those that passed, only the latest ${good.length} are here.`),
+      good.length > PASSED_IN_FULL && leftOut(`Of those that passed, at most the latest ${PASSED_IN_FULL} are here.`),
     ),
   ];
   const { status, message } = batchStanding(counts);

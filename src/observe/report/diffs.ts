@@ -2,12 +2,12 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { structuredPatch } from "diff";
 import { messageOf } from "../../core/errors.js";
-import type { EventOf } from "../../core/journal/events.js";
 import { clip } from "../../core/text.js";
 import { materialOf } from "../../models/material.js";
-import { readSnapshot, type SnapshotFile } from "../../sprint/read-sprint.js";
+import { readSnapshot, type SnapshotFile, type SprintRecord } from "../../sprint/read-sprint.js";
 import { SNAPSHOTS } from "../../stores/directory/layout.js";
 import { EMPTY_SNAPSHOT, isGitSnapshot } from "../../workspace/copies/store.js";
+import { leadsToNotes } from "../../workspace/project-notes.js";
 import type { Budget } from "./budget.js";
 import { gitChanges } from "./git-changes.js";
 import { type Content, type Html, html } from "./html.js";
@@ -18,8 +18,6 @@ const MAX_MS = 300;
 const MAX_FILES = 40;
 const MAX_LINES = 400;
 const MAX_LINE_LENGTH = 2000;
-
-type Generation = EventOf<"generation-finished">;
 
 export const outputText = (output: unknown): string =>
   typeof output === "string" ? output : JSON.stringify(output, null, 2);
@@ -42,7 +40,7 @@ async function timed<T>(budget: Budget, work: () => T | Promise<T>): Promise<T> 
   return result;
 }
 
-async function textDiff(name: string, before: string, after: string, budget: Budget): Promise<Html> {
+export async function textDiff(name: string, before: string, after: string, budget: Budget): Promise<Html> {
   if (Math.max(before.length, after.length) > MAX_SIZE) return omitted(name, TOO_LARGE);
   if (isSpent(budget)) return omitted(name, NO_ROOM);
   const patch = await timed(budget, () =>
@@ -94,27 +92,32 @@ async function fileDiffs(before: SnapshotFile[], after: SnapshotFile[], budget: 
   return [diffs, more];
 }
 
-/** What changed in the output and the files from one attempt to the next. */
-export async function changes(
+/** What changed in the files from one snapshot, commit or side ref to another. `wanted` picks among git's paths. */
+export async function fileChanges(
   workDir: string,
-  before: Generation,
-  after: Generation,
+  before: string,
+  after: string,
   budget: Budget,
+  wanted = (path: string): boolean => !leadsToNotes(path),
 ): Promise<Content> {
-  const [from, to] = [outputText(before.output), outputText(after.output)];
-  const output = from !== to && (await textDiff("output", from, to, budget));
-  if (before.snapshot === after.snapshot) return output || html`<p>Nothing changed.</p>`;
-  if (isSpent(budget)) return [output, omitted("the files", NO_ROOM)];
+  if (before === after) return false;
+  if (isSpent(budget)) return omitted("the files", NO_ROOM);
   try {
-    const isOwnWorkspace = !existsSync(join(workDir, SNAPSHOTS)) && after.snapshot !== EMPTY_SNAPSHOT;
-    if (isOwnWorkspace || isGitSnapshot(after.snapshot)) {
-      const patches = await timed(budget, () => gitChanges(workDir, before.snapshot, after.snapshot));
+    const isOwnWorkspace = !existsSync(join(workDir, SNAPSHOTS)) && after !== EMPTY_SNAPSHOT;
+    if (isOwnWorkspace || isGitSnapshot(after)) {
+      const all = await timed(budget, () => gitChanges(workDir, before, after));
+      const patches = all.filter(({ name }) => wanted(name.replace(/ \((new|deleted)\)$/, "")));
       const [shown, more] = firstOf(patches, MAX_FILES, "changed files");
-      return [output, shown.map(({ name, lines }) => patchOf(name, lines, budget)), more];
+      return shown.length > 0 && [shown.map(({ name, lines }) => patchOf(name, lines, budget)), more];
     }
-    const list = ({ snapshot }: Generation) => timed(budget, () => readSnapshot(workDir, snapshot));
-    return [output, await fileDiffs(await list(before), await list(after), budget)];
+    const list = (snapshot: string) => timed(budget, () => readSnapshot(workDir, snapshot));
+    return await fileDiffs(await list(before), await list(after), budget);
   } catch (error) {
-    return [output, omitted("the files", messageOf(error).replace(/\.$/, ""))];
+    return omitted("the files", messageOf(error).replace(/\.$/, ""));
   }
+}
+
+/** What a sprint's files were before its first attempt. Undefined in a workspace that does not say. */
+export function startOf({ workDir, baseline }: SprintRecord): string | undefined {
+  return baseline ?? (existsSync(join(workDir, SNAPSHOTS)) ? EMPTY_SNAPSHOT : undefined);
 }

@@ -3,7 +3,8 @@ import type { ProcessOptions } from "../../process/run-process.js";
 import { SNAPSHOTS } from "../../stores/directory/layout.js";
 import { isGitSnapshot } from "../../workspace/copies/store.js";
 
-const GIT_ID = /^[0-9a-f]{40}([0-9a-f]{24})?$/;
+/** An object's id, or one of a project's side refs. */
+const GIT_ID = /^([0-9a-f]{40}([0-9a-f]{24})?|refs\/harness-kit\/\S+)$/;
 const MAX_BYTES = 8_000_000;
 const TIMEOUT_MS = 2000;
 

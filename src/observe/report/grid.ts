@@ -3,13 +3,13 @@ import type { ReviewItem } from "../../core/roles.js";
 import { oneLine } from "../format.js";
 import type { AttemptHistory } from "../history.js";
 import { type Content, type Html, html } from "./html.js";
-import { firstOf, toneOf } from "./parts.js";
+import { anchorOf, firstOf, toneOf } from "./parts.js";
 
 const MAX_ROWS = 200;
 const MARKS = { pass: "✓", fail: "✗", error: "!", skipped: "–", regressed: "▼" };
 
 /** The positions of the criteria to show. Where there are too many, those that ever did not pass come first. */
-export function chooseRows(criteria: Criterion[], attempts: AttemptHistory[]): [number[], Content] {
+export function chooseRows(criteria: Criterion[], attempts: Pick<AttemptHistory, "review">[]): [number[], Content] {
   const hasFault = (index: number) => attempts.some(({ review }) => review && review.items[index]?.status !== "pass");
   const all = criteria.map((_, index) => index);
   const byNeed = [...all.filter(hasFault), ...all.filter((index) => !hasFault(index))];
@@ -17,7 +17,10 @@ export function chooseRows(criteria: Criterion[], attempts: AttemptHistory[]): [
   return [rows.sort((a, b) => a - b), more];
 }
 
-export function statusOf({ status, criterionId }: ReviewItem, attempt: AttemptHistory): keyof typeof MARKS {
+export function statusOf(
+  { status, criterionId }: ReviewItem,
+  attempt: Pick<AttemptHistory, "regressed">,
+): keyof typeof MARKS {
   return attempt.regressed.includes(criterionId) ? "regressed" : status;
 }
 
@@ -28,12 +31,17 @@ export function terms(criterion: Criterion): string {
     .join(", ");
 }
 
+/** `prefix` names the sprint, in a page that has several. */
+export function attemptAnchor(prefix: string, attempt: number, criterionId?: string): string {
+  return [prefix, `attempt-${attempt}`, criterionId && anchorOf(criterionId)].filter(Boolean).join("__");
+}
+
 function cell(attempt: AttemptHistory, index: number, anchor: string): Html {
   const item = attempt.review?.items[index];
   if (!item) return html`<td></td>`;
   const status = statusOf(item, attempt);
   const word = item.score === undefined || status === "regressed" ? status : item.score.toFixed(2);
-  return html`<td><a class="cell ${toneOf(status)} ${status}" href="#${anchor}-${attempt.number}-${index}"
+  return html`<td><a class="cell ${toneOf(status)} ${status}" href="#${attemptAnchor(anchor, attempt.number, item.criterionId)}"
     aria-label="Attempt ${attempt.number}: ${status} ${word !== status && word}">${MARKS[status]}<span class="wide"> ${word}</span></a></td>`;
 }
 
@@ -47,7 +55,7 @@ export function grid(
   const [rows, more] = chooseRows(criteria, attempts);
   const head = attempts.map(
     ({ number }) =>
-      html`<th scope="col"><span class="wide">Attempt </span>${number}${number === best && attempts.length > 1 && " ★"}</th>`,
+      html`<th scope="col"><a href="#${attemptAnchor(anchor, number)}"><span class="wide">Attempt </span>${number}</a>${number === best && attempts.length > 1 && " ★"}</th>`,
   );
   const body = rows.map((index) => {
     const criterion = criteria[index] as Criterion;

@@ -1,13 +1,16 @@
 import type { HandoffState } from "../../core/handoff.js";
 import type { SprintEvent } from "../../core/journal/events.js";
+import { clip } from "../../core/text.js";
 import { count } from "../format.js";
 import { answerInWords, explain, keptInWords, ROLES, sentence } from "../wording.js";
 import type { Budget } from "./budget.js";
+import { outputText } from "./diffs.js";
 import { type Content, type Html, html, prose } from "./html.js";
 import { firstOf, leftOut, when } from "./parts.js";
 
 const MAX_OF_A_KIND = 100;
 const MAX_HANDOFF_LINES = 30;
+const MAX_VERSION_LENGTH = 10_000;
 
 interface Entry {
   label: string;
@@ -31,7 +34,7 @@ function handoffParts(handoff: HandoffState, changed: string[]): Content {
   });
 }
 
-function entryOf(event: SprintEvent): Entry | undefined {
+function entryOf(event: SprintEvent, hasPassed: boolean): Entry | undefined {
   const entry = (label: string, tone: string, text: () => string): Entry => ({
     label,
     tone,
@@ -56,7 +59,18 @@ function entryOf(event: SprintEvent): Entry | undefined {
       if (event.reason === "found" && !event.path) return undefined;
       return entry("files", "warn", () => `${keptInWords(event)}. They are kept in ${event.path ?? event.snapshot}.`);
     case "answered":
-      return entry("decision", "info", () => answerInWords(event));
+      return {
+        label: "decision",
+        tone: "info",
+        body: () => [
+          html`<p>${prose(answerInWords({ ...event, overturned: hasPassed && event.decision === "reject" }))}</p>`,
+          event.snapshot !== undefined && html`<p>They edited the files.</p>`,
+          event.output !== undefined &&
+            html`<details open><summary>Their version</summary><pre>${clip(outputText(event.output), MAX_VERSION_LENGTH)}</pre></details>`,
+        ],
+      };
+    case "guided":
+      return entry("guidance", "info", () => `${event.by ?? "A person"}: ${event.note}`);
     case "sprint-ended":
       return (
         event.reason && entry(event.status, event.status === "failed" ? "bad" : "warn", () => sentence(explain(event)))
@@ -77,9 +91,11 @@ function entryOf(event: SprintEvent): Entry | undefined {
 export class EventLog {
   readonly #kinds = new Map<string, { event: SprintEvent; entry: Entry }[]>();
   #dropped = 0;
+  #hasPassed = false;
 
   readonly add = (event: SprintEvent): void => {
-    const entry = entryOf(event);
+    if (event.type === "sprint-ended") this.#hasPassed = event.status === "passed";
+    const entry = entryOf(event, this.#hasPassed);
     if (!entry) return;
     const kept = this.#kinds.get(event.type) ?? [];
     this.#kinds.set(event.type, kept);

@@ -3,6 +3,7 @@ import { readSprint } from "../../sprint/read-sprint.js";
 import { count, oneLine } from "../format.js";
 import { type AttemptHistory, addByStep, noUsageByStep, readHistory, type UsageByStep } from "../history.js";
 import { spendByRole } from "../wording.js";
+import { folded } from "./attempts.js";
 import { Budget } from "./budget.js";
 import { asPercent, costChart, grouped, lineChart, mean } from "./charts.js";
 import { type Content, type Html, html } from "./html.js";
@@ -18,7 +19,7 @@ export interface Digest {
   usage: UsageByStep;
   unpricedTokens: number;
   asked: boolean;
-  reviews: NonNullable<AttemptHistory["verdicts"]>[];
+  reviews: (NonNullable<AttemptHistory["verdicts"]> & Pick<AttemptHistory, "number" | "snapshot">)[];
 }
 
 /** Undefined if it cannot be read: one damaged sprint must not hide the rest. */
@@ -26,7 +27,10 @@ export async function digestOf(workDir: string): Promise<Digest | undefined> {
   const history = await readHistory(workDir).catch(() => undefined);
   if (!history) return undefined;
   const { usage, unpricedTokens, asked, attempts } = history;
-  return { usage, unpricedTokens, asked, reviews: attempts.flatMap(({ verdicts }) => verdicts ?? []) };
+  const reviews = attempts.flatMap(({ verdicts, number, snapshot }) =>
+    verdicts ? { ...verdicts, number, snapshot } : [],
+  );
+  return { usage, unpricedTokens, asked, reviews };
 }
 
 export function spendOfAll(digests: Digest[]): string {
@@ -82,35 +86,30 @@ export interface Listed {
   title: string;
   status: string;
   workDir: string;
+  anchor: string;
+  /** The commit that it started from, in a project. */
+  start?: string;
 }
 
-/** The first sprints of `list` in full, each folded away, and a function that links to one if it is among them. */
-export async function sprintsInFull(
-  list: Listed[],
-): Promise<{ cards: Content; link: (workDir: string | undefined, text: string) => Content }> {
+/** The first sprints of `list` in full, each folded away, and the anchors of those. */
+export async function sprintsInFull(list: Listed[]): Promise<{ cards: Content; anchors: Set<string> }> {
   const budget = new Budget();
-  const anchors = new Map(list.slice(0, MAX_SPRINTS_IN_FULL).map(({ workDir }, index) => [workDir, `s${index + 1}`]));
+  const shown = list.slice(0, MAX_SPRINTS_IN_FULL);
   const cards: Html[] = [];
-  for (const { title, status, workDir } of list.slice(0, MAX_SPRINTS_IN_FULL)) {
-    const anchor = anchors.get(workDir) as string;
+  for (const { title, status, workDir, anchor, start } of shown) {
     let body: Content;
     try {
       const record = await readSprint(workDir);
-      const parts = await sprintParts(record, anchor, budget, LATEST_ATTEMPTS_SHOWN);
-      body = [callout(record), parts.grid, parts.attempts, parts.log];
+      const parts = await sprintParts(record, anchor, budget, LATEST_ATTEMPTS_SHOWN, start);
+      const objective = folded("Objective", record.contract?.objective, budget);
+      body = [callout(record), objective, parts.grid, parts.attempts, parts.screenshots, parts.log];
     } catch (error) {
       body = html`<p class="callout bad">${messageOf(error)}</p>`;
     }
     cards.push(html`<details class="card"><summary>${badge(status)} <strong dir="auto">${oneLine(title)}</strong></summary>
-      <div><p class="quiet" id="${anchor}"><code>${workDir}</code></p>${body}</div></details>`);
+      <div><p class="quiet place" id="${anchor}"><code>${workDir}</code></p>${body}</div></details>`);
   }
   const more = list.length - cards.length;
-  return {
-    cards: [
-      cards,
-      more > 0 && leftOut(`${count(more)} more left out. For any one, run harness-kit report on its own directory.`),
-    ],
-    link: (workDir, text) =>
-      anchors.has(workDir ?? "") ? html`<a href="#${anchors.get(workDir ?? "")}">${text}</a>` : text,
-  };
+  const rest = `${count(more)} more are not shown in full. harness-kit review shows every one.`;
+  return { cards: [cards, more > 0 && leftOut(rest)], anchors: new Set(shown.map(({ anchor }) => anchor)) };
 }

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { sha256 } from "../../core/fingerprint.js";
 import { count, oneLine } from "../format.js";
 import { type Content, Html, html } from "./html.js";
 import { STYLES } from "./styles.js";
@@ -20,11 +21,20 @@ const TONES: Record<string, string> = {
   waiting: "warn",
   blocked: "warn",
   undone: "warn",
+  caught: "warn",
+  confirmed: "info",
+  overturned: "bad",
 };
 
 export const toneOf = (status: string): string => TONES[status] ?? "idle";
 
 export const badge = (status: string): Html => html`<span class="badge ${toneOf(status)}">${status}</span>`;
+
+/** The name of a place in a page, made from an id so that a link still holds when the report is written again. */
+export function anchorOf(id: string): string {
+  if (id.length > 80) return `${anchorOf(id.slice(0, 40))}_${sha256(id).slice(0, 16)}_`;
+  return id.replace(/[^A-Za-z0-9-]/g, (character) => `_${character.charCodeAt(0).toString(16)}_`);
+}
 
 export const when = (time: string): string => `${time.slice(0, 10)} ${time.slice(11, 19)} UTC`;
 
@@ -74,20 +84,27 @@ export interface Page {
   body: Content;
 }
 
-export function page({ kind, title, status, summary, dir, body }: Page): string {
-  const digest = createHash("sha256").update(STYLES).digest("base64");
-  const policy = `default-src 'none'; img-src data:; style-src 'sha256-${digest}'; base-uri 'none'; form-action 'none'`;
+/** For a content security policy: the one inline style or script that may run. */
+export const hashSource = (text: string): string => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
+
+/** A whole page. It may load nothing but what `allowed` adds to its policy. */
+export function pageFrame(title: string, styles: string, body: Html, allowed = ""): string {
+  const policy = `default-src 'none'; img-src data:; style-src ${hashSource(styles)}; base-uri 'none'; form-action 'none'`;
   return html`<!doctype html>
     <html lang="en"><head><meta charset="utf-8"><meta name="generator" content="harness-kit">
-    <meta http-equiv="Content-Security-Policy" content="${new Html(policy)}">
+    <meta http-equiv="Content-Security-Policy" content="${new Html(policy + allowed)}">
     <meta name="viewport" content="width=device-width, initial-scale=1">
-    <title>${kind} ${status}: ${oneLine(title, 80)}</title>
+    <title>${title}</title>
     <link rel="icon" href="data:,">
-    <style>${new Html(STYLES)}</style></head>
-    <body><header><p class="kind">${kind} report</p><h1 dir="auto">${oneLine(title, 160)}</h1>
+    <style>${new Html(styles)}</style></head>
+    <body>${body}</body></html>
+  `.markup;
+}
+
+export function page({ kind, title, status, summary, dir, body }: Page): string {
+  const content = html`<header><p class="kind">${kind} report</p><h1 dir="auto">${oneLine(title, 160)}</h1>
     <p class="verdict">${badge(status)} <span>${summary}</span></p></header>
     <main>${body}</main>
-    <footer class="quiet">Made by harness-kit at ${when(new Date().toISOString())} from <code>${dir}</code></footer>
-    </body></html>
-  `.markup;
+    <footer class="quiet">Made by harness-kit at ${when(new Date().toISOString())} from <code>${dir}</code></footer>`;
+  return pageFrame(`${kind} ${status}: ${oneLine(title, 80)}`, STYLES, content);
 }

@@ -4,16 +4,16 @@ import { plural } from "../../core/text.js";
 import type { ProjectRecord, ProjectSprint } from "../../project/index.js";
 import { count, duration, oneLine, shellWord, spend } from "../format.js";
 import { projectMessage } from "../status/read-status.js";
-import { countBy } from "../target.js";
+import { countBy, projectJournal } from "../target.js";
 import { countsInWords } from "../wording.js";
 import { charts, grouped, lineChart, sum } from "./charts.js";
-import { type Content, html, prose } from "./html.js";
+import { type Content, html } from "./html.js";
+import { incidents } from "./incidents.js";
 import { costOverTime, digestOf, scoresOverTime, shortTime, spendOfAll, sprintsInFull } from "./many.js";
-import { badge, firstOf, leftOut, page, section, table, tiles, when } from "./parts.js";
+import { anchorOf, badge, firstOf, leftOut, page, section, table, tiles } from "./parts.js";
 
 const MAX_FEATURES = 2000;
 const MAX_UNFOLDED = 30;
-const MAX_INCIDENTS = 100;
 const READ_AHEAD = 8;
 
 /** Counted back from today's list, since some features may have passed before the harness came. */
@@ -41,21 +41,11 @@ function featuresOverTime({ features, startedAt }: ProjectRecord, all: ProjectSp
   });
 }
 
-function incidents({ tampering, kept }: ProjectRecord, all: ProjectSprint[]): Content {
-  const list = [
-    ...tampering.map((one) => ({ ...one, label: "undone" })),
-    ...kept.map((one) => ({ ...one, label: "set aside" })),
-    ...all.flatMap(({ broken = [], endedAt, startedAt }) => {
-      const message = `No longer passing: ${broken.join(", ")}`;
-      return broken.length > 0 ? { time: endedAt ?? startedAt, label: "regressed", message, ref: "" } : [];
-    }),
-  ].sort((a, b) => (a.time < b.time ? 1 : -1));
-  const [shown, more] = firstOf(list, MAX_INCIDENTS, "earlier ones");
-  const items = shown.map(
-    ({ time, label, message, ref }) =>
-      html`<li>${badge(label)} <span class="quiet">${when(time)}</span><p>${prose(message)} <code>${ref}</code></p></li>`,
-  );
-  return items.length > 0 && html`<ol class="card log">${items}</ol>${more}`;
+/** A repair is made after a feature has passed, so it is no attempt at building it. */
+function attemptsIn(sprints: ProjectSprint[], inWords: (attempts: number) => string): string {
+  const repairs = sprints.filter(({ kind }) => kind === "mend").length;
+  const attempts = sum(sprints.map((sprint) => (sprint.kind === "mend" ? 0 : sprint.attempts)));
+  return `${inWords(attempts)}${repairs > 0 ? `, and ${plural(repairs, "later repair")}` : ""}`;
 }
 
 export async function projectPage(record: ProjectRecord): Promise<string> {
@@ -69,13 +59,22 @@ export async function projectPage(record: ProjectRecord): Promise<string> {
   const need = ({ status, attempts }: ProjectSprint) =>
     status === "waiting" ? 3 : status !== "passed" ? 2 : Number(attempts > 1);
   const notable = all.filter((one) => one.featureId !== undefined || one.status !== "passed" || unread.includes(one));
-  const { cards, link } = await sprintsInFull(
+  const journal = await projectJournal(record);
+  const { cards, anchors } = await sprintsInFull(
     notable
       .sort(
         (a, b) => Number(unread.includes(b)) - Number(unread.includes(a)) || need(b) - need(a) || b.number - a.number,
       )
-      .map(({ number, title, status, workDir }) => ({ title: `Sprint ${number}: ${title}`, status, workDir })),
+      .map(({ number, title, status, workDir }) => ({
+        title: `Sprint ${number}: ${title}`,
+        status,
+        workDir,
+        anchor: `sprint-${number}`,
+        start: journal?.sprints[number - 1]?.base,
+      })),
   );
+  const link = (number: number | undefined, text: string): Content =>
+    anchors.has(`sprint-${number}`) ? html`<a href="#sprint-${number}">${text}</a>` : text;
 
   const byFeature = new Map<string | undefined, ProjectSprint[]>();
   for (const sprint of sprints) byFeature.set(sprint.featureId, [...(byFeature.get(sprint.featureId) ?? []), sprint]);
@@ -92,9 +91,9 @@ export async function projectPage(record: ProjectRecord): Promise<string> {
         outputTokens: total("outputTokens"),
       });
       return [
-        html`<code>${oneLine(id, 40)}</code> ${link(own.at(-1)?.workDir, oneLine(description))}`,
+        html`<code id="feature-${anchorOf(id)}">${oneLine(id, 40)}</code> ${link(own.at(-1)?.number, oneLine(description))}`,
         badge(status),
-        own.length > 0 && sum(own.map(({ attempts }) => attempts)),
+        own.length > 0 && attemptsIn(own, count),
         own.length > 0 && html`<span class="nowrap">${cost}</span>`,
       ];
     });
@@ -117,7 +116,7 @@ export async function projectPage(record: ProjectRecord): Promise<string> {
       {
         label: "Sprints",
         value: count(sprints.length),
-        remark: `${count(sum(sprints.map(({ attempts }) => attempts)))} attempts`,
+        remark: attemptsIn(sprints, (attempts) => plural(attempts, "attempt")),
       },
       { label: "Cost", value: spend(usage), remark: spendOfAll(digests) },
       { label: "Running time", value: duration(record.activeMs), remark: `began ${record.startedAt.slice(0, 10)}` },
@@ -129,7 +128,10 @@ export async function projectPage(record: ProjectRecord): Promise<string> {
         leftOut(`${plural(unread.length, "sprint")} could not be read, and the charts leave that out.`),
     ),
     section("Open features", listOf("building", "waiting", "failed", "blocked", "accepted")),
-    section("Regressions and work set aside", incidents(record, all)),
+    section(
+      "Regressions and work set aside",
+      journal && (await incidents({ record, journal, all, digests: read, link })),
+    ),
     section("Passed", listOf("passed")),
     section("Not begun", listOf("pending", "skipped")),
     section("Sprints in full", cards),

@@ -1,11 +1,14 @@
+import { basename } from "node:path";
 import { plural } from "../../core/text.js";
 import type { SprintRecord } from "../../sprint/read-sprint.js";
 import { count, duration, oneLine, shellWord, spend } from "../format.js";
 import { readHistory, type SprintHistory } from "../history.js";
 import { explain, sentence, spendByRole } from "../wording.js";
+import { screenshotsByAttempt } from "./attachments.js";
 import { attemptCard } from "./attempts.js";
 import { Budget } from "./budget.js";
 import { asPercent, charts, costChart, grouped, lineChart, mean } from "./charts.js";
+import { startOf } from "./diffs.js";
 import { chooseRows, grid } from "./grid.js";
 import { type Content, html, prose } from "./html.js";
 import { EventLog } from "./log.js";
@@ -17,6 +20,7 @@ export interface SprintParts {
   history: SprintHistory;
   grid: Content;
   attempts: Content;
+  screenshots: Content;
   log: Content;
 }
 
@@ -26,6 +30,7 @@ export async function sprintParts(
   anchor: string,
   budget: Budget,
   latest: number,
+  start = startOf(record),
 ): Promise<SprintParts> {
   const { workDir, bestAttempt } = record;
   const criteria = record.contract?.criteria ?? [];
@@ -36,7 +41,7 @@ export async function sprintParts(
     onEvent: log.add,
   });
   const shown = history.attempts.filter(({ number }) => isShown(number));
-  const context = { workDir, criteria, rows: chooseRows(criteria, shown)[0], anchor, budget };
+  const context = { workDir, criteria, rows: chooseRows(criteria, shown)[0], anchor, start, budget };
   const cards: Content[] = [];
   // Newest first, so that it is the old attempts that find the budget spent.
   for (const attempt of shown.toReversed()) {
@@ -49,6 +54,7 @@ export async function sprintParts(
     history,
     grid: criteria.length > 0 && [grid(criteria, shown, bestAttempt, anchor), more],
     attempts: cards,
+    screenshots: await screenshotsByAttempt(workDir, shown, budget),
     log: log.render(budget),
   };
 }
@@ -56,9 +62,9 @@ export async function sprintParts(
 export function callout({ reason, error, workDir, purged }: SprintRecord): Content {
   if (purged) return html`<p class="callout idle">This sprint was purged: only its status and spend are left.</p>`;
   if (error)
-    return html`<div class="callout warn"><p>${prose(error.message)}</p><p>Mend that, and run it again.</p></div>`;
+    return html`<div class="callout warn"><p>${prose(error.message)}</p><p>Fix that, and run it again.</p></div>`;
   if (reason !== "needs-human") return false;
-  const commands = ["accept", "reject", 'retry --note "what to change"'].map(
+  const commands = ["accept", "edit --output FILE", "reject", 'retry --note "what to change"'].map(
     (decision) => `harness-kit answer ${shellWord(workDir)} ${decision}`,
   );
   return html`<div class="callout warn"><p>It needs one of these answers:</p><pre>${commands.join("\n")}</pre></div>`;
@@ -84,15 +90,18 @@ function attemptCharts({ attempts }: SprintHistory): Content {
 
 export async function sprintPage(record: SprintRecord): Promise<string> {
   const { contract, review, usage, bestAttempt } = record;
-  const parts = await sprintParts(record, "a", new Budget(), LATEST_ATTEMPTS_SHOWN);
+  const parts = await sprintParts(record, "", new Budget(), LATEST_ATTEMPTS_SHOWN);
   const { history } = parts;
   const objective = contract?.objective.trim() ?? "";
-  const title = objective.split("\n", 1)[0] || "A sprint with no contract";
+  // An objective that is data makes no heading.
+  const firstLine = /^(\{\s*"|\[\s*["{[])/.test(objective) ? basename(record.workDir) : objective.split("\n", 1)[0];
+  const title = firstLine || "A sprint with no contract";
   const passing = review?.items.filter(({ status }) => status === "pass").length;
   const regressions = history.attempts.reduce((total, { regressed }) => total + regressed.length, 0);
   const [constraints, more] = firstOf(contract?.constraints ?? [], 100, "constraints");
   const body = [
     callout(record),
+    record.editedBy && html`<p class="callout info">The output is as ${record.editedBy} edited it.</p>`,
     tiles([
       {
         label: "Criteria passing",
@@ -106,6 +115,7 @@ export async function sprintPage(record: SprintRecord): Promise<string> {
     section("Criteria by attempt", parts.grid),
     section("Scores and cost", attemptCharts(history)),
     section("Evidence and changes", parts.attempts),
+    section("Screenshots by attempt", parts.screenshots),
     section("Notes, retries, resets and decisions", parts.log),
     section(
       "The task",

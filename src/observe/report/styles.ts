@@ -3,7 +3,7 @@ export const STYLES = `
   --page: #f6f6f3; --card: #fff; --ink: #1c1e21; --quiet: #5a5f68; --line: #dedfda; --sunk: #f1f1ed;
   --good: #11632f; --good-bg: #dcf3e2; --bad: #a81c1c; --bad-bg: #fde4e1; --warn: #744a00; --warn-bg: #fcefc7;
   --info: #1b4db1; --info-bg: #e0eafd; --first: #2f66d0; --second: #d9822b; --third: #8a8f98; }
-@media (prefers-color-scheme: dark) { :root {
+@media screen and (prefers-color-scheme: dark) { :root {
   --page: #121417; --card: #1b1e23; --ink: #e9eaec; --quiet: #a2a8b2; --line: #31363e; --sunk: #23272d;
   --good: #7fdc9e; --good-bg: #15341f; --bad: #ffa199; --bad-bg: #451b19; --warn: #f0cb6b; --warn-bg: #3a2e0d;
   --info: #9dbdff; --info-bg: #1a2b4d; --first: #6c9cf5; --second: #eba45c; --third: #7d838d; } }
@@ -59,7 +59,11 @@ details.card { margin: .6rem 0; } details.card > div { padding: 0 1rem 1rem; }
 summary { padding: .3rem 0; cursor: pointer; } details.card > summary { padding: .7rem 1rem; }
 .item { margin: .6rem 0; padding-left: .8rem; border-left: 3px solid var(--tone); }
 .shots { display: flex; flex-wrap: wrap; gap: .7rem; align-items: start; } .shots figure { max-width: 100%; }
-.shots img { display: block; max-width: 100%; max-height: 32rem; border: 1px solid var(--line); border-radius: 6px; }
+.shots img { display: block; max-width: min(100%, 26rem); max-height: 20rem; border: 1px solid var(--line); border-radius: 6px; }
+.shots label { display: block; font-size: .85rem; cursor: zoom-in; } .compared figure { flex: 1 1 9rem; max-width: 26rem; }
+.shots figure:has(:checked) { flex: 1 0 100%; max-width: 100%; } .shots :has(> :checked) { cursor: zoom-out; }
+.shots :has(> :checked) img { width: 100%; max-width: none; max-height: none; }
+[id] { scroll-margin-top: 1.5rem; } .place { margin-top: 0; scroll-margin-top: 7rem; } .place a { display: inline-block; padding: .2rem 0; }
 .diff { padding: .4rem 0; } .diff > * { display: block; padding: 0 .75rem; text-decoration: none; }
 .diff ins { background: var(--good-bg); color: var(--good); } .diff del { background: var(--bad-bg); color: var(--bad); }
 .diff i { color: var(--quiet); font-style: normal; }
@@ -70,4 +74,8 @@ summary { padding: .3rem 0; cursor: pointer; } details.card > summary { padding:
   .list thead { display: none; } .list, .list tbody, .list tr, .list td { display: block; }
   .list tr { padding: .5rem 0; } .list tr:first-child { border: 0; } .list td { padding: .1rem .9rem; } .list td:empty { display: none; }
   .list td + td::before { content: attr(data-label) ": "; color: var(--quiet); font-size: .85rem; } }
+@media print {
+  body { max-width: none; padding: 0; background: none; print-color-adjust: exact; } .scroll { overflow: visible; }
+  details:has(.item.bad, .item.warn, .callout)::details-content { content-visibility: visible; }
+  .item, tr, figure { break-inside: avoid; } .place a, .shots input { display: none; } }
 `;

@@ -1,7 +1,8 @@
 import { describeUndone } from "../../core/loop/changed-files.js";
 import { plural } from "../../core/text.js";
 import { count, dollars, duration, oneLine, spend, titleOf } from "../format.js";
-import { answerInWords, countsInWords, keptInWords, spendByRole } from "../wording.js";
+import { spotChecksInWords } from "../spot-checks.js";
+import { answerInWords, countsInWords, keptInWords, refusedInWords, spendByRole } from "../wording.js";
 import type { BatchStatus, OpenItem, ProjectStatus, SprintStatus, Status } from "./types.js";
 
 const MAX_LISTED = 10;
@@ -64,11 +65,15 @@ function sprintParts(sprint: SprintStatus): string[] {
       ["Cost", spend(usage) === "$0.00" ? "$0.00 reported" : `${spend(usage)}${cap}${roles && ` (${roles})`}`],
       ["Time", times(sprint)],
       ["Answer", answer && answerInWords(answer)],
+      ["Output", sprint.editedBy && `as edited by ${sprint.editedBy}`],
       ["Process", ownerOf(sprint)],
       ["Files", sprint.outputDir],
       ["Undone", sprint.undone && describeUndone(sprint.undone)],
     ]),
     faultsOf(sprint),
+    listed("Guidance, latest first:", sprint.guidance?.toReversed() ?? [], ({ by = "A person", note }) => [
+      oneLine(`${by}: ${note}`, 300),
+    ]),
     listed("Set aside, latest first:", sprint.kept?.toReversed() ?? [], (kept) => [
       oneLine(keptInWords(kept), 300),
       oneLine(kept.path ?? kept.snapshot ?? "", MAX_PATH_LENGTH),
@@ -99,6 +104,8 @@ function batchParts(batch: BatchStatus): string[] {
   return [
     facts([
       ["Items", `${count(total)}${total > 0 ? `: ${countsInWords(counts)}` : ""}`],
+      ["Sample", batch.spotChecks && spotChecksInWords(batch.spotChecks)],
+      ["Refused", batch.refused ? refusedInWords(batch.refused) : undefined],
       ["Cost", spend(usage)],
       ["Time", times(batch)],
     ]),

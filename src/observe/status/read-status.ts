@@ -1,5 +1,6 @@
 import type { BatchItem } from "../../batch/read-batch.js";
 import { isRequired } from "../../core/contract.js";
+import type { SprintEvent } from "../../core/journal/events.js";
 import { addUsage, NO_USAGE } from "../../core/usage.js";
 import { parseOptions } from "../../core/validate.js";
 import type { ProjectRecord } from "../../project/index.js";
@@ -7,6 +8,7 @@ import { pathSchema } from "../../sprint/options.js";
 import { readSprint, type SprintRecord } from "../../sprint/read-sprint.js";
 import { oneLine } from "../format.js";
 import { readHistory } from "../history.js";
+import { type Pass, passOf, spotChecksOf } from "../spot-checks.js";
 import { countBy, readTarget } from "../target.js";
 import { explain, sentence } from "../wording.js";
 import type { BatchStatus, OpenItem, ProjectStatus, SprintStatus, Status } from "./types.js";
@@ -23,7 +25,9 @@ function faultsOf({ review, contract }: SprintRecord): SprintStatus["faults"] {
 
 async function sprintStatus(record: SprintRecord): Promise<SprintStatus> {
   const { workDir, status, reason, limit, error, attempts, bestAttempt, review, usage, answer, owner } = record;
-  const { step, limits, unpricedTokens, usage: usageByStep } = await readHistory(workDir);
+  const guidance: NonNullable<SprintStatus["guidance"]> = [];
+  const onEvent = (event: SprintEvent) => event.type === "guided" && guidance.push({ note: event.note, by: event.by });
+  const { step, limits, unpricedTokens, usage: usageByStep } = await readHistory(workDir, { onEvent });
   const faults = faultsOf(record);
   return {
     kind: "sprint",
@@ -44,6 +48,8 @@ async function sprintStatus(record: SprintRecord): Promise<SprintStatus> {
     unpricedTokens,
     limits,
     answer,
+    editedBy: record.editedBy,
+    guidance,
     owner,
     outputDir: record.outputDir,
     kept: record.kept,
@@ -99,7 +105,7 @@ async function projectStatus(record: ProjectRecord): Promise<ProjectStatus> {
 }
 
 /** The first thing that a person would want to know of an item. */
-export function troubleWith({ error, record }: BatchItem): string {
+export function troubleWith({ error, record }: Pick<BatchItem, "error" | "record">): string {
   const [fault] = record ? faultsOf(record) : [];
   const found = fault && `${fault.criterionId}: ${fault.evidence ?? fault.description}`;
   return oneLine(error?.message ?? record?.error?.message ?? found ?? (record ? explain(record) : ""), 300);
@@ -117,10 +123,15 @@ async function batchStatus(dir: string, items: AsyncIterable<BatchItem>): Promis
   const statuses: string[] = [];
   const open: { item: OpenItem; order: string }[] = [];
   let usage = NO_USAGE;
+  let refused = 0;
+  const passes: Pass[] = [];
   let updatedAt: string | undefined;
   for await (const item of items) {
     const { id, status, workDir, record } = item;
     statuses.push(status);
+    if (item.refused) refused++;
+    const pass = await passOf(item);
+    if (pass) passes.push(pass);
     usage = addUsage(usage, record?.usage ?? {});
     if (record && record.updatedAt > (updatedAt ?? "")) updatedAt = record.updatedAt;
     if (status === "passed" || status === "accepted") continue;
@@ -140,6 +151,8 @@ async function batchStatus(dir: string, items: AsyncIterable<BatchItem>): Promis
     total: statuses.length,
     counts,
     open: sorted,
+    refused,
+    spotChecks: passes.some(({ check }) => check) ? spotChecksOf(passes) : undefined,
     usage,
     updatedAt,
   };

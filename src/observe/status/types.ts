@@ -1,10 +1,11 @@
-import type { Answer, StepFailure, StepName } from "../../core/journal/events.js";
+import type { StepFailure, StepName } from "../../core/journal/events.js";
 import type { LimitReason, Limits } from "../../core/limits.js";
 import type { KeptFiles } from "../../core/result.js";
 import type { ReviewItem } from "../../core/roles.js";
 import type { UsageTotal } from "../../core/usage.js";
 import type { KeptWork, ProjectRecord, Tampering } from "../../project/index.js";
 import type { SprintRecord } from "../../sprint/read-sprint.js";
+import type { SpotChecks } from "../spot-checks.js";
 
 interface Common {
   dir: string;
@@ -38,7 +39,11 @@ export interface SprintStatus extends Common {
   unpricedTokens: number;
   /** Of the latest call. */
   limits: Limits;
-  answer?: Answer;
+  answer?: SprintRecord["answer"];
+  /** Who made the output, if a person did. */
+  editedBy?: string;
+  /** The notes that people sent while it ran, oldest first. */
+  guidance?: { note: string; by?: string }[];
   owner?: SprintRecord["owner"];
   outputDir: string;
   /** As in the result. */
@@ -89,6 +94,10 @@ export interface BatchStatus extends Common {
   counts: Record<string, number>;
   /** Items that are neither passed nor accepted, with those that wait for a person first, oldest first. */
   open: OpenItem[];
+  /** Items whose latest run had other criteria and was turned away. They keep their status. */
+  refused?: number;
+  /** Once a person has checked a pass. */
+  spotChecks?: SpotChecks;
 }
 
 /** What `readStatus` gives, as plain JSON. Narrow it on `kind`. */

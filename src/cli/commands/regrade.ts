@@ -1,0 +1,123 @@
+import { existsSync, readFileSync } from "node:fs";
+import {
+  type Grader,
+  type RegradeBatchOptions,
+  type RegradeOutcome,
+  regradeBatch,
+  splitInput,
+} from "../../review/index.js";
+import { CONFIG_NAMES, firstThatExists, isConfig, loadConfig } from "../config.js";
+import type { RoleFlags } from "../flags.js";
+import { judgingAgainst } from "../inputs/judging-against.js";
+import { pauseOnInterrupt } from "../interrupt.js";
+import { Misuse } from "../misuse.js";
+import { EXIT, say } from "../output.js";
+import { teller } from "../watch.js";
+import { batchIn } from "./batch.js";
+
+type Graders = RegradeBatchOptions["grader"];
+
+interface RegradeFlags extends RoleFlags {
+  concurrency?: number;
+  maxCost?: number;
+  fresh?: boolean;
+  json?: boolean;
+}
+
+/** From the options of a sprint, or `{ evaluator, criteria }`. A contract function's criteria are those it made. */
+function graderIn(
+  { evaluator, criteria, contract, retry }: Partial<Grader> & { contract?: unknown },
+  fingerprint: string,
+): Grader {
+  if (!evaluator)
+    throw new Misuse("The config has no evaluator. Export { evaluator, criteria }, or a batch's options.");
+  return { evaluator, criteria: criteria ?? (contract as Partial<Grader> | undefined)?.criteria, retry, fingerprint };
+}
+
+async function fromConfig(file: string, flags: RegradeFlags): Promise<Graders> {
+  const config = await loadConfig(file, flags);
+  // An evaluator that is written in the config has no fingerprint but its text.
+  const text = readFileSync(file, "utf8");
+  if (!("sprint" in config)) {
+    const grader = graderIn(config, text);
+    return () => grader;
+  }
+  const batch = await batchIn(file, config);
+  const items = new Map<string, unknown>();
+  for await (const item of batch.items) items.set(String(batch.id(item)), item);
+  return async ({ id }) => {
+    if (!items.has(id)) return undefined;
+    const options = await batch.sprint(items.get(id));
+    return graderIn(options, JSON.stringify([text, options.fingerprint]));
+  };
+}
+
+async function fromTask(file: string, flags: RegradeFlags): Promise<Graders> {
+  const [{ readTask }, { assertKey, rolesFrom }] = await Promise.all([
+    import("../../project/index.js"),
+    import("../roles/roles.js"),
+  ]);
+  const { criteria } = (await readTask(file)).contract;
+  // Nothing is generated, so the agent is a command that is never run, and needs no key.
+  const judging = { ...flags, agent: "true" };
+  const { evaluator, lines } = rolesFrom(judging);
+  assertKey(judging);
+  teller(flags.json)(lines.filter((line) => line.startsWith("Judge")).join("\n"));
+  const fingerprint = JSON.stringify([flags.judge, flags.judgeModel, flags.baseUrl]);
+  return ({ record }) => {
+    const { input } = splitInput(record.contract?.objective ?? "");
+    return { criteria, fingerprint, evaluator: judgingAgainst(evaluator, input) };
+  };
+}
+
+const brief = (text: string): string => text.replace(/\s+/g, " ").slice(0, 200);
+
+function linesFor({ id, result, passedBefore, review, changes, error = "" }: RegradeOutcome): string[] {
+  if (result === "errored") return [`${brief(id)}: could not be regraded: ${brief(error)}`];
+  if (result !== "differs") return [];
+  const [before, now] = [passedBefore, review?.passed].map((passed) => (passed ? "passed" : "failed"));
+  return [
+    `${brief(id)}: ${before === now ? `still ${now}` : `${before} -> ${now}`}`,
+    ...changes.map(
+      ({ criterionId, before: was = "new", status, evidence }) =>
+        `  ${brief(criterionId)}: ${was} -> ${status}${evidence ? `: ${brief(evidence)}` : ""}`,
+    ),
+  ];
+}
+
+export async function regrade(dir: string, named: string | undefined, flags: RegradeFlags): Promise<void> {
+  const file = named ?? firstThatExists([...CONFIG_NAMES, "task.md"]);
+  if (!file || !existsSync(file))
+    throw new Misuse(
+      `There is no ${file ?? "harness.config.ts or task.md"} here. Name the config or task that has the criteria.`,
+    );
+  const grader = await (isConfig(file) ? fromConfig : fromTask)(file, flags);
+  const { concurrency, fresh, maxCost: maxCostUsd, json } = flags;
+  const signal = pauseOnInterrupt(() => {});
+  const counts = { same: 0, differs: 0, skipped: 0, errored: 0, "over-budget": 0 };
+  let [costUsd, stored, newlyFailing, newlyPassing] = [0, 0, 0, 0];
+  try {
+    for await (const outcome of regradeBatch(dir, { grader, concurrency, fresh, maxCostUsd, signal })) {
+      counts[outcome.result]++;
+      costUsd += outcome.costUsd;
+      if (outcome.stored) stored++;
+      if (outcome.review?.passed === false && outcome.passedBefore) newlyFailing++;
+      if (outcome.review?.passed && !outcome.passedBefore) newlyPassing++;
+      for (const line of json ? [JSON.stringify(outcome)] : linesFor(outcome)) say(line);
+    }
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  }
+  const isCutShort = signal.aborted || counts["over-budget"] > 0;
+  process.exitCode = isCutShort ? EXIT.paused : counts.errored > 0 ? EXIT.failed : EXIT.passed;
+  const summary = [
+    `\nRegraded: ${counts.same + counts.differs}. Verdicts differ in ${counts.differs}: ${newlyFailing} no longer pass, and ${newlyPassing} pass now.`,
+    counts.skipped > 0 && `Skipped, with no reviewed output or not among the config's items: ${counts.skipped}.`,
+    stored > 0 && `Read from an earlier regrade: ${stored}. --fresh judges them again.`,
+    costUsd > 0 && `This run cost $${costUsd.toFixed(costUsd < 0.01 ? 4 : 2)}.`,
+    counts["over-budget"] > 0 && `Not begun, because of --max-cost: ${counts["over-budget"]}.`,
+    (isCutShort || counts.errored > 0) && "The same command goes on with the rest.",
+    "No stored verdict was changed.",
+  ];
+  teller(json)(summary.filter(Boolean).join("\n"));
+}

@@ -1,0 +1,71 @@
+import * as z from "zod";
+import { HarnessError, messageOf } from "../../core/errors.js";
+import { parseOptions } from "../../core/validate.js";
+import { oneLine } from "../../observe/format.js";
+import { faultsAPass } from "../../observe/spot-checks.js";
+import { answerInWords } from "../../observe/wording.js";
+import { answerSprint } from "../answer-sprint.js";
+import { guideSprint } from "../guide-sprint.js";
+import type { Catalog } from "./catalog.js";
+import { actionsFor } from "./item-view.js";
+import { outputFrom } from "./output.js";
+
+const DONE = {
+  accept: "Accepted",
+  edit: "The next run will judge your version of",
+  retry: "The next run will make another attempt at",
+  reject: "Rejected",
+  confirm: "Confirmed the pass of",
+  overturn: "Overturned the pass of",
+  guide: "Sent the note to",
+};
+
+const optionalText = z
+  .string()
+  .optional()
+  .transform((text) => text?.trim() || undefined);
+
+const answerSchema = z.strictObject({
+  key: z.string(),
+  seq: z.number(),
+  action: z.enum(Object.keys(DONE) as (keyof typeof DONE)[]),
+  by: optionalText,
+  note: optionalText,
+  output: z.string().optional(),
+  marks: z
+    .record(z.string(), z.enum(["right", "wrong"]))
+    .optional()
+    .transform((marks) => (Object.keys(marks ?? {}).length > 0 ? marks : undefined)),
+});
+
+const misuse = (message: string): HarnessError => new HarnessError("INVALID_OPTIONS", message);
+
+/** Records what the page sent, and says what was done. */
+export async function takeAnswer(catalog: Catalog, sent: unknown): Promise<string> {
+  const { key, seq, action, by, note, marks, output: typed } = parseOptions("answer", answerSchema, sent);
+  const { entry, item: { record } = {} } = (await catalog.read(key)) ?? {};
+  if (!entry || !record) throw new HarnessError("NOT_FOUND", "That item is no longer there.");
+  const isOvertaken = action !== "guide" && record.seq !== seq;
+  if (isOvertaken || !actionsFor(catalog.kind, entry, record).includes(action)) {
+    const since = record.answer ? oneLine(answerInWords(record.answer)) : `It is ${entry.standing} now.`;
+    throw new HarnessError("WRONG_STATUS", `Your answer was not recorded, because the item has moved on. ${since}`);
+  }
+  if (action === "confirm" && faultsAPass(record, marks)) {
+    throw misuse("You marked a required verdict as wrong, so the pass is wrong too. Say so, or take the mark back.");
+  }
+  if (action === "guide") {
+    if (!note) throw misuse("Write the note first.");
+    await guideSprint(record.workDir, note, { by });
+  } else {
+    let output: unknown;
+    try {
+      output = typed === undefined ? undefined : outputFrom(typed, record.output);
+    } catch (error) {
+      throw misuse(`Your version is not valid JSON: ${messageOf(error)}`);
+    }
+    const decision = action === "overturn" ? "reject" : action;
+    await answerSprint(record.workDir, { decision, by, note, output, marks, seq });
+  }
+  await catalog.read(key);
+  return `${DONE[action]} ${oneLine(entry.id, 80)}.`;
+}

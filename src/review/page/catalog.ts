@@ -1,0 +1,168 @@
+import { statSync } from "node:fs";
+import { basename, join } from "node:path";
+import { setImmediate } from "node:timers/promises";
+import pMap from "p-map";
+import { directoryNamesIn } from "../../batch/item-files.js";
+import { SPRINTS } from "../../batch/root.js";
+import { messageOf } from "../../core/errors.js";
+import { sha256 } from "../../core/fingerprint.js";
+import { oneLine, titleOf } from "../../observe/format.js";
+import { outputText } from "../../observe/report/diffs.js";
+import { type Pass, passOf } from "../../observe/spot-checks.js";
+import { troubleWith } from "../../observe/status/read-status.js";
+import { readTarget, type Target } from "../../observe/target.js";
+import { JOURNAL, LOGS } from "../../stores/directory/layout.js";
+import { type Item, itemAt, type Place, placesIn } from "../items.js";
+
+const READ_AHEAD = 8;
+const STATS_PER_TURN = 200;
+const MIN_PAUSE_MS = 500;
+/** Of each of an item's objective, output and evidence. */
+const MAX_SEARCHED_LENGTH = 20_000;
+
+/** The little that is kept of each item, for the list, the search and the sample. */
+export interface Entry {
+  /** Names it in a link. */
+  key: string;
+  place: Place;
+  id: string;
+  /** Its status, or `waiting` if it is paused for a person. */
+  standing: string;
+  remark: string;
+  failing: string[];
+  /** In lower case. */
+  text: string;
+  pass?: Pass;
+}
+
+const natural = new Intl.Collator("en", { numeric: true }).compare;
+export const byId = (a: Entry, b: Entry): number => natural(a.id, b.id) || (a.key < b.key ? -1 : Number(a.key > b.key));
+
+export const searchable = (text: string): string => text.normalize("NFC").toLowerCase();
+
+const keyOf = ({ workDir }: Place): string => sha256(workDir).slice(0, 16);
+
+/** Changes with the journal, the lock, or a batch's note of an error. */
+function stampOf({ workDir, isSuperseded }: Place): string {
+  const stats = [JOURNAL, "", LOGS].map((name) => statSync(join(workDir, name), { throwIfNoEntry: false }));
+  return `${stats.map((one) => `${one?.size} ${one?.mtimeMs}`)} ${isSuperseded}`;
+}
+
+async function entryOf(place: Place, item: Item, hasSample: boolean): Promise<Entry> {
+  const { id, status, record, error } = item;
+  const verdicts = record?.review?.items ?? [];
+  const output = record?.output === undefined ? "" : outputText(record.output);
+  const evidence = verdicts.map((verdict) => verdict.evidence ?? "").join("\n");
+  const { by, note } = record?.answer ?? {};
+  const texts = [id, record?.contract?.objective, output, evidence, by, note, error?.message];
+  const isGood = status === "passed" || status === "accepted";
+  return {
+    key: keyOf(place),
+    place,
+    id,
+    standing: status === "paused" && record?.reason === "needs-human" ? "waiting" : status,
+    remark: oneLine(isGood ? output || titleOf(record?.contract?.objective ?? "") : troubleWith(item), 90),
+    failing: verdicts.flatMap((verdict) => (verdict.status === "fail" ? verdict.criterionId : [])),
+    text: searchable(texts.map((text = "") => text.slice(0, MAX_SEARCHED_LENGTH)).join("\n")),
+    pass: hasSample ? await passOf(item).catch(() => undefined) : undefined,
+  };
+}
+
+/** Every item under a directory. It fills in the background, and then reads again only what has changed. */
+export class Catalog {
+  readonly kind: Target["kind"];
+  readonly dir: string;
+  /** How far the first reading has come. Undefined once it is done. */
+  loading: { done: number; total: number } | undefined = { done: 0, total: 0 };
+  /** Why the latest look at the directory failed. */
+  failure: string | undefined;
+  readonly #entries = new Map<string, Entry>();
+  readonly #places = new Map<string, Place>();
+  readonly #stamps = new Map<string, string>();
+  #order: Entry[] | undefined;
+  #sweep: Promise<void> | undefined;
+  #restUntil = 0;
+  #isClosed = false;
+
+  constructor(target: Target) {
+    this.kind = target.kind;
+    this.dir =
+      target.kind === "batch" ? target.dir : target.kind === "sprint" ? target.record.workDir : target.record.dir;
+  }
+
+  get name(): string {
+    return basename(this.dir);
+  }
+
+  /** In the order of their ids. */
+  get entries(): Entry[] {
+    this.#order ??= [...this.#entries.values()].sort(byId);
+    return this.#order;
+  }
+
+  /** Starts a look at every item, unless one is under way or has only just ended. With no page open, nothing runs. */
+  refresh(): Promise<void> {
+    if (this.#sweep || performance.now() < this.#restUntil) return this.#sweep ?? Promise.resolve();
+    this.#sweep = this.#lookAtAll()
+      .then(
+        () => undefined,
+        (error) => messageOf(error),
+      )
+      .then((failure) => {
+        this.failure = failure;
+        this.#sweep = this.loading = undefined;
+      });
+    return this.#sweep;
+  }
+
+  /** As the disk has it now. */
+  async read(key: string): Promise<{ entry: Entry; item: Item } | undefined> {
+    const place = this.#places.get(key);
+    if (!place) return undefined;
+    // Taken first, so that a change during the read is seen next time.
+    const stamp = stampOf(place);
+    const item = await itemAt(place);
+    const fresh = item && (await entryOf(place, item, this.kind === "batch"));
+    const known = this.#entries.get(key);
+    this.#stamps.set(key, stamp);
+    if (known?.id !== fresh?.id) this.#order = undefined;
+    if (!item || !fresh) return void this.#entries.delete(key);
+    this.#entries.set(key, known ? Object.assign(known, fresh) : fresh);
+    return { entry: fresh, item };
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await this.#sweep;
+  }
+
+  async #placesNow(): Promise<Place[]> {
+    if (this.kind !== "batch") return placesIn(await readTarget(this.dir));
+    return directoryNamesIn(this.dir).map((name) => ({ workDir: join(this.dir, SPRINTS, name) }));
+  }
+
+  async #lookAtAll(): Promise<void> {
+    const startedAt = performance.now();
+    const places = await this.#placesNow();
+    const gone = new Set(this.#places.keys());
+    const changed: string[] = [];
+    if (this.loading) this.loading.total = places.length;
+    for (const [index, place] of places.entries()) {
+      if (!this.loading && index % STATS_PER_TURN === 0) await setImmediate();
+      const key = keyOf(place);
+      gone.delete(key);
+      this.#places.set(key, place);
+      // A process that is killed leaves no trace on disk.
+      const isRunning = this.#entries.get(key)?.standing === "running";
+      if (isRunning || !this.#stamps.has(key) || this.#stamps.get(key) !== stampOf(place)) changed.push(key);
+    }
+    const lookMs = performance.now() - startedAt;
+    const read = async (key: string): Promise<void> => {
+      if (!this.#isClosed) await this.read(key);
+      if (this.loading) this.loading.done++;
+    };
+    await pMap([...changed, ...gone], read, { concurrency: READ_AHEAD });
+    for (const key of gone) this.#places.delete(key);
+    this.#restUntil = performance.now() + Math.max(MIN_PAUSE_MS, 4 * lookMs);
+  }
+}

@@ -1,0 +1,71 @@
+import { EMPTY_OUTPUT, isEmptyOutput } from "../../observe/report/attempts.js";
+import { outputText } from "../../observe/report/diffs.js";
+import { type Content, type Html, html } from "../../observe/report/html.js";
+
+/** Past this, data is shown and edited as JSON. */
+const MAX_FIELDS = 300;
+const MAX_DEPTH = 6;
+
+type Path = (string | number)[];
+
+const isData = (value: unknown): value is object => typeof value === "object" && value !== null;
+
+const childrenOf = (data: object): [string | number, unknown][] =>
+  Array.isArray(data) ? [...data.entries()] : Object.entries(data);
+
+const nameOf = (step: string | number): string => (typeof step === "number" ? String(step + 1) : step);
+
+function fieldsOf(value: unknown, path: Path = []): [Path, unknown][] {
+  if (!isData(value) || path.length > MAX_DEPTH) return [[path, value]];
+  return childrenOf(value).flatMap(([step, child]) => fieldsOf(child, [...path, step]));
+}
+
+function hasFewFields(output: unknown): boolean {
+  const fields = isData(output) ? fieldsOf(output) : [];
+  return fields.length > 0 && fields.length <= MAX_FIELDS && !fields.some(([, value]) => isData(value));
+}
+
+/** Data as labelled values, for a reader who does not know JSON. */
+function outline(value: unknown, show: (text: string) => Html): Content {
+  if (typeof value === "string" && value !== "") return show(value);
+  if (!isData(value) || childrenOf(value).length === 0) {
+    return typeof value === "number" || typeof value === "boolean"
+      ? String(value)
+      : html`<span class="quiet">(empty)</span>`;
+  }
+  if (Array.isArray(value)) return html`<ol>${value.map((child) => html`<li>${outline(child, show)}</li>`)}</ol>`;
+  return html`<dl>${childrenOf(value).map(([name, child]) => html`<dt>${name}</dt><dd>${outline(child, show)}</dd>`)}</dl>`;
+}
+
+export function outputView(output: unknown, show: (text: string) => Html): Content {
+  if (isEmptyOutput(output)) return EMPTY_OUTPUT;
+  return html`<div class="data">${hasFewFields(output) ? outline(output, show) : show(outputText(output))}</div>`;
+}
+
+function field([path, value]: [Path, unknown]): Html {
+  const place = html`data-path="${JSON.stringify(path)}"`;
+  const control =
+    typeof value === "boolean"
+      ? html`<input type="checkbox" ${place}>`
+      : typeof value === "number"
+        ? html`<input type="number" step="any" required ${place}>`
+        : html`<textarea rows="1" dir="auto" ${place}></textarea>`;
+  return html`<label class="field"><span class="quiet">${path.map(nameOf).join(" › ")}</span> ${control}</label>`;
+}
+
+/** The page's script fills the controls. The text travels as JSON, which keeps every character as it is. */
+export function outputEditor(output: unknown): Html {
+  const whole = html`<textarea name="output" rows="12" dir="auto" aria-label="Your version of the output"></textarea>`;
+  const controls = hasFewFields(output)
+    ? html`${fieldsOf(output).map(field)}<details><summary>Edit as JSON, to add or remove entries</summary>${whole}</details>`
+    : whole;
+  return html`<div class="when-editing" id="editor" data-text="${JSON.stringify(outputText(output))}">${controls}
+    <p><button type="button" data-do="discard">Discard my changes</button></p></div>`;
+}
+
+/** What a person typed, as an output of the same kind as `stored`. Throws if data is no longer JSON. */
+export function outputFrom(typed: string, stored: unknown): unknown {
+  if (typeof stored !== "string") return JSON.parse(typed);
+  // A browser turns every line end into "\n".
+  return stored.includes("\r\n") && !/(?<!\r)\n/.test(stored) ? typed.replace(/\r?\n/g, "\r\n") : typed;
+}

@@ -1,0 +1,282 @@
+/** What a person has typed or marked for one item, and has not sent. */
+interface Draft {
+  /** The attempt that was shown when they began. */
+  attempt?: string;
+  output?: string;
+  note?: string;
+  marks?: Record<string, string>;
+}
+
+type Control = HTMLInputElement | HTMLTextAreaElement;
+type Morph = (
+  from: Element,
+  to: string,
+  options: { onBeforeElUpdated: (from: Element, to: Element) => boolean },
+) => void;
+
+/**
+ * Runs in the browser, from its source text, so it can use nothing from outside itself. The server renders every
+ * screen; this fetches them, keeps drafts in the browser's storage, and sends answers.
+ */
+export function pageScript(morph: Morph): void {
+  const POLL_MS = 1000;
+  const find = <T extends HTMLElement>(selector: string) => document.querySelector<T>(selector);
+  const all = <T extends HTMLElement>(selector: string) => [...document.querySelectorAll<T>(selector)];
+  const item = () => find("#item")?.dataset ?? {};
+  const original = (): string => JSON.parse(find("#editor")?.dataset.text ?? '""');
+  const notice = find("#notice") as HTMLElement;
+  let params = new URLSearchParams(location.search);
+  let [version, latest, pending, noticeTimer] = ["", 0, 0, 0];
+  let [isSending, isOffline] = [false, false];
+
+  // Storage can be full or switched off. A draft then lasts as long as the page.
+  const unsaved = new Map<string, string | null>();
+  function stored(key: string, storage: "localStorage" | "sessionStorage" = "localStorage"): string | null {
+    try {
+      return unsaved.has(key) ? (unsaved.get(key) ?? null) : window[storage].getItem(key);
+    } catch {
+      return null;
+    }
+  }
+  function store(key: string, value: string | null, storage: "localStorage" | "sessionStorage" = "localStorage"): void {
+    try {
+      if (value === null) window[storage].removeItem(key);
+      else window[storage].setItem(key, value);
+      unsaved.delete(key);
+    } catch {
+      unsaved.set(key, value);
+    }
+  }
+  const viewer = stored("viewer", "sessionStorage") ?? crypto.randomUUID();
+  store("viewer", viewer, "sessionStorage");
+  addEventListener("beforeunload", (event) => {
+    if ([...unsaved].some(([key, value]) => key.startsWith("draft") && value)) event.preventDefault();
+  });
+
+  function draft(): Draft {
+    const saved: Draft = JSON.parse(stored(`draft ${item().key}`) ?? "{}");
+    // Marks are about the verdicts that were shown.
+    return saved.attempt === item().attempt ? saved : { ...saved, marks: undefined };
+  }
+  function change(changes: Draft): void {
+    const next = { ...draft(), ...changes };
+    if (draft().output === undefined || next.output === undefined) next.attempt = item().attempt;
+    store(`draft ${item().key}`, JSON.stringify(next));
+    fillIn();
+  }
+  const isEdited = ({ output }: Draft) =>
+    output !== undefined && output.replaceAll("\r", "") !== original().replaceAll("\r", "");
+
+  function tell(text: string, tone = "good"): void {
+    Object.assign(notice, { textContent: text, className: tone });
+    clearTimeout(noticeTimer);
+    if (!isOffline) noticeTimer = window.setTimeout(() => notice.replaceChildren(), tone === "good" ? 3000 : 10_000);
+  }
+
+  /** The object that holds a field's value, and its key there. Undefined while the JSON is half typed. */
+  function slotOf(
+    field: Control,
+    text: string,
+  ): { data: unknown; holder: Record<string, unknown>; key: string } | undefined {
+    try {
+      const [data, path] = [JSON.parse(text), JSON.parse(field.dataset.path as string) as string[]];
+      const key = path.pop() as string;
+      const holder = path.reduce((parent, step) => parent[step], data);
+      return Object.hasOwn(holder, key) ? { data, holder, key } : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** Puts the draft into the controls, which the server sends empty. */
+  function fillIn(): void {
+    const now = draft();
+    const text = now.output ?? original();
+    const put = (control: Control | null, value: string) => {
+      if (control && control !== document.activeElement && control.value !== value) control.value = value;
+    };
+    put(find("[name=q]"), params.get("q") ?? "");
+    put(find("[name=by]"), stored("by") ?? notice.dataset.by ?? "");
+    put(find("[name=note]"), now.note ?? "");
+    put(find("[name=output]"), text);
+    for (const field of now.output === undefined ? [] : all<HTMLInputElement>("[data-path]")) {
+      const slot = slotOf(field, text);
+      field.disabled = !slot;
+      field.checked = slot?.holder[slot.key] === true;
+      put(field, String(slot?.holder[slot.key] ?? ""));
+    }
+    for (const button of all("[data-mark]")) {
+      const mark = now.marks?.[JSON.parse(button.dataset.criterion as string)];
+      button.setAttribute("aria-pressed", String(mark === button.dataset.mark));
+    }
+    const { classList } = document.body;
+    classList.toggle("editing", now.output !== undefined);
+    classList.toggle("edited", isEdited(now));
+    classList.toggle("stale", now.output !== undefined && (now.attempt !== item().attempt || !find("[data-do=write]")));
+  }
+
+  /** Keeps the item in the address, so that an update or a reload never puts another under the person's hands. */
+  function settle(): void {
+    params.delete("after");
+    params.set("view", find("#screen")?.dataset.view ?? "");
+    const { key } = item();
+    if (key) params.set("item", key);
+    if (`?${params}` !== location.search) history.replaceState(null, "", `?${params}`);
+    fillIn();
+  }
+
+  function draw(markup: string): void {
+    const before = { ...item() };
+    const isSameItem = markup.includes(`id="item" data-key="${before.key}"`);
+    const wasInItem = find("#item")?.contains(document.activeElement);
+    if (!isSameItem) find("#item")?.remove();
+    morph(find("#screen") as Element, markup, {
+      onBeforeElUpdated: (from, to) => {
+        if (from.matches("details")) to.toggleAttribute("open", from.hasAttribute("open"));
+        const isOurs =
+          from.matches("input, textarea") && from.getAttribute("data-path") === to.getAttribute("data-path");
+        return !isOurs && !(from.matches("select") && from === document.activeElement);
+      },
+    });
+    settle();
+    if (isSameItem) {
+      if (before.attempt === item().attempt || !find("[data-do=accept], [data-do=confirm]")) return;
+      // Enter must not answer for an attempt that the person has not read.
+      if (document.activeElement?.matches("button")) find("#item h2")?.focus();
+      tell("This item has a new attempt.", "warn");
+      return;
+    }
+    const [list, row] = [find(".queue ol"), find(".queue [aria-current]")];
+    if (list && row) list.scrollTop = row.offsetTop - list.clientHeight / 2 + row.clientHeight / 2;
+    if (wasInItem) find("#item h2")?.focus();
+  }
+
+  async function load(): Promise<void> {
+    const own = ++latest;
+    pending++;
+    try {
+      const response = await fetch(`/screen?${params}&viewer=${viewer}&version=${version}`);
+      const markup = await response.text();
+      if (!response.ok) throw new Error(markup);
+      if (own !== latest) return;
+      if (isOffline) notice.replaceChildren();
+      isOffline = false;
+      version = response.headers.get("x-version") ?? "";
+      if (markup) draw(markup);
+      else settle();
+    } catch (error) {
+      isOffline = true;
+      const why = error instanceof TypeError ? "The review command has stopped." : (error as Error).message;
+      tell(`${why} What you typed is kept in this browser.`, "bad");
+    } finally {
+      pending--;
+    }
+  }
+
+  async function send(action: string): Promise<void> {
+    const now = draft();
+    const { key, seq } = item();
+    const usesEdit = action === "accept" || action === "edit";
+    if (
+      isSending ||
+      (usesEdit && all<Control>("[data-path]").some((field) => isEdited(now) && !field.reportValidity()))
+    )
+      return;
+    if (isEdited(now) && !usesEdit && action !== "guide" && !confirm("This answer throws your edit away. Go on?"))
+      return;
+    const output = usesEdit && isEdited(now) ? now.output : undefined;
+    const by = find<Control>("[name=by]")?.value;
+    const body = JSON.stringify({ key, seq: Number(seq), action, by, note: now.note, marks: now.marks, output });
+    isSending = true;
+    // An update that is on its way would show the item as it was.
+    latest++;
+    try {
+      const response = await fetch(`/answer?token=${params.get("token")}`, { method: "POST", body });
+      tell(await response.text(), response.ok ? "good" : "bad");
+      if (response.ok) store(`draft ${key}`, null);
+      if (response.ok && action !== "guide" && params.get("item") === key) {
+        params.delete("item");
+        params.set("after", key as string);
+      }
+      await load();
+    } catch {
+      tell("The answer may not have arrived. What you typed is kept in this browser.", "bad");
+    } finally {
+      isSending = false;
+    }
+  }
+
+  addEventListener("click", (event) => {
+    const target = (event.target as Element).closest<HTMLElement>("a[href^='?'], [data-do], [data-mark]");
+    if (!target || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    const { do: action, mark, criterion = "" } = target.dataset;
+    if (mark) {
+      const id: string = JSON.parse(criterion);
+      const { [id]: earlier, ...others } = draft().marks ?? {};
+      change({ marks: earlier === mark ? others : { ...others, [id]: mark } });
+    } else if (action === "write") {
+      change({ output: draft().output ?? original() });
+      find("#editor textarea, #editor input")?.focus();
+    } else if (action === "discard") {
+      if (!isEdited(draft()) || confirm("Throw your edit away?")) change({ output: undefined });
+    } else if (action) {
+      // The second click of a double click would answer the next item.
+      if (event.detail < 2) void send(action);
+    } else {
+      history.pushState(null, "", target.getAttribute("href"));
+      params = new URLSearchParams(location.search);
+      void load();
+    }
+  });
+
+  addEventListener("input", (event) => {
+    const field = event.target as HTMLInputElement;
+    const { name, value, type } = field;
+    if (name === "by") store("by", value);
+    else if (name === "note" || name === "output") change({ [name]: value });
+    else if (field.dataset.path) {
+      const slot = slotOf(field, draft().output ?? original());
+      if (!slot || !field.validity.valid) return;
+      slot.holder[slot.key] = type === "checkbox" ? field.checked : type === "number" ? Number(value) : value;
+      change({ output: JSON.stringify(slot.data, null, 2) });
+    } else if (name) {
+      for (const [key, text] of [
+        [name, value],
+        ["view", "all"],
+      ] as const)
+        params.set(key, text);
+      params.delete("item");
+      void load();
+    }
+  });
+
+  addEventListener("keydown", (event) => {
+    const { key, target } = event;
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (key === "Escape") return find("#item h2")?.focus();
+    if (event.repeat && key === "Enter" && (target as Element).matches("button")) return event.preventDefault();
+    if ((target as Element).matches("input, textarea, select") || !/^[a-z/]$/.test(key)) return;
+    const control = find(key === "/" ? "[name=q]" : key === "n" ? "[name=note]" : `:is(a, button)[data-key=${key}]`);
+    if (!control) return;
+    event.preventDefault();
+    // An answer cannot be taken back, so its key only chooses the button, and Enter presses it.
+    if (control.matches("a, [data-do=write]")) control.click();
+    else control.focus();
+  });
+
+  addEventListener("popstate", () => {
+    params = new URLSearchParams(location.search);
+    void load();
+  });
+
+  (function poll(): void {
+    const isFilling = find("#standing")?.textContent?.startsWith("Reading");
+    setTimeout(
+      () => (pending > 0 || isSending || document.hidden ? poll() : load().then(poll)),
+      isFilling ? POLL_MS / 5 : POLL_MS,
+    );
+  })();
+  settle();
+  void load();
+}

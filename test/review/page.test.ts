@@ -1,0 +1,200 @@
+import { request } from "node:http";
+import { AxeBuilder } from "@axe-core/playwright";
+import { answerSprint, check, readSprint, runSprint } from "harness-kit";
+import { readStatus } from "harness-kit/observe";
+import { serveReview } from "harness-kit/review";
+import { chromium } from "playwright";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { gate } from "../batch/support.js";
+import { smallProject } from "../observe/support.js";
+import { chromiumPath, hasChromium } from "../support/chromium.js";
+import { tempDir } from "../support/temp.js";
+import { callBatch, itemsById, reportOf } from "./calls.js";
+
+async function served(dir) {
+  const server = await serveReview(dir, { port: 0, by: "Ana" });
+  onTestFinished(server.close);
+  return server.url;
+}
+
+async function servedBatch(size, options) {
+  const root = tempDir();
+  await callBatch(root, size, options);
+  return { root, url: await served(root), recordOf: async (id) => (await itemsById(root))[id].record };
+}
+
+const statusOf = (url, options = {}, body = undefined) =>
+  new Promise((resolve) => request(url, options, (reply) => resolve(reply.resume().statusCode)).end(body));
+
+test("it needs the token, its own host and origin, and takes one answer to what was seen", async () => {
+  const { url, recordOf } = await servedBatch(1, { isWrong: () => true });
+  const { origin, search, hostname } = new URL(url);
+  const [, key, seq] = /id="item" data-key="(\w+)" data-seq="(\d+)"/.exec(await (await fetch(url)).text());
+  const answer = (action, headers = {}, token = search) =>
+    statusOf(`${origin}/answer${token}`, { method: "POST", headers }, JSON.stringify({ key, seq: Number(seq), action }));
+  expect(hostname).toBe("127.0.0.1");
+  expect(await statusOf(origin)).toBe(403);
+  expect(await statusOf(`${origin}/screen?token=other`)).toBe(403);
+  expect(await statusOf(url, { headers: { host: "reviews.example" } })).toBe(403);
+  expect(await answer("accept", { origin: "http://reviews.example" })).toBe(403);
+  expect(await answer("accept", {}, "")).toBe(403);
+  expect(await answer("approve")).toBe(400);
+  expect((await recordOf("call-0")).answer).toBeUndefined();
+  expect((await Promise.all([answer("accept"), answer("reject")])).sort()).toEqual([200, 409]);
+});
+
+test("a project's page shows each sprint's files, and offers no answer that the project would not follow", async () => {
+  const { dir } = await smallProject(tempDir(), { onExhausted: "ask" });
+  const url = await served(dir);
+  const pageFor = async (query) => (await fetch(`${url}&${query}`)).text();
+  const actionsIn = (page) => [...page.matchAll(/data-do="(\w+)" data-key/g)].map(([, action]) => action);
+  await expect.poll(async () => actionsIn(await pageFor("view=waiting"))).toEqual(["accept", "retry", "reject"]);
+  const passed = await pageFor("view=all&q=add+a+book&status=passed");
+  expect(passed).toContain("<ins>+Add a book</ins>");
+  expect(actionsIn(passed)).toEqual([]);
+});
+
+describe.skipIf(!hasChromium)("in Chromium", () => {
+  let browser;
+  beforeAll(async () => {
+    browser = await chromium.launch({ executablePath: chromiumPath });
+  });
+  afterAll(() => browser.close());
+
+  async function open(url, options = {}) {
+    const context = await browser.newContext(options);
+    const page = await context.newPage();
+    const problems = [];
+    page.on("pageerror", (error) => problems.push(error.message));
+    page.on("request", (one) => one.url().startsWith(new URL(url).origin) || problems.push(one.url()));
+    onTestFinished(async () => {
+      await context.close();
+      expect(problems).toEqual([]);
+    });
+    page.setDefaultTimeout(20_000);
+    await page.goto(url);
+    const sees = (selector, text) => page.locator(selector).filter({ hasText: text }).first().waitFor();
+    const press = async (...keys) => {
+      for (const key of keys) await page.keyboard.press(key);
+    };
+    return { page, sees, press };
+  }
+
+  test("a reviewer works through the queue by keyboard, and an edit outlasts an update and a reload", async () => {
+    const { root, url, recordOf } = await servedBatch(4, { isWrong: () => true });
+    const { page, sees, press } = await open(url);
+    await sees("h2", "call-0");
+    expect(await page.locator("[aria-label=Task] mark.warn").textContent()).toBe("refund 20 euros\ntoday");
+    expect(await page.locator("[aria-label=Output] mark.warn").textContent()).toBe("999 euros");
+
+    await press("e", "Control+a");
+    await page.keyboard.type("Half");
+    await callBatch(root, 5, { isWrong: (n) => n < 4 });
+    await sees("#standing", "1 passed");
+    await page.keyboard.type(" typed");
+    await page.reload();
+    expect(await page.inputValue("[name=output]")).toBe("Half typed");
+    await press("a", "Enter");
+    await sees("h2", "call-1");
+
+    await press("e");
+    await page.fill("[name=output]", reportOf(1));
+    await press("Escape", "v", "Enter");
+    await sees("h2", "call-2");
+    await press("n");
+    await page.keyboard.type("Read the refund again");
+    await press("Escape", "t", "Enter");
+    await sees("h2", "call-3");
+    await page.getByLabel("The verdict on amount is right").click();
+    await press("r", "Enter");
+    await sees("main", "Nothing is waiting");
+
+    expect(await recordOf("call-0")).toMatchObject({ status: "accepted", output: "Half typed", editedBy: "Ana" });
+    expect((await recordOf("call-2")).answer).toMatchObject({ decision: "retry", note: "Read the refund again" });
+    expect((await recordOf("call-3")).answer).toMatchObject({ decision: "reject", marks: { amount: "right" } });
+    await callBatch(root, 2);
+    expect(await recordOf("call-1")).toMatchObject({ status: "passed", output: reportOf(1), editedBy: "Ana" });
+
+    await press("/");
+    await page.keyboard.type("ORDER 7004");
+    await sees("h2", "call-4");
+    await page.fill("[name=q]", "");
+    await page.selectOption("[name=status]", "failed");
+    await sees("h2", "call-3");
+  });
+
+  test("two reviewers are given different items, and one who is overtaken keeps their text", async () => {
+    const { root, url, recordOf } = await servedBatch(2, { isWrong: () => true });
+    const { page, sees, press } = await open(url);
+    await press("e");
+    await page.fill("[name=output]", "Mine");
+    await page.waitForResponse(/\/screen/);
+    expect(await (await fetch(url)).text()).toContain(">call-1</h2>");
+
+    await page.route(/\/screen/, (route) => route.abort());
+    await answerSprint((await itemsById(root))["call-0"].workDir, { decision: "reject", by: "Bo" });
+    const reply = page.waitForResponse(/\/answer/);
+    await press("Escape", "a", "Enter");
+    expect(await (await reply).text()).toContain("not recorded, because the item has moved on. Bo rejected");
+    await page.unrouteAll();
+    await sees(".when-stale", "Your text is kept");
+    expect(await page.inputValue("[name=output]")).toBe("Mine");
+    expect(await recordOf("call-0")).toMatchObject({ status: "failed", answer: { by: "Bo" } });
+  });
+
+  test("spot checks deal out passes, and the marks give the false-pass rate", async () => {
+    const { root, url } = await servedBatch(10);
+    const { page, sees, press } = await open(`${url}&view=sample`);
+    for (const checked of [1, 2]) {
+      await sees("button", "The pass is right");
+      await press("a", "Enter");
+      await sees("#rate", `We checked ${checked} of 8 passes, and found 0 wrong`);
+    }
+    await page.getByLabel("The verdict on amount is wrong").click();
+    await press("a", "Enter");
+    await sees("#notice", "so the pass is wrong too");
+    await press("r", "Enter");
+    await sees("#rate", "found 1 wrong (33.3%). With 95% confidence, between 6.1% and 79.3%");
+    expect(await readStatus(root)).toMatchObject({ counts: { passed: 7 }, spotChecks: { checked: 3, wrong: 1 } });
+  });
+
+  test("data is edited field by field on a phone, markup stays text, and axe finds nothing", async () => {
+    const markup = `</textarea><img src=x onerror="throw 1">\u202e${"w".repeat(200)}`;
+    const shape = (summary) => ({ summary, refund: { euros: 999, paid: false }, tags: [markup] });
+    const { url, recordOf } = await servedBatch(1, { isWrong: () => true, shape, id: () => markup });
+    const { page, sees } = await open(url, { viewport: { width: 360, height: 700 } });
+    const expectSound = async () => {
+      expect((await new AxeBuilder({ page }).analyze()).violations).toEqual([]);
+      expect(await page.evaluate("[document.documentElement.scrollWidth, document.images.length]")).toEqual([360, 0]);
+    };
+    await expectSound();
+    await page.emulateMedia({ colorScheme: "dark" });
+    await page.getByRole("button", { name: "Edit", exact: true }).click();
+    await page.getByLabel("refund › euros").fill("20");
+    await page.getByLabel("refund › paid").check();
+    await expectSound();
+    await page.getByRole("button", { name: "Accept my version" }).click();
+    await sees("main", "Nothing is waiting");
+    expect((await recordOf(markup)).output).toEqual({ ...shape(reportOf(0, 999)), refund: { euros: 20, paid: true } });
+  });
+
+  test("a running sprint is followed live, and takes a note", async () => {
+    const [workDir, began, noted] = [tempDir(), gate(), gate()];
+    const generate = async ({ guidance = "A first draft" }) => {
+      began.open();
+      await noted.opened;
+      return { output: guidance };
+    };
+    const contract = { objective: "Write", criteria: [{ id: "a", description: "It is in euros" }] };
+    const running = runSprint({ workDir, contract, generator: { generate }, evaluator: check((text) => /euros/.test(text)) });
+    await began.opened;
+    const { page, sees } = await open(await served(workDir));
+    await page.fill("[name=note]", "Use euros");
+    await page.getByRole("button", { name: "Send the note" }).click();
+    await sees("#notice", "Sent the note");
+    noted.open();
+    await running;
+    await sees("[aria-label=Output]", "Use euros");
+    expect((await readSprint(workDir)).status).toBe("passed");
+  });
+});
