@@ -14,8 +14,7 @@ const READ_AHEAD = 8;
 export type BatchItem<Output = unknown> = {
   id: string;
   workDir: string;
-} & /** `refused`: its latest run had other criteria and was turned away, which changed nothing. */
-(
+} /** `refused`: its latest run had other criteria and was turned away, which changed nothing. */ & (
   | { status: SprintRecord["status"]; record: SprintRecord<Output>; error?: undefined; refused?: ItemError }
   /** Its latest run threw, it cannot be read, or it repeats an id. `record` is what earlier runs left, if anything. */
   | { status: "errored"; record?: SprintRecord<Output>; error: ItemError; refused?: undefined }

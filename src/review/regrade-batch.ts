@@ -45,6 +45,8 @@ export interface RegradeBatchOptions {
 /** One item's new review, or why it has none. */
 export interface RegradeOutcome {
   id: string;
+  /** The item's own, which does not change. */
+  status: Item["status"];
   /** `differs`: the review as a whole, or a criterion, has another verdict, or a new criterion does not pass. */
   result: "same" | "differs" | "skipped" | "errored" | "over-budget";
   /** Whether the stored review passed. */
@@ -113,8 +115,8 @@ export async function* regradeBatch(dir: string, options: RegradeBatchOptions): 
   }
   let spentUsd = 0;
 
-  async function judge({ id, record }: Item): Promise<RegradeOutcome> {
-    const outcome: RegradeOutcome = { id, result: "skipped", changes: [], costUsd: 0 };
+  async function judge({ id, status, record }: Item): Promise<RegradeOutcome> {
+    const outcome: RegradeOutcome = { id, status, result: "skipped", changes: [], costUsd: 0 };
     const recordUsage = ({ costUsd = 0 }: { costUsd?: number }): void => {
       outcome.costUsd += costUsd;
       spentUsd += costUsd;

@@ -14,9 +14,16 @@ console.log(JSON.stringify({ verdicts: [{ criterionId: "c1", evidence: "Compared
 
 test("a task runs over a CSV, and is answered, regraded and exported from the command", async () => {
   const calls = "id;call\na;I refund 10 euros\nb;I mumble 15 euros\nc;I refund 30 euros\n";
-  const { cli, cwd } = folderWith({ "task.md": TASK, "calls.csv": calls, "agent.cjs": AGENT, "judge.cjs": JUDGE, "mine.txt": "15 euros\n" });
+  const { cli, cwd } = folderWith({
+    "task.md": TASK,
+    "calls.csv": calls,
+    "agent.cjs": AGENT,
+    "judge.cjs": JUDGE,
+    "mine.txt": "15 euros\n",
+  });
   const judge = ["--judge", "node judge.cjs"];
-  const batch = () => cli("batch", "task.md", "calls.csv", "--agent", "node agent.cjs", ...judge, "--ask", "--max-attempts", "1");
+  const batch = () =>
+    cli("batch", "task.md", "calls.csv", "--agent", "node agent.cjs", ...judge, "--ask", "--max-attempts", "1");
   const first = await batch();
   expect(first.stdout).toMatch(/\[#{12}\] 3\/3 .*2 passed, 1 waiting.*harness-kit review work\/calls/s);
   expect(first.code).toBe(3);

@@ -29,14 +29,19 @@ test.each([
 });
 
 test("several columns are named in the input, --id picks one, and rows with no id are numbered", () => {
-  const files = { "a.csv": "Calls\nname,text\nAna,Hi\nBo,Bye\n" };
+  const files = { "a.csv": "Calls\nname,text\nAna,Lost ID\nBo,Bye\nCy,\nDi,Hi" };
+  expect(read(files)[2]).toEqual(["3", "name: Cy\ntext: (empty)"]);
   expect(read(files)[1]).toEqual(["2", "name: Bo\ntext: Bye"]);
-  expect(read(files, "a.csv", "Name")[1]).toEqual(["Bo", "Bye"]);
+  expect(read({ "a.csv": "name,text\nBo,Bye" }, "a.csv", "Name")[0]).toEqual(["Bo", "Bye"]);
 });
 
 test("a folder gives its files in order, without hidden ones or the batch's own", () => {
   const files = { "10.txt": "\ufeffTen\r\n", "9.txt": "Nine", "old/1.md": "One", ".DS_Store": "\0", "work/x": "x" };
-  expect(read(files, ".")).toEqual([["9.txt", "Nine"], ["10.txt", "Ten"], ["old/1.md", "One"]]);
+  expect(read(files, ".")).toEqual([
+    ["9.txt", "Nine"],
+    ["10.txt", "Ten"],
+    ["old/1.md", "One"],
+  ]);
 });
 
 test.each([
@@ -44,7 +49,8 @@ test.each([
   ["a.csv", "id,text\na,Hi, there", /row 2, has a value in column 3/],
   ["a.csv", 'id,text\na,"Hi\nb,Bye', /row 2, has a quotation mark/],
   ["a.csv", "id,text\na,Hi\n,Bye", /row 3, has no id/],
-  ["a.csv", "id,text\na,Hi\nEnd of report", /row 3, has nothing but its id/],
+  ["a.csv", "id,text\na,Hi\nb,", /row 3, has nothing but its id/],
+  ["a.csv", "name,text\na,Hi\nb,Bye\nEnd of report", /row 4, has one cell/],
   ["a.csv", "id,text\n", /holds no inputs/],
   ["a.csv", Buffer.from("id,text\na,Zoë", "latin1"), /not UTF-8/],
   ["a.jsonl", '{"id":1,"text":"Hi"}\n{"id":', /line 2: /],

@@ -162,7 +162,8 @@ test("a project's report has its features over time, and diffs from git", async 
 
 test("a batch's report has a row for every item, its objective, and links that outlast a rewrite", async () => {
   const root = tempDir();
-  const linksIn = (page) => [...page.matchAll(/<a href="#(item-[^"]+)" [^>]*>([^<]+)/g)].map(([, to, id]) => `${id} ${to}`);
+  const linksIn = (page) =>
+    [...page.matchAll(/<a href="#(item-[^"]+)" [^>]*>([^<]+)/g)].map(([, to, id]) => `${id} ${to}`);
   await callBatch(root, 1, { shape: () => " " });
   const first = await reportOn(root);
   expect(wordsOf(first)).toMatch(/Objective: Write a short report on the call\..*The output is empty/);
@@ -179,7 +180,14 @@ test("a project's report says which feature broke which, what fixed it and who t
   const dir = tempDir();
   const list = join(dir, "feature_list.json");
   const names = ["login", "search", "basket"];
-  writeFileSync(list, JSON.stringify(names.map((description) => ({ description, steps: [], passes: false })), null, 2));
+  writeFileSync(
+    list,
+    JSON.stringify(
+      names.map((description) => ({ description, steps: [], passes: false })),
+      null,
+      2,
+    ),
+  );
   const generate = async ({ contract: { objective } }) => {
     writeFileSync(join(dir, `${objective}.txt`), "works\n");
     if (objective === "search") writeFileSync(list, readFileSync(list, "utf8").replace("basket", "nothing"));
@@ -195,7 +203,9 @@ test("a project's report says which feature broke which, what fixed it and who t
   const words = wordsOf(await reportOn(dir));
   expect(words).toMatch(/Sprint 3 , on feature 3 \(“basket”\), broke feature 2 \(“search”\)\..* Sprint 5 fixed it\./);
   expect(words).toMatch(/What sprint 3 changed .* -works \+broken The fix in sprint 5 search.txt .* -broken \+works/);
-  expect(words).toMatch(/Sprint 2 , on feature 2 \(“search”\), tampered .* What was undone feature_list.json .*\+ .*nothing/);
+  expect(words).toMatch(
+    /Sprint 2 , on feature 2 \(“search”\), tampered .* What was undone feature_list.json .*\+ .*nothing/,
+  );
   expect(words).toContain("search passed 1, and 1 later repair");
   expect(words).toContain("Changed files login.txt (new) +1 −0");
 });

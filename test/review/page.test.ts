@@ -31,7 +31,11 @@ test("it needs the token, its own host and origin, and takes one answer to what 
   const { origin, search, hostname } = new URL(url);
   const [, key, seq] = /id="item" data-key="(\w+)" data-seq="(\d+)"/.exec(await (await fetch(url)).text());
   const answer = (action, headers = {}, token = search) =>
-    statusOf(`${origin}/answer${token}`, { method: "POST", headers }, JSON.stringify({ key, seq: Number(seq), action }));
+    statusOf(
+      `${origin}/answer${token}`,
+      { method: "POST", headers },
+      JSON.stringify({ key, seq: Number(seq), action }),
+    );
   expect(hostname).toBe("127.0.0.1");
   expect(await statusOf(origin)).toBe(403);
   expect(await statusOf(`${origin}/screen?token=other`)).toBe(403);
@@ -186,7 +190,12 @@ describe.skipIf(!hasChromium)("in Chromium", () => {
       return { output: guidance };
     };
     const contract = { objective: "Write", criteria: [{ id: "a", description: "It is in euros" }] };
-    const running = runSprint({ workDir, contract, generator: { generate }, evaluator: check((text) => /euros/.test(text)) });
+    const running = runSprint({
+      workDir,
+      contract,
+      generator: { generate },
+      evaluator: check((text) => /euros/.test(text)),
+    });
     await began.opened;
     const { page, sees } = await open(await served(workDir));
     await page.fill("[name=note]", "Use euros");

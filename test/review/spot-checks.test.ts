@@ -7,7 +7,10 @@ const passes = (size, checks, passedAt = "1") =>
     passedAt,
     ...(checks(n) !== undefined && { check: { isWrong: checks(n), at: "2" } }),
   }));
-const first = (count, wrong = 0) => (n) => (n < count ? n < wrong : undefined);
+const first =
+  (count, wrong = 0) =>
+  (n) =>
+    n < count ? n < wrong : undefined;
 
 test("75 clean checks of 3,000 passes bound the wrong ones below 5%", () => {
   expect(spotChecksInWords(spotChecksOf(passes(3000, first(75))))).toBe(

@@ -11,9 +11,11 @@ import type { RoleFlags } from "../flags.js";
 import { judgingAgainst } from "../inputs/judging-against.js";
 import { pauseOnInterrupt } from "../interrupt.js";
 import { Misuse } from "../misuse.js";
-import { EXIT, say } from "../output.js";
+import { EXIT, say, warn } from "../output.js";
 import { teller } from "../watch.js";
 import { batchIn } from "./batch.js";
+
+const PROGRESS_EVERY_MS = 30_000;
 
 type Graders = RegradeBatchOptions["grader"];
 
@@ -72,12 +74,20 @@ async function fromTask(file: string, flags: RegradeFlags): Promise<Graders> {
 
 const brief = (text: string): string => text.replace(/\s+/g, " ").slice(0, 200);
 
-function linesFor({ id, result, passedBefore, review, changes, error = "" }: RegradeOutcome): string[] {
+function linesFor({
+  id,
+  status: standing,
+  result,
+  passedBefore,
+  review,
+  changes,
+  error = "",
+}: RegradeOutcome): string[] {
   if (result === "errored") return [`${brief(id)}: could not be regraded: ${brief(error)}`];
   if (result !== "differs") return [];
   const [before, now] = [passedBefore, review?.passed].map((passed) => (passed ? "passed" : "failed"));
   return [
-    `${brief(id)}: ${before === now ? `still ${now}` : `${before} -> ${now}`}`,
+    `${brief(id)}: ${before === now ? `still ${now}` : `${before} -> ${now}`}${standing === "accepted" ? " (a person had accepted it)" : ""}`,
     ...changes.map(
       ({ criterionId, before: was = "new", status, evidence }) =>
         `  ${brief(criterionId)}: ${was} -> ${status}${evidence ? `: ${brief(evidence)}` : ""}`,
@@ -96,6 +106,8 @@ export async function regrade(dir: string, named: string | undefined, flags: Reg
   const signal = pauseOnInterrupt(() => {});
   const counts = { same: 0, differs: 0, skipped: 0, errored: 0, "over-budget": 0 };
   let [costUsd, stored, newlyFailing, newlyPassing] = [0, 0, 0, 0];
+  const judged = () => counts.same + counts.differs;
+  const ticks = setInterval(() => warn(`Regraded so far: ${judged()}`), PROGRESS_EVERY_MS).unref();
   try {
     for await (const outcome of regradeBatch(dir, { grader, concurrency, fresh, maxCostUsd, signal })) {
       counts[outcome.result]++;
@@ -107,11 +119,13 @@ export async function regrade(dir: string, named: string | undefined, flags: Reg
     }
   } catch (error) {
     if (!signal.aborted) throw error;
+  } finally {
+    clearInterval(ticks);
   }
   const isCutShort = signal.aborted || counts["over-budget"] > 0;
   process.exitCode = isCutShort ? EXIT.paused : counts.errored > 0 ? EXIT.failed : EXIT.passed;
   const summary = [
-    `\nRegraded: ${counts.same + counts.differs}. Verdicts differ in ${counts.differs}: ${newlyFailing} no longer pass, and ${newlyPassing} pass now.`,
+    `\nRegraded: ${judged()}. Verdicts differ in ${counts.differs}: ${newlyFailing} no longer pass, and ${newlyPassing} pass now.`,
     counts.skipped > 0 && `Skipped, with no reviewed output or not among the config's items: ${counts.skipped}.`,
     stored > 0 && `Read from an earlier regrade: ${stored}. --fresh judges them again.`,
     costUsd > 0 && `This run cost $${costUsd.toFixed(costUsd < 0.01 ? 4 : 2)}.`,

@@ -56,6 +56,7 @@ function rowsIn(path: string, { columns, rows, unit, remark }: Table, idFlag: st
   }
   const others = columns.filter((name) => name !== idColumn);
   const firstAt = new Map<string, number>();
+  const withGaps: number[] = [];
   const list = rows.map(({ at, cells }, index): Input => {
     const place = `${path}, ${unit} ${at},`;
     const id = idColumn === undefined ? String(index + 1) : tidy(cells.get(idColumn) ?? "");
@@ -66,14 +67,18 @@ function rowsIn(path: string, { columns, rows, unit, remark }: Table, idFlag: st
       );
     }
     firstAt.set(id, at);
-    const filled = [...cells].filter(([name, value]) => name !== idColumn && value.trim() !== "");
-    if (filled.length === 0)
+    const values = others.map((name) => tidy(cells.get(name) ?? ""));
+    if (!values.some(Boolean))
       throw new Misuse(`${place} has nothing but its ${idColumn}, ${id}. Fill it in, or take it out.`);
-    const text = filled.map(([name, value]) => `${others.length > 1 ? `${name}: ` : ""}${tidy(value)}`).join("\n");
+    if (!values.every(Boolean)) withGaps.push(at);
+    const text = values
+      .map((value, column) => (others.length > 1 ? `${others[column]}: ${value || "(empty)"}` : value))
+      .join("\n");
     return { id, read: () => text };
   });
+  const gaps = withGaps.length > 0 ? `; a value is empty in ${withGaps.length}, first in ${unit} ${withGaps[0]}` : "";
   const named = idColumn === undefined ? "numbered from 1 (--id names a column)" : `named by ${idColumn}`;
-  return { list, summary: `${others.join(", ")} of ${path}, ${named}${remark ?? ""}` };
+  return { list, summary: `${others.join(", ")} of ${path}, ${named}${remark ?? ""}${gaps}` };
 }
 
 /** Reads a folder, a CSV or a JSONL file. A table is checked whole, before anything is spent. `ours` are no inputs. */

@@ -35,11 +35,14 @@ function layoutOf(text: string, idFlag: string | undefined): { delimiter: string
     const { data, errors } = Papa.parse<string[]>(text, { delimiter, preview: TOP_ROWS * 2 });
     return { delimiter, rows: data.map(filledIn), isSound: errors.length === 0 };
   });
+  const isHeader = (row: string[], index: number, rows: string[][]): boolean => {
+    const id = row.length > 1 && index < TOP_ROWS ? idColumnAmong(row, idFlag) : undefined;
+    // "Lost ID" may be a cell of a table that began above.
+    const standsOut = rows[index - 1]?.length === 0 || rows.slice(0, index).every(({ length }) => length < row.length);
+    return id !== undefined && (standsOut || plain(id) === plain(idFlag ?? "id"));
+  };
   const named = tries
-    .map(({ delimiter, rows }) => ({
-      delimiter,
-      top: rows.slice(0, TOP_ROWS).findIndex((row) => row.length > 1 && idColumnAmong(row, idFlag) !== undefined),
-    }))
+    .map(({ delimiter, rows }) => ({ delimiter, top: rows.findIndex(isHeader) }))
     .filter(({ top }) => top !== -1);
   if (named[0]) return named.reduce((best, one) => (one.top < best.top ? one : best));
   // With no id to go by, the header is the first row of several cells, if most rows below it are as wide.
@@ -73,6 +76,11 @@ export function csvTable(path: string, text: string, idFlag: string | undefined)
   if (twice) throw new Misuse(`${path} has two columns named ${twice}. Its header is read from row ${top + 1}.`);
   const rows = data.flatMap((row, index) => {
     if (index <= top || filledIn(row).length === 0) return [];
+    if (row.length === 1 && columns.length > 1) {
+      throw new Misuse(
+        `${path}, row ${index + 1}, has one cell, and the header has ${columns.length}. If it is a remark, take it out.`,
+      );
+    }
     const stray = row.findIndex((cell, column) => cell.trim() !== "" && !header[column]);
     if (stray !== -1) {
       throw new Misuse(

@@ -125,6 +125,17 @@ export function pageScript(morph: Morph): void {
     fillIn();
   }
 
+  /** Scrolls the list to the item, and a long text to the first quote that a fault rests on. */
+  function reveal(): void {
+    for (const box of all(".queue ol, .pane:not(:last-child)")) {
+      const place = box.querySelector<HTMLElement>("[aria-current], mark.warn");
+      const isHidden =
+        place &&
+        (place.offsetTop < box.scrollTop || place.offsetTop + place.offsetHeight > box.scrollTop + box.clientHeight);
+      if (isHidden) box.scrollTop = place.offsetTop - (box.clientHeight - place.offsetHeight) / 2;
+    }
+  }
+
   function draw(markup: string): void {
     const before = { ...item() };
     const isSameItem = markup.includes(`id="item" data-key="${before.key}"`);
@@ -146,8 +157,7 @@ export function pageScript(morph: Morph): void {
       tell("This item has a new attempt.", "warn");
       return;
     }
-    const [list, row] = [find(".queue ol"), find(".queue [aria-current]")];
-    if (list && row) list.scrollTop = row.offsetTop - list.clientHeight / 2 + row.clientHeight / 2;
+    reveal();
     if (wasInItem) find("#item h2")?.focus();
   }
 
@@ -278,5 +288,6 @@ export function pageScript(morph: Morph): void {
     );
   })();
   settle();
+  reveal();
   void load();
 }

@@ -20,19 +20,20 @@ kbd { padding: 0 .3rem; border: 1px solid; border-radius: 4px; font: .75rem ui-m
 .queue li .quiet { display: block; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
 main .callout { margin: .4rem 0; padding: .45rem .8rem; } .nothing { padding: 4rem 1rem; text-align: center; font-size: 1.1rem; }
 .panes { display: grid; grid-template-columns: repeat(3, minmax(0, 1fr)); gap: .7rem; margin-top: .6rem; }
-.pane { max-height: max(20rem, 100vh - 18rem); padding: 0 1rem .8rem; overflow-y: auto; } .pane h3 { margin-top: .8rem; }
+.pane { position: relative; max-height: max(20rem, 100vh - 18rem); padding: 0 1rem .8rem; overflow-y: auto; } .pane h3 { margin-top: .8rem; }
 mark { border-radius: 3px; background: var(--tone-bg); color: inherit; } mark.warn { box-shadow: 0 2px var(--second); }
 .data dl, .data dd { margin: 0; } .data dt { margin-top: .3rem; color: var(--quiet); font-size: .85rem; } .data dd > dl { padding-left: .8rem; }
 .marks button { padding: .1rem .6rem; } .field { display: block; margin: .4rem 0; }
 #editor textarea { display: block; width: 100%; field-sizing: content; } #editor [name=output] { min-height: 12rem; }
 .answer { position: sticky; bottom: 0; padding: .6rem 0; border-top: 1px solid var(--line); background: var(--page); }
 .answer textarea { flex: 1 1 14rem; max-height: 8rem; field-sizing: content; } .history { margin: .3rem 0; }
-body:not(.editing) .when-editing, body:not(.edited) .when-edited, body:not(.stale) .when-stale, .editing .unless-editing { display: none; }
-#notice:not(:empty) { position: fixed; top: .6rem; left: 50%; z-index: 1; width: max-content; max-width: 92vw; margin: 0; padding: .5rem 1rem;
+body:not(.editing) .when-editing, body:not(.edited) .when-edited, body:not(.stale) .when-stale, .editing :is(.unless-editing, [data-do=write]) { display: none; }
+#notice:not(:empty) { position: fixed; top: .6rem; left: 50%; z-index: 1; width: max-content; max-width: 92vw; margin: 0; padding: .5rem 1rem; color: var(--ink);
   border: 1px solid var(--tone); border-radius: 8px; background: var(--tone-bg); transform: translateX(-50%); pointer-events: none; }
 footer { margin: .3rem 0; }
 @media (max-width: 64rem) {
   #screen, .panes { grid-template-columns: minmax(0, 1fr); } .queue ol { max-height: 6.5rem; } .pane { max-height: 70vh; }
-  .name, .bar [type=search] { margin-left: 0; } .bar > input, .bar > select { flex: 1 1 9rem; min-width: 0; } }
+  .answer { position: static; } .answer button { flex: 1 1 auto; }
+  .name, .bar [type=search] { margin-left: 0; } .bar > input, .bar > select { flex: 1 1 8rem; min-width: 0; } .bar > input { flex-basis: 100%; } }
 @media (hover: none), (max-width: 40rem) { kbd, .keys { display: none; } }
 `;
