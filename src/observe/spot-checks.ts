@@ -10,7 +10,7 @@ import { count } from "./format.js";
 /** An item that the evaluator passed, whatever a person has said since. */
 export interface Pass {
   /** Its place in the random order in which passes are dealt out. It never changes, so no sample has to be stored. */
-  rank: string;
+  rank: number;
   passedAt: string;
   check?: { isWrong: boolean; at: string };
 }
@@ -42,7 +42,7 @@ export async function passOf({
 }: Pick<BatchItem, "id" | "record" | "error">): Promise<Pass | undefined> {
   if (!record || error || record.purged || (record.status !== "passed" && !record.answer?.overturned)) return undefined;
   const { answer, startedAt, updatedAt, workDir } = record;
-  const rank = sha256(`${startedAt} ${id}`).slice(0, 16);
+  const rank = Number.parseInt(sha256(`${startedAt} ${id}`).slice(0, 13), 16);
   if (answer?.decision !== "confirm" && !answer?.overturned) return { rank, passedAt: updatedAt };
   let passedAt = startedAt;
   for await (const event of readEvents(workDir)) if (event.type === "sprint-ended") passedAt = event.time;
@@ -50,7 +50,7 @@ export async function passOf({
   return { rank, passedAt, check: { isWrong, at: updatedAt } };
 }
 
-export const byRank = (a: Pass, b: Pass): number => (a.rank < b.rank ? -1 : 1);
+export const byRank = (a: Pass, b: Pass): number => a.rank - b.rank;
 
 /**
  * Only an unbroken run from the start of the random order is a random sample. A pass that a person looked up because

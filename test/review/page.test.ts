@@ -3,7 +3,7 @@ import { AxeBuilder } from "@axe-core/playwright";
 import { answerSprint, check, readSprint, runSprint } from "harness-kit";
 import { readStatus } from "harness-kit/observe";
 import { serveReview } from "harness-kit/review";
-import { chromium } from "playwright";
+import { type Browser, chromium } from "playwright";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { gate } from "../batch/support.js";
 import { smallProject } from "../observe/support.js";
@@ -59,7 +59,7 @@ test("a project's page shows each sprint's files, and offers no answer that the 
 });
 
 describe.skipIf(!hasChromium)("in Chromium", () => {
-  let browser;
+  let browser: Browser;
   beforeAll(async () => {
     browser = await chromium.launch({ executablePath: chromiumPath });
   });

@@ -3,7 +3,7 @@ import { spotChecksInWords, spotChecksOf } from "../../src/observe/spot-checks.j
 
 const passes = (size, checks, passedAt = "1") =>
   Array.from({ length: size }, (_, n) => ({
-    rank: `${String(n).padStart(5, "0")}${passedAt}`,
+    rank: n + Number(passedAt) / 10,
     passedAt,
     ...(checks(n) !== undefined && { check: { isWrong: checks(n), at: "2" } }),
   }));

@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { basename, join } from "node:path";
-import { setImmediate } from "node:timers/promises";
+import { setImmediate, setTimeout } from "node:timers/promises";
 import pMap from "p-map";
 import { directoryNamesIn } from "../../batch/item-files.js";
 import { SPRINTS } from "../../batch/root.js";
@@ -8,14 +8,17 @@ import { messageOf } from "../../core/errors.js";
 import { sha256 } from "../../core/fingerprint.js";
 import { oneLine, titleOf } from "../../observe/format.js";
 import { outputText } from "../../observe/report/diffs.js";
-import { type Pass, passOf } from "../../observe/spot-checks.js";
+import { byRank, type Pass, passOf } from "../../observe/spot-checks.js";
 import { troubleWith } from "../../observe/status/read-status.js";
 import { readTarget, type Target } from "../../observe/target.js";
 import { JOURNAL, LOGS } from "../../stores/directory/layout.js";
 import { type Item, itemAt, type Place, placesIn } from "../items.js";
 
 const READ_AHEAD = 8;
-const STATS_PER_TURN = 200;
+const STATS_PER_TURN = 50;
+const MAX_GIVE_WAY_MS = 300;
+/** Between two looks at every item: five seconds for 10,000. The item on the screen is read at every request. */
+const PAUSE_PER_ITEM_MS = 0.5;
 const MIN_PAUSE_MS = 500;
 /** Of each of an item's objective, output and evidence. */
 const MAX_SEARCHED_LENGTH = 20_000;
@@ -79,7 +82,10 @@ export class Catalog {
   readonly #entries = new Map<string, Entry>();
   readonly #places = new Map<string, Place>();
   readonly #stamps = new Map<string, string>();
-  #order: Entry[] | undefined;
+  #order: Entry[] = [];
+  #isSorted = true;
+  #passes: Entry[] | undefined;
+  #requests = 0;
   #sweep: Promise<void> | undefined;
   #restUntil = 0;
   #isClosed = false;
@@ -96,8 +102,31 @@ export class Catalog {
 
   /** In the order of their ids. */
   get entries(): Entry[] {
-    this.#order ??= [...this.#entries.values()].sort(byId);
+    // Nearly sorted already, which is quick.
+    if (!this.#isSorted) this.#order = this.#order.filter((entry) => this.#entries.get(entry.key) === entry).sort(byId);
+    this.#isSorted = true;
     return this.#order;
+  }
+
+  /** Those that the evaluator passed, in the random order of the spot checks. */
+  get passes(): Entry[] {
+    this.#passes ??= this.entries.filter(({ pass }) => pass).sort((a, b) => byRank(a.pass as Pass, b.pass as Pass));
+    return this.#passes;
+  }
+
+  /** Holds the background reading back while a person waits for `work`. */
+  async promptly<T>(work: () => Promise<T>): Promise<T> {
+    this.#requests++;
+    try {
+      return await work();
+    } finally {
+      this.#requests--;
+    }
+  }
+
+  async #giveWay(): Promise<void> {
+    const until = performance.now() + MAX_GIVE_WAY_MS;
+    while (this.#requests > 0 && performance.now() < until) await setTimeout(10);
   }
 
   /** Starts a look at every item, unless one is under way or has only just ended. With no page open, nothing runs. */
@@ -125,8 +154,10 @@ export class Catalog {
     const fresh = item && (await entryOf(place, item, this.kind === "batch"));
     const known = this.#entries.get(key);
     this.#stamps.set(key, stamp);
-    if (known?.id !== fresh?.id) this.#order = undefined;
+    if (known?.id !== fresh?.id) this.#isSorted = false;
+    if (known?.pass?.rank !== fresh?.pass?.rank) this.#passes = undefined;
     if (!item || !fresh) return void this.#entries.delete(key);
+    if (!known) this.#order.push(fresh);
     this.#entries.set(key, known ? Object.assign(known, fresh) : fresh);
     return { entry: fresh, item };
   }
@@ -142,13 +173,14 @@ export class Catalog {
   }
 
   async #lookAtAll(): Promise<void> {
-    const startedAt = performance.now();
+    // The request that asked for this look goes first.
+    if (!this.loading) await this.#giveWay();
     const places = await this.#placesNow();
     const gone = new Set(this.#places.keys());
     const changed: string[] = [];
     if (this.loading) this.loading.total = places.length;
     for (const [index, place] of places.entries()) {
-      if (!this.loading && index % STATS_PER_TURN === 0) await setImmediate();
+      if (!this.loading && index % STATS_PER_TURN === 0) await setImmediate().then(() => this.#giveWay());
       const key = keyOf(place);
       gone.delete(key);
       this.#places.set(key, place);
@@ -156,13 +188,13 @@ export class Catalog {
       const isRunning = this.#entries.get(key)?.standing === "running";
       if (isRunning || !this.#stamps.has(key) || this.#stamps.get(key) !== stampOf(place)) changed.push(key);
     }
-    const lookMs = performance.now() - startedAt;
     const read = async (key: string): Promise<void> => {
+      await this.#giveWay();
       if (!this.#isClosed) await this.read(key);
       if (this.loading) this.loading.done++;
     };
     await pMap([...changed, ...gone], read, { concurrency: READ_AHEAD });
     for (const key of gone) this.#places.delete(key);
-    this.#restUntil = performance.now() + Math.max(MIN_PAUSE_MS, 4 * lookMs);
+    this.#restUntil = performance.now() + Math.max(MIN_PAUSE_MS, places.length * PAUSE_PER_ITEM_MS);
   }
 }

@@ -1,4 +1,3 @@
-import { byRank, type Pass } from "../../observe/spot-checks.js";
 import { byId, type Catalog, type Entry, searchable } from "./catalog.js";
 
 /** What the page's address asks for. */
@@ -15,20 +14,19 @@ export class Queue {
   readonly entries: Entry[];
   readonly #view: Query["view"];
 
-  constructor({ entries, loading }: Catalog, { view, q = "", status, failing }: Query) {
+  constructor(catalog: Catalog, { view, q = "", status, failing }: Query) {
     this.#view = view;
     const words = searchable(q).split(/\s+/).filter(Boolean);
     const isListed = {
       waiting: ({ standing }: Entry) => standing === "waiting",
       // The random order is known only once every pass is.
-      sample: ({ pass }: Entry) => pass !== undefined && !loading,
+      sample: () => !catalog.loading,
       all: (entry: Entry) =>
         (!status || entry.standing === status) &&
         (!failing || entry.failing.includes(failing)) &&
         words.every((word) => entry.text.includes(word)),
     };
-    this.entries = entries.filter(isListed[view]);
-    if (view === "sample") this.entries.sort((a, b) => byRank(a.pass as Pass, b.pass as Pass));
+    this.entries = (view === "sample" ? catalog.passes : catalog.entries).filter(isListed[view]);
   }
 
   /** Where an entry stands, or would stand: one that has been answered is no longer listed. */

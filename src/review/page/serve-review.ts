@@ -108,6 +108,7 @@ export async function serveReview(dir: string, options: ServeReviewOptions = {})
   const { default: polka } = await import("polka");
   const [token, script] = [randomBytes(18).toString("base64url"), scriptText()];
   const screens = new Screens(catalog, token);
+  const render = (request: IncomingMessage) => catalog.promptly(() => screens.render(paramsOf(request)));
 
   const app = polka({
     onError: (error, _request, response) => {
@@ -121,17 +122,18 @@ export async function serveReview(dir: string, options: ServeReviewOptions = {})
     })
     .get("/", async (request, response) => {
       if (catalog.loading) await Promise.race([catalog.refresh(), setTimeout(FIRST_READ_MS)]);
-      reply(response, 200, frame(catalog.name, by, await screens.render(paramsOf(request)), script), "text/html");
+      reply(response, 200, frame(catalog.name, by, await render(request), script), "text/html");
     })
     .get("/screen", async (request, response) => {
-      const { markup } = await screens.render(paramsOf(request));
+      const { markup } = await render(request);
       const version = sha256(markup).slice(0, 16);
       reply(response.setHeader("x-version", version), 200, version === request.query.version ? "" : markup);
     })
     .post("/answer", async (request, response) => {
       if (!(Number(request.headers["content-length"]) <= MAX_ANSWER_BYTES))
         return reply(response, 413, "That is too long.");
-      reply(response, 200, await takeAnswer(catalog, await json(request).catch(() => undefined)));
+      const sent = await json(request).catch(() => undefined);
+      reply(response, 200, await catalog.promptly(() => takeAnswer(catalog, sent)));
     });
 
   const server = createServer((request, response) => app.handler(request as never, response, undefined as never));
