@@ -34,15 +34,17 @@ const servers = [];
 try {
   await callBatch(root, ITEMS, { shape: (text) => text.padEnd(2048, " And so the call went on.") });
   const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
-  const [cold, complete] = [[], []];
+  const [cold, opened, complete] = [[], [], []];
   for (let round = 0; round < 3; round++) {
     await page.goto("about:blank");
     servers.at(-1)?.kill();
     const start = performance.now();
     servers.push(spawn(process.execPath, [cli, "review", root, "--port", "0"]));
     const [printed] = await once(servers.at(-1).stdout, "data");
+    const printedAt = performance.now();
     await page.goto(String(printed).match(/http\S+/)[0]);
     await page.waitForSelector("#item");
+    opened.push(performance.now() - printedAt);
     cold.push(performance.now() - start);
     await page.getByText("All (10,000)").waitFor({ timeout: 120_000 });
     complete.push(performance.now() - start);
@@ -62,6 +64,7 @@ try {
     box.dispatchEvent(new Event("input", { bubbles: true }))`;
 
   console.log("| 10,000 items with outputs of 2 KB | median | slowest | target |\n|---|---|---|---|");
+  row("from opening the link, as soon as it is printed, to the first item", opened, 2000);
   row("from starting the command to the first item", cold, 2000);
   row("from starting the command until every item is listed", complete);
   row("a reload", await repeated(reload), 2000);

@@ -25,7 +25,7 @@ const HOST = "127.0.0.1";
 /** A browser keeps drafts by port, so the same one is used whenever it is free. */
 const USUAL_PORT = 4747;
 /** How long the first page waits for a complete list. A larger batch fills in while it is shown. */
-const FIRST_READ_MS = 250;
+const FIRST_READ_MS = 150;
 const MAX_ANSWER_BYTES = 20_000_000;
 const HEADERS = {
   "cache-control": "no-store",
