@@ -91,9 +91,9 @@ export function nextSteps(
     const isUnfinished =
       stopped !== undefined || status.open.some((item) => item.status !== "failed" && item.reason !== "needs-human");
     return [
-      ...(first?.reason === "needs-human" ? [review, ...answersTo(first)] : []),
+      ...(first?.reason === "needs-human" ? answersTo(first) : []),
       ...(isUnfinished && status.status !== "running" ? [resume("To finish the rest", stopped === "max-cost")] : []),
-      ...(first?.reason === "needs-human" ? [] : [review]),
+      review,
       { why: "To get a spreadsheet:", command: `${ownCommand("export", shortPath(status.dir))} > results.csv` },
       report,
     ];

@@ -58,9 +58,9 @@ export function batchProgress(options: BatchProgressOptions = {}): BatchProgress
     done++;
     usage = addUsage(usage, result?.usage ?? {});
     endedAt = performance.now();
-    // Items that an earlier run finished take no time, and would make the rest look quick.
-    if (!stored && !error) worked++;
-    else if (worked === 0) workBeganAt = endedAt;
+    // The pace is taken from the first real work on: what an earlier run finished would make the rest look quick.
+    if (worked > 0 || (!stored && !error)) worked++;
+    else workBeganAt = endedAt;
     if (error && (counts.errored as number) <= MAX_ERRORS_SHOWN) {
       screen.print([{ text: `${oneLine(id ?? "An item", 100)}: ${oneLine(error.message, 500)}`, tone: "bad" }]);
     }

@@ -28,7 +28,11 @@ interface AnswerFlags {
 export const userName = (): string | undefined => process.env.USER ?? process.env.USERNAME;
 
 /** The sprint that is meant: `dir` itself, a project's current one, or a batch's item. */
-export async function sprintIn(dir: string, id: string | undefined, purpose: "answer" | "guide"): Promise<string> {
+export async function sprintIn(
+  dir: string,
+  id: string | undefined,
+  purpose: Answer["decision"] | "guide",
+): Promise<string> {
   const status = await readStatus(dir);
   if (status.kind !== "batch" && id !== undefined)
     throw new Misuse(`--item is for a batch, and this is a ${status.kind}.`);
@@ -43,6 +47,9 @@ export async function sprintIn(dir: string, id: string | undefined, purpose: "an
   const look = `To see them: ${ownCommand("status", shortPath(status.dir))}`;
   if (id === undefined) throw new Misuse(`This is a batch, so add --item with the id of one of its items. ${look}`);
   const open = status.open.find((item) => item.id === id);
+  const mustWait = !["reject", "confirm", "guide"].includes(purpose);
+  if (mustWait && open?.reason !== "needs-human")
+    throw new Misuse(`No item ${JSON.stringify(id)} is waiting for an answer. ${look}`);
   if (open?.workDir) return open.workDir;
   for await (const item of readBatch(dir)) if (item.id === id) return item.workDir;
   throw new Misuse(`No item ${JSON.stringify(id)} has begun in this batch. ${look}`);
@@ -71,7 +78,7 @@ function marksIn({ right = [], wrong = [] }: AnswerFlags): Answer["marks"] {
 
 export async function answer(dir: string, decision: Answer["decision"], flags: AnswerFlags): Promise<void> {
   const { note, item, by = userName() } = flags;
-  const workDir = await sprintIn(dir, item, "answer");
+  const workDir = await sprintIn(dir, item, decision);
   const output = flags.output === undefined ? undefined : await outputIn(flags.output, workDir);
   const record = await answerSprint(workDir, { decision, by, note, output, marks: marksIn(flags) });
   const isEdited = decision === "accept" && record.editedBy !== undefined;

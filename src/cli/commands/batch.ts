@@ -45,8 +45,10 @@ async function fromConfig(file: string, inputs: string | undefined, flags: Batch
 }
 
 async function fromTask(file: string, path: string | undefined, flags: BatchFlags): Promise<BatchConfig> {
-  if (path === undefined) {
-    throw new Misuse(`Name the inputs too, a folder or a CSV or JSONL file: ${ownCommand("batch", file, "calls.csv")}`);
+  if (path === undefined || !/^(\.(md|markdown|txt))?$/i.test(parse(file).ext)) {
+    throw new Misuse(
+      `Name the task, and then a folder or a CSV or JSONL file: ${ownCommand("batch", "task.md", "calls.csv")}`,
+    );
   }
   const [{ readTask }, { assertKey, rolesFrom }, { readInputs }] = await Promise.all([
     import("../../project/index.js"),
@@ -136,8 +138,8 @@ export async function batch(named: string | undefined, inputs: string | undefine
     undelivered &&
       `onResult threw for ${undelivered.count} of the items, first for ${undelivered.id}: ${undelivered.error}`,
     changed > 0 &&
-      `The task or the input has changed for ${changed} of the items, which were not run. To do the work again, use a ` +
-        `new --dir. To judge what is stored by new criteria: ${ownCommand("regrade", shortPath(root), file)}`,
+      `The task or the input has changed for ${changed} of the items, which were not run. To do one again, delete its ` +
+        `directory; to do them all, use a new --dir. To judge what is stored by new criteria: ${ownCommand("regrade", shortPath(root), file)}`,
   ].filter(Boolean);
   const run = { counts, stopped: stopped && { reason: stopped.reason, message: stopped.message }, remarks };
   if (flags.json) say(JSON.stringify({ ...status, run, next }, null, 2));
