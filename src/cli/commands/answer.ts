@@ -39,9 +39,13 @@ export async function sprintIn(
   if (status.kind === "sprint") return status.dir;
   if (status.kind === "project") {
     const { current } = status;
-    if (current && (purpose === "guide" || current.reason === "needs-human")) return current.dir;
+    if (purpose !== "guide" && current?.reason === "needs-human") return current.dir;
+    if (purpose !== "guide") throw new Misuse(`Nothing in ${status.dir} is waiting for an answer (${status.status}).`);
+    // A check between two features has no agent to read a note.
+    const { sprints } = await (await import("../../project/index.js")).readProject(dir);
+    if (current && sprints.some(({ workDir }) => workDir === current.dir)) return current.dir;
     throw new Misuse(
-      `Nothing in ${status.dir} is ${purpose === "guide" ? "under way" : "waiting for an answer"} (${status.status}).`,
+      `No feature of ${status.dir} is being built just now (${status.status}), so nothing would read a note.`,
     );
   }
   const look = `To see them: ${ownCommand("status", shortPath(status.dir))}`;

@@ -61,7 +61,7 @@ async function fromTask(file: string, flags: RegradeFlags): Promise<Graders> {
   ]);
   const { criteria } = (await readTask(file)).contract;
   // Nothing is generated, so the agent is a command that is never run, and needs no key.
-  const judging = { ...flags, agent: "true" };
+  const judging = { ...flags, agent: "true", maxCost: undefined };
   const { evaluator, lines } = rolesFrom(judging);
   assertKey(judging);
   teller(flags.json)(lines.filter((line) => line.startsWith("Judge")).join("\n"));

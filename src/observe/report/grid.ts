@@ -25,8 +25,12 @@ export function statusOf(
 }
 
 export function terms(criterion: Criterion): string {
-  const { minScore } = criterion;
-  return [!isRequired(criterion) && "optional", minScore !== undefined && `needs ${minScore}`]
+  const { minScore, weight } = criterion;
+  return [
+    !isRequired(criterion) && "optional",
+    minScore !== undefined && `needs ${minScore}`,
+    weight !== undefined && `weight ${weight}`,
+  ]
     .filter(Boolean)
     .join(", ");
 }
