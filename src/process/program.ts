@@ -1,6 +1,5 @@
 import * as z from "zod";
-import { someText } from "../core/contract.js";
-import { parseOptions, positiveNumber } from "../core/validate.js";
+import { parseOptions, positiveNumber, someText } from "../core/validate.js";
 import type { ProcessOptions, ProcessOutcome } from "./run-process.js";
 
 /** How a program is started. */
@@ -32,6 +31,8 @@ export const programOptions = {
     .optional(),
 };
 
+export const argsOption = z.array(noNul, { error: "use a list of strings" }).default([]);
+
 export const timeLimit = positiveNumber.or(z.literal(Number.POSITIVE_INFINITY));
 
 export function parseProgram<Options extends ProgramOptions>(
@@ -40,8 +41,7 @@ export function parseProgram<Options extends ProgramOptions>(
   [program, second, third]: readonly unknown[],
 ): Program & Options {
   const hasArgs = Array.isArray(second) || typeof second === "string" || third !== undefined;
-  const argsSchema = z.array(noNul, { error: "use a list of strings" }).default([]);
-  const args = parseOptions(factory, argsSchema, hasArgs ? second : [], "args");
+  const args = parseOptions(factory, argsOption, hasArgs ? second : [], "args");
   const options = parseOptions(factory, optionsSchema, (hasArgs ? third : second) ?? {});
   const programSchema = someText.pipe(noNul).refine((name) => options.shell || !/^[^/\\]*\s/.test(name), {
     error: 'give the arguments as a list, as in ("npm", ["test"]), or set shell to true',

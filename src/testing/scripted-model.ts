@@ -3,6 +3,7 @@ import { StepError } from "../core/errors.js";
 import type { Model, ModelRequest, ModelTool } from "../core/model.js";
 import { type Usage, usageSchema } from "../core/usage.js";
 import { parseOptions } from "../core/validate.js";
+import { acceptsOption } from "../models/ask.js";
 import { Player, type Script, type Scripted } from "./script.js";
 
 interface Reply {
@@ -27,14 +28,14 @@ export interface ModelCall extends ModelRequest {
 const stepSchema = z.strictObject(
   {
     toolCalls: z.array(z.strictObject({ name: z.string(), input: z.unknown().optional() })).optional(),
-    usage: usageSchema.optional(),
+    usage: z.optional(usageSchema),
     throws: z.instanceof(Error).optional(),
     text: z.string().optional(),
     json: z.unknown().optional(),
   },
   { error: "use a string, { text }, { json }, an Error or a function" },
 );
-const optionsSchema = z.strictObject({ accepts: z.array(z.enum(["images", "pdfs", "tools"])).optional() });
+const optionsSchema = z.strictObject({ accepts: acceptsOption.optional() });
 
 function toolNamed(name: string, { tools = [] }: ModelRequest): ModelTool {
   const found = tools.find((tool) => tool.name === name);
