@@ -14,6 +14,7 @@ const layers = [
   "browser",
   "project",
   "observe",
+  "review",
   "testing",
   "temporal",
 ];

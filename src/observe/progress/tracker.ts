@@ -79,6 +79,8 @@ export class Tracker {
         this.#usage = addUsage(this.#usage, event.usage);
         if (event.step === "generation") this.#countsGenerator = true;
         return [];
+      case "guided":
+        return [{ text: `  guidance from ${oneLine(event.by ?? "a person", 60)}: ${oneLine(event.note)}` }];
       case "note":
         if (event.text.startsWith(DENIED_NOTE)) return [{ text: `  ${oneLine(event.text)}`, tone: "warning" }];
         if (!event.text.startsWith(TOOL_NOTE)) return [];
