@@ -46,7 +46,7 @@ function variableNames(name: string, earlier: string[] = []): string[] {
   return [...earlier, name];
 }
 
-const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+const repeated = (text: string, earlier: string[] = []): string[] => [...earlier, someText(text)];
 
 function withWorkOptions(command: Command, capped: string): Command {
   return command
@@ -76,8 +76,6 @@ function withWorkOptions(command: Command, capped: string): Command {
     .option("--take-over", "take the directory from an owner on another host")
     .option("--json", "print the final status as JSON, and progress on stderr");
 }
-
-const repeated = (text: string, earlier: string[] = []): string[] => [...earlier, someText(text)];
 
 function withProtectOptions(command: Command): Command {
   return command

@@ -1,10 +1,9 @@
 import * as z from "zod";
 import type { ReviewItem } from "../core/roles.js";
 import { clip } from "../core/text.js";
-import { parseOptions } from "../core/validate.js";
+import { parseOptions, pathSchema } from "../core/validate.js";
 import { outputText } from "../observe/report/diffs.js";
 import { readTarget } from "../observe/target.js";
-import { pathSchema } from "../sprint/options.js";
 import { type Item, itemsOf } from "./items.js";
 
 /** Excel holds 32,767 characters in a cell, and spills the rest into new rows. */
