@@ -57,7 +57,6 @@ export {
   readEvents,
   readSnapshot,
   readSprint,
-  type SnapshotFile,
   type SprintRecord,
   type StoredSprintRecord,
 } from "./sprint/read-sprint.js";
@@ -65,3 +64,4 @@ export { runSprint } from "./sprint/run-sprint.js";
 export type { ResponseOptions } from "./sprint/server-sent-events.js";
 export { type SprintStream, type StreamEvent, streamSprint } from "./sprint/stream-sprint.js";
 export type { Protect, ProtectOptions } from "./workspace/protect/options.js";
+export type { SnapshotFile } from "./workspace/snapshot-file.js";

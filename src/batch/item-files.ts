@@ -1,7 +1,9 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
-import { directoryNameFor, LOGS, namesIn } from "../stores/directory/layout.js";
+import { namesIn } from "../files/tree.js";
+import { LOGS } from "../files/work-dir.js";
+import { directoryNameFor } from "../stores/directory/layout.js";
 import { hasJournal } from "../stores/directory/read.js";
 import { readJson, SPRINTS, writeJson } from "./root.js";
 

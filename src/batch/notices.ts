@@ -1,7 +1,8 @@
 import { closeSync, fstatSync, openSync, readSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
-import { PRIVATE_FILE, unwritable } from "../stores/directory/layout.js";
+import { PRIVATE_FILE } from "../files/work-dir.js";
+import { unwritable } from "../stores/directory/layout.js";
 import { NOTICES } from "./root.js";
 
 const noticeSchema = z.union([

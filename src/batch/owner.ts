@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { HarnessError } from "../core/errors.js";
-import { JOURNAL } from "../stores/directory/layout.js";
+import { JOURNAL } from "../files/work-dir.js";
 import { acquireLock, ownerOf } from "../stores/directory/lock.js";
 
 /** How long an owner that cannot be checked may write nothing before we stop waiting for it. */

@@ -2,7 +2,7 @@ import { rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { HarnessError } from "../core/errors.js";
 import { show } from "../core/validate.js";
-import { namesIn } from "../stores/directory/layout.js";
+import { namesIn } from "../files/tree.js";
 import { readJson, SPRINTS, writeJson } from "./root.js";
 
 /** The mark of a repeated id lies beside the work directory, which belongs to the first item with that id. */

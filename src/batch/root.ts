@@ -2,8 +2,10 @@ import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { errnoOf, HarnessError, messageOf } from "../core/errors.js";
-import { syncDirectory, syncFile } from "../stores/directory/durable.js";
-import { JOURNAL, namesIn, PRIVATE_DIRECTORY, PRIVATE_FILE, unwritable } from "../stores/directory/layout.js";
+import { syncDirectory, syncFile } from "../files/durable.js";
+import { namesIn } from "../files/tree.js";
+import { JOURNAL, PRIVATE_DIRECTORY, PRIVATE_FILE } from "../files/work-dir.js";
+import { unwritable } from "../stores/directory/layout.js";
 
 const MARKER = "batch.json";
 const FORMAT = "harness-kit-batch";

@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import { score, someText, trueOrFalse } from "./mini-schemas.js";
 
-export const MAX_CRITERIA = 10_000;
+const MAX_CRITERIA = 10_000;
 
 /** One thing that must be true of the output. */
 export interface Criterion {

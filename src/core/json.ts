@@ -1,7 +1,7 @@
 import { messageOf, StepError } from "./errors.js";
 import { formatPath } from "./parse-options.js";
 
-export const MAX_JSON_LENGTH = 32 * 1024 * 1024;
+const MAX_JSON_LENGTH = 32 * 1024 * 1024;
 
 export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);

@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { listTree } from "../workspace/copies/tree.js";
+import { listTree } from "../files/tree.js";
 import type { ReadReport } from "./read-junit.js";
 
 const MAX_SOURCE_BYTES = 4_000_000;

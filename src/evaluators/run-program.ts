@@ -2,11 +2,11 @@ import { realpath, stat } from "node:fs/promises";
 import { isAbsolute, normalize, sep } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import * as z from "zod";
-import { realPathInside } from "../core/paths.js";
 import type { Submission } from "../core/roles.js";
 import { secretScrubber } from "../core/secrets.js";
 import { clip } from "../core/text.js";
 import { someText, wholeNumber } from "../core/validate.js";
+import { realPathInside } from "../files/real-path.js";
 import {
   launchOptions,
   missingProgram,

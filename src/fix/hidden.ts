@@ -4,7 +4,7 @@ import { HarnessError } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";
 import { isInside } from "../core/paths.js";
 import { nameSome } from "../core/text.js";
-import { listTree, parentsOf, removeTree, statsOf } from "../workspace/copies/tree.js";
+import { listTree, parentsOf, removeTree, statsOf } from "../files/tree.js";
 import { type Entry, inTheWayOf, putEntries, readEntry } from "../workspace/protect/entry.js";
 import { CACHE } from "../workspace/protect/patterns.js";
 

@@ -8,7 +8,7 @@ import { nameSome } from "../core/text.js";
 import { addUsage, NO_USAGE } from "../core/usage.js";
 import { askEvaluator, reviewOf } from "../core/verdict.js";
 import type { Verdict } from "../evaluators/verdict.js";
-import { removeTree } from "../workspace/copies/tree.js";
+import { removeTree } from "../files/tree.js";
 import { patchesOf } from "../workspace/git/patches.js";
 import { changesBetween } from "../workspace/git/trees.js";
 import { protectedSince } from "../workspace/protect/compare.js";

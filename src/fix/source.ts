@@ -3,14 +3,14 @@ import { tmpdir } from "node:os";
 import { dirname, join, posix, relative, resolve, sep } from "node:path";
 import { HarnessError } from "../core/errors.js";
 import { isInside } from "../core/paths.js";
+import { listTree, parentsOf, statsOf } from "../files/tree.js";
 import { missingIdentity } from "../project/git/open.js";
-import { listTree, parentsOf, statsOf } from "../workspace/copies/tree.js";
 import { canBeStaged } from "../workspace/git/disk.js";
 import { FileIndex } from "../workspace/git/file-index.js";
 import type { Git } from "../workspace/git/git.js";
 import { changedPaths, isUnder, readStatus } from "../workspace/git/status.js";
+import { type Location, locate } from "../workspace/git-snapshots/locate.js";
 import { CACHE } from "../workspace/protect/patterns.js";
-import { type Location, locate } from "../workspace/sprint/locate.js";
 import type { ReviewSettings } from "./options.js";
 
 /** Untracked files that must not reach a branch, which may be pushed. */

@@ -6,7 +6,7 @@ import { basename, join } from "node:path";
 import { HarnessError } from "../core/errors.js";
 import { isInside } from "../core/paths.js";
 import { clip } from "../core/text.js";
-import { JOURNAL } from "../stores/directory/layout.js";
+import { JOURNAL } from "../files/work-dir.js";
 import { isGitName, listEntries } from "./list-entries.js";
 import { type ProcessOptions, type ProcessOutcome, runProcess } from "./run-process.js";
 

@@ -4,9 +4,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import which from "which";
 import { HarnessError, StepError } from "../core/errors.js";
 import { clip } from "../core/text.js";
+import { PROCESSES } from "../files/work-dir.js";
 import { processTable } from "../process/process-table.js";
 import { describeOutcome, type RunningProcess, startProcess } from "../process/run-process.js";
-import { PROCESSES } from "../stores/directory/layout.js";
 import { INIT_SCRIPT } from "./layout.js";
 import type { InitSettings } from "./options.js";
 

@@ -12,11 +12,11 @@ import type { Evaluator, Review, Workspace } from "../core/roles.js";
 import type { Usage, UsageTotal } from "../core/usage.js";
 import { abortSignal, aFunction, implementing, parseOptions, pathSchema } from "../core/validate.js";
 import { assertCovered } from "../core/verdict.js";
+import { removeTree } from "../files/tree.js";
+import { evidencePath } from "../files/work-dir.js";
 import { settingsFrom } from "../sprint/options.js";
 import { runSettings } from "../sprint/run-sprint.js";
-import { evidencePath } from "../stores/directory/layout.js";
 import { memoryStore } from "../stores/memory.js";
-import { removeTree } from "../workspace/copies/tree.js";
 
 /** How one review is run. */
 export interface ReviewOptions {

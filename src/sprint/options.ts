@@ -14,7 +14,7 @@ import { isInside } from "../core/paths.js";
 import type { ContractFunction, Evaluator, Generator, Workspace } from "../core/roles.js";
 import type { InStore } from "../core/store.js";
 import { assertCovered } from "../core/verdict.js";
-import { PRIVATE_DIRECTORY } from "../stores/directory/layout.js";
+import { PRIVATE_DIRECTORY } from "../files/work-dir.js";
 import { type Protect, protectSchema } from "../workspace/protect/options.js";
 import { inStoreSchema, type Place, placeOf } from "./place.js";
 

@@ -6,13 +6,14 @@ import { type Ending, FORMAT_VERSION, type SprintEvent } from "../core/journal/e
 import { applyEvent, BLANK_STATE, type SprintState } from "../core/journal/state.js";
 import { parseOptions } from "../core/parse-options.js";
 import { pathSchema } from "../core/validate.js";
+import { namesIn, removeTree } from "../files/tree.js";
+import { CONTENT, PRIVATE_FILE } from "../files/work-dir.js";
 import { encodeLine } from "../stores/directory/journal/line.js";
-import { CONTENT, namesIn, PRIVATE_FILE, unwritable } from "../stores/directory/layout.js";
+import { unwritable } from "../stores/directory/layout.js";
 import type { DirectorySession } from "../stores/directory/session.js";
 import { replaceJournal } from "../stores/directory/takeover.js";
 import { stateView } from "../stores/directory/views/views.js";
 import { writeView } from "../stores/directory/views/write.js";
-import { removeTree } from "../workspace/copies/tree.js";
 import { openExisting, placeOf } from "./place.js";
 
 function eventsToKeep(state: SprintState): [SprintEvent, SprintEvent] {

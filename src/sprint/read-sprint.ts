@@ -8,9 +8,10 @@ import { type Progress, progressOf, type SprintPaths } from "../core/result.js";
 import type { Review } from "../core/roles.js";
 import type { InStore, SprintOwner } from "../core/store.js";
 import { pathSchema } from "../core/validate.js";
-import { SNAPSHOTS } from "../stores/directory/layout.js";
-import { loadGitWorkspace } from "../workspace/copies/git-snapshots.js";
+import { SNAPSHOTS } from "../files/work-dir.js";
 import { isGitSnapshot, SnapshotStore } from "../workspace/copies/store.js";
+import { loadGitWorkspace } from "../workspace/load-git.js";
+import type { SnapshotFile } from "../workspace/snapshot-file.js";
 import { addressOf, noSprint, type Place, placeOf } from "./place.js";
 
 /** No call has ended it: one is `running`, one was killed (`interrupted`), or a person's answer is `ready` for one. */
@@ -95,16 +96,6 @@ export async function readRecord(place: Place): Promise<SprintRecord> {
   const earlierOwner = await place.owner();
   const state = await readState(place);
   return recordOf(place, state, (await place.owner()) ?? (state.ending ? undefined : earlierOwner));
-}
-
-/** One file of an attempt. */
-export interface SnapshotFile {
-  /** Relative to `outputDir`, with forward slashes. */
-  path: string;
-  size: number;
-  /** SHA-256, in hex. */
-  digest: string;
-  read: () => Promise<Uint8Array>;
 }
 
 /**

@@ -5,9 +5,9 @@ import { workDirFor } from "../batch/run-item.js";
 import { HarnessError } from "../core/errors.js";
 import type { Answer } from "../core/journal/events.js";
 import type { InStore, SprintStore } from "../core/store.js";
+import { syncDirectory } from "../files/durable.js";
+import { LOGS } from "../files/work-dir.js";
 import { noSprint } from "../sprint/place.js";
-import { syncDirectory } from "../stores/directory/durable.js";
-import { LOGS } from "../stores/directory/layout.js";
 import { hasJournal } from "../stores/directory/read.js";
 
 /** The parts of an answer that are content. They go by the volume or the store, and only their id through Temporal. */

@@ -1,12 +1,13 @@
 import { join } from "node:path";
-import { GIT_FORMAT_VERSION } from "../core/journal/events.js";
+import { EMPTY_SNAPSHOT, GIT_FORMAT_VERSION } from "../core/journal/events.js";
 import type { Workspace } from "../core/roles.js";
-import { namesIn, PROCESSES, SNAPSHOTS } from "../stores/directory/layout.js";
+import { namesIn } from "../files/tree.js";
+import { PROCESSES, SNAPSHOTS } from "../files/work-dir.js";
 import type { DirectorySession } from "../stores/directory/session.js";
 import { copyWorkspace } from "./copies/copy-workspace.js";
-import { loadGitWorkspace, mayBeInRepository } from "./copies/git-snapshots.js";
-import { EMPTY_SNAPSHOT, isGitSnapshot, SnapshotStore } from "./copies/store.js";
-import type { GitWorkspace, Location } from "./sprint/index.js";
+import { isGitSnapshot, SnapshotStore } from "./copies/store.js";
+import type { GitWorkspace, Location } from "./git-snapshots/index.js";
+import { loadGitWorkspace, mayBeInRepository } from "./load-git.js";
 
 /** How one sprint's files are saved. */
 export interface SprintWorkspace {

@@ -1,8 +1,8 @@
 import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { errnoOf, HarnessError } from "../core/errors.js";
-import { syncDirectory } from "../stores/directory/durable.js";
-import { PRIVATE_FILE } from "../stores/directory/layout.js";
+import { syncDirectory } from "../files/durable.js";
+import { PRIVATE_FILE } from "../files/work-dir.js";
 
 const FORMAT_VERSION = 1;
 

@@ -2,17 +2,18 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { errnoOf, HarnessError, isDiskFull, messageOf } from "../core/errors.js";
 import type { Ending, SetAsideReason } from "../core/journal/events.js";
+import { EMPTY_SNAPSHOT } from "../core/journal/events.js";
 import { bestAttempt, startOf } from "../core/journal/state.js";
 import { SnapshotAbandoned, type SprintFiles } from "../core/loop/run.js";
 import type { ChangedFile, Reverting, Submission } from "../core/roles.js";
 import { afterGrace } from "../core/timers.js";
+import { moveAll } from "../files/move.js";
+import { ensureDirectory, listTree } from "../files/tree.js";
 import { unwritable } from "../stores/directory/layout.js";
-import { type DirectorySession, setAsideEditedResult } from "../stores/directory/session.js";
+import type { DirectorySession } from "../stores/directory/session.js";
+import { newSetAside, setAsideEditedResult } from "../stores/directory/set-aside.js";
 import type { SprintWorkspace, WorkspaceFactory } from "./choose-workspace.js";
 import { stampOf } from "./copies/copy-workspace.js";
-import { moveAll, newSetAside } from "./copies/set-aside.js";
-import { EMPTY_SNAPSHOT } from "./copies/store.js";
-import { ensureDirectory, listTree } from "./copies/tree.js";
 
 /** Handed to a step of this call since we last looked. */
 const TOUCHED = Symbol("touched");

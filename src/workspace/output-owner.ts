@@ -6,9 +6,10 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { HarnessError } from "../core/errors.js";
 import { isInside } from "../core/paths.js";
+import { namesIn } from "../files/tree.js";
+import { PRIVATE_DIRECTORY, PRIVATE_FILE, PROCESSES } from "../files/work-dir.js";
 import { livenessOf, type ProcessIdentity, thisProcess } from "../process/process-identity.js";
 import { TOKEN_VARIABLE } from "../process/process-tree.js";
-import { namesIn, PRIVATE_DIRECTORY, PRIVATE_FILE, PROCESSES } from "../stores/directory/layout.js";
 
 const MAX_TRIES = 3;
 const MAX_WAIT_MS = 30;

@@ -6,6 +6,7 @@ import type { Task } from "../../core/roles.js";
 import { secretScrubber } from "../../core/secrets.js";
 import { plural } from "../../core/text.js";
 import type { TakeTurn, TurnMessage } from "../../core/turn.js";
+import { PRIVATE_FILE } from "../../files/work-dir.js";
 import { draftText } from "../../models/draft-text.js";
 import { isTooLarge } from "../../models/failures.js";
 import { bullets, paragraphs, section } from "../../models/fence.js";
@@ -14,7 +15,6 @@ import { isAttachment, type Material, renderMaterials } from "../../models/mater
 import { reviewImages } from "../../models/review-images.js";
 import { progressSections, renderContract, renderSections } from "../../models/task-prompt.js";
 import { openingMessage, say, type Turn, toolLoop } from "../../models/tool-loop.js";
-import { PRIVATE_FILE } from "../../stores/directory/layout.js";
 import type { Notes } from "./notes.js";
 import type { AgentSettings } from "./options.js";
 import type { Progress } from "./progress.js";

@@ -3,7 +3,7 @@ import { mkdir, mkdtemp, realpath, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import type { Task } from "../../core/roles.js";
-import { JOURNAL, PRIVATE_DIRECTORY } from "../../stores/directory/layout.js";
+import { JOURNAL, PRIVATE_DIRECTORY } from "../../files/work-dir.js";
 
 /** The directories of one run of the agent, by their real paths. */
 export interface Places {

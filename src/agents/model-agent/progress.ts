@@ -2,7 +2,7 @@ import { lstat, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { sha256 } from "../../core/fingerprint.js";
 import type { HandoffState } from "../../core/handoff.js";
-import { realPathInside } from "../../core/paths.js";
+import { realPathInside } from "../../files/real-path.js";
 import { listEntries } from "../../process/list-entries.js";
 
 const MAX_HASHED_BYTES = 8 * 1024 * 1024;

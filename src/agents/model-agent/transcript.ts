@@ -2,7 +2,7 @@ import { appendFile, mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Task } from "../../core/roles.js";
 import { secretScrubber } from "../../core/secrets.js";
-import { PRIVATE_DIRECTORY, PRIVATE_FILE, twoDigits } from "../../stores/directory/layout.js";
+import { PRIVATE_DIRECTORY, PRIVATE_FILE, twoDigits } from "../../files/work-dir.js";
 
 export type Transcribe = (entry: { type: "context" | "turn" | "harness" } & Record<string, unknown>) => Promise<void>;
 

@@ -11,6 +11,9 @@ export const GIT_FORMAT_VERSION = 2;
 /** Raised to midway, by a journal that gets edits, marks, guidance or weights. */
 export const PEOPLE_FORMAT_VERSION = 3;
 
+/** The snapshot of no files. It needs nothing on disk, so a sprint that only returns values pays nothing for snapshots. */
+export const EMPTY_SNAPSHOT = "empty";
+
 /**
  * Why files were kept. `found`: they were there before a generation. `review`: they were written during a review.
  * `replaced`: they made way for the best attempt's. `edited`: they were written outside any step.

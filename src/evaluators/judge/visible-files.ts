@@ -2,9 +2,10 @@ import { existsSync } from "node:fs";
 import { readdir, realpath, stat } from "node:fs/promises";
 import { dirname, isAbsolute, join, normalize, relative, resolve, sep } from "node:path";
 import * as z from "zod";
-import { isInside, realPathInside } from "../../core/paths.js";
-import { JOURNAL } from "../../stores/directory/layout.js";
-import { parentsOf } from "../../workspace/copies/tree.js";
+import { isInside } from "../../core/paths.js";
+import { realPathInside } from "../../files/real-path.js";
+import { parentsOf } from "../../files/tree.js";
+import { JOURNAL } from "../../files/work-dir.js";
 import { CURRENT_TASK, HISTORY, PROGRESS } from "../../workspace/project-notes.js";
 
 /** A `.git` is hidden too, at any depth, for its commit messages. */

@@ -1,10 +1,10 @@
 import { readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { realPathInside } from "../../core/paths.js";
 import { secretScrubber } from "../../core/secrets.js";
 import { clip } from "../../core/text.js";
+import { realPathInside } from "../../files/real-path.js";
+import { evidencePath } from "../../files/work-dir.js";
 import { materialOf } from "../../models/material.js";
-import { evidencePath } from "../../stores/directory/layout.js";
 import { oneLine } from "../format.js";
 import type { AttemptHistory } from "../history.js";
 import type { Budget } from "./budget.js";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
+import { SNAPSHOTS } from "../../files/work-dir.js";
 import type { ProcessOptions } from "../../process/run-process.js";
-import { SNAPSHOTS } from "../../stores/directory/layout.js";
 import { isGitSnapshot } from "../../workspace/copies/store.js";
 
 /** An object's id, or one of a project's side refs. */
@@ -33,7 +33,7 @@ async function placeOf(
 ): Promise<{ trees: string[]; env?: ProcessOptions["env"] }> {
   if (snapshots.every((snapshot) => GIT_ID.test(snapshot))) return { trees: snapshots };
   if (!snapshots.every(isGitSnapshot)) throw new Error("their workspace is not one that the report can read");
-  const { SnapshotRepository, treeOf } = await import("../../workspace/sprint/snapshot-repository.js");
+  const { SnapshotRepository, treeOf } = await import("../../workspace/git-snapshots/snapshot-repository.js");
   const git = new SnapshotRepository(join(workDir, SNAPSHOTS)).reader();
   return { trees: snapshots.map(treeOf), env: { ...git.environment, GIT_DIR: git.gitDir } };
 }

@@ -3,7 +3,7 @@ import { dirname, resolve } from "node:path";
 import * as z from "zod";
 import { errnoOf, HarnessError, messageOf } from "../../core/errors.js";
 import { parseOptions, pathSchema } from "../../core/validate.js";
-import { PRIVATE_FILE } from "../../stores/directory/layout.js";
+import { PRIVATE_FILE } from "../../files/work-dir.js";
 import { readTarget, type Target } from "../target.js";
 import { batchPage } from "./batch-page.js";
 import { projectPage } from "./project-page.js";

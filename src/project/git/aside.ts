@@ -9,7 +9,8 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { osPath } from "../../core/bytes.js";
+import { osPath } from "../../files/bytes.js";
+import { isThere } from "../../files/tree.js";
 
 const HIDDEN = "hidden";
 const MANIFEST = "paths.json";
@@ -56,13 +57,4 @@ export function isOtherFile(path: string, other: string): boolean {
   const [stats, others] = [lstatSync(osPath(path)), lstatSync(other)];
   if (!stats.isFile() || !others.isFile() || stats.size !== others.size) return stats.isFile();
   return stats.size > MAX_COMPARED_BYTES || !readFileSync(osPath(path)).equals(readFileSync(other));
-}
-
-/** True of a dangling link too. */
-export function isThere(path: string): boolean {
-  try {
-    return lstatSync(osPath(path)) !== undefined;
-  } catch {
-    return false;
-  }
 }

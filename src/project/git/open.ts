@@ -2,7 +2,7 @@ import { appendFileSync, existsSync, lstatSync, mkdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { HarnessError } from "../../core/errors.js";
 import { Git } from "../../workspace/git/git.js";
-import { locate } from "../../workspace/sprint/locate.js";
+import { locate } from "../../workspace/git-snapshots/locate.js";
 
 /** Installed packages and secrets stay out of a repository that the harness makes, even with no .gitignore. */
 const EXCLUDED = [

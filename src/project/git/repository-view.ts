@@ -3,8 +3,8 @@ import { join } from "node:path";
 import type { RepositoryView } from "../../core/roles.js";
 import { patchesOf } from "../../workspace/git/patches.js";
 import { type Change, changesBetween } from "../../workspace/git/trees.js";
+import { ignoredIn } from "../../workspace/git-snapshots/locate.js";
 import { leadsToNotes } from "../../workspace/project-notes.js";
-import { ignoredIn } from "../../workspace/sprint/locate.js";
 import { ralphProgressOf } from "../layout.js";
 import type { Run } from "../run.js";
 

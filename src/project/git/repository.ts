@@ -2,8 +2,8 @@ import { cpSync, existsSync, renameSync, rmSync, statSync, writeFileSync } from 
 import { devNull } from "node:os";
 import { join } from "node:path";
 import { afterGrace } from "../../core/timers.js";
+import { namesIn } from "../../files/tree.js";
 import type { ProcessOutcome } from "../../process/run-process.js";
-import { namesIn } from "../../stores/directory/layout.js";
 import { FileIndex } from "../../workspace/git/file-index.js";
 import { failureText, type Git, type GitCall, succeeded } from "../../workspace/git/git.js";
 import { LineEndings } from "../../workspace/git/line-endings.js";

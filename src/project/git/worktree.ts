@@ -1,14 +1,14 @@
 import { rmSync, type Stats } from "node:fs";
 import { join, relative } from "node:path";
-import { osPath } from "../../core/bytes.js";
 import { HarnessError, StepError } from "../../core/errors.js";
 import type { ChangedFile, Workspace } from "../../core/roles.js";
 import { nameSome } from "../../core/text.js";
-import { Access, type TreeEntry } from "../../workspace/copies/tree.js";
+import { osPath } from "../../files/bytes.js";
+import { Access, isThere, type TreeEntry } from "../../files/tree.js";
 import { canBeStaged, Disk } from "../../workspace/git/disk.js";
 import { changedPaths, isUnder, type Status } from "../../workspace/git/status.js";
 import { CURRENT_TASK, isTaskFile, ralphProgressOf } from "../layout.js";
-import { hide, isHiding, isOtherFile, isThere, setAside, unhide } from "./aside.js";
+import { hide, isHiding, isOtherFile, setAside, unhide } from "./aside.js";
 import type { Repository } from "./repository.js";
 
 const MAX_ROUNDS = 10;

@@ -11,7 +11,7 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { sha256 } from "../../core/fingerprint.js";
-import { isThere } from "../git/aside.js";
+import { isThere } from "../../files/tree.js";
 
 /** A generator may have left a link there, and a write must not follow it out of the project. */
 function clearUnlessFile(path: string): void {

@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { clip } from "../../core/text.js";
-import { statsOf } from "../../workspace/copies/tree.js";
+import { statsOf } from "../../files/tree.js";
 import { readEntry } from "../../workspace/protect/entry.js";
 
 const MAX_LISTED = 400;

@@ -1,11 +1,11 @@
 import { mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { check } from "../../core/compose/check.js";
 import { fingerprintOf } from "../../core/fingerprint.js";
 import { copyData } from "../../core/json.js";
 import { plural } from "../../core/text.js";
-import { check } from "../../index.js";
+import { isThere } from "../../files/tree.js";
 import { nulSplit } from "../../workspace/git/git.js";
-import { isThere } from "../git/aside.js";
 import { INIT_SCRIPT, PROGRESS } from "../layout.js";
 import { progressEntry } from "../notes/pages.js";
 import { readBatch } from "../planning/batch.js";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { nameSome } from "../../core/text.js";
-import { PROTECTED } from "../../stores/directory/layout.js";
+import { PROTECTED } from "../../files/work-dir.js";
 import { nulSplit } from "../../workspace/git/git.js";
 import { Protection } from "../../workspace/protect/protection.js";
 import { Guard } from "../../workspace/protect/roles.js";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
+import { PROCESSES } from "../../files/work-dir.js";
 import { endRecordedProcesses } from "../../process/processes.js";
-import { PROCESSES } from "../../stores/directory/layout.js";
 import type { Head } from "../../workspace/git/status.js";
 import { setAside, unhide } from "../git/aside.js";
 import { workDirOf } from "../layout.js";

@@ -6,12 +6,12 @@ import { directoryNamesIn } from "../../batch/item-files.js";
 import { SPRINTS } from "../../batch/root.js";
 import { messageOf } from "../../core/errors.js";
 import { sha256 } from "../../core/fingerprint.js";
+import { JOURNAL, LOGS } from "../../files/work-dir.js";
 import { oneLine, titleOf } from "../../observe/format.js";
 import { outputText } from "../../observe/report/diffs.js";
 import { byRank, type Pass, passOf } from "../../observe/spot-checks.js";
 import { troubleWith } from "../../observe/status/read-status.js";
 import { readTarget, type Target } from "../../observe/target.js";
-import { JOURNAL, LOGS } from "../../stores/directory/layout.js";
 import { type Item, itemAt, type Place, placesIn } from "../items.js";
 
 const READ_AHEAD = 8;

@@ -6,11 +6,11 @@ import { foldEvents } from "../../core/journal/session.js";
 import { BLANK_STATE, statusOf } from "../../core/journal/state.js";
 import type { ListedSprint, SprintStore } from "../../core/store.js";
 import { parseOptions, pathSchema } from "../../core/validate.js";
-import { removeTree } from "../../workspace/copies/tree.js";
+import { namesIn, removeTree } from "../../files/tree.js";
 import { leaseLost, listed, matching } from "../common.js";
 import { postMessage, readMessages, removeMessage } from "./inbox.js";
 import { DirectoryJournal } from "./journal/directory-journal.js";
-import { directoryNameFor, namesIn } from "./layout.js";
+import { directoryNameFor } from "./layout.js";
 import { acquireLock, ownerOf } from "./lock.js";
 import { eventsIn, hasJournal } from "./read.js";
 

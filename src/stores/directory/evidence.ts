@@ -5,9 +5,10 @@ import { errnoOf } from "../../core/errors.js";
 import type { SprintEvidence } from "../../core/loop/run.js";
 import type { ReviewItem } from "../../core/roles.js";
 import type { Redact } from "../../core/secrets.js";
-import { listTree, mapFiles } from "../../workspace/copies/tree.js";
-import { syncDirectory, syncFile } from "./durable.js";
-import { evidencePath, namesIn, PRIVATE_DIRECTORY, unwritable } from "./layout.js";
+import { syncDirectory, syncFile } from "../../files/durable.js";
+import { listTree, mapFiles, namesIn } from "../../files/tree.js";
+import { evidencePath, PRIVATE_DIRECTORY } from "../../files/work-dir.js";
+import { unwritable } from "./layout.js";
 import { redactFile } from "./redact-file.js";
 
 /** The directories where reviews leave their attachments. Only those that hold something are kept. */

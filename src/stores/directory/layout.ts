@@ -1,30 +1,11 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { errnoOf, HarnessError, messageOf } from "../../core/errors.js";
+import { HarnessError, messageOf } from "../../core/errors.js";
 import { sha256 } from "../../core/fingerprint.js";
 import type { SprintState } from "../../core/journal/state.js";
 import type { KeptFiles, SprintPaths } from "../../core/result.js";
-
-export const PRIVATE_DIRECTORY = 0o700;
-export const PRIVATE_FILE = 0o600;
-
-export const JOURNAL = "events.jsonl";
-export const LOGS = "logs";
-export const SET_ASIDE = "set-aside";
-export const PROTECTED = ".protected";
-export const SNAPSHOTS = ".snapshots";
-export const RESULT = "result.json";
-export const INBOX = ".inbox";
-export const PROCESSES = ".processes";
-
-/** What a sprint writes beside its journal and its lock. */
-export const CONTENT =
-  /^(task\.md|plan\.md|negotiation\.md|state\.json|review-\d+\.md|result\.json|output(-\d+)?|evidence|logs|set-aside|\.snapshots|\.inbox|\.protected|\.next-output-.*)$/;
-
-export const twoDigits = (number: number): string => String(number).padStart(2, "0");
-
-/** Relative to the work directory, with forward slashes, so that it also serves as a link. */
-export const evidencePath = (attempt: number): string => `evidence/${twoDigits(attempt)}`;
+import { namesIn } from "../../files/tree.js";
+import { CONTENT, JOURNAL } from "../../files/work-dir.js";
 
 /** Each takeover moves to a new directory, where the displaced owner's generator does not write. */
 export function ownOutputDir(workDir: string, takeovers: number): string {
@@ -67,15 +48,6 @@ export function unwritable(workDir: string, cause: unknown): HarnessError {
     `Cannot write to ${workDir}: ${messageOf(cause)}. Every finished step is safe; fix that and call again.`,
     { cause },
   );
-}
-
-export function namesIn(directory: string): string[] {
-  try {
-    return readdirSync(directory);
-  } catch (error) {
-    if (errnoOf(error) === "ENOENT") return [];
-    throw error;
-  }
 }
 
 /** For a directory with no journal: anything under our names is someone else's, or what is left of a sprint. */

@@ -14,8 +14,9 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { errnoOf, HarnessError } from "../../core/errors.js";
+import { namesIn } from "../../files/tree.js";
+import { PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../files/work-dir.js";
 import { type Liveness, livenessOf, type ProcessIdentity, thisProcess } from "../../process/process-identity.js";
-import { namesIn, PRIVATE_DIRECTORY, PRIVATE_FILE } from "./layout.js";
 
 // The lock is a directory with one file in it, which has a unique name and names the owner. A contender makes
 // such a directory and renames it into place, which fails unless the place is empty. A dead owner's file is

@@ -1,8 +1,9 @@
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { SprintEvent } from "../../core/journal/events.js";
+import { JOURNAL } from "../../files/work-dir.js";
 import { readJournal } from "./journal/reader.js";
-import { assertNoContent, JOURNAL } from "./layout.js";
+import { assertNoContent } from "./layout.js";
 
 export const hasJournal = (workDir: string): boolean => existsSync(join(workDir, JOURNAL));
 

@@ -3,11 +3,11 @@ import { randomUUID } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { rename, rm, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
-import { bytesOf, osPath, textOf } from "../../core/bytes.js";
 import { errnoOf } from "../../core/errors.js";
 import type { Redact } from "../../core/secrets.js";
-import { isDenied } from "../../workspace/copies/tree.js";
-import { PRIVATE_FILE } from "./layout.js";
+import { bytesOf, osPath, textOf } from "../../files/bytes.js";
+import { isDenied } from "../../files/tree.js";
+import { PRIVATE_FILE } from "../../files/work-dir.js";
 
 const BLOCK_BYTES = 4 * 1024 * 1024;
 const MAX_LINE_BYTES = 16 * BLOCK_BYTES;

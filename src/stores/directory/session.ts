@@ -1,10 +1,8 @@
-import { dirname, join } from "node:path";
+import { dirname } from "node:path";
 import { firstEvent, Session, type SessionOptions } from "../../core/journal/session.js";
-import { moveAll, newSetAside } from "../../workspace/copies/set-aside.js";
-import { EMPTY_SNAPSHOT } from "../../workspace/copies/store.js";
-import { syncDirectory } from "./durable.js";
+import { syncDirectory } from "../../files/durable.js";
 import { DirectoryJournal } from "./journal/directory-journal.js";
-import { RESULT, unwritable } from "./layout.js";
+import { unwritable } from "./layout.js";
 import { copyToNextOutputDir, finishTakeOver, needsFencing, removeEarlierOutputDirs } from "./takeover.js";
 
 export type DirectorySession = Session<DirectoryJournal>;
@@ -33,19 +31,4 @@ export async function openDirectory(workDir: string, options: SessionOptions): P
     await session.close();
     throw unwritable(workDir, error);
   }
-}
-
-/** Call it before result.json is written again, so that a person's edit to it is kept and reported. */
-export async function setAsideEditedResult(session: DirectorySession): Promise<void> {
-  const { journal, state } = session;
-  if (journal.editedResult() === undefined) return;
-  try {
-    const path = newSetAside(journal.workDir, state.kept.length);
-    const snapshot = state.last?.snapshot ?? EMPTY_SNAPSHOT;
-    await session.commit({ type: "files-set-aside", reason: "edited", snapshot, path, files: [RESULT] });
-    await moveAll(journal.workDir, [RESULT], join(journal.workDir, path));
-  } catch (error) {
-    throw unwritable(journal.workDir, error);
-  }
-  journal.restoreResult();
 }

@@ -2,9 +2,10 @@ import { randomUUID } from "node:crypto";
 import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { copyFile } from "node:fs/promises";
 import { join } from "node:path";
-import { copyTree, removeTree } from "../../workspace/copies/tree.js";
-import { syncDirectory, syncFile } from "./durable.js";
-import { JOURNAL, namesIn, ownOutputDir, PRIVATE_FILE } from "./layout.js";
+import { syncDirectory, syncFile } from "../../files/durable.js";
+import { copyTree, namesIn, removeTree } from "../../files/tree.js";
+import { JOURNAL, PRIVATE_FILE } from "../../files/work-dir.js";
+import { ownOutputDir } from "./layout.js";
 
 // Left before a lock is taken from an owner that may be alive, and removed once that owner is fenced off, so that
 // a crash in between leaves the duty to the next owner.

@@ -4,11 +4,11 @@ import { join } from "node:path";
 import { fingerprintOf } from "../../core/fingerprint.js";
 import type { Attempt } from "../../core/journal/state.js";
 import type { SprintResult } from "../../core/result.js";
+import { removeTree } from "../../files/tree.js";
+import { SNAPSHOTS } from "../../files/work-dir.js";
 import type { SprintOptions } from "../../sprint/options.js";
 import { runSprint } from "../../sprint/run-sprint.js";
-import { SNAPSHOTS } from "../../stores/directory/layout.js";
 import { copyWorkspace } from "../../workspace/copies/copy-workspace.js";
-import { removeTree } from "../../workspace/copies/tree.js";
 import type { PlannedRun } from "./plan.js";
 
 /**

@@ -1,10 +1,9 @@
 import { chmodSync, mkdirSync, readlinkSync, type Stats, symlinkSync } from "node:fs";
 import { join, posix } from "node:path";
-import { bytesOf, osPath, textOf } from "../../core/bytes.js";
 import { errnoOf } from "../../core/errors.js";
+import { EMPTY_SNAPSHOT } from "../../core/journal/events.js";
 import type { ChangedFile, Reverting, Workspace } from "../../core/roles.js";
-import { loadGitWorkspace } from "./git-snapshots.js";
-import { digestOfFile, EMPTY_SNAPSHOT, isGitSnapshot, type ManifestEntry, SnapshotStore } from "./store.js";
+import { bytesOf, osPath, textOf } from "../../files/bytes.js";
 import {
   Access,
   ensureDirectory,
@@ -17,7 +16,9 @@ import {
   removeTree,
   statsOf,
   type TreeEntry,
-} from "./tree.js";
+} from "../../files/tree.js";
+import { loadGitWorkspace } from "../load-git.js";
+import { digestOfFile, isGitSnapshot, type ManifestEntry, SnapshotStore } from "./store.js";
 
 /** A fresh file could change again within one tick of the file system's clock, and look the same. Some tick in seconds. */
 function isSettled(ctimeMs: number): boolean {

@@ -4,8 +4,10 @@ import { chmod, copyFile, mkdir, readFile, rename, rm, writeFile } from "node:fs
 import { dirname, join } from "node:path";
 import { errnoOf, HarnessError } from "../../core/errors.js";
 import { sha256 } from "../../core/fingerprint.js";
-import { syncDirectory, syncFile } from "../../stores/directory/durable.js";
-import { namesIn, PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../stores/directory/layout.js";
+import { EMPTY_SNAPSHOT } from "../../core/journal/events.js";
+import { syncDirectory, syncFile } from "../../files/durable.js";
+import { namesIn } from "../../files/tree.js";
+import { PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../files/work-dir.js";
 
 export type ManifestEntry = { path: string } & (
   | { kind: "file"; digest: string; size: number; mode: number }
@@ -14,9 +16,6 @@ export type ManifestEntry = { path: string } & (
   /** Another user's. It is not saved, and a restore leaves it where it is. */
   | { kind: "unreadable" }
 );
-
-/** No files. It needs nothing on disk, so a sprint that only returns values pays nothing for snapshots. */
-export const EMPTY_SNAPSHOT = "empty";
 
 export const GIT_SNAPSHOT_PREFIX = "git-";
 export const isGitSnapshot = (snapshot: string): boolean => snapshot.startsWith(GIT_SNAPSHOT_PREFIX);

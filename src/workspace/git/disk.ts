@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { accessSync, constants, createReadStream, readlinkSync, rmdirSync, type Stats } from "node:fs";
 import { join } from "node:path";
-import { osPath } from "../../core/bytes.js";
+import { osPath } from "../../files/bytes.js";
 import {
   type Access,
   entriesIn,
@@ -11,7 +11,7 @@ import {
   parentsOf,
   statsOf,
   type TreeEntry,
-} from "../copies/tree.js";
+} from "../../files/tree.js";
 import type { Version } from "./trees.js";
 
 const LINK_MODE = "120000";

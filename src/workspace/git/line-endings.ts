@@ -1,9 +1,9 @@
 import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { osPath } from "../../core/bytes.js";
+import { osPath } from "../../files/bytes.js";
+import { statsOf } from "../../files/tree.js";
 import { SnapshotStore } from "../copies/store.js";
-import { statsOf } from "../copies/tree.js";
 import type { FileIndex } from "./file-index.js";
 import { nulSplit } from "./git.js";
 

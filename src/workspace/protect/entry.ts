@@ -1,7 +1,7 @@
 import { chmodSync, mkdirSync, readFileSync, readlinkSync, type Stats, symlinkSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { osPath } from "../../core/bytes.js";
-import { Access, PERMISSIONS, parentsOf } from "../copies/tree.js";
+import { osPath } from "../../files/bytes.js";
+import { Access, PERMISSIONS, parentsOf } from "../../files/tree.js";
 import { Disk } from "../git/disk.js";
 
 /** A file, or a symlink with its target as `bytes`. */

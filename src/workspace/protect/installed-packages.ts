@@ -1,10 +1,10 @@
 import { statSync } from "node:fs";
 import { delimiter, join, posix } from "node:path";
 import which from "which";
-import { textOf } from "../../core/bytes.js";
 import { HarnessError } from "../../core/errors.js";
+import { textOf } from "../../files/bytes.js";
+import { listTree, parentsOf, statsOf } from "../../files/tree.js";
 import { runProcess } from "../../process/run-process.js";
-import { listTree, parentsOf, statsOf } from "../copies/tree.js";
 import { nulSplit, succeeded } from "../git/git.js";
 import { type Entry, isSame, reach, readEntry } from "./entry.js";
 import { packagesIn, relocated } from "./installs.js";

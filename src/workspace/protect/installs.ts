@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, realpathSync, rmSync } from "node:fs";
 import { dirname, join, posix, relative, resolve } from "node:path";
 import { isInside } from "../../core/paths.js";
+import { copyTree, removeTree, statsOf } from "../../files/tree.js";
 import { runProcess } from "../../process/run-process.js";
-import { copyTree, removeTree, statsOf } from "../copies/tree.js";
 import { type Entry, isSame, putEntries, readEntry } from "./entry.js";
 import { CACHE } from "./patterns.js";
 import { direntsIn } from "./survey.js";

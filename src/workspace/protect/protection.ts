@@ -15,12 +15,12 @@ import {
 import { join } from "node:path";
 import { HarnessError } from "../../core/errors.js";
 import { sha256 } from "../../core/fingerprint.js";
-import { PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../stores/directory/layout.js";
-import { mayBeInRepository } from "../copies/git-snapshots.js";
-import { moveAll } from "../copies/set-aside.js";
-import { removeTree, statsOf } from "../copies/tree.js";
+import { moveAll } from "../../files/move.js";
+import { removeTree, statsOf } from "../../files/tree.js";
+import { PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../files/work-dir.js";
+import { ignoredIn } from "../git-snapshots/locate.js";
 import { readJson, writeJson } from "../json-file.js";
-import { ignoredIn } from "../sprint/locate.js";
+import { mayBeInRepository } from "../load-git.js";
 import { type Entry, isSame, putEntries, readEntry } from "./entry.js";
 import { changedPackages, type Installed, standIns } from "./installed-packages.js";
 import { copyInstall, packagesIn } from "./installs.js";

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { parentsOf } from "../copies/tree.js";
+import { parentsOf } from "../../files/tree.js";
 import { isUnder } from "../git/status.js";
 import type { Entry } from "./entry.js";
 import { matcherOf } from "./globs.js";

@@ -1,8 +1,8 @@
 import { type Dirent, existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join, relative, sep } from "node:path";
-import { osPath, textOf } from "../../core/bytes.js";
 import { errnoOf } from "../../core/errors.js";
-import { isDenied } from "../copies/tree.js";
+import { osPath, textOf } from "../../files/bytes.js";
+import { isDenied } from "../../files/tree.js";
 import { reach } from "./entry.js";
 import { CACHE } from "./patterns.js";
 

@@ -1,6 +1,6 @@
 import { FORMAT_VERSION, type SprintEvent } from "../../../core/journal/events.js";
 import { bestAttempt, type SprintState } from "../../../core/journal/state.js";
-import { LOGS, RESULT, twoDigits } from "../layout.js";
+import { LOGS, RESULT, twoDigits } from "../../../files/work-dir.js";
 import { negotiationPage, planPage, resetPage, taskPage } from "./pages.js";
 import { reviewPage } from "./review-page.js";
 

@@ -1,6 +1,7 @@
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { namesIn, PRIVATE_DIRECTORY, PRIVATE_FILE } from "../layout.js";
+import { namesIn } from "../../../files/tree.js";
+import { PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../../files/work-dir.js";
 import type { View } from "./views.js";
 
 // One name is enough for one owner, and leaves nothing to sweep up after a crash.

@@ -1,10 +1,10 @@
 import { chmodSync, existsSync, mkdirSync, mkdtempSync, renameSync } from "node:fs";
 import { join } from "node:path";
-import { osPath } from "../../core/bytes.js";
 import { HarnessError } from "../../core/errors.js";
 import type { ChangedFile, RepositoryView, Reverting, Workspace } from "../../core/roles.js";
-import { moveAll } from "../copies/set-aside.js";
-import { Access, ensureDirectory, mapFiles, PERMISSIONS, parentsOf, type TreeEntry } from "../copies/tree.js";
+import { osPath } from "../../files/bytes.js";
+import { moveAll } from "../../files/move.js";
+import { Access, ensureDirectory, mapFiles, PERMISSIONS, parentsOf, type TreeEntry } from "../../files/tree.js";
 import { canBeStaged, Disk, isInNeverSaved } from "../git/disk.js";
 import { FileIndex } from "../git/file-index.js";
 import { type Git, nulJoined, nulSplit } from "../git/git.js";

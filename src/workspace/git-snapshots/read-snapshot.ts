@@ -3,11 +3,11 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { HarnessError } from "../../core/errors.js";
 import { sha256 } from "../../core/fingerprint.js";
-import type { SnapshotFile } from "../../sprint/read-sprint.js";
-import { ensureDirectory } from "../copies/tree.js";
+import { ensureDirectory } from "../../files/tree.js";
 import { FileIndex } from "../git/file-index.js";
 import { nulSplit } from "../git/git.js";
 import { readBlobs, sizesOf } from "../git/trees.js";
+import type { SnapshotFile } from "../snapshot-file.js";
 import { SnapshotRepository, treeOf } from "./snapshot-repository.js";
 
 /** The regular files of a snapshot. It reads them all once, for their digests. */

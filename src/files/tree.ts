@@ -13,10 +13,10 @@ import {
 import { copyFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import pMap from "p-map";
-import { osPath, textOf } from "../../core/bytes.js";
-import { errnoOf } from "../../core/errors.js";
-import { syncFile } from "../../stores/directory/durable.js";
-import { PRIVATE_DIRECTORY } from "../../stores/directory/layout.js";
+import { errnoOf } from "../core/errors.js";
+import { osPath, textOf } from "./bytes.js";
+import { syncFile } from "./durable.js";
+import { PRIVATE_DIRECTORY } from "./work-dir.js";
 
 export interface TreeEntry {
   /** Relative, with forward slashes, in the form of `textOf`. */
@@ -27,7 +27,7 @@ export interface TreeEntry {
 }
 
 export const PERMISSIONS = 0o777;
-export const OWNER_ALL = 0o700;
+const OWNER_ALL = 0o700;
 const OWNER_READ = 0o400;
 const CONCURRENCY = 8;
 
@@ -46,12 +46,31 @@ export function statsOf(...path: string[]): Stats | undefined {
   }
 }
 
+/** Unlike `existsSync`, it is true of a dangling link. */
+export function isThere(path: string): boolean {
+  try {
+    return lstatSync(osPath(path)) !== undefined;
+  } catch {
+    return false;
+  }
+}
+
 /** The directories above a relative path, outermost first. */
 export function parentsOf(path: string): string[] {
   return [...path.matchAll(/\/(?=.)/gs)].map(({ index }) => path.slice(0, index));
 }
 
-/** Sorted. A directory that has vanished has none. */
+/** Empty if the directory does not exist. */
+export function namesIn(directory: string): string[] {
+  try {
+    return readdirSync(directory);
+  } catch (error) {
+    if (errnoOf(error) === "ENOENT") return [];
+    throw error;
+  }
+}
+
+/** Like `namesIn`, but sorted, and safe for names that are not UTF-8. */
 export function entriesIn(...path: string[]): string[] {
   try {
     return readdirSync(osPath(...path), "buffer")

@@ -1,7 +1,7 @@
 import type { Stats } from "node:fs";
-import { textOf } from "../../core/bytes.js";
 import { HarnessError } from "../../core/errors.js";
-import { parentsOf, type TreeEntry } from "../copies/tree.js";
+import { textOf } from "../../files/bytes.js";
+import { parentsOf, type TreeEntry } from "../../files/tree.js";
 import { failureText, type Git, nulJoined, nulSplit } from "../git/git.js";
 import type { Notes } from "./snapshot-repository.js";
 

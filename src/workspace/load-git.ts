@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 
-/** The core's one way to the layer above it. Loaded on demand, since what runs a child process is slow to import. */
-export function loadGitWorkspace(): Promise<typeof import("../sprint/index.js")> {
-  return import("../sprint/index.js");
+/** Loaded on demand, since the code that runs child processes is slow to import. */
+export function loadGitWorkspace(): Promise<typeof import("./git-snapshots/index.js")> {
+  return import("./git-snapshots/index.js");
 }
 
 /** Going by names alone, so that git is not started where there is no repository. */

@@ -1,10 +1,10 @@
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { errnoOf, HarnessError } from "../../core/errors.js";
-import { syncDirectory } from "../../stores/directory/durable.js";
-import { PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../stores/directory/layout.js";
+import { syncDirectory } from "../../files/durable.js";
+import { mapFiles } from "../../files/tree.js";
+import { PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../files/work-dir.js";
 import { GIT_SNAPSHOT_PREFIX, SnapshotStore } from "../copies/store.js";
-import { mapFiles } from "../copies/tree.js";
 import { Git, type GitOptions } from "../git/git.js";
 
 const NOTES = "harness-kit.json";

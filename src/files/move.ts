@@ -1,19 +1,10 @@
-import { existsSync, mkdirSync, renameSync } from "node:fs";
+import { mkdirSync, renameSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { osPath } from "../../core/bytes.js";
-import { errnoOf } from "../../core/errors.js";
-import { syncDirectory } from "../../stores/directory/durable.js";
-import { PRIVATE_DIRECTORY, SET_ASIDE, twoDigits } from "../../stores/directory/layout.js";
+import { errnoOf } from "../core/errors.js";
+import { osPath } from "./bytes.js";
+import { syncDirectory } from "./durable.js";
 import { copyTree, isDenied, removeTree, statsOf } from "./tree.js";
-
-/** Makes a new directory under set-aside/, and returns its path relative to the work directory. */
-export function newSetAside(workDir: string, earlierCount: number): string {
-  let number = earlierCount + 1;
-  while (existsSync(join(workDir, SET_ASIDE, twoDigits(number)))) number++;
-  const path = `${SET_ASIDE}/${twoDigits(number)}`;
-  mkdirSync(join(workDir, path), { recursive: true, mode: PRIVATE_DIRECTORY });
-  return path;
-}
+import { PRIVATE_DIRECTORY } from "./work-dir.js";
 
 /** Between file systems. The original is renamed first, so that a later save goes to a new file and is not removed. */
 async function moveByCopy(from: string, to: string): Promise<void> {

@@ -1,0 +1,31 @@
+import { existsSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { EMPTY_SNAPSHOT } from "../../core/journal/events.js";
+import { moveAll } from "../../files/move.js";
+import { PRIVATE_DIRECTORY, RESULT, SET_ASIDE, twoDigits } from "../../files/work-dir.js";
+import { unwritable } from "./layout.js";
+import type { DirectorySession } from "./session.js";
+
+/** Makes a new directory under set-aside/, and returns its path relative to the work directory. */
+export function newSetAside(workDir: string, earlierCount: number): string {
+  let number = earlierCount + 1;
+  while (existsSync(join(workDir, SET_ASIDE, twoDigits(number)))) number++;
+  const path = `${SET_ASIDE}/${twoDigits(number)}`;
+  mkdirSync(join(workDir, path), { recursive: true, mode: PRIVATE_DIRECTORY });
+  return path;
+}
+
+/** Call it before result.json is written again, so that a person's edit to it is kept and reported. */
+export async function setAsideEditedResult(session: DirectorySession): Promise<void> {
+  const { journal, state } = session;
+  if (journal.editedResult() === undefined) return;
+  try {
+    const path = newSetAside(journal.workDir, state.kept.length);
+    const snapshot = state.last?.snapshot ?? EMPTY_SNAPSHOT;
+    await session.commit({ type: "files-set-aside", reason: "edited", snapshot, path, files: [RESULT] });
+    await moveAll(journal.workDir, [RESULT], join(journal.workDir, path));
+  } catch (error) {
+    throw unwritable(journal.workDir, error);
+  }
+  journal.restoreResult();
+}
