@@ -9,17 +9,17 @@ const UNPRICED =
   "Tokens were reported with no price, so the batch's limits.maxCostUsd cannot be kept. Report costUsd with them " +
   "(for Claude, add the model to prices), or leave the cap out.";
 
-/** What the items of one call to `runBatch` share: the money, the pace and the decision to stop. */
+/** What the items of one call to `runBatch` share: the spend, the throttle and the decision to stop. */
 export class Batch {
   readonly settings: Settings;
   readonly throttle: Throttle;
-  /** Told when `noGenerations` or `stopped` changes. A set, since an AbortSignal with 200 listeners prints a warning. */
+  /** Called when `generationsStopped` or `stopped` changes. A set, since an AbortSignal with 200 listeners prints a warning. */
   readonly watchers = new Set<() => void>();
   /** Why no generation may start. It is reported only if that leaves something undone. */
-  noGenerations: BatchStop | undefined;
+  generationsStopped: BatchStop | undefined;
   /** Why no item may start. */
   stopped: BatchStop | undefined;
-  /** `noGenerations`, once it has paused an item. Items that are finished can still be read and counted. */
+  /** `generationsStopped`, once it has paused an item. Items that are finished can still be read and counted. */
   cutShortBy: BatchStop | undefined;
   readonly #notices: Notices;
   readonly #spend = new Spend();
@@ -49,12 +49,12 @@ export class Batch {
     this.#notices.close();
   }
 
-  /** Takes in what has been spent and refused since the last look, here or in another process. */
+  /** Reads the spend and the rate limits that any process has posted since the last call. */
   catchUp(): void {
     if (this.#isClosed) return;
     for (const notice of this.#notices.fresh()) {
       if ("holdUntil" in notice) this.#holdFor(notice);
-      else if (this.hasCap) this.#spend.learn(notice.name, notice.costUsd);
+      else if (this.hasCap) this.#spend.update(notice.name, notice.costUsd);
     }
     const { maxCostUsd = Infinity } = this.settings.limits;
     const { costUsd } = this.#spend;
@@ -63,13 +63,13 @@ export class Batch {
     this.#stopGenerations({ reason: "max-cost", message });
   }
 
-  itemHasCost(name: string, costUsd: number): void {
-    if (this.hasCap) this.#spend.learn(name, costUsd);
+  noteItemCost(name: string, costUsd: number): void {
+    if (this.hasCap) this.#spend.update(name, costUsd);
     this.#notices.post({ name, costUsd });
     this.catchUp();
   }
 
-  tokensWereUnpriced(): void {
+  noteUnpricedTokens(): void {
     if (this.hasCap) this.#stopGenerations({ reason: "unpriced-tokens", message: UNPRICED });
   }
 
@@ -88,7 +88,7 @@ export class Batch {
 
   stop(stop: BatchStop): void {
     this.stopped ??= stop;
-    this.#tell();
+    this.#notifyWatchers();
   }
 
   /** Processes share only the wall clock. If that has stepped back, the wait is still no longer than was asked for. */
@@ -97,12 +97,12 @@ export class Batch {
   }
 
   #stopGenerations(why: BatchStop): void {
-    if (this.noGenerations) return;
-    this.noGenerations = why;
-    this.#tell();
+    if (this.generationsStopped) return;
+    this.generationsStopped = why;
+    this.#notifyWatchers();
   }
 
-  #tell(): void {
+  #notifyWatchers(): void {
     for (const watcher of this.watchers) watcher();
   }
 

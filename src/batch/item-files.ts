@@ -55,5 +55,10 @@ export function readError(workDir: string): StoredError | undefined {
   const path = errorPaths(workDir).find((candidate) => existsSync(candidate));
   const stored = path && readJson(path);
   if (stored === undefined) return undefined;
-  return errorSchema.safeParse(stored).data ?? { message: `${path} is damaged.`, code: "STATE_DAMAGED" };
+  return (
+    errorSchema.safeParse(stored).data ?? {
+      message: `${path} is damaged; run the batch again to replace it.`,
+      code: "STATE_DAMAGED",
+    }
+  );
 }

@@ -6,7 +6,7 @@ import { unwritable } from "../stores/directory/layout.js";
 import { NOTICES } from "./root.js";
 
 const noticeSchema = z.union([
-  /** All that an item has cost so far, so that hearing it twice, or late, does no harm. */
+  /** All that an item has cost so far, so that reading it twice, or late, does no harm. */
   z.object({ name: z.string(), costUsd: z.number() }),
   z.object({ holdUntil: z.number(), waitMs: z.number().optional(), from: z.string().optional() }),
 ]);

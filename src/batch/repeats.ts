@@ -45,7 +45,7 @@ export class Repeats {
   }
 
   /** Only for a call that went through all its items: any other may not have reached the repeat. */
-  unmarkMended(root: string): void {
+  clearResolvedMarks(root: string): void {
     try {
       for (const name of repeatedNamesIn(root)) {
         if (this.#seen.has(name) && !this.#repeated.has(name))

@@ -22,7 +22,9 @@ export function readJson(path: string): Record<string, unknown> | null | undefin
   } catch (error) {
     if (errnoOf(error) === "ENOENT" || errnoOf(error) === "ENOTDIR") return undefined;
     if (error instanceof SyntaxError) return null;
-    throw new HarnessError("STATE_DAMAGED", `${path} cannot be read: ${messageOf(error)}`, { cause: error });
+    throw new HarnessError("STATE_DAMAGED", `${path} cannot be read: ${messageOf(error)}. Fix that and try again.`, {
+      cause: error,
+    });
   }
 }
 

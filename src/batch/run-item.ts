@@ -10,8 +10,8 @@ import { readSprint } from "../sprint/read-sprint.js";
 import { runSprint } from "../sprint/run-sprint.js";
 import { OutputDirInUse } from "../workspace/output-owner.js";
 import type { Batch } from "./batch.js";
-import { Governor } from "./governor.js";
 import { directoryNameFor, hasJournal, prepareItem, writeError } from "./item-files.js";
+import { ItemLimiter } from "./item-limiter.js";
 import type { BatchOutcome } from "./options.js";
 import { SPRINTS } from "./root.js";
 import { usageIn } from "./spend.js";
@@ -28,6 +28,13 @@ export interface Settled {
   outcome: BatchOutcome<unknown, unknown>;
   usage: UsageTotal;
 }
+
+type ItemRun =
+  | ({ kind: "settled" } & Settled)
+  /** Another process has the item. */
+  | { kind: "locked" }
+  /** The batch stopped before the item's turn came. */
+  | { kind: "not-started" };
 
 const jobOptionsSchema = z.looseObject(
   { workDir: z.undefined({ error: "leave it out, since each job gets its own under root" }).optional() },
@@ -72,39 +79,43 @@ export async function errored(job: Job, thrown: unknown): Promise<Settled> {
   return { outcome, usage: await usageIn(job.workDir) };
 }
 
-async function runOrRecall(job: Job, options: SprintOptions<unknown>, governor: Governor): Promise<Settled | "locked"> {
+async function runOrRead(job: Job, options: SprintOptions<unknown>, limiter: ItemLimiter): Promise<ItemRun> {
   try {
-    const result = await runSprint(governor.govern(options));
-    const outcome = { ...job, status: result.status, result, stored: !governor.didWork } as Settled["outcome"];
-    return { outcome, usage: { ...result.usage } };
+    const result = await runSprint(limiter.apply(options));
+    const outcome = { ...job, status: result.status, result, stored: !limiter.didWork } as Settled["outcome"];
+    return { kind: "settled", outcome, usage: { ...result.usage } };
   } catch (thrown) {
-    const code = thrown instanceof HarnessError && thrown.code;
-    if (code === "WORKDIR_LOCKED" && !(thrown instanceof OutputDirInUse)) return "locked";
+    const code = thrown instanceof HarnessError ? thrown.code : undefined;
+    if (code === "WORKDIR_LOCKED" && !(thrown instanceof OutputDirInUse)) return { kind: "locked" };
     if (code !== "SPRINT_PURGED") throw thrown;
     const { status, usage } = await readSprint(job.workDir);
-    return { outcome: { ...job, status, stored: true, purged: true } as Settled["outcome"], usage };
+    return { kind: "settled", outcome: { ...job, status, stored: true, purged: true } as Settled["outcome"], usage };
   }
 }
 
-/** Never rejects. `unstarted`: the batch stopped before the item's turn came. */
-export async function runItem(batch: Batch, job: Job): Promise<Settled | "locked" | "unstarted"> {
-  const governor = new Governor(batch, job.workDir);
+/** Never rejects. */
+export async function runItem(batch: Batch, job: Job): Promise<ItemRun> {
+  const limiter = new ItemLimiter(batch, job.workDir);
   let redact: Redact | undefined;
   let objective: string | undefined;
   try {
-    const options = optionsAt("runBatch", job.workDir, await governor.prepare(() => batch.settings.sprint(job.item)));
+    const options = optionsAt(
+      "runBatch",
+      job.workDir,
+      await limiter.loadOptions(() => batch.settings.sprint(job.item)),
+    );
     redact = settingsFrom(options).redact;
     if (typeof options.contract !== "function") objective = options.contract.objective;
     await prepareItem(job.workDir, job.id);
-    const settled = await runOrRecall(job, options, governor);
-    const wasCutShort = settled !== "locked" && settled.outcome.result?.reason === "aborted" && governor.didPause;
-    if (wasCutShort) batch.cutShortBy = batch.noGenerations;
-    return settled;
+    const run = await runOrRead(job, options, limiter);
+    const wasCutShort = run.kind === "settled" && run.outcome.result?.reason === "aborted" && limiter.didPause;
+    if (wasCutShort) batch.cutShortBy = batch.generationsStopped;
+    return run;
   } catch (thrown) {
-    if (governor.didPause && thrown === batch.settings.signal?.reason) return "unstarted";
+    if (limiter.didPause && thrown === batch.settings.signal?.reason) return { kind: "not-started" };
     await saveError({ ...job, objective }, thrown, redact);
-    return await errored(job, thrown);
+    return { kind: "settled", ...(await errored(job, thrown)) };
   } finally {
-    governor.dispose();
+    limiter.dispose();
   }
 }

@@ -14,7 +14,7 @@ const POLL_MS = 100;
 type Work = () => Promise<void>;
 
 /**
- * Keeps `concurrency` items going, from two sources: the caller's iterator, which is read only when a place is free,
+ * Keeps `concurrency` items going, from two sources: the caller's iterator, which is read only when a slot is free,
  * and the items that another process held. Either can block for ever without holding up the other, or a stop.
  */
 export class Scheduler {
@@ -54,22 +54,22 @@ export class Scheduler {
     // Closing queues behind a read, which may never return.
     if (this.#source !== "reading") await closed;
     const stopped = this.#sourceFailure ?? batch.stopped ?? batch.cutShortBy;
-    if (!stopped) this.#repeats.unmarkMended(batch.settings.root);
+    if (!stopped) this.#repeats.clearResolvedMarks(batch.settings.root);
     return { ...this.#tally.result, ...(stopped && { stopped }) };
   }
 
   /** Starts what can start. False once there is nothing to wait for. */
   #fill(): boolean {
-    const hasPlace = () => !this.#batch.stopped && this.#running < this.#batch.settings.concurrency;
-    while (hasPlace() && this.#ready.length > 0) this.#start(this.#ready.shift() as Work);
-    if (hasPlace() && this.#source === "idle") void this.#read();
+    const hasSlot = () => !this.#batch.stopped && this.#running < this.#batch.settings.concurrency;
+    while (hasSlot() && this.#ready.length > 0) this.#start(this.#ready.shift() as Work);
+    if (hasSlot() && this.#source === "idle") void this.#read();
     if (this.#running > 0) return true;
     return !this.#batch.stopped && (this.#source !== "ended" || this.#locked.size > 0);
   }
 
   #start(work: Work): void {
     this.#running++;
-    // Through the event loop, or endless items that all fail at once would keep an abort from being heard.
+    // Through the event loop, or endless items that all fail at once would keep an abort from being noticed.
     void work().then(() =>
       setImmediate(() => {
         this.#running--;
@@ -83,7 +83,7 @@ export class Scheduler {
     try {
       const { done, value } = await this.#items.next();
       this.#source = done ? "ended" : "idle";
-      if (!done) this.#ready.push(() => this.#admit(value));
+      if (!done) this.#ready.push(() => this.#startItem(value));
     } catch (error) {
       this.#source = "ended";
       this.#sourceFailure = { reason: "items-error", message: `Reading the items failed: ${messageOf(error)}`, error };
@@ -91,7 +91,7 @@ export class Scheduler {
     this.#wake();
   }
 
-  async #admit(item: unknown): Promise<void> {
+  async #startItem(item: unknown): Promise<void> {
     const { settings } = this.#batch;
     let id: string | undefined;
     try {
@@ -110,10 +110,10 @@ export class Scheduler {
     const batch = this.#batch;
     batch.catchUp();
     // Items that have begun are still looked at, so that a batch at its cap counts and delivers what is finished.
-    if (batch.noGenerations && !hasJournal(job.workDir)) return batch.stop(batch.noGenerations);
-    const settled = await runItem(batch, job);
-    if (settled === "locked") this.#locked.add(job);
-    else if (settled !== "unstarted") await this.#tally.add(settled);
+    if (batch.generationsStopped && !hasJournal(job.workDir)) return batch.stop(batch.generationsStopped);
+    const run = await runItem(batch, job);
+    if (run.kind === "locked") this.#locked.add(job);
+    else if (run.kind === "settled") await this.#tally.add(run);
   }
 
   #lookAtLocks(): void {

@@ -13,12 +13,12 @@ export async function usageIn(workDir: string): Promise<UsageTotal> {
       if (event.type === "usage" || event.type === "purged") total = addUsage(total, event.usage);
     }
   } catch {
-    // The sound part stands.
+    // The events before the damage still count.
   }
   return total;
 }
 
-/** The cost of everything under a root. An item's cost only grows, so the highest figure heard is the latest. */
+/** The cost of everything under a root. An item's cost only grows, so the highest figure reported is the latest. */
 export class Spend {
   readonly #byName = new Map<string, number>();
   #total = NO_USAGE;
@@ -27,7 +27,7 @@ export class Spend {
     return this.#total.costUsd;
   }
 
-  learn(name: string, costUsd: number): void {
+  update(name: string, costUsd: number): void {
     const known = this.#byName.get(name) ?? 0;
     if (costUsd <= known) return;
     this.#byName.set(name, costUsd);
@@ -36,7 +36,7 @@ export class Spend {
 
   async readJournals(root: string, signal: AbortSignal | undefined): Promise<void> {
     const read = async (name: string) => {
-      if (!signal?.aborted) this.learn(name, (await usageIn(join(root, SPRINTS, name))).costUsd);
+      if (!signal?.aborted) this.update(name, (await usageIn(join(root, SPRINTS, name))).costUsd);
     };
     await pMap(directoryNamesIn(root), read, { concurrency: 8 });
   }

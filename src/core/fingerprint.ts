@@ -17,7 +17,7 @@ export function fingerprintOf(value: unknown): string {
   return sha256(JSON.stringify(value, canonical) ?? "");
 }
 
-/** The fingerprint of a composition. Parts that have none do not count, so they can be mended between runs. */
+/** The fingerprint of a composition. Parts that have none do not count, so they can be fixed between runs. */
 export function combineFingerprints(parts: readonly { fingerprint?: string }[]): string | undefined {
   const given = parts.flatMap(({ fingerprint }) => (fingerprint === undefined ? [] : [fingerprint]));
   return given.length > 1 ? fingerprintOf(given) : given[0];

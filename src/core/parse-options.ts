@@ -21,22 +21,27 @@ export function formatPath(path: readonly PropertyKey[]): string {
     .join("");
 }
 
-function describeIssue(issue: z.core.$ZodIssue, value: unknown, root: string[]): string {
+function describeIssue(issue: z.core.$ZodIssue, value: unknown, root: string[], ifUnknown: string): string {
   const path = [...root, ...issue.path];
   if (issue.code === "unrecognized_keys") {
     const names = issue.keys.slice(0, MAX_PROBLEMS_SHOWN).map((key) => formatPath([...path, key]));
-    return `${names.join(", ")} ${names.length > 1 ? "are" : "is"} unknown; check the spelling, or leave it out.`;
+    return `${names.join(", ")} ${names.length > 1 ? "are" : "is"} unknown; ${ifUnknown}.`;
   }
   const found = issue.path.reduce<unknown>((parent, key) => (parent as Record<PropertyKey, unknown>)?.[key], value);
   const fix = issue.message.replace(/^Invalid (input|option): /, "").replace(/\.$/, "");
   return `${formatPath(path) || "the argument"} is ${show(found)}; ${fix}.`;
 }
 
-/** One sentence for each problem: the field, its value and the fix. */
-export function describeIssues(error: z.core.$ZodError, value: unknown, name?: string): string {
+/** One sentence for each problem: the field, its value and the fix. The default wording also suits a model's reply. */
+export function describeIssues(
+  error: z.core.$ZodError,
+  value: unknown,
+  name?: string,
+  ifUnknown = "leave it out",
+): string {
   const shown = error.issues.slice(0, MAX_PROBLEMS_SHOWN);
   const more = error.issues.length - shown.length;
-  const sentences = shown.map((issue) => describeIssue(issue, value, name ? [name] : []));
+  const sentences = shown.map((issue) => describeIssue(issue, value, name ? [name] : [], ifUnknown));
   return [...sentences, ...(more > 0 ? [`And ${more} more.`] : [])].join(" ");
 }
 
@@ -51,5 +56,6 @@ export function tryParse<T>(schema: z.core.$ZodType<T>, value: unknown): z.core.
 export function parseOptions<T>(functionName: string, schema: z.core.$ZodType<T>, value: unknown, name?: string): T {
   const parsed = tryParse(schema, value);
   if (parsed.success) return parsed.data;
-  throw new HarnessError("INVALID_OPTIONS", `${functionName}: ${describeIssues(parsed.error, value, name)}`);
+  const problems = describeIssues(parsed.error, value, name, "check the spelling, or leave it out");
+  throw new HarnessError("INVALID_OPTIONS", `${functionName}: ${problems}`);
 }

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { HarnessError } from "../core/errors.js";
 import { copyData } from "../core/json.js";
 import type { GuidanceMessage } from "../core/loop/guidance.js";
-import { MAX_TEXT_LENGTH } from "../core/loop/step.js";
+import { MAX_TEXT_LENGTH } from "../core/loop/step-scope.js";
 import { secretScrubber } from "../core/secrets.js";
 import type { InStore } from "../core/store.js";
 import { parseOptions, someText } from "../core/validate.js";

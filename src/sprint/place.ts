@@ -77,12 +77,12 @@ export function noSprint({ name, id }: Pick<Place, "name" | "id">): HarnessError
 }
 
 /** Takes a sprint that must exist already. */
-export async function openExisting(place: Place, admit: (state: SprintState) => void): Promise<Session> {
+export async function openExisting(place: Place, checkState: (state: SprintState) => void): Promise<Session> {
   if (!(await place.exists())) throw noSprint(place);
   return place.open({
-    admit: (state) => {
+    checkState: (state) => {
       if (state.seq === 0) throw noSprint(place);
-      admit(state);
+      checkState(state);
     },
   });
 }

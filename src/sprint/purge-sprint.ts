@@ -57,7 +57,10 @@ export async function purgeSprint(workDir: string): Promise<void> {
   const place = placeOf("purgeSprint", parseOptions("purgeSprint", pathSchema, workDir, "workDir"));
   const session = (await openExisting(place, ({ ending }) => {
     if (ending && ending.status !== "paused") return;
-    throw new HarnessError("WRONG_STATUS", `${workDir} is not finished, so purging it would lose work.`);
+    throw new HarnessError(
+      "WRONG_STATUS",
+      `${workDir} is not finished, so purging it would lose work. Run it to its end first.`,
+    );
   })) as DirectorySession;
   const directory = session.journal.workDir;
   try {

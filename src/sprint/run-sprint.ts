@@ -26,7 +26,7 @@ const nothing = async (): Promise<void> => {};
 
 const NO_FILES: SprintFiles = {
   outputDir: NO_DIRECTORY,
-  obey: () => nothing,
+  abortSnapshotsOn: () => nothing,
   snapshot: async () => EMPTY_SNAPSHOT,
   prepareGeneration: nothing,
   prepareEdit: nothing,
@@ -49,7 +49,7 @@ export async function runSprint(options: unknown): Promise<unknown> {
 }
 
 /** Refuses a sprint that these settings did not start, or cannot go on with. */
-export function admit(settings: Settings, state: SprintState, identity = identityOf(settings)): void {
+export function assertCanResume(settings: Settings, state: SprintState, identity = identityOf(settings)): void {
   const { name } = settings.place;
   assertSameSprint(name, state, identity);
   if (state.contract) assertCovered("runSprint", settings.evaluator, state.contract.criteria);
@@ -71,7 +71,7 @@ export async function runSettings(
   const repository = await repositoryOf(settings);
   const session: Session = await place.open({
     start: { identity, formatVersion: repository && GIT_FORMAT_VERSION, id: place.id },
-    admit: (state) => admit(settings, state, identity),
+    checkState: (state) => assertCanResume(settings, state, identity),
     onRead,
     onEvent,
     takeOver,
@@ -110,7 +110,7 @@ async function runInDirectory(
 
   const stored = storedEnding(session.state, settings);
   if (stored) {
-    // While a sprint waits, an edit to result.json is the person's version, and their answer takes it up.
+    // While a sprint waits, an edit to result.json is the person's version, which their answer will use.
     if (stored.reason !== "needs-human") await setAsideEditedResult(session);
     // A caller's own directory may hold a later sprint's work by now.
     if (!settings.outputDir && !settings.workspace) await files.recheck(stored);

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { HarnessError } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";
 import type { SprintEvent } from "../core/journal/events.js";
-import { foldEvents, tell } from "../core/journal/session.js";
+import { foldEvents, notify } from "../core/journal/session.js";
 import { BLANK_STATE } from "../core/journal/state.js";
 import { copyData } from "../core/json.js";
 import { identityOf } from "../core/loop/identity.js";
@@ -11,7 +11,7 @@ import type { SprintResult, StoredSprintResult } from "../core/result.js";
 import type { SprintStore } from "../core/store.js";
 import { OutputDirInUse } from "../workspace/output-owner.js";
 import { type Settings, type SprintOptions, type StoredSprintOptions, settingsFrom } from "./options.js";
-import { admit, resultOf, runSettings } from "./run-sprint.js";
+import { assertCanResume, resultOf, runSettings } from "./run-sprint.js";
 import { type ResponseOptions, toResponse } from "./server-sent-events.js";
 
 /** How often a sprint that another process runs is looked at. */
@@ -77,7 +77,7 @@ class EventLog {
 async function runOrFollow(settings: Settings, add: (event: StreamEvent) => void): Promise<SprintResult<unknown>> {
   const { place, signal } = settings;
   for (let state = BLANK_STATE; ; ) {
-    // Held back until the sprint is known to be this one.
+    // Not given out until the stored sprint is known to match these options.
     const stored: SprintEvent[] = [];
     const addStored = () => stored.splice(0).forEach(add);
     let wasOurs = false;
@@ -85,11 +85,11 @@ async function runOrFollow(settings: Settings, add: (event: StreamEvent) => void
       wasOurs = true;
       addStored();
       add(event);
-      tell(settings.onEvent, event);
+      notify(settings.onEvent, event);
     };
     const onText = (piece: PartialText): void => {
       add(piece);
-      tell(settings.onText, piece);
+      notify(settings.onText, piece);
     };
     try {
       const result = await runSettings({ ...settings, onEvent, onText }, (event) => stored.push(event));
@@ -105,9 +105,9 @@ async function runOrFollow(settings: Settings, add: (event: StreamEvent) => void
       isOwned = (await place.owner()) !== undefined;
       const before = state;
       state = await foldEvents(place.events(state.seq), state, (event) => stored.push(event));
-      admit(settings, state);
+      assertCanResume(settings, state);
       addStored();
-      // Or each follower in turn would run again what has just broken.
+      // Otherwise each follower in turn would rerun the step that has just failed.
       if (before.seq > 0 && state.ending?.error && state.ending !== before.ending) return resultOf(place, state);
       if (isFirstLook && !isOwned) await sleep(POLL_MS, undefined, { signal });
     }

@@ -47,6 +47,7 @@ export function inUse(id: string, owner: SprintOwner | undefined): HarnessError 
 export function leaseLost(id: string): HarnessError {
   return new HarnessError(
     "WORKDIR_LOCKED",
-    `The sprint ${show(id)} has passed to another owner or was deleted, so nothing more was saved from here.`,
+    `The sprint ${show(id)} has passed to another owner or was deleted, so nothing more was saved from here. ` +
+      "Use readSprint to see where it stands.",
   );
 }

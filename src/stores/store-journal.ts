@@ -17,9 +17,21 @@ const unfinished = new WeakMap<SprintStore, Map<string, StoreJournal>>();
 
 const isUnavailable = (error: unknown): boolean => (error as HarnessError).code === "STORE_UNAVAILABLE";
 
-function explained(cause: unknown): HarnessError {
+function asHarnessError(cause: unknown): HarnessError {
   if ((cause as Error | undefined)?.name === "HarnessError") return cause as HarnessError;
-  return new HarnessError("STORE_UNAVAILABLE", `The store failed: ${messageOf(cause)}`, { cause });
+  return new HarnessError(
+    "STORE_UNAVAILABLE",
+    `The store failed: ${messageOf(cause)}. Every stored step is safe; call again once the store works.`,
+    { cause },
+  );
+}
+
+/** Any other failure means that the lease has passed on, and trying again cannot help. */
+function meetsOutage(call: Promise<void>): Promise<boolean> {
+  return call.then(
+    () => false,
+    (error) => isUnavailable(asHarnessError(error)),
+  );
 }
 
 /** The journal of a sprint in a store. Events wait in memory for the next sync, or for a moment if none comes. */
@@ -35,7 +47,7 @@ class StoreJournal implements Journal {
   constructor(sprint: InStore, lease: Lease) {
     this.#sprint = sprint;
     this.#lease = lease;
-    lease.signal?.addEventListener("abort", () => this.#broken.abort(explained(lease.signal?.reason)));
+    lease.signal?.addEventListener("abort", () => this.#broken.abort(asHarnessError(lease.signal?.reason)));
   }
 
   get broken(): AbortSignal {
@@ -96,15 +108,9 @@ class StoreJournal implements Journal {
   /** Sends what is left, and gives up the lease. Resolves to false if the store is still down. */
   async finish(): Promise<boolean> {
     const { store, id } = this.#sprint;
-    if (await this.#send().then(() => false, isUnavailable)) return false;
+    if (await meetsOutage(this.#send())) return false;
     this.#unsent = [];
-    if (
-      await this.#lease.release().then(
-        () => false,
-        (error) => isUnavailable(explained(error)),
-      )
-    )
-      return false;
+    if (await meetsOutage(this.#lease.release())) return false;
     if (unfinished.get(store)?.get(id) === this) unfinished.get(store)?.delete(id);
     return true;
   }
@@ -127,7 +133,7 @@ class StoreJournal implements Journal {
       try {
         await this.#lease.append(events, statusOf(this.state));
       } catch (error) {
-        throw explained(error);
+        throw asHarnessError(error);
       }
       this.#unsent = this.#unsent.slice(events.length);
     });
@@ -144,13 +150,13 @@ export async function openInStore(sprint: InStore, options: SessionOptions): Pro
     await unfinished.get(store)?.get(id)?.finish();
     journal = new StoreJournal(sprint, await store.acquire(id));
     journal.state = await foldEvents(store.read(id), BLANK_STATE, options.onRead);
-    options.admit(journal.state);
+    options.checkState(journal.state);
     const session = new Session(journal, options.onEvent);
     // Before any paid call, and so that the sprint can be read and guided from its first moment.
     if (session.state.seq === 0) await session.commit(firstEvent(options.start));
     return session;
   } catch (error) {
     await journal?.close();
-    throw explained(error);
+    throw asHarnessError(error);
   }
 }

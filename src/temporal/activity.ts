@@ -11,7 +11,7 @@ import { placeOf } from "../sprint/place.js";
 import { readEvents, readRecord, type SprintRecord } from "../sprint/read-sprint.js";
 import { runSettings } from "../sprint/run-sprint.js";
 import type { Job } from "./jobs.js";
-import { keepBeating, LeaseLost, whileCurrent } from "./lease.js";
+import { LeaseLost, startHeartbeat, whileCurrent } from "./lease.js";
 import type { Activities, JobStatus, SentAnswer, Turn, TurnResult } from "./protocol.js";
 
 export type SprintFor = (id: string) => JobOptions<unknown> | Promise<JobOptions<unknown>>;
@@ -67,7 +67,7 @@ async function runTurn(context: Context, job: Job, settings: Settings, { answer 
   return { job: statusOf(result), answers: result.reason === "needs-human" ? await answersIn(job) : 0 };
 }
 
-/** No error leaves as it was thrown: Temporal would keep its message, which can quote content. */
+/** No error is rethrown as it is, since Temporal would store its message, which can quote content. */
 export function activitiesFor(
   { Context, ApplicationFailure }: typeof import("@temporalio/activity"),
   jobOf: (id: string) => Job,
@@ -85,7 +85,7 @@ export function activitiesFor(
     const job = jobOf(id);
     const { sprint } = job;
     const workDir = typeof sprint === "string" ? sprint : undefined;
-    const stopBeating = keepBeating(context);
+    const stopHeartbeat = startHeartbeat(context);
     let redact: Redact | undefined;
     try {
       const options = optionsAt("sprintWorker", workDir as string, await sprintFor(id));
@@ -108,7 +108,7 @@ export function activitiesFor(
       if (isOutage || (retryable && context.info.attempt < TRIES_AT_OPTIONS)) throw tryAgain(plainCode(code));
       return { job: { status: "errored", code: plainCode(code) }, answers: 0 };
     } finally {
-      stopBeating();
+      stopHeartbeat();
     }
   };
   return { harnessKitRunSprint };

@@ -5,7 +5,7 @@ const BEATS_PER_TIMEOUT = 4;
 /** This attempt of the activity is no longer the one that Temporal counts on, or cannot show that it is. */
 export class LeaseLost extends Error {}
 
-export function keepBeating(context: Context): () => void {
+export function startHeartbeat(context: Context): () => void {
   const timer = setInterval(() => context.heartbeat(), timeoutOf(context) / BEATS_PER_TIMEOUT);
   return () => clearInterval(timer);
 }
@@ -13,7 +13,7 @@ export function keepBeating(context: Context): () => void {
 const timeoutOf = ({ info }: Context): number => info.heartbeatTimeoutMs as number;
 
 /**
- * Calls `lock`, which must take the work directory before it first awaits, only while no later attempt can exist.
+ * Calls `lock`, which must take the work directory without delay, only while no later attempt can exist.
  * The server takes a heartbeat from the current attempt alone, and starts no other for a timeout after it. The
  * SDK's own heartbeat will not do: it is sent in the background, and a refusal arrives too late.
  */

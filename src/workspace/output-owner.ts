@@ -70,7 +70,7 @@ function encloses({ workDir }: Claim): boolean {
   return isOurParent || (enclosing.getStore()?.includes(workDir) ?? false);
 }
 
-function rivalOf({ outputDir, workDir }: Claim, claims: Iterable<Claim>): Claim | undefined {
+function conflictWith({ outputDir, workDir }: Claim, claims: Iterable<Claim>): Claim | undefined {
   const overlaps = (other: Claim) => isInside(outputDir, other.outputDir) || isInside(other.outputDir, outputDir);
   return [...claims].find((other) => other.workDir !== workDir && overlaps(other) && !encloses(other));
 }
@@ -84,10 +84,10 @@ async function publish(claim: Claim, directory: string, path: string): Promise<v
     } catch {
       // A temporary directory that is full or read-only is no reason to refuse the sprint.
     }
-    const rival = rivalOf(claim, claimsElsewhere(directory));
-    if (!rival) return;
+    const conflict = conflictWith(claim, claimsElsewhere(directory));
+    if (!conflict) return;
     rmSync(path, { force: true });
-    if (tries === MAX_TRIES) throw new OutputDirInUse(claim.outputDir, rival);
+    if (tries === MAX_TRIES) throw new OutputDirInUse(claim.outputDir, conflict);
     await sleep(Math.random() * MAX_WAIT_MS);
   }
 }
@@ -95,8 +95,8 @@ async function publish(claim: Claim, directory: string, path: string): Promise<v
 /** Runs `work` as the one sprint in `outputDir`. Throws `WORKDIR_LOCKED` if another is running in, above or below it. */
 export async function asOwnerOf(outputDir: string, workDir: string, work: () => Promise<void>): Promise<void> {
   const claim = { outputDir, workDir, owner: thisProcess() };
-  const rival = rivalOf(claim, claimsHere);
-  if (rival) throw new OutputDirInUse(outputDir, rival);
+  const conflict = conflictWith(claim, claimsHere);
+  if (conflict) throw new OutputDirInUse(outputDir, conflict);
   const directory = sharedDirectory();
   const path = directory && join(directory, randomUUID());
   claimsHere.add(claim);

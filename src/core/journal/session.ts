@@ -30,7 +30,7 @@ export interface Journal {
 
 export interface SessionOptions {
   /** Called with what the journal holds, before anything is written. Throw to refuse it. */
-  admit: (state: SprintState) => void;
+  checkState: (state: SprintState) => void;
   /** Gets the events that were there already. */
   onRead?: (event: SprintEvent) => void;
   /** Gets each new event. */
@@ -40,14 +40,14 @@ export interface SessionOptions {
   start?: { identity: Identity; formatVersion?: number; id?: string };
 }
 
-/** Calls a listener, which never changes the outcome. */
-export function tell<T>(listener: ((value: T) => unknown) | undefined, value: T): void {
+/** Calls a listener with its own copy of `value`. */
+export function notify<T>(listener: ((value: T) => unknown) | undefined, value: T): void {
   if (!listener) return;
   try {
     const returned = listener(copyData(value));
     if (returned instanceof Promise) returned.catch(() => {});
   } catch {
-    // See above.
+    // A listener never changes the outcome.
   }
 }
 
@@ -111,7 +111,7 @@ export class Session<Kind extends Journal = Journal> {
   append(body: EventBody): void {
     const event = this.#write(body);
     this.journal.updateViews?.(event);
-    tell(this.#onEvent, event);
+    notify(this.#onEvent, event);
   }
 
   /** Writes an event, and resolves once it is durable. The views are written meanwhile. */
@@ -120,13 +120,13 @@ export class Session<Kind extends Journal = Journal> {
     const synced = this.journal.sync();
     synced.catch(() => {});
     this.journal.updateViews?.(event);
-    // Nobody hears of an ending that was not stored.
+    // An ending is reported only once it is stored.
     const isEnding = event.type === "sprint-ended";
-    if (!isEnding) tell(this.#onEvent, event);
+    if (!isEnding) notify(this.#onEvent, event);
     await synced;
     // Again, or an owner that was displaced meanwhile would report what only its own copy of the journal holds.
     this.assertOwner();
-    if (isEnding) tell(this.#onEvent, event);
+    if (isEnding) notify(this.#onEvent, event);
   }
 
   close(): Promise<void> {

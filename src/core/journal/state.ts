@@ -69,12 +69,12 @@ export interface SprintState {
   takeovers: number;
   /** The next attempt's generation has begun, and has not finished. */
   generating: boolean;
-  /** What that generation returned, or a person's version, while its files have yet to be saved. */
-  held?: Pick<EventOf<"generation-finished">, "output" | "plan" | "editedBy" | "cannotDo" | "restored">;
+  /** What the generator returned, or a person's version, while its files have yet to be saved. */
+  unsavedOutput?: Pick<EventOf<"generation-finished">, "output" | "plan" | "editedBy" | "cannotDo" | "restored">;
   /** The protected paths that were put back, in any attempt. */
   restored?: string[];
-  /** Where that generation's files are, while they are not in `outputDir`. */
-  parked?: string;
+  /** The files of the unfinished generation, while they are not in `outputDir`. */
+  unfinishedSnapshot?: string;
   /** The files of a caller's `outputDir` before the first generation. */
   baseline?: string;
   /** The same, before the latest generation that did not start from an attempt's files. */
@@ -93,10 +93,10 @@ export interface SprintState {
   noteIds: string[];
   /** Set from the end of one call to the start of the next that has work to do. */
   ending?: Ending;
-  /** A person asked for a retry or made an edit, and no call has taken it up yet. */
+  /** A person asked for a retry or made an edit, and no call has acted on it yet. */
   ready: boolean;
-  /** A call was killed and no step has begun since, so `outputDir` may be half restored. */
-  untidy: boolean;
+  /** A call was killed, perhaps during a restore of `outputDir`, and no step has begun since. */
+  mayBeHalfRestored: boolean;
   purged: boolean;
 }
 
@@ -121,18 +121,18 @@ export const BLANK_STATE: SprintState = {
   kept: [],
   generating: false,
   ready: false,
-  untidy: false,
+  mayBeHalfRestored: false,
   purged: false,
 };
 
 function afterReview(state: SprintState, review: Review): Partial<SprintState> {
   const { criteria } = state.contract as SprintContract;
-  // The next step was written before the review, which has overtaken it.
-  const { nextStep: _overtaken, ...rest } = state.handoff;
+  // The next step was written before the review, and is out of date.
+  const { nextStep: _outdated, ...rest } = state.handoff;
   const remaining = criteria.filter((_, index) => review.items[index]?.status !== "pass").map(describeCriterion);
   const handoff = { ...rest, remaining };
   const last = { ...(state.last as Attempt), review, settled: true, handoff };
-  // A person's version is what they go on from, however it ranks.
+  // A person's version becomes the best, however it ranks.
   const improved = !state.best || last.editedBy !== undefined || isBetter(criteria, review, state.best.review);
   return {
     last,
@@ -171,7 +171,7 @@ function afterAnswer(state: SprintState, event: EventOf<"answered">): Partial<Sp
     case "confirm":
       return answered;
     case "edit":
-      return { ...goOn, ...backToBest(state), ...edited, held: { output, editedBy } };
+      return { ...goOn, ...backToBest(state), ...edited, unsavedOutput: { output, editedBy } };
     case "retry":
       return { ...goOn, ...backToBest(state) };
   }
@@ -179,12 +179,12 @@ function afterAnswer(state: SprintState, event: EventOf<"answered">): Partial<Sp
 
 function afterGeneration(state: SprintState, event: EventOf<"generation-finished">): Partial<SprintState> {
   const { attempt: number, output, snapshot, editedBy, cannotDo, restored } = event;
-  const { cannotDo: _said, ...handoff } = state.handoff;
+  const { cannotDo: _reported, ...handoff } = state.handoff;
   return {
     handoff,
     ...(restored && { restored: [...new Set([...(state.restored ?? []), ...restored])] }),
     generating: false,
-    held: undefined,
+    unsavedOutput: undefined,
     startFrom: undefined,
     attempts: number,
     plan: event.plan ?? state.plan,
@@ -197,7 +197,7 @@ function afterGeneration(state: SprintState, event: EventOf<"generation-finished
       ...(editedBy !== undefined && { editedBy }),
       ...(cannotDo && { cannotDo }),
     },
-    ...(editedBy !== undefined && { edits: state.edits + 1, parked: undefined }),
+    ...(editedBy !== undefined && { edits: state.edits + 1, unfinishedSnapshot: undefined }),
   };
 }
 
@@ -205,7 +205,13 @@ function afterStart(state: SprintState, { outputDir }: EventOf<"run-started">): 
   const wasKilled = state.ending === undefined && !state.ready;
   // A kill must not skip the pause that tokens with no price were about to cause.
   const unpriced = wasKilled ? state.unpriced : undefined;
-  return { ending: undefined, ready: false, unpriced, untidy: state.untidy || wasKilled, outputDir };
+  return {
+    ending: undefined,
+    ready: false,
+    unpriced,
+    mayBeHalfRestored: state.mayBeHalfRestored || wasKilled,
+    outputDir,
+  };
 }
 
 function afterSetAside(state: SprintState, event: EventOf<"files-set-aside">): Partial<SprintState> {
@@ -245,7 +251,7 @@ function changesFor(state: SprintState, event: SprintEvent): Partial<SprintState
     case "contract-set":
       return { contract: event.contract, handoff: event.handoff };
     case "generation-started":
-      return { generating: true, parked: undefined, untidy: false };
+      return { generating: true, unfinishedSnapshot: undefined, mayBeHalfRestored: false };
     case "checkpoint":
       return { handoff: { ...state.handoff, ...event.update } };
     case "context-reset":
@@ -253,17 +259,19 @@ function changesFor(state: SprintState, event: SprintEvent): Partial<SprintState
     case "usage":
       return { usage: addUsage(state.usage, event.usage), ...(isUnpriced(event.usage) && { unpriced: event.step }) };
     case "generation-held":
-      return { held: { output: event.output, plan: event.plan, cannotDo: event.cannotDo, restored: event.restored } };
+      return {
+        unsavedOutput: { output: event.output, plan: event.plan, cannotDo: event.cannotDo, restored: event.restored },
+      };
     case "generation-finished":
       return afterGeneration(state, event);
     case "review-started":
-      return { untidy: false };
+      return { mayBeHalfRestored: false };
     case "review-incomplete":
       return { last: { ...(state.last as Attempt), review: event.review } };
     case "review-finished":
       return afterReview(state, event.review);
     case "files-parked":
-      return { parked: event.snapshot };
+      return { unfinishedSnapshot: event.snapshot };
     case "files-set-aside":
       return afterSetAside(state, event);
     case "answered":
@@ -271,7 +279,7 @@ function changesFor(state: SprintState, event: SprintEvent): Partial<SprintState
     case "sprint-ended": {
       const { seq: _seq, time: _time, activeMs: _activeMs, type: _type, ...ending } = event;
       // Any ending but an abort has put the files in order.
-      return { ending, untidy: state.untidy && ending.reason === "aborted" };
+      return { ending, mayBeHalfRestored: state.mayBeHalfRestored && ending.reason === "aborted" };
     }
     case "purged":
       return { purged: true, ending: event.ending, attempts: event.attempts, usage: event.usage };

@@ -4,7 +4,7 @@ import type { SprintContract } from "../contract.js";
 import { StepError } from "../errors.js";
 import { handoffUpdateSchema } from "../handoff.js";
 import type { Ending } from "../journal/events.js";
-import { tell } from "../journal/session.js";
+import { notify } from "../journal/session.js";
 import { startOf } from "../journal/state.js";
 import { copyData, throughJson } from "../json.js";
 import { parseOptions, show } from "../parse-options.js";
@@ -12,15 +12,16 @@ import type { Generated, Task } from "../roles.js";
 import { clip } from "../text.js";
 import { takeGuidance } from "./guidance.js";
 import type { Run } from "./run.js";
-import { MAX_TEXT_LENGTH, runStep, type StepScope } from "./step.js";
+import { runStep } from "./step.js";
+import { MAX_TEXT_LENGTH, type StepScope } from "./step-scope.js";
 
 const resetSchema = z.strictObject({ reason: z.string(), changed: z._default(z.array(z.string()), []) });
 
 function textListener({ settings }: Run, scope: StepScope, attempt: number): Task<unknown>["onText"] {
   let isFirst = true;
   return (text, { restart = false } = {}) => {
-    if (scope.isOver() || (text === "" && (isFirst || !restart))) return;
-    tell(settings.onText, { type: "text", attempt, text: String(text), restart: restart || isFirst });
+    if (scope.isOver || (text === "" && (isFirst || !restart))) return;
+    notify(settings.onText, { type: "text", attempt, text: String(text), restart: restart || isFirst });
     isFirst = false;
   };
 }
@@ -41,7 +42,7 @@ function taskFor(run: Run, scope: StepScope, attempt: number, resumed: boolean):
     }),
     ...(guidance !== undefined && { guidance }),
     readGuidance: async () => {
-      if (!scope.isOver()) await takeGuidance(session);
+      if (!scope.isOver) await takeGuidance(session);
       return session.state.guidance;
     },
     ...(run.settings.onText && { onText: textListener(run, scope, attempt) }),
@@ -70,14 +71,14 @@ function taskFor(run: Run, scope: StepScope, attempt: number, resumed: boolean):
 }
 
 function checked(result: unknown): Generated<unknown> {
-  const misshapen = (message: string) => new StepError(message, { retryable: false, code: "invalid-output" });
+  const invalid = (message: string) => new StepError(message, { retryable: false, code: "invalid-output" });
   if (typeof result !== "object" || result === null) {
-    throw misshapen(`The generator's result is ${show(result)}; return { output }.`);
+    throw invalid(`The generator's result is ${show(result)}; return { output }.`);
   }
   const { output, plan, cannotDo, restored } = result as Record<string, unknown>;
   const text = (name: string, value: unknown): string | undefined => {
     if (value === undefined || value === null || typeof value === "string") return value ?? undefined;
-    throw misshapen(`${name} is ${show(value)}; use a string.`);
+    throw invalid(`${name} is ${show(value)}; use a string.`);
   };
   const words = { plan: text("plan", plan), cannotDo: text("cannotDo", cannotDo) };
   return {
@@ -91,7 +92,7 @@ function checked(result: unknown): Generated<unknown> {
 export async function generate(run: Run): Promise<Ending | undefined> {
   const { session, files, settings } = run;
   const attempt = session.state.attempts + 1;
-  let returned = session.state.held;
+  let returned = session.state.unsavedOutput;
 
   const tryOnce = async (scope: StepScope): Promise<void> => {
     const resumed = session.state.generating;
@@ -117,7 +118,8 @@ export async function generate(run: Run): Promise<Ending | undefined> {
     if (returned.editedBy !== undefined) await files.prepareEdit();
     snapshot = await files.snapshot();
   } catch (error) {
-    if (returned && !session.state.held) await session.commit({ type: "generation-held", attempt, ...returned });
+    if (returned && !session.state.unsavedOutput)
+      await session.commit({ type: "generation-held", attempt, ...returned });
     throw error;
   }
   await session.commit({ type: "generation-finished", attempt, ...returned, snapshot });

@@ -20,7 +20,7 @@ export async function runLoop(settings: LoopSettings, session: Session, disk: Di
   session.append({ type: "run-started", limits: settings.limits, outputDir: settings.outputDir });
 
   let ending: Ending | undefined;
-  const stopObeying = run.files.obey(settings.signal);
+  const stopWatchingSignal = run.files.abortSnapshotsOn(settings.signal);
   try {
     while (!ending) {
       const next = nextStep(session.state, settings);
@@ -34,9 +34,9 @@ export async function runLoop(settings: LoopSettings, session: Session, disk: Di
     if (!(error instanceof SnapshotAbandoned)) throw error;
     ending = ABORTED;
   } finally {
-    stopObeying();
+    stopWatchingSignal();
   }
-  run.evidence?.tidy();
+  run.evidence?.removeIfEmpty();
   // A note that came too late for any attempt is still on record.
   await takeGuidance(session);
   await session.commit({ type: "sprint-ended", ...ending });

@@ -41,7 +41,7 @@ function unpricedPause(step: StepName): Ending {
 export function nextStep(state: SprintState, { limits, onExhausted }: Policy): StepName | Ending {
   const { ending, last } = state;
   if (ending?.status === "accepted" || ending?.reason === "rejected" || ending?.reason === "needs-human") return ending;
-  if (state.held) return "generation";
+  if (state.unsavedOutput) return "generation";
   if (last && !last.settled) return "review";
   if (last?.review?.passed) return { status: "passed" };
   if (state.answer?.decision === "edit") {

@@ -7,9 +7,9 @@ import { LONGEST_TIMER_MS } from "../timers.js";
 export interface Retrying {
   policy: RetryPolicy;
   signal: AbortSignal;
-  /** What a throw means. Undefined for one that is none of the policy's business, and is thrown on at once. */
+  /** What a throw means. Undefined for one that is to be rethrown at once, and not reported. */
   failureIn: (thrown: unknown) => Failure | undefined;
-  /** Hears of each failure before the wait. */
+  /** Called for each failure before the wait. */
   onFailure: (failure: Failure, willRetry: boolean) => void;
   /** Whether the try that just failed counts against `retries`. Default: always. */
   usesRetry?: () => boolean;

@@ -9,11 +9,12 @@ import { askEvaluator, reviewOf, unsettledItems } from "../verdict.js";
 import { hasAbandonedStep } from "./abandoned.js";
 import { failForChanges, judgedAmong, pathsOf } from "./changed-files.js";
 import type { Run } from "./run.js";
-import { MAX_TEXT_LENGTH, runStep, StepBroke, type StepScope } from "./step.js";
+import { runStep } from "./step.js";
+import { MAX_TEXT_LENGTH, StepFailed, type StepScope } from "./step-scope.js";
 
 const MAX_CAUSES_SHOWN = 3;
 
-const DISTURBED: Failure = {
+const FILES_DISTURBED: Failure = {
   message:
     "The files changed during the review while an earlier step, which ignored its signal, was still running, so the " +
     "verdict may be of other files. Call again once that step has ended, or from a new process.",
@@ -76,14 +77,14 @@ async function judge(run: Run, scope: StepScope, criteria: Criterion[], isSecond
     await evidence?.redact(attempt, run.redact);
   }
   // A check that was cut short may have passed or failed for that reason alone.
-  if (scope.signal.aborted) throw new StepBroke(failureOf(scope.signal.reason));
-  if (mayBeDisturbed && (await files.snapshot()) !== snapshot) throw new StepBroke(DISTURBED);
+  if (scope.signal.aborted) throw new StepFailed(failureOf(scope.signal.reason));
+  if (mayBeDisturbed && (await files.snapshot()) !== snapshot) throw new StepFailed(FILES_DISTURBED);
   return answers;
 }
 
 /**
  * A pass that was given while the judged files changed may be of other files, so it is checked once more from the
- * snapshot. A late write does not come twice. What changes again is the check's own doing, and is `undone`.
+ * snapshot. A generator's late write happens only once, so what changes again was changed by the check: it is `undone`.
  */
 async function judgeSnapshot(
   run: Run,
@@ -91,7 +92,7 @@ async function judgeSnapshot(
   criteria: Criterion[],
 ): Promise<{ answers: ReviewItem[]; undone: string[] }> {
   const { snapshot } = run.session.state.last as Attempt;
-  const changedUnder = async (answers: ReviewItem[]): Promise<ChangedFile[]> => {
+  const undoChangesIfPassed = async (answers: ReviewItem[]): Promise<ChangedFile[]> => {
     const hasFailed = answers.some(
       ({ status }, index) => status === "fail" && isRequired(criteria[index] as Criterion),
     );
@@ -99,11 +100,11 @@ async function judgeSnapshot(
     return judgedAmong(await run.files.undoReview(snapshot));
   };
   const first = await judge(run, scope, criteria);
-  if ((await changedUnder(first)).length === 0) return { answers: first, undone: [] };
+  if ((await undoChangesIfPassed(first)).length === 0) return { answers: first, undone: [] };
 
   const answers = await judge(run, scope, criteria, true);
-  // What is new each time is built by the check.
-  const changed = (await changedUnder(answers)).filter(({ isNew }) => !isNew);
+  // A file that is new in both runs is build output of the check.
+  const changed = (await undoChangesIfPassed(answers)).filter(({ isNew }) => !isNew);
   // A generator cannot be asked to write build output that differs with every build.
   const sources = pathsOf(changed.filter(({ isIgnored }) => !isIgnored));
   const fails = run.settings.onFilesChanged === "fail" && sources.length > 0;
@@ -130,6 +131,6 @@ export function review(run: Run): Promise<Ending | undefined> {
     await session.commit({ type, attempt, review });
     if (unsettled.length === 0) return;
     const stack = judged.answers.find(({ retry }) => retry?.stack)?.retry?.stack;
-    throw new StepBroke({ ...failureFrom(unsettled), ...(stack !== undefined && { stack }) });
+    throw new StepFailed({ ...failureFrom(unsettled), ...(stack !== undefined && { stack }) });
   });
 }

@@ -40,7 +40,7 @@ export class SnapshotAbandoned extends Error {}
 export interface SprintFiles {
   readonly outputDir: string;
   /** Until the returned function is called, a snapshot throws `SnapshotAbandoned` soon after `signal` aborts. */
-  obey: (signal: AbortSignal | undefined) => () => void;
+  abortSnapshotsOn: (signal: AbortSignal | undefined) => () => void;
   snapshot: () => Promise<string>;
   prepareGeneration: () => Promise<void>;
   /** Before the snapshot of a person's version. */
@@ -59,7 +59,8 @@ export interface SprintEvidence {
   directoryFor: (attempt: number) => string;
   redact: (attempt: number, redact: Redact) => Promise<void>;
   sync: (attempt: number, items: ReviewItem[]) => Promise<void>;
-  tidy: () => void;
+  /** Removes the latest directory if no review left anything in it. */
+  removeIfEmpty: () => void;
 }
 
 /** All that the loop needs of the disk. */

@@ -28,7 +28,7 @@ export function directoryStore(root: string): SprintStore & { workDirOf: (id: st
   return {
     workDirOf,
     acquire: async (id) => {
-      const journal = await DirectoryJournal.open(workDirOf(id), { admit: () => {} });
+      const journal = await DirectoryJournal.open(workDirOf(id), { checkState: () => {} });
       return {
         append: async (events) => {
           journal.assertOwner();

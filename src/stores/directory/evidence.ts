@@ -27,7 +27,7 @@ export class Evidence implements SprintEvidence {
   directoryFor(attempt: number): string {
     const directory = this.pathOf(attempt);
     try {
-      // Passing an empty one on costs a tenth of removing it and making another.
+      // Renaming an empty one costs a tenth of removing it and making another.
       if (!this.#renameIfEmpty(directory)) mkdirSync(directory, { recursive: true, mode: PRIVATE_DIRECTORY });
     } catch (error) {
       throw unwritable(this.#workDir, error);
@@ -66,7 +66,7 @@ export class Evidence implements SprintEvidence {
     if (paths.size > 0) await pMap(paths, sync, { concurrency: 8 });
   }
 
-  tidy(): void {
+  removeIfEmpty(): void {
     try {
       if (this.#latest) rmdirSync(this.#latest);
     } catch {

@@ -27,7 +27,7 @@ const MAX_ROUNDS = 100;
 
 interface Owner extends ProcessIdentity {
   since: string;
-  /** Of the locked directory. A copy has another, so the lock that was copied with it does not bind it. */
+  /** Of the locked directory. A copy has another, so a lock that was copied with it does not count. */
   inode: string;
 }
 
@@ -120,7 +120,7 @@ function sweepClaims(directory: string): void {
 }
 
 /** Emptied through its descriptor too, which still works after the directory was moved or made read-only. */
-function giveUp(ownFile: string, descriptor: number): void {
+function clearOwnerFile(ownFile: string, descriptor: number): void {
   for (const step of [() => ftruncateSync(descriptor), () => closeSync(descriptor), () => rmSync(ownFile)]) {
     try {
       step();
@@ -148,14 +148,21 @@ export function acquireLock(directory: string, { beforeTakeOver }: LockOptions =
     return {
       assertHeld: () => {
         if (existsSync(ownFile)) return;
-        throw new HarnessError("WORKDIR_LOCKED", `${directory} was taken over, moved or deleted while it was in use.`);
+        throw new HarnessError(
+          "WORKDIR_LOCKED",
+          `${directory} was taken over, moved or deleted while it was in use, so nothing more was saved from here. ` +
+            "If another process has it now, let that one finish.",
+        );
       },
       release: () => {
-        if (descriptor !== undefined) giveUp(ownFile, descriptor);
+        if (descriptor !== undefined) clearOwnerFile(ownFile, descriptor);
         descriptor = undefined;
         removeIfEmpty(join(directory, LOCK));
       },
     };
   }
-  throw new HarnessError("WORKDIR_LOCKED", `${directory} keeps changing hands; try again.`);
+  throw new HarnessError(
+    "WORKDIR_LOCKED",
+    `Other processes keep locking ${directory}; try again when they have finished.`,
+  );
 }

@@ -7,8 +7,8 @@ import { unwritable } from "./layout.js";
 import type { DirectorySession } from "./session.js";
 
 /** Makes a new directory under set-aside/, and returns its path relative to the work directory. */
-export function newSetAside(workDir: string, earlierCount: number): string {
-  let number = earlierCount + 1;
+export function newSetAside({ journal: { workDir }, state }: DirectorySession): string {
+  let number = state.kept.length + 1;
   while (existsSync(join(workDir, SET_ASIDE, twoDigits(number)))) number++;
   const path = `${SET_ASIDE}/${twoDigits(number)}`;
   mkdirSync(join(workDir, path), { recursive: true, mode: PRIVATE_DIRECTORY });
@@ -20,7 +20,7 @@ export async function setAsideEditedResult(session: DirectorySession): Promise<v
   const { journal, state } = session;
   if (journal.editedResult() === undefined) return;
   try {
-    const path = newSetAside(journal.workDir, state.kept.length);
+    const path = newSetAside(session);
     const snapshot = state.last?.snapshot ?? EMPTY_SNAPSHOT;
     await session.commit({ type: "files-set-aside", reason: "edited", snapshot, path, files: [RESULT] });
     await moveAll(journal.workDir, [RESULT], join(journal.workDir, path));

@@ -8,7 +8,7 @@ import { JOURNAL, PRIVATE_FILE } from "../../files/work-dir.js";
 import { ownOutputDir } from "./layout.js";
 
 // Left before a lock is taken from an owner that may be alive, and removed once that owner is fenced off, so that
-// a crash in between leaves the duty to the next owner.
+// after a crash in between, the next owner does the fencing.
 const MARK = ".taken-over";
 const NEXT_JOURNAL = ".next-journal-";
 const NEXT_OUTPUT = ".next-output-";

@@ -136,7 +136,7 @@ export function copyWorkspace(storeDir: string, { signal, isShared }: CopyOption
       });
       for (const { path, stats } of tree.filter((_, index) => isRight[index])) modes.set(path, stats.mode);
       missing = [...wanted.values()].filter(({ path, kind }) => !modes.has(path) && kind !== "unreadable");
-      // Before anything is removed, so that a damaged store costs no more than it has already.
+      // First, so that a damaged store is found before anything is removed.
       await mapFiles(missing, async (entry) => entry.kind === "file" && store.verify(entry.digest));
 
       wrong = tree.filter((_, index) => !isRight[index]);

@@ -55,11 +55,11 @@ export class GitWorkspace implements Required<Workspace> {
     return this.#onDisk("read", async (disk) => {
       for (let tries = 1; ; tries++) {
         try {
-          return await this.#takeIn(disk);
+          return await this.#stageChanges(disk);
         } catch (error) {
           // Git gives up on a file that changes its size or its kind while it is read.
-          const mayPass = error instanceof HarnessError && error.code === "GIT_FAILED";
-          if (!mayPass || tries === MAX_STAGE_TRIES) throw error;
+          const isTransient = error instanceof HarnessError && error.code === "GIT_FAILED";
+          if (!isTransient || tries === MAX_STAGE_TRIES) throw error;
           this.#tree = "";
         }
       }
@@ -80,20 +80,20 @@ export class GitWorkspace implements Required<Workspace> {
       await index.apply(changes);
       this.#tree = tree;
 
-      const [suspects, others] = await Promise.all([index.changedOnDisk(), index.others()]);
-      const wrong = await wrongAmong(disk, suspects, extras);
-      // Before anything is moved, so that a damaged store costs no more than it has already.
+      const [maybeChanged, others] = await Promise.all([index.changedOnDisk(), index.others()]);
+      const differing = await differingAmong(disk, maybeChanged, extras);
+      // Throws if a blob is missing, so that a damaged store is found before anything is moved.
       await sizesOf(
         index.git,
-        wrong.map(({ blob }) => blob),
+        differing.map(({ blob }) => blob),
       );
-      const leaving = changes.filter(({ after }) => !after).map(({ path }) => path);
-      const inTheWay = wrong.filter(({ isThere }) => isThere).map(({ path }) => path);
-      const strays = this.#strays(disk, others, leaving, extras);
-      const added = new Set(disk.walk(strays).flatMap(({ path, stats }) => (stats.isFile() ? path : [])));
-      if (inTheWay.length + strays.length > 0) await setAside([...inTheWay, ...strays]);
+      const removed = changes.filter(({ after }) => !after).map(({ path }) => path);
+      const inTheWay = differing.filter(({ isThere }) => isThere).map(({ path }) => path);
+      const extraPaths = this.#extraPaths(disk, others, removed, extras);
+      const added = new Set(disk.walk(extraPaths).flatMap(({ path, stats }) => (stats.isFile() ? path : [])));
+      if (inTheWay.length + extraPaths.length > 0) await setAside([...inTheWay, ...extraPaths]);
 
-      const paths = wrong.map(({ path }) => path);
+      const paths = differing.map(({ path }) => path);
       await this.#write(disk, paths, extras);
       await this.#saveNotes({ modes: extras.modes });
       const found = [...paths, ...added];
@@ -103,7 +103,7 @@ export class GitWorkspace implements Required<Workspace> {
     });
   }
 
-  /** Takes the ignored files that are there now for a person's. Those written after this go in the next snapshot. */
+  /** Records the ignored files that are there now as a person's. Those written after this go in the next snapshot. */
   noteIgnored(): Promise<void> {
     // A restore has taken away any that are new, so with none known there is nothing to look for.
     return this.#onDisk("read", async (disk) => (this.#ignored.isEmpty ? undefined : this.#noteIgnored(disk)));
@@ -119,8 +119,9 @@ export class GitWorkspace implements Required<Workspace> {
     const trees = [location?.tree ?? this.#notes.headTree, ...earlier.map(treeOf)];
     const [first = [], ...rest] = await Promise.all(trees.map(differing));
     const paths = [...first].filter((path) => rest.every((set) => set.has(path)));
+    if (paths.length === 0 || !location) return paths;
     // A file also differs from its blob if git converts its line ends, or keeps it in LFS or in a submodule.
-    const status = paths.length > 0 && location && (await readStatus(location.git, { asPerson: true }).catch(() => {}));
+    const status = await readStatus(location.git, { asPerson: true }).catch(() => undefined);
     if (!status) return paths;
     const named = new Set([...changedPaths(status), ...status.staged, ...status.submodules.map((path) => `${path}/`)]);
     return paths.filter((path) => isUnder(named, location.prefix + path));
@@ -188,7 +189,7 @@ export class GitWorkspace implements Required<Workspace> {
     this.#notes = { objectsDir, headTree, modes: earlier?.modes ?? [], ...this.#ignored.notes };
     this.#writer.removeStaleLock();
     // The index is not synced, so a power cut can leave one that cannot be read.
-    const tree = existsSync(indexPath) && (await this.#writeTree().catch(() => undefined));
+    const tree = existsSync(indexPath) ? await this.#writeTree().catch(() => undefined) : undefined;
     if (!tree) await startIndex(git, indexPath, headTree, signal);
     this.#tree = tree || (await this.#writeTree());
     await new FileIndex(git, indexPath, signal).refresh();
@@ -228,10 +229,10 @@ export class GitWorkspace implements Required<Workspace> {
     await this.#saveNotes(this.#ignored.notes);
   }
 
-  async #takeIn(disk: Disk): Promise<string> {
+  async #stageChanges(disk: Disk): Promise<string> {
     const index = this.#writer;
-    let [suspects, others] = await Promise.all([index.changedOnDisk(), index.others()]);
-    const tracked = suspects.map(({ path }) => ({ path, stats: disk.reach(path) }));
+    let [maybeChanged, others] = await Promise.all([index.changedOnDisk(), index.others()]);
+    const tracked = maybeChanged.map(({ path }) => ({ path, stats: disk.reach(path) }));
     const gone = tracked.filter(({ stats }) => !canBeStaged(stats)).map(({ path }) => path);
     if (gone.length > 0) {
       await index.stage([], gone);
@@ -263,14 +264,14 @@ export class GitWorkspace implements Required<Workspace> {
     });
   }
 
-  /** Of what the index does not hold, all that is not a person's ignored file. `leaving` were in it until now. */
-  #strays(disk: Disk, others: readonly string[], leaving: readonly string[], extras: Extras): string[] {
+  /** Of what the index does not hold, all that is not a person's ignored file. `removed` were in it until now. */
+  #extraPaths(disk: Disk, others: readonly string[], removed: readonly string[], extras: Extras): string[] {
     const unreadable = new Set(extras.unreadable);
     const { ignoredFiles, ignoredDirectories } = this.#notes;
     const spared = [...ignoredFiles, ...ignoredDirectories, ...extras.unreadable];
     const aboveSpared = new Set([...spared.flatMap(parentsOf), ...extras.directories]);
     const isSpared = (path: string) => this.#ignored.covers(path) || unreadable.has(path);
-    const made = leaving.filter((path) => this.#ignored.covers(path) && !this.#ignored.has(path));
+    const made = removed.filter((path) => this.#ignored.covers(path) && !this.#ignored.has(path));
     return [
       ...others.flatMap((path) => disk.removable(path, isSpared, aboveSpared)),
       ...made.filter((path) => canBeStaged(disk.reach(path))),
@@ -300,14 +301,14 @@ async function startIndex(git: Git, path: string, tree: string, signal: AbortSig
   renameSync(index.path, path);
 }
 
-/** Of the entries whose files look different, those that are. */
-async function wrongAmong(
+/** Of the entries whose size or time has changed, those whose content or mode has too. */
+async function differingAmong(
   disk: Disk,
-  suspects: readonly Change[],
+  maybeChanged: readonly Change[],
   extras: Extras,
 ): Promise<{ path: string; blob: string; isThere: boolean }[]> {
   const unreadable = new Set(extras.unreadable);
-  const found = await mapFiles(suspects, async ({ path, before, after }) => {
+  const found = await mapFiles(maybeChanged, async ({ path, before, after }) => {
     const [wanted, stats] = [before as Version, disk.reach(path)];
     const isRight =
       unreadable.has(path) || (stats && after?.mode === wanted.mode && (await disk.holds({ path, stats }, wanted)));

@@ -50,7 +50,10 @@ export interface Notes {
 export function treeOf(snapshot: string): string {
   const tree = /^git-([0-9a-f]{40,64})(-[0-9a-f]{64})?$/.exec(snapshot)?.[1];
   if (tree) return tree;
-  throw new HarnessError("STATE_DAMAGED", `${JSON.stringify(snapshot)} is not the id of a snapshot.`);
+  throw new HarnessError(
+    "STATE_DAMAGED",
+    `${JSON.stringify(snapshot)} is not the id of a snapshot; use the one in a generation-finished event.`,
+  );
 }
 
 /**
@@ -109,7 +112,7 @@ export class SnapshotRepository {
       env: {
         // Quoted, since the path may hold the character that separates several.
         GIT_ALTERNATE_OBJECT_DIRECTORIES: objectsDir && `"${objectsDir.replace(/["\\]/g, "\\$&")}"`,
-        // One of git's refusals is known by its words.
+        // `checkout-index` reports a file that is in its way only in words, which must be English.
         LC_ALL: "C",
       },
     });

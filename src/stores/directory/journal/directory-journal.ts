@@ -12,9 +12,9 @@ import { readMessages, removeMessage } from "../inbox.js";
 import { assertNoContent, unwritable } from "../layout.js";
 import { acquireLock, type Lock } from "../lock.js";
 import { fenceJournal, markTakeOver, needsFencing } from "../takeover.js";
-import { Pace } from "../views/pace.js";
 import { changesStateView, stateView, type View, viewsOf } from "../views/views.js";
 import { repairViews, writeView } from "../views/write.js";
+import { WriteThrottle } from "../views/write-throttle.js";
 import { EMPTY_JOURNAL, readJournal } from "./reader.js";
 import { JournalWriter } from "./writer.js";
 
@@ -24,7 +24,7 @@ export class DirectoryJournal implements Journal {
   readonly workDir: string;
   readonly #lock: Lock;
   readonly #broken = new AbortController();
-  readonly #pace = new Pace();
+  readonly #stateViewThrottle = new WriteThrottle();
   #writer: JournalWriter | undefined;
   /** The last two texts of result.json: a crash can leave the one before. */
   #results: string[] = [];
@@ -49,7 +49,7 @@ export class DirectoryJournal implements Journal {
     }
   }
 
-  async #load({ admit, onRead }: SessionOptions): Promise<void> {
+  async #load({ checkState, onRead }: SessionOptions): Promise<void> {
     const { workDir } = this;
     const path = join(workDir, JOURNAL);
     const { assertHeld } = this.#lock;
@@ -64,7 +64,7 @@ export class DirectoryJournal implements Journal {
       end = line.end;
     }
     if (end.seq === 0) assertNoContent(workDir);
-    admit(this.state);
+    checkState(this.state);
 
     this.#writer = new JournalWriter(path, end, assertHeld);
     if (end.seq === 0) return;
@@ -98,7 +98,7 @@ export class DirectoryJournal implements Journal {
     });
     if (!changesStateView(event)) return;
     if (this.state.ending) this.#writeStateView();
-    else this.#pace.run(() => this.#writeStateView());
+    else this.#stateViewThrottle.run(() => this.#writeStateView());
   }
 
   /** The text of result.json, if a person has written something there that the journal does not hold. */
@@ -133,7 +133,7 @@ export class DirectoryJournal implements Journal {
 
   /** Keeps the lock. */
   async stopWriting(): Promise<void> {
-    this.#pace.cancel();
+    this.#stateViewThrottle.cancel();
     const writer = this.#writer;
     this.#writer = undefined;
     await writer?.close();

@@ -77,6 +77,8 @@ export async function* readJournal<Event = SprintEvent>(
   } catch (error) {
     if (error instanceof HarnessError) throw error;
     if (errnoOf(error) === "ENOENT" || errnoOf(error) === "ENOTDIR") return;
-    throw new HarnessError("STATE_DAMAGED", `${path} cannot be read: ${messageOf(error)}`, { cause: error });
+    throw new HarnessError("STATE_DAMAGED", `${path} cannot be read: ${messageOf(error)}. Fix that and try again.`, {
+      cause: error,
+    });
   }
 }

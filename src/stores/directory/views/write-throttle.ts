@@ -5,7 +5,7 @@ const INTERVAL_MS = 100;
  * Lets ten writes through at once, and after that one every 100 ms, always ending on the latest. Replacing
  * state.json costs more than the rest of an attempt, and nobody can follow it faster.
  */
-export class Pace {
+export class WriteThrottle {
   #allowance = BURST;
   #countedAt = performance.now();
   #timer: NodeJS.Timeout | undefined;
@@ -26,7 +26,7 @@ export class Pace {
       try {
         write();
       } catch {
-        // See above.
+        // `write` has reported it.
       }
     }, INTERVAL_MS);
   }

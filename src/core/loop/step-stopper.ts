@@ -6,29 +6,29 @@ import { noteAbandoned } from "./abandoned.js";
 import { reachedCap } from "./next-step.js";
 import type { Run } from "./run.js";
 
-/** How long a stopped step may take to wind up, before it is abandoned. */
+/** How long a stopped step may take to finish, before it is abandoned. */
 const GRACE_MS = 500;
 /** Longer, because the call that reached the cap was paid for and its output may be moments away. */
 const SPEND_GRACE_MS = 2000;
 
 /** Stops one step: on the caller's signal, when the journal breaks, and (except for a review) at a cap. */
-export class Stop {
+export class StepStopper {
   readonly #controller = new AbortController();
   readonly #run: Run;
-  readonly #obeysCaps: boolean;
+  readonly #stopsAtCaps: boolean;
   readonly #cleanUps: (() => void)[] = [];
   #abandon: (() => void) | undefined;
   #deadline: NodeJS.Timeout | undefined;
 
   constructor(run: Run, step: StepName) {
     this.#run = run;
-    this.#obeysCaps = step !== "review";
+    this.#stopsAtCaps = step !== "review";
     // Every part of a composed evaluator may listen at once.
     setMaxListeners(0, this.signal);
     this.#follow(run.settings.signal);
     this.#follow(run.session.broken);
-    if (this.#obeysCaps) this.#watchClock();
-    if (run.settings.signal) this.#stayAlive();
+    if (this.#stopsAtCaps) this.#watchClock();
+    if (run.settings.signal) this.#keepProcessAlive();
   }
 
   get signal(): AbortSignal {
@@ -36,12 +36,12 @@ export class Stop {
   }
 
   checkCaps(): void {
-    const cap = this.#obeysCaps && reachedCap(this.#run.session.state, this.#run.settings.limits);
+    const cap = this.#stopsAtCaps && reachedCap(this.#run.session.state, this.#run.settings.limits);
     if (cap)
       this.#stop(new Error(`The sprint reached a limit: ${cap}.`), cap === "max-duration" ? GRACE_MS : SPEND_GRACE_MS);
   }
 
-  /** Settles as the work does, or rejects once the step has been stopped and its grace has run out. */
+  /** Settles as the work does, or rejects once the step has been stopped and its grace period is over. */
   race<T>(work: () => Promise<T>): Promise<T> {
     return new Promise((resolve, reject) => {
       this.signal.throwIfAborted();
@@ -75,7 +75,7 @@ export class Stop {
   }
 
   // The timer of AbortSignal.timeout does not keep Node running, so a step that waits on nothing would end the process.
-  #stayAlive(): void {
+  #keepProcessAlive(): void {
     const timer = setInterval(() => {}, LONGEST_TIMER_MS);
     this.#cleanUps.push(() => clearInterval(timer));
   }
