@@ -3,7 +3,6 @@ import { join } from "node:path";
 import * as z from "zod";
 import { namesIn } from "../files/tree.js";
 import { LOGS } from "../files/work-dir.js";
-import { directoryNameFor } from "../stores/directory/layout.js";
 import { hasJournal } from "../stores/directory/read.js";
 import { readJson, SPRINTS, writeJson } from "./root.js";
 
@@ -30,8 +29,6 @@ const errorSchema: z.ZodType<StoredError> = z.object({
 export function directoryNamesIn(root: string): string[] {
   return namesIn(join(root, SPRINTS)).filter((name) => NAME.test(name));
 }
-
-export { directoryNameFor, hasJournal };
 
 export function readId(workDir: string): string | undefined {
   const id = readJson(join(workDir, ITEM))?.id;

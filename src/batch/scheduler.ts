@@ -1,8 +1,8 @@
 import { HarnessError, messageOf } from "../core/errors.js";
 import { NO_USAGE } from "../core/usage.js";
 import { show } from "../core/validate.js";
+import { hasJournal } from "../stores/directory/read.js";
 import type { Batch } from "./batch.js";
-import { hasJournal } from "./item-files.js";
 import type { BatchResult, BatchStop } from "./options.js";
 import { isStillOwned } from "./owner.js";
 import { Repeats, repeatedId } from "./repeats.js";

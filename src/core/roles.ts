@@ -49,7 +49,7 @@ export interface Task<Output> {
   isRepeating?: boolean;
   /** All the notes from people so far, oldest first, through `answerSprint` and `guideSprint`. */
   guidance?: string;
-  /** Resolves to `guidance` as it is now. Call it between turns, to hear of notes that came during the attempt. */
+  /** Resolves to `guidance` as it is now. Call it between turns, to get notes that came during the attempt. */
   readGuidance?: () => Promise<string | undefined>;
   /** There when someone is watching. Give it the draft piece by piece; `restart` drops the pieces so far. */
   onText?: (text: string, options?: { restart?: boolean }) => void;

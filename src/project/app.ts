@@ -66,11 +66,13 @@ export class App {
     this.failure = undefined;
     const script = this.#script();
     if (!this.#settings || !script) return undefined;
-    // A generator may have written the first one. What this machine lacks is no fault of its work.
+    // A generator may have written the first one. A missing shell must not count against its work.
     this.assertRunnable();
     const { url, env } = this.#settings;
     if (url && (await answers(url))) {
-      const message = `${url} answers before ${INIT_SCRIPT} has run, so a review would judge another program; stop that.`;
+      const message =
+        `${url} answers before ${INIT_SCRIPT} has run, so a review would judge another program. ` +
+        "Stop the program that is listening there, and run again.";
       throw new StepError(message, { retryable: false });
     }
 
@@ -118,7 +120,7 @@ export class App {
   async #untilReady(running: RunningProcess, settings: InitSettings, signal: AbortSignal): Promise<string | undefined> {
     const { url, quietMs, timeoutMs } = settings;
     const began = performance.now();
-    let heard = { log: "", at: began };
+    let lastOutput = { log: "", at: began };
     let ended: string | undefined;
     running.exited.then(
       (outcome) => {
@@ -128,12 +130,12 @@ export class App {
     );
     while (performance.now() - began < timeoutMs) {
       const code = this.#exitCode();
-      // After the look at the code, so that the script's last words are in the log.
+      // After the look at the code, so that the script's last output is in the log.
       await sleep(POLL_MS, null, { signal });
       if (code) return `exited with code ${code}`;
       if (ended) return ended;
-      if (running.log() !== heard.log) heard = { log: running.log(), at: performance.now() };
-      const isQuiet = performance.now() - heard.at >= quietMs;
+      if (running.log() !== lastOutput.log) lastOutput = { log: running.log(), at: performance.now() };
+      const isQuiet = performance.now() - lastOutput.at >= quietMs;
       if (url ? await answers(url) : isQuiet || (code === 0 && !leftProcesses(running))) return undefined;
     }
     return `was not ready within ${timeoutMs} ms${url ? `: ${url} did not answer` : ""}`;

@@ -30,7 +30,7 @@ export function describeSprint(
     startedAt,
     endedAt: end?.time,
     commit: end?.commit,
-    ref: end ? end.ref : entry.parked?.ref,
+    ref: end ? end.ref : entry.savedWork?.ref,
     broken: end?.broken?.map(({ id }) => id),
   };
   return Object.fromEntries(Object.entries(sprint).filter(([, value]) => value !== undefined)) as typeof sprint;
@@ -45,7 +45,7 @@ function describeFeatures(state: ProjectState, all: readonly ListedFeature[], is
     if (key === building) return isWaiting ? "waiting" : "building";
     if (state.accepted.has(key)) return "accepted";
     if (skipped) return "skipped";
-    // What is left at the end, with nothing in its way, has run out of mends.
+    // What is left at the end, with nothing in its way, has reached `maxMends`.
     return state.gaveUp.has(key) || (isOver && !dependsOn.some((id) => unfinished.has(id))) ? "failed" : "pending";
   };
   const features = all.map((feature) => ({ ...withoutKey(feature), status: statusOf(feature) }));

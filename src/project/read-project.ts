@@ -15,8 +15,9 @@ import type { ProjectRecord } from "./types.js";
 
 /** From the last good commit, since the file may hold a generator's claims. */
 async function committedFeatures(git: Git, { head, listPath }: ProjectState): Promise<readonly ListedFeature[]> {
-  const text = head.commit && listPath && (await git.ask(["cat-file", "blob", `${head.commit}:${listPath}`]));
-  return text ? (await FeatureList.parse(join(git.dir, listPath as string), text)).features : [];
+  if (!head.commit || !listPath) return [];
+  const text = await git.ask(["cat-file", "blob", `${head.commit}:${listPath}`]);
+  return text ? (await FeatureList.parse(join(git.dir, listPath), text)).features : [];
 }
 
 async function hasChanged(git: Git, { head }: ProjectState): Promise<boolean> {
@@ -46,7 +47,7 @@ export async function readProject(dir: string): Promise<ProjectRecord> {
   if (owner) return { status: "running", ...progress, owner };
   if (!state.ending) return { status: "interrupted", ...progress };
   const isAnswered = state.ending.reason === "needs-human" && !progress.waiting;
-  // An ending speaks of one commit, so "passed" is not repeated of another.
-  const isOvertaken = state.ending.status !== "paused" && (await hasChanged(git, state));
-  return isAnswered || isOvertaken ? { status: "ready", ...progress } : { ...state.ending, ...progress };
+  // An ending is about one commit, so "passed" is not reported for another.
+  const isOutdated = state.ending.status !== "paused" && (await hasChanged(git, state));
+  return isAnswered || isOutdated ? { status: "ready", ...progress } : { ...state.ending, ...progress };
 }

@@ -18,12 +18,12 @@ import { progressOf } from "./progress.js";
 import { type Build, emit, paused, type Run } from "./run.js";
 import { PROJECT_FORMAT_VERSION } from "./state/events.js";
 import { loadOpenSprint, ProjectStore } from "./state/store.js";
-import { admit, adopt, findListPath, readListIfAny } from "./steps/admit.js";
 import { build } from "./steps/build.js";
 import { recordRunEnded, saveUnfinished } from "./steps/pause.js";
 import { dropOpenSprint, plan } from "./steps/plan-step.js";
 import { closeGuard } from "./steps/protect.js";
 import { recover } from "./steps/recover.js";
+import { commitStartingPoint, findListPath, readListIfAny, startRun } from "./steps/start.js";
 import type { ProjectEnding, ProjectOptions, ProjectResult } from "./types.js";
 
 /**
@@ -47,7 +47,7 @@ export async function runProject<Output = string>(options: ProjectOptions<Output
     if (state.created && state.listPath === undefined) await initRepository(git);
     const run = await runFor(settings, store, git);
     await recover(run);
-    await admit(run);
+    await startRun(run);
     const ending = await work(run);
     emit(settings, { type: "project-ended", ...ending });
     const sprint = await loadOpenSprint(stateDir, state);
@@ -55,7 +55,11 @@ export async function runProject<Output = string>(options: ProjectOptions<Output
     return { ...ending, ...progressOf({ dir: git.dir, stateDir, state, features, sprint, isOwned: false }) };
   } catch (cause) {
     if (cause instanceof HarnessError || !(cause instanceof Error && "errno" in cause)) throw cause;
-    throw new HarnessError("WORKSPACE_FAILED", `Could not work in ${git.dir}: ${messageOf(cause)}`, { cause });
+    throw new HarnessError(
+      "WORKSPACE_FAILED",
+      `Could not work in ${git.dir}: ${messageOf(cause)}. Fix that and run again.`,
+      { cause },
+    );
   } finally {
     await store.close();
   }
@@ -68,7 +72,7 @@ async function prepare(run: Run): Promise<ProjectEnding | undefined> {
   if (unplanned) return unplanned;
   if (state.open?.kind === "plan") await dropOpenSprint(run);
   run.list ??= await readListIfAny(settings, worktree.listPath);
-  const refused = await adopt(run as Build);
+  const refused = await commitStartingPoint(run as Build);
   if (refused || !settings.planOnly) return refused;
   const features = plural((run as Build).list.features.length, "feature");
   return paused("planned", `${worktree.listPath} has ${features}. Edit it if you like, then run the build.`);
@@ -77,8 +81,8 @@ async function prepare(run: Run): Promise<ProjectEnding | undefined> {
 async function work(run: Run): Promise<ProjectEnding> {
   // Until the building starts, what is uncommitted is a person's, and stays where it is.
   let isBuilding = false;
-  const leave = async (ending?: ProjectEnding): Promise<void> => {
-    if (isBuilding && !(ending && run.state.open?.parked)) await saveUnfinished(run);
+  const endRun = async (ending?: ProjectEnding): Promise<void> => {
+    if (isBuilding && !(ending && run.state.open?.savedWork)) await saveUnfinished(run);
     await recordRunEnded(run, ending);
     await closeGuard(run);
   };
@@ -89,12 +93,12 @@ async function work(run: Run): Promise<ProjectEnding> {
     ending ??= await build(run as Build);
   } catch (error) {
     // The next call takes it for a crash if this fails too, or if a commit may have been made.
-    if (!run.state.open?.closing) await leave().catch(() => {});
+    if (!run.state.open?.closing) await endRun().catch(() => {});
     throw error;
   } finally {
     await run.app.stop();
   }
-  await leave(ending);
+  await endRun(ending);
   return ending;
 }
 
@@ -130,7 +134,7 @@ async function runFor(settings: Settings, store: ProjectStore, found: Git): Prom
     await store.record(event);
     emit(settings, event);
   };
-  const worktree = new Worktree({ repository, stateDir, keepIgnored: settings.keepIgnored, stopApp: app.stop, report });
+  const worktree = new Worktree({ repository, stateDir, stopApp: app.stop, report });
   const redact = redactor(secretScrubber(), settings.redact);
   return { settings, store, state, repository, worktree, app, redact };
 }

@@ -1,4 +1,4 @@
-import { copyData } from "../core/json.js";
+import { notify } from "../core/journal/session.js";
 import type { Redact } from "../core/secrets.js";
 import type { Guard } from "../workspace/protect/roles.js";
 import type { App } from "./app.js";
@@ -33,12 +33,7 @@ export type Build = Run & { list: FeatureList };
 type Untimed<Event> = Event extends unknown ? Omit<Event, "time"> : never;
 
 export function emit({ onEvent }: Settings, event: Untimed<ProjectEvent>): void {
-  try {
-    const returned = onEvent?.(copyData({ time: new Date().toISOString(), ...event }));
-    if (returned instanceof Promise) returned.catch(() => {});
-  } catch {
-    // A listener never changes the outcome.
-  }
+  notify(onEvent, { time: new Date().toISOString(), ...event });
 }
 
 export function paused(reason: Extract<ProjectEnding, { status: "paused" }>["reason"], message: string): ProjectEnding {

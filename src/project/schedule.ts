@@ -7,6 +7,7 @@ import type { ProjectEnding } from "./types.js";
 
 /** The next sprint. Where it builds a feature, that one comes first, and the rest are checked again. */
 export interface Job {
+  /** `mend` fixes a regression, `ground` checks a sample for one, and `final` checks a part of the whole list. */
   kind: "feature" | "mend" | "ground" | "final";
   features: ListedFeature[];
 }
@@ -21,7 +22,7 @@ const LIMIT_OF: Record<LimitReason, keyof Limits> = {
 
 /** Like a sprint, a feature that failed stays failed until the limit that stopped it is raised. */
 function hasFailed(state: ProjectState, key: string, { limits, maxMends }: Settings): boolean {
-  if (state.broken.has(key) && (state.mends.get(key) ?? 0) >= maxMends) return true;
+  if (state.broken.has(key) && (state.fixCounts.get(key) ?? 0) >= maxMends) return true;
   const { reason, limits: before } = state.gaveUp.get(key) ?? {};
   if (!before) return false;
   if (!reason || reason === "rejected") return true;
@@ -31,7 +32,7 @@ function hasFailed(state: ProjectState, key: string, { limits, maxMends }: Setti
 }
 
 /** Those that passed longest ago, so that samples rotate, and a `passes` that no verdict set comes first. */
-function stalest(state: ProjectState, features: readonly ListedFeature[], count: number): ListedFeature[] {
+function leastRecentlyPassed(state: ProjectState, features: readonly ListedFeature[], count: number): ListedFeature[] {
   const age = ({ key }: ListedFeature): number => state.lastPassed.get(key) ?? 0;
   return features.toSorted((a, b) => age(a) - age(b)).slice(0, count);
 }
@@ -77,14 +78,15 @@ export function nextJob(state: ProjectState, all: readonly ListedFeature[], sett
   const passing = all.filter(({ passes }) => passes);
   const feature = nextToBuild(state, all, settings);
   if (feature) {
-    const sample = state.ground ? [] : stalest(state, passing, settings.regressionSample);
+    const sample = state.regressionSample ? [] : leastRecentlyPassed(state, passing, settings.regressionSample);
     if (sample.length > 0) return { kind: "ground", features: sample };
     // The same sample, so that a feature is never blamed for what was broken before it.
-    const sampled = new Set(state.ground);
+    const sampled = new Set(state.regressionSample);
     const rechecked = passing.filter(({ key }) => sampled.has(key));
     return { kind: state.broken.has(feature.key) ? "mend" : "feature", features: [feature, ...rechecked] };
   }
-  const unproven = passing.filter(({ key }) => !state.proven.has(key));
-  if (unproven.length > 0) return { kind: "final", features: stalest(state, unproven, settings.checkSize) };
+  const unchecked = passing.filter(({ key }) => !state.passedFinalCheck.has(key));
+  if (unchecked.length > 0)
+    return { kind: "final", features: leastRecentlyPassed(state, unchecked, settings.checkSize) };
   return endingOf(state, all);
 }

@@ -180,7 +180,7 @@ test("an item's own signal and onEvent still work, and 200 at once print no warn
   expect(warn).not.toHaveBeenCalled();
 });
 
-test("a changed input is errored, never given the old pass, and readBatch says so until it is mended", async () => {
+test("a changed input is errored, never given the old pass, and readBatch says so until it is fixed", async () => {
   let fingerprint = "first transcript";
   const { run, root } = batchOf({ options: () => ({ fingerprint }) });
   await run(["a"]);

@@ -123,7 +123,7 @@ describe("the retry policy", () => {
     expect(new Set(options.generator.stepIds).size).toBe(1);
   });
 
-  test("does not retry what cannot be mended", async () => {
+  test("does not retry what a retry cannot help", async () => {
     const error = new StepError("bad key", { retryable: false, code: "credentials" });
     const [generator, evaluator] = [breaking(error), verdicts(error)];
     const results = [await runSprint(sprint({ generator })), await runSprint(sprint({ evaluator }))];

@@ -1,4 +1,4 @@
-// The fixture stands for directories that users already have. If this fails, mend the code: never remake the fixture.
+// The fixture stands for directories that users already have. If this fails, fix the code: never remake the fixture.
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";

@@ -35,7 +35,7 @@ test("builds by priority and dependencies, checks everything on the final commit
   expect(last.contract.criteria[0]?.description).toBe("Make a\n- Open a.txt");
   expect(last.contract.constraints?.at(-1)).toMatch(/my project.*Feature b passed.*Build feature b/s);
   expect(last.handoff.decisions.map(({ decision }) => decision)).toEqual(["Chose c", "Chose b"]);
-  expect(read(result.sprints[2]?.workDir as string, "events.jsonl")).not.toContain("Bearings");
+  expect(read(result.sprints[2]?.workDir as string, "events.jsonl")).not.toContain("Project status");
   expect(events.at(-1)).toMatchObject({ type: "project-ended", status: "passed" });
   expect(await readProject(dir)).toMatchObject({
     status: "passed",
@@ -50,7 +50,7 @@ test("builds by priority and dependencies, checks everything on the final commit
   commitAll(dir, "Edit a");
   expect((await readProject(dir)).status).toBe("ready");
   expect((await run()).status).toBe("passed");
-  expect(subjects(dir).slice(-3)).toEqual(["Edit a", "Record that feature a broke", "Mend feature a: Make a"]);
+  expect(subjects(dir).slice(-3)).toEqual(["Edit a", "Record that feature a broke", "Fix feature a: Make a"]);
 });
 
 test("keeps a failed feature on a side ref, goes on to independent ones, and retries only under a raised limit", async () => {
@@ -69,7 +69,7 @@ test("keeps a failed feature on a side ref, goes on to independent ones, and ret
   expect((await run({ build: undefined, limits: { maxAttempts: 2 } })).status).toBe("passed");
 });
 
-test("mends a passing feature that is broken before building anything new", async () => {
+test("fixes a passing feature that is broken before building anything new", async () => {
   const dir = repository(["a", { name: "b", passes: true }]);
   const { run, built, tasks } = project(dir);
   expect((await run()).status).toBe("passed");

@@ -43,7 +43,7 @@ test("fails work that breaks init.sh", async () => {
   expect(read(dir, "claude-progress.txt")).toContain("init.sh exited with code 3. No module");
 });
 
-test("pauses after one sprint that could not mend init.sh, and blames no feature", async () => {
+test("pauses after one sprint that could not fix init.sh, and blames no feature", async () => {
   const dir = repository([{ name: "a", passes: true }, "b", "c"], {
     "a.txt": "ok",
     "init.sh": "echo No docker; exit 1",

@@ -168,7 +168,7 @@ test("works in a linked worktree with a detached HEAD", async () => {
 
 const hook = (dir: string, script: string) => write(dir, ".git/hooks/pre-commit", `#!/bin/sh\n${script}\n`, 0o755);
 
-test("pauses on a failing commit hook, and commits the same work once it is mended", async () => {
+test("pauses on a failing commit hook, and commits the same work once it is fixed", async () => {
   const dir = repository(["a"]);
   hook(dir, "echo Lint says no; exit 1");
   const { run, built } = project(dir);
@@ -221,8 +221,8 @@ test("tells the generator which of its ignored files a review does not see", asy
   const dir = repository(["a"], { ".gitignore": "a.txt\nnode_modules\n" });
   const { run, tasks } = project(dir, { build: () => write(dir, "node_modules/x", "1"), limits: { maxAttempts: 2 } });
   await run();
-  const bearings = tasks[1]?.contract.constraints?.at(-1);
-  expect(bearings).toMatch(/does not see these ignored paths.*\n.*\na\.txt\n/);
+  const status = tasks[1]?.contract.constraints?.at(-1);
+  expect(status).toMatch(/does not see these ignored paths.*\n.*\na\.txt\n/);
 });
 
 test("shows ralph's notes to the generator and to no review, and commits them", async () => {
@@ -250,7 +250,7 @@ test("saves a person's words in the task page before writing over them", async (
   expect(git(dir, "show", `${(await run()).kept[0]?.ref}:tasks/current-task.md`)).toBe("mine");
 });
 
-test("carries paused work past a new evaluator and a mend, and counts what it cost", async () => {
+test("carries paused work past a new evaluator and a regression fix, and counts what it cost", async () => {
   const dir = repository([{ name: "a", passes: true }, "b"], { "a.txt": "ok", "old.txt": "" });
   const { run, built, tasks } = project(dir);
   await run({

@@ -1,5 +1,5 @@
 import { clip, printable } from "../../core/text.js";
-import { brief } from "../notes/pages.js";
+import { shortLine } from "../notes/pages.js";
 import type { CommitDraft } from "../types.js";
 
 const MAX_LINE_LENGTH = 72;
@@ -12,7 +12,7 @@ export function draftCommit(
   ...paragraphs: string[]
 ): CommitDraft {
   const body = paragraphs.filter(Boolean).map((part) => clip(printable(part), MAX_PARAGRAPH_LENGTH));
-  return { ...about, subject: brief(subject, MAX_LINE_LENGTH), body: body.join("\n\n") };
+  return { ...about, subject: shortLine(subject, MAX_LINE_LENGTH), body: body.join("\n\n") };
 }
 
 export function plainMessage({ subject, body }: CommitDraft): string {
@@ -22,7 +22,7 @@ export function plainMessage({ subject, body }: CommitDraft): string {
 /** Within commitlint's usual rules too: a subject in lower case with no full stop, and short lines. */
 export function conventionalMessage(draft: CommitDraft): string {
   const { type, subject, body } = draft;
-  const header = brief(`${type}: ${subject.charAt(0).toLowerCase()}${subject.slice(1)}`, MAX_LINE_LENGTH);
+  const header = shortLine(`${type}: ${subject.charAt(0).toLowerCase()}${subject.slice(1)}`, MAX_LINE_LENGTH);
   const wrapped = body.split("\n").flatMap((line) => line.match(LINE) ?? "");
   return plainMessage({ ...draft, subject: header.replace(/[.\s]+$/, ""), body: wrapped.join("\n") });
 }

@@ -23,7 +23,7 @@ export function repositoryView({ repository, worktree, state }: Run): Repository
     ignored: async () => {
       const [status, submodules] = await Promise.all([repository.status(), repository.submodules()]);
       const nested = await Promise.all(submodules.map(ignoredInSubmodule));
-      return [...new Set([...status.ignored, ...worktree.untouchable, ...nested.flat()])];
+      return [...new Set([...status.ignored, ...worktree.personalIgnored, ...nested.flat()])];
     },
     earlierWork: async () => {
       const first = state.sprints.find(({ base }) => base !== undefined)?.base ?? baseTree;

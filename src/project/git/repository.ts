@@ -63,6 +63,11 @@ export class Repository {
     return { commit, branch: ref?.replace("refs/heads/", "") };
   }
 
+  /** Whether HEAD is not on the last good commit, or is on another branch. */
+  hasMoved({ commit, branch }: Head): boolean {
+    return commit !== this.head.commit || branch !== this.head.branch;
+  }
+
   /** Takes `head` for the last good commit, and starts the index from it. No file changes. */
   async startFrom(head: Head): Promise<void> {
     this.head = head;
@@ -104,7 +109,7 @@ export class Repository {
   }
 
   /** Puts a tree on a new side ref, and resolves to the ref's name. */
-  async keep(name: string, tree: string, message: string, parents: readonly string[]): Promise<string> {
+  async saveOnRef(name: string, tree: string, message: string, parents: readonly string[]): Promise<string> {
     const flags = parents.flatMap((parent) => ["-p", parent]);
     const commit = await this.git.run(["commit-tree", "--no-gpg-sign", ...flags, tree], { input: message });
     const ref = `refs/harness-kit/${name}-${commit.slice(0, 8)}`;
@@ -125,7 +130,7 @@ export class Repository {
   }
 
   /** Work made on commit `from`, as it would be on the last good commit. Undefined if both changed the same file. */
-  async carryOver(work: string, from: string): Promise<string | undefined> {
+  async rebaseWork(work: string, from: string): Promise<string | undefined> {
     const index = `${this.#index.path}-merge`;
     rmSync(index, { force: true });
     const merged = await this.git.ask(["read-tree", "-i", "-m", "--aggressive", from, this.baseTree, work], { index });

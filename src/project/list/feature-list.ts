@@ -62,7 +62,8 @@ export class FeatureList {
       return await FeatureList.parse(path, decoder.decode(await readFile(path)));
     } catch (cause) {
       if (cause instanceof HarnessError) throw cause;
-      if (errnoOf(cause) === "ENOENT") throw new HarnessError("NOT_FOUND", `There is no feature list at ${path}.`);
+      if (errnoOf(cause) === "ENOENT")
+        throw new HarnessError("NOT_FOUND", `There is no feature list at ${path}; check the path.`);
       const isEncoding = errnoOf(cause) === "ERR_ENCODING_INVALID_ENCODED_DATA";
       const problem = isEncoding ? "it is not UTF-8 text; save it as UTF-8" : messageOf(cause);
       throw new HarnessError("INVALID_FILE", `${path} cannot be read: ${problem}.`, { cause });

@@ -11,13 +11,13 @@ function entryNodes(path: string, text: string, refuse: Refuse): { nodes: Node[]
   const [error] = errors;
   if (error) {
     const words = printParseErrorCode(error.error).replace(/\B[A-Z]/g, " $&");
-    refuse(error, `this is not valid JSON (${words.toLowerCase()}); mend it.`);
+    refuse(error, `this is not valid JSON (${words.toLowerCase()}); fix the syntax there.`);
   }
   const nodes = root && featuresIn(root);
   const found = nodes ? { nodes } : root && taggedTasks(path, root, refuse);
   if (found) return found;
-  const misshapen = root?.type === "object" ? propertiesOf(root).get("features") : root;
-  return refuse(misshapen ?? { offset: 0 }, 'there is no list of features; use [...], or { "features": [...] }.');
+  const notAList = root?.type === "object" ? propertiesOf(root).get("features") : root;
+  return refuse(notAList ?? { offset: 0 }, 'there is no list of features; use [...], or { "features": [...] }.');
 }
 
 /** The features of a JSON list. `scope` says which part of the file they are, if they are not all of it. */

@@ -6,7 +6,7 @@ import type { Feature } from "../types.js";
 const MAX_LINE_LENGTH = 400;
 
 /** On one line, and short. */
-export function brief(text: string, maxLength: number = MAX_LINE_LENGTH): string {
+export function shortLine(text: string, maxLength: number = MAX_LINE_LENGTH): string {
   const characters = [
     ...printable(text.slice(0, 4 * maxLength))
       .replace(/\s+/g, " ")
@@ -44,7 +44,7 @@ function findings({ last, earlierReview }: SprintState): string {
     .filter(({ status }) => status !== "pass")
     .map(
       ({ criterionId, status, evidence }) =>
-        `${code(criterionId)} (${status}): ${inline(brief(evidence ?? "no evidence"))}`,
+        `${code(criterionId)} (${status}): ${inline(shortLine(evidence ?? "no evidence"))}`,
     );
   return section("Last review", bullets(lines));
 }
@@ -75,6 +75,9 @@ export function taskPage(heading: string, view: TaskView): string {
 }
 
 export function progressEntry(headline: string, details: readonly string[]): string {
-  const lines = [`${new Date().toISOString()} ${brief(headline)}`, ...details.map((line) => `  ${brief(line)}`)];
+  const lines = [
+    `${new Date().toISOString()} ${shortLine(headline)}`,
+    ...details.map((line) => `  ${shortLine(line)}`),
+  ];
   return `\n${lines.join("\n")}\n`;
 }

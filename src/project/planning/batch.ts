@@ -20,23 +20,30 @@ export const batchSchema = z.object(
   { error: "use { features, done }" },
 );
 
-const gist = ({ description }: PlannedFeature): string => description.trim().toLowerCase().replace(/\s+/g, " ");
+const normalised = ({ description }: PlannedFeature): string => description.trim().toLowerCase().replace(/\s+/g, " ");
 
-/** A planner's reply as a batch, without what is planned already, or else what is wrong with it. */
-export function readBatch(reply: unknown, planned: readonly PlannedFeature[]): PlanBatch | string {
+/** `problem` is written for the planner, which gets it with its next attempt. */
+type ParsedBatch = { isValid: true; batch: PlanBatch } | { isValid: false; problem: string };
+
+const invalid = (problem: string): ParsedBatch => ({ isValid: false, problem });
+
+/** Reads a planner's reply, and drops the features that are planned already. */
+export function parsePlanBatch(reply: unknown, planned: readonly PlannedFeature[]): ParsedBatch {
   let value = reply;
   try {
     if (typeof reply === "string") value = parseJsonReply(reply);
   } catch (error) {
-    return `The batch is not JSON: ${messageOf(error)}. If it was cut off, give fewer features.`;
+    return invalid(`The batch is not JSON: ${messageOf(error)}. If it was cut off, give fewer features.`);
   }
   const parsed = batchSchema.safeParse(value);
-  if (!parsed.success) return describeIssues(parsed.error, value, "batch");
+  if (!parsed.success) return invalid(describeIssues(parsed.error, value, "batch"));
   const { done, initScript } = parsed.data;
-  const seen = new Set(planned.map(gist));
-  const features = parsed.data.features.filter((feature) => !seen.has(gist(feature)) && seen.add(gist(feature)));
+  const seen = new Set(planned.map(normalised));
+  const features = parsed.data.features.filter(
+    (feature) => !seen.has(normalised(feature)) && seen.add(normalised(feature)),
+  );
   if (features.length === 0 && (!done || planned.length === 0)) {
-    return "The batch adds no new feature, and the plan is not complete.";
+    return invalid("The batch adds no new feature, and the plan is not complete.");
   }
-  return { features, done, ...(initScript?.trim() && { initScript }) };
+  return { isValid: true, batch: { features, done, ...(initScript?.trim() && { initScript }) } };
 }

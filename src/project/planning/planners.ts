@@ -6,9 +6,9 @@ import type { Generator } from "../../core/roles.js";
 import { implementing, parseOptions, wholeNumber } from "../../core/validate.js";
 import { askModel, jsonSchemaOf, modelOption, replyFormat } from "../../models/ask.js";
 import { FENCE_RULE, fence, paragraphs, section } from "../../models/fence.js";
-import { brief } from "../notes/pages.js";
+import { shortLine } from "../notes/pages.js";
 import type { PlanBatch, Planner, PlanRequest } from "../types.js";
-import { batchSchema, readBatch } from "./batch.js";
+import { batchSchema, parsePlanBatch } from "./batch.js";
 
 /** The options of `modelPlanner` and `generatorPlanner`. */
 export interface PlannerOptions {
@@ -49,7 +49,7 @@ nothing has been built yet. Give it with the first batch, and later only to repl
 
 const BUILD_ON_IT = "Plan only what the brief needs and this lacks, in its language and with its tools.";
 
-function standingPart({ instructions }: Settings, request: PlanRequest): string {
+function stablePart({ instructions }: Settings, request: PlanRequest): string {
   return paragraphs(
     ROLE,
     FENCE_RULE,
@@ -64,7 +64,7 @@ function standingPart({ instructions }: Settings, request: PlanRequest): string 
 }
 
 function batchPart({ batchSize, minFeatures, maxFeatures }: Settings, { planned, task }: PlanRequest): string {
-  const earlier = planned.map(({ description }, index) => `${index + 1}. ${brief(description, 160)}`).join("\n");
+  const earlier = planned.map(({ description }, index) => `${index + 1}. ${shortLine(description, 160)}`).join("\n");
   const refusal = task.previous?.review.items[0]?.evidence;
   return paragraphs(
     section("Planned already", earlier && fence("features", earlier)),
@@ -77,8 +77,9 @@ function batchPart({ batchSize, minFeatures, maxFeatures }: Settings, { planned,
 
 /** Holds a reply to the plan's bounds. One that is not a batch goes on as it is, for the harness to refuse. */
 function bounded({ minFeatures, maxFeatures }: Settings, { planned }: PlanRequest, reply: unknown): PlanBatch | string {
-  const batch = readBatch(reply, planned);
-  if (typeof batch === "string") return reply as PlanBatch | string;
+  const parsed = parsePlanBatch(reply, planned);
+  if (!parsed.isValid) return reply as PlanBatch | string;
+  const { batch } = parsed;
   const features = batch.features.slice(0, Math.max(0, maxFeatures - planned.length));
   const total = planned.length + features.length;
   return { ...batch, features, done: total >= maxFeatures || (batch.done && total >= minFeatures) };
@@ -91,7 +92,7 @@ export function modelPlanner(options: PlannerOptions & { model: Model }): Planne
   return {
     plan: async (request) => {
       const reply = await askModel(settings.model, {
-        stable: standingPart(settings, request),
+        stable: stablePart(settings, request),
         changing: batchPart(settings, request),
         schema: jsonSchemaOf(batchSchema),
         signal: request.task.signal,
@@ -118,7 +119,7 @@ export function generatorPlanner<Output>(options: PlannerOptions & { generator: 
       const file = join(task.outputDir, BATCH_FILE);
       rmSync(file, { force: true });
       const objective = paragraphs(
-        standingPart(settings, request),
+        stablePart(settings, request),
         batchPart(settings, request),
         `If you can write files, put that JSON in ${BATCH_FILE} instead of in your reply.`,
       );

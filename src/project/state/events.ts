@@ -20,6 +20,7 @@ export interface SprintStart {
   number: number;
   /** Of its work directory, its side refs and its history files. */
   name: string;
+  /** `mend` fixes a regression, and `ground` checks a sample of the passing features for one. */
   kind: ProjectSprint["kind"];
   title: string;
   featureId?: string;
@@ -65,7 +66,7 @@ export type JournalBody =
   | { type: "commit-adopted"; commit: string; branch?: string }
   | { type: "planning-started"; brief: string }
   | ({ type: "sprint-started" } & SprintStart)
-  /** The open sprint's files are in `tree`, and are about to give way to those of the last good commit. */
+  /** The open sprint's files are in `tree`, and are about to be replaced by those of the last good commit. */
   | { type: "sprint-parked"; tree: string; ref?: string }
   | { type: "sprint-resumed" }
   /** A commit with `mark` in its message is about to be made. If it is found after a crash, `end` holds. */

@@ -10,7 +10,9 @@ const MAX_DECISIONS = 30;
 
 export interface SprintEntry extends SprintStart {
   startedAt: string;
-  parked?: { tree: string; ref?: string };
+  /** Its files, while the project is paused and `dir` has those of the last good commit. */
+  savedWork?: { tree: string; ref?: string };
+  /** Set just before its commit is made. */
   closing?: { mark: string; end: SprintEnd };
   end?: SprintEnd & { time: string };
 }
@@ -25,11 +27,14 @@ export class ProjectState {
   /** A call has started and not ended. Seen by the next owner, it means a crash. */
   isRunning = false;
   ending: ProjectEnding | undefined;
+  /** A step of the last call ignored its signal, and may have gone on writing. */
   abandoned = false;
   /** The last good commit. */
   head: Head = {};
   listPath: string | undefined;
-  untouchable: string[] = [];
+  /** Ignored paths that are a person's. */
+  personalIgnored: string[] = [];
+  /** Ignored paths that appeared during a call. */
   madeIgnored: string[] = [];
   taskPage: string | undefined;
   roles: string | undefined;
@@ -47,16 +52,17 @@ export class ProjectState {
   readonly tampering: Tampering[] = [];
   readonly kept: KeptWork[] = [];
 
-  // The rest goes by feature key.
+  // The rest is by feature key.
   /** The number of the sprint in which each last passed. */
   readonly lastPassed = new Map<string, number>();
   /** Passed in the final check of the last good commit. */
-  readonly proven = new Set<string>();
-  /** The sample of the ground check on the last good commit, once there has been one. */
-  ground: string[] | undefined;
-  /** What a check found, until it is mended. */
+  readonly passedFinalCheck = new Set<string>();
+  /** The features that were checked for regressions on the last good commit, once that check has run. */
+  regressionSample: string[] | undefined;
+  /** What a check found, until it is fixed. */
   readonly broken = new Map<string, string>();
-  readonly mends = new Map<string, number>();
+  /** How often each was fixed after a regression. */
+  readonly fixCounts = new Map<string, number>();
   readonly gaveUp = new Map<string, { reason: SprintEnd["reason"]; limits: Limits }>();
   readonly accepted = new Set<string>();
   /** What a superseded sprint left, until the next on that feature starts. Others may come between. */
@@ -72,15 +78,15 @@ export class ProjectState {
         this.created = event.created;
         break;
       case "run-started":
-        if (event.roles !== this.roles) this.#startAfresh();
+        if (event.roles !== this.roles) this.#forgetResults();
         this.isRunning = true;
         this.ending = undefined;
         this.roles = event.roles;
         this.listPath = event.listPath;
-        this.untouchable = event.untouchable;
+        this.personalIgnored = event.untouchable;
         break;
       case "commit-adopted":
-        if (event.commit !== this.head.commit) this.#startAfresh();
+        if (event.commit !== this.head.commit) this.#forgetResults();
         this.head = { commit: event.commit, branch: event.branch };
         this.plan = undefined;
         break;
@@ -94,10 +100,10 @@ export class ProjectState {
         if (event.carried) this.carried.delete(event.carried.key);
         break;
       case "sprint-parked":
-        open.parked = { tree: event.tree, ref: event.ref };
+        open.savedWork = { tree: event.tree, ref: event.ref };
         break;
       case "sprint-resumed":
-        open.parked = undefined;
+        open.savedWork = undefined;
         open.closing = undefined;
         break;
       case "sprint-closing":
@@ -126,16 +132,16 @@ export class ProjectState {
     }
   }
 
-  /** Someone changed the project or its roles: what failed deserves another try, and what passed is unproven. */
-  #startAfresh(): void {
+  /** Someone changed the project or its roles: what failed is tried again, and what passed is checked again. */
+  #forgetResults(): void {
     this.gaveUp.clear();
-    this.mends.clear();
-    this.#forgetProof();
+    this.fixCounts.clear();
+    this.#forgetChecks();
   }
 
-  #forgetProof(): void {
-    this.proven.clear();
-    this.ground = undefined;
+  #forgetChecks(): void {
+    this.passedFinalCheck.clear();
+    this.regressionSample = undefined;
   }
 
   #endSprint(sprint: SprintEntry, end: SprintEnd & { time: string }): void {
@@ -148,8 +154,8 @@ export class ProjectState {
     if (buildsFeature(sprint)) this.#endFeature(sprint, end);
     else if (sprint.kind !== "plan" && end.status !== "superseded") {
       for (const { key, evidence } of end.broken ?? []) this.broken.set(key, evidence);
-      if (sprint.kind === "ground") this.ground = sprint.keys;
-      else for (const key of end.verified ?? []) this.proven.add(key);
+      if (sprint.kind === "ground") this.regressionSample = sprint.keys;
+      else for (const key of end.verified ?? []) this.passedFinalCheck.add(key);
     } else if (this.plan && end.batch) {
       this.plan.features.push(...end.batch.features);
       this.plan.done = end.batch.done;
@@ -157,7 +163,7 @@ export class ProjectState {
     }
     if (end.commit === undefined) return;
     this.head = { ...this.head, commit: end.commit };
-    this.#forgetProof();
+    this.#forgetChecks();
   }
 
   #endFeature({ keys: [key = ""], kind }: SprintEntry, end: SprintEnd): void {
@@ -167,7 +173,7 @@ export class ProjectState {
     if (end.gaveUpUnder) this.gaveUp.set(key, { reason: end.reason, limits: end.gaveUpUnder });
     if (end.status === "accepted") this.accepted.add(key);
     if (end.status !== "passed") return;
-    if (kind === "mend") this.mends.set(key, (this.mends.get(key) ?? 0) + 1);
+    if (kind === "mend") this.fixCounts.set(key, (this.fixCounts.get(key) ?? 0) + 1);
     for (const marks of [this.broken, this.gaveUp, this.accepted]) marks.delete(key);
   }
 }

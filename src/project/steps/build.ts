@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { plural } from "../../core/text.js";
 import { assertCovered } from "../../core/verdict.js";
 import type { ListedFeature } from "../list/feature-list.js";
-import { brief, slugOf } from "../notes/pages.js";
+import { shortLine, slugOf } from "../notes/pages.js";
 import { historyPath } from "../notes/task-notes.js";
 import { ABORTED, type Build, paused } from "../run.js";
 import { type Job, nextJob } from "../schedule.js";
@@ -27,7 +27,7 @@ async function start(run: Build, { kind, features }: Job): Promise<void> {
   // A clone counts its sprints from 1 again, and has the history files of the original.
   while (existsSync(join(settings.dir, historyPath(sprintName(state.sprints.length + 1, slug))))) slug += "-again";
   const carried = state.carried.get(key);
-  await startSprint(run, slug, { ...common, title: brief(description), featureId: id, carried });
+  await startSprint(run, slug, { ...common, title: shortLine(description), featureId: id, carried });
 }
 
 function limitBefore(run: Build, { kind }: Job): ProjectEnding | undefined {
@@ -60,7 +60,7 @@ export async function build(run: Build): Promise<ProjectEnding> {
     run.app.assertRunnable();
     if (job) await start(run, job);
 
-    const sprint = await OpenSprint.takeUp(run);
+    const sprint = await OpenSprint.load(run);
     const step = buildsFeature(sprint.entry) ? buildFeature : checkFeatures;
     const ending = await step(run, sprint, featuresOf(run, sprint.entry));
     if (ending) return ending;

@@ -7,7 +7,7 @@ import { progressEntry } from "../notes/pages.js";
 import { type Build, paused } from "../run.js";
 import type { ProjectEnding } from "../types.js";
 import { closeWithCommit } from "./commit.js";
-import { criterionOf, endSprint, headline, judgeOf, type OpenSprint, pauseFor } from "./sprint.js";
+import { criterionOf, endSprint, headline, type OpenSprint, pauseFor, projectEvaluator } from "./sprint.js";
 
 const INIT_FAILED = "init-failed";
 const MAX_EVIDENCE_LENGTH = 2000;
@@ -21,7 +21,7 @@ function lastGoodCommit({ repository, worktree }: Build, sprint: OpenSprint): Wo
   return {
     snapshot: async () => (isJudging ? worktree.snapshot() : repository.baseTree),
     restore: worktree.restore,
-    // Nothing has run since the last look, which a sample can go by. The final check always looks again.
+    // Nothing has run since git status was last read, so a sample need not read it again. The final check does.
     revert: async (tree) => (isJudging || sprint.entry.kind === "final" ? worktree.revert(tree) : []),
   };
 }
@@ -40,7 +40,7 @@ export async function checkFeatures(
     (await sprint.run({
       contract: sprint.state.contract ?? { objective: sprint.entry.title, criteria: features.map(criterionOf) },
       generator: { generate: async () => ({ output: "" }) },
-      evaluator: judgeOf(run, (failure) => {
+      evaluator: projectEvaluator(run, (failure) => {
         throw new StepError(failure, { retryable: false, code: INIT_FAILED });
       }),
       limits: { maxAttempts: 1 },
@@ -52,7 +52,7 @@ export async function checkFeatures(
   };
   if (!result) return end("superseded");
   if (result.error?.code === INIT_FAILED) {
-    // Before a sprint, mending init.sh falls to the generator. At the end there is none to do it.
+    // Before a sprint, the generator can fix init.sh. After the final check no generator runs.
     return sprint.entry.kind === "ground" ? end("failed") : paused(INIT_FAILED, run.redact(run.app.failure ?? ""));
   }
   if (result.status === "paused") return pauseFor(result);

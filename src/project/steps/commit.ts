@@ -39,7 +39,7 @@ async function messageFor(run: Run, given: CommitDraft, trailer: string | undefi
   return finished((run.usesConventionalCommits ? conventionalMessage : plainMessage)(draft));
 }
 
-/** A hook may lay the list out anew, and may change nothing that it says. */
+/** A hook may reformat the list, but any change to its features is undone. */
 async function recheckList(run: Build, message: string): Promise<void> {
   const { repository, worktree, list } = run;
   const path = join(run.settings.dir, worktree.listPath);
@@ -48,8 +48,12 @@ async function recheckList(run: Build, message: string): Promise<void> {
     if (found.text !== list.text) run.list = found;
     return;
   }
-  const finding = `A commit hook changed ${worktree.listPath}, which was put back: only a verdict sets passes.`;
-  await worktree.report({ type: "tampering-undone", message: finding, ref: await worktree.keep("undone", finding) });
+  const finding = `A commit hook changed ${worktree.listPath}, which was put back: only a review can pass a feature.`;
+  await worktree.report({
+    type: "tampering-undone",
+    message: finding,
+    ref: await worktree.saveOnRef("undone", finding),
+  });
   writeNote(run.settings.dir, worktree.listPath, list.text);
   await repository.stage([worktree.listPath]);
   await repository.commit(message, { hooks: false, amend: true });
@@ -83,8 +87,8 @@ export interface Closing {
 }
 
 /**
- * Ends the open sprint with one commit, of the tree in the index and the harness's own files. The journal is told
- * first, so that a commit found after a crash is known for ours and is not made twice.
+ * Ends the open sprint with one commit, of the tree in the index and the harness's own files. The journal gets
+ * the mark first, so that a commit found after a crash is recognised as ours and is not made twice.
  */
 export async function closeWithCommit(run: Build, closing: Closing): Promise<ProjectEnding | undefined> {
   const { repository, worktree, list, settings } = run;
@@ -101,7 +105,7 @@ export async function closeWithCommit(run: Build, closing: Closing): Promise<Pro
     if (flip.length > 0) writeNote(settings.dir, worktree.listPath, list.text);
     appendNote(settings.dir, PROGRESS, run.redact(closing.progress));
     const notes = [PROGRESS, ...(closing.writeNotes?.() ?? []), ...worktree.changedTaskFiles()];
-    const paths = [...new Set(notes)].filter((path) => !isUnder(worktree.untouchable, path));
+    const paths = [...new Set(notes)].filter((path) => !isUnder(worktree.personalIgnored, path));
     await repository.stage(flip.length > 0 ? [worktree.listPath, ...paths] : paths);
     const isRewritten = await commitIndex(run, closing.message, mark);
     // What a hook rewrote was never judged, so the feature is first in line for the next check.
@@ -110,7 +114,7 @@ export async function closeWithCommit(run: Build, closing: Closing): Promise<Pro
   } catch (error) {
     if (!(error instanceof CommitRefused)) throw error;
     toggle();
-    await worktree.undoClosing(before);
+    await worktree.undoRefusedCommit(before);
     return refusedCommit(run, error);
   }
 }

@@ -3,7 +3,7 @@ import { bestAttempt } from "../../core/journal/state.js";
 import { plural } from "../../core/text.js";
 import { draftCommit } from "../git/commit-message.js";
 import type { ListedFeature } from "../list/feature-list.js";
-import { brief, progressEntry } from "../notes/pages.js";
+import { progressEntry, shortLine } from "../notes/pages.js";
 import type { TaskNotes } from "../notes/task-notes.js";
 import { type Build, paused } from "../run.js";
 import type { SprintEnd } from "../state/events.js";
@@ -26,16 +26,16 @@ type Closed = Promise<ProjectEnding | undefined>;
 function newDecisions({ state }: Build, { decisions }: HandoffState): HandoffState["decisions"] {
   const known = new Set(state.decisions.map(({ decision }) => decision));
   return decisions
-    .map(({ decision, reason }) => ({ decision: brief(decision), reason: brief(reason) }))
+    .map(({ decision, reason }) => ({ decision: shortLine(decision), reason: shortLine(reason) }))
     .filter(({ decision }) => !known.has(decision));
 }
 
 /** Commits `tree`. Only `passed` sets `passes`, and then `tree` is the one that was judged. */
-export async function keepWork(run: Build, job: FeatureSprint, status: "passed" | "accepted", tree: string): Closed {
+export async function commitWork(run: Build, job: FeatureSprint, status: "passed" | "accepted", tree: string): Closed {
   const { sprint, feature, notes } = job;
   if (run.worktree.tree !== tree) await run.worktree.restore(tree);
   const passed = status === "passed";
-  const verb = passed ? (sprint.entry.kind === "mend" ? "Mend" : "Build") : "Accept";
+  const verb = passed ? (sprint.entry.kind === "mend" ? "Fix" : "Build") : "Accept";
   const outcome = passed
     ? `passed after ${plural(sprint.state.attempts, "attempt")}`
     : `was accepted by ${sprint.state.answer?.by ?? "a person"}, with no passing verdict`;
@@ -56,10 +56,15 @@ export async function keepWork(run: Build, job: FeatureSprint, status: "passed" 
 }
 
 /** Leaves `work` on a side ref, and commits nothing but the record of it. */
-export async function giveUp(run: Build, job: FeatureSprint, reason: SprintEnd["reason"], work?: string): Closed {
+export async function recordFailure(
+  run: Build,
+  job: FeatureSprint,
+  reason: SprintEnd["reason"],
+  work?: string,
+): Closed {
   const { worktree, repository, settings, app } = run;
   const { sprint, feature, notes } = job;
-  const ref = await worktree.keep("failed", `Failed: ${brief(headline(feature))}`, work, sprint.entry.base);
+  const ref = await worktree.saveOnRef("failed", `Failed: ${shortLine(headline(feature))}`, work, sprint.entry.base);
   await worktree.restore(repository.baseTree);
   // The fault may lie in the machine, and then every other feature would be paid for and fail in the same way.
   const initFailure = job.foundInitBroken ? app.failure : undefined;
@@ -84,15 +89,15 @@ export async function giveUp(run: Build, job: FeatureSprint, reason: SprintEnd["
   return refused ?? (initFailure ? paused("init-failed", run.redact(initFailure)) : undefined);
 }
 
-/** Ends a parked sprint whose ground has moved. The feature's next sprint starts from its files and its handoff. */
+/** Ends a paused sprint whose commit, feature or roles have changed. The feature's next sprint starts from its files and its handoff. */
 export function supersede(run: Build, { sprint, feature, notes }: FeatureSprint): Closed {
   const { entry, state } = sprint;
   const { objective: _objective, constraints: _constraints, ...handoff } = state.handoff;
-  const ref = entry.parked?.ref;
-  const fresh = state.contract && entry.parked && { base: entry.base as string, work: entry.parked.tree, handoff };
-  const carried = fresh
-    ? { key: feature.key, ...fresh, guidance: state.guidance ?? entry.carried?.guidance }
-    : entry.carried;
+  const ref = entry.savedWork?.ref;
+  const work = state.contract ? entry.savedWork?.tree : undefined;
+  const guidance = state.guidance ?? entry.carried?.guidance;
+  // A sprint that never began passes on what it was to take over.
+  const carried = work ? { key: feature.key, base: entry.base as string, work, handoff, guidance } : entry.carried;
   const outcome = "was superseded, since the project or its roles changed while it was paused";
   return closeWithCommit(run, {
     end: { status: "superseded", ...sprint.totals, ref, carried },

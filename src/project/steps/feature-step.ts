@@ -1,132 +1,35 @@
-import type { SprintContract } from "../../core/contract.js";
 import type { HandoffUpdate } from "../../core/handoff.js";
 import { bestAttempt } from "../../core/journal/state.js";
 import type { SprintResult } from "../../core/result.js";
-import type { ContractFunction, Generator } from "../../core/roles.js";
 import type { ListedFeature } from "../list/feature-list.js";
-import { bearings, houseRules } from "../notes/bearings.js";
-import { brief } from "../notes/pages.js";
+import { shortLine } from "../notes/pages.js";
 import { TaskNotes } from "../notes/task-notes.js";
 import { type Build, emit, paused } from "../run.js";
+import type { Carried, SprintEnd } from "../state/events.js";
+import type { SprintEntry } from "../state/state.js";
 import type { ProjectEnding } from "../types.js";
 import { projectCapBehind, spentCap, withinCaps } from "./caps.js";
-import { type FeatureSprint, giveUp, keepWork, supersede } from "./feature-endings.js";
+import { commitWork, type FeatureSprint, recordFailure, supersede } from "./feature-endings.js";
+import { featureContract, featureEvaluator, featureGenerator } from "./feature-roles.js";
 import { saveUnfinished } from "./pause.js";
 import { openGuard } from "./protect.js";
-import { criterionOf, headline, judgeOf, type OpenSprint, pauseFor, startApp } from "./sprint.js";
+import { criterionOf, type OpenSprint, pauseFor } from "./sprint.js";
 
-function contractOf({ settings, worktree }: Build, features: ListedFeature[]): SprintContract | ContractFunction {
-  const draft = (): SprintContract => ({
-    objective: headline(features[0] as ListedFeature),
-    criteria: features.map(criterionOf),
-    constraints: [...houseRules(worktree.listPath), ...settings.constraints],
-  });
-  const negotiation = settings.negotiate?.(draft());
-  if (!negotiation) return draft();
-  const agree: ContractFunction = async (context) => {
-    const { objective, criteria, constraints = [] } = draft();
-    const agreed = await negotiation(context);
-    return {
-      objective,
-      criteria: [...criteria, ...agreed.criteria.filter(({ id }) => !criteria.some((own) => own.id === id))],
-      constraints: [...new Set([...constraints, ...(agreed.constraints ?? [])])],
-    };
-  };
-  return Object.assign(agree, { fingerprint: negotiation.fingerprint });
-}
+/** What becomes of a sprint on a feature. */
+type Outcome =
+  /** `tree` is committed. */
+  | { kind: "passed" | "accepted"; tree: string }
+  /** `tree` goes to a side ref. Default: the files as they are. */
+  | { kind: "failed"; reason: SprintEnd["reason"]; tree?: string }
+  /** The commit, the feature or the roles have changed since it began, so a new sprint takes over. */
+  | { kind: "superseded" }
+  /** It stays open, and this call ends. */
+  | { kind: "stopped"; ending: ProjectEnding };
 
-/** Bearings are added on the way to the generator, so they are in no journal, no identity and no review. */
-function builderOf(run: Build, job: FeatureSprint): Generator<unknown> {
-  const generator = run.guard?.generator(run.settings.generator) ?? run.settings.generator;
-  return {
-    fingerprint: generator.fingerprint,
-    generate: async (task) => {
-      await run.worktree.save("attempts");
-      const failure = await startApp(run, task.signal);
-      if (task.attempt === 1 && !task.resumed) job.foundInitBroken = failure !== undefined;
-      const constraints = [...(task.contract.constraints ?? []), bearings(run, job.feature)];
-      const guidance = task.guidance ?? job.sprint.entry.carried?.guidance;
-      return generator.generate({
-        ...task,
-        contract: { ...task.contract, constraints },
-        handoff: { ...task.handoff, constraints: [...constraints] },
-        ...(guidance !== undefined && { guidance }),
-      });
-    },
-  };
-}
-
-/** Brings back what the sprint had made, or what it takes over from one that was superseded. Resolves to the handoff. */
-async function restoreUnfinished(run: Build, { entry, state }: OpenSprint): Promise<HandoffUpdate> {
-  const { carried, parked } = entry;
-  const merged = carried && state.sprintId === "" && (await run.repository.carryOver(carried.work, carried.base));
-  const inherited = merged && (await run.worktree.inTheWayOf(merged)).length === 0 && merged;
-  const tree = inherited || parked?.tree;
-  if (tree) await run.worktree.restore(tree);
-  if (parked) await run.store.record({ type: "sprint-resumed" });
-  // Without the files, what the old handoff calls completed is not.
-  return inherited ? carried.handoff : { decisions: carried?.handoff.decisions ?? run.state.decisions };
-}
-
-async function runToResult(
-  run: Build,
-  job: FeatureSprint,
-  features: ListedFeature[],
-): Promise<SprintResult<unknown> | undefined> {
-  const { settings, worktree } = run;
-  const { sprint } = job;
-  run.guard ??= await openGuard(run, sprint.state.sprintId !== "");
-  const handoff = await restoreUnfinished(run, sprint);
-  const stored = sprint.state.contract?.criteria.find(({ id }) => id === job.feature.id);
-  if (stored && stored.description !== criterionOf(job.feature).description) {
-    const message = `Feature ${job.feature.id} began under an earlier reading of the list, so it keeps its stored contract. The final check uses the new reading.`;
-    emit(settings, { type: "contract-kept", message });
-  }
-  const options = {
-    contract: sprint.state.contract ?? contractOf(run, features),
-    generator: builderOf(run, job),
-    evaluator: judgeOf(run, (evidence, { criteria }) =>
-      criteria.map(({ id }) =>
-        id === job.feature.id
-          ? {
-              criterionId: id,
-              status: "fail",
-              evidence,
-              fix: "Make init.sh restore the environment and start the app.",
-            }
-          : { criterionId: id, status: "skipped" },
-      ),
-    ),
-    handoff,
-    limits: withinCaps(run, settings.limits),
-    outputDir: settings.dir,
-    workspace: worktree,
-    onFilesChanged: settings.onFilesChanged,
-  };
-  const result = await sprint.run(options);
-  const ranOut = result?.status === "failed" && result.reason !== "rejected";
-  const asks = ranOut && settings.onExhausted === "ask" && !projectCapBehind(run, settings.limits, result.reason);
-  // Asked for only now, since a sprint that the project's cap stopped has no question for a person.
-  return asks
-    ? sprint.run({ ...options, contract: sprint.state.contract ?? options.contract, onExhausted: "ask" })
-    : result;
-}
-
-function waitFor({ feature, sprint }: FeatureSprint): ProjectEnding {
-  const question = sprint.state.last?.cannotDo;
-  const why = question
-    ? `cannot be built as stated, the generator says: ${brief(question, 1000)}`
-    : "reached its limit.";
-  const message = `Feature ${feature.id} ${why} Answer the sprint in ${sprint.workDir}, and run again.`;
-  return paused("needs-human", message);
-}
-
-function stopFor(run: Build, job: FeatureSprint, result: SprintResult<unknown>): ProjectEnding | undefined {
-  if (result.status !== "paused") return projectCapBehind(run, run.settings.limits, result.reason);
-  return result.reason === "needs-human" ? waitFor(job) : pauseFor(result);
-}
-
-/** Runs the open sprint on a feature to its commit, or to an ending of this call. */
+/**
+ * Runs the open sprint on a feature to its commit, or to an ending of this call. `features` are those that it judges,
+ * and are undefined if the project has changed since it began.
+ */
 export async function buildFeature(
   run: Build,
   sprint: OpenSprint,
@@ -134,46 +37,138 @@ export async function buildFeature(
 ): Promise<ProjectEnding | undefined> {
   const { entry } = sprint;
   const listed = run.list.features.find(({ key }) => key === entry.keys[0]);
-  // A person may have taken it off the list since.
-  const feature = listed ?? {
-    key: "",
-    id: entry.featureId ?? "",
-    description: entry.title,
-    steps: [],
-    dependsOn: [],
-    passes: false,
-  };
+  const feature = listed ?? removedFeature(entry);
   const notes = new TaskNotes(run, entry, feature, sprint.state);
   const job: FeatureSprint = { sprint, feature, notes, foundInitBroken: false };
   sprint.onEvent = (event) => notes.follow(event, sprint.state);
 
-  const conclude = async (): Promise<ProjectEnding | undefined> => {
-    const { ending } = sprint.state;
-    const work = entry.parked?.tree;
-    // A person's answer stands, whatever else they have committed since.
-    if (ending?.reason === "rejected") return giveUp(run, job, "rejected", work);
-    if (ending?.status === "accepted" && listed && !listed.passes && work) {
-      const tree = await run.repository.carryOver(bestAttempt(sprint.state)?.snapshot ?? work, entry.base as string);
-      if (tree) return keepWork(run, job, "accepted", tree);
-    }
-    if (!features) return supersede(run, job);
-    const held = ending?.reason === "needs-human" ? waitFor(job) : spentCap(run);
-    if (held) return held;
-
-    const result = await runToResult(run, job, features);
-    if (!result) return saveUnfinished(run).then(() => supersede(run, job));
-    const stop = stopFor(run, job, result);
-    if (stop) return stop;
-    const best = bestAttempt(sprint.state)?.snapshot ?? (await run.worktree.snapshot());
-    if (result.status === "failed") return giveUp(run, job, result.reason, best);
-    return keepWork(run, job, result.status as "passed" | "accepted", best);
-  };
-
-  const ending = await conclude();
+  const outcome = (await answeredOutcome(run, sprint, listed)) ?? (await runToOutcome(run, job, features));
+  const ending = await close(run, job, outcome);
   if (ending && run.state.open) {
     await saveUnfinished(run);
-    const where = entry.parked?.ref ? `; the work so far is on ${entry.parked.ref}` : "";
+    const where = entry.savedWork?.ref ? `; the work so far is on ${entry.savedWork.ref}` : "";
     notes.show(`${ending.status} (${ending.reason})${where}`);
   }
   return ending;
+}
+
+/** Stands for a feature that a person has taken off the list since its sprint began. */
+function removedFeature({ featureId = "", title }: SprintEntry): ListedFeature {
+  return { key: "", id: featureId, description: title, steps: [], dependsOn: [], passes: false };
+}
+
+/** A person's `accept` or `reject` holds whatever they have committed since, unless accepted work conflicts with that. */
+async function answeredOutcome(
+  run: Build,
+  { entry, state }: OpenSprint,
+  listed: ListedFeature | undefined,
+): Promise<Outcome | undefined> {
+  const work = entry.savedWork?.tree;
+  if (state.ending?.reason === "rejected") return { kind: "failed", reason: "rejected", tree: work };
+  if (state.ending?.status !== "accepted" || !listed || listed.passes || !work) return undefined;
+  const tree = await run.repository.rebaseWork(bestAttempt(state)?.snapshot ?? work, entry.base as string);
+  return tree ? { kind: "accepted", tree } : undefined;
+}
+
+async function runToOutcome(run: Build, job: FeatureSprint, features: ListedFeature[] | undefined): Promise<Outcome> {
+  const { sprint } = job;
+  if (!features) return { kind: "superseded" };
+  const stopBefore = sprint.state.ending?.reason === "needs-human" ? waitForAnswer(job) : spentCap(run);
+  if (stopBefore) return { kind: "stopped", ending: stopBefore };
+
+  const result = await runFeatureSprint(run, job, features);
+  if (!result) {
+    await saveUnfinished(run);
+    return { kind: "superseded" };
+  }
+  if (result.status === "paused") {
+    return { kind: "stopped", ending: result.reason === "needs-human" ? waitForAnswer(job) : pauseFor(result) };
+  }
+  const projectCap = projectCapBehind(run, run.settings.limits, result.reason);
+  if (projectCap) return { kind: "stopped", ending: projectCap };
+
+  const tree = bestAttempt(sprint.state)?.snapshot ?? (await run.worktree.snapshot());
+  return result.status === "failed" ? { kind: "failed", reason: result.reason, tree } : { kind: result.status, tree };
+}
+
+async function close(run: Build, job: FeatureSprint, outcome: Outcome): Promise<ProjectEnding | undefined> {
+  switch (outcome.kind) {
+    case "passed":
+    case "accepted":
+      return commitWork(run, job, outcome.kind, outcome.tree);
+    case "failed":
+      return recordFailure(run, job, outcome.reason, outcome.tree);
+    case "superseded":
+      return supersede(run, job);
+    case "stopped":
+      return outcome.ending;
+  }
+}
+
+function waitForAnswer({ feature, sprint }: FeatureSprint): ProjectEnding {
+  const question = sprint.state.last?.cannotDo;
+  const why = question
+    ? `cannot be built as stated, the generator says: ${shortLine(question, 1000)}`
+    : "reached its limit.";
+  return paused("needs-human", `Feature ${feature.id} ${why} Answer the sprint in ${sprint.workDir}, and run again.`);
+}
+
+/** Undefined if the roles are not those that the sprint began with. */
+async function runFeatureSprint(
+  run: Build,
+  job: FeatureSprint,
+  features: ListedFeature[],
+): Promise<SprintResult<unknown> | undefined> {
+  const { settings, worktree } = run;
+  const { sprint } = job;
+  run.guard ??= await openGuard(run, sprint.hasBegun);
+  const handoff = await restoreUnfinished(run, sprint);
+  reportKeptContract(run, job);
+  const options = {
+    contract: sprint.state.contract ?? featureContract(run, features),
+    generator: featureGenerator(run, job),
+    evaluator: featureEvaluator(run, job),
+    handoff,
+    limits: withinCaps(run, settings.limits),
+    outputDir: settings.dir,
+    workspace: worktree,
+    onFilesChanged: settings.onFilesChanged,
+  };
+  const result = await sprint.run(options);
+
+  // `onExhausted` is passed only now, since a sprint that the project's cap stopped has no question for a person.
+  const reachedOwnLimit =
+    result?.status === "failed" &&
+    result.reason !== "rejected" &&
+    !projectCapBehind(run, settings.limits, result.reason);
+  if (!reachedOwnLimit || settings.onExhausted !== "ask") return result;
+  return sprint.run({ ...options, contract: sprint.state.contract ?? options.contract, onExhausted: "ask" });
+}
+
+/** Brings back what the sprint had made, or what it takes over from one that was superseded. Resolves to the handoff. */
+async function restoreUnfinished(run: Build, { entry, hasBegun }: OpenSprint): Promise<HandoffUpdate> {
+  const { carried, savedWork } = entry;
+  const inherited = carried && !hasBegun ? await inheritedTree(run, carried) : undefined;
+  const tree = inherited ?? savedWork?.tree;
+  if (tree) await run.worktree.restore(tree);
+  if (savedWork) await run.store.record({ type: "sprint-resumed" });
+  if (carried && inherited) return carried.handoff;
+  // Without the old files, only the decisions of the old handoff are still true.
+  return { decisions: carried?.handoff.decisions ?? run.state.decisions };
+}
+
+/** Undefined if the work conflicts with later commits or with a person's ignored files. It is still on its side ref. */
+async function inheritedTree({ repository, worktree }: Build, { work, base }: Carried): Promise<string | undefined> {
+  const tree = await repository.rebaseWork(work, base);
+  if (!tree) return undefined;
+  return (await worktree.personalFilesIn(tree)).length === 0 ? tree : undefined;
+}
+
+function reportKeptContract({ settings }: Build, { sprint, feature }: FeatureSprint): void {
+  const stored = sprint.state.contract?.criteria.find(({ id }) => id === feature.id);
+  if (!stored || stored.description === criterionOf(feature).description) return;
+  const message =
+    `Feature ${feature.id} began under an earlier reading of the list, so it keeps its stored contract. The final ` +
+    "check uses the new reading.";
+  emit(settings, { type: "contract-kept", message });
 }

@@ -6,15 +6,16 @@ import { buildsFeature } from "../state/state.js";
 import type { ProjectEnding } from "../types.js";
 
 /**
- * Puts an unfinished sprint's files on a side ref, and returns to the last good commit. A project at rest is then
+ * Puts an unfinished sprint's files on a side ref, and returns to the last good commit. A paused project is then
  * clean, so whatever the next call finds changed is a person's.
  */
 export async function saveUnfinished({ state, store, worktree, repository, app }: Run): Promise<void> {
   await app.stop();
   const { open } = state;
-  if (open && buildsFeature(open) && !open.parked) {
+  if (open && buildsFeature(open) && !open.savedWork) {
     const tree = await worktree.snapshot();
-    const ref = tree === repository.baseTree ? undefined : await worktree.keep("paused", `Unfinished: ${open.name}`);
+    const ref =
+      tree === repository.baseTree ? undefined : await worktree.saveOnRef("paused", `Unfinished: ${open.name}`);
     await store.record({ type: "sprint-parked", tree, ref });
   }
   await worktree.restore(repository.baseTree);

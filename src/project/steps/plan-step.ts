@@ -8,7 +8,7 @@ import { isThere } from "../../files/tree.js";
 import { nulSplit } from "../../workspace/git/git.js";
 import { INIT_SCRIPT, PROGRESS } from "../layout.js";
 import { progressEntry } from "../notes/pages.js";
-import { readBatch } from "../planning/batch.js";
+import { parsePlanBatch } from "../planning/batch.js";
 import { describeExisting } from "../planning/existing.js";
 import { ABORTED, emit, paused, type Run } from "../run.js";
 import type { ProjectState } from "../state/state.js";
@@ -32,7 +32,7 @@ async function planBatch(run: Run, { features: planned }: Plan): Promise<Project
   const { brief, planner } = run.settings as { brief: string; planner: Planner };
   const title = `Plan the features from number ${planned.length + 1}`;
   if (!run.state.open) await startSprint(run, "plan", { kind: "plan", title, keys: [] });
-  const sprint = await OpenSprint.takeUp(run);
+  const sprint = await OpenSprint.load(run);
   const existing = await existingIn(run);
   const result = await sprint.run({
     contract: sprint.state.contract ?? { objective: title, criteria: [CRITERION] },
@@ -42,8 +42,8 @@ async function planBatch(run: Run, { features: planned }: Plan): Promise<Project
       }),
     },
     evaluator: check((reply: unknown) => {
-      const batch = readBatch(reply, planned);
-      return typeof batch !== "string" || batch;
+      const parsed = parsePlanBatch(reply, planned);
+      return parsed.isValid ? true : parsed.problem;
     }),
     limits: withinCaps(run, {}),
   });
@@ -56,10 +56,12 @@ async function planBatch(run: Run, { features: planned }: Plan): Promise<Project
     const problem = sprint.state.last?.review?.items[0]?.evidence;
     return paused(
       "planner-error",
-      `The planner gave no usable batch in ${plural(result.attempts, "attempt")}. ${problem}`,
+      `The planner gave no usable batch in ${plural(result.attempts, "attempt")}. Run again, or use another planner or a smaller batchSize. ` +
+        `The planner was last told: ${problem}`,
     );
   }
-  const batch = readBatch(result.output, planned) as PlanBatch;
+  // It passed the check above.
+  const { batch } = parsePlanBatch(result.output, planned) as { batch: PlanBatch };
   await endSprint(run, { status: "passed", ...sprint.totals, batch });
   emit(run.settings, { type: "features-planned", count: planned.length, done: batch.done });
   return undefined;
@@ -80,8 +82,8 @@ function writePlan({ settings, worktree, redact }: Run, { features, initScript =
 
 /** Ends a sprint that was open when the list was written, removed, or was to be planned from another brief. */
 export async function dropOpenSprint(run: Run): Promise<void> {
-  const sprint = await OpenSprint.takeUp(run);
-  await endSprint(run, { status: "superseded", ...sprint.totals, ref: sprint.entry.parked?.ref });
+  const sprint = await OpenSprint.load(run);
+  await endSprint(run, { status: "superseded", ...sprint.totals, ref: sprint.entry.savedWork?.ref });
 }
 
 /** Expands the brief, one journalled batch at a time, and writes the project's first files. */

@@ -2,42 +2,118 @@ import { join } from "node:path";
 import { PROCESSES } from "../../files/work-dir.js";
 import { endRecordedProcesses } from "../../process/processes.js";
 import type { Head } from "../../workspace/git/status.js";
-import { setAside, unhide } from "../git/aside.js";
+import { unhide } from "../git/hidden-files.js";
+import { setAside } from "../git/set-aside.js";
 import { workDirOf } from "../layout.js";
 import { FeatureList } from "../list/feature-list.js";
 import { writeNote } from "../notes/files.js";
 import type { Run } from "../run.js";
+import type { SprintEnd } from "../state/events.js";
 import type { SprintEntry } from "../state/state.js";
 import { loadOpenSprint } from "../state/store.js";
 import { recordRunEnded, saveUnfinished } from "./pause.js";
 import { endSprint } from "./sprint.js";
 
-/** Ends the open sprint if its commit was made before the crash, and says whether it was. */
-async function finishClosing(run: Run, { closing }: SprintEntry, found: Head): Promise<boolean> {
-  if (!closing || !found.commit) return false;
-  const range = `${run.state.head.commit}..${found.commit}`;
-  const commit = await run.repository.git.ask(["rev-list", "-1", "--fixed-strings", `--grep=${closing.mark}`, range]);
-  if (!commit) return false;
-  if (commit === found.commit) await run.repository.startFrom(found).then(() => run.repository.shareIndex());
-  await endSprint(run, { ...closing.end, commit });
-  return true;
+/** At what point the last call was killed. `head` is where HEAD is now. */
+type Crash =
+  /** It ended cleanly, or was not in a sprint that changes files. */
+  | { kind: "none" }
+  /** After a sprint's commit, and before the journal recorded that. */
+  | { kind: "after-commit"; head: Head; end: SprintEnd }
+  | MidSprint;
+
+interface MidSprint {
+  kind: "mid-sprint";
+  head: Head;
+  sprint: SprintEntry;
+  /** If not, changes to HEAD and to the feature list cannot be a generator's. */
+  wasGenerating: boolean;
+}
+
+/** After a crash, brings the project to where a pause would have left it. */
+export async function recover(run: Run): Promise<void> {
+  const { state, store, settings, repository } = run;
+  if (state.open) await endRecordedProcesses(join(workDirOf(store.stateDir, state.open.name), PROCESSES));
+  unhide(store.stateDir, settings.dir, (path) => setAside(store.stateDir, path));
+
+  const crash = await findCrash(run);
+  switch (crash.kind) {
+    case "none":
+      return;
+    case "after-commit":
+      if (crash.end.commit === crash.head.commit) {
+        await repository.startFrom(crash.head);
+        repository.shareIndex();
+      }
+      return endSprint(run, crash.end);
+    case "mid-sprint":
+      return pauseCrashedSprint(run, crash);
+  }
+}
+
+async function findCrash(run: Run): Promise<Crash> {
+  const { state, store, repository } = run;
+  const sprint = state.open;
+  if (!state.isRunning || !sprint || sprint.kind === "plan") return { kind: "none" };
+
+  const head = await repository.currentHead();
+  if (sprint.closing && head.commit) {
+    const { mark, end } = sprint.closing;
+    const range = `${state.head.commit}..${head.commit}`;
+    const commit = await repository.git.ask(["rev-list", "-1", "--fixed-strings", `--grep=${mark}`, range]);
+    if (commit) return { kind: "after-commit", head, end: { ...end, commit } };
+  }
+  const wasGenerating = !sprint.savedWork && (await loadOpenSprint(store.stateDir, state)).generating;
+  return { kind: "mid-sprint", head, sprint, wasGenerating };
 }
 
 /**
- * Commits that may be a person's stay on the branch. While a generator ran, that is only those that come straight
- * after the last good one, and leave the feature list alone.
+ * Uncommitted changes may be a generator's or a person's, so they go to a side ref. The feature list is put back, except
+ * for features that were added while no generator ran.
  */
-async function mayBeAPersons({ repository, worktree }: Run, found: Head, wasGenerating: boolean): Promise<boolean> {
-  const { commit, branch } = repository.head;
-  if (!found.commit) return false;
-  if (!wasGenerating) return true;
-  if (found.branch !== branch) return false;
-  const follows = await repository.git.ask(["merge-base", "--is-ancestor", commit as string, found.commit]);
-  return follows !== undefined && !(await repository.touches(found.commit, worktree.listPath));
+async function pauseCrashedSprint(run: Run, crash: MidSprint): Promise<void> {
+  const { state, repository, worktree, settings } = run;
+  worktree.refLabel = crash.sprint.name;
+  worktree.listPath = state.listPath as string;
+  worktree.personalIgnored = new Set(state.personalIgnored);
+  repository.head = state.head;
+  await repository.startFrom((await keepsNewCommits(run, crash)) ? crash.head : state.head);
+  worktree.tree = repository.baseTree;
+
+  const extendedList = crash.wasGenerating ? undefined : await listIfOnlyExtended(run);
+  if (crash.sprint.closing || extendedList) {
+    // The harness or a person changed the list, so it is put back here, before a snapshot would report tampering.
+    await repository.stage([worktree.listPath]);
+    await saveAsFound(run, await repository.writeTree());
+    await repository.checkOutPath(worktree.listPath);
+  }
+  await saveAsFound(run, await worktree.snapshot());
+  await saveUnfinished(run);
+  if (extendedList) writeNote(settings.dir, worktree.listPath, extendedList);
+  await recordRunEnded(run);
 }
 
-/** The list's text, if all that was done to it is to add unfinished features: that cannot bring "passed" any nearer. */
-async function extendedList({ repository, worktree, settings }: Run): Promise<string | undefined> {
+async function saveAsFound({ repository, worktree }: Run, tree: string): Promise<void> {
+  if (tree === repository.baseTree) return;
+  const message = "After a crash, the files were saved as found. They may hold a person's changes too.";
+  await worktree.report({ type: "work-kept", message, ref: await worktree.saveOnRef("crash", message, tree) });
+}
+
+/**
+ * Commits that may be a person's stay on the branch. If a generator was running, they must follow the last good commit
+ * on the same branch, and leave the feature list alone.
+ */
+async function keepsNewCommits({ repository, worktree }: Run, { head, wasGenerating }: MidSprint): Promise<boolean> {
+  const lastGood = repository.head;
+  if (!head.commit) return false;
+  if (!wasGenerating) return true;
+  if (head.branch !== lastGood.branch) return false;
+  const follows = await repository.git.ask(["merge-base", "--is-ancestor", lastGood.commit as string, head.commit]);
+  return follows !== undefined && !(await repository.touches(head.commit, worktree.listPath));
+}
+
+/** The list's text, if its only change is new, unfinished features. Those cannot cause a false pass. */
+async function listIfOnlyExtended({ repository, worktree, settings }: Run): Promise<string | undefined> {
   const path = join(settings.dir, worktree.listPath);
   const committed = await repository.git.ask(["cat-file", "blob", `${repository.baseTree}:${worktree.listPath}`]);
   try {
@@ -45,53 +121,14 @@ async function extendedList({ repository, worktree, settings }: Run): Promise<st
     const before = new Map(earlier.features.map((feature) => [feature.key, feature]));
     const { features, text } = await FeatureList.read(path);
     const added = features.filter(({ key }) => !before.has(key)).length;
-    const isWhole = features.length - added === before.size;
+    const keepsAll = features.length - added === before.size;
     const keepsStatuses = features.every(
       ({ key, passes, skipped }) =>
         passes === (before.get(key)?.passes ?? false) && skipped === before.get(key)?.skipped,
     );
-    return added > 0 && isWhole && keepsStatuses ? text : undefined;
+    return added > 0 && keepsAll && keepsStatuses ? text : undefined;
   } catch {
     // A list that cannot be read is put back like any other change.
     return undefined;
   }
-}
-
-/**
- * After a crash, brings the project to where a pause would have left it. Whose the uncommitted changes are cannot be
- * known, so they go to a side ref, and none reaches the feature list, save features added while no generator ran.
- */
-export async function recover(run: Run): Promise<void> {
-  const { state, store, repository, worktree, settings } = run;
-  const { open } = state;
-  if (open) await endRecordedProcesses(join(workDirOf(store.stateDir, open.name), PROCESSES));
-  unhide(store.stateDir, settings.dir, (path) => setAside(store.stateDir, path));
-  if (!state.isRunning || !open || open.kind === "plan") return;
-
-  const found = await repository.currentHead();
-  if (await finishClosing(run, open, found)) return;
-  const wasGenerating = !open.parked && (await loadOpenSprint(store.stateDir, state)).generating;
-  worktree.label = open.name;
-  worktree.listPath = state.listPath as string;
-  worktree.untouchable = new Set(state.untouchable);
-  repository.head = state.head;
-  await repository.startFrom((await mayBeAPersons(run, found, wasGenerating)) ? found : state.head);
-  worktree.tree = repository.baseTree;
-
-  const saveAsFound = async (tree: string): Promise<void> => {
-    if (tree === repository.baseTree) return;
-    const message = "After a crash, the files were saved as found. They may hold a person's changes too.";
-    await worktree.report({ type: "work-kept", message, ref: await worktree.keep("crash", message, tree) });
-  };
-  const extended = wasGenerating ? undefined : await extendedList(run);
-  if (open.closing || extended) {
-    // A changed list is a person's here, or as a rule the harness's own write, and so is not reported as tampering.
-    await repository.stage([worktree.listPath]);
-    await saveAsFound(await repository.writeTree());
-    await repository.checkOutPath(worktree.listPath);
-  }
-  await saveAsFound(await worktree.snapshot());
-  await saveUnfinished(run);
-  if (extended) writeNote(settings.dir, worktree.listPath, extended);
-  await recordRunEnded(run);
 }

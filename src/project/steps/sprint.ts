@@ -7,6 +7,7 @@ import type { Evaluator, ReviewItem, Submission } from "../../core/roles.js";
 import type { SprintOptions } from "../../sprint/options.js";
 import { runSprint } from "../../sprint/run-sprint.js";
 import { repositoryView } from "../git/repository-view.js";
+import { hideUncommittable } from "../git/review-files.js";
 import { workDirOf } from "../layout.js";
 import { describeSprint } from "../progress.js";
 import { ABORTED, emit, paused, type Run } from "../run.js";
@@ -49,13 +50,18 @@ export class OpenSprint {
     this.workDir = workDirOf(run.store.stateDir, this.entry.name);
   }
 
-  static async takeUp(run: Run): Promise<OpenSprint> {
+  static async load(run: Run): Promise<OpenSprint> {
     const open = new OpenSprint(run);
     open.state = await loadOpenSprint(run.store.stateDir, run.state);
-    run.worktree.label = open.entry.name;
+    run.worktree.refLabel = open.entry.name;
     const sprint = describeSprint(run.store.stateDir, open.entry, { ...open.state, status: "running" });
-    emit(run.settings, { type: "sprint-started", sprint, resumed: open.state.sprintId !== "", ...counts(run) });
+    emit(run.settings, { type: "sprint-started", sprint, resumed: open.hasBegun, ...counts(run) });
     return open;
+  }
+
+  /** Whether it has a journal of its own yet. */
+  get hasBegun(): boolean {
+    return this.state.sprintId !== "";
   }
 
   get totals(): Pick<SprintEnd, "attempts" | "usage" | "activeMs"> {
@@ -86,7 +92,7 @@ export class OpenSprint {
   }
 }
 
-/** For a sprint that broke or was aborted. */
+/** For a sprint whose step failed, or that was aborted. */
 export function pauseFor({ reason, error }: SprintResult<unknown>): ProjectEnding {
   return error && (reason === "generator-error" || reason === "evaluator-error")
     ? paused(reason, error.message)
@@ -113,7 +119,7 @@ export async function startApp(run: Run, signal: AbortSignal): Promise<string | 
 }
 
 /** The caller's evaluator, on just the files that a commit would hold, with the app started from those. */
-export function judgeOf(
+export function projectEvaluator(
   run: Run,
   ifInitFails: (failure: string, submission: Submission<unknown>) => ReviewItem[],
 ): Evaluator<unknown> {
@@ -123,7 +129,7 @@ export function judgeOf(
     covers: evaluator.covers?.bind(evaluator),
     assertCriteria: evaluator.assertCriteria?.bind(evaluator),
     evaluate: async (submission) => {
-      await run.worktree.showOnlyCommittable();
+      await hideUncommittable(run);
       const failure = await startApp(run, submission.signal);
       if (failure) return ifInitFails(failure, submission);
       return evaluator.evaluate({ ...submission, repository: repositoryView(run) });

@@ -31,5 +31,5 @@ export function blockOf(node: RootContent, lines: Line[], source: string): Block
 export const unquoted = (node: RootContent): RootContent[] =>
   node.type === "blockquote" ? node.children.flatMap(unquoted) : [node];
 
-/** Whether the line above a list turns its meaning round, as "It must never:" does. */
+/** Whether the line above a list negates its items, as "It must never:" does. */
 export const negates = (words: string): boolean => /\b(not|never|no|none|avoid)\b.*:$|n['’]t\b.*:$/i.test(words);

@@ -97,8 +97,8 @@ export function boxesIn({ parts, lines, markdown }: Document): Box[] {
     part.blocks.forEach(({ node }, index) => {
       const above = part.blocks[index - 1]?.words ?? "";
       // Only a short line is about the items. A plan's remarks, such as "No work can begin until…:", are not.
-      const turnsRound = negates(above) && above.split(" ").length <= 8;
-      if (node.type === "list") collect(node, part, turnsRound ? `${above} ` : "");
+      const negatesItems = negates(above) && above.split(" ").length <= 8;
+      if (node.type === "list") collect(node, part, negatesItems ? `${above} ` : "");
     });
   }
   takeIds(boxes);

@@ -1,6 +1,7 @@
 import type { Criterion, SprintContract } from "../../core/contract.js";
+import { show } from "../../core/parse-options.js";
 import { type Item, joined } from "./items.js";
-import { quoted, refusal } from "./markdown.js";
+import { refusal } from "./markdown.js";
 
 const ID_PREFIX = /^(`+) ?(.+?) ?\1: (.+)$/s;
 const REMARKS = /\s*[([](?:(optional)|(?:(optional); )?score ([\d.e-]+) or more)[)\]]\.?$/i;
@@ -22,7 +23,7 @@ function criteriaOf(items: Item[]): Criterion[] {
   return items.map((item, index) => {
     const own = usesIds ? ids[index] : undefined;
     const text = own !== undefined && item.id === undefined ? (ID_PREFIX.exec(item.text)?.[3] as string) : item.text;
-    if (STRUCK_OUT.test(text)) throw refusal(`${quoted(text)} is struck out. Delete it, or remove the ~~.`);
+    if (STRUCK_OUT.test(text)) throw refusal(`${show(text)} is struck out. Delete it, or remove the ~~.`);
     const [, optional, scoredOptional, score] = REMARKS.exec(text) ?? [];
     let id = own ?? `c${index + 1}`;
     while (own === undefined && taken.has(id)) id += "b";
@@ -55,7 +56,7 @@ export function withUniqueIds(items: Item[]): Item[] {
 }
 
 export const uncheckedList = (line: number, heading: string): string =>
-  `The list at line ${line}${heading && `, under ${quoted(heading)},`} goes to the generator and is not checked.`;
+  `The list at line ${line}${heading && `, under ${show(heading)},`} goes to the generator and is not checked.`;
 
 export const uncheckedLine = (line: number): string =>
   `Line ${line} is not a list item, so it goes to the generator and is not checked.`;

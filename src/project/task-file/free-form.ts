@@ -1,7 +1,8 @@
+import { show } from "../../core/parse-options.js";
 import { type Block, negates } from "./blocks.js";
 import { contractOf, type TaskFile, uncheckedLine, uncheckedList } from "./contract.js";
 import { type Item, joined, withDetail } from "./items.js";
-import { quoted, refusal } from "./markdown.js";
+import { refusal } from "./markdown.js";
 import { holdsItems, splitLabel } from "./names.js";
 import { outline, type Section } from "./outline.js";
 import type { Source } from "./source.js";
@@ -9,7 +10,34 @@ import type { Source } from "./source.js";
 const OPTIONAL_PREFIX = /^(?:[([]optional[)\]]:?|optional:)\s+/i;
 const SIGN_OFF = /^((many )?thanks|thank you|cheers|good luck)( in advance| a lot| very much)?\P{L}*$/iu;
 
-const isLeadIn = ({ words }: Block, next?: Block): boolean => /[:：]$/.test(words) && next?.items !== undefined;
+/** What a block is, in a section of criteria or constraints. */
+type BlockRole = "sign-off" | "list" | "rule" | "example" | "lead-in" | "item" | "outside-list" | "context";
+
+interface Surroundings {
+  next: Block | undefined;
+  /** The section has a list or a table. */
+  hasList: boolean;
+  followsItem: boolean;
+  isAfterRule: boolean;
+}
+
+function roleOf(
+  { node, items, words, typed }: Block,
+  { next, hasList, followsItem, isAfterRule }: Surroundings,
+): BlockRole {
+  if (items) return "list";
+  if (node.type === "paragraph" && hasList && SIGN_OFF.test(words)) return "sign-off";
+  if (node.type === "thematicBreak") return "rule";
+  if (node.type === "code" && followsItem) return "example";
+  if (next?.items && (/[:：]$/.test(words) || /^\*\*[^*]+\*\*$/.test(typed))) return "lead-in";
+  if (isAfterRule) return "context";
+  if (node.type === "paragraph" && !hasList) return "item";
+  return followsItem ? "outside-list" : "context";
+}
+
+/** "All of the following:" adds nothing to the items below it, but "None of the following:" does. */
+const onlyIntroduces = (words: string): boolean =>
+  /\b(following|these|below)\b/i.test(words) && !/\b(not|never|no|none|one|any)\b/i.test(words);
 
 /** With no heading that says so, the criteria are the only list. */
 function markCriteria(sections: Section[], notices: string[]): Section[] {
@@ -60,29 +88,37 @@ function itemsOf(section: Section, source: string, context: string[], notices: s
   blocks.forEach((block, index) => {
     const { node, line, words } = block;
     const last = items.at(-1);
-    const place = `Line ${line} (${quoted(words)}), under ${quoted(name)},`;
-    if (node.type === "paragraph" && !block.items && hasList && SIGN_OFF.test(words)) return;
-    if (block.items) {
-      if (words) lead = [words];
-      block.items.forEach(add);
-    } else if (node.type === "thematicBreak") isAfterRule = true;
-    else if (node.type === "code" && last) items[items.length - 1] = withDetail(last, node, source);
-    else if (isLeadIn(block, blocks[index + 1]) || (/^\*\*[^*]+\*\*$/.test(block.typed) && blocks[index + 1]?.items)) {
-      if (section.isLabel && last) {
-        throw refusal(`${place} could start a new section or more of the same. Make it a heading, or remove it.`);
-      }
-      lead =
-        /\b(following|these|below)\b/i.test(words) && !/\b(not|never|no|none|one|any)\b/i.test(words) ? [] : [words];
-    } else if (!hasList && node.type === "paragraph" && !isAfterRule) {
-      if (block.typed.trim().includes("\n")) {
-        throw refusal(`${place} starts lines that could be one item or several. Begin each item with "- ".`);
-      }
-      add({ text: words, detail: "" });
-    } else if (last && !isAfterRule) {
-      throw refusal(`${place} is not in the list. Begin it with "- " to include it, or move it under "## Notes".`);
-    } else {
-      context.push(block.typed);
-      notices.push(uncheckedLine(line));
+    const place = `Line ${line} (${show(words)}), under ${show(name)},`;
+    switch (roleOf(block, { next: blocks[index + 1], hasList, followsItem: last !== undefined, isAfterRule })) {
+      case "sign-off":
+        break;
+      case "list":
+        if (words) lead = [words];
+        block.items?.forEach(add);
+        break;
+      case "rule":
+        isAfterRule = true;
+        break;
+      case "example":
+        items[items.length - 1] = withDetail(last as Item, node, source);
+        break;
+      case "lead-in":
+        if (section.isLabel && last) {
+          throw refusal(`${place} could start a new section or more of the same. Make it a heading, or remove it.`);
+        }
+        lead = onlyIntroduces(words) ? [] : [words];
+        break;
+      case "item":
+        if (block.typed.trim().includes("\n")) {
+          throw refusal(`${place} starts lines that could be one item or several. Begin each item with "- ".`);
+        }
+        add({ text: words, detail: "" });
+        break;
+      case "outside-list":
+        throw refusal(`${place} is not in the list. Begin it with "- " to include it, or move it under "## Notes".`);
+      case "context":
+        context.push(block.typed);
+        notices.push(uncheckedLine(line));
     }
   });
   return items;

@@ -11,7 +11,5 @@ export function parse(text: string, ...disabled: string[]): Root {
 export const positionOf = (node: Nodes): NonNullable<Nodes["position"]> =>
   node.position as NonNullable<Nodes["position"]>;
 
-export const quoted = (text: string): string => JSON.stringify(text.length > 60 ? `${text.slice(0, 60)}…` : text);
-
 /** What is wrong with a task file. Whoever knows its path puts that in front. */
 export const refusal = (problem: string): HarnessError => new HarnessError("INVALID_FILE", problem);

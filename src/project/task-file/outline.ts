@@ -20,17 +20,49 @@ export interface Section {
   blocks: Block[];
 }
 
+/** A heading that later ones may be nested in. */
+interface OpenHeading {
+  depth: number;
+  section: Section;
+}
+
+/** `above` are the headings that this one is nested in, outermost first. */
+function sectionFor(heading: Block, name: string, isLabel: boolean, above: OpenHeading[]): Section {
+  const { line, typed: typedHeading } = heading;
+  const parent = above.at(-1)?.section;
+  const kind = namedKind(name);
+  // Below "Criteria", a subheading "Summary" names a part of the work.
+  const namesPart = !kind || (kind === "objective" && !isLabel && above.length > 1);
+  const section: Section = { kind, name, line, typedHeading, isLabel, path: [], blocks: [] };
+  if (parent && holdsItems(parent.kind) && namesPart)
+    return { ...section, kind: parent.kind, path: [...parent.path, name] };
+
+  const label = splitLabel(name);
+  if (!label?.rest || label.kind === "context") return section;
+  if (holdsItems(label.kind)) return { ...section, path: [label.rest] };
+  return { ...section, blocks: [{ ...heading, typed: label.rest, words: label.rest }] };
+}
+
+const namedKind = (name: string): SectionKind | undefined => splitLabel(name)?.kind ?? kindOf(name);
+
+/** "Requirements" with "Objective" straight below it is the title of the whole file, and lists no criteria. */
+function isTitleAbove(name: string, parent: Section, sections: Section[]): boolean {
+  const isOnlyHeading = sections.length === 2 && parent === sections[1];
+  return isOnlyHeading && parent.kind === "criteria" && parent.blocks.length === 0 && namedKind(name) === "objective";
+}
+
 /** The sections of a free-form task file, and the text that their nodes point into. */
 export function outline(file: Source): { sections: Section[]; source: string } {
   const lines = markdownLines(file, kindOf);
   const source = lines.map((line) => line.text).join("\n");
   const sections: Section[] = [{ name: "", line: 1, typedHeading: "", isLabel: false, path: [], blocks: [] }];
-  let open: { depth: number; section: Section }[] = [];
+  let open: OpenHeading[] = [];
+  /** Criteria that a remark such as "Note: be brief" has interrupted. The next list continues them. */
   let interrupted: Section | undefined;
 
   for (const node of parse(source, "htmlFlow").children) {
-    // A remark in the midst of the criteria must not take the rest of them with it.
-    if (interrupted && node.type === "list" && !sections.at(-1)?.blocks.at(-1)?.words.endsWith(":")) {
+    const hasLeadIn = sections.at(-1)?.blocks.at(-1)?.words.endsWith(":");
+    if (interrupted && node.type === "list" && !hasLeadIn) {
       sections.push({ ...interrupted, blocks: [] });
       interrupted = undefined;
     }
@@ -40,40 +72,17 @@ export function outline(file: Source): { sections: Section[]; source: string } {
       current.blocks.push(...nodes.map((one) => blockOf(one, lines, source)));
       continue;
     }
-    const heading = blockOf(node, lines, source);
+
     const { isLabel = false, isRemark } = linesOf(node, lines)[0] ?? {};
-    interrupted = isRemark ? (interrupted ?? (current.kind === "criteria" ? current : undefined)) : undefined;
+    if (!isRemark) interrupted = undefined;
+    else if (current.kind === "criteria") interrupted ??= current;
+
     const depth = isLabel ? LABEL_DEPTH : node.depth;
     open = open.filter((one) => one.depth < depth);
-    const parent = open.at(-1)?.section;
     const name = wordsOf(node, source);
-    const label = splitLabel(name);
-    const named = label?.kind ?? kindOf(name);
-    // "Requirements" above "Objective" is the title of the whole file.
-    if (
-      named === "objective" &&
-      parent &&
-      parent === sections[1] &&
-      sections.length === 2 &&
-      parent.blocks.length === 0
-    ) {
-      if (parent.kind === "criteria") parent.kind = "objective";
-    }
-    // Below "Criteria", a subheading "Summary" names a part of the work.
-    const isPart = holdsItems(parent?.kind) && (!named || (named === "objective" && !isLabel && open.length > 1));
-    const section: Section = {
-      kind: isPart ? parent?.kind : named,
-      name,
-      line: heading.line,
-      typedHeading: heading.typed,
-      isLabel,
-      path: isPart ? [...(parent?.path ?? []), name] : [],
-      blocks: [],
-    };
-    if (label?.rest && !isPart && label.kind !== "context") {
-      if (holdsItems(label.kind)) section.path = [label.rest];
-      else section.blocks.push({ ...heading, typed: label.rest, words: label.rest });
-    }
+    const parent = open.at(-1)?.section;
+    if (parent && isTitleAbove(name, parent, sections)) parent.kind = "objective";
+    const section = sectionFor(blockOf(node, lines, source), name, isLabel, open);
     sections.push(section);
     open.push({ depth, section });
   }

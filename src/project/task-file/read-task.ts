@@ -34,7 +34,7 @@ export async function readTask(path: string, options: ReadTaskOptions = {}): Pro
     if (/[\0\ufffd]/.test(text)) throw new Error("It is not UTF-8 text. Save it as UTF-8.");
     return parseTask(text, stored);
   } catch (cause) {
-    if (errnoOf(cause) === "ENOENT") throw new HarnessError("NOT_FOUND", `There is no file ${path}.`);
+    if (errnoOf(cause) === "ENOENT") throw new HarnessError("NOT_FOUND", `There is no file ${path}; check the path.`);
     throw new HarnessError("INVALID_FILE", `${path}: ${messageOf(cause)}`, { cause });
   }
 }

@@ -1,7 +1,7 @@
+import { show } from "../../core/parse-options.js";
 import { contractOf, type TaskFile, uncheckedLine, uncheckedList, withUniqueIds } from "./contract.js";
 import { documentOf, lineageOf, type Part } from "./document.js";
 import { type Item, withDetail } from "./items.js";
-import { quoted } from "./markdown.js";
 import type { Source } from "./source.js";
 import { itemsIn } from "./spec-items.js";
 import { isSpec, type Role, rolesOf, specKindOf, storyNumberOf } from "./spec-sections.js";
@@ -58,7 +58,7 @@ function gapsIn(readings: Reading[], criteria: Item[]): string[] {
   return [
     ...stories
       .filter(({ line }) => !checkedLines.has(line))
-      .map(({ name, line }) => `${quoted(name)}, at line ${line}, has no criteria, so it is not checked.`),
+      .map(({ name, line }) => `${show(name)}, at line ${line}, has no criteria, so it is not checked.`),
     ...unclear.map(({ id }) => `${id} is still marked NEEDS CLARIFICATION, and is checked as it is written.`),
   ];
 }

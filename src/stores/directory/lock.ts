@@ -14,6 +14,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { errnoOf, HarnessError } from "../../core/errors.js";
+import type { SprintOwner } from "../../core/store.js";
 import { namesIn } from "../../files/tree.js";
 import { PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../files/work-dir.js";
 import { type Liveness, livenessOf, type ProcessIdentity, thisProcess } from "../../process/process-identity.js";
@@ -65,7 +66,7 @@ function holdersOf(directory: string): { path: string; owner?: Owner; liveness: 
 }
 
 /** The owner, unless there is none or it is known to be dead. */
-export function ownerOf(directory: string): { host: string; pid: number; since: string } | undefined {
+export function ownerOf(directory: string): SprintOwner | undefined {
   const owner = holdersOf(directory).find(({ liveness }) => liveness !== "dead")?.owner;
   return owner && { host: owner.host, pid: owner.pid, since: owner.since };
 }

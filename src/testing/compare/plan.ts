@@ -1,6 +1,5 @@
 import { join, resolve } from "node:path";
 import * as z from "zod";
-import { directoryNameFor } from "../../batch/item-files.js";
 import { HarnessError } from "../../core/errors.js";
 import { retrySchema } from "../../core/limits.js";
 import { SprintContract } from "../../core/public-schemas.js";
@@ -17,6 +16,7 @@ import {
 } from "../../core/validate.js";
 import { assertCovered } from "../../core/verdict.js";
 import { type SprintOptions, settingsFrom } from "../../sprint/options.js";
+import { directoryNameFor } from "../../stores/directory/layout.js";
 import type { CompareOptions, CompareTask, Variant } from "./types.js";
 
 /** One run, checked and ready to start. */

@@ -1,28 +1,11 @@
-import {
-  existsSync,
-  lstatSync,
-  mkdirSync,
-  mkdtempSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { existsSync, lstatSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { osPath } from "../../files/bytes.js";
 import { isThere } from "../../files/tree.js";
 
 const HIDDEN = "hidden";
 const MANIFEST = "paths.json";
 const MAX_COMPARED_BYTES = 64 * 1024 * 1024;
-
-/** Moves a file or directory into the state directory for good, and says where it went. */
-export function setAside(stateDir: string, path: string): string {
-  mkdirSync(join(stateDir, "set-aside"), { recursive: true });
-  const place = join(mkdtempSync(join(stateDir, "set-aside", "kept-")), basename(path));
-  renameSync(osPath(path), osPath(place));
-  return place;
-}
 
 /** Moves paths out of `dir` until `unhide`, which also works after a crash. */
 export function hide(stateDir: string, dir: string, paths: readonly string[]): void {
@@ -37,7 +20,7 @@ export function hide(stateDir: string, dir: string, paths: readonly string[]): v
 
 export const isHiding = (stateDir: string): boolean => existsSync(join(stateDir, HIDDEN, MANIFEST));
 
-/** Puts back what `hide` moved. `clear` must get whatever has since taken a path out of the way. */
+/** Puts back what `hide` moved. `clear` must remove or move whatever is at one of the paths by now. */
 export function unhide(stateDir: string, dir: string, clear: (path: string, hidden: string) => void): void {
   if (!isHiding(stateDir)) return;
   const store = join(stateDir, HIDDEN);
@@ -53,7 +36,7 @@ export function unhide(stateDir: string, dir: string, clear: (path: string, hidd
 }
 
 /** Whether `path` is a plain file, and not a copy of `other`. */
-export function isOtherFile(path: string, other: string): boolean {
+export function isDifferentFile(path: string, other: string): boolean {
   const [stats, others] = [lstatSync(osPath(path)), lstatSync(other)];
   if (!stats.isFile() || !others.isFile() || stats.size !== others.size) return stats.isFile();
   return stats.size > MAX_COMPARED_BYTES || !readFileSync(osPath(path)).equals(readFileSync(other));

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { nameSome } from "../../core/text.js";
 import { FENCE_RULE, fence, paragraphs } from "../../models/fence.js";
+import { hiddenFromReview } from "../git/review-files.js";
 import { INIT_SCRIPT, PROGRESS, ralphProgressOf } from "../layout.js";
 import type { ListedFeature } from "../list/feature-list.js";
 import type { Build } from "../run.js";
@@ -9,7 +10,7 @@ import { tailOf } from "./files.js";
 const PROGRESS_BYTES = 4000;
 
 /** The rules of a project, the same in every sprint. */
-export function houseRules(listPath: string): string[] {
+export function projectRules(listPath: string): string[] {
   return [
     "Build the one feature in the objective. Any other criterion is a feature that passes already, and must still pass.",
     `Leave ${listPath}, tasks/current-task.md and tasks/history alone, and make no commits: the harness does that ` +
@@ -20,16 +21,17 @@ export function houseRules(listPath: string): string[] {
 }
 
 /** Where the project stands, for the generator alone. Its size does not grow with the project. */
-export function bearings({ settings, repository, worktree, state, list, app }: Build, feature: ListedFeature): string {
+export function projectStatus(run: Build, feature: ListedFeature): string {
+  const { settings, repository, worktree, state, list, app } = run;
   const { dir } = settings;
   const passing = list.features.filter(({ passes }) => passes).length;
   const progress = tailOf(join(dir, PROGRESS), PROGRESS_BYTES);
   const ralphs = ralphProgressOf(worktree.listPath);
   const earlier = ralphs && tailOf(join(dir, ralphs), PROGRESS_BYTES);
-  const withheld = nameSome(worktree.withheld());
+  const withheld = nameSome(hiddenFromReview(run));
   const finding = state.broken.get(feature.key);
   return paragraphs(
-    `Bearings. The project is in ${dir}, and ${passing} of its ${list.features.length} features pass. ${FENCE_RULE}`,
+    `Project status. The project is in ${dir}, and ${passing} of its ${list.features.length} features pass. ${FENCE_RULE}`,
     earlier && `The end of progress.txt:\n${fence("progress", earlier)}`,
     progress && `The end of ${PROGRESS}:\n${fence("progress", progress)}`,
     `The latest commits:\n${fence("commits", repository.recent.join("\n"))}`,

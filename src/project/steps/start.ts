@@ -72,20 +72,20 @@ async function assertClean(run: Run, status: Status): Promise<void> {
     throw uncommitted(settings.dir, `uncommitted changes: ${nameSome(paths)}`, "commit or stash them");
 }
 
-/** The harness is about to write over this page, so words of a person's that no commit holds go to a side ref. */
+/** The harness is about to write over this page, so a person's uncommitted edits of it go to a side ref. */
 async function keepTaskPage({ state, settings, repository, worktree }: Run, status: Status): Promise<void> {
   const isUncommitted = isUnder(new Set([...changedPaths(status), ...status.ignored]), CURRENT_TASK);
   const found = isUncommitted ? hashOfNote(settings.dir, CURRENT_TASK) : undefined;
   if (found === undefined || found === state.taskPage || !repository.head.commit) return;
   await repository.stage([CURRENT_TASK]);
   const message = `${CURRENT_TASK} was edited, and was saved before the harness wrote it anew.`;
-  const ref = await worktree.keep("edited", message, await repository.writeTree());
+  const ref = await worktree.saveOnRef("edited", message, await repository.writeTree());
   await repository.startFrom(repository.head);
   await worktree.report({ type: "work-kept", message, ref });
 }
 
-/** Takes the repository as a person left it, or throws. It changes no file. */
-export async function admit(run: Run): Promise<void> {
+/** Reads the repository as a person left it, and journals the start of the call. It throws before it changes a file. */
+export async function startRun(run: Run): Promise<void> {
   const { state, store, settings, repository, worktree } = run;
   await repository.startFrom(await repository.currentHead());
   worktree.tree = repository.baseTree;
@@ -96,15 +96,15 @@ export async function admit(run: Run): Promise<void> {
   await keepTaskPage(run, status);
 
   const made = new Set(state.madeIgnored);
-  const untouchable = state.isRunning ? state.untouchable : status.ignored.filter((path) => !isUnder(made, path));
-  worktree.untouchable = new Set(untouchable);
+  const personal = state.isRunning ? state.personalIgnored : status.ignored.filter((path) => !isUnder(made, path));
+  worktree.personalIgnored = new Set(personal);
   worktree.lastStatus = status;
   const roles = fingerprintOf([settings.generator.fingerprint, settings.evaluator.fingerprint]);
-  await store.record({ type: "run-started", listPath: worktree.listPath, untouchable, roles });
+  await store.record({ type: "run-started", listPath: worktree.listPath, untouchable: personal, roles });
 }
 
-/** Commits what was planned, found in a new repository, or edited in the list, and adopts HEAD as the last good commit. */
-export async function adopt(run: Build): Promise<ProjectEnding | undefined> {
+/** Commits what was planned, found in a new repository, or edited in the list, and records HEAD as the last good commit. */
+export async function commitStartingPoint(run: Build): Promise<ProjectEnding | undefined> {
   const { state, store, repository, worktree, list } = run;
   const found = isFirstImport(run) ? (await repository.status()).untracked : [];
   // The list is named, since it may be ignored.

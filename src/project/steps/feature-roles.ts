@@ -1,0 +1,65 @@
+import type { SprintContract } from "../../core/contract.js";
+import type { ContractFunction, Evaluator, Generator } from "../../core/roles.js";
+import type { ListedFeature } from "../list/feature-list.js";
+import { projectRules, projectStatus } from "../notes/generator-context.js";
+import type { Build } from "../run.js";
+import type { FeatureSprint } from "./feature-endings.js";
+import { criterionOf, headline, projectEvaluator, startApp } from "./sprint.js";
+
+const FIX_INIT = "Make init.sh restore the environment and start the app.";
+
+/** With `negotiate`, what is agreed can only add to the features' own criteria and the project's rules. */
+export function featureContract(
+  { settings, worktree }: Build,
+  features: ListedFeature[],
+): SprintContract | ContractFunction {
+  const draft = (): SprintContract => ({
+    objective: headline(features[0] as ListedFeature),
+    criteria: features.map(criterionOf),
+    constraints: [...projectRules(worktree.listPath), ...settings.constraints],
+  });
+  const negotiation = settings.negotiate?.(draft());
+  if (!negotiation) return draft();
+  const agree: ContractFunction = async (context) => {
+    const { objective, criteria, constraints = [] } = draft();
+    const agreed = await negotiation(context);
+    return {
+      objective,
+      criteria: [...criteria, ...agreed.criteria.filter(({ id }) => !criteria.some((own) => own.id === id))],
+      constraints: [...new Set([...constraints, ...(agreed.constraints ?? [])])],
+    };
+  };
+  return Object.assign(agree, { fingerprint: negotiation.fingerprint });
+}
+
+/** The project's status is added only to the generator's task, so it is in no journal, fingerprint or review. */
+export function featureGenerator(run: Build, job: FeatureSprint): Generator<unknown> {
+  const generator = run.guard?.generator(run.settings.generator) ?? run.settings.generator;
+  return {
+    fingerprint: generator.fingerprint,
+    generate: async (task) => {
+      await run.worktree.ensureOnRef("attempts");
+      const failure = await startApp(run, task.signal);
+      if (task.attempt === 1 && !task.resumed) job.foundInitBroken = failure !== undefined;
+      const constraints = [...(task.contract.constraints ?? []), projectStatus(run, job.feature)];
+      const guidance = task.guidance ?? job.sprint.entry.carried?.guidance;
+      return generator.generate({
+        ...task,
+        contract: { ...task.contract, constraints },
+        handoff: { ...task.handoff, constraints: [...constraints] },
+        ...(guidance !== undefined && { guidance }),
+      });
+    },
+  };
+}
+
+/** If init.sh fails, the feature that is being built fails, and the rest are skipped. */
+export function featureEvaluator(run: Build, { feature }: FeatureSprint): Evaluator<unknown> {
+  return projectEvaluator(run, (evidence, { criteria }) =>
+    criteria.map(({ id }) =>
+      id === feature.id
+        ? { criterionId: id, status: "fail", evidence, fix: FIX_INIT }
+        : { criterionId: id, status: "skipped" },
+    ),
+  );
+}
