@@ -31,7 +31,7 @@ export class HarnessError extends Error {
 }
 
 /**
- * Kinds of breakage that callers act on: `rate-limit` slows a whole batch, and `credentials` (a missing or
+ * Kinds of failure that callers act on: `rate-limit` slows a whole batch, and `credentials` (a missing or
  * rejected key, or an account that is out of money) stops it. Any other string is passed through as it is.
  */
 export type StepErrorCode = "rate-limit" | "credentials" | "input-too-large" | (string & {});
@@ -135,7 +135,7 @@ function meaningOfStatus(thrown: unknown): Partial<Failure> {
 
 function stackOf(thrown: unknown): Pick<Failure, "stack"> {
   const stack = (thrown as Error | null | undefined)?.stack;
-  // A server's refusal or a full disk is no bug, and with a full disk the journal needs the room.
+  // An HTTP error or a full disk is not a bug, and with a full disk the journal needs the room.
   const isOutside = httpErrorOf(thrown).status !== undefined || isDiskFull(thrown);
   return typeof stack === "string" && !isOutside ? { stack } : {};
 }

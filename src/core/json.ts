@@ -24,7 +24,7 @@ export function copyData<T>(value: T, mapText?: (text: string) => string): T {
   return copy as T;
 }
 
-/** What JSON would lose without a word, and what to use instead. */
+/** What JSON would silently lose, and what to use instead. */
 function lossOf(value: unknown): string | undefined {
   if (typeof value === "number" && !Number.isFinite(value)) return `${value}; use a finite number or null`;
   if (typeof value === "bigint") return "a BigInt; use a number or a string";

@@ -139,11 +139,11 @@ export function negotiate(options: NegotiateOptions): ContractFunction {
   async function agree(context: ContractContext): Promise<SprintContract> {
     const { signal, recordUsage, retryRequest, exchange, save } = context;
     const saved = [...exchange];
-    const take = async (play: () => Promise<ContractMessage>): Promise<Saved> => {
+    const replayOrRun = async (runTurn: () => Promise<ContractMessage>): Promise<Saved> => {
       const earlier = saved.shift();
       if (earlier) return earlier.data as Saved;
       signal.throwIfAborted();
-      const message = await play();
+      const message = await runTurn();
       await save(message);
       return message.data as Saved;
     };
@@ -152,14 +152,14 @@ export function negotiate(options: NegotiateOptions): ContractFunction {
     let round = 1;
     for (; round <= maxRounds || saved.length > 0; round++) {
       const turn = () => ({ ...structuredClone({ ...fixed, round, previous }), signal, recordUsage, retryRequest });
-      const { proposal, objections: refusal } = await take(async () =>
+      const { proposal, objections: refusal } = await replayOrRun(async () =>
         proposalMessage(fixed, await proposer.propose(turn())),
       );
       if (!proposal) {
         previous = { objections: refusal ?? [] };
         continue;
       }
-      const { objections } = await take(async () =>
+      const { objections } = await replayOrRun(async () =>
         reviewMessage(await reviewer.review({ ...turn(), proposal: structuredClone(proposal) })),
       );
       if (objections?.length === 0) return proposal;

@@ -3,7 +3,7 @@ export type Redact = (text: string) => string;
 
 const ALWAYS_SECRET = /API_?KEY|ACCESS_?KEY|PRIVATE_?KEY|SECRET|PASSWORD|TOKEN$|BEARER_TOKEN/i;
 const SECRET_WORD = /(KEY|TOKEN|PASSWD|PASSPHRASE|CREDENTIAL)S?\d*(_|$)|(^|_)(PASS|PAT|AUTH|DSN|JWT)\d*(_|$)|_PWD$/i;
-/** These say where a secret is, or which one is meant. Git's numbered settings and our own marks are none either. */
+/** These say where a secret is, or which one is meant. Git's numbered settings and our own variables are not secrets either. */
 const ABOUT_A_SECRET = /_(PATH|FILE|DIR|SOCK|ID|NAME)$|^GIT_CONFIG_KEY_\d+$|^HARNESS_KIT_/i;
 // Shorter values, such as "true", would blank out ordinary words.
 const SHORTEST_SECRET = 12;

@@ -26,8 +26,8 @@ const itemSchema: z.ZodMiniType<ReviewItem> = z.object({
 });
 
 export function errorItem(criterionId: string, { message, ...retry }: Failure): ReviewItem {
-  const saysNothing = retry.retryable && Object.keys(retry).length === 1;
-  return { criterionId, status: "error", evidence: message, ...(!saysNothing && { retry }) };
+  const isDefaultRetry = retry.retryable && Object.keys(retry).length === 1;
+  return { criterionId, status: "error", evidence: message, ...(!isDefaultRetry && { retry }) };
 }
 
 function withThreshold(item: ReviewItem, { minScore }: Criterion): ReviewItem {
@@ -41,7 +41,7 @@ function withThreshold(item: ReviewItem, { minScore }: Criterion): ReviewItem {
   return item.score < minScore ? restated("fail", `The score is ${item.score}, under the ${minScore} needed.`) : item;
 }
 
-function settle(criterion: Criterion, answers: unknown[], evidenceDir: string): ReviewItem {
+function validItem(criterion: Criterion, answers: unknown[], evidenceDir: string): ReviewItem {
   const unusable = (message: string) => errorItem(criterion.id, { message, retryable: true });
   if (answers.length === 0) return unusable("The evaluator gave no verdict on this criterion.");
   if (answers.length > 1) return unusable(`The evaluator gave ${answers.length} verdicts on this criterion.`);
@@ -59,7 +59,7 @@ function settle(criterion: Criterion, answers: unknown[], evidenceDir: string): 
 }
 
 /**
- * Runs an evaluator on its own copy of the submission, and resolves to exactly one sound item for each
+ * Runs an evaluator on its own copy of the submission, and resolves to exactly one valid item for each
  * criterion, in order. It never rejects. The loop and every composition ask through here.
  */
 export async function askEvaluator<Output>(
@@ -76,7 +76,7 @@ export async function askEvaluator<Output>(
     if (!Array.isArray(answers)) throw new Error(`The evaluator's result is ${show(answers)}; return a list of items.`);
     const byId = new Map<unknown, unknown[]>(criteria.map(({ id }) => [id, []]));
     for (const answer of answers) byId.get(answer?.criterionId)?.push(answer);
-    return criteria.map((criterion) => settle(criterion, byId.get(criterion.id) ?? [], evidenceDir));
+    return criteria.map((criterion) => validItem(criterion, byId.get(criterion.id) ?? [], evidenceDir));
   } catch (thrown) {
     const failure = failureOf(thrown);
     return criteria.map(({ id }) => errorItem(id, failure));

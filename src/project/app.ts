@@ -14,7 +14,7 @@ const POLL_MS = 15;
 const PROBE_TIMEOUT_MS = 2000;
 const MAX_LOG_SHOWN = 3000;
 // The shell outlives the script, or a server that the script put in the background would be ended with it.
-const HOLDER = 'code=$1; shift; "$@"; echo $? > "$code"; exec sleep 2147483647';
+const WRAPPER = 'code=$1; shift; "$@"; echo $? > "$code"; exec sleep 2147483647';
 
 async function answers(url: string): Promise<boolean> {
   try {
@@ -30,7 +30,7 @@ function leftProcesses({ pid }: RunningProcess): boolean {
   return process.platform !== "win32" && processTable().some((row) => row.group === pid && row.pid !== pid);
 }
 
-/** Runs init.sh, and holds whatever it starts until the files are about to change. */
+/** Runs init.sh, and keeps whatever it starts running until the files are about to change. */
 export class App {
   /** Why the last run of the script failed, if it did. */
   failure: string | undefined;
@@ -80,7 +80,7 @@ export class App {
     rmSync(this.#codePath, { force: true });
     const running = startProcess({
       command: "sh",
-      args: ["-c", HOLDER, "sh", this.#codePath, ...script.launcher, `./${INIT_SCRIPT}`],
+      args: ["-c", WRAPPER, "sh", this.#codePath, ...script.launcher, `./${INIT_SCRIPT}`],
       cwd: this.#dir,
       env,
       processDir: join(this.#stateDir, PROCESSES),

@@ -3,7 +3,7 @@ import { HarnessError } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";
 import type { SprintEvent } from "../core/journal/events.js";
 import { foldEvents, notify } from "../core/journal/session.js";
-import { BLANK_STATE } from "../core/journal/state.js";
+import { BLANK_STATE, type SprintState } from "../core/journal/state.js";
 import { copyData } from "../core/json.js";
 import { identityOf } from "../core/loop/identity.js";
 import type { PartialText } from "../core/loop/run.js";
@@ -73,44 +73,67 @@ class EventLog {
   }
 }
 
-/** Runs the sprint. While another owner has it, follows that owner's events, and takes over if it dies. */
-async function runOrFollow(settings: Settings, add: (event: StreamEvent) => void): Promise<SprintResult<unknown>> {
-  const { place, signal } = settings;
-  for (let state = BLANK_STATE; ; ) {
-    // Not given out until the stored sprint is known to match these options.
-    const stored: SprintEvent[] = [];
-    const addStored = () => stored.splice(0).forEach(add);
-    let wasOurs = false;
-    const onEvent = (event: SprintEvent): void => {
-      wasOurs = true;
-      addStored();
-      add(event);
-      notify(settings.onEvent, event);
-    };
-    const onText = (piece: PartialText): void => {
-      add(piece);
-      notify(settings.onText, piece);
-    };
-    try {
-      const result = await runSettings({ ...settings, onEvent, onText }, (event) => stored.push(event));
-      addStored();
-      return result;
-    } catch (error) {
-      const isTaken = error instanceof HarnessError && error.code === "WORKDIR_LOCKED";
-      if (!isTaken || wasOurs || error instanceof OutputDirInUse) throw error;
-    }
+type Add = (event: StreamEvent) => void;
 
-    for (let isOwned = true, isFirstLook = true; isOwned; isFirstLook = false) {
-      if (!isFirstLook) await sleep(POLL_MS, undefined, { signal });
-      isOwned = (await place.owner()) !== undefined;
-      const before = state;
-      state = await foldEvents(place.events(state.seq), state, (event) => stored.push(event));
-      assertCanResume(settings, state);
-      addStored();
-      // Otherwise each follower in turn would rerun the step that has just failed.
-      if (before.seq > 0 && state.ending?.error && state.ending !== before.ending) return resultOf(place, state);
-      if (isFirstLook && !isOwned) await sleep(POLL_MS, undefined, { signal });
-    }
+/** Undefined if another owner has the sprint. */
+async function tryToRun(settings: Settings, add: Add): Promise<SprintResult<unknown> | undefined> {
+  // Stored events are not given out until the sprint is known to match these options.
+  const stored: SprintEvent[] = [];
+  const addStored = () => stored.splice(0).forEach(add);
+  let wasOurs = false;
+  const onEvent = (event: SprintEvent): void => {
+    wasOurs = true;
+    addStored();
+    add(event);
+    notify(settings.onEvent, event);
+  };
+  const onText = (piece: PartialText): void => {
+    add(piece);
+    notify(settings.onText, piece);
+  };
+  try {
+    const result = await runSettings({ ...settings, onEvent, onText }, (event) => stored.push(event));
+    addStored();
+    return result;
+  } catch (error) {
+    const isTaken = error instanceof HarnessError && error.code === "WORKDIR_LOCKED";
+    if (!isTaken || wasOurs || error instanceof OutputDirInUse) throw error;
+    return undefined;
+  }
+}
+
+/** Passes on another owner's events until it is gone, or until a step of its has failed and ended its call. */
+async function follow(
+  settings: Settings,
+  from: SprintState,
+  add: Add,
+): Promise<{ state: SprintState; hasFailed: boolean }> {
+  const { place, signal } = settings;
+  let state = from;
+  for (let isFirstPoll = true; ; isFirstPoll = false) {
+    const isOwned = (await place.owner()) !== undefined;
+    const before = state;
+    const events: SprintEvent[] = [];
+    state = await foldEvents(place.events(state.seq), state, (event) => events.push(event));
+    assertCanResume(settings, state);
+    events.forEach(add);
+    if (before.seq > 0 && state.ending?.error && state.ending !== before.ending) return { state, hasFailed: true };
+    // At least one wait, so that a sprint that is locked but shows no owner is not tried in a busy loop.
+    if (isOwned || isFirstPoll) await sleep(POLL_MS, undefined, { signal });
+    if (!isOwned) return { state, hasFailed: false };
+  }
+}
+
+/** Runs the sprint. While another owner has it, follows that owner's events, and takes over if it dies. */
+async function runOrFollow(settings: Settings, add: Add): Promise<SprintResult<unknown>> {
+  let state = BLANK_STATE;
+  for (;;) {
+    const result = await tryToRun(settings, add);
+    if (result) return result;
+    const followed = await follow(settings, state, add);
+    state = followed.state;
+    // Otherwise each follower in turn would rerun the step that has just failed.
+    if (followed.hasFailed) return resultOf(settings.place, state);
   }
 }
 

@@ -32,6 +32,12 @@ function sprint(options, workDir = tempDir(), retries = 0) {
 }
 
 describe("negotiate", () => {
+  test("does not word a proposer's unknown field as the caller's spelling mistake", async () => {
+    const propose = script({ criteria: [{ ...exact, why: "Buyers ask" }] });
+    const { error } = await sprint({ proposer: { propose }, reviewer: { review: script() }, maxRounds: 1 });
+    expect(error?.message).toContain("criteria[0].why is unknown; leave it out.");
+  });
+
   test("goes round until there is no objection, and saves the exchange", async () => {
     const propose = script({ criteria: [vague] }, { criteria: [exact] });
     const review = script({ objections: ["good is vague"] }, { objections: [] });

@@ -297,7 +297,7 @@ export function applyEvent(state: SprintState, event: SprintEvent): SprintState 
   return { ...state, ...changesFor(state, event), seq: event.seq, updatedAt: event.time, activeMs: event.activeMs };
 }
 
-/** The attempt that a result speaks of. One whose review is incomplete counts by the verdicts it has. */
+/** The attempt that a result reports. One whose review is incomplete counts by the verdicts it has. */
 export function bestAttempt({ best, last, contract }: SprintState): ReviewedAttempt | undefined {
   if (!contract || !last?.review || last.settled) return best;
   const isBest = !best || last.editedBy !== undefined || isBetter(contract.criteria, last.review, best.review);

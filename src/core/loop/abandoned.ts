@@ -11,7 +11,7 @@ export function noteAbandoned(outputDir: string, work: Promise<unknown>): void {
   work.then(forget, forget);
 }
 
-/** Whether a step that this process gave up on, and that was given `outputDir`, has yet to end. */
+/** Whether a step that this process stopped waiting for, and that was given `outputDir`, has yet to end. */
 export function hasAbandonedStep(outputDir: string): boolean {
   return stillRunning.has(outputDir);
 }

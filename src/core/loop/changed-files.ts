@@ -19,7 +19,7 @@ const CACHE_OR_REPORT = new RegExp(
 const CODE = /\.([cm]?[jt]sx?|vue|svelte|css|py|rb|php|go|rs|java|kt|swift|cs|c|cc|cpp|h|hpp|sh|sql|wasm)$/;
 const TOOL_OUTPUT = /(^|\/)(\.|(te?mp|target|venv)\/)|cache|coverage|report/i;
 
-/** Those that a verdict may have rested on. */
+/** The changed files that a verdict may depend on. */
 export function judgedAmong(files: readonly ChangedFile[]): ChangedFile[] {
   return files.filter(({ path, isNew, isIgnored }) =>
     isNew ? CODE.test(path) && !TOOL_OUTPUT.test(path) && !isIgnored : !CACHE_OR_REPORT.test(path),

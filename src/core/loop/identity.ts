@@ -34,7 +34,7 @@ const INPUT_NAMES = {
   evaluator: "The evaluator's fingerprint",
 };
 
-/** Refuses to give one job the verdicts of another. */
+/** Throws if the contract or a fingerprint has changed, since the stored verdicts would be of another job. */
 export function assertSameSprint(name: string, state: SprintState, identity: Identity): void {
   if (state.sprintId === "") return;
   const advice =

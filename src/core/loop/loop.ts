@@ -37,7 +37,7 @@ export async function runLoop(settings: LoopSettings, session: Session, disk: Di
     stopWatchingSignal();
   }
   run.evidence?.removeIfEmpty();
-  // A note that came too late for any attempt is still on record.
+  // A note that came too late for any attempt is still journalled.
   await takeGuidance(session);
   await session.commit({ type: "sprint-ended", ...ending });
 }

@@ -46,12 +46,12 @@ export async function initRepository(git: Git): Promise<void> {
   appendFileSync(join(git.gitDir, "info", "exclude"), `\n${EXCLUDED.join("\n")}\n`);
 }
 
-/** Settings that stand in for whichever of a name and an address is not set. The repository's are left alone. */
+/** Fallback settings for user.name and user.email, where they are not set. The repository's are left alone. */
 export async function missingIdentity(git: Git): Promise<string[]> {
   const set = (await git.ask(["config", "--get-regexp", String.raw`^user\.(name|email)$`, "."])) ?? "";
-  const standIns = Object.entries({
+  const fallbacks = Object.entries({
     "user.name": "harness-kit",
     "user.email": process.env.EMAIL || "harness-kit@localhost",
   });
-  return standIns.filter(([name]) => !set.includes(`${name} `)).map((pair) => pair.join("="));
+  return fallbacks.filter(([name]) => !set.includes(`${name} `)).map((pair) => pair.join("="));
 }

@@ -213,7 +213,7 @@ export class Worktree implements Workspace {
     const disk = new Disk(this.#dir, new Access("write"));
     const [present, deleted, unreadable]: [string[], string[], string[]] = [[], [], []];
     for (const path of paths) {
-      const stats = disk.reach(path);
+      const stats = disk.stat(path);
       if (!stats || !canBeStaged(stats)) deleted.push(path);
       else if (disk.isReadable({ path, stats })) present.push(path);
       else unreadable.push(path);

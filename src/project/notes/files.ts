@@ -18,7 +18,7 @@ function clearUnlessFile(path: string): void {
   if (lstatSync(path, { throwIfNoEntry: false })?.isFile() === false) rmSync(path, { recursive: true });
 }
 
-/** False where `tasks` is a link or a file: that is the project's own, and stays. */
+/** False where `tasks` is a link or a file: that belongs to the project, and is not replaced. */
 function makeDirectories(dir: string, path: string): boolean {
   if (path === ".") return true;
   if (!makeDirectories(dir, dirname(path))) return false;

@@ -75,7 +75,7 @@ function batchPart({ batchSize, minFeatures, maxFeatures }: Settings, { planned,
   );
 }
 
-/** Holds a reply to the plan's bounds. One that is not a batch goes on as it is, for the harness to refuse. */
+/** Applies `minFeatures` and `maxFeatures`. A reply that is not a batch is passed on unchanged, for the harness to refuse. */
 function bounded({ minFeatures, maxFeatures }: Settings, { planned }: PlanRequest, reply: unknown): PlanBatch | string {
   const parsed = parsePlanBatch(reply, planned);
   if (!parsed.isValid) return reply as PlanBatch | string;

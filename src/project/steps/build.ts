@@ -9,7 +9,7 @@ import { ABORTED, type Build, paused } from "../run.js";
 import { type Job, nextJob } from "../schedule.js";
 import { buildsFeature, type SprintEntry } from "../state/state.js";
 import type { ProjectEnding } from "../types.js";
-import { atLimit, spentCap } from "./caps.js";
+import { atLimit, reachedProjectCap } from "./caps.js";
 import { checkFeatures } from "./check-step.js";
 import { buildFeature } from "./feature-step.js";
 import { criterionOf, OpenSprint, sprintName, startSprint } from "./sprint.js";
@@ -32,7 +32,7 @@ async function start(run: Build, { kind, features }: Job): Promise<void> {
 
 function limitBefore(run: Build, { kind }: Job): ProjectEnding | undefined {
   const isOut = run.state.featureSprints >= (run.settings.projectLimits.maxSprints ?? Infinity);
-  return isOut && kind !== "final" ? atLimit("maxSprints", "max-sprints") : spentCap(run);
+  return isOut && kind !== "final" ? atLimit("maxSprints", "max-sprints") : reachedProjectCap(run);
 }
 
 /** The features that a sprint judges, unless the project has moved on since it began. */

@@ -11,7 +11,7 @@ const CAPS = [
 type Cap = (typeof CAPS)[number];
 
 /** What the project's caps leave for the open sprint. */
-function leftOf({ state: { usage, activeMs }, settings }: Run, { name }: Cap): number {
+function remainingUnder({ state: { usage, activeMs }, settings }: Run, { name }: Cap): number {
   const spent = {
     maxCostUsd: usage.costUsd,
     maxTokens: usage.inputTokens + usage.outputTokens,
@@ -25,19 +25,19 @@ export function atLimit(name: string, reason: Cap["reason"] | "max-sprints"): Pr
   return { status: "failed", reason, message: `The project reached projectLimits.${name}. Raise it to go on.` };
 }
 
-export function spentCap(run: Run): ProjectEnding | undefined {
-  const cap = CAPS.find((candidate) => leftOf(run, candidate) <= 0);
+export function reachedProjectCap(run: Run): ProjectEnding | undefined {
+  const cap = CAPS.find((candidate) => remainingUnder(run, candidate) <= 0);
   return cap && atLimit(cap.name, cap.reason);
 }
 
 /** A sprint's own limits, lowered to what the project has left. */
 export function withinCaps(run: Run, own: Limits): Limits {
-  const lowered = CAPS.filter((cap) => leftOf(run, cap) < (own[cap.name] ?? Infinity));
-  return { ...own, ...Object.fromEntries(lowered.map((cap) => [cap.name, leftOf(run, cap)])) };
+  const lowered = CAPS.filter((cap) => remainingUnder(run, cap) < (own[cap.name] ?? Infinity));
+  return { ...own, ...Object.fromEntries(lowered.map((cap) => [cap.name, remainingUnder(run, cap)])) };
 }
 
 /** The project's ending, if the limit that stopped a sprint was the project's and not its own. */
-export function projectCapBehind(run: Run, own: Limits, reason: string | undefined): ProjectEnding | undefined {
+export function projectCapThatStopped(run: Run, own: Limits, reason: string | undefined): ProjectEnding | undefined {
   const cap = CAPS.find((candidate) => candidate.reason === reason);
-  return cap && leftOf(run, cap) < (own[cap.name] ?? Infinity) ? atLimit(cap.name, cap.reason) : undefined;
+  return cap && remainingUnder(run, cap) < (own[cap.name] ?? Infinity) ? atLimit(cap.name, cap.reason) : undefined;
 }

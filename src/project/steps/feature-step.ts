@@ -8,7 +8,7 @@ import { type Build, emit, paused } from "../run.js";
 import type { Carried, SprintEnd } from "../state/events.js";
 import type { SprintEntry } from "../state/state.js";
 import type { ProjectEnding } from "../types.js";
-import { projectCapBehind, spentCap, withinCaps } from "./caps.js";
+import { projectCapThatStopped, reachedProjectCap, withinCaps } from "./caps.js";
 import { commitWork, type FeatureSprint, recordFailure, supersede } from "./feature-endings.js";
 import { featureContract, featureEvaluator, featureGenerator } from "./feature-roles.js";
 import { saveUnfinished } from "./pause.js";
@@ -73,7 +73,7 @@ async function answeredOutcome(
 async function runToOutcome(run: Build, job: FeatureSprint, features: ListedFeature[] | undefined): Promise<Outcome> {
   const { sprint } = job;
   if (!features) return { kind: "superseded" };
-  const stopBefore = sprint.state.ending?.reason === "needs-human" ? waitForAnswer(job) : spentCap(run);
+  const stopBefore = sprint.state.ending?.reason === "needs-human" ? waitForAnswer(job) : reachedProjectCap(run);
   if (stopBefore) return { kind: "stopped", ending: stopBefore };
 
   const result = await runFeatureSprint(run, job, features);
@@ -84,7 +84,7 @@ async function runToOutcome(run: Build, job: FeatureSprint, features: ListedFeat
   if (result.status === "paused") {
     return { kind: "stopped", ending: result.reason === "needs-human" ? waitForAnswer(job) : pauseFor(result) };
   }
-  const projectCap = projectCapBehind(run, run.settings.limits, result.reason);
+  const projectCap = projectCapThatStopped(run, run.settings.limits, result.reason);
   if (projectCap) return { kind: "stopped", ending: projectCap };
 
   const tree = bestAttempt(sprint.state)?.snapshot ?? (await run.worktree.snapshot());
@@ -140,7 +140,7 @@ async function runFeatureSprint(
   const reachedOwnLimit =
     result?.status === "failed" &&
     result.reason !== "rejected" &&
-    !projectCapBehind(run, settings.limits, result.reason);
+    !projectCapThatStopped(run, settings.limits, result.reason);
   if (!reachedOwnLimit || settings.onExhausted !== "ask") return result;
   return sprint.run({ ...options, contract: sprint.state.contract ?? options.contract, onExhausted: "ask" });
 }

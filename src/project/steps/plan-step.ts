@@ -13,7 +13,7 @@ import { describeExisting } from "../planning/existing.js";
 import { ABORTED, emit, paused, type Run } from "../run.js";
 import type { ProjectState } from "../state/state.js";
 import type { PlanBatch, Planner, ProjectEnding } from "../types.js";
-import { projectCapBehind, spentCap, withinCaps } from "./caps.js";
+import { projectCapThatStopped, reachedProjectCap, withinCaps } from "./caps.js";
 import { endSprint, OpenSprint, startSprint } from "./sprint.js";
 
 type Plan = NonNullable<ProjectState["plan"]>;
@@ -22,7 +22,7 @@ const MAX_PLANNED = 5000;
 const NO_SETUP = "#!/bin/sh\n# Restores the environment and starts the app. There is nothing to do yet.\n";
 const CRITERION = { id: "batch", description: "It is a batch of new features in the format asked for." };
 
-/** What git would commit, so that no ignored secret goes to a model. */
+/** Describes only the files that git would commit, so that no ignored secret goes to a model. */
 async function existingIn({ repository, settings, redact }: Run): Promise<{ existing?: string }> {
   const paths = nulSplit(await repository.git.run(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]));
   return paths.length > 0 ? { existing: redact(describeExisting(settings.dir, paths)) } : {};
@@ -50,7 +50,7 @@ async function planBatch(run: Run, { features: planned }: Plan): Promise<Project
   if (!result) return endSprint(run, { status: "superseded", ...sprint.totals }).then(() => undefined);
   if (result.status === "paused") return result.error ? paused("planner-error", result.error.message) : ABORTED;
   if (result.status === "failed") {
-    const cap = projectCapBehind(run, {}, result.reason);
+    const cap = projectCapThatStopped(run, {}, result.reason);
     if (cap) return cap;
     await endSprint(run, { status: "failed", reason: result.reason, ...sprint.totals });
     const problem = sprint.state.last?.review?.items[0]?.evidence;
@@ -98,7 +98,7 @@ export async function plan(run: Run): Promise<ProjectEnding | undefined> {
     if (current.features.length > MAX_PLANNED) {
       return paused("planner-error", `The plan has over ${MAX_PLANNED} features and no end; narrow the brief.`);
     }
-    const ending = settings.signal?.aborted ? ABORTED : (spentCap(run) ?? (await planBatch(run, current)));
+    const ending = settings.signal?.aborted ? ABORTED : (reachedProjectCap(run) ?? (await planBatch(run, current)));
     if (ending) return ending;
   }
   writePlan(run, current);

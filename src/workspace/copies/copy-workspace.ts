@@ -21,7 +21,7 @@ import { loadGitWorkspace } from "../load-git.js";
 import { digestOfFile, isGitSnapshot, type ManifestEntry, SnapshotStore } from "./store.js";
 
 /** A fresh file could change again within one tick of the file system's clock, and look the same. Some tick in seconds. */
-function isSettled(ctimeMs: number): boolean {
+function isOldEnoughToCache(ctimeMs: number): boolean {
   return Date.now() - ctimeMs > (ctimeMs % 1000 === 0 ? 2500 : 100);
 }
 
@@ -34,9 +34,9 @@ function digestCache(): (path: string, stats: Stats, signal?: AbortSignal) => Pr
   return async (path, stats, signal) => {
     const cached = known.get(path);
     if (cached?.stamp === stampOf(stats)) return cached.digest;
-    const settled = isSettled(stats.ctimeMs);
+    const canCache = isOldEnoughToCache(stats.ctimeMs);
     const digest = await digestOfFile(osPath(path), signal);
-    if (settled) known.set(path, { stamp: stampOf(stats), digest });
+    if (canCache) known.set(path, { stamp: stampOf(stats), digest });
     return digest;
   };
 }

@@ -232,7 +232,7 @@ export class GitWorkspace implements Required<Workspace> {
   async #stageChanges(disk: Disk): Promise<string> {
     const index = this.#writer;
     let [maybeChanged, others] = await Promise.all([index.changedOnDisk(), index.others()]);
-    const tracked = maybeChanged.map(({ path }) => ({ path, stats: disk.reach(path) }));
+    const tracked = maybeChanged.map(({ path }) => ({ path, stats: disk.stat(path) }));
     const gone = tracked.filter(({ stats }) => !canBeStaged(stats)).map(({ path }) => path);
     if (gone.length > 0) {
       await index.stage([], gone);
@@ -274,7 +274,7 @@ export class GitWorkspace implements Required<Workspace> {
     const made = removed.filter((path) => this.#ignored.covers(path) && !this.#ignored.has(path));
     return [
       ...others.flatMap((path) => disk.removable(path, isSpared, aboveSpared)),
-      ...made.filter((path) => canBeStaged(disk.reach(path))),
+      ...made.filter((path) => canBeStaged(disk.stat(path))),
     ];
   }
 
@@ -287,7 +287,7 @@ export class GitWorkspace implements Required<Workspace> {
           : error;
       });
     }
-    for (const path of directories) if (!disk.reach(path)) mkdirSync(osPath(disk.root, path), { recursive: true });
+    for (const path of directories) if (!disk.stat(path)) mkdirSync(osPath(disk.root, path), { recursive: true });
     const written = new Set(paths);
     for (const [path, mode] of modes) if (written.has(path)) chmodSync(osPath(disk.root, path), mode);
   }
@@ -309,9 +309,9 @@ async function differingAmong(
 ): Promise<{ path: string; blob: string; isThere: boolean }[]> {
   const unreadable = new Set(extras.unreadable);
   const found = await mapFiles(maybeChanged, async ({ path, before, after }) => {
-    const [wanted, stats] = [before as Version, disk.reach(path)];
+    const [wanted, stats] = [before as Version, disk.stat(path)];
     const isRight =
-      unreadable.has(path) || (stats && after?.mode === wanted.mode && (await disk.holds({ path, stats }, wanted)));
+      unreadable.has(path) || (stats && after?.mode === wanted.mode && (await disk.matches({ path, stats }, wanted)));
     return isRight ? [] : [{ path, blob: wanted.blob, isThere: stats !== undefined }];
   });
   return found.flat();

@@ -20,7 +20,7 @@ const SHA1_LENGTH = 40;
 export const canBeStaged = (stats: Stats | undefined): boolean => !!stats && (stats.isFile() || stats.isSymbolicLink());
 export const isInNeverSaved = (path: string): boolean => path.split("/").some(isNeverSaved);
 
-/** The files of one directory, as far as we may look. */
+/** The files of one directory, as far as we have permission to read them. */
 export class Disk {
   readonly root: string;
   readonly #access: Access;
@@ -31,7 +31,7 @@ export class Disk {
   }
 
   /** Undefined if nothing is there that we may see. It also unlocks the path, and the directories above it. */
-  reach(path: string): Stats | undefined {
+  stat(path: string): Stats | undefined {
     try {
       let stats: Stats | undefined;
       for (const step of [...parentsOf(path), path]) {
@@ -51,7 +51,7 @@ export class Disk {
   /** The paths, and all that is below them. */
   walk(paths: readonly string[]): TreeEntry[] {
     return paths.flatMap((path): TreeEntry[] => {
-      const stats = this.reach(path);
+      const stats = this.stat(path);
       if (!stats) return [];
       if (isInNeverSaved(path)) return [{ path, stats }];
       try {
@@ -72,8 +72,8 @@ export class Disk {
     }
   }
 
-  /** Git's own comparison would need a second pass over the whole tree. */
-  async holds({ path, stats }: TreeEntry, { mode, blob }: Version): Promise<boolean> {
+  /** Whether the file has this content. Git's own comparison would need a second pass over the whole tree. */
+  async matches({ path, stats }: TreeEntry, { mode, blob }: Version): Promise<boolean> {
     if (!canBeStaged(stats) || stats.isSymbolicLink() !== (mode === LINK_MODE)) return false;
     const file = osPath(this.root, path);
     const hash = createHash(blob.length === SHA1_LENGTH ? "sha1" : "sha256").update(`blob ${stats.size}\0`);
@@ -86,9 +86,9 @@ export class Disk {
     }
   }
 
-  /** What must go at or below `path`, in as few paths as will spare those in `spared` and the directories above them. */
+  /** The fewest paths that remove all at or below `path`, except spared paths and the directories above those. */
   removable(path: string, isSpared: (path: string) => boolean, aboveSpared: ReadonlySet<string>): string[] {
-    const stats = isSpared(path) || isInNeverSaved(path) ? undefined : this.reach(path);
+    const stats = isSpared(path) || isInNeverSaved(path) ? undefined : this.stat(path);
     if (!stats?.isDirectory()) return canBeStaged(stats) ? [path] : [];
     if (!aboveSpared.has(path)) return this.#removeIfEmpty(path) ? [] : [path];
     return entriesIn(this.root, path).flatMap((name) => this.removable(`${path}/${name}`, isSpared, aboveSpared));

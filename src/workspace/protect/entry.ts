@@ -15,7 +15,7 @@ export interface Entry {
 export type TakeAway = (paths: string[]) => Promise<void>;
 
 /** It follows no link on the way, and unlocks what a generator has locked. */
-export const reach = (root: string, path: string): Stats | undefined => new Disk(root, new Access("write")).reach(path);
+export const reach = (root: string, path: string): Stats | undefined => new Disk(root, new Access("write")).stat(path);
 
 export function readEntry(root: string, path: string, stats: Stats | undefined = reach(root, path)): Entry | undefined {
   if (stats?.isSymbolicLink()) return { bytes: readlinkSync(osPath(root, path), "buffer"), mode: 0, isLink: true };

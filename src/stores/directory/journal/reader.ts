@@ -10,7 +10,7 @@ const CHUNK_BYTES = 64 * 1024;
 export interface JournalEnd {
   seq: number;
   checksum: string;
-  /** The length of the sound part. Anything past it is a torn line. */
+  /** The length of the verified part. Anything past it is a torn line. */
   bytes: number;
   lacksNewline: boolean;
 }
