@@ -27,7 +27,9 @@ test("every code block, every example and the type tests compile against the bui
     .filter((name) => name.endsWith(".ts") && !name.endsWith(".test.ts"))
     .map((name) => join(root, "examples", name));
   expect(blocks.length).toBeGreaterThan(20);
-  expect(typeErrors([...examples, join(root, "test/package/types.ts")], new Map(blocks))).toEqual([]);
+  // pg ships no types, and nothing else here needs them.
+  const pgTypes = [join(root, "docs/pg.d.ts"), 'declare module "pg";'];
+  expect(typeErrors([...examples, join(root, "test/package/types.ts")], new Map([...blocks, pgTypes]))).toEqual([]);
 }, 180_000);
 
 test("every link between pages leads somewhere", () => {
@@ -49,4 +51,9 @@ test("every link between pages leads somewhere", () => {
       .map(({ url }) => `${page}: ${url}`),
   );
   expect(broken).toEqual([]);
+});
+
+test("the README links to every page of the manual", () => {
+  const linked = nodesIn("README.md", "link").map(({ url }) => join(url.split("#")[0]));
+  expect(pages.filter((page) => page.startsWith("docs") && !linked.includes(page))).toEqual([]);
 });

@@ -15,10 +15,10 @@ function installed() {
   return { cwd, node, run, cli: join(cwd, "node_modules/harness-kit", manifest.bin["harness-kit"]) };
 }
 
-test("the packed package runs the README's example by import and by require, and the command", () => {
+test("the packed package runs the manual's keyless example by import and by require, and the command", () => {
   const { cwd, node, run, cli } = installed();
   const [, typed, output] = /```ts\n(.*?)```\n\n```text\n(.*?)```/s.exec(
-    readFileSync(join(checkout, "README.md"), "utf8"),
+    readFileSync(join(checkout, "docs/concepts.md"), "utf8"),
   );
   const example = typed.replaceAll(": string", "");
   expect(run("example.mjs", example)).toBe(output);
