@@ -6,7 +6,7 @@ export interface RoleFlags {
   agent?: string;
   /** False after --no-judge. */
   judge?: string | false;
-  check?: string;
+  check?: string[];
   model?: string;
   judgeModel?: string;
   baseUrl?: string;
@@ -48,12 +48,11 @@ export function given<T extends object>(values: T): Partial<T> {
   return Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined)) as Partial<T>;
 }
 
-export function capsOf({ maxCost, maxTokens, maxMinutes }: Omit<WorkFlags, "check">): Limits {
+export function capsOf({ maxCost, maxTokens, maxMinutes }: WorkFlags): Limits {
   return given({ maxCostUsd: maxCost, maxTokens, maxDurationMs: maxMinutes && maxMinutes * 60_000 });
 }
 
-export const attemptLimitsOf = ({ maxAttempts, stallAfter }: Omit<WorkFlags, "check">): Limits =>
-  given({ maxAttempts, stallAfter });
+export const attemptLimitsOf = ({ maxAttempts, stallAfter }: WorkFlags): Limits => given({ maxAttempts, stallAfter });
 
-export const policyOf = ({ ask, takeOver }: Omit<WorkFlags, "check">): { onExhausted?: "ask"; takeOver?: boolean } =>
+export const policyOf = ({ ask, takeOver }: WorkFlags): { onExhausted?: "ask"; takeOver?: boolean } =>
   given({ onExhausted: ask ? ("ask" as const) : undefined, takeOver });

@@ -8,8 +8,7 @@ import { assertKey, type Roles, rolesFrom } from "./roles/roles.js";
 import { teller } from "./watch.js";
 
 /** What `fix` and `check` share. */
-export interface JobFlags extends Omit<WorkFlags, "check">, ProtectFlags {
-  check?: string[];
+export interface JobFlags extends WorkFlags, ProtectFlags {
   copy?: string[];
   junit?: string;
   hidden?: string;
@@ -57,7 +56,7 @@ export function reviewOptions(
 
 /** The roles of `run`, with the checks left to the library. */
 export function rolesFor(flags: JobFlags): Roles {
-  const own = { ...flags, tools: true, check: flags.judge === false ? flags.check?.join(" and ") : undefined };
+  const own = { ...flags, tools: true, check: flags.judge === false ? flags.check : undefined };
   const roles = rolesFrom(own, true);
   assertKey(own);
   return roles;

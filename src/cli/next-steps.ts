@@ -71,11 +71,18 @@ function answers(dir: string, canAccept: boolean, canEdit: boolean, ...item: str
   ];
 }
 
-/** What a person can do now, most useful first. `stopped` is why a batch has just ended early. */
+interface Circumstances {
+  /** Why a batch has just ended early. */
+  stopped?: BatchStop["reason"];
+  /** The work is files, so there is no output to edit. */
+  isFiles?: boolean;
+}
+
+/** What a person can do now, most useful first. */
 export function nextSteps(
   status: Status,
   invocation: Invocation | undefined,
-  stopped?: BatchStop["reason"],
+  { stopped, isFiles }: Circumstances = {},
 ): NextStep[] {
   const report = {
     why: "To see the evidence:",
@@ -101,7 +108,7 @@ export function nextSteps(
   if (status.reason === "needs-human") {
     const waiting = status.kind === "sprint" ? status : status.current;
     const hasWork = waiting?.bestAttempt !== undefined;
-    return [...answers(status.dir, hasWork, hasWork && status.kind === "sprint"), review, report];
+    return [...answers(status.dir, hasWork, hasWork && status.kind === "sprint" && !isFiles), review, report];
   }
   if (status.status === "failed")
     return [...(raisedLimit(status) ? [resume("To go on with a higher limit", true)] : []), report];

@@ -56,7 +56,7 @@ function withWorkOptions(command: Command, capped: string): Command {
       someText,
     )
     .option("--judge <command>", "judges: the same names, or a shell line with the prompt on stdin", someText)
-    .option("--check <command>", "must exit with 0 in the agent's directory before the judge is asked", someText)
+    .option("--check <command>", "must exit with 0 before the judge is asked; can be repeated", repeated)
     .option("--no-judge", "let --check alone decide every criterion")
     .option(
       "--model <name>",
@@ -89,9 +89,8 @@ function withProtectOptions(command: Command): Command {
 
 /** The options of `run` that `takes`, and those of a review in a repository. */
 function withJobOptions(command: Command, takes: (flag: string) => boolean): Command {
-  command.option("--check <command>", "must exit with 0; can be repeated", repeated);
   for (const option of withWorkOptions(new Command(), "fix").options) {
-    if (option.long !== "--check" && takes(option.long ?? "")) command.addOption(option);
+    if (takes(option.long ?? "")) command.addOption(option);
   }
   return withProtectOptions(command)
     .option("--junit <file>", "the report that a check writes: each test that ran at the start must run", someText)
@@ -134,10 +133,10 @@ export function buildProgram(): Command {
 
   const check = program
     .command("check")
-    .description("review the files as they stand, whoever changed them, and exit with 0 or 1")
+    .description("review the files as they are now, whoever changed them, and exit with 0 or 1")
     .argument("[objective]", "what the change should do, or a task.md (default: task.md)")
     .option("--base <ref>", "the work is what has changed since this (default: HEAD)", someText);
-  withJobOptions(check, (flag) => /judge|base-url|pass-env|json/.test(flag)).action(async (objective, flags) =>
+  withJobOptions(check, (flag) => /check|judge|base-url|pass-env|json/.test(flag)).action(async (objective, flags) =>
     (await import("./commands/check.js")).check(objective, flags),
   );
 

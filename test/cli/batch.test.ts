@@ -36,6 +36,7 @@ test("a task runs over a CSV, and is answered, regraded and exported from the co
   writeFileSync(join(cwd, "task.md"), TASK.replace("call's", "call's, and under 20"));
   const refused = await batch();
   expect([refused.code, refused.stdout]).toEqual([2, expect.stringContaining("left 3 items unchanged")]);
+  expect(refused.stdout).toContain("harness-kit regrade work/calls task.md --judge 'node judge.cjs'");
   const { stdout } = await cli("regrade", "work/calls", "task.md", ...judge);
   expect(stdout).toMatch(/\nc: passed -> failed\n {2}c1: pass -> fail: Compared.*Regraded: 3\. Verdicts differ in 1/s);
 

@@ -197,3 +197,11 @@ test.each([
   expect(await cli(...args)).toMatchObject({ code: 2, stderr: expect.stringMatching(message) });
   expect(readdirSync(cwd)).toEqual(before);
 });
+
+test("every --check must pass, whichever comes last, and each gets the output", async () => {
+  const { cli } = folderWith({ "task.md": "# Greet\n\n## Criteria\n- Says hello\n" });
+  const run = (dir, ...checks) =>
+    cli("run", "--dir", dir, "--agent", "echo hello there", "--no-judge", ...checks.flatMap((c) => ["--check", c]));
+  expect((await run("first-fails", "grep -q goodbye", "grep -q hello")).code).toBe(1);
+  expect((await run("both-pass", "grep -q there", "grep -q hello")).code).toBe(0);
+});

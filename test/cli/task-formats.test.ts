@@ -7,7 +7,7 @@ import { sourceOf } from "../../src/project/task-file/source.js";
 import { SPEC_KIT } from "../project/task-samples.js";
 import { folderWith } from "./support.js";
 
-const ROLES = ["--agent", "cat >/dev/null; echo done", "--check", "true", "--no-judge"];
+const ROLES = ["--agent", "cat >/dev/null; echo done | tee -a work.txt", "--check", "true", "--no-judge"];
 
 test("run resumes a sprint that 0.1.0 began from a spec, with the contract that it stored", async () => {
   const { cwd, cli } = folderWith({ "spec.md": SPEC_KIT });

@@ -36,6 +36,13 @@ test("the first line names the task without the sections below it", async () => 
   expect(stream.text).toMatch(/^A menu \(1 criterion\)$/m);
 });
 
+test("a failed test run is shown from its first failure, not its banner", async () => {
+  const stream = screen();
+  const log = `npm test exited with code 1.\n> shop test\n${"ok 1 - adds\n".repeat(30)}not ok 31 - dates before 1970`;
+  await failing(tempDir(), log, { onEvent: progress({ stream }) });
+  expect(stream.text).toContain("fail a: npm test exited with code 1. … not ok 31 - dates before 1970");
+});
+
 test("a pipe gets plain lines with the attempt, criteria passing, spend and time", async () => {
   const stream = screen();
   await eventfulSprint(tempDir(), progress({ stream }));

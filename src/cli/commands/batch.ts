@@ -85,6 +85,21 @@ async function fromTask(file: string, path: string | undefined, flags: BatchFlag
   return config as BatchConfig;
 }
 
+/** With the judge that this run has, which `regrade` cannot infer from an agent or a model. */
+async function judgeFlags(flags: BatchFlags): Promise<string[]> {
+  const { judgeModelName, judgeOf } = await import("../roles/models.js");
+  const judge = judgeOf(flags);
+  const values = {
+    "--judge": judge,
+    "--judge-model": judge === undefined ? judgeModelName(flags) : flags.judgeModel,
+    "--base-url": judge === undefined && /^(openai|ollama):/i.test(judgeModelName(flags) ?? "") && flags.baseUrl,
+    "--check": flags.check,
+    "--pass-env": flags.passEnv,
+  };
+  const words = Object.entries(values).flatMap(([flag, value]) => [value || []].flat().flatMap((one) => [flag, one]));
+  return judge === false ? [...words, "--no-judge"] : words;
+}
+
 function exitCodeOf({ counts, stopped, undelivered }: BatchResult): number {
   if (stopped?.reason === "items-error") return EXIT.failed;
   if (stopped || counts.paused > 0) return EXIT.paused;
@@ -123,8 +138,14 @@ export async function batch(named: string | undefined, inputs: string | undefine
       };
     },
     onResult: (outcome) => {
-      if ((outcome.error as HarnessError | undefined)?.code?.endsWith("_CHANGED")) changed++;
-      display(outcome);
+      const hasChanged = (outcome.error as HarnessError | undefined)?.code?.endsWith("_CHANGED");
+      if (hasChanged) changed++;
+      // The library's advice is for a program. Ours follows once, at the end.
+      display(
+        hasChanged
+          ? ({ ...outcome, error: new Error("Its task or its input has changed.") } as typeof outcome)
+          : outcome,
+      );
       return options.onResult?.(outcome);
     },
   }).finally(display.close);
@@ -132,14 +153,14 @@ export async function batch(named: string | undefined, inputs: string | undefine
   process.exitCode = changed > 0 ? EXIT.misuse : exitCodeOf(result);
   const { counts, stopped, undelivered } = result;
   const status = await readStatus(root);
-  const next = nextSteps(status, thisInvocation(), stopped?.reason);
+  const next = nextSteps(status, thisInvocation(), { stopped: stopped?.reason });
   const remarks = [
     stopped && `Stopped early: ${stopped.message}`,
     undelivered &&
       `onResult threw for ${undelivered.count} of the items, first for ${undelivered.id}: ${undelivered.error}`,
     changed > 0 &&
       `The task or the input has changed for ${changed} of the items, which were not run. To do one again, delete its ` +
-        `directory; to do them all, use a new --dir. To judge what is stored by new criteria: ${ownCommand("regrade", shortPath(root), file)}`,
+        `directory; to do them all, use a new --dir. To judge what is stored by new criteria: ${ownCommand("regrade", shortPath(root), file, ...(await judgeFlags(flags)))}`,
   ].filter(Boolean);
   const run = { counts, stopped: stopped && { reason: stopped.reason, message: stopped.message }, remarks };
   if (flags.json) say(JSON.stringify({ ...status, run, next }, null, 2));

@@ -74,7 +74,7 @@ export async function fix(given: string | undefined, flags: JobFlags): Promise<v
   process.exitCode = EXIT[result.status];
   const status = await readStatus(result.workDir);
   const { branch = null, base, changes, greenAtStart, restored = [] } = result;
-  const next = [...branchSteps(result), ...nextSteps(status, thisInvocation())];
+  const next = [...branchSteps(result), ...nextSteps(status, thisInvocation(), { isFiles: true })];
   if (json) return say(JSON.stringify({ ...status, branch, base, changes, greenAtStart, restored, next }, null, 2));
   if (!hasWorked) say(`Nothing ran: this is the stored result.\n\n${formatStatus(status)}`);
   const parts = [

@@ -75,7 +75,7 @@ async function fromFlags(dir: string, flags: ProjectFlags): Promise<ProjectOptio
     flags.agent === undefined ? modelPlanner({ model: modelFor(flags.model, flags) }) : generatorPlanner({ generator });
   teller(flags.json)([...lines, ""].join("\n"));
   const { check, protect: paths, allow } = flags;
-  const protect = (check ?? paths) !== undefined && { paths, allow, commands: check ? [check] : [], defaults: !!check };
+  const protect = (check ?? paths) !== undefined && { paths, allow, commands: check ?? [], defaults: !!check };
   const commit = { passEnv: flags.passEnv };
   return {
     dir,

@@ -63,6 +63,6 @@ export function assertKey(flags: RoleFlags): void {
   const others =
     worker === "claude"
       ? `to use Claude, or use --agent "<command>"${judge === "claude" ? ' with --judge "<command>"' : ""}, or --model local:FILE.gguf`
-      : 'for Claude to judge the work, or use --judge "<command>", or --check "<command>" with --no-judge';
+      : 'for Claude to judge the work, or use --judge-model NAME, --judge "<command>", or --check "<command>" with --no-judge';
   throw new Misuse(`Set ANTHROPIC_API_KEY ${others}.`);
 }

@@ -36,7 +36,7 @@ export function onOwnManifest(line: string, check: Evaluator<string>): Evaluator
     evaluate: async (submission) => {
       const manifest = borrowedBy(line, submission.outputDir);
       if (!manifest) return check.evaluate(submission);
-      const evidence = `The work has no ${manifest}, so ${line} would check a package above it and not the work. To change an existing repository, use harness-kit fix.`;
+      const evidence = `The work has no ${manifest}, so ${line} would check a package above it and not the work. If that package is what you want changed, use harness-kit fix.`;
       const fix = `Create ${manifest} in the current directory, so that ${line} checks your work.`;
       return submission.criteria.map(({ id }) => ({ criterionId: id, status: "fail", evidence, fix }));
     },

@@ -32,12 +32,12 @@ function checkFrom(line: string, runsHere: boolean): Evaluator<string> {
   return onOwnManifest(line, command<string>(line, { shell: true, input: (output) => output }));
 }
 
-/** The judge is asked only once the check has passed. */
-function behind(check: Evaluator<string>, judge: Evaluator<string>): Evaluator<string> {
+/** The second is asked only once the first has passed every criterion. */
+function inTurn(first: Evaluator<string>, second: Evaluator<string>): Evaluator<string> {
   return {
     evaluate: async (submission) => {
-      const items = await check.evaluate(submission);
-      return items.every(({ status }) => status === "pass") ? judge.evaluate(submission) : items;
+      const items = await first.evaluate(submission);
+      return items.every(({ status }) => status === "pass") ? second.evaluate(submission) : items;
     },
   };
 }
@@ -60,7 +60,7 @@ export function rolesFrom(flags: RoleFlags, runsHere = false): Roles {
   assertModelFlagsAreUsed(flags);
   if (judge === false && check === undefined)
     throw new Misuse('--no-judge needs --check "<command>", or anything would pass.');
-  const checker = check === undefined ? undefined : checkFrom(check, runsHere);
+  const checkers = (check ?? []).map((line) => checkFrom(line, runsHere));
   const reader = judge
     ? fileJudge(
         presetFor(judge, flags.judgeModel ?? (judge === agent ? model : undefined), flags)?.asModel() ??
@@ -68,19 +68,22 @@ export function rolesFrom(flags: RoleFlags, runsHere = false): Roles {
       )
     : // A model that runs here is small, and answers a question much better and faster than it writes a review.
       fileJudge(modelFor(judgeModel, flags), { asksYesOrNo: providerOf(judgeModel) === "local" });
-  const { evaluate } = !checker ? reader : judge === false ? checker : behind(checker, reader);
+  const { evaluate } = (judge === false ? checkers : [...checkers, reader]).reduce(inTurn);
 
   const caps = [flags.maxCost && "--max-cost", flags.maxTokens && "--max-tokens"].filter(Boolean).join(" and ");
   const named = (line: string): string =>
     isPreset(line) ? line : `${line} (its spend is not counted${caps && `, so ${caps} cannot stop it`})`;
   const judgeName = judge ? named(judge) : (judgeModel ?? "Claude");
+  const checks = check?.join(" and ");
+  // A single check is stored as a string.
+  const storedCheck = check?.length === 1 ? check[0] : check;
   return {
     generator: generatorFrom(flags),
     // Which model judges may change between runs. What must pass may not, or an old "passed" would stand for it.
-    evaluator: { evaluate, fingerprint: JSON.stringify({ check, hasJudge: judge !== false }) },
+    evaluator: { evaluate, fingerprint: JSON.stringify({ check: storedCheck, hasJudge: judge !== false }) },
     lines: [
       `Agent: ${agent === undefined ? (model ?? "Claude") : named(agent)}`,
-      `Judge: ${judge === false ? `${check} alone decides every criterion` : `${judgeName}${check ? `, once ${check} passes` : ""}`}`,
+      `Judge: ${judge === false ? `${checks} alone decides every criterion` : `${judgeName}${checks ? `, once ${checks} passes` : ""}`}`,
     ],
   };
 }

@@ -10,7 +10,7 @@ const TONES = { passed: "good", accepted: "good", failed: "bad" } as const;
 const toneOf = (status: string): Line["tone"] => TONES[status as keyof typeof TONES] ?? "warning";
 const isCheck = ({ kind }: Pick<ProjectSprint, "kind">): boolean => kind !== "feature" && kind !== "mend";
 const nameOf = ({ kind, featureId }: ProjectSprint): string =>
-  `${kind === "mend" ? "Mending" : "Feature"} ${oneLine(featureId ?? "", 40)}`;
+  `${kind === "mend" ? "Repair of feature" : "Feature"} ${oneLine(featureId ?? "", 40)}`;
 
 /** Follows a project's events, and says what they mean. */
 export class ProjectTracker {

@@ -21,6 +21,13 @@ function countdown(ms: number): string {
   return [Math.floor(seconds / 3600), ...rest].join(":");
 }
 
+/** A test run's log starts with banners and passes, so a long one is shown from its first failure. */
+function gistOf(evidence: string): string {
+  const [first, ...log] = evidence.split("\n");
+  const failure = log.findIndex((line) => /^\s*(not ok|[✖✕×●]|(--- )?FAIL|E {2}|\w*Error\b|error\b)/.test(line));
+  return failure > 0 ? [first, "…", ...log.slice(failure)].join("\n") : evidence;
+}
+
 /** Follows one sprint's events, and says what they mean. */
 export class Tracker {
   #usage: UsageTotal;
@@ -131,7 +138,9 @@ export class Tracker {
       if (status === "pass" || status === "skipped") return [];
       const regressed = status === "fail" && before?.[index]?.status === "pass" ? " (regressed)" : "";
       return [
-        { text: `  ${status} ${oneLine(criterionId, 60)}${regressed}${evidence ? `: ${oneLine(evidence)}` : ""}` },
+        {
+          text: `  ${status} ${oneLine(criterionId, 60)}${regressed}${evidence ? `: ${oneLine(gistOf(evidence))}` : ""}`,
+        },
       ];
     };
     const faults = review.items.flatMap(describe);
