@@ -1,73 +1,71 @@
 import { createHash } from "node:crypto";
-import { existsSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join, parse, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
-import { type Generator, runSprint } from "harness-kit";
+import { readSprint, runSprint, type SprintResult } from "harness-kit";
 import { progress } from "harness-kit/observe";
-import { evaluatorFor } from "./evaluator.js";
-import { ruleBasedGenerator } from "./generator.js";
-import { contractFor, type Job, type Output, planJob, readText, schemaFor } from "./job.js";
-import { type Options, Refusal } from "./options.js";
-import { describeJob, finish } from "./report.js";
+import { describeColumn } from "./csv/columns.js";
+import { quote } from "./csv/spellings.js";
+import { describeTable, readTable } from "./csv/table.js";
+import { checksFor, type Output } from "./evaluator.js";
+import { generatorOnModel, ruleBasedGenerator } from "./generator.js";
+import type { Options } from "./options.js";
 
-const MAX_CELLS_FOR_A_MODEL = 1500;
+/** Cleans one file as one sprint, printing as it goes. Paths are relative to `cwd`. */
+export async function cleanCsv(options: Options, cwd: string, signal?: AbortSignal): Promise<SprintResult<Output>> {
+  const file = resolve(cwd, options.file ?? join(import.meta.dirname, "orders.csv"));
+  const table = readTable(file, options);
+  console.log(`Reading ${file}\n${describeTable(table)}\n`);
 
-const here = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
-
-async function generatorOnModel(job: Job, { model: name, baseURL }: Options, cwd: string): Promise<Generator<Output>> {
-  if (job.rows.length * job.columns.length > MAX_CELLS_FOR_A_MODEL) {
-    throw new Refusal(`A model takes up to ${MAX_CELLS_FOR_A_MODEL} cells, which must fit one reply; try fewer rows.`);
-  }
-  const [{ claudeModel }, { modelGenerator }, { modelFromName }] = await Promise.all([
-    import("harness-kit/claude"),
-    import("harness-kit/generators"),
-    import("harness-kit/models"),
-  ]);
-  const fromHere = name?.replace(/^local:(?!hf:|https?:)(.*\.gguf)$/i, (_, path) => `local:${resolve(cwd, path)}`);
-  const other = modelFromName(fromHere ?? "", { baseURL });
-  if (!other && !process.env.ANTHROPIC_API_KEY) throw new Refusal("Claude needs a key; set ANTHROPIC_API_KEY.");
-  const table = job.rows.map(({ line, cells }) => `line ${line}: ${JSON.stringify(cells)}`).join("\n");
-  return modelGenerator<Output>({
-    model: other ?? claudeModel({ model: name }),
-    sources: { table },
-    schema: schemaFor(job),
-  });
-}
-
-/** Runs the job as one sprint, printing as it goes. Paths are relative to `cwd`. */
-export async function cleanCsv(options: Options, cwd: string, signal?: AbortSignal) {
-  const file = options.file === undefined ? here("orders.csv") : resolve(cwd, options.file);
-  console.log(`Reading ${file}`);
-  const job = planJob(readText(file), options);
-  console.log(describeJob(job));
-
-  const contract = contractFor(job);
+  const { criteria, evaluator } = checksFor(table, options);
+  const contract = {
+    objective: "Turn the rows of the table into clean records, without changing what they say.",
+    criteria,
+    constraints: [
+      "_line is the row's line in the file.",
+      "Copy text exactly. An empty cell is null, and so is n/a or a dash outside a text column.",
+      "Never work out, correct or invent a value, even to pass a check.",
+      ...table.columns.map((column) => `Cell ${column.index + 1} is ${column.key}: ${describeColumn(column)}.`),
+    ],
+  };
   const model = options.model ?? (options.claude ? "Claude" : undefined);
-  const generator = model ? await generatorOnModel(job, options, cwd) : ruleBasedGenerator(job);
-  console.log(`Generator: ${model ?? "a few rules that repair what each review names (no model)"}`);
+  console.log(`Generator: ${model ?? "a few rules that fix what each review names (no model)"}`);
 
-  // The same job finds its own directory again, and an edited file or another flag gets a new one.
-  const fingerprint = createHash("sha256")
-    .update(JSON.stringify([job, contract, options.model ?? options.claude]))
-    .digest("hex");
-  const parent = options.workDir === undefined ? here("../../work") : resolve(cwd, options.workDir);
-  const workDir = join(parent, `${parse(file).name.slice(0, 40)}-${fingerprint.slice(0, 10)}`);
-  if (existsSync(workDir)) console.log("This job has run before, so no finished step is repeated.");
+  // The same job finds its directory again and repeats no finished step. An edited file gets a new one.
+  const job = JSON.stringify([table, contract, model]);
+  const fingerprint = createHash("sha256").update(job).digest("hex");
+  const parent = resolve(cwd, options["work-dir"] ?? join(import.meta.dirname, "../../work"));
 
   const result = await runSprint({
-    workDir,
+    workDir: join(parent, `${parse(file).name.slice(0, 40)}-${fingerprint.slice(0, 10)}`),
     fingerprint,
     contract,
-    generator,
-    evaluator: evaluatorFor(job),
+    generator: model ? await generatorOnModel(table, options, cwd) : ruleBasedGenerator(table),
+    evaluator,
     limits: {
       maxAttempts: 5,
       stallAfter: model ? 2 : 1,
-      ...(options.baseURL ? { maxTokens: 500_000 } : { maxCostUsd: 2 }),
+      // A server of your own has no known prices.
+      ...(options["base-url"] ? { maxTokens: 500_000 } : { maxCostUsd: 2 }),
     },
     onEvent: progress(),
     signal,
   });
-  console.log(`\n${await finish(result, job, contract)}\nWork directory: ${workDir}`);
+
+  if (result.status === "passed") {
+    const records = result.output.records.map(({ _line, ...values }) => values);
+    const path = join(result.workDir, "records.json");
+    writeFileSync(path, `${JSON.stringify(records, null, 2)}\n`);
+    console.log(`\nChecked:\n${criteria.map(({ description }) => `  ✓ ${description}`).join("\n")}\n\nFirst records:`);
+    for (const record of records.slice(0, 10)) console.log(`  ${quote(record, 300)}`);
+    console.log(`\nAll ${records.length} records: ${path}`);
+  } else if (result.status === "paused") {
+    console.log(`\nPaused: ${result.error?.message ?? result.reason}\nRun the same command again to go on.`);
+  } else {
+    // The result has the best review. The last one names only what could not be fixed.
+    const { lastReview } = await readSprint(result.workDir);
+    console.log("\nThe records did not pass, so no records.json was written.");
+    for (const { status, evidence } of lastReview?.items ?? []) if (status === "fail") console.log(evidence);
+  }
+  console.log(`Work directory: ${result.workDir}`);
   return result;
 }

@@ -1,21 +1,30 @@
-import { type Evaluator, type ReviewItem, route, stages } from "harness-kit";
+import { type Criterion, type Evaluator, type ReviewItem, route, stages } from "harness-kit";
 import { jsonSchema } from "harness-kit/evaluators";
-import type { Item } from "./cross-checks.js";
-import { type Job, type Output, recordRows, schemaFor } from "./job.js";
-import { matches } from "./matches.js";
-import { quote } from "./spellings.js";
+import { type Item, readCell } from "./csv/columns.js";
+import { crossChecks } from "./csv/cross-checks.js";
+import { quote } from "./csv/spellings.js";
+import type { Table } from "./csv/table.js";
+import { checkFlag, type Options } from "./options.js";
 
-const MAX_PROBLEMS_SHOWN = 10;
+export interface Output {
+  records: Item[];
+}
 
-/** An evaluator is a plain object. This one fails if `find` reports any problem. */
-function finding(find: (records: Item[]) => { problems: string[]; fix: string }): Evaluator<Output> {
+interface Findings {
+  problems: string[];
+  /** What the generator should change. */
+  fix: string;
+  /** What the user can do, if the generator cannot fix it. */
+  advice?: string;
+}
+
+/** An evaluator is a plain object. This one fails its criteria if `find` reports any problem. */
+function finding(find: (records: Item[]) => Findings): Evaluator<Output> {
   return {
     evaluate: async ({ output, criteria }) => {
-      const { problems, fix } = find(output.records);
-      const more = problems.length - MAX_PROBLEMS_SHOWN;
-      const evidence = [...problems.slice(0, MAX_PROBLEMS_SHOWN), ...(more > 0 ? [`And ${more} more.`] : [])].join(
-        "\n",
-      );
+      const { problems, fix, advice } = find(output.records);
+      const more = problems.length > 10 && `And ${problems.length - 10} more.`;
+      const evidence = [...problems.slice(0, 10), more, advice].filter(Boolean).join("\n");
       return criteria.map(({ id: criterionId }): ReviewItem => {
         return problems.length > 0 ? { criterionId, status: "fail", evidence, fix } : { criterionId, status: "pass" };
       });
@@ -23,46 +32,72 @@ function finding(find: (records: Item[]) => { problems: string[]; fix: string })
   };
 }
 
-function checkRows(job: Job, records: Item[]) {
-  const wanted = recordRows(job).map(({ line }) => line);
-  const given = records.map(({ _line }) => _line);
-  const [isWanted, isGiven] = [new Set(wanted), new Set(given)];
-  const reasons = new Map(job.rows.map(({ line, leftOut }) => [line, leftOut]));
-  const extra = given.filter((line) => !isWanted.has(line));
+function checkRows({ data }: Table, records: Item[]): Findings {
+  const wanted = new Set(data.map(({ line }) => line));
+  const given = new Set(records.map(({ _line }) => _line));
+  const extra = [...given].filter((line) => !wanted.has(line));
   const problems = [
-    ...extra.map((line) => `Line ${line} is ${reasons.get(line) ?? "not a row of the table"}, but has a record.`),
-    ...wanted.filter((line) => !isGiven.has(line)).map((line) => `Line ${line} has no record.`),
+    ...extra.map((line) => `Line ${line} is not a row of data, but has a record.`),
+    ...[...wanted].filter((line) => !given.has(line)).map((line) => `Line ${line} has no record.`),
   ];
-  if (problems.length === 0 && given.join() !== wanted.join()) problems.push("Records are repeated or out of order.");
+  const isInOrder = records.every(({ _line }, position) => _line === data[position]?.line);
+  if (problems.length === 0 && !isInOrder) problems.push("Records are repeated or out of order.");
   const removal = extra.length > 0 ? `Remove the records of lines: ${extra.join(", ")}\n` : "";
   return { problems, fix: `${removal}Give each row of data one record, in the file's order.` };
 }
 
-function checkValues(job: Job, records: Item[]) {
+function checkValues({ data, columns }: Table, records: Item[]): Findings {
   const keys = new Set<string>();
-  const problems = recordRows(job).flatMap(({ line, cells }, position) =>
-    job.columns.flatMap((column) => {
+  const problems = data.flatMap(({ line, cells }, position) =>
+    columns.flatMap((column) => {
       const { key, kind, index } = column;
-      const [cell, value] = [cells[index] ?? "", records[position]?.[key]];
-      if (matches(value, cell, column)) return [];
+      const cell = cells[index] ?? "";
+      const value = records[position]?.[key];
+      if (value !== undefined && value === readCell(cell, column)) return [];
       keys.add(key);
-      if (cell === "" && value === "") return `Line ${line}: ${key} is "", but an empty cell is null.`;
+      if (cell === "") return `Line ${line}: ${key} must be null, since its cell is empty.`;
       if (value === cell) return `Line ${line}: ${key} is ${quote(cell)}, which is text and not a ${kind}.`;
-      return `Line ${line}: ${key} is ${typeof value === "string" ? quote(value) : value}, but the file has ${quote(cell)}.`;
+      return `Line ${line}: ${key} is ${quote(value)}, but the file has ${quote(cell)}.`;
     }),
   );
-  return { problems, fix: `Convert the cells of columns: ${[...keys].join(", ")}` };
+  const advice = "If the cell itself is wrong, correct or empty it, or pass --text COLUMN or --drop-line N.";
+  return { problems, fix: `Convert the cells of columns: ${[...keys].join(", ")}`, advice };
 }
 
-/** Values can be compared once the rows line up, and sums once the values are right. */
-export function evaluatorFor(job: Job): Evaluator<Output> {
-  const crossChecks = job.checks.map(({ id, problems }) => {
-    const fix = "Change no value to make this pass: if the records match the file, the file needs correcting.";
-    return [id, finding((records) => ({ problems: problems(records), fix }))];
+export function schemaFor({ columns }: Table): object {
+  const object = (properties: object): object => {
+    return { type: "object", properties, required: Object.keys(properties), additionalProperties: false };
+  };
+  const types = { text: "string", date: "string", number: "number", boolean: "boolean" };
+  const fields = columns.map(({ key, kind }) => {
+    return [key, { type: [types[kind], "null"], ...(kind === "date" && { format: "date" }) }];
   });
-  return stages<Output>(
-    route({ rows: finding((records) => checkRows(job, records)) }),
-    route({ shape: jsonSchema(schemaFor(job)), values: finding((records) => checkValues(job, records)) }),
-    route(Object.fromEntries(crossChecks)),
-  );
+  const record = object({ _line: { type: "integer" }, ...Object.fromEntries(fields) });
+  return object({ records: { type: "array", items: record } });
+}
+
+/** The contract's criteria, and the evaluator that checks them. */
+export function checksFor(table: Table, options: Options): { criteria: Criterion[]; evaluator: Evaluator<Output> } {
+  const all = crossChecks(table, options);
+  const ids = all.map(({ id }) => id);
+  checkFlag("skip", options.skip, ids);
+  const checks = all.filter(({ id }) => !options.skip.includes(id));
+  const routes = checks.map(({ id, problems }) => {
+    const advice = `Correct the file, or pass --skip ${id} if this check does not apply to it.`;
+    return [id, finding((records) => ({ problems: problems(records), fix: "Change no value to pass this.", advice }))];
+  });
+  return {
+    criteria: [
+      { id: "rows", description: "each row of data is one record, in order, and nothing else is" },
+      { id: "values", description: "every value says what its cell in the file says" },
+      { id: "shape", description: "every record fits the schema: numbers, YYYY-MM-DD dates, booleans, text or null" },
+      ...checks.map(({ id, description }) => ({ id, description })),
+    ],
+    // Each stage runs only if the one before passed: values can be compared once the rows line up.
+    evaluator: stages<Output>(
+      route({ rows: finding((records) => checkRows(table, records)) }),
+      route({ values: finding((records) => checkValues(table, records)) }),
+      route({ shape: jsonSchema(schemaFor(table)), ...Object.fromEntries(routes) }),
+    ),
+  };
 }

@@ -1,4 +1,3 @@
-import { HarnessError } from "harness-kit";
 import { cleanCsv } from "./clean-csv.js";
 import { Refusal, readOptions, USAGE } from "./options.js";
 
@@ -14,8 +13,8 @@ try {
     process.exitCode = status === "passed" ? 0 : 1;
   }
 } catch (error) {
-  const isFromTheSystem = error instanceof Error && "syscall" in error;
-  if (!(error instanceof Refusal || error instanceof HarnessError || isFromTheSystem)) throw error;
+  // Errors from harness-kit, parseArgs and the file system have a code. Any other is a bug, and needs its stack.
+  if (!(error instanceof Refusal || (error instanceof Error && "code" in error))) throw error;
   console.error(error.message);
   process.exitCode = 2;
 }

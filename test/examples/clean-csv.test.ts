@@ -6,11 +6,10 @@ import fc from "fast-check";
 import { mockClaude, runEvaluator } from "harness-kit/testing";
 import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { cleanCsv } from "../../examples/clean-csv/clean-csv.js";
-import { readCell } from "../../examples/clean-csv/columns.js";
-import { evaluatorFor } from "../../examples/clean-csv/evaluator.js";
+import { readCell } from "../../examples/clean-csv/csv/columns.js";
+import { readTable } from "../../examples/clean-csv/csv/table.js";
+import { checksFor } from "../../examples/clean-csv/evaluator.js";
 import { ruleBasedGenerator } from "../../examples/clean-csv/generator.js";
-import { contractFor, planJob } from "../../examples/clean-csv/job.js";
-import { matches } from "../../examples/clean-csv/matches.js";
 import { Refusal, readOptions } from "../../examples/clean-csv/options.js";
 import { tempDir } from "../support/temp.js";
 
@@ -160,7 +159,7 @@ test.each([
   ],
   [
     "firm,staff\nShell,9\nTotal,7",
-    /Line 3.*"7".*--keep-line 3/,
+    /Line 3.*"7"[\s\S]*--keep-line N/,
     "--keep-line 3",
     [
       { firm: "Shell", staff: 9 },
@@ -194,7 +193,7 @@ test.each([
   ],
   [
     "sex,n\nTotal,9\nF,4",
-    /Line 2.*--keep-line all/,
+    /Line 2[\s\S]*--keep-line all/,
     "--keep-line all",
     [
       { sex: "Total", n: 9 },
@@ -216,16 +215,16 @@ test.each([
   [Buffer.from("name\nZoë", "latin1"), /not UTF-8/],
   ['a,b\n"two\nlines",1\nx,2,3\ny,4\nz,5', /Line 4, "x \| 2 \| 3", has 3 cells/],
   ['a,b\nx,1\ny,"2\nz,3', /Line 3.*quote/],
-  ["name,note,town\nAl,x,Rome\nBo, Jr,y,", /Line 3.*has 4 cells, but line 2 has 3/],
-  ["firm,zip\nShell,02134\nTotal,75001", /Line 3 is called a total.*--keep-line 3/],
+  ["name,note,town\nAl,x,Rome\nBo, Jr,y,", /Line 3.*has 4 cells, but the header has 3/],
+  ["firm,zip\nShell,02134\nTotal,75001", /Line 3.*sums no column[\s\S]*--keep-line N/],
   [
     "qty,price\n1,2\n3,#DIV/0!",
-    /written\.\n {2}Line 3: price is "#DIV\/0!", which is text and not a number\.\nCorrect.* --text price /,
+    /written\.\nLine 3: price is "#DIV\/0!", which is text and not a number\.\n.*--text COLUMN/,
   ],
   ["date\n45293\n45294", /Line 2: "45293".*serial number/],
   ["date\n2024-02-28\n2024-02-30", /Line 3: date is "2024-02-30"/],
   ["day\n25/01/2024\n01/25/2024\n01/02/2024", /Line 4.*written both ways/],
-  ["rate\n15%\n0.15", /Line 3: "0.15".*unit of "15%"/],
+  ["rate\n15%\n0.15", /Line 3: "0.15".*is not in %/],
   ["start,end\n2024-03-02,2024-03-01", /Line 2: end is 2024-03-01, before start/],
   ["net,vat,gross\n10,2,12\n20,4,24\n30,6,63", /Line 4: gross is 63, but net \+ vat is 36/],
 ])("%j gives no records, and says why", async (content, message) => {
@@ -235,11 +234,15 @@ test.each([
 });
 
 describe("the two roles", () => {
-  const job = planJob(`${CLEAN}\nTotal,,5,,`, readOptions([]));
+  function table() {
+    const path = join(tempDir(), "in.csv");
+    writeFileSync(path, `${CLEAN}\nTotal,,5,,`);
+    return readTable(path, readOptions([]));
+  }
   const right = RECORDS.map((record, index) => ({ _line: index + 2, ...record }));
 
   test("the generator repairs what the review names, and nothing else", async () => {
-    const { generate } = ruleBasedGenerator(job);
+    const { generate } = ruleBasedGenerator(table());
     const { output } = await generate({});
     const repaired = async (fix) =>
       (await generate({ previous: { output, review: { items: [{ status: "fail", fix }] } } })).output.records;
@@ -256,31 +259,22 @@ describe("the two roles", () => {
     ["a blanked value", [right[0], { ...right[1], total: null }], "values"],
     ["an invented field", [right[0], { ...right[1], vat: 1 }], "shape"],
   ])("the evaluator fails %s", async (_, records, id) => {
-    const { items } = await runEvaluator(evaluatorFor(job), {
-      criteria: contractFor(job).criteria,
-      output: { records },
-    });
+    const { criteria, evaluator } = checksFor(table(), readOptions([]));
+    const { items } = await runEvaluator(evaluator, { criteria, output: { records } });
     expect(items.filter(({ status }) => status === "fail").map(({ criterionId }) => criterionId)).toEqual([id]);
   });
 
-  test("both read a number as Intl wrote it, and the evaluator takes no other value for it", () => {
-    const styles = fc.constantFrom(["en-US", "."], ["en-IN", "."], ["de-CH", "."], ["de-DE", ","], ["fr-FR", ","]);
-    const property = fc.property(
-      fc.integer({ min: 1, max: 1e9 }),
-      fc.boolean(),
-      styles,
-      (size, isNegative, [locale, decimal]) => {
-        const value = (isNegative ? -size : size) / 1000;
-        const [cell, column] = [value.toLocaleString(locale), { kind: "number", decimal }];
-        expect(readCell(cell, column)).toBe(value);
-        expect([value, -value, value * 1000, value / 1000].map((one) => matches(one, cell, column))).toEqual([
-          true,
-          false,
-          false,
-          false,
-        ]);
-      },
+  test("a number is read as Intl wrote it", () => {
+    const styles = fc.constantFrom(
+      ["en-US", "point"],
+      ["en-IN", "point"],
+      ["de-CH", "point"],
+      ["de-DE", "comma"],
+      ["fr-FR", "comma"],
     );
+    const property = fc.property(fc.integer({ min: -1e9, max: 1e9 }), styles, (size, [locale, style]) => {
+      expect(readCell((size / 1000).toLocaleString(locale), { kind: "number", style })).toBe(size / 1000);
+    });
     fc.assert(property, { seed: 1, numRuns: 200 });
   });
 

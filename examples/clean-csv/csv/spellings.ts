@@ -1,24 +1,21 @@
 // How people write values. Each reader gives undefined for what it cannot read exactly.
 
-export type Decimal = "." | ",";
-export type Order = "dmy" | "mdy";
-export const DECIMALS: Decimal[] = [".", ","];
-export const ORDERS: Order[] = ["dmy", "mdy"];
+export const DECIMALS = ["point", "comma"];
+export const ORDERS = ["dmy", "mdy"];
 
 /** Only in a column of numbers, dates or booleans: as text, NA may be Namibia. */
 export const NO_VALUE = /^(|n\/?a|n\.a\.|nan|null|none|[-–—?]+)$/i;
 
 const UNIT = /(?:[A-Z]{1,2})?\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|%|°[CF]|(?:[mk]?g|lbs?|[mck]?m|m?l|h|pcs)\b/u;
-const SYMBOLS: Record<string, string> = { USD: "$", EUR: "€", GBP: "£" };
 const DIGITS = {
-  ".": /^(\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.(\d+))?(e[-+]?\d+)?$/i,
-  ",": /^(\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,(\d+))?(e[-+]?\d+)?$/i,
+  point: /^(\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.(\d+))?(e[-+]?\d+)?$/i,
+  comma: /^(\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,(\d+))?(e[-+]?\d+)?$/i,
 };
 const LONGEST_VALUE = 60;
 const MONTHS = "january february march april may june july august september october november december".split(" ");
 
 /** Full-width digits, typographic signs and no-break spaces as their plain forms. Not NFKC, which makes 10² 102. */
-export function plain(cell: string): string {
+function plain(cell: string): string {
   return cell
     .replace(/[！-～]/g, (character) => character.normalize("NFKC"))
     .replace(/[−–]/g, "-")
@@ -26,23 +23,22 @@ export function plain(cell: string): string {
     .replace(/\s+/g, " ");
 }
 
+export const isCurrency = (unit: string): boolean => /\p{Sc}|^[A-Z]{3}$/u.test(unit);
+
 export function unitOf(cell: string): string | undefined {
-  const unit = UNIT.exec(plain(cell))?.[0];
-  return unit && (SYMBOLS[unit] ?? unit);
+  return UNIT.exec(plain(cell))?.[0].replace("USD", "$").replace("EUR", "€").replace("GBP", "£");
 }
 
-export function isCurrency(unit: string): boolean {
-  return /\p{Sc}|^[A-Z]{3}$/u.test(unit);
-}
-
-export function readNumber(cell: string, decimal: Decimal): number | undefined {
+export function readNumber(cell: string, decimal: string): number | undefined {
   if (cell.length > LONGEST_VALUE) return undefined;
   // A unit stands before or after the digits: 1h30 is not 130.
   const bare = plain(cell).replace(UNIT, "\n");
   if (/\d.*\n.*\d/.test(bare)) return undefined;
   const signed = bare.replace(/ ?\n ?/, "");
   const negative = /^(?:-(.+)|(.+)-|\((.+)\))$/.exec(signed);
-  const match = DIGITS[decimal].exec(negative ? negative.slice(1).join("") : signed.replace(/^\+/, ""));
+  const match = DIGITS[decimal === "comma" ? "comma" : "point"].exec(
+    negative?.slice(1).join("") ?? signed.replace(/^\+/, ""),
+  );
   const [, whole = "", fraction = "", exponent = ""] = match ?? [];
   if (!whole && !fraction) return undefined;
   const value = Number(`${whole.replace(/\D/g, "")}.${fraction}${exponent}`);
@@ -52,7 +48,7 @@ export function readNumber(cell: string, decimal: Decimal): number | undefined {
 }
 
 /** As YYYY-MM-DD. The year must have four digits: a century is not guessed. */
-export function readDate(cell: string, order: Order): string | undefined {
+export function readDate(cell: string, order: string): string | undefined {
   if (cell.length > LONGEST_VALUE) return undefined;
   const text = plain(cell).replace(/(?<=\d)(st|nd|rd|th)\b/i, "");
   const parts = text.toLowerCase().split(/[-/., ]+/, 4);
@@ -63,7 +59,7 @@ export function readDate(cell: string, order: Order): string | undefined {
   const [year, month, day] = /^\d{4}$/.test(a) ? [a, b, c] : monthFirst ? [c, a, b] : [c, b, a];
   const monthNumber = isName(month) ? String(MONTHS.findIndex((name) => name.startsWith(month)) + 1) : month;
   const date = `${year}-${monthNumber.padStart(2, "0")}-${day.padStart(2, "0")}`;
-  // Date rolls 30 February over into March, so the way back shows whether the day exists.
+  // Date rolls 30 February over into March, so the day exists only if it comes back unchanged.
   return /^[12]\d{3}-\d\d-\d\d$/.test(date) && new Date(date).toJSON()?.startsWith(date) ? date : undefined;
 }
 
@@ -75,7 +71,8 @@ export function readBoolean(cell: string): boolean | undefined {
 export const isNumber = (cell: string): boolean => DECIMALS.some((mark) => readNumber(cell, mark) !== undefined);
 export const isDate = (cell: string): boolean => ORDERS.some((order) => readDate(cell, order) !== undefined);
 
-/** A cell for a message: quoted, short, and unable to drive a terminal. */
-export function quote(cell: string): string {
-  return JSON.stringify(cell.length > 60 ? `${cell.slice(0, 60)}…` : cell).replace(/[\p{Cc}\p{Bidi_C}]/gu, "\ufffd");
+/** A value for a message: as JSON, short, and with no control characters. */
+export function quote(value: unknown, maxLength = 60): string {
+  const text = String(JSON.stringify(value)).replace(/[\p{Cc}\p{Bidi_C}]/gu, "\ufffd");
+  return text.length > maxLength ? `${text.slice(0, maxLength)}…` : text;
 }
