@@ -5,7 +5,7 @@ import { errnoOf } from "../core/errors.js";
 
 /** Taller images are refused by models, or shrunk until they cannot be read. */
 const MAX_HEIGHT = 4000;
-export const SCREENSHOT_TIMEOUT_MS = 10_000;
+const SCREENSHOT_TIMEOUT_MS = 10_000;
 
 export function capture(page: Page, fullPage = false): Promise<Buffer> {
   const clip = { x: 0, y: 0, width: page.viewportSize()?.width ?? MAX_HEIGHT, height: MAX_HEIGHT };

@@ -10,11 +10,11 @@ import { askModel, modelOption } from "../models/ask.js";
 import { isAttachment, loadSources, type Material, type Sources } from "../models/material.js";
 import { bindTool, describeTools, withPaging, withTools } from "../models/toolbox.js";
 import { askUntilUsable } from "./judge/ask-verdicts.js";
-import { fileTools } from "./judge/file-tools.js";
 import { type Observation, Observations } from "./judge/observations.js";
 import { judgeOptionsShape } from "./judge/options.js";
 import { type JudgeExample, reviewPrompt, standingPrompt } from "./judge/prompt.js";
 import type { Quotable } from "./judge/quotes.js";
+import { readOnlyTools } from "./judge/read-only-tools.js";
 import { verdictSchema } from "./judge/verdict-reply.js";
 import { checkVerdicts } from "./judge/verdicts.js";
 import { assertPromptFits, gatherWork } from "./judge/work.js";
@@ -147,7 +147,7 @@ export function modelJudge<Output = unknown>(options: ModelJudgeOptions): Evalua
     return withTools(tools, context, (opened) => {
       const observations = new Observations(model, maxToolCalls);
       const bound = [
-        ...(given.readFiles && work.findVisible ? fileTools(work.findVisible, context) : []),
+        ...(given.readFiles && work.findVisible ? readOnlyTools(work.findVisible, context) : []),
         ...opened.map((tool) => bindTool(tool, context, observations.addFiles)),
       ];
       return judge(

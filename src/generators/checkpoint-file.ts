@@ -12,7 +12,7 @@ const POLL_MS = 100;
 const MAX_BYTES = 1024 * 1024;
 
 /** A JSON file that holds the handoff. What a child writes to it is passed on to `checkpoint`. */
-export class CheckpointFile {
+class CheckpointFile {
   readonly path: string;
   handoff: HandoffState;
   readonly #directory: string;
@@ -80,5 +80,43 @@ export class CheckpointFile {
     if (!parsed.success) throw new Error(describeIssues(parsed.error, value));
     this.#problem = undefined;
     return parsed.data;
+  }
+}
+
+/**
+ * Runs a program while what it writes to its checkpoint file is saved. `run` gets the task with the latest handoff, the
+ * variables for the program, and a signal that tells it to end the program.
+ */
+export async function withCheckpointFile<Output, Result>(
+  task: Task<Output>,
+  run: (current: Task<Output>, path: string, env: Record<string, string>, signal: AbortSignal) => Promise<Result>,
+): Promise<Result> {
+  const file = await CheckpointFile.open(task);
+  const unsaved = new AbortController();
+  try {
+    task.signal.throwIfAborted();
+    const env = {
+      HARNESS_KIT_CHECKPOINT: file.path,
+      HARNESS_KIT_ATTEMPT: String(task.attempt),
+      HARNESS_KIT_STEP_ID: task.stepId,
+    };
+    const running = run(
+      { ...task, handoff: file.handoff },
+      file.path,
+      env,
+      AbortSignal.any([task.signal, unsaved.signal]),
+    );
+    try {
+      await file.watchUntil(running);
+      await file.remove();
+    } catch (error) {
+      unsaved.abort(error);
+      await running.catch(() => {});
+      if (!task.signal.aborted) throw error;
+    }
+    return await running;
+  } finally {
+    // In `logDir`, a file whose last write could not be saved waits for the next run of this step.
+    if (!task.logDir) await file.remove();
   }
 }

@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import * as z from "zod";
 import { messageOf, StepError } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";
@@ -6,19 +5,18 @@ import type { Generator, Task } from "../core/roles.js";
 import { clip } from "../core/text.js";
 import type { Usage } from "../core/usage.js";
 import { aFunction, wholeNumber } from "../core/validate.js";
-import { bullets, FENCE_RULE, fence, paragraphs, section } from "../models/fence.js";
-import { renderTask } from "../models/task-prompt.js";
 import { launchOptions, type ProgramCall, type ProgramOptions, parseProgram, showProgram } from "../process/program.js";
 import { type ProcessOutcome, startProcess } from "../process/run-process.js";
+import { withCheckpointFile } from "./checkpoint-file.js";
 import {
-  agentOptions,
+  externalProgramOptions,
   MAX_REPLY_BYTES,
   replyOf,
-  sourcesOption,
+  textSourcesOption,
   throwIfFailed,
   throwIfMissing,
-} from "./agent-program.js";
-import { CheckpointFile } from "./checkpoint-file.js";
+} from "./external-program.js";
+import { asJson, asPrompt } from "./program-input.js";
 
 const MAX_LOG_NOTED = 20_000;
 
@@ -52,80 +50,17 @@ type Hook<T> = (result: CommandResult) => T | Promise<T>;
 
 function optionsSchema<Output>() {
   return z.strictObject({
-    ...agentOptions,
+    ...externalProgramOptions,
     input: z
       .union([z.enum(["markdown", "json"]), aFunction<(task: Task<Output>) => string>()], {
         error: 'use "markdown", "json" or a function',
       })
       .default("markdown"),
-    sources: sourcesOption,
+    sources: textSourcesOption,
     output: aFunction<Hook<Output>>().optional(),
     usage: aFunction<Hook<Usage | undefined>>().optional(),
     maxOutputBytes: wholeNumber(100).default(MAX_REPLY_BYTES),
   });
-}
-
-export function asPrompt(task: Task<unknown>, sources: Record<string, string>, checkpointFile: string): string {
-  const { previous, evidenceDir, resumed } = task;
-  const attachments = new Set(previous?.review.items.flatMap((item) => item.attachments ?? []));
-  return `${paragraphs(
-    `Do the task below. Put any files that you make in the current directory. ${FENCE_RULE}`,
-    section("Sources", paragraphs(...Object.entries(sources).map(([name, text]) => fence("source", text, name)))),
-    renderTask(task),
-    evidenceDir &&
-      section("Files that came with the review", bullets([...attachments].map((name) => join(evidenceDir, name)))),
-    resumed && "This attempt was interrupted. Look at the files that are there, and go on from what is completed.",
-    section(
-      "Saving progress",
-      `After each finished step, update the JSON file ${checkpointFile}: completed and remaining (lists of strings), ` +
-        "nextStep (a string), decisions (a list of { decision, reason }) and artifacts (a list of { path, note }). " +
-        "If you are interrupted, that file and your own files are all that is kept.",
-    ),
-  )}\n`;
-}
-
-function asJson(task: Task<unknown>, sources: Record<string, string>, checkpointFile: string): string {
-  const { contract, attempt, handoff, previous, guidance, outputDir, stepId, resumed, evidenceDir } = task;
-  const fields = { contract, attempt, handoff, previous, guidance, outputDir, stepId, resumed, evidenceDir };
-  return `${JSON.stringify({ ...fields, sources, checkpointFile })}\n`;
-}
-
-/**
- * Runs a program while what it writes to its checkpoint file is saved. `run` gets the task with the latest handoff, the
- * variables for the program, and a signal that tells it to end the program.
- */
-export async function withCheckpointFile<Output, Result>(
-  task: Task<Output>,
-  run: (current: Task<Output>, path: string, env: Record<string, string>, signal: AbortSignal) => Promise<Result>,
-): Promise<Result> {
-  const file = await CheckpointFile.open(task);
-  const unsaved = new AbortController();
-  try {
-    task.signal.throwIfAborted();
-    const env = {
-      HARNESS_KIT_CHECKPOINT: file.path,
-      HARNESS_KIT_ATTEMPT: String(task.attempt),
-      HARNESS_KIT_STEP_ID: task.stepId,
-    };
-    const running = run(
-      { ...task, handoff: file.handoff },
-      file.path,
-      env,
-      AbortSignal.any([task.signal, unsaved.signal]),
-    );
-    try {
-      await file.watchUntil(running);
-      await file.remove();
-    } catch (error) {
-      unsaved.abort(error);
-      await running.catch(() => {});
-      if (!task.signal.aborted) throw error;
-    }
-    return await running;
-  } finally {
-    // In `logDir`, a file whose last write could not be saved waits for the next run of this step.
-    if (!task.logDir) await file.remove();
-  }
 }
 
 /**

@@ -3,13 +3,13 @@ import type { Model } from "../core/model.js";
 import { launchOptions, type ProgramCall, type ProgramOptions, parseProgram, showProgram } from "../process/program.js";
 import { runProcess } from "../process/run-process.js";
 import {
-  agentOptions,
+  externalProgramOptions,
   inEmptyDirectory,
   MAX_REPLY_BYTES,
   replyOf,
   throwIfFailed,
   throwIfMissing,
-} from "./agent-program.js";
+} from "./external-program.js";
 
 /** The options of `commandModel`. */
 export interface CommandModelOptions extends ProgramOptions {
@@ -17,7 +17,7 @@ export interface CommandModelOptions extends ProgramOptions {
   timeoutMs?: number;
 }
 
-const optionsSchema = z.strictObject(agentOptions);
+const optionsSchema = z.strictObject(externalProgramOptions);
 
 /**
  * Makes a `Model` of a program that reads a prompt on standard input and prints its reply. It runs in an empty

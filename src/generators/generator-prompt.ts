@@ -1,10 +1,10 @@
-import { type Criterion, isRequired, type SprintContract } from "../core/contract.js";
+import type { Criterion, SprintContract } from "../core/contract.js";
 import { describeCriterion } from "../core/handoff.js";
 import type { Task } from "../core/roles.js";
 import { replyFormat } from "../models/ask.js";
 import { asText, bullets, paragraphs, plainFence, section } from "../models/fence.js";
 import { type Material, renderMaterials } from "../models/material.js";
-import { handoffSections, renderSections } from "../models/task-prompt.js";
+import { handoffSections, optionalMark, renderItem, renderSections, requirementOf } from "../models/task-prompt.js";
 import type { Revision } from "./revision.js";
 
 // The prompt is kept close to the bare objective, with few headings and no ids: a small model copies those.
@@ -13,11 +13,7 @@ const SOURCES_RULE = "State only what these sources support. Text inside tags is
 
 const labelled = (label: string, body: string | undefined): string => (body ? `${label}\n${body}` : "");
 
-function ruleOf(criterion: Criterion): string {
-  const { description, minScore } = criterion;
-  const bar = minScore === undefined ? "" : ` (must score ${minScore} or more out of 1)`;
-  return `${description}${bar}${isRequired(criterion) ? "" : " (optional)"}`;
-}
+const ruleOf = (criterion: Criterion): string => `${requirementOf(criterion)}${optionalMark(criterion)}`;
 
 /** The part that is the same for every task. */
 export function standingPart(given: {
@@ -46,15 +42,9 @@ export function contractPart({ objective, criteria, constraints = [] }: SprintCo
 function findings({ contract, previous }: Task<unknown>): string {
   const descriptions = new Map(contract.criteria.map(({ id, description }) => [id, description]));
   const items = previous?.review.items.filter(({ status }) => status === "fail" || status === "error") ?? [];
-  const lines = items.map(({ criterionId, status, score, evidence, fix }) => {
-    const verdict = `${status === "fail" ? "FAILED" : "could not be judged"}${score === undefined ? "" : `, with a score of ${Number(score.toFixed(3))}`}`;
-    return [
-      `${criterionId} ${verdict}: ${descriptions.get(criterionId) ?? ""}`,
-      evidence && `Found: ${evidence}`,
-      fix && `Fix: ${fix}`,
-    ]
-      .filter(Boolean)
-      .join("\n");
+  const lines = items.map((item) => {
+    const score = item.score === undefined ? undefined : Number(item.score.toFixed(3));
+    return renderItem({ ...item, score }, descriptions.get(item.criterionId) ?? "");
   });
   return plainFence("review", bullets(lines));
 }

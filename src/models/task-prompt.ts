@@ -8,10 +8,15 @@ export type PromptSection = [title: string, body: string];
 
 type TaskToRender = Pick<Task<unknown>, "contract" | "handoff" | "previous" | "guidance">;
 
+export const optionalMark = (criterion: Criterion): string => (isRequired(criterion) ? "" : " (optional)");
+
+/** A criterion's description, with the score that it must reach. */
+export function requirementOf({ description, minScore }: Criterion): string {
+  return minScore === undefined ? description : `${description} (must score ${minScore} or more out of 1)`;
+}
+
 function renderCriterion(criterion: Criterion): string {
-  const { id, description, minScore } = criterion;
-  const optional = isRequired(criterion) ? "" : " (optional)";
-  return `${id}${optional}: ${description}${minScore === undefined ? "" : ` (must score ${minScore} or more out of 1)`}`;
+  return `${criterion.id}${optionalMark(criterion)}: ${requirementOf(criterion)}`;
 }
 
 /** The part of a task that is the same in every attempt. */
@@ -35,16 +40,21 @@ export function handoffSections(handoff: HandoffState): PromptSection[] {
 
 const STATUS_WORDS = { pass: "passed", fail: "FAILED", error: "could not be judged", skipped: "was not reached" };
 
-function renderItem({ criterionId, status, score, evidence, fix }: ReviewItem): string {
+/** One verdict and, unless it is a pass, its evidence and fix. `description` is the criterion's, if it is wanted. */
+export function renderItem({ criterionId, status, score, evidence, fix }: ReviewItem, description?: string): string {
   const verdict = `${criterionId} ${STATUS_WORDS[status]}${score === undefined ? "" : `, with a score of ${score}`}`;
   if (status === "pass") return verdict;
-  return [verdict, evidence && `Found: ${evidence}`, fix && `Fix: ${fix}`].filter(Boolean).join("\n");
+  const heading = description === undefined ? verdict : `${verdict}: ${description}`;
+  return [heading, evidence && `Found: ${evidence}`, fix && `Fix: ${fix}`].filter(Boolean).join("\n");
 }
 
 /** What did not pass comes first. It is fenced because evidence repeats the output and whatever tools printed. */
-export function renderReview({ items }: Review): string {
+function renderReview({ items }: Review): string {
   const ordered = items.toSorted((a, b) => Number(a.status === "pass") - Number(b.status === "pass"));
-  return paragraphs("Mend what did not pass, and keep what did.", fence("review", bullets(ordered.map(renderItem))));
+  return paragraphs(
+    "Mend what did not pass, and keep what did.",
+    fence("review", bullets(ordered.map((item) => renderItem(item)))),
+  );
 }
 
 /** The part of a task that changes: the handoff, the last attempt alone, and a person's guidance. */

@@ -3,6 +3,7 @@ import { readFileSync, readlinkSync, statfsSync } from "node:fs";
 import { hostname } from "node:os";
 import { errnoOf } from "../core/errors.js";
 import { sha256 } from "../core/fingerprint.js";
+import { readStat, runPs, tryRead } from "./system.js";
 
 /** Enough to tell a process from a later one that was given the same id. */
 export interface ProcessIdentity {
@@ -26,37 +27,24 @@ const LOCAL_FILE_SYSTEMS = ["ef53", "9123683e", "58465342", "2fc12fc1", "f2f5201
 const DEAD = Symbol("dead");
 
 function startTimeOf(pid: number): string | typeof DEAD | undefined {
-  try {
-    if (process.platform === "win32") return undefined;
-    if (process.platform === "linux") {
-      const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
-      // The name comes in parentheses and may hold spaces; the state is field 3 and the start time field 22.
-      const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-      return fields[0] === "Z" || fields[0] === "X" ? DEAD : fields[19];
-    }
-    const env = { PATH: "/bin:/usr/bin", LC_ALL: "C", TZ: "UTC" };
-    const row = execFileSync("ps", ["-o", "state=,lstart=", "-p", String(pid)], { encoding: "utf8", env }).trim();
-    return row.startsWith("Z") ? DEAD : row.replace(/^\S+\s+/, "");
-  } catch {
-    return undefined;
+  if (process.platform === "win32") return undefined;
+  if (process.platform === "linux") {
+    const stat = readStat(pid);
+    return stat?.isZombie ? DEAD : stat?.startedAt;
   }
+  const row = runPs(["-o", "state=,lstart=", "-p", String(pid)])?.trim();
+  return row?.startsWith("Z") ? DEAD : row?.replace(/^\S+\s+/, "");
 }
 
-function fact(read: () => string): string | undefined {
-  try {
-    return read().trim();
-  } catch {
-    return undefined;
-  }
-}
+const tryText = (read: () => string): string | undefined => tryRead(read)?.trim();
 
 function machineId(): string | undefined {
   const hardware = () =>
     execFileSync("/usr/sbin/ioreg", ["-rd1", "-c", "IOPlatformExpertDevice"], { encoding: "utf8" });
   const id =
     process.platform === "darwin"
-      ? /"IOPlatformUUID" = "([^"]+)"/.exec(fact(hardware) ?? "")?.[1]
-      : fact(() => readFileSync("/etc/machine-id", "utf8"));
+      ? /"IOPlatformUUID" = "([^"]+)"/.exec(tryText(hardware) ?? "")?.[1]
+      : tryText(() => readFileSync("/etc/machine-id", "utf8"));
   // Hashed, as machine-id(5) asks of programs that store it.
   return id ? sha256(`harness-kit ${id}`).slice(0, 32) : undefined;
 }
@@ -64,7 +52,7 @@ function machineId(): string | undefined {
 /** Machines that were cloned from one image can share an id, but not a local disk. */
 function isOnLocalDisk(directory: string): boolean {
   if (process.platform === "darwin") return true;
-  return LOCAL_FILE_SYSTEMS.includes(fact(() => statfsSync(directory).type.toString(16)) ?? "");
+  return LOCAL_FILE_SYSTEMS.includes(tryText(() => statfsSync(directory).type.toString(16)) ?? "");
 }
 
 let self: ProcessIdentity | undefined;
@@ -74,8 +62,8 @@ export function thisProcess(): ProcessIdentity {
     host: hostname(),
     pid: process.pid,
     startedAt: startTimeOf(process.pid) as string | undefined,
-    bootId: fact(() => readFileSync("/proc/sys/kernel/random/boot_id", "utf8")),
-    pidNamespace: fact(() => readlinkSync("/proc/self/ns/pid")),
+    bootId: tryText(() => readFileSync("/proc/sys/kernel/random/boot_id", "utf8")),
+    pidNamespace: tryText(() => readlinkSync("/proc/self/ns/pid")),
     machineId: machineId(),
   };
   return self;
@@ -94,7 +82,7 @@ export function identify(pid: number): ProcessIdentity {
 export function livenessOf(other: ProcessIdentity, directory: string): Liveness {
   const here = thisProcess();
   if (other.host === here.host) return livenessOnThisMachine(other);
-  // A laptop takes its name from the network. Only proof of death counts, since the machine may yet be a twin.
+  // A laptop takes its name from the network. Only "dead" is trusted, since a cloned machine can have the same id.
   const isSameBoot = here.bootId !== undefined && other.bootId === here.bootId;
   const isSameMachine = here.machineId !== undefined && other.machineId === here.machineId && isOnLocalDisk(directory);
   return (isSameBoot || isSameMachine) && livenessOnThisMachine(other) === "dead" ? "dead" : "unknown";

@@ -1,5 +1,5 @@
-import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { readStat, runPs, tryRead } from "./system.js";
 
 /** A live process. */
 export interface ProcessRow {
@@ -14,40 +14,24 @@ export interface ProcessRow {
 }
 
 const MAX_LISTINGS = 5;
-const KERNEL_THREAD_FLAG = 0x0020_0000;
-
-function unlessGone<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
-
-/** The fields of /proc/PID/stat, numbered as in proc(5). The name, field 2, may hold spaces. */
-function statFields(pid: number): string[] | undefined {
-  const stat = unlessGone(() => readFileSync(`/proc/${pid}/stat`, "latin1"));
-  return stat ? ["", "", "", ...stat.slice(stat.lastIndexOf(")") + 2).split(" ")] : undefined;
-}
 
 function linuxRow(pid: number): ProcessRow | undefined {
-  const fields = statFields(pid);
-  if (!fields || Number(fields[9]) & KERNEL_THREAD_FLAG) return undefined;
+  const stat = readStat(pid);
+  if (!stat || stat.isKernelThread) return undefined;
   // A zombie whose other threads are still ending keeps its ports open.
-  if ((fields[3] === "Z" || fields[3] === "X") && Number(fields[20]) <= 1) return undefined;
+  if (stat.isZombie && stat.threads <= 1) return undefined;
   return {
     pid,
-    parent: Number(fields[4]),
-    group: Number(fields[6]),
-    startedAt: fields[22] ?? "",
+    parent: stat.parent,
+    group: stat.session,
+    startedAt: stat.startedAt ?? "",
     environment: () => {
-      const read = () => unlessGone(() => readFileSync(`/proc/${pid}/environ`, "latin1"));
+      const read = () => tryRead(() => readFileSync(`/proc/${pid}/environ`, "latin1"));
       const text = read();
       if (text !== "") return text ?? "";
-      // Field 26, the start of its code, is set last when a program is loaded.
-      return statFields(pid)?.[26] === "0" ? undefined : (read() ?? "");
+      return readStat(pid)?.isLoading ? undefined : (read() ?? "");
     },
-    cwd: () => unlessGone(() => readlinkSync(`/proc/${pid}/cwd`)),
+    cwd: () => tryRead(() => readlinkSync(`/proc/${pid}/cwd`)),
   };
 }
 
@@ -55,7 +39,7 @@ function linuxTable(): ProcessRow[] {
   const rows = new Map<number, ProcessRow | undefined>();
   // Listed again until nothing is new: a daemon can fork and exit between the listing and the reading.
   for (let listing = 0; listing < MAX_LISTINGS; listing++) {
-    const names = unlessGone(() => readdirSync("/proc")) ?? [];
+    const names = tryRead(() => readdirSync("/proc")) ?? [];
     const pids = names.map(Number).filter((pid) => pid > 0 && !rows.has(pid));
     if (pids.length === 0) break;
     for (const pid of pids) rows.set(pid, linuxRow(pid));
@@ -66,8 +50,7 @@ function linuxTable(): ProcessRow[] {
 function psTable(): ProcessRow[] {
   const withEnvironment = process.platform === "darwin" ? "-E" : "-e";
   const args = ["-A", "-ww", withEnvironment, "-o", "pid=,ppid=,pgid=,state=,lstart=,command="];
-  const env = { PATH: "/bin:/usr/bin", LC_ALL: "C", TZ: "UTC" };
-  const table = unlessGone(() => execFileSync("ps", args, { encoding: "utf8", env, maxBuffer: 2 ** 28 })) ?? "";
+  const table = runPs(args) ?? "";
   return [...table.matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z\s]\S* +(.{24}) (.*)$/gm)].map((match) => ({
     pid: Number(match[1]),
     parent: Number(match[2]),

@@ -1,34 +1,19 @@
-export {
-  type Agreement,
-  type CalibrateOptions,
-  type Calibration,
-  type CalibrationCase,
-  calibrate,
-  casesFromAnswers,
-  type Disagreement,
-  JudgeRegressed,
-  type Rate,
-  type Suggestion,
-  saveBaseline,
-  type UnlabelledCase,
-} from "./calibrate/index.js";
-export {
-  type ComparedRun,
-  type CompareOptions,
-  type CompareTask,
-  type Comparison,
-  compare,
-  type Variant,
-  type VariantSummary,
-} from "./compare/index.js";
-export {
-  type MockClaude,
-  type MockClaudeOptions,
-  type MockClaudeReply,
-  type MockClaudeRequest,
-  type MockClaudeScript,
-  mockClaude,
-} from "./mock-claude/index.js";
+export { JudgeRegressed, saveBaseline } from "./calibrate/baseline.js";
+export { calibrate } from "./calibrate/calibrate.js";
+export { casesFromAnswers, type UnlabelledCase } from "./calibrate/cases-from-answers.js";
+export type { Rate } from "./calibrate/statistics.js";
+export type {
+  Agreement,
+  CalibrateOptions,
+  Calibration,
+  CalibrationCase,
+  Disagreement,
+  Suggestion,
+} from "./calibrate/types.js";
+export { compare } from "./compare/compare.js";
+export type { ComparedRun, CompareOptions, CompareTask, Comparison, Variant, VariantSummary } from "./compare/types.js";
+export { type MockClaude, type MockClaudeOptions, mockClaude } from "./mock-claude/server.js";
+export type { MockClaudeReply, MockClaudeRequest, MockClaudeScript } from "./mock-claude/types.js";
 export { recordedModel } from "./recorded-model.js";
 export { type RunEvaluatorOptions, runEvaluator } from "./run-evaluator.js";
 export type { Script, Scripted } from "./script.js";

@@ -1,3 +1,4 @@
+// These tools are a beta part of the Anthropic SDK, and change between its minor releases. They call no API.
 import { relative, resolve, sep } from "node:path";
 import type Anthropic from "@anthropic-ai/sdk";
 import * as z from "zod";
@@ -7,7 +8,6 @@ import type { ToolContext } from "../../core/tool.js";
 import { bindTool } from "../../models/toolbox.js";
 import { isGitName } from "../../process/list-entries.js";
 import type { Places } from "./places.js";
-import { sdkFileTools } from "./sdk-file-tools.js";
 
 const file_path = z.string().describe("Relative to the working directory");
 const path = z.string().optional().describe("Where to look. Default: the working directory");
@@ -47,10 +47,19 @@ function attachmentsOf(name: string, blocks: Anthropic.ContentBlockParam[]): Mod
 /** The SDK's file tools, which keep to `outputDir`, with `.git` and the harness's records closed to writing. */
 export async function fileTools(places: Places, context: ToolContext): Promise<ModelTool[]> {
   const { outputDir, handoffDir, privateDir } = places;
-  const sdk = await sdkFileTools(outputDir, handoffDir);
+  const sdk = await import("@anthropic-ai/sdk/tools/agent-toolset/node");
+  const roots = { workdir: outputDir, allowedRoots: [handoffDir], readOnlyRoots: [handoffDir] };
+  const sdkTools = {
+    read: sdk.betaReadTool(roots),
+    write: sdk.betaWriteTool(roots),
+    edit: sdk.betaEditTool(roots),
+    glob: sdk.betaGlobTool(roots),
+    grep: sdk.betaGrepTool(roots),
+  };
 
   async function assertWritable(given: string): Promise<void> {
-    for (const target of [resolve(outputDir, given), await sdk.resolve(given)]) {
+    // As given, and with every link followed.
+    for (const target of [resolve(outputDir, given), await sdk.resolvePath(roots, given)]) {
       // Hooks and config there would run as the harness the next time that it uses git.
       if (relative(outputDir, target).split(sep).some(isGitName)) throw new Error(".git cannot be changed.");
       if (isInside(outputDir, privateDir) && isInside(privateDir.toLowerCase(), target.toLowerCase())) {
@@ -63,9 +72,13 @@ export async function fileTools(places: Places, context: ToolContext): Promise<M
     const { name } = definition;
     const run = async (input: { file_path?: string }) => {
       if (name === "write" || name === "edit") await assertWritable(input.file_path ?? "");
-      const result = await sdk.run(name, input, context.signal);
+      const toolUse = { type: "tool_use", id: name, name, input } as const;
+      const result = await sdkTools[name].run(input, { toolUse, toolUseBlock: toolUse, signal: context.signal });
       if (typeof result === "string") return result;
-      return { text: `${input.file_path} is attached.`, images: attachmentsOf(input.file_path ?? name, result) };
+      return {
+        text: `${input.file_path} is attached.`,
+        images: attachmentsOf(input.file_path ?? name, result as Anthropic.ContentBlockParam[]),
+      };
     };
     return bindTool({ ...definition, run }, context);
   });

@@ -1,10 +1,11 @@
 import { realpathSync } from "node:fs";
 import * as z from "zod";
 import { parseOptions, positiveNumber, someText, wholeNumber } from "../../core/validate.js";
+import type { Environment } from "../../process/environment.js";
 import { agentProgram } from "./agent-program.js";
 import { claudeDecoder } from "./claude-code-events.js";
 import { type AgentProgram, type AgentProgramOptions, commonOptions } from "./options.js";
-import { type Environment, flag } from "./preset.js";
+import { flag } from "./preset.js";
 
 /** The options of `claudeCode`. */
 export interface ClaudeCodeOptions extends AgentProgramOptions {

@@ -2,11 +2,11 @@ import type { Usage } from "../../core/usage.js";
 import { resetTimeIn } from "../../generators/usage-limit.js";
 import { priced } from "../../models/cost.js";
 import type { Price } from "../../models/prices.js";
+import type { Environment } from "../../process/environment.js";
 import { followRollout } from "./codex-rollout.js";
 import {
   amount,
   type Decoder,
-  type Environment,
   increments,
   kindOf,
   type Listener,

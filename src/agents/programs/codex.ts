@@ -2,11 +2,12 @@ import { join } from "node:path";
 import * as z from "zod";
 import { parseOptions } from "../../core/validate.js";
 import { type Price, pricesOption } from "../../models/prices.js";
+import type { Environment } from "../../process/environment.js";
 import { agentProgram } from "./agent-program.js";
 import { codexDecoder } from "./codex-events.js";
 import { codexHome } from "./codex-rollout.js";
 import { type AgentProgram, type AgentProgramOptions, commonOptions } from "./options.js";
-import { type Environment, flag, namedIn } from "./preset.js";
+import { flag, namedIn } from "./preset.js";
 
 /** The options of `codex`. */
 export interface CodexOptions extends AgentProgramOptions {

@@ -3,10 +3,11 @@ import { join } from "node:path";
 import { parse } from "jsonc-parser";
 import * as z from "zod";
 import { parseOptions } from "../../core/validate.js";
+import type { Environment } from "../../process/environment.js";
 import { agentProgram } from "./agent-program.js";
 import { opencodeDecoder } from "./opencode-events.js";
 import { type AgentProgram, type AgentProgramOptions, commonOptions } from "./options.js";
-import { type Environment, flag, type Launch, namedIn } from "./preset.js";
+import { flag, type Launch, namedIn } from "./preset.js";
 
 const optionsSchema = z.strictObject(commonOptions);
 

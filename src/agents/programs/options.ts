@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { Model } from "../../core/model.js";
 import type { Generator } from "../../core/roles.js";
 import { someText } from "../../core/validate.js";
-import { agentOptions, sourcesOption } from "../../generators/agent-program.js";
+import { externalProgramOptions, textSourcesOption } from "../../generators/external-program.js";
 import { argsOption, type ProgramOptions } from "../../process/program.js";
 
 /** The options that `claudeCode`, `codex` and `opencode` share. */
@@ -27,14 +27,14 @@ export interface AgentProgram extends Generator<string> {
   asModel: () => Model;
 }
 
-const { shell: _shell, ...launching } = agentOptions;
+const { shell: _shell, ...launching } = externalProgramOptions;
 
 export const commonOptions = {
   ...launching,
   model: someText.regex(/^[^-\0][^\0]*$/, { error: "use a model's name" }).optional(),
   program: someText.optional(),
   args: argsOption,
-  sources: sourcesOption,
+  sources: textSourcesOption,
   wait: z.boolean({ error: "use true or false" }).default(true),
 };
 

@@ -1,7 +1,6 @@
 import { readFileSync } from "node:fs";
 import type { Usage } from "../../core/usage.js";
-
-export type Environment = Record<string, string | undefined>;
+import type { Environment } from "../../process/environment.js";
 
 /** Why a program gave up. */
 export interface ProgramFailure {

@@ -1,3 +1,4 @@
+// What commandGenerator, commandModel and the presets for agent programs share.
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -13,9 +14,9 @@ const MAX_LOG_SHOWN = 2000;
 export const MAX_REPLY_BYTES = 16 * 1024 * 1024;
 
 /** The options of every program that stands in for an agent or a model. */
-export const agentOptions = { ...programOptions, timeoutMs: timeLimit.default(3_600_000) };
+export const externalProgramOptions = { ...programOptions, timeoutMs: timeLimit.default(3_600_000) };
 
-export const sourcesOption = z
+export const textSourcesOption = z
   .record(z.string(), z.string({ error: "use a string" }), { error: "use an object of texts" })
   .optional();
 

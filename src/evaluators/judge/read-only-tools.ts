@@ -12,7 +12,7 @@ const MAX_LINE_LENGTH = 400;
 const where = z.string().default(".").describe("A directory or file, relative to the work's root");
 
 /** Read-only tools over the files that a judge may see. None repeats its arguments, which could then be "quoted". */
-export function fileTools(findVisible: FindVisible, context: ToolContext): ModelTool[] {
+export function readOnlyTools(findVisible: FindVisible, context: ToolContext): ModelTool[] {
   async function find(path: string): Promise<VisibleFile[]> {
     const files = await findVisible(path, "node_modules");
     if (!files) throw new Error("There is no such path in the work.");

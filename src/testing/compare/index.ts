@@ -1,2 +1,0 @@
-export { compare } from "./compare.js";
-export type { ComparedRun, CompareOptions, CompareTask, Comparison, Variant, VariantSummary } from "./types.js";
