@@ -2,7 +2,9 @@ import { context, SpanStatusCode, trace } from "@opentelemetry/api";
 import { AsyncLocalStorageContextManager } from "@opentelemetry/context-async-hooks";
 import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-base";
 import { check, runSprint, StepError } from "harness-kit";
+import { claudeGenerator } from "harness-kit/claude";
 import { traces } from "harness-kit/observe";
+import { mockClaude } from "harness-kit/testing";
 import { expect, onTestFinished, test } from "vitest";
 import { tempDir } from "../support/temp.js";
 import { contract, eventfulSprint } from "./support.js";
@@ -87,4 +89,30 @@ test("close ends the spans that a throw left open", async () => {
   await expect(run).rejects.toMatchObject({ code: "WORKSPACE_FAILED" });
   onEvent.close();
   expect(spans().at(-1)).toMatchObject({ name: "invoke_workflow sprint", attributes: { "error.type": "unfinished" } });
+});
+
+test("the Anthropic SDK's own span has the same counts under the same names, in a scope of its own", async () => {
+  const { provider, spans } = recorder();
+  trace.setGlobalTracerProvider(provider);
+  onTestFinished(() => trace.disable());
+  const usage = { inputTokens: 100, outputTokens: 7, cacheReadTokens: 20, cacheWriteTokens: 30 };
+  const mock = await mockClaude([{ text: "Done", usage }]);
+  onTestFinished(mock.close);
+  const generator = claudeGenerator({ client: mock.client });
+  await runSprint({ workDir: tempDir(), contract, generator, evaluator: check(() => true), onEvent: traces() });
+
+  const counted = spans().filter(({ attributes }) => "gen_ai.usage.input_tokens" in attributes);
+  expect(counted.map(({ instrumentationScope, name }) => [instrumentationScope.name, name])).toEqual([
+    ["com.anthropic.sdk.typescript", "anthropic.messages.create"],
+    ["harness-kit", "invoke_agent generation"],
+  ]);
+  for (const { attributes } of counted) {
+    expect(attributes).toMatchObject({
+      "gen_ai.usage.input_tokens": 100,
+      "gen_ai.usage.output_tokens": 7,
+      "gen_ai.usage.cache_read.input_tokens": 20,
+      "gen_ai.usage.cache_write.input_tokens": 30,
+    });
+  }
+  expect(counted[1].attributes["gen_ai.usage.cache_creation.input_tokens"]).toBe(30);
 });

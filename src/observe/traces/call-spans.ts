@@ -7,12 +7,14 @@ import type { Usage } from "../../core/usage.js";
 
 const MAX_CONTENT_LENGTH = 20_000;
 const USAGE_ATTRIBUTES = {
-  inputTokens: "gen_ai.usage.input_tokens",
-  outputTokens: "gen_ai.usage.output_tokens",
-  cacheReadTokens: "gen_ai.usage.cache_read.input_tokens",
-  cacheWriteTokens: "gen_ai.usage.cache_creation.input_tokens",
-  costUsd: "harness_kit.cost_usd",
-} as const;
+  "gen_ai.usage.input_tokens": "inputTokens",
+  "gen_ai.usage.output_tokens": "outputTokens",
+  "gen_ai.usage.cache_read.input_tokens": "cacheReadTokens",
+  "gen_ai.usage.cache_write.input_tokens": "cacheWriteTokens",
+  // The conventions' earlier name for cache_write, which dashboards may still use.
+  "gen_ai.usage.cache_creation.input_tokens": "cacheWriteTokens",
+  "harness_kit.cost_usd": "costUsd",
+} as const satisfies Record<string, keyof Usage>;
 
 interface Settings {
   tracer?: Tracer;
@@ -153,8 +155,8 @@ export class CallSpans {
     this.#costUsd += usage.costUsd ?? 0;
     if (!this.#step) return;
     const { span, totals } = this.#step;
-    for (const [field, name] of Object.entries(USAGE_ATTRIBUTES)) {
-      const amount = usage[field as keyof typeof USAGE_ATTRIBUTES];
+    for (const [name, field] of Object.entries(USAGE_ATTRIBUTES)) {
+      const amount = usage[field];
       if (amount !== undefined) totals[name] = (totals[name] ?? 0) + amount;
     }
     span.setAttributes({ ...totals, "gen_ai.request.model": usage.model });
