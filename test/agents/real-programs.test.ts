@@ -5,11 +5,17 @@ import { check, readSprint, runSprint } from "harness-kit";
 import { claudeCode, codex, opencode } from "harness-kit/agents";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { folderWith } from "../cli/support.js";
+import { optional } from "../support/prerequisite.js";
 import { mockProvider, type Reply } from "./mock-provider.js";
 import { contract, eventsOf } from "./support.js";
 
 // The folder that holds the three programs. They get a home of their own, a dummy key and a loopback URL.
 const bin = process.env.HARNESS_KIT_TEST_AGENTS;
+const hasPrograms = optional(
+  "Agent programs",
+  Boolean(bin),
+  "Set HARNESS_KIT_TEST_AGENTS to a folder that holds claude, codex and opencode.",
+);
 const done = { say: "I did splendidly." };
 
 async function setUp(replies: Reply[]) {
@@ -48,7 +54,7 @@ async function setUp(replies: Reply[]) {
   return { home, env, requests, options: { workDir, contract, evaluator: check(() => true), retry: { retries: 1 } } };
 }
 
-describe.skipIf(!bin).each([
+describe.skipIf(!hasPrograms).each([
   { name: "claude-code", preset: claudeCode, requestUsd: 0.06 },
   { name: "codex", preset: codex, requestUsd: 0.0225 },
   { name: "opencode", preset: opencode, requestUsd: 0.045 },

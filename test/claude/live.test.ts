@@ -4,10 +4,17 @@ import { claudeAgent, claudeGenerator, claudeJudge } from "harness-kit/claude";
 import { runEvaluator } from "harness-kit/testing";
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
+import { optional } from "../support/prerequisite.js";
 import { sprint } from "./support.js";
 
+const isLive = optional(
+  "The real Claude",
+  process.env.HARNESS_KIT_LIVE === "1",
+  "Set HARNESS_KIT_LIVE=1 and ANTHROPIC_API_KEY. It costs money.",
+);
+
 // These call the real API with your key, and cost money: HARNESS_KIT_LIVE=1 npx vitest run test/claude/live
-describe.skipIf(process.env.HARNESS_KIT_LIVE !== "1")("the real Claude", { timeout: 600_000 }, () => {
+describe.skipIf(!isLive)("the real Claude", { timeout: 600_000 }, () => {
   const sources = { call: "Ana: We ship on 3 March. Ben: Fine, and the budget stays at 4,200 euros." };
   const criteria = [{ id: "true", description: "The ship date and the budget are given, and agree with the call" }];
   const limits = { maxAttempts: 2, maxCostUsd: 2 };

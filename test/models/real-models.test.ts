@@ -9,17 +9,22 @@ import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "v
 import which from "which";
 import { readReply } from "../../src/models/local/chat.js";
 import { endsInLoop } from "../../src/models/local/generate.js";
+import { optional } from "../support/prerequisite.js";
 import { tempDir } from "../support/temp.js";
 import { ask } from "./support.js";
 
 const gguf = process.env.HARNESS_KIT_TEST_GGUF ?? "";
 const server = which.sync(process.env.HARNESS_KIT_LLAMA_SERVER || "llama-server", { nothrow: true });
-if (!existsSync(gguf))
-  console.warn(
-    "Skipping the tests on a real model: set HARNESS_KIT_TEST_GGUF to SmolLM2-135M-Instruct as a GGUF file.",
-  );
-else if (!server)
-  console.warn("Skipping the tests on llama-server: put it on the PATH, or in HARNESS_KIT_LLAMA_SERVER.");
+const hasModel = optional(
+  "A real model",
+  existsSync(gguf),
+  "Set HARNESS_KIT_TEST_GGUF to SmolLM2-135M-Instruct as a GGUF file.",
+);
+const hasServer = optional(
+  "llama-server",
+  server !== null,
+  "Put it on PATH or in HARNESS_KIT_LLAMA_SERVER, and give it the real model.",
+);
 
 const CAPITAL = "What is the capital of France?";
 const schema = {
@@ -70,7 +75,7 @@ function weighsChoices(make) {
   });
 }
 
-describe.skipIf(!existsSync(gguf))("localModel", { timeout: 180_000 }, () => {
+describe.skipIf(!hasModel)("localModel", { timeout: 180_000 }, () => {
   const make = (options) => localModel({ model: gguf, contextSize: 512, ...options });
   beforeAll(async () => {
     await ask(make({ maxOutputTokens: 1 }));
@@ -124,7 +129,7 @@ describe.skipIf(!existsSync(gguf))("localModel", { timeout: 180_000 }, () => {
   });
 });
 
-describe.skipIf(!existsSync(gguf) || !server)("against llama-server", { timeout: 180_000 }, () => {
+describe.skipIf(!hasModel || !hasServer)("against llama-server", { timeout: 180_000 }, () => {
   let child: ChildProcess;
   let baseURL = "";
   beforeAll(async () => {

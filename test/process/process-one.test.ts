@@ -2,11 +2,17 @@ import { spawnSync } from "node:child_process";
 import { execa } from "execa";
 import { readSprint } from "harness-kit";
 import { expect, test } from "vitest";
+import { optional } from "../support/prerequisite.js";
 import { tempDir } from "../support/temp.js";
 
 const CONTAINER = ["--pid", "--fork", "--mount-proc"];
+const canUnshare = optional(
+  "A process namespace",
+  spawnSync("unshare", [...CONTAINER, "true"]).status === 0,
+  "Run as root on Linux, with unshare.",
+);
 
-test.runIf(spawnSync("unshare", [...CONTAINER, "true"]).status === 0)(
+test.runIf(canUnshare)(
   "a harness that is process 1 exits on SIGTERM, and records no verdict for the check that it killed",
   async () => {
     const workDir = tempDir();

@@ -1,4 +1,4 @@
-// Runs before the tests. Gets Chromium and Temporal where it can; a suite that still lacks one is skipped, and says so.
+// Runs before the tests, and gets Chromium and Temporal where it can. What it cannot get is listed after the tests.
 import { spawnSync } from "node:child_process";
 import { rmSync, symlinkSync } from "node:fs";
 import { resolve } from "node:path";
@@ -6,20 +6,23 @@ import which from "which";
 import { findChromium } from "../../src/browser/chromium.js";
 
 const installed = (name) => which.sync(name, { nothrow: true });
-const succeeds = (command, ...args) => spawnSync(command, args, { stdio: "inherit", timeout: 300_000 }).status === 0;
+// An installer's output matters only where a missing program fails the run.
+const stdio = process.env.HARNESS_KIT_REQUIRE_ALL ? "inherit" : "ignore";
+
+function install(name, command, ...args) {
+  if (process.stdout.isTTY) console.log(`Getting ${name} for the tests.`);
+  return spawnSync(command, args, { stdio, timeout: 300_000 }).status === 0;
+}
 
 if (!(await findChromium().catch(() => undefined))) {
-  console.log("Getting Chromium through Playwright.");
-  succeeds(process.execPath, "node_modules/playwright/cli.js", "install", "--no-shell", "chromium");
+  install("Chromium", process.execPath, "node_modules/playwright/cli.js", "install", "--no-shell", "chromium");
 }
 
 const conda = ["micromamba", "mamba", "conda"].find(installed);
 if (!installed(process.env.TEMPORAL_CLI || "temporal") && conda && process.platform !== "win32") {
-  console.log("Getting temporalio-cli from conda-forge.");
   const prefix = resolve("node_modules/.cache/temporal");
-  if (
-    succeeds(conda, "create", "-y", "-q", "-p", prefix, "--override-channels", "-c", "conda-forge", "temporalio-cli")
-  ) {
+  const args = ["create", "-y", "-q", "-p", prefix, "--override-channels", "-c", "conda-forge", "temporalio-cli"];
+  if (install("the Temporal CLI", conda, ...args)) {
     // npm puts this folder on the PATH of the tests.
     rmSync("node_modules/.bin/temporal", { force: true });
     symlinkSync(`${prefix}/bin/temporal`, "node_modules/.bin/temporal");

@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { fileURLToPath } from "node:url";
+import { optional } from "./prerequisite.js";
 
-/** The path of a public data set kept beside the checkout, and whether it is there. Says so when it is not. */
+/** The path of a public data set kept beside the checkout, and whether it is there. */
 export function outsideData(name: string) {
   const dir = fileURLToPath(new URL(`../../../shared/data/${name}`, import.meta.url));
-  const present = existsSync(dir);
-  if (!present) console.warn(`Skipping the tests on ${name}: there is no ../shared/data/${name} beside this checkout.`);
+  const present = optional(`The data set ${name}`, existsSync(dir), `Put a copy in ../shared/data/${name}.`);
   return { dir, present };
 }
