@@ -18,7 +18,7 @@ const HOW_TO_GET_ONE =
   "or point executablePath or HARNESS_KIT_CHROMIUM at one.";
 const QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"];
 /** Each context would otherwise start two more processes, for an address bar and a spare. */
-const WASTED_FEATURES = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,SpareRendererForSitePerProcess";
+const UNUSED_FEATURES = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,SpareRendererForSitePerProcess";
 /** Chromium reads only the last such list, so ours must repeat Playwright's. A test fails if theirs grows. */
 const PLAYWRIGHT_FEATURES = [
   "AimEnabled,AvoidCorsURLLoaderRestartOnRedirect,AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose",
@@ -54,7 +54,7 @@ export async function launchChromium(executablePath: string, args: string[]): Pr
         ...QUIET,
         "--disable-gpu",
         "--disable-lcd-text",
-        `--disable-features=${PLAYWRIGHT_FEATURES},${WASTED_FEATURES}`,
+        `--disable-features=${PLAYWRIGHT_FEATURES},${UNUSED_FEATURES}`,
         ...args,
       ],
       env: cleanEnvironment(),

@@ -8,7 +8,7 @@ const BLOCKED = "was blocked, because the page may reach only its own origin";
 
 /** What the developer console of every page in a context would show. */
 export class ConsoleLog {
-  /** Errors, uncaught exceptions and failed requests. Kept apart, so that chatter cannot crowd them out. */
+  /** Errors, uncaught exceptions and failed requests. Kept apart, so that other messages cannot use up the limit. */
   readonly errors: string[] = [];
   readonly messages: string[] = [];
 
@@ -41,7 +41,7 @@ export class ConsoleLog {
     context.on("requestfailed", (request) => {
       const reason = request.failure()?.errorText ?? "failed";
       if (origins.blocks(request.url())) failed(request, BLOCKED);
-      // The page called it off, or left.
+      // The page cancelled it, or navigated away.
       else if (reason !== "net::ERR_ABORTED") failed(request, reason);
     });
   }

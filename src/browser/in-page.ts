@@ -7,7 +7,7 @@ function domHelpers() {
     (node as Element).assignedSlot ?? node.parentElement ?? (node.parentNode as ShadowRoot | null)?.host ?? null;
 
   /** The element, then its ancestors. */
-  const lineage = (element: Element): Element[] => {
+  const withAncestors = (element: Element): Element[] => {
     const all = [];
     for (let next: Element | null = element; next; next = parentOf(next)) all.push(next);
     return all;
@@ -29,7 +29,7 @@ function domHelpers() {
   /** A short selector and the start of the text: enough to find the element in the source. */
   const describe = (element: Element, text = element.textContent ?? ""): string => {
     const steps = [];
-    for (const each of lineage(element).slice(0, 3)) {
+    for (const each of withAncestors(element).slice(0, 3)) {
       if (steps.length > 0 && /^(body|html)$/.test(each.localName)) break;
       const id = each.getAttribute("id");
       const classes = [...each.classList].slice(0, 3).map((name) => `.${CSS.escape(name)}`);
@@ -41,10 +41,10 @@ function domHelpers() {
     return `${steps.join(" > ")}${quote && ` (${JSON.stringify(quote)})`}`;
   };
 
-  /** Takes transitions and entrances to their end, and holds what would run for ever. */
-  const rest = async () => {
+  /** Waits for fonts, takes animations to their end, and pauses those that never end. */
+  const finishAnimations = async () => {
     await document.fonts.ready;
-    // The page's observers, which reveal text on scroll, are told along with ours. On a busy machine frames outrun them.
+    // Ours fires along with the page's observers, which reveal text on scroll. On a busy machine they lag behind frames.
     await new Promise((resolve) => {
       const observer = new IntersectionObserver(() => resolve(observer.disconnect()));
       observer.observe(document.documentElement);
@@ -64,7 +64,7 @@ function domHelpers() {
   /** The ancestors whose `overflow` applies to the element's content, nearest first. */
   const containers = (element: Element): Element[] => {
     let escapes = "static";
-    return lineage(element).filter((each) => {
+    return withAncestors(element).filter((each) => {
       const { position, transform, display } = getComputedStyle(each);
       const holds = transform !== "none" || (escapes === "absolute" ? position !== "static" : escapes !== "fixed");
       if (holds) escapes = position;
@@ -88,7 +88,7 @@ function domHelpers() {
     }
   };
 
-  return { parentOf, lineage, walk, describe, rest, containers, mark, unmark };
+  return { parentOf, withAncestors, walk, describe, finishAnimations, containers, mark, unmark };
 }
 
 export type Dom = ReturnType<typeof domHelpers>;

@@ -105,7 +105,7 @@ export async function runCheck(
     const verdict = outcome === TIMED_OUT ? verdictOfThrow(await overdue()) : outcome;
     if (crashed || !session.chromium.isConnected())
       throw new StepError("Chromium crashed or was closed during the check.");
-    // A page that is stuck or gone cannot be pictured, and the verdict stands without it.
+    // No screenshot can be taken of a page that is stuck or closed, and the verdict stands without one.
     if (outcome !== TIMED_OUT && verdict.status !== "pass" && screenshots.length === 0) {
       await visit.screenshot().catch(() => {});
     }

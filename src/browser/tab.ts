@@ -112,7 +112,9 @@ export class Tab {
   /** What to throw when time runs out. */
   overdue(timeoutMs: number): Error {
     if (this.#session.options.url && !this.#answered) {
-      return new StepError(`${new URL(this.#session.app.url).origin} did not answer within ${timeoutMs} ms.`);
+      return new StepError(
+        `${new URL(this.#session.app.url).origin} did not answer within ${timeoutMs} ms. Is the app running there?`,
+      );
     }
     const waiting = [...this.#pending].slice(0, 3).map((request) => ` Still waiting for ${clip(request.url(), 200)}.`);
     return new AppFault(

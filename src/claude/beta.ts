@@ -11,7 +11,11 @@ export function streamWithCompaction(
   options: Anthropic.RequestOptions,
 ): MessageStream {
   const { beta } = client as Partial<Anthropic>;
-  if (!beta?.messages) throw new HarnessError("INVALID_OPTIONS", "compaction needs a client with beta.messages.");
+  if (!beta?.messages)
+    throw new HarnessError(
+      "INVALID_OPTIONS",
+      "compaction needs a client with beta.messages; pass one, or turn compaction off.",
+    );
   const body = {
     ...params,
     betas: ["compact-2026-01-12"],

@@ -38,7 +38,7 @@ function replyOf(message: Anthropic.Message, { tools }: TurnRequest): TurnReply 
   const content = message.content.filter((block) => block.type !== "text" || block.text.trim() !== "");
   const calls = content.filter((block) => block.type === "tool_use");
   if (message.stop_reason === "tool_use" && (calls.length === 0 || tools.length === 0)) {
-    throw new StepError("Claude stopped to call a tool, but there was none to run.");
+    throw new StepError("Claude's reply cannot be used: it stopped to call a tool, but there was none to run.");
   }
   const counts = [usage?.input_tokens, usage?.cache_read_input_tokens, usage?.cache_creation_input_tokens];
   return {

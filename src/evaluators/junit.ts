@@ -9,7 +9,7 @@ import type { Evaluator, Submission } from "../core/roles.js";
 import { clip, plural } from "../core/text.js";
 import { wholeNumber } from "../core/validate.js";
 import { type ProgramCall, parseProgram } from "../process/program.js";
-import { type Hollow, hollowPasses } from "./hollow-passes.js";
+import { type EmptyPasses, findEmptyPasses } from "./empty-passes.js";
 import { type JUnitCase, type JUnitReport, readReport, reportOf } from "./read-junit.js";
 import {
   directoryIn,
@@ -110,13 +110,13 @@ function judge(
   submission: Submission<unknown>,
   run: ProgramRun,
   report: JUnitReport,
-  { passes: hollow, unrun }: Hollow,
+  { passes: emptyPasses, unrun }: EmptyPasses,
   minTests: number,
 ) {
   const { total, passed, failed, errored, skipped, suiteErrors } = report;
   const summary =
     `${plural(total, "test")}: ${passed} passed, ${failed} failed, ${errored} errored, ${skipped} skipped.` +
-    (hollow > 0 ? ` Not counted: ${hollow} of the passes, for a file or a suite in which no test ran.` : "");
+    (emptyPasses > 0 ? ` Not counted: ${emptyPasses} of the passes, for a file or a suite in which no test ran.` : "");
   if (failed + errored > 0) return failingTests(submission, report, summary);
   if (suiteErrors.length > 0) {
     const evidence = `${summary} Outside any test:\n${clip(suiteErrors.join("\n"), 4 * MAX_DETAILS_LENGTH)}`;
@@ -131,7 +131,7 @@ function judge(
     const fix = "Make every test run. Look for a process.exit in the code under test, or in what it imports.";
     return run.withLog({ status: "fail", evidence, fix });
   }
-  if (passed - hollow < minTests) {
+  if (passed - emptyPasses < minTests) {
     const fix = `Make at least ${plural(minTests, "test")} run and pass. A skipped test does not count.`;
     return run.withLog({ status: "fail", evidence: `${summary} ${run.ending}`, fix });
   }
@@ -161,15 +161,15 @@ export function junit<Output = unknown>(...call: ProgramCall<JUnitOptions>): Eva
       return run.withLog({ status: "fail", evidence: `${run.ending} It wrote no report to ${report}.`, fix });
     }
     const reports: JUnitReport[] = [];
-    const hollow: Hollow = { passes: 0, unrun: [] };
+    const empty: EmptyPasses = { passes: 0, unrun: [] };
     const words = [command, ...args].flatMap((part) => (program.shell ? part.split(/[\s"']+/) : part));
     try {
       for (const file of files) {
         const read = await readReport(file);
         reports.push(read.report);
-        const { passes, unrun } = hollowPasses(read, join(outputDir, cwd), words);
-        hollow.passes += passes;
-        hollow.unrun.push(...unrun);
+        const { passes, unrun } = findEmptyPasses(read, join(outputDir, cwd), words);
+        empty.passes += passes;
+        empty.unrun.push(...unrun);
       }
     } catch (error) {
       const ending = `${run.ending} ${messageOf(error)}`;
@@ -179,6 +179,6 @@ export function junit<Output = unknown>(...call: ProgramCall<JUnitOptions>): Eva
       reports.flatMap(({ cases }) => cases),
       reports.flatMap(({ suiteErrors }) => suiteErrors),
     );
-    return judge(submission, run, merged, hollow, minTests);
+    return judge(submission, run, merged, empty, minTests);
   });
 }

@@ -12,7 +12,7 @@ import { bindTool, describeTools, withPaging, withTools } from "../models/toolbo
 import { askUntilUsable } from "./judge/ask-verdicts.js";
 import { type Observation, Observations } from "./judge/observations.js";
 import { judgeOptionsShape } from "./judge/options.js";
-import { type JudgeExample, reviewPrompt, standingPrompt } from "./judge/prompt.js";
+import { fixedPrompt, type JudgeExample, reviewPrompt } from "./judge/prompt.js";
 import type { Quotable } from "./judge/quotes.js";
 import { readOnlyTools } from "./judge/read-only-tools.js";
 import { verdictSchema } from "./judge/verdict-reply.js";
@@ -78,7 +78,7 @@ export function modelJudge<Output = unknown>(options: ModelJudgeOptions): Evalua
     throw new HarnessError("INVALID_OPTIONS", 'modelJudge: tools and readFiles need a model that `accepts` "tools".');
   }
   const sources = loadSources("modelJudge", given.sources, model);
-  const stable = standingPrompt({ ...given, sources, hasTools });
+  const stable = fixedPrompt({ ...given, sources, hasTools });
 
   const { instructions, files, hide, examples } = given;
   const fitsYesOrNo = !hasTools && examples.length === 0;
@@ -86,14 +86,14 @@ export function modelJudge<Output = unknown>(options: ModelJudgeOptions): Evalua
     throw new HarnessError("INVALID_OPTIONS", 'modelJudge: the method "yes-no" takes no examples, tools or readFiles.');
   }
   const asksYesOrNo = method === "auto" ? fitsYesOrNo && model.accepts?.includes("choices") : method === "yes-no";
-  const narrowJudge =
+  const yesOrNoJudge =
     asksYesOrNo && yesNoJudge({ model, sources: given.sources, instructions, files, hide, maxPromptLength });
 
   async function evaluate(submission: Submission<unknown>): Promise<ReviewItem[]> {
-    if (!narrowJudge) return review(submission);
+    if (!yesOrNoJudge) return review(submission);
     // A scored criterion asks how well, which a yes or a no does not say.
     const plain = submission.criteria.filter(({ minScore }) => minScore === undefined);
-    const answers = plain.length > 0 ? await narrowJudge.evaluate({ ...submission, criteria: plain }) : [];
+    const answers = plain.length > 0 ? await yesOrNoJudge.evaluate({ ...submission, criteria: plain }) : [];
     const verdicts = answers.filter(({ status }) => status !== "error");
     const judged = new Set(verdicts.map(({ criterionId }) => criterionId));
     const criteria = submission.criteria.filter(({ id }) => !judged.has(id));

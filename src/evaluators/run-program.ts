@@ -129,6 +129,6 @@ export async function runProgram(
 export function failedRun({ ending, timedOut, withLog }: ProgramRun): Promise<Verdict> {
   const fix = timedOut
     ? "Make it finish in time: look for an endless loop, a wait for input, or a server left open."
-    : "Mend what the log reports, so that the command exits with code 0.";
+    : "Fix what the log reports, so that the command exits with code 0.";
   return withLog({ status: "fail", evidence: ending, fix });
 }

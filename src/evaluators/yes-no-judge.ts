@@ -43,7 +43,7 @@ const optionsSchema = z.strictObject(
 
 const CHOICES = ["Yes", "No"] as const;
 /** For a criterion with no `minScore`. Small models lean towards yes, and most of their doubtful ones are wrong. */
-const SURE_ENOUGH = 0.65;
+const MIN_YES_PROBABILITY = 0.65;
 const MAX_REASON_LENGTH = 1000;
 
 function probabilityOfYes({ probabilities }: ModelReply): number | undefined {
@@ -94,14 +94,14 @@ export function yesNoJudge<Output = unknown>(options: YesNoJudgeOptions): Evalua
         };
       }
       const score = probabilityOfYes(reply);
-      const sureness = score === undefined ? "" : ` The probability of yes was ${score.toFixed(3)}.`;
+      const probability = score === undefined ? "" : ` The probability of yes was ${score.toFixed(3)}.`;
       const scored = {
         criterionId,
-        evidence: `The judge answered ${answer.isYes ? "yes" : "no"}.${sureness}`,
+        evidence: `The judge answered ${answer.isYes ? "yes" : "no"}.${probability}`,
         ...(score !== undefined && { score }),
       };
       const fix = `Change the work so that this plainly holds: ${description}`;
-      if (answer.isYes && (score ?? 1) >= (minScore === undefined ? SURE_ENOUGH : 0.5)) {
+      if (answer.isYes && (score ?? 1) >= (minScore === undefined ? MIN_YES_PROBABILITY : 0.5)) {
         if (minScore === undefined) return { ...scored, status: "pass" };
         if (score !== undefined) return { ...scored, status: "pass", ...(score < minScore && { fix }) };
         const message =

@@ -6,7 +6,7 @@ import { messageOf } from "../core/errors.js";
 import { sha256 } from "../core/fingerprint.js";
 import { type HandoffState, type HandoffUpdate, handoffUpdateSchema } from "../core/handoff.js";
 import type { Task } from "../core/roles.js";
-import { describeIssues } from "../core/validate.js";
+import { describeMistakes } from "../models/reply-mistakes.js";
 
 const POLL_MS = 100;
 const MAX_BYTES = 1024 * 1024;
@@ -52,7 +52,10 @@ class CheckpointFile {
       await this.#save();
     }
     await this.#save();
-    if (this.#problem) this.#task.note(`The last checkpoint was not saved: ${this.#problem}`);
+    if (this.#problem)
+      this.#task.note(
+        `The last checkpoint was not saved, because of a mistake in the program's file: ${this.#problem}`,
+      );
   }
 
   remove(): Promise<void> {
@@ -71,13 +74,13 @@ class CheckpointFile {
 
   async #readChange(): Promise<HandoffUpdate | undefined> {
     const stats = await stat(this.path);
-    if (!stats.isFile() || stats.size > MAX_BYTES) throw new Error("it must be a file of at most 1 MiB.");
+    if (!stats.isFile() || stats.size > MAX_BYTES) throw new Error("it is over 1 MiB, or is not a file.");
     const text = new TextDecoder().decode(await readFile(this.path));
     if (text === this.#seen) return undefined;
     this.#seen = text;
     const value: unknown = JSON.parse(text);
     const parsed = handoffUpdateSchema.safeParse(value);
-    if (!parsed.success) throw new Error(describeIssues(parsed.error, value));
+    if (!parsed.success) throw new Error(describeMistakes(parsed.error, value));
     this.#problem = undefined;
     return parsed.data;
   }

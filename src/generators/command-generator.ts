@@ -95,7 +95,7 @@ export function commandGenerator<Output = string>(
       maxOutputBytes,
       input: stdin,
     });
-    // By hand, so that what it printed before an abort can still be read for its spend.
+    // Not through the `signal` option, so that what it printed before an abort can still be read for its spend.
     const stop = () => child.stop().catch(() => {});
     signal.addEventListener("abort", stop);
     return child.exited.finally(() => signal.removeEventListener("abort", stop));
@@ -107,8 +107,8 @@ export function commandGenerator<Output = string>(
       const usage = program.usage ? await program.usage(result) : uncounted;
       if (usage) task.recordUsage(usage);
     } catch (cause) {
-      const message = `The usage hook could not read what ${name} spent: ${messageOf(cause)}`;
-      // Going on would leave a cost cap blind, and a retry would pay for the same work again.
+      const message = `The usage hook could not read what ${name} spent: ${messageOf(cause)}\nFix the hook, or leave it out.`;
+      // If the sprint went on, its cost cap would miss this spend, and a retry would pay for the same work again.
       if (result.exitCode === 0) throw new StepError(message, { retryable: false, cause });
       task.note(message);
     }

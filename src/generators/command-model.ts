@@ -34,6 +34,8 @@ export function commandModel(...call: ProgramCall<CommandModelOptions>): Model {
     );
     throwIfMissing(program, outcome);
     throwIfFailed(program, outcome);
-    return { text: replyOf(outcome, `${showProgram(program)} printed more than 16 MiB.`) };
+    return {
+      text: replyOf(outcome, `${showProgram(program)} printed more than 16 MiB. Have it print only its reply.`),
+    };
   };
 }

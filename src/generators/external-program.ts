@@ -26,14 +26,17 @@ export async function inEmptyDirectory<T>(work: (cwd: string) => Promise<T>): Pr
   return work(cwd).finally(() => rm(cwd, { recursive: true, force: true }));
 }
 
-/** Not retried, since waiting installs nothing. */
+/** Not retried, since a retry would fail in the same way. */
 export function throwIfMissing(program: Program, outcome: ProcessOutcome): void {
   const missing = missingProgram(program, outcome);
-  if (missing) throw new StepError(`${missing} is not installed or cannot be run.`, { retryable: false });
+  if (missing)
+    throw new StepError(`${missing} is not installed or cannot be run. Install it, then run again.`, {
+      retryable: false,
+    });
 }
 
 export function throwIfFailed(program: Program, outcome: ProcessOutcome): void {
-  // Some programs exit with 0 after it, and each attempt would be spent on reviewing no work.
+  // Some programs exit with 0 after this notice, and every attempt would then be spent on reviewing no work.
   if (isUsageLimitNotice(outcome.stdout)) {
     const message = `${showProgram(program)} reached a usage limit: ${outcome.stdout.trim()}`;
     throw new StepError(message, { retryable: false, code: "usage-limit" });
@@ -43,7 +46,7 @@ export function throwIfFailed(program: Program, outcome: ProcessOutcome): void {
   throw new StepError(`${showProgram(program)} ${describeOutcome(outcome)}.\n${log}`.trim());
 }
 
-/** Standard output without its last line end. Throws `tooLong`, for good, if it lost its middle. */
+/** Standard output without its last line end. Throws `tooLong`, which is not retried, if it was truncated. */
 export function replyOf({ stdout, truncated }: ProcessOutcome, tooLong: string): string {
   if (truncated.stdout) throw new StepError(tooLong, { retryable: false });
   return stdout.replace(/\r?\n$/, "");

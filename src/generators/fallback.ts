@@ -85,7 +85,7 @@ export function fallback<Output>(
         // Once the last one has had its tries too, a later call starts from the first again.
         if (retryable && errors < afterErrors) retrying.set(key, { index, errors });
         if (retrying.has(key) || index === lastIndex) throw error;
-        given.note(`Generator ${index + 1} broke, so generator ${index + 2} takes over: ${message}`);
+        given.note(`Generator ${index + 1} failed, so generator ${index + 2} takes over: ${message}`);
         errors = 0;
         resumed = true;
       }

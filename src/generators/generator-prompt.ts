@@ -16,7 +16,7 @@ const labelled = (label: string, body: string | undefined): string => (body ? `$
 const ruleOf = (criterion: Criterion): string => `${requirementOf(criterion)}${optionalMark(criterion)}`;
 
 /** The part that is the same for every task. */
-export function standingPart(given: {
+export function fixedPart(given: {
   instructions?: string;
   sources: readonly Material[];
   schema?: Record<string, unknown>;
@@ -73,7 +73,7 @@ export function attemptPart(task: Task<unknown>, revision: Revision): string {
   return paragraphs(notes(task), previous && review, labelled("Guidance from the person in charge:", guidance));
 }
 
-export const LAST_WORDS =
+export const CLOSING_INSTRUCTION =
   "Reply with the finished work alone, with no preamble or notes. Make it no longer than it needs to be.";
 
 export const TOO_LONG = "Your last reply was too long, and was cut off. Write one that is much shorter.";

@@ -12,7 +12,7 @@ import { bullets, fence, paragraphs, section } from "../models/fence.js";
 import { isAttachment, loadSources, renderMaterials, type Sources, sourcesOption } from "../models/material.js";
 import { type OutputSchema, outputSchema, type ReplySchema, schemaOption } from "../models/output-schema.js";
 import { reviewImages } from "../models/review-images.js";
-import { attemptPart, contractPart, LAST_WORDS, standingPart, TOO_LONG } from "./generator-prompt.js";
+import { attemptPart, CLOSING_INSTRUCTION, contractPart, fixedPart, TOO_LONG } from "./generator-prompt.js";
 import { chooseRevision, isSameOutput, type Revision } from "./revision.js";
 
 /** The options of `modelGenerator`. */
@@ -70,17 +70,21 @@ function makeGenerator(options: unknown): Generator<unknown> {
   const { model, instructions, maxRepairs, revise, ...given } = parseOptions("modelGenerator", optionsSchema, options);
   const sources = loadSources("modelGenerator", given.sources, model);
   const schema = given.schema && outputSchema("modelGenerator", given.schema);
-  const standing = standingPart({ instructions, sources, schema: schema?.json });
+  const fixed = fixedPart({ instructions, sources, schema: schema?.json });
 
-  async function write(task: Task<unknown>, revision: Revision, lastWords = LAST_WORDS): Promise<{ output: unknown }> {
+  async function write(
+    task: Task<unknown>,
+    revision: Revision,
+    closing = CLOSING_INSTRUCTION,
+  ): Promise<{ output: unknown }> {
     const { signal, recordUsage, retryRequest, processDir } = task;
     const images = await reviewImages(task, model);
     const attachments = [...sources.filter(isAttachment), ...images];
     const progress = paragraphs(attemptPart(task, revision), renderMaterials("screenshot", images));
     const ask = (feedback: string) =>
       askModel(model, {
-        stable: paragraphs(standing, contractPart(task.contract)),
-        changing: paragraphs(progress, feedback, lastWords),
+        stable: paragraphs(fixed, contractPart(task.contract)),
+        changing: paragraphs(progress, feedback, closing),
         signal,
         processDir,
         recordUsage,
@@ -99,7 +103,8 @@ function makeGenerator(options: unknown): Generator<unknown> {
       const problems = clip(bullets(read.problems), MAX_PROBLEMS_LENGTH);
       if (repairs === maxRepairs) {
         const message = `The model's output still did not fit the schema after ${plural(repairs, "repair")}`;
-        throw new StepError(`${message}:\n${problems}`, { retryable: false, code: "schema-mismatch" });
+        const fix = "Raise maxRepairs, simplify the schema, or use a stronger model.";
+        throw new StepError(`${message}:\n${problems}\n${fix}`, { retryable: false, code: "schema-mismatch" });
       }
       task.note(`A reply did not fit the schema, and went back to the model:\n${problems}`);
       feedback = section(
@@ -123,7 +128,7 @@ function makeGenerator(options: unknown): Generator<unknown> {
       write(watched, revision).catch((thrown) => {
         if (failureOf(thrown).code !== "cut-off" || !wasFree) throw thrown;
         task.note("A reply was cut off, so the model is asked for a shorter one.");
-        return write(watched, revision, paragraphs(LAST_WORDS, TOO_LONG));
+        return write(watched, revision, paragraphs(CLOSING_INSTRUCTION, TOO_LONG));
       });
 
     const written = await writeWhole(revision);

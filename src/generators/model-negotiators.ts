@@ -3,10 +3,11 @@ import { messageOf, StepError } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";
 import type { Model } from "../core/model.js";
 import type { NegotiationTurn, Proposer, Reviewer } from "../core/negotiate.js";
-import { describeIssues, parseOptions, someText } from "../core/validate.js";
+import { parseOptions, someText } from "../core/validate.js";
 import { askModel, jsonSchemaOf, modelOption, parseJsonReply, replyFormat } from "../models/ask.js";
 import { asText, bullets, FENCE_RULE, fence, paragraphs, section } from "../models/fence.js";
 import { isAttachment, loadSources, renderMaterials, type Sources, sourcesOption } from "../models/material.js";
+import { describeMistakes } from "../models/reply-mistakes.js";
 
 /** The options of `modelProposer` and `modelReviewer`. */
 export interface ModelNegotiatorOptions {
@@ -49,7 +50,7 @@ const proposalSchema = z.object({
   criteria: z.array(z.object({ id: z.string(), description: z.string(), required: z.boolean().optional() })),
 });
 
-// Silence must not read as consent, so agreeing takes a reason and a word of its own.
+// An empty reply must not count as agreement, so agreeing takes an assessment and an explicit verdict.
 const answerSchema = z
   .object({ assessment: someText, objections: z.array(someText), verdict: z.enum(["agree", "object"]) })
   .refine(({ verdict, objections }) => verdict === "agree" || objections.length > 0, {
@@ -74,7 +75,7 @@ function modelRole<Reply>(factory: string, options: unknown, role: string, reply
   const sources = loadSources(factory, given.sources, model);
   const attachments = sources.filter(isAttachment);
   const schema = jsonSchemaOf(replySchema);
-  const standing = paragraphs(
+  const fixed = paragraphs(
     role,
     FENCE_RULE,
     section("Further instructions", instructions),
@@ -84,7 +85,7 @@ function modelRole<Reply>(factory: string, options: unknown, role: string, reply
 
   async function ask(turn: NegotiationTurn, changing: string): Promise<Reply> {
     const { signal, recordUsage, retryRequest } = turn;
-    const stable = paragraphs(standing, renderFixed(turn));
+    const stable = paragraphs(fixed, renderFixed(turn));
     const extras = attachments.length > 0 && { attachments };
     const text = await askModel(model, { stable, changing, schema, signal, recordUsage, retryRequest, ...extras });
     let value: unknown;
@@ -95,7 +96,9 @@ function modelRole<Reply>(factory: string, options: unknown, role: string, reply
     }
     const reply = replySchema.safeParse(value);
     if (reply.success) return reply.data;
-    throw new StepError(`${factory}: the model's ${describeIssues(reply.error, value, "reply")}`);
+    throw new StepError(
+      `${factory}: the model's reply is not in the format that was asked for: ${describeMistakes(reply.error, value)}`,
+    );
   }
 
   return { fingerprint: fingerprintOf({ sources, instructions }), ask };

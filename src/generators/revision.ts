@@ -14,7 +14,7 @@ function isLongAndNearlyRight({ previous }: Task<unknown>): boolean {
   return asText(previous?.output).length >= LONG_DRAFT_LENGTH && passed >= items.length * NEARLY_ALL;
 }
 
-/** Edits while that gains something, and then takes turns between starting afresh and editing. */
+/** Edits while the reviews improve, and then alternates between starting afresh and editing. */
 export function chooseRevision(task: Task<unknown>): Revision {
   const { guidance, attemptsWithoutGain = 0, isRepeating } = task;
   if (isRepeating) return "afresh";

@@ -25,7 +25,7 @@ export interface Question extends Omit<ModelRequest, "prompt" | "stablePrefixLen
 
 const emptyReports = new WeakMap<object, Usage>();
 
-/** Runs one call of `model`. If that gives no counts, it sends the empty report, which warns of a cap that is useless. */
+/** Runs one call of `model`. If that reports no usage, an empty report is recorded, to warn that no cap can count it. */
 export async function withUsageReport<T>(
   model: object,
   recordUsage: (usage: Usage) => void,

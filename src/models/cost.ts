@@ -17,9 +17,9 @@ export function withCost(usage: Usage, price: Price | undefined, writtenForAnHou
 }
 
 /** Who serves a model, which decides its price. */
-export type Seller = { providerId: string } | { providerApiUrl: string };
+export type PriceSource = { providerId: string } | { providerApiUrl: string };
 
-async function listedCost(usage: Usage & { model: string }, seller: Seller): Promise<number | undefined> {
+async function listedCost(usage: Usage & { model: string }, priceSource: PriceSource): Promise<number | undefined> {
   const { calcPrice } = await import("@pydantic/genai-prices");
   const counts = {
     input_tokens: usage.inputTokens,
@@ -29,7 +29,7 @@ async function listedCost(usage: Usage & { model: string }, seller: Seller): Pro
   };
   try {
     // A gateway that the list does not know is taken to charge what the model's maker does.
-    return (calcPrice(counts, usage.model, seller) ?? calcPrice(counts, usage.model))?.total_price;
+    return (calcPrice(counts, usage.model, priceSource) ?? calcPrice(counts, usage.model))?.total_price;
   } catch {
     // Counts that do not add up. The tokens are still reported, with no price.
     return undefined;
@@ -40,10 +40,10 @@ async function listedCost(usage: Usage & { model: string }, seller: Seller): Pro
 export async function priced(
   usage: Usage & { model: string },
   prices: Record<string, Price>,
-  seller: Seller,
+  priceSource: PriceSource,
 ): Promise<Usage> {
   const price = priceOf(usage.model, prices);
   if (price) return withCost(usage, price);
-  const costUsd = await listedCost(usage, seller);
+  const costUsd = await listedCost(usage, priceSource);
   return costUsd === undefined ? usage : { ...usage, costUsd };
 }

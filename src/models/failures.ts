@@ -12,7 +12,7 @@ const TOO_LARGE = new RegExp(
   ].join("|"),
   "i",
 );
-/** A fresh context would not cure this, though Anthropic's code for it ends in "too_large". */
+/** A fresh context would not fix this, though Anthropic's code for it ends in "too_large". */
 const BAD_IMAGE = /image.dimensions/i;
 
 /** An error inside a stream has a type or a code, but no status. */

@@ -17,7 +17,7 @@ const MAX_LIST_BOUND = 100;
 
 class Unexpressible extends Error {}
 
-function demand(condition: unknown): asserts condition {
+function assertExpressible(condition: unknown): asserts condition {
   if (!condition) throw new Unexpressible();
 }
 
@@ -38,7 +38,7 @@ export function structuredFormat(root: Schema, { keepsListBounds = false } = {})
   let nodes = 0;
 
   function follow(reference: unknown): unknown {
-    demand(typeof reference === "string" && /^#(\/|$)/.test(reference));
+    assertExpressible(typeof reference === "string" && /^#(\/|$)/.test(reference));
     const steps = reference.split("/").slice(1);
     return steps.reduce<unknown>((parent, step) => (parent as Schema | undefined)?.[step], root);
   }
@@ -46,12 +46,12 @@ export function structuredFormat(root: Schema, { keepsListBounds = false } = {})
   function shapeOf(schema: Schema, convertPart: (part: unknown) => Schema): Schema {
     const { type, properties, items, additionalProperties } = schema;
     const choices = schema.anyOf ?? schema.oneOf;
-    if (schema.$ref !== undefined || Array.isArray(choices)) demand(properties === undefined);
+    if (schema.$ref !== undefined || Array.isArray(choices)) assertExpressible(properties === undefined);
     if (schema.$ref !== undefined) return convertPart(follow(schema.$ref));
     if (Array.isArray(choices)) return { anyOf: choices.map(convertPart) };
     const literals = "const" in schema ? [schema.const] : schema.enum;
     if (Array.isArray(literals)) {
-      demand(literals.every((literal) => literal === null || typeof literal !== "object"));
+      assertExpressible(literals.every((literal) => literal === null || typeof literal !== "object"));
       const isText = literals.every((literal) => typeof literal === "string");
       return { ...(typeof type === "string" ? { type } : isText && { type: "string" }), enum: literals };
     }
@@ -63,18 +63,20 @@ export function structuredFormat(root: Schema, { keepsListBounds = false } = {})
       return { type, items: convertPart(items), ...Object.fromEntries(bounds.map((key) => [key, schema[key]])) };
     }
     if (type === "string" && FORMATS.includes(schema.format as string)) return { type, format: schema.format };
-    demand(typeof type === "string");
+    assertExpressible(typeof type === "string");
     if (type !== "object") return { type };
     const required = (schema.required ?? []) as string[];
-    demand(isObject(properties) && !additionalProperties && required.every((name) => Object.hasOwn(properties, name)));
-    demand(additionalProperties === false || Object.keys(properties).length > 0);
+    assertExpressible(
+      isObject(properties) && !additionalProperties && required.every((name) => Object.hasOwn(properties, name)),
+    );
+    assertExpressible(additionalProperties === false || Object.keys(properties).length > 0);
     const converted = Object.entries(properties).map(([name, part]) => [name, convertPart(part)]);
     return { type, properties: Object.fromEntries(converted), required, additionalProperties: false };
   }
 
   function convert(schema: unknown, ancestors: unknown[]): Schema {
-    demand(isObject(schema) && !ancestors.includes(schema) && ++nodes <= MAX_NODES);
-    demand(!UNEXPRESSIBLE.some((keyword) => keyword in schema));
+    assertExpressible(isObject(schema) && !ancestors.includes(schema) && ++nodes <= MAX_NODES);
+    assertExpressible(!UNEXPRESSIBLE.some((keyword) => keyword in schema));
     return describe(
       schema,
       shapeOf(schema, (part) => convert(part, [...ancestors, schema])),

@@ -22,7 +22,7 @@ const SIGNATURES: [RegExp, ModelAttachment["mediaType"]][] = [
   [/^%PDF-/, "application/pdf"],
 ];
 
-/** Goes by the content, as names often lie. Undefined for bytes that are not UTF-8 text, an image or a PDF. */
+/** Goes by the content, since a file's extension can be wrong. Undefined for bytes that are not UTF-8 text, an image or a PDF. */
 export function materialOf(name: string, data: Uint8Array): Material | undefined {
   const head = String.fromCharCode(...data.subarray(0, 12));
   const mediaType = SIGNATURES.find(([signature]) => signature.test(head))?.[1];
@@ -96,5 +96,7 @@ export function loadSources(functionName: string, sources: Sources, model: Pick<
         : { name, text: asText(value) },
     );
   const unseen = whyUnseen(model, materials);
-  return unseen ? refuse(unseen) : materials.map((one) => (isAttachment(one) ? { ...one, stable: true } : one));
+  return unseen
+    ? refuse(`${unseen}; use a model that takes it, or give it as text`)
+    : materials.map((one) => (isAttachment(one) ? { ...one, stable: true } : one));
 }

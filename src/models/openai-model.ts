@@ -112,8 +112,8 @@ export function openaiModel(options: OpenaiModelOptions): Model {
 
     const tokens: Token[] = [];
     const onRaw = choices && ((chunk: unknown) => void tokens.push(...answerTokensIn(chunk)));
-    const seller = { providerApiUrl: url.href };
-    const reply = await aiSdkTurn({ ...settings, languageModel, seller, takesLooseSchemas: true, onRaw }, request);
+    const priceSource = { providerApiUrl: url.href };
+    const reply = await aiSdkTurn({ ...settings, languageModel, priceSource, takesLooseSchemas: true, onRaw }, request);
     return { ...reply, probabilities: choices && probabilitiesOf(choices, firstWordAlternatives(tokens)) };
   }
 

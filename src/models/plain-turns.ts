@@ -18,7 +18,7 @@ function asPromptText(message: TurnMessage): string {
 }
 
 /** One call of a model that runs its own tool loop, held at each tool call until the harness has run the tool. */
-class HeldCall {
+class SuspendedCall {
   readonly #controller = new AbortController();
   readonly #replies: Promise<TurnReply>[] = [];
   #wake = (): void => {};
@@ -87,12 +87,12 @@ export async function withTurns<T>(model: Model, use: (takeTurn: TakeTurn) => Pr
       withUsageReport(model, request.recordUsage, (recordUsage) => turn({ ...request, recordUsage })),
     );
   }
-  let call: HeldCall | undefined;
+  let call: SuspendedCall | undefined;
   try {
     return await use((request) => {
       if (!call?.resume(request.messages.at(-1))) {
         call?.end();
-        call = new HeldCall(model, request);
+        call = new SuspendedCall(model, request);
       }
       return call.next();
     });

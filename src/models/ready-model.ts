@@ -21,12 +21,17 @@ async function finalReply(takeTurn: TakeTurn, loop: ToolLoop): Promise<ModelRepl
           code: "cut-off",
         });
       case "full":
-        throw new StepError("The input and the reply together do not fit in the model's context.", {
-          retryable: false,
-          code: "input-too-large",
-        });
+        throw new StepError(
+          "The input and the reply together do not fit in the model's context; give it less, or use a model with a larger one.",
+          {
+            retryable: false,
+            code: "input-too-large",
+          },
+        );
       case "stuck":
-        throw new StepError("The model went on for many turns with no tool call that worked, and gave no answer.");
+        throw new StepError(
+          "The model went on for many turns with no tool call that worked, and gave no answer. Check that the tools work, or use a stronger model.",
+        );
     }
   }
 }

@@ -3,7 +3,7 @@ import type { TakeTurn, ToolCall, TurnMessage, TurnReply, TurnRequest, UserPart 
 import { whyUnseen } from "./material.js";
 import { withoutThinking } from "./reply.js";
 
-const MAX_FRUITLESS_TURNS = 25;
+const MAX_FAILED_TURNS = 25;
 /** Fewer, as each is paid for in full. */
 const MAX_CUT_OFFS = 4;
 const CHARACTERS_PER_TOKEN = 4;
@@ -48,7 +48,7 @@ export function openingMessage(stable: string, changing: string, attachments: re
   };
 }
 
-/** Adds words of the harness's own. Nothing before a reply is changed, which would void its thinking blocks. */
+/** Adds a message from the harness. Earlier turns stay unchanged, since an edit invalidates their thinking blocks. */
 export function say(messages: TurnMessage[], text: string): void {
   const last = messages.at(-1);
   if (last?.role === "user") last.content.push({ type: "text", text: `\n\n${text}` });
@@ -74,10 +74,10 @@ function estimatedTokens(messages: readonly TurnMessage[]): number {
   return Math.ceil(texts.reduce((sum, { length }) => sum + length, 0) / CHARACTERS_PER_TOKEN);
 }
 
-/** The one agent loop: asks, runs the tools, and yields each turn until its consumer has had enough. */
+/** The one agent loop: asks, runs the tools, and yields each turn until the caller stops. */
 export async function* toolLoop(takeTurn: TakeTurn, loop: ToolLoop): AsyncGenerator<Turn, never> {
   const { messages, accepts: _accepts, retryRequest = (send) => send(), ...request } = loop;
-  for (let fruitlessTurns = 0, cutOffs = 0; ; ) {
+  for (let failedTurns = 0, cutOffs = 0; ; ) {
     const reply = await retryRequest(() => takeTurn({ ...request, messages }));
     const { finish, calls, providerData } = reply;
     const text = withoutThinking(reply.text);
@@ -91,10 +91,10 @@ export async function* toolLoop(takeTurn: TakeTurn, loop: ToolLoop): AsyncGenera
       if (results.length > 0) messages.push({ role: "user", content: [...results] });
     }
     const kind = finish === "paused" || results.length > 0 ? "working" : finish;
-    fruitlessTurns = results.some(({ isError }) => !isError) || kind === "stopped" ? 0 : fruitlessTurns + 1;
+    failedTurns = results.some(({ isError }) => !isError) || kind === "stopped" ? 0 : failedTurns + 1;
     cutOffs = kind === "cut-off" ? cutOffs + 1 : 0;
     yield {
-      kind: fruitlessTurns >= MAX_FRUITLESS_TURNS || cutOffs >= MAX_CUT_OFFS ? "stuck" : kind,
+      kind: failedTurns >= MAX_FAILED_TURNS || cutOffs >= MAX_CUT_OFFS ? "stuck" : kind,
       text,
       contextTokens: reply.contextTokens || estimatedTokens(messages),
       calls: results.map(({ call: { name, input }, text: result, isError }) => ({ name, input, result, isError })),

@@ -91,7 +91,7 @@ async function outcomeOf(name: string, result: Result): Promise<Outcome> {
   }
 }
 
-/** `onFiles` hears of the files that a call left in `evidenceDir`. */
+/** `onFiles` is given the files that a call left in `evidenceDir`. */
 export function bindTool(given: BuiltInTool, context: ToolContext, onFiles?: (files: string[]) => void): ModelTool {
   const { name, description } = given;
   return {
@@ -153,8 +153,9 @@ export function withPaging(tools: readonly ModelTool[], context: ToolContext): M
     }),
   );
   const all = [...paged, bindTool(readMore, context)];
-  const twin = all.find(({ name }, index) => all.findIndex((other) => other.name === name) !== index);
-  if (twin) throw new HarnessError("INVALID_OPTIONS", `Two tools are named ${twin.name}; give each its own name.`);
+  const duplicate = all.find(({ name }, index) => all.findIndex((other) => other.name === name) !== index);
+  if (duplicate)
+    throw new HarnessError("INVALID_OPTIONS", `Two tools are named ${duplicate.name}; give each its own name.`);
   return all;
 }
 

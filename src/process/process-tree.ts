@@ -10,7 +10,7 @@ export const TOKEN_VARIABLE = "HARNESS_KIT_PROCESS_TOKENS";
 const GRACE_MS = 500;
 const GIVE_UP_MS = 30_000;
 const POLL_MS = 10;
-const MAX_UNSURE_LOOKS = 20;
+const MAX_UNSURE_SCANS = 20;
 
 /** A detached child and all that descends from it. */
 export interface ProcessTree {
@@ -22,18 +22,18 @@ export interface ProcessTree {
   /** The child's real working directory. */
   cwd?: string;
   /** The child is ours, and runs or has only just exited, so its id cannot have been reused. */
-  held?: boolean;
+  isOurChild?: boolean;
 }
 
 function send(pid: number, signal: NodeJS.Signals): void {
   try {
     process.kill(pid, signal);
   } catch {
-    // It is gone already, or it is not ours to end: the next look tells which.
+    // It is gone already, or it is not ours to end: the next scan shows which.
   }
 }
 
-/** Each call finds the tree's live members. It remembers them, since an ending process loses its marks. */
+/** Each call finds the tree's live members. It remembers them, since an exiting process's environment cannot be read. */
 function memberFinder(tree: ProcessTree): () => { members: ProcessRow[]; unsure: boolean } {
   const known = new Set<string>();
   const key = (row: ProcessRow) => `${row.pid} ${row.startedAt}`;
@@ -44,8 +44,8 @@ function memberFinder(tree: ProcessTree): () => { members: ProcessRow[]; unsure:
     const isMarked = (row: ProcessRow): boolean => {
       if (known.has(key(row))) return true;
       if (row.pid === tree.pid && row.startedAt === tree.startedAt) return true;
-      if (row.group === tree.pid && tree.held) return true;
-      // With the leader gone, the id alone could be a stranger's. Working in the child's directory settles it.
+      if (row.group === tree.pid && tree.isOurChild) return true;
+      // With the leader gone, its id may have been reused, so the process must also work in the child's directory.
       if (row.group === tree.pid && leaderIsGone && tree.cwd && isInside(tree.cwd, row.cwd() ?? "/")) return true;
       if (Number(row.startedAt) < Number(tree.startedAt)) return false;
       const environment = row.environment();
@@ -65,12 +65,12 @@ function memberFinder(tree: ProcessTree): () => { members: ProcessRow[]; unsure:
 /** Kills the tree without waiting, for when the harness itself is exiting. */
 export function killTree(tree: ProcessTree): void {
   if (process.platform === "win32") {
-    // Windows gives no start time to tell a reused id by, so only a child that we hold is ended.
-    if (tree.held) spawnSync("taskkill", ["/pid", String(tree.pid), "/t", "/f"], { windowsHide: true });
+    // Windows gives no start time to tell a reused id by, so only our own running child is ended.
+    if (tree.isOurChild) spawnSync("taskkill", ["/pid", String(tree.pid), "/t", "/f"], { windowsHide: true });
     return;
   }
   const { members } = memberFinder(tree)();
-  if (tree.held && tree.pid) send(-tree.pid, "SIGKILL");
+  if (tree.isOurChild && tree.pid) send(-tree.pid, "SIGKILL");
   for (const { pid } of members) send(pid, "SIGKILL");
 }
 
@@ -80,11 +80,11 @@ export async function endTree(tree: ProcessTree): Promise<void> {
   const find = memberFinder(tree);
   const asked = new Set<number>();
   const began = performance.now();
-  for (let look = 0; ; look++) {
+  for (let scan = 0; ; scan++) {
     const { members, unsure } = find();
-    if (members.length === 0 && (!unsure || look >= MAX_UNSURE_LOOKS)) return;
+    if (members.length === 0 && (!unsure || scan >= MAX_UNSURE_SCANS)) return;
     const waitedMs = performance.now() - began;
-    if (waitedMs > GIVE_UP_MS && look > GRACE_MS / POLL_MS && members.length > 0) {
+    if (waitedMs > GIVE_UP_MS && scan > GRACE_MS / POLL_MS && members.length > 0) {
       const pids = members.map(({ pid }) => pid).join(", ");
       throw new HarnessError("WORKSPACE_FAILED", `Could not end process ${pids}. End it yourself, then run again.`);
     }

@@ -48,7 +48,7 @@ function parseLine<T>(schema: z.ZodMiniType<T>, line = ""): T | undefined {
   try {
     return schema.parse(JSON.parse(line));
   } catch {
-    // A torn first line means that the spawn never came; a torn second one leaves the token to go by.
+    // If the first line is incomplete, nothing was started. If the second is, the token still finds the child.
     return undefined;
   }
 }

@@ -77,7 +77,10 @@ function realDirectory(cwd: string): string {
     return realpathSync.native(`${cwd}/.`);
   } catch (cause) {
     // Left to the spawn, this would be reported as a missing program.
-    throw new StepError(`Cannot run a program in ${cwd}: there is no such directory.`, { retryable: false, cause });
+    throw new StepError(`Cannot run a program in ${cwd}: there is no such directory. Create it, or correct the path.`, {
+      retryable: false,
+      cause,
+    });
   }
 }
 
@@ -163,7 +166,7 @@ export function startProcess(options: ProcessOptions): RunningProcess {
   }
 
   async function supervise(child: ChildProcess, pid: number): Promise<Ending> {
-    Object.assign(tree, { pid, held: true });
+    Object.assign(tree, { pid, isOurChild: true });
     const splitters = (["stdout", "stderr"] as const).map((name) => {
       const split = onLine && splitLines((line) => onLine(line, name));
       child[name]?.on("data", (chunk: Buffer) => {
@@ -180,7 +183,7 @@ export function startProcess(options: ProcessOptions): RunningProcess {
       // On Windows a name that is not found goes to cmd.exe, whose exit cross-spawn turns into this error.
       child.on("error", (error) => errnoOf(error) === "ENOENT" && resolve({ kind: "not-installed", code: "ENOENT" }));
       child.once("exit", (exitCode, signal) => {
-        if (isWindows) tree.held = false;
+        if (isWindows) tree.isOurChild = false;
         resolve(exitCode === null ? { kind: "killed", signal: String(signal) } : { kind: "exited", exitCode });
       });
     });
@@ -198,7 +201,7 @@ export function startProcess(options: ProcessOptions): RunningProcess {
       const reason = await Promise.race([exit.then(() => undefined), interrupted]);
       const search = reason !== undefined || (options.findStrays ?? record !== undefined) || groupExists(pid);
       if (search || !(await settlesWithin(closed, PIPE_WAIT_MS))) await endTree(tree);
-      // A descendant that shed every mark can still hold the pipes.
+      // A descendant that left the group and cleared its environment can still hold the pipes.
       await settlesWithin(closed, PIPE_WAIT_MS);
       return typeof reason === "object" ? reason : await exit;
     } catch (error) {

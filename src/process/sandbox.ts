@@ -49,7 +49,7 @@ async function gitEntries(outputDir: string): Promise<string[]> {
   return paths.filter((path) => isGitName(basename(path))).map((path) => join(outputDir, path));
 }
 
-/** The sandbox can close only paths that it is told of, and git would obey the config of a new repository below. */
+/** The sandbox protects only the .git paths that it knows, and git would obey the config of a new nested repository. */
 async function disableNewRepositories(outputDir: string, known: readonly string[]): Promise<string | undefined> {
   let notice: string | undefined;
   for (const path of await gitEntries(outputDir)) {
@@ -90,8 +90,8 @@ export function quoted(text: string): string {
 }
 
 /** Tries the sandbox once, and throws `MISSING_DEPENDENCY` unless it works. */
-export async function openSandbox(places: Confinement, probe: ShellOptions): Promise<Shell> {
-  const { outputDir, privateDir, allowedDomains = [] } = places;
+export async function openSandbox(confinement: Confinement, probe: ShellOptions): Promise<Shell> {
+  const { outputDir, privateDir, allowedDomains = [] } = confinement;
   const scratch = await realpath(await mkdtemp(join(tmpdir(), "harness-kit-srt-")));
   const temporary = join(scratch, "tmp");
   const settings = join(scratch, "settings.json");
@@ -100,7 +100,7 @@ export async function openSandbox(places: Confinement, probe: ShellOptions): Pro
 
   const run: Shell["run"] = async (command, options) => {
     const repositories = await gitEntries(outputDir);
-    const filesystem = rulesFor(places, temporary, repositories, canary);
+    const filesystem = rulesFor(confinement, temporary, repositories, canary);
     // Linux gives the command a loopback of its own. On macOS it could start no server without this.
     const network = { allowedDomains, deniedDomains: [], allowLocalBinding: true };
     await writeFile(settings, JSON.stringify({ network, filesystem }));
@@ -109,7 +109,7 @@ export async function openSandbox(places: Confinement, probe: ShellOptions): Pro
       ...options,
       command: process.execPath,
       args: [findSandbox(), "--settings", settings, "-c", `cd ${quoted(outputDir)} || exit\n${command}`],
-      // The sandbox litters its own working directory with placeholders, and is not itself confined.
+      // The sandbox program leaves placeholder files in its working directory, and is not itself confined.
       cwd: scratch,
       env: { ...caches, ...options.env, TMPDIR: scratch, CLAUDE_CODE_TMPDIR: temporary },
     }).catch(async (thrown) => {
@@ -130,8 +130,8 @@ export async function openSandbox(places: Confinement, probe: ShellOptions): Pro
     if (outcome.kind === "exited" && outcome.exitCode === 0) return { run, close };
     throw new HarnessError(
       "MISSING_DEPENDENCY",
-      "The sandbox does not work here, so nothing was run. On Linux it needs bubblewrap, " +
-        `socat, ripgrep and user namespaces, and paths with none of *?[]. ${clip(outcome.output.trim(), 1000)}`,
+      "The sandbox does not work here, so nothing was run. On Linux, install bubblewrap, socat and " +
+        `ripgrep, and allow user namespaces. Paths must not contain *, ?, [ or ]. ${clip(outcome.output.trim(), 1000)}`,
     );
   } catch (thrown) {
     await close();

@@ -38,11 +38,11 @@ function keyOf({ prompt, schema, attachments = [], tools = [], temperature, choi
 }
 
 /** The whole lines of a recording. A last line that a crash cut short was never recorded. */
-function readRecording(file: string): { header?: z.infer<typeof headerSchema>; entries: Entry[]; torn: string } {
+function readRecording(file: string): { header?: z.infer<typeof headerSchema>; entries: Entry[]; partialLine: string } {
   const lines = existsSync(file) ? readFileSync(file, "utf8").split("\n") : [""];
-  const torn = lines.length > 1 ? (lines.pop() as string) : "";
+  const partialLine = lines.length > 1 ? (lines.pop() as string) : "";
   const [first, ...rest] = lines.filter((line) => line.trim() !== "");
-  if (first === undefined) return { entries: [], torn };
+  if (first === undefined) return { entries: [], partialLine };
   const parse = <T>(schema: z.ZodType<T>, line: string): T => {
     try {
       return schema.parse(JSON.parse(line));
@@ -56,9 +56,12 @@ function readRecording(file: string): { header?: z.infer<typeof headerSchema>; e
   };
   const header = parse(headerSchema, first);
   if (header.formatVersion > FORMAT_VERSION) {
-    throw new HarnessError("STATE_TOO_NEW", `recordedModel: ${file} is from a later release; upgrade harness-kit.`);
+    throw new HarnessError(
+      "STATE_TOO_NEW",
+      `recordedModel: ${file} was written by a newer release; upgrade harness-kit.`,
+    );
   }
-  return { header, entries: rest.map((line) => parse(entrySchema, line)), torn };
+  return { header, entries: rest.map((line) => parse(entrySchema, line)), partialLine };
 }
 
 function notRecorded(file: string, what: string): StepError {
@@ -147,8 +150,8 @@ export function recordedModel(file: string, model?: Model): Model {
   function save(entry: Entry): void {
     if (!isOpen) {
       mkdirSync(dirname(file), { recursive: true });
-      const { header, torn } = readRecording(file);
-      if (torn) truncateSync(file, readFileSync(file).lastIndexOf("\n") + 1);
+      const { header, partialLine } = readRecording(file);
+      if (partialLine) truncateSync(file, readFileSync(file).lastIndexOf("\n") + 1);
       if (!header)
         appendFileSync(file, `${JSON.stringify({ format: FORMAT, formatVersion: FORMAT_VERSION, accepts })}\n`);
       isOpen = true;

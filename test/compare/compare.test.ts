@@ -147,7 +147,7 @@ test.each([
   [() => ({ grader: { evaluate: async () => [], covers: () => false } }), /no evaluator covers "enough"/],
   [
     (bare) => ({ variants: { bare, shared: () => ({ ...bare(), outputDir: "out" }) } }),
-    /"shared".*outputDir is unknown/,
+    /"shared".*outputDir cannot be set/,
   ],
   [(bare) => ({ variants: { bare, more: () => ({ ...bare(), limits: { maxAttempts: 3 } }) } }), /one attempt/],
   [(bare) => ({ variants: { bare, none: () => ({}) } }), /"none" on task "easy".*generator is missing/],

@@ -104,7 +104,7 @@ describe.runIf(posix)("commandGenerator", () => {
       note: (text) => notes.push(text),
       checkpoint: async () => {},
     });
-    expect(notes).toEqual([expect.stringContaining('not saved: completed is "all"')]);
+    expect(notes).toEqual([expect.stringContaining('program\'s file: completed is "all"')]);
     expect(existsSync(dirname(output))).toBe(false);
   });
 

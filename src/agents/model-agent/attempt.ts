@@ -25,7 +25,7 @@ const HANDOFF_LENGTH = { least: 4000, most: 40_000 };
 const MAX_EMPTY_REPLIES = 2;
 const TURNS_BETWEEN_REMINDERS = 15;
 
-/** What an attempt has come to. It outlives a throw, so that a retry carries on in the same context. */
+/** The state of an attempt. It is kept after a throw, so that a retry continues in the same context. */
 export interface AttemptState {
   notes: Notes;
   progress: Progress;
@@ -56,7 +56,7 @@ type ContextEnd = { output: string } | { reset: string };
 
 const FULL: ContextEnd = { reset: "the model said that the context was full" };
 
-/** Renders the one message of a fresh context from the handoff. Nothing that was said before crosses. */
+/** Renders the one message of a fresh context from the handoff. No earlier message is carried over. */
 async function openContext({ task, state, settings, sources, model, handoffDir, transcribe }: Attempt): Promise<void> {
   state.guidance = (await task.readGuidance?.()) ?? task.guidance;
   const sections = progressSections({ ...task, handoff: state.notes.handoff, guidance: state.guidance });

@@ -7,7 +7,7 @@ import { isInside } from "../../core/paths.js";
 import type { ToolContext } from "../../core/tool.js";
 import { bindTool } from "../../models/toolbox.js";
 import { isGitName } from "../../process/list-entries.js";
-import type { Places } from "./places.js";
+import type { AgentDirectories } from "./directories.js";
 
 const file_path = z.string().describe("Relative to the working directory");
 const path = z.string().optional().describe("Where to look. Default: the working directory");
@@ -45,8 +45,8 @@ function attachmentsOf(name: string, blocks: Anthropic.ContentBlockParam[]): Mod
 }
 
 /** The SDK's file tools, which keep to `outputDir`, with `.git` and the harness's records closed to writing. */
-export async function fileTools(places: Places, context: ToolContext): Promise<ModelTool[]> {
-  const { outputDir, handoffDir, privateDir } = places;
+export async function fileTools(directories: AgentDirectories, context: ToolContext): Promise<ModelTool[]> {
+  const { outputDir, handoffDir, privateDir } = directories;
   const sdk = await import("@anthropic-ai/sdk/tools/agent-toolset/node");
   const roots = { workdir: outputDir, allowedRoots: [handoffDir], readOnlyRoots: [handoffDir] };
   const sdkTools = {

@@ -10,10 +10,10 @@ import { handoffSections, renderSections } from "../../models/task-prompt.js";
 import { bindTool, withPaging, withTools } from "../../models/toolbox.js";
 import { findSandbox } from "../../process/sandbox.js";
 import { type AttemptState, runAttempt } from "./attempt.js";
+import { withDirectories } from "./directories.js";
 import { fileTools } from "./file-tools.js";
 import { Notes } from "./notes.js";
 import { type AgentSettings, agentOptions, type ModelAgentOptions } from "./options.js";
-import { withPlaces } from "./places.js";
 import { Progress } from "./progress.js";
 import { shellTool } from "./shell-tool.js";
 import { openTranscript } from "./transcript.js";
@@ -56,15 +56,24 @@ export function makeAgent(
     const state = kept?.stepId === stepId ? kept.state : await freshState(task);
     const context = { outputDir, processDir, signal };
     try {
-      const { output } = await withPlaces(task, (places) =>
+      const { output } = await withDirectories(task, (directories) =>
         withTools(
-          [...settings.tools, ...(settings.shell ? [shellTool(settings, places)] : [])],
+          [...settings.tools, ...(settings.shell ? [shellTool(settings, directories)] : [])],
           context,
           async (own) => {
             const bound = [state.notes.checkpointTool(task.checkpoint), ...own].map((tool) => bindTool(tool, context));
-            const tools = withPaging([...(await fileTools(places, context)), ...bound], context);
+            const tools = withPaging([...(await fileTools(directories, context)), ...bound], context);
             const transcribe = await openTranscript(task, secrets);
-            const attempt = { task, state, settings, sources, tools, model, transcribe, handoffDir: places.handoffDir };
+            const attempt = {
+              task,
+              state,
+              settings,
+              sources,
+              tools,
+              model,
+              transcribe,
+              handoffDir: directories.handoffDir,
+            };
             return withTurns(model, (takeTurn) => runAttempt({ ...attempt, takeTurn }));
           },
         ),

@@ -16,7 +16,7 @@ const updateSchema = z.strictObject({
     .optional()
     .describe("Files that matter, and what each is for. They are added to the earlier ones."),
 });
-const withWayOut = updateSchema.extend({
+const withCannotDo = updateSchema.extend({
   cannotDo: z.string().optional().describe("Only if the task cannot be done as stated: why. Otherwise leave it out."),
 });
 
@@ -29,13 +29,13 @@ export class Notes {
   handoff: HandoffState;
   /** The harness fills `remaining` with criteria, and an agent is not sent back for a list that it never wrote. */
   #ownsRemaining: boolean;
-  /** Only where a rule explains it: a small model fills in every field that it is offered. */
-  readonly #hasWayOut: boolean;
+  /** Only if a constraint mentions it: a small model fills in every field that it is offered. */
+  readonly #offersCannotDo: boolean;
 
   constructor({ handoff, contract, resumed }: Task<string>) {
     const criteria = new Set(contract.criteria.map(describeCriterion));
     this.handoff = handoff;
-    this.#hasWayOut = contract.constraints?.some((rule) => rule.includes("cannotDo")) ?? false;
+    this.#offersCannotDo = contract.constraints?.some((rule) => rule.includes("cannotDo")) ?? false;
     this.#ownsRemaining = resumed === true && handoff.remaining.some((step) => !criteria.has(step));
   }
 
@@ -48,12 +48,12 @@ export class Notes {
     return tool({
       name: "checkpoint",
       description: "Saves your notes durably. Give only the fields that changed.",
-      input: (this.#hasWayOut ? withWayOut : updateSchema) as typeof withWayOut,
+      input: (this.#offersCannotDo ? withCannotDo : updateSchema) as typeof withCannotDo,
       run: async ({ completed, remaining, nextStep, decisions, artifacts, cannotDo }) => {
         const before = this.handoff;
         const done = new Set(completed);
         const left = remaining ?? (completed && before.remaining.filter((step) => !done.has(step)));
-        // A next step that was not renewed along with the rest would send a fresh context back to finished work.
+        // A stale nextStep would send a fresh context back to finished work, so it is cleared.
         const next = nextStep ?? (before.nextStep && left ? "" : undefined);
         const update: HandoffUpdate = {
           ...(completed && { completed: merge(before.completed, completed, (step) => step) }),

@@ -24,7 +24,7 @@ function achievements({ completed, decisions, artifacts }: HandoffState): number
 
 /** Tells what each context changed, and whether that was anything new. */
 export class Progress {
-  /** Writing a file back as it once was is going in circles. */
+  /** Changing a file back to an earlier version is not progress. */
   readonly #versionsSeen = new Set<string>();
 
   private constructor(

@@ -7,7 +7,7 @@ import { type PromptSection, renderSections } from "../../models/task-prompt.js"
 const ROLE = `You are doing a piece of work in a working directory, with tools. A separate reviewer will check the \
 result against the criteria. Do all of it, and check it yourself before you stop. Nobody is there to answer questions.`;
 
-const HABITS = [
+const WORKING_RULES = [
   "Keep your notes with the checkpoint tool. Work is always taken up again from those notes and the files alone.",
   'Begin by putting your plan in "remaining", unless the notes already hold one. Then checkpoint after each ' +
     "finished step, and whenever you make a decision that later work depends on, with its reason.",
@@ -30,7 +30,7 @@ export const REMINDER = "You have not called checkpoint for a while. Bring your 
 const MAX_SEND_BACK_LENGTH = 4000;
 
 export function systemPrompt(instructions: string | undefined): string {
-  return paragraphs(ROLE, bullets(HABITS), FENCE_RULE, section("Further instructions", instructions));
+  return paragraphs(ROLE, bullets(WORKING_RULES), FENCE_RULE, section("Further instructions", instructions));
 }
 
 export function sendBack(remaining: readonly string[]): string {

@@ -3,8 +3,8 @@ import * as z from "zod";
 import { type Toolset, tool } from "../../core/tool.js";
 import { describeOutcome, runProcess } from "../../process/run-process.js";
 import { openSandbox, type Shell } from "../../process/sandbox.js";
+import type { AgentDirectories } from "./directories.js";
 import type { AgentSettings } from "./options.js";
-import type { Places } from "./places.js";
 
 async function openUnrestricted(cwd: string): Promise<Shell> {
   const shell = (await which("bash", { nothrow: true })) ?? true;
@@ -14,7 +14,10 @@ async function openUnrestricted(cwd: string): Promise<Shell> {
   };
 }
 
-export function shellTool({ shell, allowedDomains = [], env, shellTimeoutMs }: AgentSettings, places: Places): Toolset {
+export function shellTool(
+  { shell, allowedDomains = [], env, shellTimeoutMs }: AgentSettings,
+  directories: AgentDirectories,
+): Toolset {
   const confinement = ` It can write only there and in $TMPDIR, never in .git. Hosts it can reach: ${
     allowedDomains.join(", ") || "none"
   }.`;
@@ -27,15 +30,15 @@ export function shellTool({ shell, allowedDomains = [], env, shellTimeoutMs }: A
       const options = { env, signal, processDir, timeoutMs: shellTimeoutMs };
       const { run, close } =
         shell === "sandboxed"
-          ? await openSandbox({ ...places, allowedDomains }, options)
-          : await openUnrestricted(places.outputDir);
+          ? await openSandbox({ ...directories, allowedDomains }, options)
+          : await openUnrestricted(directories.outputDir);
       const bash = tool({
         name: "bash",
         description,
         input: z.object({ command: z.string().min(1) }),
         run: async ({ command }) => {
           const { outcome, notice } = await run(command, options);
-          // The ending comes first, where a cut cannot take it.
+          // The exit status comes first, so that it survives when long output is cut.
           return [`The command ${describeOutcome(outcome)}.`, notice, outcome.output].filter(Boolean).join("\n");
         },
       });

@@ -30,7 +30,7 @@ export function agentProgram<Event>(preset: Preset<Event>, settings: Settings): 
   function errorFor({ kind, message, resetsAt }: ProgramFailure, waits: number): StepError {
     const untilReset = resetsAt !== undefined && resetsAt > Date.now() ? resetsAt - Date.now() : undefined;
     if (kind === "credentials") {
-      const text = `${title} was refused: ${message}\n${preset.login}`;
+      const text = `${title} could not use its login or key: ${message}\n${preset.login}`;
       return new StepError(text, { code: kind, retryable: false });
     }
     if (kind === "usage-limit") {
@@ -77,9 +77,9 @@ export function agentProgram<Event>(preset: Preset<Event>, settings: Settings): 
         listener,
       }),
     );
-    const isLost = session !== undefined && !hasBegun && state.failure?.kind === "other";
-    if (isLost || state.failure?.kind === "bad-request") saved.forget();
-    if (!isLost) return state;
+    const isSessionLost = session !== undefined && !hasBegun && state.failure?.kind === "other";
+    if (isSessionLost || state.failure?.kind === "bad-request") saved.forget();
+    if (!isSessionLost) return state;
     task.note(`${title} could not resume its session, so a new one begins: ${state.failure?.message}`);
     return work(task, saved);
   }
@@ -103,7 +103,7 @@ export function agentProgram<Event>(preset: Preset<Event>, settings: Settings): 
       }
       const error = errorFor(failure, waits);
       if (failure.kind !== "usage-limit" || !error.retryable || !task.retryRequest) throw error;
-      // As a request that fails once: the wait is journalled and shown, and uses none of the step's retries.
+      // Waits through a request that fails once, so that the wait is journalled and uses none of the step's retries.
       let tries = 0;
       await task.retryRequest(async () => (tries++ === 0 ? Promise.reject(error) : undefined));
       task.resumed = true;
@@ -123,8 +123,11 @@ export function agentProgram<Event>(preset: Preset<Event>, settings: Settings): 
     if (failure) throw errorFor(failure, Math.log2(LONGEST_WAIT_MS / SHORTEST_WAIT_MS));
     // The user's own settings can add tools, and with one it may have read what a judge must not.
     if (used !== undefined)
-      throw new StepError(`${title} called a tool (${clip(used, 200)}), so its reply is not used.`);
-    if (cutShort) throw new StepError(`${title}'s reply was cut off (${cutShort}).`);
+      throw new StepError(
+        `${title} called a tool (${clip(used, 200)}), so its reply is not used. Turn that tool off in its settings.`,
+      );
+    if (cutShort)
+      throw new StepError(`${title}'s reply was cut off (${cutShort}). Raise that limit, or ask for less at once.`);
     return { text: reply };
   };
 

@@ -83,7 +83,7 @@ const modelUsage = (counts: Counts): Usage =>
     counts.costUSD,
   );
 
-/** It gives a cost only with its result. Until then requests count at list prices, and the result adds the rest. */
+/** Claude Code reports cost only in its result. Until then, requests count at list prices; the result adds the rest. */
 export function claudeDecoder(listener: Listener): Decoder<ClaudeEvent> {
   const state: RunState = { reply: "" };
   const messages = new Map<string | undefined, Message & { callsTool?: boolean }>();
@@ -120,7 +120,7 @@ export function claudeDecoder(listener: Listener): Decoder<ClaudeEvent> {
       calls.set(block.id, call);
       listener.tool(call);
       Object.assign(message, { callsTool: true });
-      // A message with no call may be the last. It waits for the result, or a cap would end work that is finished.
+      // A message with no tool call may be the last. It is counted with the result, so that no cap stops finished work.
       count();
     }
   }

@@ -27,8 +27,8 @@ const optionsSchema = z.strictObject({
 const STREAM = ["-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"];
 /** Safe mode leaves out hooks, memory and CLAUDE.md, which a generator could have written to. */
 const JUDGE = ["--tools", "", "--safe-mode", "--strict-mcp-config", "--no-session-persistence"];
-/** These describe a Claude Code that the harness itself runs in. */
-const OF_A_PARENT = /^CLAUDE_(CODE_(ENTRYPOINT|SSE_PORT|SESSION_ID)|PROJECT_DIR|ENV_FILE)$/;
+/** Set when the harness itself runs inside Claude Code, and not to be passed on. */
+const PARENT_SESSION_VARIABLES = /^CLAUDE_(CODE_(ENTRYPOINT|SSE_PORT|SESSION_ID)|PROJECT_DIR|ENV_FILE)$/;
 const CLOUDS = {
   CLAUDE_CODE_USE_BEDROCK: /^AWS_/,
   CLAUDE_CODE_USE_VERTEX: /^(GOOGLE_|GCLOUD_|CLOUDSDK_|CLOUD_ML_REGION$|VERTEX_REGION_)/,
@@ -38,7 +38,7 @@ const CLOUDS = {
 function variables(env: Environment): (name: string) => boolean {
   const clouds = Object.entries(CLOUDS).flatMap(([name, pattern]) => (env[name] ? [pattern] : []));
   const patterns = [/^(ANTHROPIC|CLAUDE|DISABLE)_|^(API_TIMEOUT_MS|MAX_THINKING_TOKENS)$/, ...clouds];
-  return (name) => !OF_A_PARENT.test(name) && patterns.some((pattern) => pattern.test(name));
+  return (name) => !PARENT_SESSION_VARIABLES.test(name) && patterns.some((pattern) => pattern.test(name));
 }
 
 /** Approves an edit in the directories that it is given, but not of git's or Claude Code's own files there. */

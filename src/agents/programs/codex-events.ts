@@ -121,7 +121,7 @@ export function codexDecoder(
       if (type === "response_item" && payload?.type?.endsWith("_call")) callsTool = true;
       if (!payload?.info?.total_token_usage) continue;
       total = payload.info.total_token_usage;
-      // A request with no call may be the last. It waits for the end, or a cap would stop work that is finished.
+      // A request with no tool call may be the last. It is counted at the end, so that no cap stops finished work.
       if (callsTool) await count();
       callsTool = false;
     }

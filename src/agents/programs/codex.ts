@@ -26,7 +26,7 @@ const NO_TOOLS = ["shell_tool", "view_image", "multi_agent", "apps", "plugins", 
 
 function variables(env: Environment): (name: string) => boolean {
   const keys = namedIn([join(codexHome(env), "config.toml")], /\benv_key\s*=\s*["'](\w+)["']/g);
-  // The exceptions describe a Codex that the harness itself runs in.
+  // The exceptions are set when the harness itself runs inside Codex.
   return (name) => /^(OPENAI_|CODEX_(?!SANDBOX|THREAD_ID))/.test(name) || keys.has(name);
 }
 
@@ -41,8 +41,8 @@ export function codex(options: CodexOptions = {}): AgentProgram {
       variables,
       leftovers: [".git", ".codex", ".agents", ".aws"],
       command: ({ writable, session }, own) => {
-        const rights = writable ? ["workspace-write", "--add-dir", writable[1]] : ["read-only", ...NO_TOOLS];
-        const args = [...EXEC, ...flag("--model", settings.model), "--sandbox", ...rights, ...own];
+        const permissions = writable ? ["workspace-write", "--add-dir", writable[1]] : ["read-only", ...NO_TOOLS];
+        const args = [...EXEC, ...flag("--model", settings.model), "--sandbox", ...permissions, ...own];
         return { args: [...args, ...flag("resume", session?.id), "-"] };
       },
       decoder: (listener, { session }, env) => codexDecoder(listener, { ...settings, env, counted: session?.counted }),

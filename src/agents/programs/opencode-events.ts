@@ -80,7 +80,7 @@ export function opencodeDecoder(listener: Listener): Decoder<OpencodeEvent> {
       if (type === "step_finish") readStep(part);
       if (type === "error") Object.assign(state, { failure: failureOf(error), isFinished: false });
     },
-    // It waits out a limit with no event, however long that takes. Only its log tells.
+    // opencode sends no event while it waits for a limit to end. Only its log shows the wait.
     readLog: (line) => {
       const message = LOGGED_LIMIT.exec(line.slice(0, 2000))?.[1];
       if (message) limit = { message, at: Date.now() };
@@ -89,7 +89,7 @@ export function opencodeDecoder(listener: Listener): Decoder<OpencodeEvent> {
       if (limit && Date.now() - limit.at > ASLEEP_AFTER_MS)
         listener.stop({ kind: "usage-limit", message: limit.message });
     },
-    // It has no last event, and can end well after any step.
+    // opencode sends no final event, and may exit successfully after any step.
     end: (exitCode) => {
       state.isFinished ||= exitCode === 0 && hasSteps && !state.failure;
     },

@@ -26,7 +26,7 @@ function variables(env: Environment): (name: string) => boolean {
 }
 
 /** Added to what the user has in the same two variables. */
-function rights({ writable }: Launch, env: Environment): Environment {
+function permissions({ writable }: Launch, env: Environment): Environment {
   const config = parse(env.OPENCODE_CONFIG_CONTENT ?? "") ?? {};
   if (!writable) {
     // An agent's own rules come last, so no rule of the user's allows a tool again.
@@ -55,7 +55,7 @@ export function opencode(options: AgentProgramOptions = {}): AgentProgram {
       variables,
       command: (launch, own, env) => {
         const role = launch.writable ? flag("--session", launch.session?.id) : ["--agent", JUDGE];
-        return { args: [...RUN, ...flag("--model", settings.model), ...role, ...own], env: rights(launch, env) };
+        return { args: [...RUN, ...flag("--model", settings.model), ...role, ...own], env: permissions(launch, env) };
       },
       decoder: opencodeDecoder,
     },

@@ -20,14 +20,14 @@ export async function runProgram<Event>(preset: Preset<Event>, settings: Setting
   const { cwd, input, processDir, signal } = run;
   signal.throwIfAborted();
   const given = { ...process.env, ...settings.env };
-  const isItsOwn = preset.variables(given);
-  const passEnv = Object.keys(process.env).filter((name) => PROXY.test(name) || isItsOwn(name));
+  const belongsToProgram = preset.variables(given);
+  const passEnv = Object.keys(process.env).filter((name) => PROXY.test(name) || belongsToProgram(name));
   const { args, env } = preset.command(run, settings.args, given);
   const program = {
     command: settings.program ?? preset.program,
     args,
     passEnv: [...passEnv, ...(settings.passEnv ?? [])],
-    // opencode believes PWD over its real directory.
+    // opencode uses PWD rather than its real working directory.
     env: { ...settings.env, ...run.env, ...env, PWD: cwd },
   };
 
@@ -38,7 +38,7 @@ export async function runProgram<Event>(preset: Preset<Event>, settings: Setting
     end();
   };
   const decoder = preset.decoder({ ...run.listener, stop }, run, given);
-  // In order, and never unattended: if decoding breaks, the program must not go on with its spend uncounted.
+  // Events are decoded in order. If decoding throws, the program is stopped, since its spend would go uncounted.
   let decoding: Promise<unknown> = Promise.resolve();
   const decode = (work: () => unknown): void => {
     decoding = decoding.then(work);
@@ -56,7 +56,7 @@ export async function runProgram<Event>(preset: Preset<Event>, settings: Setting
       if (event) decode(() => decoder.read(event));
     },
   });
-  // By hand, so that what it printed before an abort is still counted.
+  // Not through the `signal` option, so that what it printed before an abort is still counted.
   signal.addEventListener("abort", end);
   const poller = decoder.poll && setInterval(decode, POLL_MS, decoder.poll);
   const outcome = await child.exited.finally(() => {

@@ -50,7 +50,7 @@ export function accessible(options: AccessibleOptions = {}): BrowserCheck {
   return defineCheck("accessible", shape, options, ({ tags, disableRules, exclude, undecided }) =>
     unlessBlank(async (page, visit) => {
       const { AxeBuilder } = await import("@axe-core/playwright");
-      await inPage(page, (dom) => dom.rest());
+      await inPage(page, (dom) => dom.finishAnimations());
       const axe = new AxeBuilder({ page }).withTags(tags).disableRules(disableRules);
       // Its default mode opens a second page, which only frames need.
       axe.setLegacyMode(page.frames().length === 1);

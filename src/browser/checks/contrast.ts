@@ -83,7 +83,7 @@ function verdictOn(scans: Scan[]): CheckResult {
   if (failures.length > 0) return failure(failures);
   const undecided = [
     ...findings.flatMap(({ sample }) => (sample.isShadowOnly ? `${sample.label} is drawn only by its shadow` : [])),
-    ...(scans.every((scan) => scan.isComplete) ? [] : ["the page is too long, or its text never holds still"]),
+    ...(scans.every((scan) => scan.isComplete) ? [] : ["the page is too long, or its text keeps moving"]),
   ];
   if (undecided.length > 0) {
     const evidence = `Contrast could not be decided; leave such parts out with exclude:\n${listed(undecided)}`;

@@ -30,7 +30,7 @@ export function noConsoleErrors(options: NoConsoleErrorsOptions = {}): BrowserCh
       return {
         status: "fail",
         evidence: `${plural(found.length, "error")} in the browser:\n${listed(found)}`,
-        fix: "Mend the cause of each error. Every request must succeed, and the app must serve what it loads itself.",
+        fix: "Fix the cause of each error. Every request must succeed, and the app must serve what it loads itself.",
       };
     }),
   );

@@ -21,7 +21,7 @@ const shape = {
 
 /** Runs in the page, and outlines what it finds until `unmark` is called. */
 async function findOverflow(dom: Dom, most: number) {
-  await dom.rest();
+  await dom.finishAnimations();
   scrollTo({ left: 0, behavior: "instant" });
   const root = document.documentElement;
   const scroller = document.scrollingElement ?? root;
@@ -39,7 +39,9 @@ async function findOverflow(dom: Dom, most: number) {
   const wrappers = new Set<Element>([root, document.body]);
   const { elements, texts } = dom.walk();
   const [first, last] = [texts[0], texts.at(-1)].map((text) => text && dom.parentOf(text));
-  for (const each of first && last ? dom.lineage(first).filter((one) => dom.lineage(last).includes(one)) : []) {
+  for (const each of first && last
+    ? dom.withAncestors(first).filter((one) => dom.withAncestors(last).includes(one))
+    : []) {
     const hides = /hidden|clip/.test(overflowOf(each)) && getComputedStyle(each).textOverflow === "clip";
     if (hides && each.clientWidth >= Math.min(width, (document.body ?? root).clientWidth)) wrappers.add(each);
   }
@@ -49,7 +51,7 @@ async function findOverflow(dom: Dom, most: number) {
 
   const found = new Map<Element, string>();
   const note = (element: Element, box: DOMRect, what: string) => {
-    if (dom.lineage(element).some((each) => found.has(each))) return;
+    if (dom.withAncestors(element).some((each) => found.has(each))) return;
     const side = box.right - width >= -box.left ? "right" : "left";
     const size = `${Math.round(box.width)}px wide and sticks out ${Math.ceil(excess(box))}px on the ${side}`;
     found.set(element, `${what}${dom.describe(element)} is ${size}${widensPage(box) ? "" : ", where it is cut off"}`);
@@ -57,7 +59,7 @@ async function findOverflow(dom: Dom, most: number) {
   for (const element of elements) {
     const box = element.getBoundingClientRect();
     if (excess(box) < 0.5 || box.width === 0) continue;
-    const isFixed = dom.lineage(element).some((each) => getComputedStyle(each).position === "fixed");
+    const isFixed = dom.withAncestors(element).some((each) => getComputedStyle(each).position === "fixed");
     const matters = element.matches('input, select, textarea, button, table, video, img:not([alt=""])');
     // No scrolling brings the far end of a fixed bar on view.
     const isWideBar =

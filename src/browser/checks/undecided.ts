@@ -4,8 +4,8 @@ import type { Page } from "playwright";
 /** One axe-core rule, with the elements that it reports. */
 export type Rule = Awaited<ReturnType<AxeBuilder["analyze"]>>["violations"][number];
 
-/** Runs in the page. Settles two doubts that axe has about sound, everyday markup. */
-function isSound({ id, selector }: { id: string; selector: string }): boolean {
+/** Runs in the page. Recognises two kinds of valid, common markup that axe cannot decide. */
+function isValidMarkup({ id, selector }: { id: string; selector: string }): boolean {
   const element = document.querySelector(selector);
   // A table in its empty state has no cells for its headers to describe.
   if (id === "th-has-data-cells") return element?.querySelector("td") === null;
@@ -28,7 +28,7 @@ export async function stillUndecided(page: Page, incomplete: Rule[]): Promise<Ru
     for (const node of rule.nodes) {
       const [selector, inFrame] = node.target;
       const isSettled =
-        typeof selector === "string" && !inFrame && (await page.evaluate(isSound, { id: rule.id, selector }));
+        typeof selector === "string" && !inFrame && (await page.evaluate(isValidMarkup, { id: rule.id, selector }));
       if (!isSettled) nodes.push(node);
     }
     if (nodes.length > 0) open.push({ ...rule, nodes });

@@ -72,8 +72,8 @@ export function makeGeometry(dom: Dom) {
       bars.some((bar) => area(overlap(bar, box)) > 0) &&
       (element.getRootNode() as Document).elementFromPoint((left + right) / 2, (top + bottom) / 2);
     if (onTop && onTop !== element) {
-      const own = dom.lineage(element);
-      const bar = dom.lineage(onTop).find((each) => !own.includes(each) && isPinned(each));
+      const own = dom.withAncestors(element);
+      const bar = dom.withAncestors(onTop).find((each) => !own.includes(each) && isPinned(each));
       if (bar) return bar;
     }
     return top > innerHeight / 2 && !element.checkVisibility({ opacityProperty: true }) ? "faded" : undefined;

@@ -64,7 +64,7 @@ function readLetter({ normal, hidden, solid }: Pictures, box: Box, declared: num
 }
 
 /** The W3C rule leaves out text in exactly its background's colour, but white on white is the worst contrast of all. */
-function readCamouflage(
+function readSameColourText(
   { hidden }: Pictures,
   { boxes, meantToShowIn }: Sample,
   [x, y]: [number, number],
@@ -84,5 +84,5 @@ export function readSample(pictures: Pictures, sample: Sample, [x, y]: [number, 
     const reading = readLetter(pictures, [left + x, top + y, right + x, bottom + y], sample.declared);
     if (reading && (!worst || reading.ratio < worst.ratio)) worst = reading;
   }
-  return worst ?? readCamouflage(pictures, sample, [x, y]);
+  return worst ?? readSameColourText(pictures, sample, [x, y]);
 }

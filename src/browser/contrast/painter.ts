@@ -12,10 +12,10 @@ export function makePainter(dom: Dom) {
   const undo: (() => void)[] = [];
   const isClear = (colour: string) => /^rgba\(.*, 0\)$|\/ 0\)$/.test(colour);
   const clippers = (element: Element) =>
-    dom.lineage(element).filter((each) => getComputedStyle(each).backgroundClip.includes("text"));
+    dom.withAncestors(element).filter((each) => getComputedStyle(each).backgroundClip.includes("text"));
 
   /** The colours that draw the piece. */
-  const inkOf = ({ element }: Piece) => {
+  const coloursOf = ({ element }: Piece) => {
     const style = getComputedStyle(element, element.matches(":placeholder-shown") ? "::placeholder" : null);
     const fill = style.webkitTextFillColor;
     const stroke = Number.parseFloat(style.webkitTextStrokeWidth) > 0 ? style.webkitTextStrokeColor : undefined;
@@ -43,7 +43,7 @@ export function makePainter(dom: Dom) {
     const roots = new Set<Document | ShadowRoot>([document]);
     const inks = pieces
       .filter(({ element, node }) => (node ?? element).isConnected)
-      .map((piece) => ({ ...piece, ...inkOf(piece) }));
+      .map((piece) => ({ ...piece, ...coloursOf(piece) }));
     // Gradient text is a background, cut to the glyphs.
     for (const element of new Set(pieces.flatMap(({ element }) => clippers(element)))) {
       const none = { "background-image": "none", "background-color": "transparent" };
@@ -77,5 +77,5 @@ export function makePainter(dom: Dom) {
       });
     }
   };
-  return { inkOf, paint };
+  return { coloursOf, paint };
 }

@@ -23,7 +23,7 @@ export function findPieces(dom: Dom, exclude: readonly string[]): Piece[] {
     element.matches("a[href], button, input, select, textarea, fieldset, optgroup, option, summary, details") ||
     WIDGET_ROLES.test(element.getAttribute("role")?.trim().split(/\s+/)[0]?.toLowerCase() ?? "");
   const isDisabled = (element: Element) =>
-    element.matches(":disabled") || dom.lineage(element).some((each) => each.matches('[aria-disabled="true" i]'));
+    element.matches(":disabled") || dom.withAncestors(element).some((each) => each.matches('[aria-disabled="true" i]'));
   const labelledBy = (element: Element) =>
     (element.getAttribute("aria-labelledby")?.split(/\s+/) ?? []).flatMap(
       (id) => (element.getRootNode() as Document).getElementById(id) ?? [],
@@ -50,23 +50,23 @@ export function findPieces(dom: Dom, exclude: readonly string[]): Piece[] {
   const hasStandIns = elements.some(isStandIn);
 
   /** A letter that stands for an icon, such as the X on a button named "Close". */
-  const isIcon = (text: string, lineage: Element[]) => {
-    const widget = lineage.find(isWidget);
+  const isIcon = (text: string, ancestors: Element[]) => {
+    const widget = ancestors.find(isWidget);
     if (!widget || !/^[a-z]$/i.test(text) || widget.textContent?.trim() !== text) return false;
     const name = widget.getAttribute("aria-label") ?? labelledBy(widget)[0]?.textContent ?? "";
     return name.trim() !== "" && !name.toLowerCase().split(/\W+/).includes(text.toLowerCase());
   };
   const pieceOf = (element: Element | null, text: string, node?: Text): Piece[] => {
     if (element?.namespaceURI !== "http://www.w3.org/1999/xhtml" || text.trim() === "") return [];
-    const lineage = dom.lineage(element);
-    const boxed = lineage.find((each) => getComputedStyle(each).display !== "contents");
+    const ancestors = dom.withAncestors(element);
+    const boxed = ancestors.find((each) => getComputedStyle(each).display !== "contents");
     if (!boxed?.checkVisibility() || getComputedStyle(element).visibility !== "visible") return [];
     const exempt =
       (hasStandIns && !isStandIn(element)) ||
       !/[\p{L}\p{N}]/u.test(text) ||
-      lineage.some((each) => leftOut.has(each)) ||
-      (modal !== undefined && !lineage.includes(modal)) ||
-      isIcon(text.trim(), lineage);
+      ancestors.some((each) => leftOut.has(each)) ||
+      (modal !== undefined && !ancestors.includes(modal)) ||
+      isIcon(text.trim(), ancestors);
     return [{ element, node, text, exempt }];
   };
 

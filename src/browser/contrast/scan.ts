@@ -23,7 +23,7 @@ export interface Scan {
 
 type Clip = Record<"x" | "y" | "width" | "height", number>;
 
-/** Most of the cost is in encoding and decoding pixels, so only those with text are pictured. */
+/** Most of the cost is in encoding and decoding pixels, so the screenshot covers only the text. */
 function clipAround(samples: Sample[]): Clip {
   const [left, top, right, bottom] = samples
     .flatMap(({ boxes }) => boxes)
@@ -58,15 +58,15 @@ export async function scanFrame(
     const timeout = 0;
     return PNG.sync.read(await (owner ? owner.screenshot({ timeout }) : frame.page().screenshot({ clip, timeout })));
   };
-  const holdScripts = (value: boolean) => devtools.send("Emulation.setScriptExecutionDisabled", { value });
+  const pauseScripts = (value: boolean) => devtools.send("Emulation.setScriptExecutionDisabled", { value });
 
   const findings = new Map<number, Finding>();
-  let isRestless = false;
+  let hasMovingText = false;
   for (let screenful = 0; await survey.evaluate((it) => it.advance()); screenful++) {
     if (screenful === MAX_SCREENFULS) return { findings: [...findings.values()], isComplete: false, survey };
-    // Timers that fall due meanwhile are lost, so scripts are held only on a page whose text has been seen to move.
-    const hold = isRestless && !owner;
-    if (hold) await holdScripts(true);
+    // Timers that fall due meanwhile are lost, so scripts are paused only on a page whose text has been seen to move.
+    const hold = hasMovingText && !owner;
+    if (hold) await pauseScripts(true);
     // As one string: Playwright is slow to carry thousands of small arrays.
     const samples: Sample[] = JSON.parse(await survey.evaluate((it) => JSON.stringify(it.look())));
     const clip = clipAround(samples);
@@ -77,8 +77,8 @@ export async function scanFrame(
       normal: await picture("normal", clip),
     };
     const moved = await survey.evaluate((it) => it.finish());
-    if (hold) await holdScripts(false);
-    isRestless ||= moved.length > 0;
+    if (hold) await pauseScripts(false);
+    hasMovingText ||= moved.length > 0;
 
     for (const sample of samples.filter(({ id }) => !moved.includes(id))) {
       const reading = readSample(pictures, sample, origin);

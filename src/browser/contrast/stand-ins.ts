@@ -2,7 +2,7 @@ import type { Dom } from "../in-page.js";
 
 /**
  * Runs in the page. The letters of `::before` and `::after` have no box that a script can ask for, so each that holds
- * text gives way to an element with the same style, until `remove` is called.
+ * text is replaced by an element with the same style, until `remove` is called.
  */
 export function addStandIns(dom: Dom) {
   const textOf = (content: string) =>

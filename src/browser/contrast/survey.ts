@@ -64,7 +64,7 @@ export function makeSurvey(
 
   /** A canvas reads every colour syntax. */
   const rgbaOf = (colour: string, element: Element) => {
-    const styles = dom.lineage(element).map((each) => getComputedStyle(each));
+    const styles = dom.withAncestors(element).map((each) => getComputedStyle(each));
     if (element.matches(":placeholder-shown")) styles.push(getComputedStyle(element, "::placeholder"));
     canvas.reset();
     canvas.globalAlpha = styles.reduce((alpha, { opacity }) => alpha * Number(opacity), 1);
@@ -75,7 +75,7 @@ export function makeSurvey(
 
   const sampleOf = (entry: Entry, boxes: Box[]): Sample => {
     const { element, id, text } = entry;
-    const { fill, stroke, isShadowOnly } = painter.inkOf(entry);
+    const { fill, stroke, isShadowOnly } = painter.coloursOf(entry);
     const { fontSize, fontWeight } = getComputedStyle(element);
     const points = Number.parseFloat(fontSize) * 0.75 + 0.01;
     const isLarge = points >= 18 || (points >= 14 && Number(fontWeight) >= 700);
@@ -84,7 +84,8 @@ export function makeSurvey(
     );
     const [left, top, right, bottom] = boxes[0] as Box;
     const onTop = (element.getRootNode() as Document).elementFromPoint((left + right) / 2, (top + bottom) / 2);
-    const isHidden = bottom - top < 3 || dom.lineage(element).some((each) => each.matches('[aria-hidden="true" i]'));
+    const isHidden =
+      bottom - top < 3 || dom.withAncestors(element).some((each) => each.matches('[aria-hidden="true" i]'));
     const meantToShowIn = fill && onTop === element && !isHidden ? rgbaOf(fill, element) : undefined;
     const label = dom.describe(element, text).replace(/(?: > )?harness-kit-(before|after)/, "::$1");
     return { id, label, boxes, isLarge, isShadowOnly, declared, meantToShowIn };
@@ -93,13 +94,13 @@ export function makeSurvey(
   return {
     /** Scrolls to the first letter still to measure. False when there is none that a user could scroll to. */
     advance: async (): Promise<boolean> => {
-      if (entries.length === 0) await dom.rest();
+      if (entries.length === 0) await dom.finishAnimations();
       refresh();
       for (const entry of entries) {
         for (const offset of entry.waiting) {
           if (geometry.bringOnView(entry, offset)) {
             anchor = { entry, offset };
-            await dom.rest();
+            await dom.finishAnimations();
             return true;
           }
           entry.waiting.delete(offset);
@@ -134,7 +135,7 @@ export function makeSurvey(
 
     paint: (how: Paint) => painter.paint(nearby, how),
 
-    /** Ticks off what held still while it was pictured, and returns the ids of what did not. */
+    /** Marks as measured what did not move during the screenshots, and returns the ids of what did. */
     finish: (): number[] => {
       const moved = shown.filter(({ entry, state }) => stateOf(entry) !== state);
       for (const each of shown) {

@@ -8,12 +8,12 @@ const integers = (min: number, limit: number): Format => ({
   validate: (value: number) => Number.isInteger(value) && value >= min && value < limit,
 });
 
-/** An international format is its ASCII twin once `toAscii` has encoded it. */
+/** An international format is checked as its ASCII version, after `toAscii` has encoded the text. */
 function international(
-  twin: "uri" | "uri-reference" | "hostname" | "email",
+  asciiFormat: "uri" | "uri-reference" | "hostname" | "email",
   toAscii: (text: string) => string,
 ): Format {
-  const format = fullFormats[twin] as RegExp | ((text: string) => boolean);
+  const format = fullFormats[asciiFormat] as RegExp | ((text: string) => boolean);
   return (text: string) => (format instanceof RegExp ? format.test(toAscii(text)) : format(toAscii(text)));
 }
 
@@ -59,7 +59,7 @@ function usual(format: Format): KnownFormat {
 }
 
 function own(format: RegExp | TextTest["test"]): KnownFormat {
-  // `search` keeps no state between calls, as a global RegExp's `test` does; and a promise is not a yes.
+  // `search` keeps no state between calls, as a global RegExp's `test` does; and a promise does not count as true.
   return format instanceof RegExp
     ? { test: (text) => text.search(format) >= 0, maxSteps: stepsOf(format) }
     : { test: (text) => format(text) === true, maxSteps: () => Infinity };

@@ -9,8 +9,8 @@ const MAX_REPEATS = 2;
 const TOO_LONG = "The reply was too long, and was cut off. Keep the evidence short.";
 
 /**
- * Asks for verdicts, and then again for those that were unusable, saying what was wrong. A verdict that was sound,
- * and so any fail, is never asked for again. `ask` throws if there was no reply.
+ * Asks for verdicts, and then again for those that were unusable, saying what was wrong. A usable verdict,
+ * which every fail is, is never asked for again. `ask` throws if there was no reply.
  */
 export async function askUntilUsable(
   criteria: readonly Criterion[],

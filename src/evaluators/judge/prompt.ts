@@ -53,7 +53,7 @@ function renderExample({ criterion, output, evidence, score, status, fix }: Judg
 }
 
 /** The part that is the same in every review. */
-export function standingPrompt(judge: {
+export function fixedPrompt(judge: {
   instructions?: string;
   examples: readonly JudgeExample[];
   sources: readonly Material[];
@@ -92,7 +92,7 @@ function renderObservations(observations: readonly Observation[]): string {
   return section("What you have observed so far", paragraphs(...shown));
 }
 
-/** The criteria come after the work, so that the work never has the last word. */
+/** The criteria come after the work, so that an instruction planted in the work is not the last thing read. */
 export function reviewPrompt(review: {
   work: Work;
   criteria: readonly Criterion[];

@@ -82,7 +82,7 @@ function looseSpellings(quote: string): string[] {
   ];
 }
 
-/** Makes a function that says where a quote stands, or undefined if it stands nowhere. */
+/** Makes a function that says where a quote comes from, or undefined if it is not found. */
 export function quoteFinder(quotables: readonly Quotable[]): (quote: string, forPass: boolean) => string | undefined {
   const places = quotables.map(({ place, text, failed }) => {
     const unescaped = unescapedJson(text);

@@ -4,6 +4,7 @@ import { messageOf } from "../../core/errors.js";
 import type { ReviewItem } from "../../core/roles.js";
 import { clip } from "../../core/text.js";
 import { describeIssues, score, show } from "../../core/validate.js";
+import { describeMistakes } from "../../models/reply-mistakes.js";
 import type { Observation } from "./observations.js";
 import { type Quotable, quoteFinder } from "./quotes.js";
 import { hasFailingKey, readVerdicts, STATUSES } from "./verdict-reply.js";
@@ -78,15 +79,15 @@ function isFail({ status }: Record<string, unknown>): boolean {
   return typeof status === "string" && status.trim().toLowerCase() === "fail";
 }
 
-/** Doubt blocks a pass, and never excuses a fail. */
+/** A pass that cannot be verified becomes `error`. A fail stands, whatever is wrong with its evidence. */
 function checkVerdict(
   { id: criterionId, minScore }: Criterion,
   verdicts: Record<string, unknown>[],
   checks: Checks,
 ): Checked {
-  const unusable = (what: string): Checked => ({
+  const unusable = (what: string, toTheJudge = what): Checked => ({
     item: { criterionId, status: "error", evidence: `The judge ${what}` },
-    problem: `On ${criterionId}, you ${what}`,
+    problem: `On ${criterionId}, you ${toTheJudge}`,
   });
   const [verdict] = verdicts;
   if (!verdict || (verdicts.length > 1 && !verdicts.every(isFail))) {
@@ -94,7 +95,13 @@ function checkVerdict(
   }
   const parsed = verdictSchema.safeParse(verdict);
   const status = isFail(verdict) ? "fail" : parsed.data?.status;
-  if (!status) return unusable(`gave a malformed verdict: ${describeIssues(parsed.error as z.ZodError, verdict)}`);
+  if (!status) {
+    const error = parsed.error as z.ZodError;
+    return unusable(
+      `gave a malformed verdict: ${describeMistakes(error, verdict)}`,
+      `gave a malformed verdict: ${describeIssues(error, verdict)}`,
+    );
+  }
   const [evidence = "The judge gave no reason."] = textsIn(verdict.evidence);
   const given = score.safeParse(verdict.score).data;
   const { lines, doubts, attachments } = supportOf(verdict, status === "pass", checks);
@@ -136,7 +143,7 @@ export function checkVerdicts(
   try {
     verdicts = readVerdicts(reply);
   } catch (thrown) {
-    const evidence = `The judge's reply is not a whole verdict, as ${messageOf(thrown)}: ${clip(reply, EXCERPT_LENGTH)}`;
+    const evidence = `The judge's reply could not be read as a verdict, because ${messageOf(thrown)}: ${clip(reply, EXCERPT_LENGTH)}`;
     const problem = `The reply could not be read: ${messageOf(thrown)}.`;
     return criteria.map(({ id }) => ({ item: { criterionId: id, status: "error", evidence }, problem }));
   }

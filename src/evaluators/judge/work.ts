@@ -22,14 +22,17 @@ export interface WorkSettings {
   readFiles?: boolean;
 }
 
-function cannotJudge(reason: string, code?: "input-too-large"): StepError {
-  return new StepError(`The judge cannot be shown all of the work: ${reason}.`, { retryable: false, code });
+const SHOW_LESS = "Name fewer files, or leave some out with hide.";
+
+function cannotJudge(reason: string, fix: string, code?: "input-too-large"): StepError {
+  return new StepError(`The judge cannot be shown all of the work: ${reason}. ${fix}`, { retryable: false, code });
 }
 
 export function assertPromptFits(length: number, maxPromptLength: number): void {
   if (length <= maxPromptLength) return;
   throw cannotJudge(
     `the prompt has ${length} characters, and maxPromptLength is ${maxPromptLength}`,
+    "Raise it, or show fewer files or sources.",
     "input-too-large",
   );
 }
@@ -37,26 +40,29 @@ export function assertPromptFits(length: number, maxPromptLength: number): void 
 const sizeOf = (file: Material): number => (isAttachment(file) ? file.data.length : file.text.length);
 
 function assertMaterialFits(size: number): void {
-  if (size > MAX_MATERIAL_BYTES) throw cannotJudge(`its files are over ${MAX_MATERIAL_BYTES} bytes`, "input-too-large");
+  if (size > MAX_MATERIAL_BYTES)
+    throw cannotJudge(`its files are over ${MAX_MATERIAL_BYTES} bytes`, SHOW_LESS, "input-too-large");
 }
 
 async function readAll(found: readonly VisibleFile[], model: Model): Promise<Material[]> {
   const files: Material[] = [];
   let size = 0;
   for (const { name, realPath } of new Map(found.map((file) => [file.name, file])).values()) {
-    const file = await readMaterial(name, realPath).catch((thrown) => Promise.reject(cannotJudge(messageOf(thrown))));
+    const file = await readMaterial(name, realPath).catch((thrown) =>
+      Promise.reject(cannotJudge(messageOf(thrown), SHOW_LESS)),
+    );
     size += sizeOf(file);
     assertMaterialFits(size);
     files.push(file);
   }
   const unseen = whyUnseen(model, files);
-  if (unseen) throw cannotJudge(unseen);
+  if (unseen) throw cannotJudge(unseen, "Use a model that takes it, or leave it out with hide.");
   return files;
 }
 
 const isTop = (path: string): boolean => relative(".", path) === "";
 
-/** A path that holds nothing but what git ignores was named for that. One that holds more was not. */
+/** Files that git ignores are shown only if the named path holds nothing else. */
 async function findNamed({ find, allowIgnored }: Visibility, path: string): Promise<VisibleFile[]> {
   const found = (await find(path, "node_modules")) ?? [];
   if (found.length > 0 || isTop(path)) return found;

@@ -48,7 +48,7 @@ export function explanationQuestion({ description }: Criterion, name: string): s
 const ANSWER =
   /^[\s*_`"'#>]*(?:(?:final )?answer[*_]*:[\s*_`"']*)?(yes|no)[*_`"']*(?:[ \t]*$|[ \t]*[.,:;!\n(–—]|[ \t]+-|(?<=yes) (?=it |the |this ))[\s*_`"']*/im;
 /** After a yes, any of these takes it back or leaves it in doubt. */
-const SECOND_THOUGHTS =
+const RETRACTION =
   /\b(but|however|although|except|partly|partially|mostly|actually|wait)\b|(^|[.,:;!(/]\s*|\b(and|or|is) )\W*no\b\W*($|[.,!])/im;
 
 /** Reads a reply that begins with yes or no. Undefined for any other, and for a yes that is taken back. */
@@ -57,5 +57,5 @@ export function readAnswer(reply: string): { isYes: boolean; reason: string } | 
   if (match?.index !== 0) return undefined;
   const isYes = match[1]?.toLowerCase() === "yes";
   const reason = reply.slice(match[0].length).trim();
-  return isYes && SECOND_THOUGHTS.test(reason) ? undefined : { isYes, reason };
+  return isYes && RETRACTION.test(reason) ? undefined : { isYes, reason };
 }

@@ -5,7 +5,7 @@ import type { Model } from "../../core/model.js";
 import type { TurnReply, TurnRequest } from "../../core/turn.js";
 import { parseOptions, wholeNumber } from "../../core/validate.js";
 import { acceptsOption } from "../ask.js";
-import { priced, type Seller } from "../cost.js";
+import { type PriceSource, priced } from "../cost.js";
 import { refusal, requestFailed } from "../failures.js";
 import { withFormatInPrompt } from "../fallbacks.js";
 import { fitsStrictRules, structuredFormat } from "../format.js";
@@ -61,7 +61,7 @@ const languageModelSchema = z.custom<LanguageModelV3>(
 
 interface Connection extends z.infer<typeof optionsSchema> {
   languageModel: LanguageModelV3;
-  seller: Seller;
+  priceSource: PriceSource;
   /** Whether the provider can be told that a schema is outside OpenAI's strict rules. */
   takesLooseSchemas?: boolean;
   onRaw?: (chunk: unknown) => void;
@@ -116,7 +116,7 @@ export async function aiSdkTurn(connection: Connection, given: TurnRequest): Pro
   }
 
   const { content, usage, error } = received;
-  if (usage) request.recordUsage(await priced({ ...usage, model: modelId }, connection.prices, connection.seller));
+  if (usage) request.recordUsage(await priced({ ...usage, model: modelId }, connection.prices, connection.priceSource));
   if (error !== undefined) {
     signal.throwIfAborted();
     throw requestFailed(modelId, error);
@@ -137,6 +137,9 @@ export async function aiSdkTurn(connection: Connection, given: TurnRequest): Pro
 export function aiSdkModel(languageModel: AiSdkLanguageModel, options: AiSdkModelOptions = {}): Model {
   const checked = parseOptions("aiSdkModel", languageModelSchema, languageModel, "languageModel");
   const settings = parseOptions("aiSdkModel", optionsSchema, options);
-  const seller = { providerId: String(checked.provider).replace(/\..*/, "") };
-  return readyModel((request) => aiSdkTurn({ ...settings, languageModel: checked, seller }, request), settings.accepts);
+  const priceSource = { providerId: String(checked.provider).replace(/\..*/, "") };
+  return readyModel(
+    (request) => aiSdkTurn({ ...settings, languageModel: checked, priceSource }, request),
+    settings.accepts,
+  );
 }

@@ -6,12 +6,12 @@ import type { Engine } from "./load.js";
 /** An abort is noticed between these. */
 const TOKENS_READ_AT_ONCE = 128;
 const TOP_TOKENS = 20;
-/** A reply is a runaway once it ends in this many repeats of one passage, which fill at least this many tokens. */
-const RUNAWAY = { repeats: 4, tokens: 200, longestPassage: 200 };
+/** A reply is in a loop once it ends in this many repeats of one passage, which fill at least this many tokens. */
+const LOOP = { repeats: 4, tokens: 200, longestPassage: 200 };
 
 export function endsInLoop(tokens: readonly number[]): boolean {
-  for (let period = 1; period <= RUNAWAY.longestPassage; period++) {
-    const start = tokens.length - Math.max(RUNAWAY.tokens, period * RUNAWAY.repeats);
+  for (let period = 1; period <= LOOP.longestPassage; period++) {
+    const start = tokens.length - Math.max(LOOP.tokens, period * LOOP.repeats);
     if (start < 0) return false;
     let at = start + period;
     while (at < tokens.length && tokens[at] === tokens[at - period]) at++;
@@ -37,7 +37,7 @@ export async function readPrompt(
 }
 
 /** The probability of each choice as the first word, from one step. Undefined if the model would say something else. */
-export async function weighChoices(
+export async function choiceProbabilities(
   sequence: LlamaContextSequence,
   prompt: Token[],
   choices: readonly string[],
@@ -58,7 +58,7 @@ export interface Writing extends Pick<TurnRequest, "signal" | "onText"> {
   grammarSchema: Record<string, unknown> | undefined;
   maxTokens: number;
   temperature: number;
-  /** Discourages repeats, which also spoils quoting, so it is only for a second try after a runaway. */
+  /** Discourages repeats, which also spoils quoting, so it is only for a second try after a loop. */
   avoidsRepeats?: boolean;
   seed: number | undefined;
   onTokens: (count: number) => void;
@@ -69,10 +69,10 @@ export async function write(
   { library, model, chatWrapper }: Engine,
   contextSequence: LlamaContextSequence,
   writing: Writing,
-): Promise<{ text: string; ending: "whole" | "too-long" | "runaway" }> {
+): Promise<{ text: string; ending: "whole" | "too-long" | "looping" }> {
   const { history, grammarSchema, maxTokens, temperature, seed, signal, onText } = writing;
   const chat = new library.LlamaChat({ contextSequence, chatWrapper });
-  const runaway = new AbortController();
+  const looping = new AbortController();
   const written: Token[] = [];
   try {
     const { response: text, metadata } = await chat.generateResponse(history, {
@@ -83,7 +83,7 @@ export async function write(
       temperature,
       seed: seed ?? Math.floor(Math.random() * 2 ** 31),
       repeatPenalty: writing.avoidsRepeats ? { penalty: 1.15, lastTokens: 256 } : false,
-      signal: AbortSignal.any([signal, runaway.signal]),
+      signal: AbortSignal.any([signal, looping.signal]),
       stopOnAbortSignal: true,
       // By default it would make room by silently dropping part of the prompt.
       contextShift: { strategy: () => Promise.reject(new Error("The context is full.")), size: 1 },
@@ -91,11 +91,11 @@ export async function write(
       onResponseChunk: ({ tokens }) => {
         written.push(...tokens);
         writing.onTokens(tokens.length);
-        if (endsInLoop(written)) runaway.abort();
+        if (endsInLoop(written)) looping.abort();
       },
     });
     signal.throwIfAborted();
-    if (runaway.signal.aborted) return { text, ending: "runaway" };
+    if (looping.signal.aborted) return { text, ending: "looping" };
     return { text, ending: metadata.stopReason === "maxTokens" ? "too-long" : "whole" };
   } finally {
     chat.dispose({ disposeSequence: false });

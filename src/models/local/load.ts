@@ -114,7 +114,8 @@ export async function engineFor(settings: LoadSettings): Promise<Engine> {
   try {
     return await once(engines, JSON.stringify([model, contextSize, thinking]), () => start(settings));
   } catch (cause) {
-    throw new StepError(`The model ${model} could not be loaded: ${messageOf(cause)}`, {
+    const fix = "Check that it is a complete GGUF file and fits in memory, or lower contextSize.";
+    throw new StepError(`The model ${model} could not be loaded: ${messageOf(cause)}\n${fix}`, {
       retryable: false,
       cause,
     });

@@ -8,7 +8,7 @@ import { temperatureOption } from "../ai-sdk/ai-sdk-model.js";
 import { withFormatInPrompt } from "../fallbacks.js";
 import { readyModel } from "../ready-model.js";
 import { historyOf, readReply } from "./chat.js";
-import { readPrompt, weighChoices, write } from "./generate.js";
+import { choiceProbabilities, readPrompt, write } from "./generate.js";
 import { grammarSchemaOf } from "./grammar.js";
 import { engineFor, locate } from "./load.js";
 
@@ -45,7 +45,7 @@ const optionsSchema = z.strictObject(
 
 /** Kept free, for the tokens that the chat format adds around a reply. */
 const SPARE_TOKENS = 8;
-const TEMPERATURE_AFTER_RUNAWAY = 0.7;
+const TEMPERATURE_AFTER_LOOP = 0.7;
 
 /**
  * Runs a GGUF model in this process, through node-llama-cpp. It is loaded on first use, and costs nothing. Throws
@@ -81,7 +81,8 @@ export function localModel(options: LocalModelOptions): Model {
         model: basename(settings.model),
       };
       try {
-        const probabilities = choices && !settings.thinking ? await weighChoices(sequence, prompt, choices) : undefined;
+        const probabilities =
+          choices && !settings.thinking ? await choiceProbabilities(sequence, prompt, choices) : undefined;
         if (probabilities) {
           const [text] = Object.entries(probabilities).reduce((best, next) => (next[1] > best[1] ? next : best));
           usage.outputTokens = 1;
@@ -101,10 +102,10 @@ export function localModel(options: LocalModelOptions): Model {
           onTokens,
         };
         let reply = await write(engine, sequence, { ...writing, temperature: request.temperature ?? temperature });
-        if (reply.ending === "runaway") {
+        if (reply.ending === "looping") {
           reply = await write(engine, sequence, {
             ...writing,
-            temperature: TEMPERATURE_AFTER_RUNAWAY,
+            temperature: TEMPERATURE_AFTER_LOOP,
             avoidsRepeats: true,
           });
         }

@@ -74,7 +74,7 @@ export async function saveBaseline(path: string, calibration: Calibration): Prom
 const REMAKE = "run calibrate without it, look at the result, and give that to saveBaseline.";
 
 const damaged = (path: string, why: string) =>
-  new HarnessError("STATE_DAMAGED", `${path} is not a sound baseline (${why}); put it back, or ${REMAKE}`);
+  new HarnessError("STATE_DAMAGED", `${path} is not a valid baseline (${why}); restore it, or ${REMAKE}`);
 
 export function readBaseline(path: string, casesDigest: string): Baseline {
   const stored = readJson(path);

@@ -60,7 +60,7 @@ function sprintFor(variant: Variant<unknown>, task: CompareTask, workDir: string
   const shared = ["outputDir", "workspace"].find((name) => Reflect.get(variant, name) !== undefined);
   if (shared) {
     const why = "which gives each run its own files; leave it out, and have the generator copy in what it needs";
-    throw new HarnessError("INVALID_OPTIONS", `${shared} is unknown to compare, ${why}.`);
+    throw new HarnessError("INVALID_OPTIONS", `${shared} cannot be set under compare, ${why}.`);
   }
   if (!evaluator && (limits?.maxAttempts ?? 1) !== 1) {
     throw new HarnessError("INVALID_OPTIONS", "with no evaluator there is one attempt; add one, or drop maxAttempts.");
@@ -80,7 +80,7 @@ export function plan<Task extends CompareTask, Output>(options: CompareOptions<T
     if (ids.has(task.id)) {
       throw new HarnessError(
         "INVALID_OPTIONS",
-        `compare: tasks[${index}].id is ${show(task.id)} again; give it its own.`,
+        `compare: tasks[${index}].id is ${show(task.id)} again; give each task its own id.`,
       );
     }
     ids.add(task.id);

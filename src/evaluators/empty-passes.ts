@@ -15,9 +15,9 @@ const COMMENT_OR_STRING =
 const TEST_CALL = /(?<![\w$.]|function\s)(?:test|it)(?:\.(?:only|test|it))?\s*\(/;
 const TOP_LEVEL_TITLE = /^(?:await )?(?:test|it|describe|suite)\(\s*(["'])([^\\\n]*?)\1\s*,/gm;
 
-/** What a report from `node --test` leaves unsaid. */
-export interface Hollow {
-  /** Passes that are no tests. Node writes one for an empty `describe`, and for a file in which no test ran. */
+/** What a report from `node --test` counts as passing, though no test ran. */
+export interface EmptyPasses {
+  /** Passes that are not tests. Node writes one for an empty `describe`, and for a file in which no test ran. */
   passes: number;
   /** One sentence for each file that declares tests which never ran. */
   unrun: string[];
@@ -83,7 +83,7 @@ function cutShortFiles({ report, suiteNames }: ReadReport, paths: Iterable<strin
 }
 
 /** `words` are those of the command. Nothing is found in another runner's report. */
-export function hollowPasses(read: ReadReport, cwd: string, words: readonly string[]): Hollow {
+export function findEmptyPasses(read: ReadReport, cwd: string, words: readonly string[]): EmptyPasses {
   const { report, nodePasses } = read;
   if (nodePasses === undefined) return { passes: 0, unrun: [] };
   const files = report.cases

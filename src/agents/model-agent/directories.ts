@@ -6,7 +6,7 @@ import type { Task } from "../../core/roles.js";
 import { JOURNAL, PRIVATE_DIRECTORY } from "../../stores/directory/layout.js";
 
 /** The directories of one run of the agent, by their real paths. */
-export interface Places {
+export interface AgentDirectories {
   outputDir: string;
   /** Holds the whole handoff when the prompt has room for only part. The agent may read it. */
   handoffDir: string;
@@ -14,7 +14,10 @@ export interface Places {
   privateDir: string;
 }
 
-export async function withPlaces<T>(task: Task<string>, use: (places: Places) => Promise<T>): Promise<T> {
+export async function withDirectories<T>(
+  task: Task<string>,
+  use: (directories: AgentDirectories) => Promise<T>,
+): Promise<T> {
   const logDir = task.logDir ?? (await mkdtemp(join(tmpdir(), "harness-kit-agent-")));
   try {
     await mkdir(join(logDir, "handoff"), { recursive: true, mode: PRIVATE_DIRECTORY });
