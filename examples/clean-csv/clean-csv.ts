@@ -10,6 +10,13 @@ import { checksFor, type Output } from "./evaluator.js";
 import { generatorOnModel, ruleBasedGenerator } from "./generator.js";
 import type { Options } from "./options.js";
 
+function adviceOn(criterionId: string): string {
+  if (criterionId === "rows" || criterionId === "shape") return "The generator could not fix this; try another model.";
+  if (criterionId === "values")
+    return "If the file's cell is wrong, correct it, or pass --text COLUMN or --drop-line N.";
+  return `Correct the file, or pass --skip ${criterionId} if this check does not apply to it.`;
+}
+
 /** Cleans one file as one sprint, printing as it goes. Paths are relative to `cwd`. */
 export async function cleanCsv(options: Options, cwd: string, signal?: AbortSignal): Promise<SprintResult<Output>> {
   const file = resolve(cwd, options.file ?? join(import.meta.dirname, "orders.csv"));
@@ -64,7 +71,9 @@ export async function cleanCsv(options: Options, cwd: string, signal?: AbortSign
     // The result has the best review. The last one names only what could not be fixed.
     const { lastReview } = await readSprint(result.workDir);
     console.log("\nThe records did not pass, so no records.json was written.");
-    for (const { status, evidence } of lastReview?.items ?? []) if (status === "fail") console.log(evidence);
+    for (const { criterionId, status, evidence } of lastReview?.items ?? []) {
+      if (status === "fail") console.log(`${evidence}\n${adviceOn(criterionId)}`);
+    }
   }
   console.log(`Work directory: ${result.workDir}`);
   return result;

@@ -14,17 +14,15 @@ interface Findings {
   problems: string[];
   /** What the generator should change. */
   fix: string;
-  /** What the user can do, if the generator cannot fix it. */
-  advice?: string;
 }
 
 /** An evaluator is a plain object. This one fails its criteria if `find` reports any problem. */
 function finding(find: (records: Item[]) => Findings): Evaluator<Output> {
   return {
     evaluate: async ({ output, criteria }) => {
-      const { problems, fix, advice } = find(output.records);
+      const { problems, fix } = find(output.records);
       const more = problems.length > 10 && `And ${problems.length - 10} more.`;
-      const evidence = [...problems.slice(0, 10), more, advice].filter(Boolean).join("\n");
+      const evidence = [...problems.slice(0, 10), more].filter(Boolean).join("\n");
       return criteria.map(({ id: criterionId }): ReviewItem => {
         return problems.length > 0 ? { criterionId, status: "fail", evidence, fix } : { criterionId, status: "pass" };
       });
@@ -60,8 +58,7 @@ function checkValues({ data, columns }: Table, records: Item[]): Findings {
       return `Line ${line}: ${key} is ${quote(value)}, but the file has ${quote(cell)}.`;
     }),
   );
-  const advice = "If the cell itself is wrong, correct or empty it, or pass --text COLUMN or --drop-line N.";
-  return { problems, fix: `Convert the cells of columns: ${[...keys].join(", ")}`, advice };
+  return { problems, fix: `Convert the cells of columns: ${[...keys].join(", ")}` };
 }
 
 export function schemaFor({ columns }: Table): object {
@@ -83,8 +80,7 @@ export function checksFor(table: Table, options: Options): { criteria: Criterion
   checkFlag("skip", options.skip, ids);
   const checks = all.filter(({ id }) => !options.skip.includes(id));
   const routes = checks.map(({ id, problems }) => {
-    const advice = `Correct the file, or pass --skip ${id} if this check does not apply to it.`;
-    return [id, finding((records) => ({ problems: problems(records), fix: "Change no value to pass this.", advice }))];
+    return [id, finding((records) => ({ problems: problems(records), fix: "Change no value to pass this." }))];
   });
   return {
     criteria: [
