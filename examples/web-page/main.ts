@@ -26,7 +26,7 @@ const scriptedGenerator: Generator<string> = {
 };
 
 console.log(
-  "The generator is scripted: it hands in a flawed page, then mends what the review names. Chromium is real.",
+  "The generator is scripted: it hands in a flawed page, then fixes what the review names. Chromium is real.",
 );
 
 const result = await runSprint({
