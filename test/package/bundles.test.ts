@@ -38,7 +38,7 @@ test("every entry works from an esbuild bundle, ESM and CommonJS, with no node_m
       openai: "Hi",
       json: true,
       junit: true,
-      agent: "no-such-program is not installed or cannot be run.",
+      agent: "no-such-program is not installed or cannot be run. Install it, then run again.",
     });
   }
 });
