@@ -6,13 +6,13 @@ import { messageOf } from "../core/errors.js";
 import { sha256 } from "../core/fingerprint.js";
 import { type HandoffState, type HandoffUpdate, handoffUpdateSchema } from "../core/handoff.js";
 import type { Task } from "../core/roles.js";
-import { describeIssues } from "../core/validate.js";
+import { describeMistakes } from "../models/reply-mistakes.js";
 
 const POLL_MS = 100;
 const MAX_BYTES = 1024 * 1024;
 
 /** A JSON file that holds the handoff. What a child writes to it is passed on to `checkpoint`. */
-export class CheckpointFile {
+class CheckpointFile {
   readonly path: string;
   handoff: HandoffState;
   readonly #directory: string;
@@ -52,7 +52,10 @@ export class CheckpointFile {
       await this.#save();
     }
     await this.#save();
-    if (this.#problem) this.#task.note(`The last checkpoint was not saved: ${this.#problem}`);
+    if (this.#problem)
+      this.#task.note(
+        `The last checkpoint was not saved, because of a mistake in the program's file: ${this.#problem}`,
+      );
   }
 
   remove(): Promise<void> {
@@ -71,14 +74,52 @@ export class CheckpointFile {
 
   async #readChange(): Promise<HandoffUpdate | undefined> {
     const stats = await stat(this.path);
-    if (!stats.isFile() || stats.size > MAX_BYTES) throw new Error("it must be a file of at most 1 MiB.");
+    if (!stats.isFile() || stats.size > MAX_BYTES) throw new Error("it is over 1 MiB, or is not a file.");
     const text = new TextDecoder().decode(await readFile(this.path));
     if (text === this.#seen) return undefined;
     this.#seen = text;
     const value: unknown = JSON.parse(text);
     const parsed = handoffUpdateSchema.safeParse(value);
-    if (!parsed.success) throw new Error(describeIssues(parsed.error, value));
+    if (!parsed.success) throw new Error(describeMistakes(parsed.error, value));
     this.#problem = undefined;
     return parsed.data;
+  }
+}
+
+/**
+ * Runs a program while what it writes to its checkpoint file is saved. `run` gets the task with the latest handoff, the
+ * variables for the program, and a signal that tells it to end the program.
+ */
+export async function withCheckpointFile<Output, Result>(
+  task: Task<Output>,
+  run: (current: Task<Output>, path: string, env: Record<string, string>, signal: AbortSignal) => Promise<Result>,
+): Promise<Result> {
+  const file = await CheckpointFile.open(task);
+  const unsaved = new AbortController();
+  try {
+    task.signal.throwIfAborted();
+    const env = {
+      HARNESS_KIT_CHECKPOINT: file.path,
+      HARNESS_KIT_ATTEMPT: String(task.attempt),
+      HARNESS_KIT_STEP_ID: task.stepId,
+    };
+    const running = run(
+      { ...task, handoff: file.handoff },
+      file.path,
+      env,
+      AbortSignal.any([task.signal, unsaved.signal]),
+    );
+    try {
+      await file.watchUntil(running);
+      await file.remove();
+    } catch (error) {
+      unsaved.abort(error);
+      await running.catch(() => {});
+      if (!task.signal.aborted) throw error;
+    }
+    return await running;
+  } finally {
+    // In `logDir`, a file whose last write could not be saved waits for the next run of this step.
+    if (!task.logDir) await file.remove();
   }
 }
