@@ -2,11 +2,12 @@ import { join } from "node:path";
 import * as z from "zod";
 import { parseOptions } from "../../core/validate.js";
 import { type Price, pricesOption } from "../../models/prices.js";
+import type { Environment } from "../../process/environment.js";
 import { agentProgram } from "./agent-program.js";
 import { codexDecoder } from "./codex-events.js";
 import { codexHome } from "./codex-rollout.js";
 import { type AgentProgram, type AgentProgramOptions, commonOptions } from "./options.js";
-import { type Environment, flag, namedIn } from "./preset.js";
+import { flag, namedIn } from "./preset.js";
 
 /** The options of `codex`. */
 export interface CodexOptions extends AgentProgramOptions {
@@ -25,7 +26,7 @@ const NO_TOOLS = ["shell_tool", "view_image", "multi_agent", "apps", "plugins", 
 
 function variables(env: Environment): (name: string) => boolean {
   const keys = namedIn([join(codexHome(env), "config.toml")], /\benv_key\s*=\s*["'](\w+)["']/g);
-  // The exceptions describe a Codex that the harness itself runs in.
+  // The exceptions are set when the harness itself runs inside Codex.
   return (name) => /^(OPENAI_|CODEX_(?!SANDBOX|THREAD_ID))/.test(name) || keys.has(name);
 }
 
@@ -40,8 +41,8 @@ export function codex(options: CodexOptions = {}): AgentProgram {
       variables,
       leftovers: [".git", ".codex", ".agents", ".aws"],
       command: ({ writable, session }, own) => {
-        const rights = writable ? ["workspace-write", "--add-dir", writable[1]] : ["read-only", ...NO_TOOLS];
-        const args = [...EXEC, ...flag("--model", settings.model), "--sandbox", ...rights, ...own];
+        const permissions = writable ? ["workspace-write", "--add-dir", writable[1]] : ["read-only", ...NO_TOOLS];
+        const args = [...EXEC, ...flag("--model", settings.model), "--sandbox", ...permissions, ...own];
         return { args: [...args, ...flag("resume", session?.id), "-"] };
       },
       decoder: (listener, { session }, env) => codexDecoder(listener, { ...settings, env, counted: session?.counted }),
