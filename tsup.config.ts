@@ -80,8 +80,9 @@ export default defineConfig({
   // Shared chunks keep one HarnessError class across the entries.
   splitting: true,
   clean: true,
-  // Copied too, but still installed, because the declarations name its types.
-  noExternal: ["jsonc-parser"],
+  // Copied too, but still installed: the declarations name the first one's types, and programs written for 0.1.0 may
+  // import the second without listing it.
+  noExternal: ["jsonc-parser", "pngjs"],
   removeNodeProtocol: false,
   esbuildPlugins: [importBuiltins, writeLicences],
   esbuildOptions: (options) => {
