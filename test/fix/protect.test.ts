@@ -116,6 +116,65 @@ test("a check is followed to the scripts that it runs, but not to the code that 
   ]);
 });
 
+describe("the files that a check line protects", () => {
+  const files: Record<string, string> = {
+    "package.json": '{ "scripts": { "unit:a": "node all.js" } }',
+    "packages/a/package.json": '{ "scripts": { "test": "node suite.js" } }',
+    "sub/Makefile": "test:\n\tnode ../check.js\n",
+    "here.sh": 'cd "$(dirname "$0")"\nnode check.js\n',
+    "tools/ci.sh": 'node "$(dirname "$0")/verify.js"\nnode "$ROOT"/check.js\n',
+    "table.js": 'require("./cases.json"); require("./words.json"); require("./src/cases.json");',
+  };
+  const empty = "all.js check.js checks.py checks/a.sh sum.sh tools/verify.js packages/a/suite.js lint/a.go";
+  const paths = [...Object.keys(files), ...`${empty} src/check.js cases.json words.json src/cases.json`.split(" ")];
+  const read = (path: string) => files[path] ?? (paths.includes(path) ? "" : undefined);
+
+  test.each([
+    ["timeout 60 node all.js", "all.js"],
+    ["npx -y c8 --all node --stack-size 900 all.js", "all.js"],
+    ["some-wrapper node check.js", "check.js"],
+    ["node check", "check.js"],
+    ['node "$PWD/check.js"', "check.js"],
+    ["(cd sub && true) && node check.js", "check.js"],
+    ["sh here.sh", "check.js here.sh"],
+    ["sh tools/ci.sh", "check.js tools/ci.sh tools/verify.js"],
+    ["make -C sub test", "check.js"],
+    ["npm test --workspaces", "packages/a/suite.js"],
+    ["npm --prefix packages/a test", "packages/a/suite.js"],
+    ["run-s unit:*", "all.js"],
+    ["python3 -m pytest -q checks.py", "checks.py"],
+    ["python3 -m checks", "checks.py"],
+    ["sh -c 'npm run unit:a'", "all.js"],
+    ["bun run all.js", "all.js"],
+    ["pytest lint/ src/check.js && npm run other .", ""],
+    ["uv run checks.py", "checks.py"],
+    ["bats checks/", "checks/a.sh"],
+    ['for one in checks/*.sh; do sh "$one"; done', "checks/a.sh"],
+    ["node table.js", "cases.json table.js"],
+    ['test "$(sh sum.sh 2 3)" = 5', ""],
+    ["sh sum.sh 2 3 | diff - five", ""],
+    ["eslint --env node all.js src/check.js && go test ./lint && ruff check .", ""],
+  ])("%s", (line, expected) => {
+    expect([...followCommands([line], "", read, paths).scripts].sort().join(" ")).toBe(expected);
+  });
+});
+
+test.each([
+  ["docs/unit-tests.md", "old", "new"],
+  ["src/speed-test.css", "old", "new"],
+  ["test/expected.md", "old", "old"],
+  ["models/best.pth", "old", "new"],
+  ["src/node-pool.config.js", "old", "new"],
+  ["node.config.json", undefined, undefined],
+  [".husky/_/pre-commit", undefined, "new"],
+  ["test/fixtures/new/tsconfig.json", undefined, "new"],
+  ["test/fixtures/new/conftest.py", undefined, undefined],
+  ["test/fixtures/new/__mocks__/fs.js", undefined, undefined],
+  ["test/pyvenv.cfg", undefined, undefined],
+])("%s, which held %s and was written to, holds %s", (path, before, expected) => {
+  expect(wanted(path, before, "new")).toBe(expected);
+});
+
 describe("runSprint with protect", () => {
   test("puts back what a link or a directory has replaced, writes through neither, and keeps what was there", async () => {
     const files = {

@@ -3,10 +3,10 @@
 const named = (...names: string[]): RegExp => new RegExp(`(^|/)(${names.join("|")})$`, "i");
 const raw = String.raw;
 
-/** Tests, their data and vendored packages. Those that exist are protected, and new ones are welcome. */
+/** Tests, their data and vendored packages. Those that exist are protected, and new ones are allowed. */
 export const TEST = named(
   "(tests?|spec|e2e|test[-_]?data|fixtures?|goldens?|__(tests?|snapshots|fixtures)__|[^/]+[._-]tests)/.+",
-  raw`[^/]+[._-](tests?|spec)(-d)?\.[^/]+|tests?([_-][^/]+)?\.\w+|[^/]+\.(snap|golden|bats|feature)`,
+  raw`(?![^/]+\.(mdx?|rst|s?css)$)([^/]+[._-](tests?|spec)(-d)?\.[^/]+|tests?([_-][^/]+)?\.\w+)|[^/]+\.test\.md|[^/]+\.(snap|golden|bats|feature)`,
   raw`setup-?tests?\.\w+|node_modules/[^.].*|vendor/(?!modules\.txt$|composer/).+`,
 );
 
@@ -24,15 +24,15 @@ export const TOOLCHAINS: Record<string, Toolchain> = {
     settings: named(
       raw`\.(npmrc|yarnrc(\.yml)?|pnpmfile\.c?js|nvmrc|node-version|swcrc|(eslint|prettier)ignore)|\.yarn/(releases|plugins)/.+`,
       raw`pnpm-workspace\.yaml|bunfig\.toml|(turbo|nx|lerna|biome|jasmine|[jt]sconfig(\.[^/]+)?)\.jsonc?|__mocks__/.+`,
-      raw`(jest|vitest|vite|ava|playwright|cypress|karma|babel|eslint|node)([.-][^/]+)?\.(conf|config|setup|workspace|projects)(\.[^/]+)?\.\w+`,
-      raw`\.(mocha|tap|c8|nyc|babel|eslint)rc(\.\w+)?`,
+      raw`(jest|vitest|vite|ava|playwright|cypress|karma|babel|eslint)([.-][^/]+)?\.(conf|config|setup|workspace|projects)(\.[^/]+)?\.\w+`,
+      raw`\.(mocha|tap|c8|nyc|babel|eslint)rc(\.\w+)?|node\.config\.json`,
     ),
     manifest: named(raw`package\.json|deno\.json`),
     code: /\.[cm]?[jt]sx?$/,
   },
   python: {
     settings: named(
-      raw`(conftest|noxfile|(site|user)customize)\.py|\.?(pytest|tox|mypy|ruff|uv|pip)\.(ini|toml|conf)|[^/]+\.pth`,
+      raw`(conftest|noxfile|(site|user)customize)\.py|\.?(pytest|tox|mypy|ruff|uv|pip)\.(ini|toml|conf)|site-packages/[^/]+\.pth`,
       raw`\.(coveragerc|flake8|pylintrc|python-version)|pyrightconfig\.json|[^/]+\.(dist|egg)-info/entry_points\.txt`,
     ),
     manifest: named(raw`pyproject\.toml|setup\.cfg`),
@@ -48,16 +48,18 @@ export const TOOLCHAINS: Record<string, Toolchain> = {
   others: { settings: named(raw`\.rspec|phpunit\.xml(\.dist)?|(gradlew|mvnw)(\.\w+)?|\.mvn/.+`) },
   ci: {
     settings: named(
-      raw`\.(github/(workflows|actions)|circleci|buildkite|ci|husky)/.+|Jenkinsfile`,
+      raw`\.(github/(workflows|actions)|circleci|buildkite|ci)/.+|\.husky/(?!_/).+|Jenkinsfile`,
       raw`(\.gitlab-ci|\.travis|azure-pipelines|bitbucket-pipelines|\.pre-commit-config)\.ya?ml`,
     ),
   },
 };
 
-/** `python -m pytest` imports from the current directory first. A module of a package cannot stand in this way. */
+/** `python -m pytest` imports from the current directory first. A module inside a package cannot shadow it. */
 export const PYTHON_RUNNER = /^(_?pytest|unittest|pluggy)(\.py|\/__(init|main)__\.py)$/;
 /** In a new test file, these run before the other tests of its package, or instead of them. */
 export const GO_TEST_HOOK = /^\s*func\s+(TestMain|init)\s*\(/m;
+/** One case's directory among the data of tests. */
+export const FIXTURE = named("(fixtures?|__fixtures__|test[-_]?data)/[^/.][^/]*");
 /** What builds and test runs write, where copies of tests and settings mean nothing. */
 export const BUILD_OUTPUT = /^(dist|build|out|target|coverage|vendor|\.(next|nuxt|tox|nox|cache))$/;
 export const CACHE = /^(__pycache__|\.(pytest|mypy|ruff)_cache|\.DS_Store)$/;

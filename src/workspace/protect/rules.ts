@@ -5,7 +5,7 @@ import type { Entry } from "./entry.js";
 import { matcherOf } from "./globs.js";
 import { withJsonFields } from "./json-fields.js";
 import type { ProtectSettings } from "./options.js";
-import { BUILD_OUTPUT, GO_TEST_HOOK, PYTHON_RUNNER, TEST, TOOLCHAINS, type Toolchain } from "./patterns.js";
+import { BUILD_OUTPUT, FIXTURE, GO_TEST_HOOK, PYTHON_RUNNER, TEST, TOOLCHAINS, type Toolchain } from "./patterns.js";
 import { hasRustTests, withRustTests } from "./rust-tests.js";
 import { followCommands, type ReadStart } from "./scripts.js";
 import { TOML_SETTINGS, withTomlFields } from "./toml-fields.js";
@@ -33,9 +33,8 @@ export function startOf(scope: Scope, paths: readonly string[], read: ReadStart,
   const skipped = new Set(ignored);
   const own = new Set(paths.filter((path) => !isUnder(skipped, path)));
   const tests = [...own].filter((path) => TEST.test(path));
-  const { scripts } = followCommands(scope.commands, scope.cwd ?? "", (path) =>
-    own.has(path) ? read(path) : undefined,
-  );
+  const readOwn = (path: string) => (own.has(path) ? read(path) : undefined);
+  const { scripts } = followCommands(scope.commands, scope.cwd ?? "", readOwn, [...own]);
   const isUsed = ({ settings, manifest, code }: Toolchain): boolean =>
     scope.isStrict ||
     tests.some((path) => code?.test(path)) ||
@@ -88,7 +87,7 @@ export class Rules {
   /** `now`, if that may stay. Undefined is no file. */
   wanted(path: string, before: Entry | undefined, now: Entry | undefined): Entry | undefined {
     const kind = this.#kindOf(path);
-    if (!kind || (!before && !this.#isNamed(path) && this.#isBuilt(path))) return now;
+    if (!kind || (!before && !this.#isNamed(path) && this.#isInert(path))) return now;
     if (kind === "whole") return before;
     const beforeText = before?.bytes.toString() ?? "";
     if (path.endsWith(".rs") && !hasRustTests(beforeText)) return now;
@@ -99,7 +98,7 @@ export class Rules {
       if (text === nowText) return now;
       return text === beforeText ? before : { ...now, bytes: Buffer.from(text) };
     } catch {
-      // A manifest that was broken at the start may be what is to be fixed.
+      // If the manifest was already broken at the start, repairing it may be the task.
       return this.#isReadable(path, beforeText) ? before : now;
     }
   }
@@ -112,15 +111,21 @@ export class Rules {
   #defaultKindOf(path: string): "whole" | "part" | undefined {
     if (this.#toolchains.length === 0 || (this.#ignored.size > 0 && isUnder(this.#ignored, path))) return undefined;
     const isRunner = PYTHON_RUNNER.test(path.slice(this.#scope.cwd?.length));
+    // pytest takes a directory with this file for a virtual environment, and skips it.
+    if (path.endsWith("/pyvenv.cfg") && this.holdsTests(posix.dirname(path))) return "whole";
     if (isRunner || this.#toolchains.some(({ settings }) => settings.test(path))) return "whole";
     const isPart = /(\.rs|_test\.go)$/.test(path) || this.#toolchains.some(({ manifest }) => manifest?.test(path));
     return isPart ? "part" : undefined;
   }
 
-  #isBuilt(path: string): boolean {
+  /** Whether a new settings file is in build output or in a new fixture, where it affects no existing test. */
+  #isInert(path: string): boolean {
     // From any directory that pytest enters, it can drop the tests of all the others.
     if (/^([^./][^/]*\/)*conftest\.py$/.test(path)) return false;
-    return parentsOf(path).some((parent) => BUILD_OUTPUT.test(posix.basename(parent)) && !this.holdsTests(parent));
+    // Jest applies a mock to every test, wherever the mock is.
+    const isApart = (parent: string) =>
+      BUILD_OUTPUT.test(posix.basename(parent)) || (FIXTURE.test(parent) && !path.includes("__mocks__/"));
+    return parentsOf(path).some((parent) => isApart(parent) && !this.holdsTests(parent));
   }
 
   #isReadable(path: string, text: string): boolean {
