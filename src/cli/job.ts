@@ -24,7 +24,8 @@ export async function readObjective(
 ): Promise<{ objective: string; criteria?: Criterion[]; constraints?: string[]; file?: string }> {
   const isFile = /^[^\n]{1,250}\.(md|markdown|txt)$/i.test(given) && (existsSync(given) || !/\s/.test(given));
   if (!isFile) return { objective: given };
-  if (!statSync(given, { throwIfNoEntry: false })?.isFile()) throw new Misuse(`There is no file ${given}.`);
+  if (!statSync(given, { throwIfNoEntry: false })?.isFile())
+    throw new Misuse(`There is no file ${given}. Check the path, or say what to do in words.`);
   const { contract, notices } = await readTask(given);
   for (const notice of notices) teller(json)(`Note: ${notice}`);
   const file = relative(".", given).replaceAll(sep, "/");
@@ -38,7 +39,7 @@ export function reviewOptions(
   taskFile?: string,
 ): Omit<CheckOptions, "base"> {
   const { check: checks, hidden, sandbox, passEnv, checkMinutes, json } = flags;
-  // It is shown the diff among the files already.
+  // This judge gets the diff from the repository, so the output need not repeat it.
   const judge: Evaluator<string> = {
     evaluate: (submission) => reader.evaluate({ ...submission, output: "The work is the change to the files below." }),
   };

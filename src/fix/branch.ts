@@ -17,8 +17,8 @@ function messageFor({ objective, checks }: FixSettings, { status }: SprintResult
   return plainMessage(draftCommit({ type: "fix" }, verdict ? subject : `WIP: ${subject}`, ...body));
 }
 
-/** Ours to move only while it is where we left it, and no worktree has it checked out. */
-async function isOurs(source: Source, { branch, commits }: FixRecord): Promise<boolean> {
+/** The fix may move its branch only while nobody else has moved it, and no worktree has it checked out. */
+async function mayMoveBranch(source: Source, { branch, commits }: FixRecord): Promise<boolean> {
   const row =
     branch &&
     (await source.git.run(["for-each-ref", "--format=%(objectname) %(worktreepath)", `refs/heads/${branch}`]));
@@ -51,7 +51,7 @@ export async function putOnBranch(
   if (isSame && tip && (tip === last || !record.commits.includes(tip))) return;
 
   const commit = isSame ? (last as string) : await commitOf(git, tree, record.base, message);
-  const keepsName = await isOurs(source, record);
+  const keepsName = await mayMoveBranch(source, record);
   const branch = keepsName ? (record.branch as string) : await freeName(source, settings.objective);
   await save({ branch, commits: [...record.commits, commit] });
   await git.run(["update-ref", "-m", "harness-kit fix", `refs/heads/${branch}`, commit, (keepsName && tip) || ""]);

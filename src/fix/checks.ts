@@ -15,7 +15,7 @@ import type { HiddenFiles } from "./hidden.js";
 import type { ReviewSettings } from "./options.js";
 import { whyUnrunnable } from "./unrunnable.js";
 
-/** What a runner reports in place of the tests of a file that it could not load. A fix makes these go. */
+/** What a runner reports in place of the tests of a file that it could not load. These disappear once the file loads. */
 const NOT_A_TEST = /\.([cm]?[jt]sx?|py)$|^\[(build|setup|no test files).*\]$|^(TestMain|Failure)$/;
 
 const RUN_ALL = "Make every test run again. Do not skip or rename any, or end the run early.";
@@ -23,7 +23,7 @@ const RUN_ALL = "Make every test run again. Do not skip or rename any, or end th
 /** How one check went before any work. */
 export interface Baseline {
   isGreen: boolean;
-  /** Fit for the generator. */
+  /** The log, with nothing of the hidden files, so that the generator may read it. */
   evidence: string;
   /** The tests that ran, if it wrote the report. */
   tests?: string[];
@@ -66,14 +66,18 @@ export class Checks {
     for (const line of this.settings.checks) {
       const { verdict, cases, shown } = await this.#withHidden(line, place, false);
       const why = whyUnrunnable(line, verdict, place.outputDir, this.prefix);
-      if (why) throw new HarnessError("INVALID_OPTIONS", `The check cannot run, so no work was begun. ${why}`);
+      if (why)
+        throw new HarnessError(
+          "INVALID_OPTIONS",
+          `A check cannot run, so no work was begun. Correct it, or install what it needs; an ignored file must be named with --copy. ${why}`,
+        );
       const isGreen =
         verdict.status === "pass" && !cases?.some(({ status }) => status === "failed" || status === "errored");
       found.push({ isGreen, evidence: shown.evidence ?? "", tests: cases && titlesOf(cases, place.outputDir) });
       log = verdict.evidence ?? "";
     }
     if (this.settings.junit === undefined || found.some(({ tests }) => tests)) return found;
-    const message = `No check wrote a JUnit report to ${this.settings.junit}, so no work was begun. ${log}`;
+    const message = `No check wrote a JUnit report to ${this.settings.junit}, so no work was begun. Have a check write it there, or correct the path. ${log}`;
     throw new HarnessError("INVALID_OPTIONS", message);
   }
 
@@ -135,7 +139,7 @@ export class Checks {
     const [item] = await withEnvironment(this.rewrite, () => askEvaluator(evaluator, submission));
     place.signal.throwIfAborted();
     const { criterionId: _id, ...verdict } = item as NonNullable<typeof item>;
-    // The report could be read at the start, so it is the work that cuts it short.
+    // The report could be read at the start, so the change is what broke it.
     if (verdict.status === "error" && verdict.evidence?.includes("cannot be read as a JUnit report")) {
       return { verdict: { ...verdict, status: "fail", fix: RUN_ALL } };
     }

@@ -10,6 +10,8 @@ import { type Source, withSlashes } from "./source.js";
 const PLACES = ["PATH", "VIRTUAL_ENV", "PYTHONPATH", "NODE_PATH", "PWD", "INIT_CWD"];
 /** What npx or a test runner told this process about the person's own package. */
 const OF_THIS_PROCESS = /^(npm_(package_|lifecycle_|config_local_prefix)|NODE_TEST_CONTEXT$)/;
+/** Set in a git hook. They would make the agent's git commands change the person's branch and index. */
+const NAMES_REPOSITORY = /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|PREFIX)$/;
 const PYTHON_PROJECT = ["pyproject.toml", "setup.py"];
 const IMPORT_ROOTS = `import os, sys
 print("\\n".join(sys.path))
@@ -37,7 +39,8 @@ export async function environmentFor(source: Source, worktree: string): Promise<
     return there && existsSync(there) ? there : path;
   };
   return (given) => {
-    const env = Object.fromEntries(Object.entries(given).filter(([name]) => !OF_THIS_PROCESS.test(name)));
+    const isKept = (name: string) => !OF_THIS_PROCESS.test(name) && !NAMES_REPOSITORY.test(name);
+    const env = Object.fromEntries(Object.entries(given).filter(([name]) => isKept(name)));
     if (roots.length > 0) env.PYTHONPATH = [env.PYTHONPATH ?? [], roots].flat().join(delimiter);
     for (const name of PLACES) if (env[name]) env[name] = env[name].split(delimiter).map(moved).join(delimiter);
     return env;

@@ -21,12 +21,19 @@ export class HiddenFiles {
     const given = resolve(dir, hidden);
     const root = existsSync(given) ? realpathSync(given) : given;
     if (isInside(root, dir))
-      throw new HarnessError("INVALID_OPTIONS", `hidden is ${hidden}, which holds the work itself.`);
+      throw new HarnessError(
+        "INVALID_OPTIONS",
+        `The hidden directory ${hidden} holds the code to be fixed. Name one that holds only the hidden checks.`,
+      );
     for (const { path, stats } of listTree(root, { stopsAt: (name) => name === ".git" || CACHE.test(name) })) {
       const entry = readEntry(root, path, stats);
       if (entry) this.#entries.set(path, entry);
     }
-    if (this.#entries.size === 0) throw new HarnessError("NOT_FOUND", `There are no hidden checks in ${given}.`);
+    if (this.#entries.size === 0)
+      throw new HarnessError(
+        "NOT_FOUND",
+        `There are no files in ${given}. Put the hidden checks there, or correct the path.`,
+      );
     this.fingerprint = fingerprintOf(
       [...this.#entries].map(([path, { bytes }]) => [path, fingerprintOf(bytes.toString("base64"))]),
     );

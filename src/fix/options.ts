@@ -34,7 +34,7 @@ export interface ReviewOptions extends Pick<RunOptions, "sandbox" | "passEnv"> {
   /** A check that takes longer fails. Default: 600000 (10 minutes). */
   checkTimeoutMs?: number;
   signal?: AbortSignal;
-  /** Hears what a person should know, such as that a check was green at the start. */
+  /** Gets messages for the person, such as that a check was green at the start. */
   onNotice?: (message: string) => void;
 }
 
@@ -50,7 +50,7 @@ export interface FixOptions<Output = string>
   constraints?: readonly string[];
   /** Where the journal goes. Default: a directory in .git that is named after the job. */
   workDir?: string;
-  /** Stands for who does the work. After a fix has ended, a call with another starts a new one. Default: none. */
+  /** Identifies the generator and the judge. After a fix has ended, a call with another starts a new one. Default: none. */
   fingerprint?: string;
   /** Gets the work directory, before the first event. It is awaited. */
   onWorkDir?: (workDir: string) => unknown;

@@ -21,8 +21,10 @@ export interface FixRecord {
   /** The worktree is whole: not half made, and not half removed. */
   isReady: boolean;
   baselines?: Baseline[];
+  /** The files that the first run of the checks made, and git does not ignore. */
+  checkOutput?: string[];
   branch?: string;
-  /** Each that the branch has been given, the latest last. It is written here first. */
+  /** The commits that were put on the branch, oldest first. Each is saved here before the branch moves. */
   commits: string[];
   /** How the sprint had ended when its work was put on the branch. */
   ending?: string;
@@ -40,7 +42,7 @@ export const tipOf = ({ git }: Source, branch: string): Promise<string | undefin
 
 export const nameOf = (objective: string): string => slugOf(objective.trim().split("\n", 1)[0] as string);
 
-/** That of the job's latest fix, unless it has ended and its result no longer answers this call. */
+/** The directory of the job's latest fix. A new one if that has ended and the files, agent or branch differ since. */
 export async function defaultWorkDir(
   source: Source,
   { objective, fingerprint }: FixSettings,
@@ -53,6 +55,6 @@ export async function defaultWorkDir(
   const record = readRecord(numbered(latest));
   if (!record?.ending || record.ending === "paused") return numbered(latest);
   const isSame = record.tree === source.tree && record.fingerprint === fingerprint;
-  const isStanding = isSame && (!record.branch || (await tipOf(source, record.branch)));
-  return numbered(isStanding ? latest : latest + 1);
+  const isCurrent = isSame && (!record.branch || (await tipOf(source, record.branch)));
+  return numbered(isCurrent ? latest : latest + 1);
 }

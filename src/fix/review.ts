@@ -40,7 +40,7 @@ export class ReviewPlan {
     if (!judge || rest.length === 0)
       return withRest({ status: "pass", evidence: "The checks passed, and there is no judge." });
 
-    // In place of what the generator says of its work, which is no evidence.
+    // The judge gets the diff, and not the generator's account of its work, which is no evidence.
     const changes = (await submission.repository?.changes()) ?? [];
     const output = changes.map(({ path, status, patch }) => `${status}: ${path}\n${patch}`).join("\n\n");
     return [...items, ...(await askEvaluator(judge, { ...submission, output, criteria: rest }))];

@@ -1,6 +1,7 @@
 import { mkdirSync, mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import type { Evaluator, Generator } from "../core/roles.js";
+import { nameSome } from "../core/text.js";
 import type { Verdict } from "../evaluators/verdict.js";
 import { fence } from "../models/fence.js";
 import { type Rewrite, withEnvironment } from "../process/environment.js";
@@ -27,9 +28,11 @@ export interface Parts {
   rewrite: Rewrite;
   /** For the ignored files that are taken out of the worktree. */
   keepDir: string;
+  /** The worktree was made again from a snapshot, which holds no packages. */
+  isRemade: boolean;
 }
 
-function briefing({ settings, baselines }: Parts, attempt: number): string[] {
+function briefing({ settings, baselines, isRemade }: Parts, attempt: number): string[] {
   const atStart = baselines.map(({ isGreen, evidence }, index) =>
     isGreen
       ? `${settings.checks[index]} passed before any change, so it does not show that the task is done.`
@@ -38,6 +41,7 @@ function briefing({ settings, baselines }: Parts, attempt: number): string[] {
   return [
     "Change only what the task needs, and do not commit. Files that git ignores are removed before the review.",
     ...(settings.hidden ? ["The review also runs checks that you cannot see."] : []),
+    ...(isRemade ? ["Packages that earlier attempts installed may be gone. If so, install them again."] : []),
     ...(attempt === 1 ? atStart : []),
   ];
 }
@@ -59,8 +63,12 @@ export function generatorOf(parts: Parts): Generator<unknown> {
     fingerprint: settings.generator.fingerprint,
     generate: async (task) => {
       const result = await worktree.withBuildsOf("generator", () => guarded.generate(task));
-      const moved = await worktree.dropIgnored(() => mkdtempSync(join(keepDir, "ignored-")));
-      if (moved.length > 0) task.note(`Git ignores these, so they were moved to ${keepDir}: ${moved.join(", ")}`);
+      let keptIn = "";
+      const moved = await worktree.dropIgnored(() => (keptIn = mkdtempSync(join(keepDir, "ignored-"))));
+      if (moved.length === 0) return result;
+      const message = `Git ignores ${nameSome(moved)}. Ignored files cannot go on the branch, and were moved to ${keptIn}.`;
+      task.note(message);
+      settings.onNotice?.(message);
       return result;
     },
   };

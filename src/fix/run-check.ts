@@ -24,10 +24,10 @@ import { newWorktreePath, Worktree } from "./worktree.js";
 async function commitAt({ git, head }: Source, revision: string): Promise<string> {
   const commit = await git.ask(["rev-parse", "--quiet", "--verify", "--end-of-options", `${revision}^{commit}`]);
   if (commit) return (head && commit !== head && (await git.ask(["merge-base", commit, head]))) || commit;
-  throw new HarnessError("NOT_FOUND", `There is no commit ${revision} to compare with. In a shallow clone, fetch it.`);
+  throw new HarnessError("NOT_FOUND", `There is no commit ${revision} to compare with. Check the name, or fetch it.`);
 }
 
-/** The checks run where the files are, unless that would take a change to them. */
+/** The checks run where the files are, unless hidden files have to be laid over them. */
 async function verdictsOn(
   settings: ReviewSettings,
   hidden: HiddenFiles | undefined,
@@ -65,11 +65,12 @@ export async function runCheck(options: CheckOptions): Promise<CheckResult> {
   const settings = checkSettingsFrom(options);
   const { dir, checks: commands, protect: paths, allow, signal = new AbortController().signal } = settings;
   const hidden = settings.hidden === undefined ? undefined : new HiddenFiles(dir, settings.hidden);
-  const source = await readSource(settings);
+  const source = await readSource(settings, { withFlagged: true });
   const hasBase = source && (source.head || settings.base);
   const found = hasBase ? { source, base: await commitAt(source, settings.base ?? "HEAD") } : undefined;
   if (!found && (settings.base || settings.junit || hidden || paths.length > 0)) {
-    throw new HarnessError("INVALID_OPTIONS", `${dir} is in no git repository with a commit, so there is no base.`);
+    const message = `${dir} is not in a git repository that has a commit. Commit first, or leave out base, junit, hidden and protect.`;
+    throw new HarnessError("INVALID_OPTIONS", message);
   }
   if (!found) settings.onNotice?.("There is no commit to compare with, so no path is protected.");
 

@@ -1,11 +1,11 @@
-import { existsSync, mkdirSync, renameSync, rmdirSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { HarnessError } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";
 import type { SprintResult } from "../core/result.js";
 import { redactor, secretScrubber } from "../core/secrets.js";
 import { nameSome } from "../core/text.js";
-import { removeTree } from "../files/tree.js";
+import { namesIn, removeTree } from "../files/tree.js";
 import { JOURNAL, PRIVATE_DIRECTORY, PROCESSES, SNAPSHOTS } from "../files/work-dir.js";
 import { endRecordedProcesses } from "../process/processes.js";
 import { readEvents, readSprint } from "../sprint/read-sprint.js";
@@ -26,6 +26,7 @@ import { baseOf, readSource, type Source } from "./source.js";
 import { newWorktreePath, Worktree } from "./worktree.js";
 
 const DEFAULT_STALL_AFTER = 2;
+const IGNORE_ALL = "*\n";
 
 /** What the steps of one call share. */
 interface Fix {
@@ -49,7 +50,11 @@ export async function runFix<Output = string>(options: FixOptions<Output>): Prom
   const { dir, objective, criteria, constraints, checks, junit, protect, allow, copy } = settings;
   const hidden = settings.hidden === undefined ? undefined : new HiddenFiles(dir, settings.hidden);
   const source = await readSource(settings);
-  if (!source) throw new HarnessError("INVALID_OPTIONS", `${dir} is not in a git repository, and a fix needs one.`);
+  if (!source)
+    throw new HarnessError(
+      "INVALID_OPTIONS",
+      `${dir} is not in a git repository, or git ignores it. Run the fix in a repository, or make one with git init.`,
+    );
   const checking = [
     checks,
     junit,
@@ -64,7 +69,10 @@ export async function runFix<Output = string>(options: FixOptions<Output>): Prom
   const workDir = settings.workDir ?? (await defaultWorkDir(source, settings, job));
 
   const stateDir = stateDirOf(workDir);
+  const isNew = namesIn(workDir).length === 0;
   mkdirSync(stateDir, { recursive: true, mode: PRIVATE_DIRECTORY });
+  // Otherwise the next fix would commit this one's journal as the person's uncommitted edits.
+  if (isNew) writeFileSync(join(workDir, ".gitignore"), IGNORE_ALL);
   const lock = acquireLock(stateDir, { beforeTakeOver: settings.takeOver ? () => {} : undefined });
   try {
     for (const owner of [stateDir, workDir]) await endRecordedProcesses(join(owner, PROCESSES));
@@ -139,13 +147,13 @@ async function run(fix: Fix): Promise<SprintResult<unknown>> {
     if (!existsSync(join(workDir, JOURNAL))) await discard(fix);
     throw error;
   });
-  // An attempt that is under way is only in the worktree.
+  // Keep the worktree, which holds the only copy of an unfinished attempt.
   if (result.status === "paused" && result.reason !== "needs-human") return result;
 
-  // So is a first attempt that a cap cut short.
+  // Keep it also when a cap cut the first attempt short.
   if (result.bestAttempt === undefined && (await worktree.tree())) return result;
 
-  // From here on, a crash has the worktree made again from the best attempt's snapshot.
+  // After a crash from here on, the next call makes the worktree again from the best attempt's snapshot.
   await save({ isReady: false });
   await cleanUp(fix, async () => {
     const tree = await worktree.tree();
@@ -168,13 +176,14 @@ async function work(fix: Fix): Promise<SprintResult<unknown>> {
   const { settings, source, hidden, workDir, record, worktree } = fix;
   const { objective, constraints, limits, retry, onExhausted, signal, onEvent, redact, takeOver } = settings;
   const { prefix } = source;
-  const [rewrite] = await Promise.all([environmentFor(source, worktree.dir), prepareWorktree(fix)]);
+  const [rewrite, isRemade] = await Promise.all([environmentFor(source, worktree.dir), prepareWorktree(fix)]);
   const checks = new Checks(settings, prefix, hidden, rewrite);
   const baselines = record.baselines ?? (await runBaseline(fix, checks));
 
   const guard = new Guard(protectionOf(fix));
   const plan = new ReviewPlan(settings);
-  const parts = { settings, prefix, worktree, guard, checks, plan, baselines, rewrite, keepDir: stateDirOf(workDir) };
+  const keepDir = stateDirOf(workDir);
+  const parts = { settings, prefix, worktree, guard, checks, plan, baselines, rewrite, keepDir, isRemade };
   return runSprint({
     workDir,
     outputDir: worktree.dir,
@@ -210,19 +219,20 @@ async function prepareSnapshots({ workDir, worktree: { dir } }: Fix): Promise<vo
   await new GitWorkspace({ dir, location: await locate(dir), storeDir: earlySnapshots(workDir) }).snapshot();
 }
 
-/** Not sooner, since a sprint refuses a directory that holds snapshots and no journal. */
+/** Called once the journal exists, since a sprint refuses a directory that holds snapshots and no journal. */
 function adoptSnapshots(workDir: string): void {
   const [from, to] = [earlySnapshots(workDir), join(workDir, SNAPSHOTS)];
   if (existsSync(from) && !existsSync(to)) renameSync(from, to);
 }
 
-async function prepareWorktree(fix: Fix): Promise<void> {
+/** Resolves to true if it had to be made again from a snapshot. */
+async function prepareWorktree(fix: Fix): Promise<boolean> {
   const { source, workDir, record, worktree, save } = fix;
   if (record.isReady && existsSync(worktree.dir)) {
     await worktree.repair();
     // The checks were stopped before they had finished.
     if (!record.baselines) await worktree.reset();
-    return;
+    return false;
   }
   if (record.isReady) await save({ isReady: false });
   if (record.hasCarriedEdits) await source.git.run(["update-ref", baseRef(record), record.base]);
@@ -233,9 +243,10 @@ async function prepareWorktree(fix: Fix): Promise<void> {
   });
   await Protection.forget(protectionOf(fix).recordDir, "packages");
   await save({ isReady: true, ending: undefined });
+  return snapshot !== undefined;
 }
 
-/** Resolves to none if it is aborted, and the sprint then pauses before its first step. */
+/** Resolves to an empty list if it is aborted, and the sprint then pauses before its first step. */
 async function runBaseline({ settings, workDir, worktree, save }: Fix, checks: Checks): Promise<Baseline[]> {
   const { onNotice, signal = new AbortController().signal } = settings;
   const stateDir = stateDirOf(workDir);
@@ -251,10 +262,11 @@ async function runBaseline({ settings, workDir, worktree, save }: Fix, checks: C
     .catch((error) => (signal.aborted ? undefined : Promise.reject(error)));
   await removeTree(place.evidenceDir);
   if (!found) return [];
-  await worktree.reset();
+  const checkOutput = await worktree.reset();
   const redact = redactor(secretScrubber(), settings.redact);
   const baselines = found.map((one) => ({ ...one, evidence: redact(one.evidence) }));
-  await save({ baselines });
+  await save({ baselines, checkOutput });
+  await worktree.ignore(checkOutput);
   for (const [index, line] of settings.checks.entries()) {
     if (baselines[index]?.isGreen) onNotice?.(`${line} already passes, so it proves only that nothing broke.`);
   }
@@ -270,9 +282,8 @@ async function cleanUp({ source, record, worktree }: Fix, lastly?: () => Promise
 async function discard(fix: Fix): Promise<void> {
   await cleanUp(fix);
   await removeTree(stateDirOf(fix.workDir));
-  try {
-    rmdirSync(fix.workDir);
-  } catch {
-    // It is the caller's, and holds more.
-  }
+  // Not if it holds files of the caller's.
+  const isOurs = (name: string) =>
+    name === ".gitignore" && readFileSync(join(fix.workDir, name), "utf8") === IGNORE_ALL;
+  if (namesIn(fix.workDir).every(isOurs)) await removeTree(fix.workDir);
 }

@@ -7,10 +7,11 @@ import { listTree, parentsOf, statsOf } from "../files/tree.js";
 import { missingIdentity } from "../project/git/open.js";
 import { canBeStaged } from "../workspace/git/disk.js";
 import { FileIndex } from "../workspace/git/file-index.js";
-import type { Git } from "../workspace/git/git.js";
+import { type Git, nulSplit } from "../workspace/git/git.js";
 import { changedPaths, isUnder, readStatus } from "../workspace/git/status.js";
 import { type Location, locate } from "../workspace/git-snapshots/locate.js";
 import { CACHE } from "../workspace/protect/patterns.js";
+import { isNamedAsEnvironment } from "../workspace/protect/survey.js";
 import type { ReviewSettings } from "./options.js";
 
 /** Untracked files that must not reach a branch, which may be pushed. */
@@ -28,7 +29,7 @@ export interface Source extends Omit<Location, "tree"> {
   installs: string[];
   /** The hidden checks and the report, where they are in the repository. They are no part of any change. */
   leftOut: string[];
-  /** A directory ends in a slash. */
+  /** What git ignores. A directory ends in a slash. */
   ignored: string[];
   secrets: string[];
 }
@@ -80,9 +81,23 @@ export async function baseOf({ git, head, tree, isDirty }: Source): Promise<stri
   return head && !isDirty ? head : commitOf(git, tree, head, "Uncommitted edits, as they were when the fix began");
 }
 
-/** Undefined if `dir` is in no repository. */
-export async function readSource({ dir, hidden, junit, copy }: ReviewSettings): Promise<Source | undefined> {
-  if (!existsSync(dir)) throw new HarnessError("NOT_FOUND", `There is no directory ${dir}.`);
+/** The files that `git status` does not look at: assume-unchanged and skip-worktree, less what a sparse checkout omits. */
+async function flaggedIn(git: Git): Promise<string[]> {
+  const isSparse = existsSync(join(git.gitDir, "info", "sparse-checkout"));
+  return nulSplit(await git.run(["ls-files", "-v", "-z"]))
+    .filter((row) => /^[a-zS]/.test(row) && !(isSparse && /^s/i.test(row) && !statsOf(git.dir, row.slice(2))))
+    .map((row) => row.slice(2));
+}
+
+/**
+ * Undefined if `dir` is in no repository. `withFlagged` includes edits that git was told to overlook: checks that run
+ * in place see them, but they are often private settings, which must not reach a branch.
+ */
+export async function readSource(
+  { dir, hidden, junit, copy }: ReviewSettings,
+  { withFlagged = false } = {},
+): Promise<Source | undefined> {
+  if (!existsSync(dir)) throw new HarnessError("NOT_FOUND", `There is no directory ${dir}. Check the path.`);
   const location = await locate(dir);
   if (!location) return undefined;
   const { git, prefix } = location;
@@ -93,12 +108,20 @@ export async function readSource({ dir, hidden, junit, copy }: ReviewSettings): 
     .flatMap((path) => (path ? fromTop(path) : []))
     .filter((path) => isInside(git.dir, join(git.dir, path)));
   const missing = copy.find((path) => !existsSync(join(dir, path)));
-  if (missing) throw new HarnessError("NOT_FOUND", `There is no ${missing} to copy.`);
+  if (missing) throw new HarnessError("NOT_FOUND", `There is no ${missing} to copy in ${dir}. Check the path.`);
 
   const hasSubmodules = head && existsSync(join(git.dir, ".gitmodules"));
+  const packages = new Set([...status.ignored, ...status.untracked].flatMap((path) => installOf(git.dir, path) ?? []));
+  for (const path of packages) {
+    // A pyvenv.cfg beside committed files must not hide the changes to them.
+    const mayBeSource = head && !isNamedAsEnvironment(path);
+    if (mayBeSource && (await git.ask(["rev-parse", "--quiet", "--verify", `${head}:${path}`]))) packages.delete(path);
+  }
   const found = new Set([
     ...copy.map(fromTop),
-    ...[...status.ignored, ...status.untracked].flatMap((path) => installOf(git.dir, path) ?? []),
+    ...packages,
+    // A committed link would lead from the worktree to the person's own packages.
+    ...["node_modules", `${prefix}node_modules`].filter((path) => statsOf(git.dir, path)?.isSymbolicLink()),
     ...status.ignored.flatMap((path) => IGNORED_INSTALL.exec(path)?.[0] ?? []),
     // Nested repositories.
     ...status.untracked.flatMap((path) => (path.endsWith("/") ? path.slice(0, -1) : [])),
@@ -111,7 +134,8 @@ export async function readSource({ dir, hidden, junit, copy }: ReviewSettings): 
     ...secrets,
     ...status.untracked.filter((path) => path.split("/").some((name) => CACHE.test(name))),
   ]);
-  const edited = [...new Set([...changedPaths(status), ...status.staged])].filter(
+  const flagged = withFlagged ? await flaggedIn(git) : [];
+  const edited = [...new Set([...changedPaths(status), ...status.staged, ...flagged])].filter(
     (path) => !isUnder(apart, path) && !unwanted.has(path),
   );
 

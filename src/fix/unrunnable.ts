@@ -3,7 +3,7 @@ import type { Verdict } from "../evaluators/verdict.js";
 import { readEntry } from "../workspace/protect/entry.js";
 import { followCommands } from "../workspace/protect/scripts.js";
 
-/** A runner's own words for having nothing to run. */
+/** What test runners print when they have nothing to run. */
 const NOTHING_TO_RUN = new RegExp(
   [
     String.raw`^\S+ is missing or cannot be run\.$`,
@@ -19,7 +19,7 @@ const NOTHING_TO_RUN = new RegExp(
 const NOT_FOUND =
   /command not found: (\S+)|([^\s:]+): (?:(?:command )?not found|Permission denied|No such file or directory)$/gm;
 
-/** Why a check gave no verdict on the code, if it did not. A failure that the code itself may cause is not that. */
+/** Why a check gave no verdict on the code, if it did not. Undefined for a failure that the code itself may cause. */
 export function whyUnrunnable(
   line: string,
   { status, evidence = "" }: Verdict,
@@ -30,9 +30,9 @@ export function whyUnrunnable(
   if (status === "error" || NOTHING_TO_RUN.test(evidence)) return evidence;
   const { programs } = followCommands([line], prefix, (path) => readEntry(top, path)?.bytes.toString());
   const words = line.split(/[\s;&|()"']+/);
-  const isOurs = (name: string) =>
+  const isNeeded = (name: string) =>
     programs.has(name) || (/ exited with code 12[67]\./.test(evidence) && words.includes(name));
-  const lacksProgram = [...evidence.matchAll(NOT_FOUND)].some(([, inZsh, name = inZsh]) => isOurs(name as string));
+  const lacksProgram = [...evidence.matchAll(NOT_FOUND)].some(([, inZsh, name = inZsh]) => isNeeded(name as string));
   const lacksScript = words.some((word) => {
     const path = join(top, prefix, word);
     return evidence.includes(`Could not find '${path}'`) || evidence.includes(`Error: Cannot find module '${path}'\n`);

@@ -19,12 +19,13 @@ import { moveAll } from "../files/move.js";
 import { mapFiles, namesIn, parentsOf, removeTree, statsOf } from "../files/tree.js";
 import { PRIVATE_DIRECTORY, PROCESSES } from "../files/work-dir.js";
 import { runProcess } from "../process/run-process.js";
-import { Git, succeeded } from "../workspace/git/git.js";
+import { Git, nulJoined, succeeded } from "../workspace/git/git.js";
 import { changedPaths, isUnder, readStatus, type Status } from "../workspace/git/status.js";
 import { reach } from "../workspace/protect/entry.js";
 import { copyInstall, relocateInstall } from "../workspace/protect/installs.js";
 import { BUILD_OUTPUT, CACHE } from "../workspace/protect/patterns.js";
 import { isCargoTarget, isNamedAsEnvironment } from "../workspace/protect/survey.js";
+import type { FixRecord } from "./record.js";
 import { installOf, type Source, treeWith, withSlashes } from "./source.js";
 
 const PARENT_NAME = /^harness-kit-fix-[0-9a-f]{12}$/;
@@ -73,23 +74,25 @@ export class Worktree {
   readonly #theirs: Git;
   /** Holds `base`, whatever is staged or committed in the worktree. */
   readonly #index: string;
+  #checkOutput: readonly string[];
   #wasChanged: boolean | undefined;
 
   constructor(
     source: Source,
-    { dir, base, installs }: { dir: string; base: string; installs: readonly string[] },
+    { dir, base, installs, checkOutput = [] }: Pick<FixRecord, "dir" | "base" | "installs" | "checkOutput">,
     stateDir: string,
   ) {
     if (!PARENT_NAME.test(basename(dirname(dir)))) {
       throw new HarnessError(
         "STATE_DAMAGED",
-        `${stateDir} names ${dir} as its worktree, which harness-kit did not make.`,
+        `${stateDir} names ${dir} as its worktree, which harness-kit did not make. Delete it to start again.`,
       );
     }
     this.dir = dir;
     this.installs = installs;
     this.#source = source;
     this.#base = base;
+    this.#checkOutput = checkOutput;
     this.#stateDir = stateDir;
     const options = { processDir: join(stateDir, PROCESSES) };
     this.#git = new Git(dir, join(stateDir, "git"), options);
@@ -112,12 +115,12 @@ export class Worktree {
       await removeTree(path);
       mkdirSync(dirname(path), { recursive: true });
       renameSync(join(incoming, install), path);
-      // That of a submodule leads to the person's.
+      // A submodule's .git file points into the person's repository.
       if (statsOf(path, ".git")) await removeTree(join(path, ".git"));
       await relocateInstall(git.dir, this.dir, install);
     }
     await removeTree(incoming);
-    // Git reads every file that is as new as the index, on every look. Nothing else has written here yet.
+    // Git rereads every file that is not older than the index, on each status. Nothing else has written here yet.
     utimesSync(this.#index, new Date(), new Date());
   }
 
@@ -146,7 +149,9 @@ export class Worktree {
       `[core]\nrepositoryformatversion = 1\nbare = false\nsparseCheckout = false\nfsmonitor = false`,
       `[extensions]\nobjectFormat = ${objectFormat}\n`,
     ];
-    const exact = [...this.installs, ...leftOut].map((path) => `/${path.replace(/[\\*?[ ]/g, "\\$&")}`);
+    const exact = [...this.installs, ...leftOut, ...this.#checkOutput].map(
+      (path) => `/${path.replace(/[\\*?[ ]/g, "\\$&")}`,
+    );
     const target = ["target", `${prefix}target`].flatMap((path) => (isCargoTarget(this.dir, path) ? `/${path}/` : []));
     this.#write("config", config.join("\n"));
     this.#write("objects/info/alternates", `${objectsDir}\n`);
@@ -163,7 +168,7 @@ export class Worktree {
    */
   async withBuildsOf<T>(owner: "generator" | "checks", work: () => Promise<T>): Promise<T> {
     const paths = [...new Set(["target", `${this.#source.prefix}target`])];
-    const [tree, shelf] = [this.dir, join(`${this.dir}-builds`, owner)];
+    const [tree, parked] = [this.dir, join(`${this.dir}-builds`, owner)];
     const move = async (from: string, to: string): Promise<void> => {
       for (const path of paths.filter((one) => isCargoTarget(tree, one) && reach(from, `${one}/CACHEDIR.TAG`))) {
         await remove(join(to, path));
@@ -171,24 +176,35 @@ export class Worktree {
         renameSync(join(from, path), join(to, path));
       }
     };
-    await move(shelf, tree);
+    await move(parked, tree);
     try {
       return await work();
     } finally {
-      await move(tree, shelf);
+      await move(tree, parked);
     }
   }
 
-  /** Back to the base, after a run of the checks. */
-  async reset(): Promise<void> {
+  /** Back to the base, after a run of the checks. Resolves to the files that they made and git does not ignore. */
+  async reset(): Promise<string[]> {
     const status = await this.#status();
     const made = [...status.untracked, ...status.ignored].filter((path) => !this.#isKept(path));
     for (const path of made) await removeTree(join(this.dir, path));
-    if (this.#changed({ ...status, untracked: [] }).length === 0) return;
-    await this.#checkOut();
+    // Only these, since a full checkout would put a committed link back in place of the copied packages.
+    const input = nulJoined(this.#changed({ ...status, untracked: [] }));
+    if (input) await this.#theirs.run(["checkout-index", "-f", "-u", "-z", "--stdin"], { index: this.#index, input });
+    return status.untracked.filter((path) => !this.#isKept(path));
   }
 
-  /** Takes away what the branch would not hold, so that no verdict rests on it. Resolves to what may have been work. */
+  /** Ignores the files that the checks write, so that a generator which runs them does not add those to its change. */
+  async ignore(checkOutput: readonly string[]): Promise<void> {
+    this.#checkOutput = checkOutput;
+    await this.repair();
+  }
+
+  /**
+   * Removes what the branch would not hold, so that no verdict depends on it. Caches and build directories are deleted.
+   * The rest may be work, so it is moved to `keepIn()`, and its paths are the result.
+   */
   async dropIgnored(keepIn: () => string): Promise<string[]> {
     await this.repair();
     // Tools look for their settings in the directories above, too.
@@ -199,14 +215,17 @@ export class Worktree {
     const status = await this.#status();
     this.#wasChanged = this.#changed(status).length > 0;
     const paths = status.ignored.filter((path) => !this.#isKept(path)).map((path) => path.replace(/\/$/, ""));
-    const isBuilt = (path: string) => path.split("/").some((name) => CACHE.test(name) || BUILD_OUTPUT.test(name));
+    const isBuilt = (path: string) =>
+      path.split("/").some((name) => CACHE.test(name)) ||
+      BUILD_OUTPUT.test(basename(path)) ||
+      [...this.#checkOutput, ...this.#source.leftOut].includes(path);
     for (const path of paths.filter(isBuilt)) await removeTree(join(this.dir, path));
     const rest = paths.filter((path) => !isBuilt(path));
     if (rest.length > 0) await moveAll(this.dir, rest, keepIn());
     return rest;
   }
 
-  /** Of the latest attempt. */
+  /** Whether the latest attempt left any file different from the base. */
   async isChanged(): Promise<boolean> {
     return this.#wasChanged ?? this.#changed(await this.#status()).length > 0;
   }
@@ -223,7 +242,7 @@ export class Worktree {
    */
   async remove(lastly?: () => Promise<void>): Promise<void> {
     const outgoing = `${this.dir}-outgoing`;
-    // Never one that a link leads to.
+    // `reach` follows no link, so nothing outside the worktree is moved.
     const install = this.installs.find(
       (path) => path.endsWith("node_modules") && statsOf(this.dir)?.isDirectory() && reach(this.dir, path),
     );

@@ -172,6 +172,60 @@ describe.skipIf(process.platform === "win32")("runFix", () => {
     expect(await run()).toMatchObject({ status: "passed", changes: [{ path: "half.txt" }, { path: "sum.sh" }] });
   });
 
+  test("an agent that commits does not reach the repository that GIT_DIR names, as in a git hook", async () => {
+    const dir = repositoryWith(SUM);
+    const before = stateOf(dir);
+    const line = `${FIX_SUM}; git -c user.name=A -c user.email=a@b commit -qam mine`;
+    const { run } = fixOn(dir, [""], { generator: commandGenerator(line, { shell: true, passEnv: ["GIT_DIR"] }) });
+    vi.stubEnv("GIT_DIR", join(dir, ".git"));
+    expect([(await run()).status, stateOf(dir)]).toEqual(["passed", before]);
+  });
+
+  test("a committed link to node_modules does not lead the agent to the person's packages", async () => {
+    const [dir, store] = [repositoryWith({ ...SUM, ".gitignore": "", log: "" }), folderWith({ "dep/index.js": "dep" })];
+    symlinkSync(store, join(dir, "node_modules"));
+    commitAll(dir, "Link");
+    const edit = "echo bad > node_modules/dep/index.js";
+    const checks = ["sh test/sum.sh || { echo failed > log; exit 1; }"];
+    const result = await fixOn(dir, [edit, `${edit}; ${FIX_SUM}`], { checks }).run();
+    expect(result).toMatchObject({ status: "passed", restored: ["node_modules/dep/index.js"] });
+    expect([read(store, "dep/index.js"), changedBy(dir, result.branch)]).toEqual(["dep", ["M\tsum.sh"]]);
+  });
+
+  test("what the checks write is no part of the change, also when the agent ran them", async () => {
+    const dir = repositoryWith(SUM);
+    const check = "echo $$ > run.log; sh test/sum.sh";
+    const result = await fixOn(dir, [`${FIX_SUM}; ${check}`], { checks: [check] }).run();
+    expect(result).toMatchObject({ status: "passed", changes: [{ path: "sum.sh" }] });
+  });
+
+  test("a new file that git ignores is kept, and the person is told where", async () => {
+    const dir = repositoryWith({ ...SUM, "src/build/old.sh": "" });
+    write(dir, ".git/info/exclude", "build/\n");
+    const { run, notices } = fixOn(dir, [`${FIX_SUM}; echo work > src/build/new.sh`]);
+    await run();
+    const [, keptIn = ""] = /src\/build\/new\.sh.* moved to (.*)\.$/m.exec(notices.join("\n")) ?? [];
+    expect(read(keptIn, "src/build/new.sh")).toBe("work\n");
+  });
+
+  test("a work directory in the repository is not taken for the person's edits", async () => {
+    const dir = repositoryWith(SUM);
+    await fixOn(dir, [FIX_SUM], { workDir: join(dir, "one") }).run();
+    const second = await fixOn(dir, [FIX_SUM], { workDir: join(dir, "two") }).run();
+    expect([second.hasCarriedEdits, git(dir, "status", "--short")]).toEqual([false, ""]);
+  });
+
+  test("the agent is told when the packages that it installed went with the worktree", async () => {
+    const { run, tasks } = fixOn(repositoryWith(SUM), ["echo half > half.txt", "true", FIX_SUM]);
+    await run({ limits: { maxAttempts: 2 } });
+    await run();
+    expect(tasks.map(({ contract }) => /install them again/.test(`${contract.constraints}`))).toEqual([
+      false,
+      false,
+      true,
+    ]);
+  });
+
   test("a branch that a person has committed to is left alone", async () => {
     const dir = repositoryWith(SUM);
     const { run } = fixOn(dir, ["echo half > half.txt", FIX_SUM]);
@@ -207,6 +261,21 @@ describe.skipIf(process.platform === "win32")("runCheck", () => {
     });
     expect(stateOf(dir)).toEqual(before);
     await expect(check("nowhere")).rejects.toThrow(/no commit nowhere/);
+  });
+
+  test.each([
+    ["git update-index --assume-unchanged test/sum.sh; : > test/sum.sh", ["test/sum.sh"]],
+    ["git update-index --skip-worktree test/sum.sh; rm test/sum.sh", ["test/sum.sh"]],
+    [": > test/pyvenv.cfg; : > test/sum.sh", ["test/pyvenv.cfg", "test/sum.sh"]],
+    [
+      "mkdir .cargo a; : > .cargo/config.toml; : > a/conftest.py; printf '.cargo\\na' > .gitignore",
+      [".cargo/config.toml", "a/conftest.py"],
+    ],
+    ["git sparse-checkout set other", []],
+  ])("sees what git status does not: %s", async (line, changedProtected) => {
+    const dir = repositoryWith(SUM);
+    sh(dir, line);
+    expect(await runCheck({ dir, checks: ["true"] })).toMatchObject({ changedProtected });
   });
 
   test("compares the tests that ran with the base's, and lays hidden files over a copy", async () => {

@@ -9,7 +9,7 @@ function formatReview({ status, criteria, review, usage }: CheckResult): string 
   const items = review.items.map((item, index) => {
     const found = item.status === "pass" ? [] : [item.evidence ?? [], item.fix ? `Fix: ${item.fix}` : []].flat();
     const title = `${item.status.padEnd(8)}${item.criterionId}: ${criteria[index]?.description.split("\n", 1)[0]}`;
-    // Set off, so that a log cannot pass for a line of ours.
+    // Marked, so that a log cannot be mistaken for harness-kit's own output.
     return [title, ...found.map((text) => text.replace(/^/gm, "        | "))].join("\n");
   });
   const cost = usage.costUsd > 0 ? ` The judge cost $${usage.costUsd.toFixed(4)}.` : "";

@@ -32,7 +32,7 @@ function branchSteps({ branch, status, hasCarriedEdits, top }: FixResult): NextS
   const show = { why: "To read it:", command: commandLine(["git", "show", branch]) };
   if (status !== "passed" && status !== "accepted") return [show];
   if (!hasCarriedEdits) return [show, { why: "To take it:", command: commandLine(["git", "merge", branch]) }];
-  // Below the top, git apply leaves out the rest of the repository without a word.
+  // In a subdirectory, git apply silently skips the rest of the repository.
   const toTop = relative(".", top);
   const patch = commandLine(["git", "diff-tree", "-p", "--binary", branch]);
   const apply = commandLine(["git", ...(toTop ? ["-C", toTop] : []), "apply"]);

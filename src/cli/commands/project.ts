@@ -19,7 +19,7 @@ import { ownCommand, say } from "../output.js";
 import { conclude, teller, watch } from "../watch.js";
 
 async function fromConfig(file: string, flags: ProjectFlags): Promise<ProjectOptions> {
-  if (!existsSync(file)) throw new Misuse(`There is no file ${file}.`);
+  if (!existsSync(file)) throw new Misuse(`There is no file ${file}. Check the path.`);
   if (flags.protect || flags.allow)
     throw new Misuse(`--protect and --allow do not go with a config: set protect in ${file}.`);
   const config = await loadConfig(file, flags);
@@ -43,9 +43,9 @@ function needingChange(check: Evaluator<string>): Pick<ProjectOptions, "evaluato
       evaluate: async (submission) => {
         const isUnchanged = building !== undefined && (await submission.repository?.changes())?.length === 0;
         const items = await check.evaluate(submission);
-        const isHollow = ({ criterionId, status }: ReviewItem) =>
+        const provesNothing = ({ criterionId, status }: ReviewItem) =>
           isUnchanged && criterionId === building && status === "pass";
-        return items.map((item) => (isHollow(item) ? { ...item, ...unchanged } : item));
+        return items.map((item) => (provesNothing(item) ? { ...item, ...unchanged } : item));
       },
     },
   };
@@ -87,7 +87,7 @@ async function fromFlags(dir: string, flags: ProjectFlags): Promise<ProjectOptio
   };
 }
 
-/** The repository that a list is in, or else its own folder. One above the current directory may be a whole home. */
+/** The repository that a list is in, or else its own folder. One above the current directory is ignored: it may be the home directory. */
 function projectOfList(path: string): string {
   for (let dir = dirname(path); dir !== dirname(dir); dir = dirname(dir)) {
     if (process.cwd().startsWith(dir + sep)) break;
@@ -97,7 +97,7 @@ function projectOfList(path: string): string {
 }
 
 async function fromList(file: string, flags: ProjectFlags): Promise<ProjectOptions> {
-  if (!existsSync(file)) throw new Misuse(`There is no file ${file}.`);
+  if (!existsSync(file)) throw new Misuse(`There is no file ${file}. Check the path.`);
   const dir = projectOfList(resolve(file));
   return { ...(await fromFlags(dir, flags)), featureList: relative(dir, file) };
 }

@@ -21,7 +21,7 @@ function fileToRun(named: string | undefined): string {
     throw new Misuse(
       `There is no harness.config.ts or task.md here. Name a file, or start with: ${ownCommand("init")}`,
     );
-  if (!existsSync(file)) throw new Misuse(`There is no file ${file}.`);
+  if (!existsSync(file)) throw new Misuse(`There is no file ${file}. Check the path.`);
   if (statSync(file).isDirectory()) {
     throw new Misuse(
       `${file} is a directory; name a config or a task.md. To learn how to resume it: ${ownCommand("status", file)}`,
@@ -75,7 +75,7 @@ function showWork({ output, outputDir, bestAttempt, workDir }: SprintResult<unkn
   if (bestAttempt === undefined) return;
   const text = (typeof output === "string" ? output : JSON.stringify(output, null, 2)).trimEnd();
   const rest = text.length > MAX_OUTPUT_SHOWN ? `\n… all of it is in ${shortPath(join(workDir, "result.json"))}` : "";
-  // Set off, so that the work cannot pass for a line of ours.
+  // Marked, so that the work cannot be mistaken for harness-kit's own output.
   if (text)
     say(`\nOutput of attempt ${bestAttempt}:\n${text.slice(0, MAX_OUTPUT_SHOWN).replace(/^/gm, "  | ")}${rest}`);
   if (existsSync(outputDir) && readdirSync(outputDir).length > 0) say(`\nFiles: ${shortPath(outputDir)}`);
@@ -92,7 +92,7 @@ export async function run(named: string | undefined, flags: WorkFlags): Promise<
     hasWorked = true;
     saveInvocation(workDir);
   };
-  // Whatever is wrong with the directory, runSprint says it better.
+  // runSprint reports whatever is wrong with the directory.
   const from = await readSprint(workDir).catch(() => undefined);
   const result = await watch({ json: flags.json, from, own: options, onEvent }, (watched) =>
     runSprint({ ...options, ...policyOf(flags), limits, ...watched }),

@@ -3,7 +3,7 @@ import { dirname, join, resolve, sep } from "node:path";
 import type { Evaluator } from "../../index.js";
 
 /** Tools that search upwards for their manifest, and then run whatever it describes. */
-const CLIMBERS: [uses: RegExp, manifest: string][] = [
+const SEARCH_UPWARDS: [uses: RegExp, manifest: string][] = [
   [
     /(^|[\s"'(])((npm|pnpm|bun)\s(.*\s)?(t|tst|test|run|run-script|start)|pnpm|yarn|jest|ava)([\s"')]|$)/,
     "package.json",
@@ -17,13 +17,13 @@ function nearest(dir: string, name: string): string | undefined {
   return dirname(dir) === dir ? undefined : nearest(dirname(dir), name);
 }
 
-/** The manifest that the line would find above `outputDir`, for want of one in it. */
-function borrowedBy(line: string, outputDir: string): string | undefined {
+/** The manifest that the line would find above `outputDir`, because there is none in it. */
+function manifestAbove(line: string, outputDir: string): string | undefined {
   const isInWork = (dir: string) => `${dir}${sep}`.startsWith(outputDir + sep);
   let dir = outputDir;
   for (const part of line.split(/[;&|\n]+/)) {
     dir = resolve(dir, /(?:^|[\s"'(])cd\s+["']?([^\s"']+)/.exec(part)?.[1] ?? ".");
-    const [, manifest] = CLIMBERS.find(([uses]) => uses.test(part)) ?? [];
+    const [, manifest] = SEARCH_UPWARDS.find(([uses]) => uses.test(part)) ?? [];
     const found = manifest && isInWork(dir) && !NAMES_A_PLACE.test(part) && nearest(dir, manifest);
     if (found && !isInWork(found)) return manifest;
   }
@@ -34,7 +34,7 @@ function borrowedBy(line: string, outputDir: string): string | undefined {
 export function onOwnManifest(line: string, check: Evaluator<string>): Evaluator<string> {
   return {
     evaluate: async (submission) => {
-      const manifest = borrowedBy(line, submission.outputDir);
+      const manifest = manifestAbove(line, submission.outputDir);
       if (!manifest) return check.evaluate(submission);
       const evidence = `The work has no ${manifest}, so ${line} would check a package above it and not the work. If that package is what you want changed, use harness-kit fix.`;
       const fix = `Create ${manifest} in the current directory, so that ${line} checks your work.`;

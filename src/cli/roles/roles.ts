@@ -22,7 +22,7 @@ export interface Roles {
 
 function checkFrom(line: string, runsHere: boolean): Evaluator<string> {
   const own = withScriptFromHere(line);
-  // Guessing could pass the agent's app.js on the strength of the one that lies here.
+  // A guess could run the app.js that is here, and pass the agent's without running it.
   if (own !== line && !runsHere) {
     throw new Misuse(
       `--check runs in the agent's directory, and names a file that is in this one. To run yours, use ` +
@@ -79,7 +79,7 @@ export function rolesFrom(flags: RoleFlags, runsHere = false): Roles {
   const storedCheck = check?.length === 1 ? check[0] : check;
   return {
     generator: generatorFrom(flags),
-    // Which model judges may change between runs. What must pass may not, or an old "passed" would stand for it.
+    // Which model judges may change between runs. What must pass may not, or a stored "passed" would count for checks that never ran.
     evaluator: { evaluate, fingerprint: JSON.stringify({ check: storedCheck, hasJudge: judge !== false }) },
     lines: [
       `Agent: ${agent === undefined ? (model ?? "Claude") : named(agent)}`,

@@ -28,7 +28,10 @@ export async function protectedSince(
       mode: Number.parseInt(version.mode, 8),
       isLink: version.mode === "120000",
     };
-  const unseen = ignored.filter((path) => !path.endsWith("/") && rules.watches(path));
+  // Ignored directories hold copies of many settings, so only those that reach tests outside them are looked for.
+  const unseen = ignored
+    .flatMap((path) => (path.endsWith("/") ? [`${path}conftest.py`, `${path}config.toml`, `${path}config`] : path))
+    .filter((path) => rules.watches(path));
   return [
     ...watched.map(({ path, before, after }) => ({ path, before: entryOf(before), now: entryOf(after) })),
     ...unseen.map((path) => ({ path, before: undefined, now: readEntry(git.dir, path) })),

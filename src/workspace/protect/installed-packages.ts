@@ -66,8 +66,8 @@ function filesOf(root: string, path: string): string[] {
   return entries.flatMap(({ path, stats }) => (!stats || stats.isDirectory() || path.endsWith("/.git") ? [] : path));
 }
 
-/** A new package is welcome, unless it would be found in place of a program or a package that the checks use. */
-export function standIns(dir: string, { packages }: Installed, installs: readonly string[]): string[] {
+/** New packages that must go, because they would be found in place of a program or a package that the checks use. */
+export function shadowingPackages(dir: string, { packages }: Installed, installs: readonly string[]): string[] {
   const known = Object.values(packages).flat();
   const [paths, names] = [new Set(known), new Set(known.map(moduleName))];
   // npx and an active environment put these very directories on the PATH.

@@ -9,7 +9,7 @@ import { direntsIn } from "./survey.js";
 
 /** With reflinks where the disk has them, which Node's own copy lacks on macOS. */
 const CP_FLAGS: Record<string, string[]> = { linux: ["-a", "--reflink=auto"], darwin: ["-c", "-R", "-p"] };
-/** The files of a Python environment that name the directory it is in, or a package that is installed from there. */
+/** The files of a Python environment that hold absolute paths: its own, or that of a package installed in place. */
 const NAMES_ITS_PLACE = /\/(bin|Scripts)\/[^/]+$|\/site-packages\/([^/]+\.(pth|egg-link)|__editable__[^/]+)$/;
 
 /** The parts of an install that are each protected whole: packages and programs. Anything else is one part. */

@@ -5,7 +5,7 @@ import { trueOrFalse } from "../../core/mini-schemas.js";
 export interface ProtectOptions {
   /** More globs. No file that matches may be changed, deleted or added. Default: none. */
   paths?: readonly string[];
-  /** Globs to leave unprotected. They outrank all else. Default: none. */
+  /** Globs to leave unprotected. They override every other rule. Default: none. */
   allow?: readonly string[];
   /** The command lines of your checks. The scripts that they run are protected. Default: none. */
   commands?: readonly string[];

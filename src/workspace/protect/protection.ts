@@ -22,7 +22,7 @@ import { ignoredIn } from "../git-snapshots/locate.js";
 import { readJson, writeJson } from "../json-file.js";
 import { mayBeInRepository } from "../load-git.js";
 import { type Entry, isSame, putEntries, readEntry } from "./entry.js";
-import { changedPackages, type Installed, standIns } from "./installed-packages.js";
+import { changedPackages, type Installed, shadowingPackages } from "./installed-packages.js";
 import { copyInstall, packagesIn } from "./installs.js";
 import { Rules, type Scope, type Start, startOf } from "./rules.js";
 import { isCargoTarget, isNamedAsEnvironment, survey } from "./survey.js";
@@ -52,7 +52,7 @@ interface Recorded {
 
 export interface ProtectionOptions {
   scope: Scope;
-  /** Where the originals are kept, and what was taken out of their way. */
+  /** Where the originals are kept, and the versions that they replaced. */
   recordDir: string;
   /** The files that count as there at the start. Default: those that are there now. */
   startPaths?: readonly string[];
@@ -132,7 +132,10 @@ export class Protection {
     const { recordDir, scope } = options;
     let recorded = readJson<Recorded>(join(recordDir, FILES));
     if (!recorded && !isAtStart) {
-      throw new HarnessError("STATE_DAMAGED", `${recordDir} held the protected files, and is gone; start again.`);
+      throw new HarnessError(
+        "STATE_DAMAGED",
+        `The originals of the protected files are gone from ${recordDir}. Restore it from a backup, or start again in a new work directory.`,
+      );
     }
     recorded ??= await recordFiles(dir, options);
     if (!scope.defaults) return new Protection(options, recorded, undefined);
@@ -140,7 +143,7 @@ export class Protection {
     return new Protection(options, recorded, installed ?? (await recordPackages(dir, recorded, options)));
   }
 
-  /** Has the next `open` record that part anew. */
+  /** Deletes that part of the record, so that the next `open` records it again. */
   static async forget(recordDir: string, part: "files" | "packages"): Promise<void> {
     for (const name of part === "files" ? [FILES, CONTENTS] : [PACKAGES, BACKUP])
       await removeTree(join(recordDir, name));
@@ -161,7 +164,7 @@ export class Protection {
     return changed;
   }
 
-  /** Puts everything back, and notes the paths under `step`. Resolves to the directory of what was in the way. */
+  /** Puts everything back, and notes the paths under `step`. Resolves to the directory that keeps the replaced versions. */
   async restore(dir: string, step: string): Promise<string | undefined> {
     const installed = this.#installed;
     // The packages are searched by another process meanwhile.
@@ -172,7 +175,7 @@ export class Protection {
         return [this.changedFiles(dir, files), installs] as const;
       }),
     ]);
-    for (const path of installed ? standIns(dir, installed, installs) : []) packages.set(path, undefined);
+    for (const path of installed ? shadowingPackages(dir, installed, installs) : []) packages.set(path, undefined);
     for (const [path, entry] of packages) if (!this.#rules.isAllowed(path)) changed.set(path, entry);
     if (changed.size === 0) return undefined;
     // First, so that a crash does not hide what was done.
@@ -207,6 +210,9 @@ export class Protection {
       closeSync(contents);
     }
     if (sha256(bytes) === digest) return { bytes, mode, isLink };
-    throw new HarnessError("STATE_DAMAGED", `The copy of ${path} in ${this.#recordDir} was changed; start again.`);
+    throw new HarnessError(
+      "STATE_DAMAGED",
+      `The copy of ${path} in ${this.#recordDir} was changed. Restore it from a backup, or start again in a new work directory.`,
+    );
   }
 }

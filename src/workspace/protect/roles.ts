@@ -9,11 +9,11 @@ const WAY_OUT =
   '"cannotDo" in your checkpoint to the reason, and stop. A person will read it.';
 
 export interface Guarding extends ProtectionOptions {
-  /** Hears of each restore. `keptIn` holds the generator's versions. */
+  /** Called after each restore. `keptIn` holds the generator's versions. */
   onRestored?: (paths: string[], keptIn: string) => Promise<void>;
 }
 
-/** The task, with rules that are in no journal and no review. */
+/** Adds constraints for the generator alone. They are not stored in the journal or shown to the evaluator. */
 export function withConstraints<Output>(task: Task<Output>, added: readonly string[]): Task<Output> {
   const constraints = [...(task.contract.constraints ?? []), ...added];
   return { ...task, contract: { ...task.contract, constraints }, handoff: { ...task.handoff, constraints } };
@@ -32,7 +32,7 @@ function rulesInWords({ defaults, paths, allow }: ProtectSettings, restored: rea
 
 /**
  * Wraps a sprint's roles. Protected files are put back when the generator returns, so that no snapshot holds a change
- * to them. One that is found changed at the review all the same fails it, since a pass would be of other files.
+ * to them. One that is found changed at the review all the same fails it, since the snapshot would hold that change.
  */
 export class Guard {
   readonly #options: Guarding;
