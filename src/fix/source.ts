@@ -104,7 +104,11 @@ export async function readSource(
   const status = await readStatus(git);
   const head = status.commit;
   const fromTop = (path: string) => relative(git.dir, resolve(realpathSync(dir), path)).replaceAll(sep, "/");
-  const leftOut = [hidden && realpathSync(resolve(dir, hidden)), junit]
+  // A directory of reports that also holds the work cannot be left out.
+  const besideReports = junit && head && (await git.ask(["ls-tree", "-z", "--name-only", `${head}:${fromTop(junit)}`]));
+  const holdsWork =
+    junit && (fromTop(junit) === fromTop(".") || nulSplit(besideReports || "").some((name) => !/\.xml$/i.test(name)));
+  const leftOut = [hidden && realpathSync(resolve(dir, hidden)), holdsWork ? undefined : junit]
     .flatMap((path) => (path ? fromTop(path) : []))
     .filter((path) => isInside(git.dir, join(git.dir, path)));
   const missing = copy.find((path) => !existsSync(join(dir, path)));

@@ -199,6 +199,12 @@ describe.skipIf(process.platform === "win32")("runFix", () => {
     expect(result).toMatchObject({ status: "passed", changes: [{ path: "sum.sh" }] });
   });
 
+  test.each([".", "test"])("reports may be written to %s, beside other files", async (junit) => {
+    const report = `echo '<testsuite><testcase name="a"/></testsuite>' > ${junit}/report.xml; sh test/sum.sh`;
+    const result = await fixOn(repositoryWith(SUM), [`${FIX_SUM}; ${report}`], { checks: [report], junit }).run();
+    expect(result).toMatchObject({ status: "passed", changes: [{ path: "sum.sh" }] });
+  });
+
   test("a new file that git ignores is kept, and the person is told where", async () => {
     const dir = repositoryWith({ ...SUM, "src/build/old.sh": "" });
     write(dir, ".git/info/exclude", "build/\n");
