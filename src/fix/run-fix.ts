@@ -181,6 +181,8 @@ async function work(fix: Fix): Promise<SprintResult<unknown>> {
   const baselines = record.baselines ?? (await runBaseline(fix, checks));
 
   const guard = new Guard(protectionOf(fix));
+  // Before the sprint, so that a record which is damaged or too new is refused with nothing changed.
+  await guard.open(worktree.dir, false);
   const plan = new ReviewPlan(settings);
   const keepDir = stateDirOf(workDir);
   const parts = { settings, prefix, worktree, guard, checks, plan, baselines, rewrite, keepDir, isRemade };
