@@ -63,7 +63,7 @@ export interface ProjectLimits {
   maxCostUsd?: number;
   maxTokens?: number;
   maxDurationMs?: number;
-  /** Sprints on features, mending included. Checks and planning do not count. */
+  /** Sprints on features, repairs of regressions included. Checks and planning do not count. */
   maxSprints?: number;
 }
 
@@ -132,7 +132,7 @@ export interface ProjectOptions<Output = string> {
   regressionSample?: number;
   /** How many features go to the evaluator at once in the final check. Default: 20. */
   checkSize?: number;
-  /** How often one feature is mended before it counts as failed. Default: 3. */
+  /** How often a feature that stopped passing is repaired before it counts as failed. Default: 3. */
   maxMends?: number;
   /** `false` never runs init.sh. */
   init?: InitOptions | false;
