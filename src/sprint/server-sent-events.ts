@@ -17,11 +17,12 @@ export interface ResponseOptions {
 
 const PRIVATE: StreamEvent["type"][] = ["note", "checkpoint", "context-reset", "contract-message", "guided"];
 
-/** Without what tells of the server's code and directories, or of the generator's reasoning. */
+/** Leaves out stacks, directories, the generator's reasoning and the note of a person's answer. */
 function forBrowser(event: object): object {
   const { error } = event as Partial<SprintResult<unknown>>;
   const dropped = { plan: undefined, handoff: undefined, workDir: undefined, outputDir: undefined, kept: undefined };
-  return { ...event, ...dropped, error: error && { ...error, stack: undefined } };
+  const isAnswer = (event as StreamEvent).type === "answered";
+  return { ...event, ...dropped, ...(isAnswer && { note: undefined }), error: error && { ...error, stack: undefined } };
 }
 
 // JSON has no line ends of its own, so no text can start another event.

@@ -138,20 +138,21 @@ async function runOrFollow(settings: Settings, add: Add): Promise<SprintResult<u
 }
 
 /** The calls under way in this process, so that a second request also gets the draft that the first is writing. */
-const running = new WeakMap<object, Map<string, EventLog>>();
+const running = new WeakMap<object, Map<string, { log: EventLog; signal?: AbortSignal }>>();
 const DIRECTORIES = {};
 
 function logFor(settings: Settings): EventLog {
-  const { place, store, onEvent, onText } = settings;
+  const { place, store, onEvent, onText, signal } = settings;
   const owner: SprintStore | object = store ?? DIRECTORIES;
-  const logs = running.get(owner) ?? new Map<string, EventLog>();
+  const logs = running.get(owner) ?? new Map<string, { log: EventLog; signal?: AbortSignal }>();
   running.set(owner, logs);
   const key = fingerprintOf([place.workDir ?? place.id, identityOf(settings)]);
   const shared = logs.get(key);
-  if (shared && !onEvent && !onText) return shared;
+  // One request's signal must not end another's call.
+  if (shared && shared.signal === signal && !onEvent && !onText) return shared.log;
   const log = new EventLog((add) => runOrFollow(settings, add));
   if (shared) return log;
-  logs.set(key, log);
+  logs.set(key, { log, signal });
   const forget = () => logs.delete(key);
   log.result.then(forget, forget);
   return log;

@@ -1,4 +1,5 @@
-import { check, readEvents, runSprint, streamSprint } from "harness-kit";
+import { once } from "node:events";
+import { answerSprint, check, guideSprint, readEvents, runSprint, streamSprint } from "harness-kit";
 import { modelGenerator } from "harness-kit/generators";
 import { memoryStore } from "harness-kit/stores";
 import { expect, it, vi } from "vitest";
@@ -92,6 +93,30 @@ it("goes on when the client has left, and a second request joins the same run", 
 
   const later = dataOf(await streamSprint(options).toResponse({ lastEventId: "10" }).text());
   expect(later.map(({ type }) => type)).toEqual(["review-finished", "sprint-ended", "result"]);
+});
+
+it("goes on for a second request when the first one's signal aborts", async () => {
+  const [began, first] = [gate(), new AbortController()];
+  const generator = drafts(async ({ resumed, signal }) => {
+    began.open();
+    if (!resumed) await once(signal, "abort").then(() => signal.throwIfAborted());
+  });
+  const options = { ...job(), generator, evaluator: check(() => true) };
+  const aborted = streamSprint({ ...options, signal: first.signal });
+  await began.opened;
+  const second = streamSprint(options);
+  first.abort();
+  expect([(await aborted.result).reason, (await second.result).status]).toEqual(["aborted", "passed"]);
+});
+
+it("keeps people's notes out of the response, however they were given", async () => {
+  const options = { ...job("cake", "bread"), limits: { maxAttempts: 1 }, onExhausted: "ask" };
+  await runSprint(options);
+  await answerSprint(options, { decision: "retry", note: "A private note" });
+  await guideSprint(options, "A private note");
+  const body = await streamSprint(options).toResponse().text();
+  expect(dataOf(body).find(({ type }) => type === "answered")).toMatchObject({ decision: "retry" });
+  expect(body).not.toContain("A private note");
 });
 
 it("follows a runSprint call, and does not run again what broke there", async () => {
