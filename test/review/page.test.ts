@@ -146,6 +146,30 @@ describe.skipIf(!hasChromium)("in Chromium", () => {
     expect(await recordOf("call-0")).toMatchObject({ status: "failed", answer: { by: "Bo" } });
   });
 
+  test("verdicts on a newer attempt can be marked while an older edit is kept", async () => {
+    const workDir = tempDir();
+    const options = {
+      workDir,
+      contract: { objective: "Write", criteria: [{ id: "a", description: "It is good" }] },
+      generator: { generate: async () => ({ output: "Draft" }) },
+      evaluator: check(() => false),
+      limits: { maxAttempts: 1 },
+      onExhausted: "ask",
+    };
+    await runSprint(options);
+    const { page, sees, press } = await open(await served(workDir));
+    await press("e");
+    await page.fill("[name=output]", "Mine");
+    await answerSprint(workDir, { decision: "edit", output: "Another's" });
+    await runSprint(options);
+    await sees("#item .title", "Attempt 2 of 2");
+    await sees("button", "Accept");
+    await page.getByLabel("The verdict on a is wrong").click();
+    await press("a", "Enter");
+    await sees("#notice", "Accepted the edited version of");
+    expect(await readSprint(workDir)).toMatchObject({ output: "Mine", answer: { marks: { a: "wrong" } } });
+  });
+
   test("spot checks deal out passes, and the marks give the false-pass rate", async () => {
     const { root, url } = await servedBatch(10);
     const { page, sees, press } = await open(`${url}&view=sample`);
@@ -174,8 +198,12 @@ describe.skipIf(!hasChromium)("in Chromium", () => {
     await expectSound();
     await page.emulateMedia({ colorScheme: "dark" });
     await page.getByRole("button", { name: "Edit", exact: true }).click();
-    await page.getByLabel("refund › euros").fill("20");
+    // An emptied number must neither come back nor let the old one be accepted.
+    await page.getByLabel("refund › euros").fill("");
+    await page.getByRole("button", { name: "Accept my version" }).click();
     await page.getByLabel("refund › paid").check();
+    expect(await page.getByLabel("refund › euros").inputValue()).toBe("");
+    await page.getByLabel("refund › euros").fill("20");
     await expectSound();
     await page.getByRole("button", { name: "Accept my version" }).click();
     await sees("main", "Nothing is waiting");

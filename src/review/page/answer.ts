@@ -44,7 +44,7 @@ const misuse = (message: string): HarnessError => new HarnessError("INVALID_OPTI
 export async function takeAnswer(catalog: Catalog, sent: unknown): Promise<string> {
   const { key, seq, action, by, note, marks, output: typed } = parseOptions("answer", answerSchema, sent);
   const { entry, item: { record } = {} } = (await catalog.read(key)) ?? {};
-  if (!entry || !record) throw new HarnessError("NOT_FOUND", "That item is no longer there.");
+  if (!entry || !record) throw new HarnessError("NOT_FOUND", "That item was deleted, so your answer was not recorded.");
   const isOvertaken = action !== "guide" && record.seq !== seq;
   if (isOvertaken || !actionsFor(catalog.kind, entry, record).includes(action)) {
     const since = record.answer ? oneLine(answerInWords(record.answer)) : `It is ${entry.standing} now.`;
@@ -53,6 +53,7 @@ export async function takeAnswer(catalog: Catalog, sent: unknown): Promise<strin
   if (action === "confirm" && faultsAPass(record, marks)) {
     throw misuse("You marked a required verdict as wrong, so the pass is wrong too. Say so, or take the mark back.");
   }
+  let done = DONE[action];
   if (action === "guide") {
     if (!note) throw misuse("Write the note first.");
     await guideSprint(record.workDir, note, { by });
@@ -61,11 +62,13 @@ export async function takeAnswer(catalog: Catalog, sent: unknown): Promise<strin
     try {
       output = typed === undefined ? undefined : outputFrom(typed, record.output);
     } catch (error) {
-      throw misuse(`Your version is not valid JSON: ${messageOf(error)}`);
+      throw misuse(`This output is data, and your version is not valid JSON: ${messageOf(error)}. Correct it.`);
     }
     const decision = action === "overturn" ? "reject" : action;
-    await answerSprint(record.workDir, { decision, by, note, output, marks, seq });
+    const { editedBy } = await answerSprint(record.workDir, { decision, by, note, output, marks, seq });
+    // The edit may have been made on disk, where the page does not show it.
+    if (action === "accept" && editedBy !== undefined) done = "Accepted the edited version of";
   }
   await catalog.read(key);
-  return `${DONE[action]} ${oneLine(entry.id, 80)}.`;
+  return `${done} ${oneLine(entry.id, 80)}.`;
 }

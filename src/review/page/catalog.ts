@@ -23,7 +23,7 @@ const MIN_PAUSE_MS = 500;
 /** Of each of an item's objective, output and evidence. */
 const MAX_SEARCHED_LENGTH = 20_000;
 
-/** The little that is kept of each item, for the list, the search and the sample. */
+/** What is kept in memory of each item, for the list, the search and the sample. */
 export interface Entry {
   /** Names it in a link. */
   key: string;

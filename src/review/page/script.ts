@@ -1,10 +1,12 @@
 /** What a person has typed or marked for one item, and has not sent. */
 interface Draft {
-  /** The attempt that was shown when they began. */
+  /** The attempt that was shown when they began their edit. */
   attempt?: string;
   output?: string;
   note?: string;
   marks?: Record<string, string>;
+  /** The attempt whose verdicts the marks are about. */
+  markedAttempt?: string;
 }
 
 type Control = HTMLInputElement | HTMLTextAreaElement;
@@ -55,11 +57,10 @@ export function pageScript(morph: Morph): void {
 
   function draft(): Draft {
     const saved: Draft = JSON.parse(stored(`draft ${item().key}`) ?? "{}");
-    // Marks are about the verdicts that were shown.
-    return saved.attempt === item().attempt ? saved : { ...saved, marks: undefined };
+    return saved.markedAttempt === item().attempt ? saved : { ...saved, marks: undefined };
   }
   function change(changes: Draft): void {
-    const next = { ...draft(), ...changes };
+    const next = { ...draft(), ...changes, markedAttempt: item().attempt };
     if (draft().output === undefined || next.output === undefined) next.attempt = item().attempt;
     store(`draft ${item().key}`, JSON.stringify(next));
     fillIn();
@@ -115,7 +116,7 @@ export function pageScript(morph: Morph): void {
     classList.toggle("stale", now.output !== undefined && (now.attempt !== item().attempt || !find("[data-do=write]")));
   }
 
-  /** Keeps the item in the address, so that an update or a reload never puts another under the person's hands. */
+  /** Keeps the item in the address, so that an update or a reload never shows another one. */
   function settle(): void {
     params.delete("after");
     params.set("view", find("#screen")?.dataset.view ?? "");
@@ -247,8 +248,9 @@ export function pageScript(morph: Morph): void {
     else if (name === "note" || name === "output") change({ [name]: value });
     else if (field.dataset.path) {
       const slot = slotOf(field, draft().output ?? original());
-      if (!slot || !field.validity.valid) return;
-      slot.holder[slot.key] = type === "checkbox" ? field.checked : type === "number" ? Number(value) : value;
+      if (!slot) return;
+      // An emptied number is kept as null, so that it stays empty and blocks the answer.
+      slot.holder[slot.key] = type === "checkbox" ? field.checked : type === "number" ? field.valueAsNumber : value;
       change({ output: JSON.stringify(slot.data, null, 2) });
     } else if (name) {
       for (const [key, text] of [

@@ -71,7 +71,7 @@ function reply(response: ServerResponse, status: number, body: string, type = "t
 function refusalOf(request: IncomingMessage, token: string): string | undefined {
   const { host = "", origin = `http://${host}` } = request.headers;
   if (!/^(127\.0\.0\.1|localhost)(:\d+)?$/.test(host) || origin !== `http://${host}`) {
-    return "This page answers only at its own address.";
+    return "This page answers only at 127.0.0.1 or localhost. Open the link that harness-kit review printed.";
   }
   const digestOf = (text: string) => Buffer.from(sha256(text));
   if (timingSafeEqual(digestOf(paramsOf(request).get("token") ?? ""), digestOf(token))) return undefined;
@@ -130,7 +130,7 @@ export async function serveReview(dir: string, options: ServeReviewOptions = {})
     })
     .post("/answer", async (request, response) => {
       if (!(Number(request.headers["content-length"]) <= MAX_ANSWER_BYTES))
-        return reply(response, 413, "That is too long.");
+        return reply(response, 413, "The answer is over 20 MB, so it was not recorded. Use harness-kit answer.");
       const sent = await json(request).catch(() => undefined);
       reply(response, 200, await catalog.promptly(() => takeAnswer(catalog, sent)));
     });
