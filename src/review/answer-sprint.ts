@@ -10,13 +10,16 @@ import { copyData, throughJson } from "../core/json.js";
 import { secretScrubber } from "../core/secrets.js";
 import type { InStore } from "../core/store.js";
 import { parseOptions, show, wholeNumber } from "../core/validate.js";
-import { RESULT } from "../files/work-dir.js";
-import { openExisting, placeOf } from "../sprint/place.js";
+import { isNeverSaved } from "../files/tree.js";
+import { RESULT, SNAPSHOTS } from "../files/work-dir.js";
+import { openExisting, type Place, placeOf } from "../sprint/place.js";
 import { recordOf, type SprintRecord, type StoredSprintRecord } from "../sprint/read-sprint.js";
 import { outputDirOf } from "../stores/directory/layout.js";
+import { isProjectSprint } from "../stores/directory/read.js";
 import type { DirectorySession } from "../stores/directory/session.js";
 import { setAsideEditedResult } from "../stores/directory/set-aside.js";
 import { chooseWorkspace, isOwnSnapshot, repositoryOf } from "../workspace/choose-workspace.js";
+import { isGitSnapshot, SnapshotStore } from "../workspace/copies/store.js";
 import { OutputFiles } from "../workspace/output-files.js";
 
 const takesEdits = ({ decision }: Answer): boolean => decision === "accept" || decision === "edit";
@@ -39,10 +42,11 @@ export const answerSchema: z.ZodType<Answer> = z
 
 const invalid = (message: string): HarnessError => new HarnessError("INVALID_OPTIONS", `answerSprint: ${message}`);
 
-function assertAnswerable(name: string, state: SprintState, { decision, seq, marks = {} }: Answer): void {
+function assertAnswerable({ name, workDir }: Place, state: SprintState, { decision, seq, marks = {} }: Answer): void {
   const { ending, best, answer } = state;
   const refusal = (why: string) => new HarnessError("WRONG_STATUS", `${name} ${why}.`);
-  const status = ending ? [ending.status, ending.reason].filter(Boolean).join(": ") : "unfinished";
+  const unfinished = state.ready ? "answered, and ready for its next run" : "unfinished";
+  const status = ending ? [ending.status, ending.reason].filter(Boolean).join(": ") : unfinished;
   if (seq !== undefined && seq !== state.seq) {
     const latest = answer ? `, and its last answer was ${answer.decision}${answer.by ? ` by ${answer.by}` : ""}` : "";
     throw refusal(`has changed since you saw it (it is ${status}${latest}); look at it again`);
@@ -52,15 +56,20 @@ function assertAnswerable(name: string, state: SprintState, { decision, seq, mar
   const isAboutPass = isPass && (decision === "confirm" || decision === "reject");
   if (!isAboutPass && ending?.reason !== "needs-human") {
     const ranOut = ending?.status === "failed" && ending.reason !== "rejected";
-    const advice = ranOut ? '; only onExhausted: "ask" makes a sprint wait' : "";
+    const canGoOn = !ending || ending.status === "paused";
+    const advice = ranOut ? '; only onExhausted: "ask" makes a sprint wait' : canGoOn ? "; run it again first" : "";
     throw refusal(`is not waiting for an answer (${status})${advice}`);
   }
   if (decision === "accept" && !best) throw refusal("has no reviewed attempt to accept; reject it or retry");
   if (decision === "edit" && !state.contract) throw refusal("has no criteria to review an edit by; reject it or retry");
+  if (decision === "edit" && workDir && isProjectSprint(workDir)) {
+    throw refusal("belongs to a project, which takes no edit. Commit your changes there, and run the project again");
+  }
 
   const judged = (best?.review.items ?? []).filter((item) => item.status === "pass" || item.status === "fail");
   const unjudged = Object.keys(marks).find((id) => !judged.some(({ criterionId }) => criterionId === id));
-  if (unjudged !== undefined) throw invalid(`marks names ${show(unjudged)}, which has no pass or fail in the review.`);
+  if (unjudged !== undefined)
+    throw invalid(`marks names ${show(unjudged)}, which has no pass or fail in the review; leave it out.`);
 }
 
 function outputInResultFile({ journal }: DirectorySession): unknown {
@@ -77,6 +86,16 @@ function outputInResultFile({ journal }: DirectorySession): unknown {
   }
 }
 
+/** Version 0.1 saved .git too, so its snapshot of the same files has another id. */
+async function holdSameFiles(workDir: string, ...snapshots: [string, string]): Promise<boolean> {
+  if (snapshots[0] === snapshots[1]) return true;
+  if (snapshots.some(isGitSnapshot)) return false;
+  const store = new SnapshotStore(join(workDir, SNAPSHOTS));
+  const filesOf = async (snapshot: string) =>
+    (await store.manifest(snapshot)).filter(({ path }) => !path.split("/").some(isNeverSaved));
+  return isDeepStrictEqual(await filesOf(snapshots[0]), await filesOf(snapshots[1]));
+}
+
 /** Whether a person has changed the files of the attempt shown. With a caller's own `workspace` there is no telling. */
 async function editedFiles(session: DirectorySession): Promise<{ snapshot?: string; isUnknown?: true }> {
   const { state, journal } = session;
@@ -87,7 +106,7 @@ async function editedFiles(session: DirectorySession): Promise<{ snapshot?: stri
   const choice = { outputDir: state.outputDir };
   const workspace = await chooseWorkspace(choice, session, await repositoryOf(choice));
   const snapshot = await new OutputFiles(session, outputDir, workspace).snapshot();
-  return snapshot === shown || snapshot === EMPTY_SNAPSHOT ? {} : { snapshot };
+  return snapshot === EMPTY_SNAPSHOT || (await holdSameFiles(journal.workDir, snapshot, shown)) ? {} : { snapshot };
 }
 
 /**
@@ -112,7 +131,7 @@ export async function giveAnswer(sprint: unknown, answer: Answer): Promise<Sprin
   }
 
   const place = placeOf("answerSprint", sprint);
-  const session = await openExisting(place, (state) => assertAnswerable(place.name, state, valid));
+  const session = await openExisting(place, (state) => assertAnswerable(place, state, valid));
   try {
     const inDirectory = place.workDir === undefined ? undefined : (session as DirectorySession);
     const looksAtFiles = inDirectory && takesEdits(valid);

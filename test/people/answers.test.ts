@@ -1,9 +1,10 @@
-import { cpSync, existsSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, rmSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { answerSprint, check, readSprint, regrade, runSprint } from "harness-kit";
 import { memoryStore } from "harness-kit/stores";
 import { casesFromAnswers } from "harness-kit/testing";
 import { describe, expect, it } from "vitest";
+import { SnapshotStore } from "../../src/workspace/copies/store.js";
 import { criteriaOf, drafts, eventsIn, filesIn, read, sprint, verdicts } from "../core/helpers.js";
 import { tempDir } from "../support/temp.js";
 import { git, write } from "../workspace/support.js";
@@ -75,6 +76,28 @@ describe("a person's version", () => {
     expect((await regrade(workDir, { evaluator: fileIsMine })).passed).toBe(true);
   });
 
+  it("that is null takes the place of the draft in result.json", async () => {
+    const { workDir } = await waiting();
+    await answerSprint(workDir, { decision: "accept", output: null });
+    expect(read(workDir, "result.json")).toBe("null\n");
+  });
+
+  it("is not seen in files that version 0.1 saved along with .git", async () => {
+    const [workDir, outputDir] = [tempDir(), tempDir()];
+    const store = new SnapshotStore(join(workDir, ".snapshots"));
+    const snapshot = async () => {
+      await store.prepare();
+      return store.addJson([
+        { path: ".git", kind: "directory", mode: 0o755 },
+        { path: "a.txt", kind: "link", target: "b.txt" },
+      ]);
+    };
+    symlinkSync("b.txt", join(outputDir, "a.txt"));
+    await waiting({ workDir, outputDir, workspace: { snapshot, restore: async () => {} } });
+    await expect(answerSprint(workDir, { decision: "edit" })).rejects.toThrow("nothing was edited");
+    expect((await answerSprint(workDir, { decision: "accept" })).editedBy).toBeUndefined();
+  });
+
   it("of the files is the one that accept keeps", async () => {
     const { options, workDir, outputDir } = await waiting({ generator: writesDraft() });
     writeFileSync(join(outputDir, "a.txt"), "mine");
@@ -96,6 +119,22 @@ describe("an edit to result.json", () => {
       status: decision === "edit" ? "passed" : "accepted",
       output: "mine",
     });
+  });
+
+  it.each([
+    ["counts", 60_000, "draft 1"],
+    ["is a crash's leftover if the file is older than the ending", -60_000, "draft 2"],
+  ])("back to the earlier text %s", async (_name, ageMs, output) => {
+    const { options, workDir } = await waiting({
+      criteria: criteriaOf("a", "b"),
+      evaluator: verdicts({ a: "fail", b: "fail" }, { a: "pass", b: "fail" }),
+    });
+    await answerSprint(workDir, { decision: "retry" });
+    await runSprint(options);
+    const [path, time] = [join(workDir, "result.json"), new Date(Date.now() + ageMs)];
+    writeFileSync(path, '"draft 1"\n');
+    utimesSync(path, time, time);
+    expect((await answerSprint(workDir, { decision: "accept" })).output).toBe(output);
   });
 
   it("that broke the JSON stops the answer, and stays", async () => {

@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import { plural } from "../../core/text.js";
 import type { SprintRecord } from "../../sprint/read-sprint.js";
+import { isProjectSprint } from "../../stores/directory/read.js";
 import { count, duration, oneLine, shellWord, spend } from "../format.js";
 import { readHistory, type SprintHistory } from "../history.js";
 import { explain, sentence, spendByRole } from "../wording.js";
@@ -43,7 +44,7 @@ export async function sprintParts(
   const shown = history.attempts.filter(({ number }) => isShown(number));
   const context = { workDir, criteria, rows: chooseRows(criteria, shown)[0], anchor, start, budget };
   const cards: Content[] = [];
-  // Newest first, so that it is the old attempts that find the budget spent.
+  // Newest first, so that if the page runs out of room, the old attempts are the ones shortened.
   for (const attempt of shown.toReversed()) {
     const isOpen = attempt.number === (bestAttempt ?? shown.at(-1)?.number);
     cards.unshift(await attemptCard(attempt, history.attempts[attempt.number - 2], isOpen, context));
@@ -64,7 +65,8 @@ export function callout({ reason, error, workDir, purged }: SprintRecord): Conte
   if (error)
     return html`<div class="callout warn"><p>${prose(error.message)}</p><p>Fix that, and run it again.</p></div>`;
   if (reason !== "needs-human") return false;
-  const commands = ["accept", "edit --output FILE", "reject", 'retry --note "what to change"'].map(
+  const edit = isProjectSprint(workDir) ? [] : ["edit --output FILE"];
+  const commands = ["accept", ...edit, "reject", 'retry --note "what to change"'].map(
     (decision) => `harness-kit answer ${shellWord(workDir)} ${decision}`,
   );
   return html`<div class="callout warn"><p>It needs one of these answers:</p><pre>${commands.join("\n")}</pre></div>`;

@@ -7,6 +7,10 @@ import { assertNoContent } from "./layout.js";
 
 export const hasJournal = (workDir: string): boolean => existsSync(join(workDir, JOURNAL));
 
+/** Whether a project runs this sprint. Its journal is beside the directory of its sprints. */
+export const isProjectSprint = (workDir: string): boolean =>
+  /[\\/]harness-kit[\\/]sprints[\\/][^\\/]+$/.test(workDir) && hasJournal(join(workDir, "../.."));
+
 /** The verified events above `after`. It takes no lock. Throws `STATE_DAMAGED` for views with no journal. */
 export async function* eventsIn(workDir: string, after = 0): AsyncGenerator<SprintEvent> {
   for (let look = 0; ; look++) {

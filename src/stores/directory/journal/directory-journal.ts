@@ -28,6 +28,8 @@ export class DirectoryJournal implements Journal {
   #writer: JournalWriter | undefined;
   /** The last two texts of result.json: a crash can leave the one before. */
   #results: string[] = [];
+  /** When the latest of them was due to be written, in milliseconds since 1970. */
+  #resultTime = 0;
 
   private constructor(workDir: string, lock: Lock) {
     this.workDir = workDir;
@@ -107,7 +109,9 @@ export class DirectoryJournal implements Journal {
     if (!existsSync(path)) return undefined;
     const text = new TextDecoder().decode(this.#guarded(() => readFileSync(path)));
     // A power cut can leave a view empty, or full of zeros.
-    if (this.#results.includes(text) || /^[\s\0]*$/.test(text)) return undefined;
+    if (text === this.#results.at(-1) || /^[\s\0]*$/.test(text)) return undefined;
+    // The earlier text in a newer file was put back by a person, not left by a crash.
+    if (text === this.#results[0] && Math.floor(statSync(path).mtimeMs) <= this.#resultTime) return undefined;
     try {
       const value = JSON.parse(text);
       const known = [bestAttempt(this.state)?.output, ...this.#results.slice(-1).map((result) => JSON.parse(result))];
@@ -150,7 +154,11 @@ export class DirectoryJournal implements Journal {
   #viewsOf(event: SprintEvent): View[] {
     const views = viewsOf(event, this.state);
     const result = views.find(({ name }) => name === RESULT);
-    if (result) this.#results = [...this.#results.slice(-1), result.text];
+    if (!result) return views;
+    // Work that is only files needs no result.json, but an earlier output must not stay in it.
+    if (result.text === "null\n" && this.#results.length === 0) return [];
+    this.#results = [...this.#results.slice(-1), result.text];
+    this.#resultTime = Date.parse(event.time);
     return views;
   }
 

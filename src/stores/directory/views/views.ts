@@ -4,7 +4,7 @@ import { LOGS, RESULT, twoDigits } from "../../../files/work-dir.js";
 import { negotiationPage, planPage, resetPage, taskPage } from "./pages.js";
 import { reviewPage } from "./review-page.js";
 
-/** A file for people, made from the journal alone and never read back. */
+/** A file for people, made from the journal alone. Only result.json is read back, for their edits. */
 export interface View {
   /** Relative to the work directory. */
   name: string;
@@ -16,7 +16,7 @@ const asJson = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`
 function resultViews(state: SprintState): View[] {
   const best = bestAttempt(state);
   // One name, whatever the output is: a later best attempt must replace the file, not stand beside it.
-  return best && best.output !== null ? [{ name: RESULT, text: asJson(best.output) }] : [];
+  return best ? [{ name: RESULT, text: asJson(best.output) }] : [];
 }
 
 /** The views that an event makes or replaces, given the state after it. */
@@ -57,7 +57,7 @@ const STATE_VIEW_EVENTS: SprintEvent["type"][] = [
 ];
 
 export function changesStateView(event: SprintEvent): boolean {
-  // The ending follows a pass at once, and brings its own.
+  // The ending follows a pass at once, and writes state.json itself.
   if (event.type === "review-finished" && event.review.passed) return false;
   return STATE_VIEW_EVENTS.includes(event.type);
 }
