@@ -158,6 +158,24 @@ test("waits for a person, whose guidance reaches the next attempt", async () => 
   expect(tasks[1]).toMatchObject({ attempt: 2, guidance: "Write ok" });
 });
 
+test("notes add up over sprints that a person's commits superseded", async () => {
+  const { dir, run, tasks } = await waiting();
+  for (const note of ["First", "Second", "Third"]) {
+    await answerSprint((await readProject(dir)).waiting?.workDir as string, { decision: "retry", note });
+    write(dir, "notes.md", note);
+    if (note !== "Third") commitAll(dir, note);
+    else git(dir, "checkout", "notes.md");
+    await run({ build: spoil(dir, "a") });
+  }
+  const task = tasks.at(-1);
+  expect([task?.guidance, await task?.readGuidance?.()]).toEqual(Array(2).fill("First\n\nSecond\n\nThird"));
+});
+
+test("takes no edit, which would only judge the same files again", async () => {
+  const { workDir } = await waiting();
+  await expect(answerSprint(workDir, { decision: "edit" })).rejects.toThrow("Commit your changes");
+});
+
 test("commits accepted work and builds on it, but never calls it passed", async () => {
   const { dir, run, workDir } = await waiting();
   await answerSprint(workDir, { decision: "accept" });

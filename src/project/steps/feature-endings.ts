@@ -89,13 +89,18 @@ export async function recordFailure(
   return refused ?? (initFailure ? paused("init-failed", run.redact(initFailure)) : undefined);
 }
 
+/** People's notes to the feature's superseded sprints, and then `own`, the notes to this one. */
+export function allGuidance({ sprint }: Pick<FeatureSprint, "sprint">, own: string | undefined): string | undefined {
+  return [sprint.entry.carried?.guidance, own].filter(Boolean).join("\n\n") || undefined;
+}
+
 /** Ends a paused sprint whose commit, feature or roles have changed. The feature's next sprint starts from its files and its handoff. */
 export function supersede(run: Build, { sprint, feature, notes }: FeatureSprint): Closed {
   const { entry, state } = sprint;
   const { objective: _objective, constraints: _constraints, ...handoff } = state.handoff;
   const ref = entry.savedWork?.ref;
   const work = state.contract ? entry.savedWork?.tree : undefined;
-  const guidance = state.guidance ?? entry.carried?.guidance;
+  const guidance = allGuidance({ sprint }, state.guidance);
   // A sprint that never began passes on what it was to take over.
   const carried = work ? { key: feature.key, base: entry.base as string, work, handoff, guidance } : entry.carried;
   const outcome = "was superseded, since the project or its roles changed while it was paused";

@@ -3,7 +3,7 @@ import type { ContractFunction, Evaluator, Generator } from "../../core/roles.js
 import type { ListedFeature } from "../list/feature-list.js";
 import { projectRules, projectStatus } from "../notes/generator-context.js";
 import type { Build } from "../run.js";
-import type { FeatureSprint } from "./feature-endings.js";
+import { allGuidance, type FeatureSprint } from "./feature-endings.js";
 import { criterionOf, headline, projectEvaluator, startApp } from "./sprint.js";
 
 const FIX_INIT = "Make init.sh restore the environment and start the app.";
@@ -42,12 +42,13 @@ export function featureGenerator(run: Build, job: FeatureSprint): Generator<unkn
       const failure = await startApp(run, task.signal);
       if (task.attempt === 1 && !task.resumed) job.foundInitBroken = failure !== undefined;
       const constraints = [...(task.contract.constraints ?? []), projectStatus(run, job.feature)];
-      const guidance = task.guidance ?? job.sprint.entry.carried?.guidance;
+      const guidance = allGuidance(job, task.guidance);
       return generator.generate({
         ...task,
         contract: { ...task.contract, constraints },
         handoff: { ...task.handoff, constraints: [...constraints] },
         ...(guidance !== undefined && { guidance }),
+        readGuidance: async () => allGuidance(job, await task.readGuidance?.()),
       });
     },
   };
