@@ -1,7 +1,7 @@
 import { LONGEST_TIMER_MS } from "../core/timers.js";
 
 const MAX_DOUBLINGS = 5;
-/** Ten finished steps win back one slot. */
+/** After a rate limit, every ten finished steps allow one more call at once. */
 const SLOTS_REGAINED_PER_STEP = 0.1;
 
 /**

@@ -115,7 +115,7 @@ export interface Submission<Output> {
   outputDir: string;
   /** There when `outputDir` is a git repository, or a tracked folder of one. */
   repository?: RepositoryView;
-  /** True when the last call passed while judged files changed, and they have been restored for one more look. */
+  /** True when the last call passed while judged files changed, and they have been restored for a second check. */
   isSecondCheck?: boolean;
   criteria: Criterion[];
   /** For screenshots and logs. Name them in an item's `attachments`. */

@@ -109,7 +109,7 @@ export function reviewOf(attempt: number, criteria: Criterion[], items: ReviewIt
   return { attempt, passed: required.length > 0 && required.every(isPass), score, items };
 }
 
-/** The required items to ask about again. None once any has failed: the attempt has its answer. */
+/** The required items to ask about again. None once any has failed, since the attempt cannot pass. */
 export function unsettledItems(criteria: Criterion[], items: ReviewItem[]): ReviewItem[] {
   const required = requiredItems(criteria, items);
   if (required.some(({ status }) => status === "fail")) return [];

@@ -16,7 +16,7 @@ export type Target =
 /** Reads a sprint, a batch or a project, with no lock and no change. */
 export async function readTarget(path: string): Promise<Target> {
   const dir = resolve(path);
-  if (!existsSync(dir)) throw new HarnessError("NOT_FOUND", `There is no directory ${dir}.`);
+  if (!existsSync(dir)) throw new HarnessError("NOT_FOUND", `There is no directory ${dir}. Check the path.`);
   const readers: (() => Promise<Target | undefined>)[] = [
     async () => ({ kind: "sprint", record: await readSprint(dir) }),
     async () => (isBatch(dir) ? { kind: "batch", dir, items: readBatch(dir) } : undefined),
@@ -34,7 +34,10 @@ export async function readTarget(path: string): Promise<Target> {
   }
   throw (
     damage ??
-    new HarnessError("NOT_FOUND", `${dir} is not a harness-kit sprint, project or batch. Nothing was changed.`)
+    new HarnessError(
+      "NOT_FOUND",
+      `${dir} is not a harness-kit sprint, project or batch. Nothing was changed. Name the directory that a run printed.`,
+    )
   );
 }
 

@@ -117,7 +117,11 @@ function createdDirectory(name: string, path: string): string {
     mkdirSync(path, { recursive: true, mode: PRIVATE_DIRECTORY });
     return realpathSync(path);
   } catch (cause) {
-    throw new HarnessError("WORKDIR_UNWRITABLE", `Cannot create ${name} ${path}: ${messageOf(cause)}`, { cause });
+    throw new HarnessError(
+      "WORKDIR_UNWRITABLE",
+      `Cannot create ${name} ${path}: ${messageOf(cause)}. Fix that, or use another path.`,
+      { cause },
+    );
   }
 }
 

@@ -38,7 +38,7 @@ async function answersIn({ sprint }: Job): Promise<number> {
 async function applyAnswer(context: Context, job: Job, sent: SentAnswer): Promise<string | undefined> {
   const { decision, by, seq, noteId } = sent;
   const content = noteId === undefined ? {} : await job.readContent(noteId);
-  // A retry without the guidance is not what was asked for.
+  // The answer is not applied without its note, output or marks.
   if (content === undefined) return "note-missing";
   let refusal: string | undefined;
   try {
@@ -100,7 +100,7 @@ export function activitiesFor(
       if (thrown instanceof HarnessError && code === "SPRINT_PURGED") {
         return { job: statusOf(await readRecord(placeOf("sprintWorker", sprint))), answers: 0 };
       }
-      // A directory that is another's is not ours to write in.
+      // No error is saved, since only the owner may write in the directory.
       if (code === "WORKDIR_LOCKED") throw ApplicationFailure.retryable("Another process holds the sprint.", code);
       if (workDir) await whileCurrent(context, () => saveError({ id, workDir }, thrown, redact)).catch(() => {});
       else context.log.error(redactor(secretScrubber(), redact)(message));

@@ -20,7 +20,7 @@ import {
   type WorkflowInput,
 } from "./protocol.js";
 
-/** About a quarter of an hour of tries. A job that kills every worker it meets must not do so for ever. */
+/** About a quarter of an hour of tries. A job that crashes every worker must not be retried for ever. */
 const RETRY = { initialInterval: "1s", maximumInterval: "1m", maximumAttempts: 20 } as const;
 
 function refuseUnlessAnswerable({ status, reason, bestAttempt }: JobStatus, { decision }: SentAnswer): void {

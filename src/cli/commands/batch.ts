@@ -143,7 +143,7 @@ export async function batch(named: string | undefined, inputs: string | undefine
       // The library's advice is for a program. Ours follows once, at the end.
       display(
         hasChanged
-          ? ({ ...outcome, error: new Error("Its task or its input has changed.") } as typeof outcome)
+          ? ({ ...outcome, error: new Error("Its task, its input or a check has changed.") } as typeof outcome)
           : outcome,
       );
       return options.onResult?.(outcome);
@@ -159,8 +159,8 @@ export async function batch(named: string | undefined, inputs: string | undefine
     undelivered &&
       `onResult threw for ${undelivered.count} of the items, first for ${undelivered.id}: ${undelivered.error}`,
     changed > 0 &&
-      `The task or the input has changed for ${changed} of the items, which were not run. To do one again, delete its ` +
-        `directory; to do them all, use a new --dir. To judge what is stored by new criteria: ${ownCommand("regrade", shortPath(root), file, ...(await judgeFlags(flags)))}`,
+      `The task, the input or a check has changed for ${changed} of the items, which were not run. To go on with them, ` +
+        `undo the change. To do one again, delete its directory; to do them all, use a new --dir. To judge what is stored by new criteria: ${ownCommand("regrade", shortPath(root), file, ...(await judgeFlags(flags)))}`,
   ].filter(Boolean);
   const run = { counts, stopped: stopped && { reason: stopped.reason, message: stopped.message }, remarks };
   if (flags.json) say(JSON.stringify({ ...status, run, next }, null, 2));

@@ -292,7 +292,7 @@ function changesFor(state: SprintState, event: SprintEvent): Partial<SprintState
   }
 }
 
-/** The fold: state is nothing but the events so far. */
+/** The state after one more event. It depends on the events alone. */
 export function applyEvent(state: SprintState, event: SprintEvent): SprintState {
   return { ...state, ...changesFor(state, event), seq: event.seq, updatedAt: event.time, activeMs: event.activeMs };
 }

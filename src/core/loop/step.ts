@@ -9,7 +9,7 @@ import { StepStopper } from "./step-stopper.js";
 
 const MAX_STACK_LENGTH = 4000;
 
-/** A try that ran this long and checkpointed uses no retry, or three outages, hours apart, would pause an agent. */
+/** A try that ran this long and checkpointed uses no retry. Otherwise three outages, hours apart, would pause an agent. */
 const LONG_TRY_MS = 10 * 60_000;
 
 interface Step {
@@ -54,7 +54,7 @@ async function tryWithRetries(run: Run, { name, attempt, stopper, tryOnce }: Ste
   } catch (error) {
     if (signal.aborted && (error instanceof StepFailed || error === signal.reason)) return { kind: "interrupted" };
     if (!(error instanceof StepFailed)) throw error;
-    // `failureIn` passed this one over, so it is not in the journal yet.
+    // `failureIn` skipped this one, so it is not in the journal yet.
     if (scope?.hasUsedRetries) recordFailure(error.failure, false);
     return { kind: "failed", failure: error.failure };
   }

@@ -1,4 +1,4 @@
-/** What is left for the costly parts of one page, whichever sprint they come from. */
+/** How much room one page has left for its large parts, over all its sprints. */
 export class Budget {
   attachmentBytes = 20_000_000;
   diffMs = 2000;

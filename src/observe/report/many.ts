@@ -14,7 +14,7 @@ export const MAX_SPRINTS_IN_FULL = 40;
 const LATEST_ATTEMPTS_SHOWN = 4;
 const MAX_GROUPS = 40;
 
-/** The little that is kept of each of many sprints. */
+/** A summary of one sprint, small enough to keep for thousands. */
 export interface Digest {
   usage: UsageByStep;
   unpricedTokens: number;

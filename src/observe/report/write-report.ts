@@ -25,7 +25,7 @@ function pageOf(target: Target): Promise<string> {
   return target.kind === "sprint" ? sprintPage(target.record) : projectPage(target.record);
 }
 
-/** A slip in `out` must not cost a journal, or the index.html that the agent made. */
+/** A wrong `out` must not overwrite a journal, or the index.html that the agent made. */
 async function holdsOtherWork(path: string): Promise<boolean> {
   const file = await open(path).catch((error) => (errnoOf(error) === "ENOENT" ? undefined : Promise.reject(error)));
   if (!file) return false;

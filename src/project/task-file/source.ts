@@ -36,7 +36,7 @@ function assertWithinLimits(text: string): void {
   if (lines.length > MAX_LINES) throw refusal(`It has over ${MAX_LINES} lines. ${fix}`);
   if (text.replace(/[^*_[]/g, "").length > MAX_MARKS) throw refusal(`It has over ${MAX_MARKS} of *, _ and [. ${fix}`);
   const tooDeep = lines.findIndex((line) => TOO_DEEP.test(line));
-  if (tooDeep !== -1) throw refusal(`Line ${tooDeep + 1} is nested too deeply to read.`);
+  if (tooDeep !== -1) throw refusal(`Line ${tooDeep + 1} is nested too deeply to read. Indent it less.`);
 }
 
 function innermostBlocks(node: Nodes): Nodes[] {

@@ -99,7 +99,7 @@ function tryClaim(directory: string, token: string): boolean {
     renameSync(claim, join(directory, LOCK));
   } catch (error) {
     rmSync(claim, { recursive: true, force: true });
-    // ENOENT: the winner swept our claim away. Windows says EPERM where others say ENOTEMPTY.
+    // ENOENT: the process that got the lock removed our claim. Windows says EPERM where others say ENOTEMPTY.
     const lostTheRace = ["ENOTEMPTY", "EEXIST", "ENOENT", ...(process.platform === "win32" ? ["EPERM"] : [])];
     if (!lostTheRace.includes(errnoOf(error) ?? "")) throw error;
   }

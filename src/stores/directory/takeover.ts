@@ -7,8 +7,8 @@ import { copyTree, namesIn, removeTree } from "../../files/tree.js";
 import { JOURNAL, PRIVATE_FILE } from "../../files/work-dir.js";
 import { ownOutputDir } from "./layout.js";
 
-// Left before a lock is taken from an owner that may be alive, and removed once that owner is fenced off, so that
-// after a crash in between, the next owner does the fencing.
+// Left before a lock is taken from an owner that may be alive, and removed once that owner can no longer write
+// to the journal. After a crash in between, the next owner finishes the job.
 const MARK = ".taken-over";
 const NEXT_JOURNAL = ".next-journal-";
 const NEXT_OUTPUT = ".next-output-";
