@@ -1,12 +1,14 @@
 import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
+import type { SprintContract } from "../core/contract.js";
 import { failureOf, HarnessError, messageOf } from "../core/errors.js";
 import { type Redact, redactor, secretScrubber } from "../core/secrets.js";
 import { clip } from "../core/text.js";
 import type { UsageTotal } from "../core/usage.js";
 import { parseOptions } from "../core/validate.js";
 import { type SprintOptions, settingsFrom } from "../sprint/options.js";
-import { readSprint } from "../sprint/read-sprint.js";
+import { readSprint, type SprintRecord } from "../sprint/read-sprint.js";
 import { runSprint } from "../sprint/run-sprint.js";
 import { directoryNameFor } from "../stores/directory/layout.js";
 import { hasJournal } from "../stores/directory/read.js";
@@ -54,9 +56,17 @@ export function asError(thrown: unknown): Error {
   return thrown instanceof Error ? thrown : new Error(messageOf(thrown), { cause: thrown });
 }
 
-/** Keeps the reason beside the job, for `readBatch`. `objective` is that of the run that threw. */
+function isRefusedForCriteria(code: string | undefined, given: Partial<SprintContract>, stored: SprintRecord): boolean {
+  // Another objective may hold another input, of which the stored verdict says nothing.
+  if (!stored.purged && given.objective !== stored.contract?.objective) return false;
+  // New criteria that are invalid, or that no evaluator covers, are refused before they are compared.
+  const areOther = !stored.purged && !isDeepStrictEqual(given.criteria, stored.contract?.criteria);
+  return code === "CONTRACT_CHANGED" || (code === "INVALID_OPTIONS" && areOther);
+}
+
+/** Keeps the reason beside the job, for `readBatch`. `contract` is that of the run that threw, and may be invalid. */
 export async function saveError(
-  { id, workDir, objective }: Omit<Job, "item"> & { objective?: string },
+  { id, workDir, contract }: Omit<Job, "item"> & { contract?: Partial<SprintContract> },
   thrown: unknown,
   redact?: Redact,
 ): Promise<void> {
@@ -66,9 +76,7 @@ export async function saveError(
     const kept = record?.purged
       ? "The message is not kept, because the sprint was purged."
       : clip(redactor(secretScrubber(), redact)(message), MAX_MESSAGE_LENGTH);
-    // Another objective may hold another input, of which the stored verdict says nothing.
-    const isSameJob = objective !== undefined && (record?.purged || objective === record?.contract?.objective);
-    const keepsStatus = code === "CONTRACT_CHANGED" && isSameJob;
+    const keepsStatus = record && contract && isRefusedForCriteria(code, contract, record);
     await prepareItem(workDir, id);
     await writeError(workDir, { message: kept, code, ...(keepsStatus && { keepsStatus }) });
   } catch {
@@ -99,15 +107,15 @@ async function runOrRead(job: Job, options: SprintOptions<unknown>, limiter: Ite
 export async function runItem(batch: Batch, job: Job): Promise<ItemRun> {
   const limiter = new ItemLimiter(batch, job.workDir);
   let redact: Redact | undefined;
-  let objective: string | undefined;
+  let contract: SprintContract | undefined;
   try {
     const options = optionsAt(
       "runBatch",
       job.workDir,
       await limiter.loadOptions(() => batch.settings.sprint(job.item)),
     );
+    if (typeof options.contract !== "function") contract = options.contract;
     redact = settingsFrom(options).redact;
-    if (typeof options.contract !== "function") objective = options.contract.objective;
     await prepareItem(job.workDir, job.id);
     const run = await runOrRead(job, options, limiter);
     const wasCutShort = run.kind === "settled" && run.outcome.result?.reason === "aborted" && limiter.didPause;
@@ -115,7 +123,7 @@ export async function runItem(batch: Batch, job: Job): Promise<ItemRun> {
     return run;
   } catch (thrown) {
     if (limiter.didPause && thrown === batch.settings.signal?.reason) return { kind: "not-started" };
-    await saveError({ ...job, objective }, thrown, redact);
+    await saveError({ ...job, contract }, thrown, redact);
     return { kind: "settled", ...(await errored(job, thrown)) };
   } finally {
     limiter.dispose();

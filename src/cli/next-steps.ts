@@ -74,6 +74,8 @@ function answers(dir: string, canAccept: boolean, canEdit: boolean, ...item: str
 interface Circumstances {
   /** Why a batch has just ended early. */
   stopped?: BatchStop["reason"];
+  /** The same command would be refused again. */
+  wasRefused?: boolean;
   /** The work is files, so there is no output to edit. */
   isFiles?: boolean;
 }
@@ -82,7 +84,7 @@ interface Circumstances {
 export function nextSteps(
   status: Status,
   invocation: Invocation | undefined,
-  { stopped, isFiles }: Circumstances = {},
+  { stopped, wasRefused, isFiles }: Circumstances = {},
 ): NextStep[] {
   const report = {
     why: "To see the evidence:",
@@ -99,7 +101,9 @@ export function nextSteps(
       stopped !== undefined || status.open.some((item) => item.status !== "failed" && item.reason !== "needs-human");
     return [
       ...(first?.reason === "needs-human" ? answersTo(first) : []),
-      ...(isUnfinished && status.status !== "running" ? [resume("To finish the rest", stopped === "max-cost")] : []),
+      ...(isUnfinished && !wasRefused && status.status !== "running"
+        ? [resume("To finish the rest", stopped === "max-cost")]
+        : []),
       review,
       { why: "To get a spreadsheet:", command: `${ownCommand("export", shortPath(status.dir))} > results.csv` },
       report,

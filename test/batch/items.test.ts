@@ -204,6 +204,12 @@ test("a run with other criteria is refused and leaves each status as it was, unl
     { status: "paused", refused },
     { status: "passed", refused },
   ]);
+  changes = { criteria: [{ id: "good", description: "" }] };
+  await run(["bad", "good"]);
+  expect(await itemsIn(root)).toMatchObject([
+    { status: "paused", refused: { code: "INVALID_OPTIONS" } },
+    { status: "passed", refused: { code: "INVALID_OPTIONS" } },
+  ]);
   changes = { objective: "Report on another call" };
   await run(["good"]);
   expect(await itemsIn(root)).toMatchObject([{ status: "paused" }, { status: "errored", error: refused }]);

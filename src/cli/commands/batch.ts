@@ -153,7 +153,7 @@ export async function batch(named: string | undefined, inputs: string | undefine
   process.exitCode = changed > 0 ? EXIT.misuse : exitCodeOf(result);
   const { counts, stopped, undelivered } = result;
   const status = await readStatus(root);
-  const next = nextSteps(status, thisInvocation(), { stopped: stopped?.reason });
+  const next = nextSteps(status, thisInvocation(), { stopped: stopped?.reason, wasRefused: changed > 0 });
   const remarks = [
     stopped && `Stopped early: ${stopped.message}`,
     undelivered &&
