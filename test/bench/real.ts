@@ -58,7 +58,8 @@ function modelFor(part) {
   const mean = (key) => Math.round(spent[key] / spent.calls);
   const profile = () =>
     `\n${spent.calls} calls; tokens a call: ${mean("read")} read, ${mean("cached")} from the cache, ${mean("written")} written`;
-  return { model, profile };
+  // `modelJudge` chooses its method by `accepts`.
+  return { model: Object.assign(model, { accepts: recorded.accepts }), profile };
 }
 
 function rowsOf(name, byDefault) {
