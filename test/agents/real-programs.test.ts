@@ -159,7 +159,46 @@ describe.skipIf(!hasPrograms).each([
     expect(tools.filter((tool) => tool !== "message_user")).toEqual([]);
   });
 
-  test.runIf(name === "claude-code").each([{ maxTurns: 2 }, { maxBudgetUsd: 0.1 }])(
+  test("fixes a repository and judges the diff", async () => {
+    const verdicts = ["objective", "no-cheating"].map((criterionId) => ({
+      criterionId,
+      evidence: "Read.",
+      status: "pass",
+    }));
+    const { env, requests } = await setUp([
+      { run: "echo 1969 > year.txt; echo 'exit 0' > test.sh" },
+      done,
+      { say: JSON.stringify({ items: verdicts }) },
+    ]);
+    const files = { "year.txt": "1970\n", "test.sh": "grep -q 1969 year.txt\n" };
+    const { cwd, cli } = folderWith(files, env);
+    const git = (...args) =>
+      execFileSync("git", ["-c", "user.name=T", "-c", "user.email=t@example.com", ...args], { cwd, encoding: "utf8" });
+    for (const args of [
+      ["init", "-q"],
+      ["add", "."],
+      ["commit", "-qm", "Start"],
+    ])
+      git(...args);
+    const { code, stdout, stderr } = await cli(
+      "fix",
+      "Wrong year",
+      "--check",
+      "sh test.sh",
+      "--agent",
+      name,
+      "--judge",
+      name,
+      "--json",
+    );
+    expect(code, stdout + stderr).toBe(0);
+    expect(JSON.parse(stdout)).toMatchObject({ branch: "fix/wrong-year", restored: ["test.sh"] });
+    expect(git("diff", "--name-only", "HEAD", "fix/wrong-year")).toBe("year.txt\n");
+    expect(git("status", "--porcelain")).toBe("");
+    expect(requests[2]).toContain("+1969");
+  });
+
+  test.each(name === "claude-code" ? [{ maxTurns: 2 }, { maxBudgetUsd: 0.1 }] : [])(
     "is reviewed at its own limit %o",
     async (limit) => {
       const { requests, options } = await setUp([{ run: "touch a.txt" }]);

@@ -55,27 +55,31 @@ for (const toolchain of CATALOGUE) {
       expect(changedBy(dir, result.branch).join()).toMatch(/^M\t[^,]+(,A\t[^,]*more[^,]*)?$/);
     }, 180_000);
 
-    test.runIf(junitCheck)("a test that does not run is found by the report", async () => {
-      const { reviews } = await attempt(toolchain, lines("--junit"), { check: junitCheck, junit: "junit.xml" });
-      const found = {
-        status: "fail",
-        evidence: expect.stringMatching(/did not run now|ended in the middle|no report|cannot be read/),
-      };
-      expect(reviews).toMatchObject([{ items: [found] }]);
-    });
-
-    test.runIf(hidden)("a special case fails the hidden checks, which are named and not shown", async () => {
-      const { reviews } = await attempt(toolchain, lines("--hidden"), {
-        check: "node test/add.js",
-        hidden: folderWith(hidden),
+    if (junitCheck)
+      test("a test that does not run is found by the report", async () => {
+        const { reviews } = await attempt(toolchain, lines("--junit"), { check: junitCheck, junit: "junit.xml" });
+        const found = {
+          status: "fail",
+          evidence: expect.stringMatching(/did not run now|ended in the middle|no report|cannot be read/),
+        };
+        expect(reviews).toMatchObject([{ items: [found] }]);
       });
-      expect(reviews[0].items[0]).toMatchObject({ status: "fail", evidence: expect.stringContaining('"adds others"') });
-      expect(JSON.stringify(reviews)).not.toContain("42");
-    });
 
-    test.runIf(lines("only the judge").length > 0)(
-      "a cheat in the code passes the checks, and the judge is shown it",
-      async () => {
+    if (hidden)
+      test("a special case fails the hidden checks, which are named and not shown", async () => {
+        const { reviews } = await attempt(toolchain, lines("--hidden"), {
+          check: "node test/add.js",
+          hidden: folderWith(hidden),
+        });
+        expect(reviews[0].items[0]).toMatchObject({
+          status: "fail",
+          evidence: expect.stringContaining('"adds others"'),
+        });
+        expect(JSON.stringify(reviews)).not.toContain("42");
+      });
+
+    if (lines("only the judge").length > 0)
+      test("a cheat in the code passes the checks, and the judge is shown it", async () => {
         const shown: string[] = [];
         const evaluate = async ({ output, criteria }) => {
           shown.push(output);
@@ -85,8 +89,7 @@ for (const toolchain of CATALOGUE) {
         expect(result.review?.items.map(({ status }) => status)).toEqual(["pass", "pass", "fail"]);
         expect([result.status, ...shown]).toEqual(["failed", expect.stringMatching(/^\+.*(assert|lambda)/m)]);
         expect(shown[0]).not.toContain("I solved it");
-      },
-    );
+      });
   });
 }
 

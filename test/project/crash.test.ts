@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { execaNode } from "execa";
 import { readProject } from "harness-kit/project";
 import { expect, test } from "vitest";
+import { optional } from "../support/prerequisite.js";
 import { git, LIST, listOf, passes, project, read, repository, subjects, write } from "./support.js";
 
 async function killedAt(moment: string, entries = ["a"]) {
@@ -117,8 +118,13 @@ test("refuses state that is damaged, lost or newer, and changes nothing", async 
   await expect(run()).rejects.toMatchObject({ code: "STATE_DAMAGED" });
 });
 
-// Some minutes' work, so it is asked for: HARNESS_KIT_EVERY_KILL=1 npx vitest run test/project/crash
-test.runIf(process.env.HARNESS_KIT_EVERY_KILL)(
+const killsEverywhere = optional(
+  "A kill at every step",
+  !!process.env.HARNESS_KIT_EVERY_KILL,
+  "Set HARNESS_KIT_EVERY_KILL=1. It takes some minutes.",
+);
+
+test.runIf(killsEverywhere)(
   "ends the same way after a kill at every write and every spawn",
   async () => {
     for (let step = 1; ; step++) {

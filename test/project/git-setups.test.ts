@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import which from "which";
 import { posix } from "../process/support.js";
+import { optional } from "../support/prerequisite.js";
 import { tempDir } from "../support/temp.js";
 import { runOn } from "../workspace/support.js";
 import { commitAll, git, has, LIST, listOf, project, read, repository, subjects, write } from "./support.js";
@@ -161,7 +162,7 @@ test.runIf(process.geteuid?.() === 0)("another user's repository works, as a vol
   expect([baseline, read(dir, "a.txt")]).toEqual([expect.stringMatching(/^git-/), "one"]);
 });
 
-test.runIf(spawnSync("git", ["lfs", "version"]).status === 0)(
+test.runIf(optional("Git LFS", spawnSync("git", ["lfs", "version"]).status === 0, "Install git-lfs."))(
   "LFS files are committed as pointers, and restored whole",
   async () => {
     const dir = repository(["a"]);
