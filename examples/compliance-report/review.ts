@@ -35,6 +35,17 @@ export function contractFor(hasJudge: boolean): SprintContract {
 
 const oneLine = (words: string): string => words.replace(/\s+/g, " ").replace(/[‘’]/g, "'").trim();
 
+/** The line that shares the most words with a misquote. A model corrects itself far better when it is shown one. */
+function closestLine(transcript: string, quote: string): string {
+  const wordsOf = (words: string) => new Set(words.toLowerCase().match(/[\p{L}\d]+/gu));
+  const quoted = wordsOf(quote);
+  const shared = (line: string) => [...wordsOf(line)].filter((word) => quoted.has(word)).length;
+  return transcript
+    .split("\n")
+    .reduce((best, line) => (shared(line) > shared(best) ? line : best))
+    .trim();
+}
+
 function exactChecks(transcript: string): Evaluator<Report> {
   const said = oneLine(transcript);
   return route({
@@ -44,7 +55,9 @@ function exactChecks(transcript: string): Evaluator<Report> {
     }),
     quotes: check(({ findings }: Report) => {
       const invented = findings.filter(({ quote }) => !said.includes(oneLine(quote)));
-      return invented.length === 0 || invented.map(({ quote }) => `Nobody said "${quote}".`).join("\n");
+      const describe = ({ rule, quote }: Report["findings"][number]) =>
+        `Nobody said "${quote}". For ${rule}, copy from one line, such as: ${closestLine(transcript, quote)}`;
+      return invented.length === 0 || invented.map(describe).join("\n");
     }),
     verdict: check(({ compliant, findings }: Report) => {
       const allKept = findings.every(({ kept }) => kept);
@@ -71,7 +84,8 @@ function secondOpinion(transcript: string, model: Model): Evaluator<Report> {
         const kept = status === "pass";
         const evidence = `A second reading of the call finds this rule ${kept ? "kept" : "broken"}.`;
         const agrees = submission.output.findings.find(({ rule }) => rule === criterionId)?.kept === kept;
-        return { criterionId, status: agrees ? "pass" : "fail", evidence };
+        const fix = `Set kept to ${kept} for ${criterionId}, and make compliant and the summary agree with that.`;
+        return agrees ? { criterionId, status: "pass", evidence } : { criterionId, status: "fail", evidence, fix };
       });
     },
   };

@@ -73,6 +73,11 @@ export function attemptPart(task: Task<unknown>, revision: Revision): string {
   return paragraphs(notes(task), previous && review, labelled("Guidance from the person in charge:", guidance));
 }
 
+/** A small model often sends its new draft back in the tags that enclosed the old one. They are no part of the work. */
+export function withoutDraftTags(reply: string): string {
+  return /^\s*<(draft(?:-[0-9a-f]+)?)>(.*)<\/\1>\s*$/s.exec(reply)?.[2]?.trim() ?? reply;
+}
+
 export const CLOSING_INSTRUCTION =
   "Reply with the finished work alone, with no preamble or notes. Make it no longer than it needs to be.";
 

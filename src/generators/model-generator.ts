@@ -12,7 +12,14 @@ import { bullets, fence, paragraphs, section } from "../models/fence.js";
 import { isAttachment, loadSources, renderMaterials, type Sources, sourcesOption } from "../models/material.js";
 import { type OutputSchema, outputSchema, type ReplySchema, schemaOption } from "../models/output-schema.js";
 import { reviewImages } from "../models/review-images.js";
-import { attemptPart, CLOSING_INSTRUCTION, contractPart, fixedPart, TOO_LONG } from "./generator-prompt.js";
+import {
+  attemptPart,
+  CLOSING_INSTRUCTION,
+  contractPart,
+  fixedPart,
+  TOO_LONG,
+  withoutDraftTags,
+} from "./generator-prompt.js";
 import { chooseRevision, isSameOutput, type Revision } from "./revision.js";
 
 /** The options of `modelGenerator`. */
@@ -81,9 +88,10 @@ function makeGenerator(options: unknown): Generator<unknown> {
     const images = await reviewImages(task, model);
     const attachments = [...sources.filter(isAttachment), ...images];
     const progress = paragraphs(attemptPart(task, revision), renderMaterials("screenshot", images));
+    const stable = paragraphs(fixed, contractPart(task.contract));
     const ask = (feedback: string) =>
       askModel(model, {
-        stable: paragraphs(fixed, contractPart(task.contract)),
+        stable,
         changing: paragraphs(progress, feedback, closing),
         signal,
         processDir,
@@ -94,7 +102,12 @@ function makeGenerator(options: unknown): Generator<unknown> {
         ...(schema && { schema: schema.json }),
         ...(attachments.length > 0 && { attachments }),
       });
-    if (!schema) return { output: await ask("") };
+    if (!schema) {
+      const text = await ask("");
+      const wasShownDraft = task.previous && revision === "edit";
+      const mayWantTags = stable.includes("<draft");
+      return { output: wasShownDraft && !mayWantTags ? withoutDraftTags(text) : text };
+    }
 
     for (let repairs = 0, feedback = ""; ; repairs++) {
       const text = await ask(feedback);

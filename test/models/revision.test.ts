@@ -57,3 +57,9 @@ it("thinking reaches neither the output nor the evaluator", async () => {
   const { result } = await run(["<think>abc</think>\nab"]);
   expect([result.status, result.output]).toEqual(["failed", "ab"]);
 });
+
+it("the tags that enclosed a draft are not taken for part of the next, unless the task asks for them", async () => {
+  const script = ["ab", "<draft>\nabc\n</draft>"];
+  expect((await run(script)).result.output).toBe("abc");
+  expect((await run(script, { instructions: "Put it in <draft> tags." })).result.output).toBe(script[1]);
+});
