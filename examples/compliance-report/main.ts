@@ -45,7 +45,7 @@ async function main(): Promise<void> {
     contract: contractFor(model !== undefined),
     generator: model ? modelGenerator({ model, sources: { transcript }, schema: Report }) : scriptedGenerator,
     evaluator: evaluatorFor(transcript, model),
-    limits: { maxAttempts: 4 },
+    limits: { maxAttempts: 6 },
     onEvent: progress(),
   });
 

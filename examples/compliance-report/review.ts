@@ -40,10 +40,9 @@ function closestLine(transcript: string, quote: string): string {
   const wordsOf = (words: string) => new Set(words.toLowerCase().match(/[\p{L}\d]+/gu));
   const quoted = wordsOf(quote);
   const shared = (line: string) => [...wordsOf(line)].filter((word) => quoted.has(word)).length;
-  return transcript
-    .split("\n")
-    .reduce((best, line) => (shared(line) > shared(best) ? line : best))
-    .trim();
+  const closest = transcript.split("\n").reduce((best, line) => (shared(line) > shared(best) ? line : best));
+  // Without its speaker, whom a model would put before any part that it quotes.
+  return closest.replace(/^[^:.?!]{1,30}: /, "").trim();
 }
 
 function exactChecks(transcript: string): Evaluator<Report> {
@@ -67,6 +66,9 @@ function exactChecks(transcript: string): Evaluator<Report> {
   });
 }
 
+/** A missed breach costs more than a false alarm, so a rule is kept only if the judge is this sure of it. */
+const MIN_PROBABILITY = 0.8;
+
 /**
  * The judge never sees the report. It is asked whether the call kept each rule, which is the narrow kind of question
  * that a small model answers best, and a finding passes if it says the same.
@@ -76,12 +78,15 @@ function secondOpinion(transcript: string, model: Model): Evaluator<Report> {
   return {
     covers: ({ id }) => id in RULES,
     evaluate: async (submission) => {
-      const criteria = submission.criteria.map(({ id }) => ({ id, description: RULES[id as Rule] }));
+      const criteria = submission.criteria.map(({ id }) => ({
+        id,
+        description: RULES[id as Rule],
+      }));
       const opinions = await judge.evaluate({ ...submission, output: transcript, criteria });
       return opinions.map((opinion): ReviewItem => {
-        const { criterionId, status } = opinion;
+        const { criterionId, status, score = 1 } = opinion;
         if (status === "error") return opinion;
-        const kept = status === "pass";
+        const kept = status === "pass" && score >= MIN_PROBABILITY;
         const evidence = `A second reading of the call finds this rule ${kept ? "kept" : "broken"}.`;
         const agrees = submission.output.findings.find(({ rule }) => rule === criterionId)?.kept === kept;
         const fix = `Set kept to ${kept} for ${criterionId}, and make compliant and the summary agree with that.`;
