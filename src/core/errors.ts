@@ -43,6 +43,8 @@ export interface StepErrorOptions {
   /** The least time to wait before the next try. Default: the retry policy's own backoff. */
   retryAfterMs?: number;
   code?: StepErrorCode;
+  /** The text of a reply that was cut off, so that the caller can keep it. */
+  partialText?: string;
   cause?: unknown;
 }
 
@@ -52,12 +54,14 @@ export class StepError extends Error {
   readonly retryable: boolean;
   readonly retryAfterMs: number | undefined;
   readonly code: StepErrorCode | undefined;
+  readonly partialText: string | undefined;
 
   constructor(message: string, options: StepErrorOptions = {}) {
     super(message, "cause" in options ? { cause: options.cause } : undefined);
     this.retryable = options.retryable ?? true;
     this.retryAfterMs = options.retryAfterMs;
     this.code = options.code;
+    this.partialText = options.partialText;
   }
 }
 

@@ -1,4 +1,6 @@
 import { createHash } from "node:crypto";
+import type { Model } from "./model.js";
+import type { Evaluator } from "./roles.js";
 
 export function sha256(data: string | Uint8Array): string {
   return createHash("sha256").update(data).digest("hex");
@@ -21,4 +23,16 @@ export function fingerprintOf(value: unknown): string {
 export function combineFingerprints(parts: readonly { fingerprint?: string }[]): string | undefined {
   const given = parts.flatMap(({ fingerprint }) => (fingerprint === undefined ? [] : [fingerprint]));
   return given.length > 1 ? fingerprintOf(given) : given[0];
+}
+
+/** A hash of how something judges, from its parts: a function counts by its source text, and a model by its `id`. */
+export function hashOfCode(...parts: unknown[]): string {
+  const withCode = (key: string, value: unknown): unknown =>
+    typeof value === "function" ? ((value as Model).id ?? String(value)) : canonical(key, value);
+  return sha256(JSON.stringify(parts, withCode));
+}
+
+/** The version of one evaluator, or of a composition of several. */
+export function versionOf(evaluators: readonly (Evaluator<never> | undefined)[], where: { outputDir: string }): string {
+  return hashOfCode(evaluators.map((evaluator) => evaluator?.version?.(where) ?? evaluator?.evaluate));
 }

@@ -67,6 +67,8 @@ export interface Model {
    * "choices": it answers a request's `choices` with their probabilities, in one step.
    */
   accepts?: readonly ("images" | "pdfs" | "tools" | "choices")[];
+  /** Names the model and the settings that shape its replies, so that a change is noticed. Default: its source text. */
+  id?: string;
   /** A single request with a whole conversation, which the ready models have. Your own needs none. */
   turn?: TakeTurn;
 }

@@ -143,6 +143,11 @@ export interface Evaluator<Output> {
   fingerprint?: string;
   /** True if it works on files, so that a store with no directory refuses it before any work. Default: false. */
   needsDirectory?: boolean;
+  /**
+   * Stands for how it judges: its code, its scripts and its model. Unlike `fingerprint` it may change, and a stored
+   * pass is then reviewed again. Default: the source text of `evaluate`.
+   */
+  version?: (where: { outputDir: string }) => string;
   /** Which criteria it can judge. Default: all. */
   covers?: (criterion: Criterion) => boolean;
   /** Called with its criteria before any work. Throw to refuse them. Default: it takes any. */
