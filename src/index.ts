@@ -36,6 +36,7 @@ export type {
   Evaluator,
   Generated,
   Generator,
+  OutputShape,
   RepositoryView,
   Reverting,
   Review,

@@ -11,6 +11,7 @@ import {
   type UsageTotal,
   warnOfUncountedUsage,
 } from "../core/usage.js";
+import { wrapEvaluator, wrapGenerator } from "../core/wrap.js";
 import type { SprintOptions } from "../sprint/options.js";
 import type { Batch } from "./batch.js";
 import { usageIn } from "./spend.js";
@@ -81,20 +82,15 @@ export class ItemLimiter {
   }
 
   #throttledGenerator(generator: Generator<unknown>): Generator<unknown> {
-    return {
-      fingerprint: generator.fingerprint,
-      generate: (task) =>
-        this.#throttle("generation", task.signal, () => generator.generate(this.#withUsageWarning(task))),
-    };
+    return wrapGenerator(generator, (task) =>
+      this.#throttle("generation", task.signal, () => generator.generate(this.#withUsageWarning(task))),
+    );
   }
 
   #throttledEvaluator(evaluator: Evaluator<unknown>): Evaluator<unknown> {
-    return {
-      fingerprint: evaluator.fingerprint,
-      covers: evaluator.covers?.bind(evaluator),
-      assertCriteria: evaluator.assertCriteria?.bind(evaluator),
-      evaluate: (work) => this.#throttle("review", work.signal, () => evaluator.evaluate(this.#withUsageWarning(work))),
-    };
+    return wrapEvaluator(evaluator, (work) =>
+      this.#throttle("review", work.signal, () => evaluator.evaluate(this.#withUsageWarning(work))),
+    );
   }
 
   /** The sprint itself warns of a model that reports no usage only if it has a cap of its own. */

@@ -41,6 +41,7 @@ export function reviewOptions(
   const { check: checks, hidden, sandbox, passEnv, checkMinutes, json } = flags;
   // This judge gets the diff from the repository, so the output need not repeat it.
   const judge: Evaluator<string> = {
+    version: reader.version,
     evaluate: (submission) => reader.evaluate({ ...submission, output: "The work is the change to the files below." }),
   };
   return {

@@ -195,7 +195,7 @@ export function buildProgram(): Command {
   for (const option of batch.options) if (judging.includes(option.long ?? "")) regrade.addOption(option);
   regrade
     .option("--max-cost <usd>", "begin no item once this run has spent so much", amount)
-    .option("--fresh", "judge again what an earlier regrade has judged in the same way")
+    .option("--fresh", "judge again what an unfinished regrade has judged in the same way")
     .option("--json", "print a line of JSON for every item")
     .action(async (dir, file, flags) => (await import("./commands/regrade.js")).regrade(dir, file, flags));
 

@@ -71,6 +71,8 @@ export interface Failure {
   retryable: boolean;
   retryAfterMs?: number;
   code?: StepErrorCode;
+  /** What a reply held when it was cut off. */
+  partialText?: string;
   /** Of an unexpected throw, which is most likely a bug in the code that threw it. */
   stack?: string;
 }
@@ -125,12 +127,18 @@ export function httpErrorOf(thrown: unknown): { status?: number; headers?: Heade
   return {};
 }
 
+function isUnreachable(thrown: unknown, depth = 0): boolean {
+  if (/^(ECONN|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_)/.test(errnoOf(thrown) ?? "")) return true;
+  return thrown instanceof Error && depth < 4 && isUnreachable(thrown.cause, depth + 1);
+}
+
 /** Understands errors as providers' SDKs throw them, so that a ten-line `Model` needs no error handling. */
 function meaningOfStatus(thrown: unknown): Partial<Failure> {
   const { status, headers, isRetryable } = httpErrorOf(thrown);
   if (status === 401) return { code: "credentials", retryable: false };
   const retryAfterMs = retryAfterMsOf(headers);
   return {
+    ...(((status ?? 0) >= 500 || isUnreachable(thrown)) && { code: "unavailable" }),
     ...(status === 429 && { code: "rate-limit" }),
     ...(isRetryable === false && { retryable: false }),
     ...(retryAfterMs && { retryAfterMs }),
@@ -151,12 +159,13 @@ export function failureOf(thrown: unknown): Failure {
   if (name === "HarnessError") return { message, retryable: false, code: (thrown as HarnessError).code };
   if (mentionsNoDirectory(message)) return { message: `${message}. ${DIRECTORY_ADVICE}`, retryable: false };
   if (name !== "StepError") return { message, retryable: true, ...stackOf(thrown), ...meaningOfStatus(thrown) };
-  const { retryable, retryAfterMs, code } = thrown as StepError;
+  const { retryable, retryAfterMs, code, partialText } = thrown as StepError;
   return {
     message,
     retryable: retryable !== false,
     ...(retryAfterMs !== undefined && Number.isFinite(retryAfterMs) && retryAfterMs >= 0 && { retryAfterMs }),
     ...(typeof code === "string" && { code }),
+    ...(typeof partialText === "string" && partialText !== "" && { partialText }),
   };
 }
 

@@ -44,6 +44,8 @@ export interface SprintPaths {
   baseline?: string;
   /** Oldest first. Missing if nothing was set aside. */
   kept?: KeptFiles[];
+  /** The work directory of a later sprint that has changed your `outputDir`. A pass is then of the files before that. */
+  filesChangedBy?: string;
 }
 
 export interface SprintProgress<Output> extends Progress<Output>, SprintPaths {}

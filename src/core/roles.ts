@@ -33,6 +33,8 @@ export interface Review {
   items: ReviewItem[];
   /** Judged files that changed in both runs of the review, up to 100. The changes were undone. */
   undone?: string[];
+  /** The attempt that had the same output and files. Its review stands, and the evaluator was not asked again. */
+  unchangedFrom?: number;
 }
 
 /** What a generator is given. The optional functions and directories are always there under `runSprint`. */
@@ -42,11 +44,13 @@ export interface Task<Output> {
   attempt: number;
   handoff: HandoffState;
   /** The last attempt, or after a person's `retry` the one that they were shown. */
-  previous?: { output: Output; review: Review };
+  previous?: { output: Output; review: Review; draft?: unknown };
   /** How many of the latest attempts, in a row, were no better than an earlier one. */
   attemptsWithoutGain?: number;
-  /** True if the last attempt gained nothing, and its output was the same as the best one's. */
+  /** True if the last attempt was the same as one that had failed, or gained nothing and had the best one's output. */
   isRepeating?: boolean;
+  /** How often this attempt has broken because a reply hit the output limit. Missing if it has not. */
+  cutOffs?: number;
   /** All the notes from people so far, oldest first, through `answerSprint` and `guideSprint`. */
   guidance?: string;
   /** Resolves to `guidance` as it is now. Call it between turns, to get notes that came during the attempt. */
@@ -90,6 +94,8 @@ export interface ContextReset {
 export interface Generated<Output> {
   /** A string, or anything that survives JSON. */
   output: Output;
+  /** What the model wrote, where `output` was computed from that. The next attempt gets it back, and no evaluator does. */
+  draft?: unknown;
   /** It goes to plan.md, and to no evaluator. */
   plan?: string;
   /** Why the task cannot be done as stated. The work is still reviewed. If it fails, the sprint waits for a person. */
@@ -98,12 +104,24 @@ export interface Generated<Output> {
   restored?: string[];
 }
 
+/** The outputs that a generator can return. */
+export interface OutputShape {
+  /** As JSON Schema. It is journalled, so that `answerSprint` can refuse an output at once. */
+  json: Record<string, unknown>;
+  /** For rules that JSON Schema cannot state. */
+  problemsIn?: (output: unknown) => Promise<string[]>;
+}
+
 /** Does the work. A throw is retried by the retry policy and then pauses the sprint; it uses no attempt. */
 export interface Generator<Output> {
   /** Stands for the inputs. If it changes, the work directory is refused with `INPUT_CHANGED`. */
   fingerprint?: string;
   /** True if it works on files, so that a store with no directory refuses it before any work. Default: false. */
   needsDirectory?: boolean;
+  /** Stands for its code and its model, so that `compare` mixes no runs of two. Default: the source text of `generate`. */
+  version?: string;
+  /** What a person's version of the output must fit. Default: anything. */
+  outputShape?: OutputShape;
   generate: (task: Task<Output>) => Promise<Generated<Output>>;
 }
 
@@ -150,6 +168,10 @@ export interface Evaluator<Output> {
   version?: (where: { outputDir: string }) => string;
   /** Which criteria it can judge. Default: all. */
   covers?: (criterion: Criterion) => boolean;
+  /** Which criteria it has a check of its own for, where it also takes any other. Default: those of `covers`. */
+  names?: (criterion: Criterion) => boolean;
+  /** True if the work is the files, so that another output with the same files is no change. Default: false. */
+  judgesFilesOnly?: boolean;
   /** Called with its criteria before any work. Throw to refuse them. Default: it takes any. */
   assertCriteria?: (criteria: readonly Criterion[]) => void;
   /** Resolves to one item for each of `submission.criteria`, in any order. */

@@ -25,9 +25,13 @@ const itemSchema: z.ZodMiniType<ReviewItem> = z.object({
   ),
 });
 
-export function errorItem(criterionId: string, { message, ...retry }: Failure): ReviewItem {
+export function errorItem(criterionId: string, { message, partialText: _partialText, ...retry }: Failure): ReviewItem {
   const isDefaultRetry = retry.retryable && Object.keys(retry).length === 1;
   return { criterionId, status: "error", evidence: message, ...(!isDefaultRetry && { retry }) };
+}
+
+export function failPasses(items: ReviewItem[], why: Pick<ReviewItem, "evidence" | "fix">): ReviewItem[] {
+  return items.map((item) => (isPass(item) ? { criterionId: item.criterionId, status: "fail", ...why } : item));
 }
 
 function withThreshold(item: ReviewItem, { minScore }: Criterion): ReviewItem {

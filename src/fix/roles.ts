@@ -1,7 +1,9 @@
 import { mkdirSync, mkdtempSync } from "node:fs";
 import { join } from "node:path";
+import { versionOf } from "../core/fingerprint.js";
 import type { Evaluator, Generator } from "../core/roles.js";
 import { nameSome } from "../core/text.js";
+import { command } from "../evaluators/command.js";
 import type { Verdict } from "../evaluators/verdict.js";
 import { fence } from "../models/fence.js";
 import { type Rewrite, withEnvironment } from "../process/environment.js";
@@ -74,9 +76,15 @@ export function generatorOf(parts: Parts): Generator<unknown> {
   };
 }
 
+/** What the fix's evaluator says of itself. The agent's closing words are no part of the work. */
+export function identityOfChecks({ judge, checks }: FixSettings): Omit<Evaluator<unknown>, "evaluate"> {
+  const parts = [judge, ...checks.map((line) => command(line, { shell: true }))];
+  return { fingerprint: judge?.fingerprint, version: (where) => versionOf(parts, where), judgesFilesOnly: true };
+}
+
 export function evaluatorOf({ settings, worktree, guard, checks, plan, baselines }: Parts): Evaluator<unknown> {
   return guard.evaluator({
-    fingerprint: settings.judge?.fingerprint,
+    ...identityOfChecks(settings),
     evaluate: (submission) =>
       plan.decide(submission, async () => {
         const isUnchanged = !(await worktree.isChanged());

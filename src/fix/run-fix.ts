@@ -1,14 +1,15 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { HarnessError } from "../core/errors.js";
-import { fingerprintOf } from "../core/fingerprint.js";
+import { fingerprintOf, versionOf } from "../core/fingerprint.js";
 import type { SprintResult } from "../core/result.js";
 import { redactor, secretScrubber } from "../core/secrets.js";
 import { nameSome } from "../core/text.js";
 import { namesIn, removeTree } from "../files/tree.js";
 import { JOURNAL, PRIVATE_DIRECTORY, PROCESSES, SNAPSHOTS } from "../files/work-dir.js";
 import { endRecordedProcesses } from "../process/processes.js";
-import { readEvents, readSprint } from "../sprint/read-sprint.js";
+import { placeOf } from "../sprint/place.js";
+import { readEvents, readSprint, readState } from "../sprint/read-sprint.js";
 import { runSprint } from "../sprint/run-sprint.js";
 import { acquireLock } from "../stores/directory/lock.js";
 import { exportSnapshot, GitWorkspace, locate } from "../workspace/git-snapshots/index.js";
@@ -21,7 +22,7 @@ import { HiddenFiles } from "./hidden.js";
 import { type FixOptions, type FixResult, type FixSettings, fixSettingsFrom } from "./options.js";
 import { defaultWorkDir, type FixRecord, readRecord, stateDirOf, writeRecord } from "./record.js";
 import { ReviewPlan } from "./review.js";
-import { evaluatorOf, generatorOf } from "./roles.js";
+import { evaluatorOf, generatorOf, identityOfChecks } from "./roles.js";
 import { baseOf, readSource, type Source } from "./source.js";
 import { newWorktreePath, Worktree } from "./worktree.js";
 
@@ -135,9 +136,15 @@ async function begin(
   });
 }
 
+async function hasSameChecks({ settings, workDir, record }: Fix): Promise<boolean> {
+  const stored = (await readState(placeOf("runFix", workDir))).last?.version;
+  const evaluator = { ...identityOfChecks(settings), evaluate: async () => [] };
+  return stored === undefined || stored === versionOf([evaluator], { outputDir: record.dir });
+}
+
 async function run(fix: Fix): Promise<SprintResult<unknown>> {
   const { settings, source, workDir, record, worktree, save } = fix;
-  if (record.ending === "passed" || record.ending === "accepted") {
+  if (record.ending === "accepted" || (record.ending === "passed" && (await hasSameChecks(fix)))) {
     await cleanUp(fix);
     const { contract: _contract, lastReview: _lastReview, ...stored } = await readSprint(workDir);
     return stored as SprintResult<unknown>;

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { failureOf, StepError } from "../core/errors.js";
-import { combineFingerprints } from "../core/fingerprint.js";
+import { combineFingerprints, hashOfCode } from "../core/fingerprint.js";
 import { handoffUpdateSchema } from "../core/handoff.js";
 import type { RetryRequest } from "../core/model.js";
 import { needsOf } from "../core/no-directory.js";
@@ -80,12 +80,14 @@ export function fallback<Output>(
         });
       } catch (error) {
         if (given.signal.aborted) throw error;
-        const { retryable, message } = failureOf(error);
+        const { retryable, message, partialText = "" } = failureOf(error);
         if (error !== countedThrow) errors++;
         // Once the last one has had its tries too, a later call starts from the first again.
         if (retryable && errors < afterErrors) retrying.set(key, { index, errors });
         if (retrying.has(key) || index === lastIndex) throw error;
-        given.note(`Generator ${index + 1} failed, so generator ${index + 2} takes over: ${message}`);
+        given.note(
+          `Generator ${index + 1} failed, so generator ${index + 2} takes over: ${message}\n${partialText}`.trim(),
+        );
         errors = 0;
         resumed = true;
       }
@@ -94,5 +96,12 @@ export function fallback<Output>(
 
   // Each counted once, so that a stronger model with the same sources can be added to a sprint under way.
   const distinct = new Map(generators.map((generator) => [generator.fingerprint, generator]));
-  return { fingerprint: combineFingerprints([...distinct.values()]), ...needsOf(generators), generate };
+  const shapes = new Set(generators.map(({ outputShape }) => JSON.stringify(outputShape?.json)));
+  return {
+    fingerprint: combineFingerprints([...distinct.values()]),
+    version: hashOfCode(generators.map(({ version, generate }) => version ?? generate)),
+    outputShape: shapes.size === 1 ? generators[0]?.outputShape : undefined,
+    ...needsOf(generators),
+    generate,
+  };
 }

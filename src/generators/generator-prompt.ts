@@ -4,7 +4,14 @@ import type { Task } from "../core/roles.js";
 import { replyFormat } from "../models/ask.js";
 import { asText, bullets, paragraphs, plainFence, section } from "../models/fence.js";
 import { type Material, renderMaterials } from "../models/material.js";
-import { handoffSections, optionalMark, renderItem, renderSections, requirementOf } from "../models/task-prompt.js";
+import {
+  handoffSections,
+  optionalMark,
+  renderItem,
+  renderSections,
+  requirementOf,
+  UNCHANGED,
+} from "../models/task-prompt.js";
 import type { Revision } from "./revision.js";
 
 // The prompt is kept close to the bare objective, with few headings and no ids: a small model copies those.
@@ -63,14 +70,20 @@ export function attemptPart(task: Task<unknown>, revision: Revision): string {
   const review =
     revision === "edit"
       ? paragraphs(
-          labelled("Your last draft:", previous && plainFence("draft", asText(previous.output))),
+          labelled("Your last draft:", previous && plainFence("draft", asText(previous.draft ?? previous.output))),
           labelled(
             "It was rejected, so do not send it again. Keep what is right in it, and fix these faults:",
             findings(task),
           ),
         )
       : labelled("An earlier reply was rejected. Write a new one without these faults:", findings(task));
-  return paragraphs(notes(task), previous && review, labelled("Guidance from the person in charge:", guidance));
+  const isUnchanged = previous?.review.unchangedFrom !== undefined;
+  return paragraphs(
+    notes(task),
+    isUnchanged && UNCHANGED,
+    previous && review,
+    labelled("Guidance from the person in charge:", guidance),
+  );
 }
 
 /** A small model often sends its new draft back in the tags that enclosed the old one. They are no part of the work. */
@@ -81,4 +94,7 @@ export function withoutDraftTags(reply: string): string {
 export const CLOSING_INSTRUCTION =
   "Reply with the finished work alone, with no preamble or notes. Make it no longer than it needs to be.";
 
-export const TOO_LONG = "Your last reply was too long, and was cut off. Write one that is much shorter.";
+export function tooLong(cutOffs: number): string {
+  const again = cutOffs > 1 ? ` That has happened ${cutOffs} times.` : "";
+  return `Your last reply was too long, and was cut off.${again} Write one that is much shorter.`;
+}

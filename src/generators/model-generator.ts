@@ -1,9 +1,10 @@
+import { isDeepStrictEqual } from "node:util";
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import * as z from "zod";
 import { failureOf, messageOf, StepError } from "../core/errors.js";
-import { fingerprintOf } from "../core/fingerprint.js";
+import { fingerprintOf, hashOfCode } from "../core/fingerprint.js";
 import type { Model } from "../core/model.js";
-import type { Generator, Task } from "../core/roles.js";
+import type { Generated, Generator, Task } from "../core/roles.js";
 import { clip, plural } from "../core/text.js";
 import type { Usage } from "../core/usage.js";
 import { parseOptions, wholeNumber } from "../core/validate.js";
@@ -17,7 +18,7 @@ import {
   CLOSING_INSTRUCTION,
   contractPart,
   fixedPart,
-  TOO_LONG,
+  tooLong,
   withoutDraftTags,
 } from "./generator-prompt.js";
 import { chooseRevision, isSameOutput, type Revision } from "./revision.js";
@@ -63,14 +64,16 @@ export const generatorOptionsShape = {
 };
 const optionsSchema = z.strictObject({ model: modelOption, ...generatorOptionsShape }, { error: "use { model }" });
 
-async function readOutput(text: string, schema: OutputSchema): ReturnType<OutputSchema["check"]> {
+async function readOutput(text: string, schema: OutputSchema): Promise<Generated<unknown> | { problems: string[] }> {
   let value: unknown;
   try {
     value = parseJsonReply(text);
   } catch (thrown) {
     return { problems: [`it is not JSON: ${messageOf(thrown)}`] };
   }
-  return schema.check(value);
+  // A copy, since a transform may change what it is given.
+  const read = await schema.check(structuredClone(value));
+  return "output" in read && !isDeepStrictEqual(read.output, value) ? { ...read, draft: value } : read;
 }
 
 function makeGenerator(options: unknown): Generator<unknown> {
@@ -79,11 +82,8 @@ function makeGenerator(options: unknown): Generator<unknown> {
   const schema = given.schema && outputSchema("modelGenerator", given.schema);
   const fixed = fixedPart({ instructions, sources, schema: schema?.json });
 
-  async function write(
-    task: Task<unknown>,
-    revision: Revision,
-    closing = CLOSING_INSTRUCTION,
-  ): Promise<{ output: unknown }> {
+  async function write(task: Task<unknown>, revision: Revision, cutOffs: number): Promise<Generated<unknown>> {
+    const closing = paragraphs(CLOSING_INSTRUCTION, cutOffs > 0 && tooLong(cutOffs));
     const { signal, recordUsage, retryRequest, processDir } = task;
     const images = await reviewImages(task, model);
     const attachments = [...sources.filter(isAttachment), ...images];
@@ -127,8 +127,17 @@ function makeGenerator(options: unknown): Generator<unknown> {
     }
   }
 
-  async function generate(task: Task<unknown>): Promise<{ output: unknown }> {
-    const revision = revise === "auto" ? chooseRevision(task) : revise;
+  /** An output that was transformed, or that a person wrote in that form, would be transformed again if it were shown. */
+  async function canShowDraft({ previous }: Task<unknown>): Promise<boolean> {
+    if (!schema || !previous || previous.draft !== undefined) return true;
+    const read = await schema.check(previous.output);
+    return "output" in read && isSameOutput(read.output, previous.output);
+  }
+
+  async function generate(task: Task<unknown>): Promise<Generated<unknown>> {
+    const wanted = revise === "auto" ? chooseRevision(task) : revise;
+    const revision = (await canShowDraft(task)) ? wanted : "afresh";
+    const { cutOffs = 0 } = task;
     if (task.previous && revision === "afresh") task.note?.("The model starts afresh, with the findings and no draft.");
     let wasFree = false;
     const recordUsage = (usage: Usage): void => {
@@ -138,10 +147,11 @@ function makeGenerator(options: unknown): Generator<unknown> {
     const watched = { ...task, recordUsage };
     // A free model is asked again at once. A paid one is left to the sprint's limits, or to a person.
     const writeWhole = (revision: Revision) =>
-      write(watched, revision).catch((thrown) => {
-        if (failureOf(thrown).code !== "cut-off" || !wasFree) throw thrown;
-        task.note("A reply was cut off, so the model is asked for a shorter one.");
-        return write(watched, revision, paragraphs(CLOSING_INSTRUCTION, TOO_LONG));
+      write(watched, revision, cutOffs).catch((thrown) => {
+        const { code, partialText } = failureOf(thrown);
+        if (code !== "cut-off" || !wasFree) throw thrown;
+        task.note(paragraphs("A reply was cut off, so the model is asked for a shorter one.", partialText));
+        return write(watched, revision, cutOffs + 1);
       });
 
     const written = await writeWhole(revision);
@@ -151,7 +161,12 @@ function makeGenerator(options: unknown): Generator<unknown> {
     return writeWhole("afresh");
   }
 
-  return { fingerprint: fingerprintOf({ sources, schema: schema?.json, instructions }), generate };
+  return {
+    fingerprint: fingerprintOf({ sources, schema: schema?.json, instructions }),
+    version: hashOfCode(model, revise, maxRepairs),
+    outputShape: schema?.shape ?? { json: { type: "string" } },
+    generate,
+  };
 }
 
 /**

@@ -50,7 +50,7 @@ function policyFor(thrown: unknown): StepErrorOptions {
     return { retryable: false };
   const { status = statusInStream(error), headers } = httpErrorOf(thrown);
   // No status: a connection that failed, or a stream that broke off.
-  if (status === undefined) return { retryable: true };
+  if (status === undefined) return { retryable: true, code: "unavailable" };
   const said = [messageOf(thrown), error.responseBody, error.type, error.code].join(" ");
   if ([401, 402, 403].includes(status) || OUT_OF_MONEY.test(said)) return { retryable: false, code: "credentials" };
   const retryAfterMs = retryAfterMsOf(headers);
@@ -58,7 +58,8 @@ function policyFor(thrown: unknown): StepErrorOptions {
   if (status === 413 || (TOO_LARGE.test(said) && !BAD_IMAGE.test(said)))
     return { retryable: false, code: "input-too-large" };
   const isTransient = status >= 500 || status === 408 || status === 409;
-  return { retryable: isTransient && headerOf(headers, "x-should-retry") !== "false", retryAfterMs };
+  const code = isTransient || status === 404 ? "unavailable" : undefined;
+  return { retryable: isTransient && headerOf(headers, "x-should-retry") !== "false", retryAfterMs, code };
 }
 
 /** Says what a failed request means for the retry policy. It goes by fields, since each SDK has its own classes. */

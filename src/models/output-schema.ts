@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
 import { Ajv } from "ajv";
 import { Ajv2019 } from "ajv/dist/2019.js";
@@ -5,6 +6,7 @@ import { Ajv2020 } from "ajv/dist/2020.js";
 import { fullFormats } from "ajv-formats/dist/formats.js";
 import * as z from "zod";
 import { HarnessError, messageOf } from "../core/errors.js";
+import type { OutputShape } from "../core/roles.js";
 import { formatPath } from "../core/validate.js";
 import { jsonSchemaOf } from "./ask.js";
 
@@ -16,6 +18,15 @@ export type ReplySchema<Output> = z.ZodType<Output> | { _zod?: never; [keyword: 
 export interface OutputSchema {
   json: Record<string, unknown>;
   check: (value: unknown) => Promise<{ output: unknown } | { problems: string[] }>;
+  /** What `check` gives, which a transform makes differ from what it takes. */
+  shape: OutputShape;
+}
+
+function problemsBy(check: OutputSchema["check"]): OutputShape["problemsIn"] {
+  return async (output) => {
+    const read = await check(structuredClone(output));
+    return "problems" in read ? read.problems : [];
+  };
 }
 
 /** What to use instead of the zod types that no JSON can satisfy. */
@@ -50,14 +61,25 @@ function assertFitsJson(schema: z.core.$ZodType, path: string[] = [], seen = new
 
 function fromZod(schema: z.core.$ZodType): OutputSchema {
   assertFitsJson(schema);
-  return {
-    json: jsonSchemaOf(schema),
-    check: async (value) => {
-      const { success, data, error } = await z.safeParseAsync(schema, value);
-      if (success) return { output: data };
-      return { problems: error.issues.map(({ path, message }) => `${formatPath(path) || "the value"}: ${message}`) };
-    },
+  const check: OutputSchema["check"] = async (value) => {
+    const { success, data, error } = await z.safeParseAsync(schema, value);
+    if (success) return { output: data };
+    return { problems: error.issues.map(({ path, message }) => `${formatPath(path) || "the value"}: ${message}`) };
   };
+  let transforms = false;
+  const json = z.toJSONSchema(schema, {
+    io: "output",
+    unrepresentable: "any",
+    override: ({ zodSchema, jsonSchema }) => {
+      transforms ||= zodSchema._zod.def.type === "pipe";
+      // JSON Schema reads formats in its own way and has no flags for a pattern, so it would refuse what zod takes.
+      jsonSchema.format = undefined;
+      const flags = zodSchema._zod.def.checks?.map(({ _zod }) => (_zod.def as { pattern?: RegExp }).pattern?.flags);
+      if (/[ims]/.test(String(flags ?? ""))) jsonSchema.pattern = jsonSchema.allOf = undefined;
+    },
+  });
+  const shape = { json: JSON.parse(JSON.stringify(json)), problemsIn: transforms ? undefined : problemsBy(check) };
+  return { json: jsonSchemaOf(schema), check, shape };
 }
 
 /** The JSON Schemas that zod makes carry `~standard` too, and are read as what they are. */
@@ -72,15 +94,23 @@ function fromStandard({ "~standard": standard }: StandardSchemaV1 & Partial<Stan
   }
   const { $schema: _dialect, ...json } = standard.jsonSchema.input({ target: "draft-2020-12" });
   const keyOf = (step: PropertyKey | StandardSchemaV1.PathSegment) => (typeof step === "object" ? step.key : step);
-  return {
-    json,
-    check: async (value) => {
-      const result = await standard.validate(value);
-      if (!result.issues) return { output: result.value };
-      const placeOf = ({ path = [] }: StandardSchemaV1.Issue) => formatPath(Array.from(path, keyOf)) || "the value";
-      return { problems: Array.from(result.issues, (issue) => `${placeOf(issue)}: ${issue.message}`) };
-    },
+  const check: OutputSchema["check"] = async (value) => {
+    const result = await standard.validate(value);
+    if (!result.issues) return { output: result.value };
+    const placeOf = ({ path = [] }: StandardSchemaV1.Issue) => formatPath(Array.from(path, keyOf)) || "the value";
+    return { problems: Array.from(result.issues, (issue) => `${placeOf(issue)}: ${issue.message}`) };
   };
+  try {
+    const { $schema: _same, ...given } = standard.jsonSchema.output({ target: "draft-2020-12" });
+    return {
+      json,
+      check,
+      shape: { json: given, problemsIn: isDeepStrictEqual(given, json) ? problemsBy(check) : undefined },
+    };
+  } catch {
+    // The standard has it throw for a transform whose result it cannot describe.
+    return { json, check, shape: { json: {} } };
+  }
 }
 
 function fromJsonSchema(schema: object): OutputSchema {
@@ -88,16 +118,23 @@ function fromJsonSchema(schema: object): OutputSchema {
   const Validator = /draft-0/.test($schema) ? Ajv : /2019-09/.test($schema) ? Ajv2019 : Ajv2020;
   const options = { allErrors: true, ownProperties: true, strict: false, logger: false, formats: fullFormats } as const;
   const validate = new Validator(options).compile(json);
-  return {
-    json,
-    check: async (value) => {
-      if (validate(value)) return { output: value };
-      const problems = (validate.errors ?? []).map(
-        ({ instancePath, message, params }) => `${instancePath || "the value"}: ${message} ${JSON.stringify(params)}`,
-      );
-      return { problems };
-    },
+  const check: OutputSchema["check"] = async (value) => {
+    if (validate(value)) return { output: value };
+    const problems = (validate.errors ?? []).map(
+      ({ instancePath, message, params }) => `${instancePath || "the value"}: ${message} ${JSON.stringify(params)}`,
+    );
+    return { problems };
   };
+  return { json, check, shape: { json: { ...($schema && { $schema }), ...json }, problemsIn: problemsBy(check) } };
+}
+
+/** What keeps `value` from fitting a stored JSON Schema. Nothing if it cannot be compiled, as some of zod's patterns cannot. */
+export async function problemsUnder(json: object, value: unknown): Promise<string[]> {
+  try {
+    return (await fromJsonSchema(json).shape.problemsIn?.(value)) ?? [];
+  } catch {
+    return [];
+  }
 }
 
 export const schemaOption = z.custom<ReplySchema<unknown>>(

@@ -48,10 +48,13 @@ export function renderItem({ criterionId, status, score, evidence, fix }: Review
   return [heading, evidence && `Found: ${evidence}`, fix && `Fix: ${fix}`].filter(Boolean).join("\n");
 }
 
+export const UNCHANGED = "You changed nothing: this same work was rejected before.";
+
 /** What did not pass comes first. It is fenced because evidence repeats the output and whatever tools printed. */
-function renderReview({ items }: Review): string {
+function renderReview({ items, unchangedFrom }: Review): string {
   const ordered = items.toSorted((a, b) => Number(a.status === "pass") - Number(b.status === "pass"));
   return paragraphs(
+    unchangedFrom !== undefined && UNCHANGED,
     "Mend what did not pass, and keep what did.",
     fence("review", bullets(ordered.map((item) => renderItem(item)))),
   );

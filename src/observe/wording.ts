@@ -11,6 +11,7 @@ const REASONS: Record<string, string> = {
   "max-cost": "it reached its cost limit",
   "max-tokens": "it reached its token limit",
   "max-duration": "it reached its time limit",
+  "files-changed": "its files were changed after it had passed, and no longer pass",
   rejected: "a person rejected it",
   "generator-error": "the generator broke",
   "evaluator-error": "the evaluator could not judge the work",

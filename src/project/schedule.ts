@@ -25,7 +25,7 @@ function hasFailed(state: ProjectState, key: string, { limits, maxMends }: Setti
   if (state.broken.has(key) && (state.fixCounts.get(key) ?? 0) >= maxMends) return true;
   const { reason, limits: before } = state.gaveUp.get(key) ?? {};
   if (!before) return false;
-  if (!reason || reason === "rejected") return true;
+  if (!reason || reason === "rejected" || reason === "files-changed") return true;
   const name = LIMIT_OF[reason];
   const unset = name === "maxAttempts" ? DEFAULT_MAX_ATTEMPTS : Infinity;
   return (limits[name] ?? unset) <= (before[name] ?? unset);

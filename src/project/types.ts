@@ -1,6 +1,6 @@
 import type { SprintContract } from "../core/contract.js";
-import type { SprintEvent } from "../core/journal/events.js";
-import type { LimitReason, Limits, RetryPolicy } from "../core/limits.js";
+import type { FailReason, SprintEvent } from "../core/journal/events.js";
+import type { Limits, RetryPolicy } from "../core/limits.js";
 import type { ContractFunction, Evaluator, Generator, Task } from "../core/roles.js";
 import type { UsageTotal } from "../core/usage.js";
 import type { Protect } from "../workspace/protect/options.js";
@@ -138,7 +138,7 @@ export interface ProjectOptions<Output = string> {
   init?: InitOptions | false;
   /** Names of ignored files and directories that reviews may see. Default: node_modules, .venv, venv, vendor, target. */
   keepIgnored?: string[];
-  /** As for `runSprint`, in the sprints that build a feature. Default: "report". */
+  /** As for `runSprint`, in the sprints that build a feature. Default: "fail". */
   onFilesChanged?: "report" | "fail";
   /** As for `runSprint`, for the tests and settings that were there when the project began. Default: false. */
   protect?: Protect;
@@ -194,7 +194,7 @@ export interface ProjectSprint {
   /** `superseded`: the repository or the roles changed while it was paused, so a new sprint took over. */
   status: "passed" | "failed" | "accepted" | "superseded" | "running" | "paused" | "waiting" | "interrupted";
   /** Why it failed. */
-  reason?: LimitReason | "rejected";
+  reason?: FailReason;
   attempts: number;
   usage: UsageTotal;
   activeMs: number;

@@ -5,8 +5,9 @@ import * as z from "zod";
 import { HarnessError, messageOf } from "../core/errors.js";
 import type { Answer } from "../core/journal/events.js";
 import { EMPTY_SNAPSHOT } from "../core/journal/events.js";
-import type { SprintState } from "../core/journal/state.js";
+import { bestAttempt, type SprintState } from "../core/journal/state.js";
 import { copyData, throughJson } from "../core/json.js";
+import { describeMisfit } from "../core/loop/stored-verdict.js";
 import { secretScrubber } from "../core/secrets.js";
 import type { InStore } from "../core/store.js";
 import { parseOptions, show, wholeNumber } from "../core/validate.js";
@@ -42,8 +43,13 @@ export const answerSchema: z.ZodType<Answer> = z
 
 const invalid = (message: string): HarnessError => new HarnessError("INVALID_OPTIONS", `answerSprint: ${message}`);
 
-function assertAnswerable({ name, workDir }: Place, state: SprintState, { decision, seq, marks = {} }: Answer): void {
-  const { ending, best, answer } = state;
+function assertAnswerable(
+  { name, workDir }: Place,
+  state: SprintState,
+  { decision, seq, output, marks = {} }: Answer,
+): void {
+  const { ending, answer } = state;
+  const best = bestAttempt(state);
   const refusal = (why: string) => new HarnessError("WRONG_STATUS", `${name} ${why}.`);
   const unfinished = state.ready ? "answered, and ready for its next run" : "unfinished";
   const status = ending ? [ending.status, ending.reason].filter(Boolean).join(": ") : unfinished;
@@ -55,12 +61,14 @@ function assertAnswerable({ name, workDir }: Place, state: SprintState, { decisi
   if (decision === "confirm" && !isPass) throw refusal(`has no pass to confirm (${status})`);
   const isAboutPass = isPass && (decision === "confirm" || decision === "reject");
   if (!isAboutPass && ending?.reason !== "needs-human") {
-    const ranOut = ending?.status === "failed" && ending.reason !== "rejected";
+    const ranOut = ending?.status === "failed" && ending.reason !== "rejected" && ending.reason !== "files-changed";
     const canGoOn = !ending || ending.status === "paused";
     const advice = ranOut ? '; only onExhausted: "ask" makes a sprint wait' : canGoOn ? "; run it again first" : "";
     throw refusal(`is not waiting for an answer (${status})${advice}`);
   }
-  if (decision === "accept" && !best) throw refusal("has no reviewed attempt to accept; reject it or retry");
+  if (decision === "accept" && !best && output === undefined) {
+    throw refusal("has no reviewed attempt to accept; give an output of your own, reject it or retry");
+  }
   if (decision === "edit" && !state.contract) throw refusal("has no criteria to review an edit by; reject it or retry");
   if (decision === "edit" && workDir && isProjectSprint(workDir)) {
     throw refusal("belongs to a project, which takes no edit. Commit your changes there, and run the project again");
@@ -70,6 +78,14 @@ function assertAnswerable({ name, workDir }: Place, state: SprintState, { decisi
   const unjudged = Object.keys(marks).find((id) => !judged.some(({ criterionId }) => criterionId === id));
   if (unjudged !== undefined)
     throw invalid(`marks names ${show(unjudged)}, which has no pass or fail in the review; leave it out.`);
+}
+
+async function assertFits({ outputSchema }: SprintState, output: unknown): Promise<void> {
+  if (output === undefined || !outputSchema) return;
+  // Ajv is large, and most answers bring no output.
+  const { problemsUnder } = await import("../models/output-schema.js");
+  const problems = await problemsUnder(outputSchema, output);
+  if (problems.length > 0) throw invalid(`${describeMisfit(problems)} Correct it, and answer again.`);
 }
 
 function outputInResultFile({ journal }: DirectorySession): unknown {
@@ -99,7 +115,7 @@ async function holdSameFiles(workDir: string, ...snapshots: [string, string]): P
 /** Whether a person has changed the files of the attempt shown. With a caller's own `workspace` there is no telling. */
 async function editedFiles(session: DirectorySession): Promise<{ snapshot?: string; isUnknown?: true }> {
   const { state, journal } = session;
-  const shown = state.best?.snapshot;
+  const shown = bestAttempt(state)?.snapshot;
   if (shown === undefined || !isOwnSnapshot(journal.workDir, shown)) return { isUnknown: true };
   const outputDir = outputDirOf(journal.workDir, state);
   if (!existsSync(outputDir)) return {};
@@ -138,7 +154,8 @@ export async function giveAnswer(sprint: unknown, answer: Answer): Promise<Sprin
     const isFromFile = looksAtFiles && output === undefined;
     if (isFromFile) output = outputInResultFile(inDirectory);
     const { snapshot, isUnknown } = looksAtFiles ? await editedFiles(inDirectory) : {};
-    if (isDeepStrictEqual(output, session.state.best?.output)) output = undefined;
+    if (isDeepStrictEqual(output, bestAttempt(session.state)?.output)) output = undefined;
+    await assertFits(session.state, output);
     // Asking the evaluator again and again about the same work would get a pass by chance.
     if (decision === "edit" && output === undefined && snapshot === undefined && !isUnknown) {
       throw invalid("nothing was edited; give your version as output, or change the files first.");

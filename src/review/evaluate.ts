@@ -5,14 +5,14 @@ import { join } from "node:path";
 import * as z from "zod";
 import type { Criterion } from "../core/contract.js";
 import { HarnessError } from "../core/errors.js";
-import type { StepFailure } from "../core/journal/events.js";
+import { EMPTY_SNAPSHOT, type StepFailure } from "../core/journal/events.js";
 import { type RetryPolicy, retrySchema } from "../core/limits.js";
 import { SprintContract } from "../core/public-schemas.js";
 import type { Evaluator, Review, Workspace } from "../core/roles.js";
 import type { Usage, UsageTotal } from "../core/usage.js";
 import { abortSignal, aFunction, implementing, parseOptions, pathSchema } from "../core/validate.js";
 import { assertCovered } from "../core/verdict.js";
-import { removeTree } from "../files/tree.js";
+import { namesIn, removeTree } from "../files/tree.js";
 import { evidencePath } from "../files/work-dir.js";
 import { settingsFrom } from "../sprint/options.js";
 import { runSettings } from "../sprint/run-sprint.js";
@@ -54,11 +54,15 @@ export const reviewOptionsShape = {
 const optionsSchema = z.strictObject({ ...reviewOptionsShape, output: z.unknown().optional() });
 
 // The directory is thrown away after one review, so there is nothing to go back to.
-const NO_SNAPSHOTS: Workspace = { snapshot: async () => "none", restore: async () => {} };
+const NO_SNAPSHOTS: Workspace = {
+  snapshot: async (outputDir) => (namesIn(outputDir).length === 0 ? EMPTY_SNAPSHOT : "none"),
+  restore: async () => {},
+};
 
 interface OneReview extends ReviewOptions {
   criteria?: unknown;
   output?: unknown;
+  allowEmpty?: boolean;
   /** Fills `outputDir`. */
   writeFiles?: (outputDir: string) => Promise<void>;
 }
@@ -67,7 +71,7 @@ interface OneReview extends ReviewOptions {
 export async function reviewOnce<Output>(
   functionName: string,
   evaluator: Evaluator<Output>,
-  { criteria, output, writeFiles, evidenceDir, retry, signal, recordUsage }: OneReview,
+  { criteria, output, allowEmpty, writeFiles, evidenceDir, retry, signal, recordUsage }: OneReview,
 ): Promise<Evaluation> {
   parseOptions(functionName, implementing("evaluate"), evaluator, "evaluator");
   const contract = parseOptions(functionName, SprintContract, { objective: "Review one output.", criteria });
@@ -90,6 +94,7 @@ export async function reviewOnce<Output>(
       generator: { generate },
       evaluator,
       limits: { maxAttempts: 1 },
+      allowEmpty,
       retry,
       signal,
     });
@@ -118,5 +123,6 @@ export async function evaluate<Output>(
   if (settings.output === undefined) {
     throw new HarnessError("INVALID_OPTIONS", "evaluate: output is missing; give the text or value to check.");
   }
-  return reviewOnce("evaluate", evaluator, settings);
+  // No files can be given here, so an evaluator that runs a program is looking at work that is elsewhere.
+  return reviewOnce("evaluate", evaluator, { ...settings, allowEmpty: evaluator?.needsDirectory });
 }

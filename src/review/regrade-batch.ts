@@ -1,10 +1,10 @@
 import { join } from "node:path";
-import { pMapIterable } from "p-map";
+import pMap, { pMapIterable } from "p-map";
 import * as z from "zod";
 import { readJson, writeJson } from "../batch/root.js";
 import type { Criterion } from "../core/contract.js";
 import { HarnessError, messageOf } from "../core/errors.js";
-import { fingerprintOf } from "../core/fingerprint.js";
+import { fingerprintOf, versionOf } from "../core/fingerprint.js";
 import type { RetryPolicy } from "../core/limits.js";
 import type { Evaluator, ReviewItem } from "../core/roles.js";
 import { abortSignal, aFunction, parseOptions, pathSchema, positiveNumber, wholeNumber } from "../core/validate.js";
@@ -34,7 +34,7 @@ export interface RegradeBatchOptions {
   grader: (item: { id: string; record: SprintRecord }) => Grader | undefined | Promise<Grader | undefined>;
   /** Default: 4. */
   concurrency?: number;
-  /** Judge again what an earlier call has judged in the same way. Default: false. */
+  /** Judge again what an unfinished call has judged in the same way. Default: false. */
   fresh?: boolean;
   /** No item is begun once this call has spent so much. Default: none. */
   maxCostUsd?: number;
@@ -54,7 +54,7 @@ export interface RegradeOutcome {
   review?: Evaluation;
   /** `before` is missing for a new criterion. */
   changes: (ReviewItem & { before?: ReviewItem["status"] })[];
-  /** True if an earlier call made the review. */
+  /** True if an earlier call, which did not finish, made the review. */
   stored?: boolean;
   /** What this call spent on it. */
   costUsd: number;
@@ -71,6 +71,8 @@ const optionsSchema = z.strictObject({
 
 const savedSchema = z.object({
   formatVersion: z.literal(FORMAT_VERSION),
+  /** The evaluator's version, until the regrade that made the review has finished. */
+  openFor: z.string().optional(),
   review: z.looseObject({
     passed: z.boolean(),
     items: z.array(z.looseObject({ criterionId: z.string(), status: z.enum(["pass", "fail", "error", "skipped"]) })),
@@ -99,7 +101,8 @@ function changesIn({ contract, review: old }: SprintRecord, criteria: Criterion[
 
 /**
  * Judges every stored output under `dir` again, and yields the outcomes in order. It generates nothing and changes no
- * verdict. Each review is kept in its item's logs/, so a call that was stopped goes on where it was.
+ * verdict. Each review is kept in its item's logs/, so a call that was stopped goes on where it was. After one that
+ * finished, the next judges afresh.
  */
 export async function* regradeBatch(dir: string, options: RegradeBatchOptions): AsyncGenerator<RegradeOutcome> {
   const {
@@ -114,6 +117,7 @@ export async function* regradeBatch(dir: string, options: RegradeBatchOptions): 
     throw new HarnessError("INVALID_OPTIONS", `${dir} is a project. Only a batch or a sprint can be regraded.`);
   }
   let spentUsd = 0;
+  const savedPaths: string[] = [];
 
   async function judge({ id, status, record }: Item): Promise<RegradeOutcome> {
     const outcome: RegradeOutcome = { id, status, result: "skipped", changes: [], costUsd: 0 };
@@ -136,7 +140,9 @@ export async function* regradeBatch(dir: string, options: RegradeBatchOptions): 
         editedBy,
       });
       const path = join(workDir, LOGS, `regrade-${key.slice(0, 32)}.json`);
-      const saved = fresh ? undefined : (savedSchema.safeParse(readJson(path)).data?.review as Evaluation | undefined);
+      const openFor = versionOf([evaluator], record);
+      const earlier = fresh ? undefined : savedSchema.safeParse(readJson(path)).data;
+      const saved = earlier?.openFor === openFor ? (earlier.review as unknown as Evaluation) : undefined;
       if (!saved && spentUsd >= maxCostUsd) return { ...outcome, result: "over-budget" };
       const review =
         saved ??
@@ -144,7 +150,8 @@ export async function* regradeBatch(dir: string, options: RegradeBatchOptions): 
       const [unjudged] = unsettledItems(criteria, review.items);
       if (unjudged)
         throw new Error(`Could not judge "${unjudged.criterionId}": ${unjudged.evidence ?? unjudged.status}`);
-      if (!saved) await writeJson(path, { formatVersion: FORMAT_VERSION, review });
+      if (!saved) await writeJson(path, { formatVersion: FORMAT_VERSION, openFor, review });
+      savedPaths.push(path);
       const [changes, passedBefore] = [changesIn(record, criteria, review), record.review?.passed];
       const result = changes.length > 0 || review.passed !== passedBefore ? "differs" : "same";
       return { ...outcome, result, passedBefore, review, changes, stored: saved !== undefined };
@@ -154,6 +161,12 @@ export async function* regradeBatch(dir: string, options: RegradeBatchOptions): 
     }
   }
 
+  let isFinished = true;
   // Room for results to wait, so that one slow item does not hold up those behind it.
-  yield* pMapIterable(itemsOf(target), judge, { concurrency, backpressure: concurrency * 8 });
+  for await (const outcome of pMapIterable(itemsOf(target), judge, { concurrency, backpressure: concurrency * 8 })) {
+    isFinished &&= outcome.result !== "errored" && outcome.result !== "over-budget";
+    yield outcome;
+  }
+  const close = (path: string) => writeJson(path, { ...readJson(path), openFor: undefined });
+  if (isFinished) await pMap(savedPaths, close, { concurrency: 8 });
 }

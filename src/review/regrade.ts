@@ -57,6 +57,7 @@ export async function regrade<Output = unknown>(
     ...rest,
     criteria: criteria ?? state.contract?.criteria,
     output,
+    allowEmpty: attempt.review?.passed,
     ...(hasFiles && { writeFiles: (dir: string) => copyWorkspace(join(workDir, SNAPSHOTS)).restore(snapshot, dir) }),
   });
   return { ...evaluation, attempt: number };

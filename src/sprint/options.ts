@@ -28,7 +28,7 @@ export interface SprintOptions<Output> {
   evaluator: Evaluator<Output>;
   limits?: Limits;
   retry?: RetryPolicy;
-  /** What reaching a limit does: end as `failed`, or pause until `answerSprint`. Default: "fail". */
+  /** "ask" pauses until `answerSprint` at a limit, and where the work makes a step break for good. Default: "fail". */
   onExhausted?: "fail" | "ask";
   /** Pauses the sprint as `aborted`. A step that ignores it is abandoned after half a second. */
   signal?: AbortSignal;
@@ -48,9 +48,11 @@ export interface SprintOptions<Output> {
   workspace?: Workspace;
   /**
    * What becomes of a pass when the check changes the judged files each time it runs, as `--fix` does. The changes are
-   * undone either way. "report" names them in the review; "fail" asks the generator to make them. Default: "report".
+   * undone either way. "fail" asks the generator to make them; "report" only names them in the review. Default: "fail".
    */
   onFilesChanged?: "report" | "fail";
+  /** Lets a null or blank output with no files pass, for work that is done elsewhere. Default: false. */
+  allowEmpty?: boolean;
   /**
    * Puts back, after each generation, the tests that were there at the start, the settings that run them, installed
    * packages, and any globs that you list. The generator is told. Default: false.
@@ -82,10 +84,7 @@ function role<T>(method: string): z.ZodMiniType<T> {
   );
 }
 
-export const onFilesChangedSchema = z._default(
-  z.enum(["report", "fail"], { error: 'use "report" or "fail"' }),
-  "report",
-);
+export const onFilesChangedSchema = z._default(z.enum(["report", "fail"], { error: 'use "report" or "fail"' }), "fail");
 
 const optionsSchema = z.strictObject({
   workDir: z.optional(pathSchema),
@@ -105,12 +104,13 @@ const optionsSchema = z.strictObject({
   outputDir: z.optional(pathSchema),
   workspace: z.optional(implementing<Workspace>("snapshot", "restore")),
   onFilesChanged: onFilesChangedSchema,
+  allowEmpty: z.optional(trueOrFalse),
   protect: protectSchema,
   takeOver: z.optional(trueOrFalse),
 });
 
 type Parsed = z.output<typeof optionsSchema>;
-export type Settings = Parsed & { contract: SprintContract | ContractFunction; place: Place };
+export type Settings = Parsed & { contract: SprintContract | ContractFunction; place: Place; asksWhenStuck: boolean };
 
 function createdDirectory(name: string, path: string): string {
   try {
@@ -167,5 +167,5 @@ export function settingsFrom(options: unknown, functionName = "runSprint"): Sett
   const outputDir = workDir && parsed.outputDir && callersOutputDir(parsed.outputDir, workDir, hasWorkspace);
   // A pass that was given without protection must not stand for one with it.
   const fingerprint = parsed.protect ? fingerprintOf([parsed.fingerprint, parsed.protect]) : parsed.fingerprint;
-  return { ...parsed, fingerprint, contract, place, workDir, outputDir };
+  return { ...parsed, fingerprint, contract, place, workDir, outputDir, asksWhenStuck: parsed.onExhausted === "ask" };
 }

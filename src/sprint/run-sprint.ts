@@ -7,6 +7,7 @@ import { copyData } from "../core/json.js";
 import { assertSameSprint, identityOf } from "../core/loop/identity.js";
 import { runLoop, storedEnding } from "../core/loop/loop.js";
 import type { SprintFiles } from "../core/loop/run.js";
+import { withdrawIfStale } from "../core/loop/stored-verdict.js";
 import { NO_DIRECTORY } from "../core/no-directory.js";
 import { progressOf, type SprintResult, type StoredSprintResult } from "../core/result.js";
 import { assertCovered } from "../core/verdict.js";
@@ -14,11 +15,12 @@ import { LOGS, PROCESSES, PROTECTED } from "../files/work-dir.js";
 import { endRecordedProcesses } from "../process/processes.js";
 import { Evidence } from "../stores/directory/evidence.js";
 import { ownOutputDir } from "../stores/directory/layout.js";
+import { isProjectSprint } from "../stores/directory/read.js";
 import type { DirectorySession } from "../stores/directory/session.js";
 import { setAsideEditedResult } from "../stores/directory/set-aside.js";
 import { chooseWorkspace, repositoryOf } from "../workspace/choose-workspace.js";
 import { OutputFiles } from "../workspace/output-files.js";
-import { asOwnerOf } from "../workspace/output-owner.js";
+import { asOwnerOf, lastOwnerOf } from "../workspace/output-owner.js";
 import { type Settings, type SprintOptions, type StoredSprintOptions, settingsFrom } from "./options.js";
 import { addressOf, type Place } from "./place.js";
 
@@ -77,8 +79,12 @@ export async function runSettings(
     takeOver,
   });
   try {
-    if (place.workDir) await runInDirectory(settings, session as DirectorySession, repository);
-    else if (!storedEnding(session.state, settings)) await runLoop(settings, session, { files: NO_FILES });
+    if (place.workDir) {
+      const filesChangedBy = await runInDirectory(settings, session as DirectorySession, repository);
+      return { ...resultOf(place, session.state), ...(filesChangedBy && { filesChangedBy }) };
+    }
+    await withdrawIfStale(settings, session, NO_DIRECTORY);
+    if (!storedEnding(session.state, settings)) await runLoop(settings, session, { files: NO_FILES });
     return resultOf(place, session.state);
   } finally {
     await session.close();
@@ -96,11 +102,12 @@ async function withProtection(settings: Settings, workDir: string): Promise<Sett
   };
 }
 
+/** Resolves to the later sprint that has changed the files, if its pass stands for that reason. */
 async function runInDirectory(
   settings: Settings,
   session: DirectorySession,
   repository: Awaited<ReturnType<typeof repositoryOf>>,
-): Promise<void> {
+): Promise<string | undefined> {
   const { workDir } = session.journal;
   const outputDir = settings.outputDir ?? ownOutputDir(workDir, session.state.takeovers);
   const files = new OutputFiles(session, outputDir, await chooseWorkspace(settings, session, repository));
@@ -108,16 +115,28 @@ async function runInDirectory(
   const endProcesses = () => endRecordedProcesses(processDir);
   await endProcesses();
 
+  const { last, ending } = session.state;
+  const isCallers = settings.outputDir !== undefined && !isProjectSprint(workDir);
+  const found =
+    isCallers && (ending?.status === "passed" || ending?.reason === "files-changed") && (await files.snapshot());
+  await withdrawIfStale(settings, session, outputDir);
+  if (last && found && found !== last.snapshot) {
+    const owner = lastOwnerOf(outputDir) ?? workDir;
+    if (owner !== workDir && session.state.ending?.status === "passed") return owner;
+    // A caller's files are not put back unasked, so those that are there must earn the pass.
+    await session.commit({ type: "review-withdrawn", attempt: last.number, snapshot: found });
+  }
+
   const stored = storedEnding(session.state, settings);
   if (stored) {
     // While a sprint waits, an edit to result.json is the person's version, which their answer will use.
     if (stored.reason !== "needs-human") await setAsideEditedResult(session);
-    // A caller's own directory may hold a later sprint's work by now.
     if (!settings.outputDir && !settings.workspace) await files.recheck(stored);
-    return;
+    return undefined;
   }
   const disk = { files, evidence: new Evidence(workDir), logDir: join(workDir, LOGS), processDir, endProcesses };
   const guarded = await withProtection(settings, workDir);
   const work = () => runLoop(guarded, session, disk);
   await (settings.outputDir && !settings.workspace ? asOwnerOf(outputDir, workDir, work) : work());
+  return undefined;
 }

@@ -42,6 +42,7 @@ export async function runEvaluator<Output>(
   } = await reviewOnce("runEvaluator", evaluator, {
     ...rest,
     output,
+    allowEmpty: true,
     retry: { retries: 0 },
     writeFiles: (outputDir) => writeFiles(outputDir, files),
   });

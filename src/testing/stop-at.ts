@@ -34,6 +34,7 @@ const TYPES = Object.keys({
   "review-started": true,
   "review-incomplete": true,
   "review-finished": true,
+  "review-withdrawn": true,
   "step-failed": true,
   "step-interrupted": true,
   "files-parked": true,

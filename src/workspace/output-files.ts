@@ -9,6 +9,7 @@ import { setAsideEditedResult } from "../stores/directory/set-aside.js";
 import type { WorkspaceFactory } from "./choose-workspace.js";
 import { stampOf } from "./copies/copy-workspace.js";
 import { OutputDirectory } from "./output-directory.js";
+import { noteOwner } from "./output-owner.js";
 
 /** Decides which attempt's files are in `outputDir` for each step, and at the end. */
 export class OutputFiles implements SprintFiles {
@@ -42,6 +43,7 @@ export class OutputFiles implements SprintFiles {
     const { git, isCallers } = directory.workspace;
     const { generating } = this.#session.state;
     const isFirstUse = directory.contents.kind === "unchecked";
+    if (isCallers) noteOwner(this.outputDir, this.#session.journal.workDir);
     const wanted = this.#startingSnapshot();
     if (wanted !== undefined && !(await this.#wasEditedBetweenCalls())) await directory.restore(wanted);
     else if (isFirstUse && isCallers) await directory.saveAsFound();

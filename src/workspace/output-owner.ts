@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { HarnessError } from "../core/errors.js";
+import { sha256 } from "../core/fingerprint.js";
 import { isInside } from "../core/paths.js";
 import { namesIn } from "../files/tree.js";
 import { PRIVATE_DIRECTORY, PRIVATE_FILE, PROCESSES } from "../files/work-dir.js";
@@ -37,9 +38,9 @@ const claimsHere = new Set<Claim>();
 const enclosing = new AsyncLocalStorage<string[]>();
 
 /** Where other processes see our claims. A file in `outputDir` itself would be part of the work. */
-function sharedDirectory(): string | undefined {
+function sharedDirectory(kind = "owners"): string | undefined {
   const user = process.geteuid?.();
-  const directory = join(tmpdir(), `harness-kit-owners-${user ?? "user"}`);
+  const directory = join(tmpdir(), `harness-kit-${kind}-${user ?? "user"}`);
   try {
     mkdirSync(directory, { recursive: true, mode: PRIVATE_DIRECTORY });
     const stats = lstatSync(directory);
@@ -89,6 +90,26 @@ async function publish(claim: Claim, directory: string, path: string): Promise<v
     rmSync(path, { force: true });
     if (tries === MAX_TRIES) throw new OutputDirInUse(claim.outputDir, conflict);
     await sleep(Math.random() * MAX_WAIT_MS);
+  }
+}
+
+function lastOwnerPath(outputDir: string): string | undefined {
+  const directory = sharedDirectory("last-owners");
+  return directory && join(directory, sha256(outputDir));
+}
+
+/** The work directory of the sprint that last generated in `outputDir`, for as long as temporary files last. */
+export function lastOwnerOf(outputDir: string): string | undefined {
+  const path = lastOwnerPath(outputDir);
+  return (path && existsSync(path) && readFileSync(path, "utf8")) || undefined;
+}
+
+export function noteOwner(outputDir: string, workDir: string): void {
+  try {
+    const path = lastOwnerPath(outputDir);
+    if (path) writeFileSync(path, workDir, { mode: PRIVATE_FILE });
+  } catch {
+    // Without it, an earlier sprint only reviews the files again.
   }
 }
 

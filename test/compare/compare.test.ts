@@ -68,9 +68,38 @@ test("a resume after an abort repeats neither work nor grading", async () => {
   await expect(compare({ ...options, variants: stopping, signal: controller.signal })).rejects.toThrow("Stop.");
   expect([generate.mock.calls.length, graded.mock.calls.length]).toEqual([2, 1]);
 
-  const finished = await compare({ ...options, variants: { bare, harness } });
-  expect(await compare({ ...options, variants: { bare, harness } })).toEqual(finished);
+  expect((await compare({ ...options, variants: { bare, harness } })).complete).toBe(true);
   expect([generate.mock.calls.length, graded.mock.calls.length]).toEqual([5, 4]);
+});
+
+test("a finished comparison is measured afresh, and its runs are kept", async () => {
+  const { options } = setUp();
+  let answer = 1;
+  const variants = { only: () => ({ generator: { generate: async () => ({ output: answer }) } }) };
+  const grades = async () =>
+    (await compare({ ...options, variants, grader: check((output) => output === 1) })).runs.map(({ grade }) => grade);
+  expect(await grades()).toEqual(["pass", "pass"]);
+  answer = 2;
+  expect(await grades()).toEqual(["fail", "fail"]);
+  const [kept] = readdirSync(join(options.workDir, "earlier"));
+  expect(readdirSync(join(options.workDir, "earlier", kept)).sort()).toEqual(["grades", "runs"]);
+});
+
+test("more repeats reuse the runs of the same model, and none of another", async () => {
+  const { options } = setUp();
+  const generate = vi.fn(async () => ({ output: 1 }));
+  const run = (version, repeats) =>
+    compare({
+      ...options,
+      tasks: [tasks[0]],
+      repeats,
+      variants: { only: () => ({ generator: { generate, version } }) },
+    });
+  await run("large", 1);
+  await run("large", 2);
+  expect(generate).toHaveBeenCalledTimes(2);
+  await run("small", 3);
+  expect(generate).toHaveBeenCalledTimes(5);
 });
 
 test("a broken run or grade is unknown, widens the interval, and is finished by the next call", async () => {

@@ -90,10 +90,29 @@ describe("stages", () => {
     expect(await runSprint(sprint({ criteria: both, evaluator }))).toMatchObject({ status: "passed", attempts: 1 });
   });
 
-  test.each([passes, route({}, passes), mapOutput(String, passes), vote([passes]), stages(passes)])(
-    "a stage that covers everything must be last (%#)",
-    (first) => expect(() => stages(first, fails)).toThrow(/stage 1 covers every criterion/),
-  );
+  test.each([
+    ["two routes", stages(route({ a: passes, b: passes }), route({ a: fails }))],
+    ["a route with a fallback", stages(route({ a: passes }), route({ a: fails }, passes))],
+    ["that route, wrapped", stages(route({ a: passes }), mapOutput(String, vote([route({ a: fails }, passes)])))],
+    ["a first stage that covers everything", stages(passes, route({ a: fails }))],
+    [
+      "a last stage with no criterion left",
+      stages(route({ a: passes, b: passes }), verdicts({ a: "fail", b: "pass" })),
+    ],
+  ])("a criterion must pass both stages that cover it: %s", async (_, evaluator) => {
+    expect(await judge(evaluator, both)).toEqual({ a: "fail", b: "pass" });
+  });
+
+  test("a criterion whose second stage was skipped has not passed", async () => {
+    const evaluator = stages(route({ a: passes, b: fails }), route({ a: passes }));
+    expect(await judge(evaluator, both)).toEqual({ a: "skipped", b: "fail" });
+  });
+
+  test("an exact check before a judge need give no score", async () => {
+    const scored = [{ ...both[0], minScore: 0.5 }];
+    expect(await judge(stages(passes, verdicts({ a: { status: "pass", score: 0.6 } })), scored)).toEqual({ a: "pass" });
+    expect(await judge(stages(passes, verdicts({ a: { status: "pass", score: 0.4 } })), scored)).toEqual({ a: "fail" });
+  });
 });
 
 describe("vote", () => {

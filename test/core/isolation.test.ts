@@ -23,7 +23,7 @@ describe("a verdict is bound to what was judged", () => {
       rmSync(join(outputDir, "bin", "run-2"), { force: true });
       return [{ criterionId: "a", status: statuses.shift() }];
     };
-    const result = await runSprint(sprint({ generator: writing(), evaluator: { evaluate } }));
+    const result = await runSprint(sprint({ generator: writing(), evaluator: { evaluate }, onFilesChanged: "report" }));
     const [first, second] = [{ "bin/run-1": "original" }, { "bin/run-1": "original", "bin/run-2": "original" }];
     expect([...seen, filesIn(result.outputDir)]).toEqual([first, first, second, second, second]);
     expect(statSync(join(result.outputDir, "bin", "run-1")).mode & 0o100).toBe(0o100);
@@ -75,10 +75,10 @@ describe("a verdict is bound to what was judged", () => {
 
 describe("the evaluator is isolated", () => {
   test("the plan, the notes and the handoff do not reach it", async () => {
-    const generate = async ({ note, checkpoint }) => {
+    const generate = async ({ note, checkpoint, attempt }) => {
       note("MARKER note");
       await checkpoint({ nextStep: "MARKER step", decisions: [{ decision: "MARKER", reason: "MARKER" }] });
-      return { output: "work", plan: "MARKER plan" };
+      return { output: `work ${attempt}`, plan: "MARKER plan" };
     };
     const seen = [];
     const evaluator = check((_, submission) => {

@@ -27,11 +27,14 @@ test("it is no pass inside an evaluator that hides the route", async () => {
 });
 
 test.each([
-  ["one that is like no id", ["a"], { spare: passes }],
-  ["one beside the right key", ["no-pii"], { ...misspelt, "no-pii": passes }],
-  ["one that is another criterion's", ["1.1", "11"], { "1.1": passes }],
-])("other keys are allowed: %s", async (_, ids, parts) => {
-  expect((await runSprint(sprint({ criteria: criteriaOf(...ids), evaluator: route(parts, passes) }))).status).toBe(
-    "passed",
-  );
+  ["a plural", route({ totals: passes }, passes), /"totals".*write "total"/],
+  ["one that is like no id", route({ total: passes, spare: passes }, passes), /"spare"/],
+  ["one that an outer route took", route({ total: passes }, route({ total: passes }, passes)), /"total" is not/],
+])("any other key that would never run is refused: %s", async (_, evaluator, message) => {
+  await expect(runSprint(sprint({ criteria: criteriaOf("date", "total"), evaluator }))).rejects.toThrow(message);
+});
+
+test("a key that differs only in punctuation may be another criterion's", async () => {
+  const options = sprint({ criteria: criteriaOf("1.1", "11"), evaluator: route({ "1.1": passes }, passes) });
+  expect((await runSprint(options)).status).toBe("passed");
 });

@@ -62,16 +62,28 @@ test("what could not be judged is no verdict and is asked again, and a cap stops
   expect(await outcomesOf(root, options)).toMatchObject([{ result: "same", stored: false }, { result: "over-budget" }]);
 });
 
-test("a kept review in format 1 is read, and one in another format is made again", async () => {
+test("a kept review in format 1 is read only to finish the regrade that made it", async () => {
   const root = tempDir();
   await callBatch(root, 1);
-  const options = { grader: () => ({ evaluator: check(() => true) }) };
-  await outcomesOf(root, options);
+  let verdict = true;
+  const options = { grader: () => ({ evaluator: check(() => verdict) }) };
+  const stopEarly = async () => {
+    for await (const _first of regradeBatch(root, options)) break;
+  };
+  await stopEarly();
   const logs = join((await itemsById(root))["call-0"].workDir, "logs");
   const kept = join(logs, readdirSync(logs)[0]);
-  const frozen = readFileSync(new URL("../fixtures/regrade-1.json", import.meta.url), "utf8");
-  writeFileSync(kept, frozen);
+  const { openFor } = JSON.parse(readFileSync(kept, "utf8"));
+  const frozen = JSON.parse(readFileSync(new URL("../fixtures/regrade-1.json", import.meta.url), "utf8"));
+  writeFileSync(kept, JSON.stringify({ ...frozen, openFor }));
   expect(await outcomesOf(root, options)).toMatchObject([{ result: "differs", stored: true }]);
-  writeFileSync(kept, frozen.replace('"formatVersion":1', '"formatVersion":2'));
   expect(await outcomesOf(root, options)).toMatchObject([{ result: "same", stored: false }]);
+  verdict = false;
+  expect(await outcomesOf(root, options)).toMatchObject([{ result: "differs", stored: false }]);
+
+  verdict = true;
+  for (const unusable of [frozen, { ...frozen, openFor: "another check" }, { ...frozen, openFor, formatVersion: 2 }]) {
+    writeFileSync(kept, JSON.stringify(unusable));
+    expect(await outcomesOf(root, options)).toMatchObject([{ result: "same", stored: false }]);
+  }
 });

@@ -17,7 +17,7 @@ describe("scriptedGenerator and scriptedEvaluator", () => {
       {
         verdicts: "pass",
         usage: { costUsd: 2 },
-        files: { "src/a.txt": "spoiled" },
+        files: { "src/b.txt": "left over" },
         evidenceFiles: { "log.txt": "ok" },
       },
     ]);
@@ -26,6 +26,7 @@ describe("scriptedGenerator and scriptedEvaluator", () => {
     expect(result).toMatchObject({ status: "passed", output: "after add b", usage: { costUsd: 3 } });
     expect(result.handoff.completed).toEqual(["x"]);
     expect(readFileSync(join(result.outputDir, "src/a.txt"), "utf8")).toBe("1");
+    expect(readFileSync(join(result.workDir, "set-aside/01/src/b.txt"), "utf8")).toBe("left over");
     expect(readFileSync(join(result.workDir, "evidence/02/log.txt"), "utf8")).toBe("ok");
     expect(generator.calls.map(({ attempt }) => attempt)).toEqual([1, 2, 2]);
     expect(evaluator.calls.map(({ output }) => output)).toEqual(["one", "after add b"]);

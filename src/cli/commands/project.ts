@@ -39,7 +39,7 @@ function needingChange(check: Evaluator<string>): Pick<ProjectOptions, "evaluato
         building = event.sprint.kind === "feature" ? event.sprint.featureId : undefined;
     },
     evaluator: {
-      fingerprint: check.fingerprint,
+      ...check,
       evaluate: async (submission) => {
         const isUnchanged = building !== undefined && (await submission.repository?.changes())?.length === 0;
         const items = await check.evaluate(submission);

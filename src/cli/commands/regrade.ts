@@ -127,7 +127,7 @@ export async function regrade(dir: string, named: string | undefined, flags: Reg
   const summary = [
     `\nRegraded: ${judged()}. Verdicts differ in ${counts.differs}: ${newlyFailing} no longer pass, and ${newlyPassing} pass now.`,
     counts.skipped > 0 && `Skipped, with no reviewed output or not among the config's items: ${counts.skipped}.`,
-    stored > 0 && `Read from an earlier regrade: ${stored}. --fresh judges them again.`,
+    stored > 0 && `Read from an unfinished regrade: ${stored}. --fresh judges them again.`,
     costUsd > 0 && `This run cost $${costUsd.toFixed(costUsd < 0.01 ? 4 : 2)}.`,
     counts["over-budget"] > 0 && `Not begun, because of --max-cost: ${counts["over-budget"]}.`,
     (isCutShort || counts.errored > 0) && "The same command goes on with the rest.",

@@ -33,6 +33,7 @@ function manifestAbove(line: string, outputDir: string): string | undefined {
 /** Fails where the check would pass or fail the package that the work directory happens to lie in. */
 export function onOwnManifest(line: string, check: Evaluator<string>): Evaluator<string> {
   return {
+    version: check.version,
     evaluate: async (submission) => {
       const manifest = manifestAbove(line, submission.outputDir);
       if (!manifest) return check.evaluate(submission);

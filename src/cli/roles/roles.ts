@@ -1,7 +1,7 @@
 import { claudeAgent } from "../../claude/index.js";
 import { command } from "../../evaluators/index.js";
 import { commandGenerator, commandModel, modelAgent, modelGenerator } from "../../generators/index.js";
-import type { Evaluator, Generator } from "../../index.js";
+import { type Evaluator, type Generator, stages } from "../../index.js";
 import type { RoleFlags } from "../flags.js";
 import { Misuse } from "../misuse.js";
 import { commandLine } from "../output.js";
@@ -32,16 +32,6 @@ function checkFrom(line: string, runsHere: boolean): Evaluator<string> {
   return onOwnManifest(line, command<string>(line, { shell: true, input: (output) => output }));
 }
 
-/** The second is asked only once the first has passed every criterion. */
-function inTurn(first: Evaluator<string>, second: Evaluator<string>): Evaluator<string> {
-  return {
-    evaluate: async (submission) => {
-      const items = await first.evaluate(submission);
-      return items.every(({ status }) => status === "pass") ? second.evaluate(submission) : items;
-    },
-  };
-}
-
 function generatorFrom(flags: RoleFlags): Generator<string> {
   const { agent, model, passEnv, check } = flags;
   if (agent !== undefined)
@@ -68,7 +58,7 @@ export function rolesFrom(flags: RoleFlags, runsHere = false): Roles {
       )
     : // A model that runs here is small, and answers a question much better and faster than it writes a review.
       fileJudge(modelFor(judgeModel, flags), { asksYesOrNo: providerOf(judgeModel) === "local" });
-  const { evaluate } = (judge === false ? checkers : [...checkers, reader]).reduce(inTurn);
+  const evaluator = stages(...checkers, ...(judge === false ? [] : [reader]));
 
   const caps = [flags.maxCost && "--max-cost", flags.maxTokens && "--max-tokens"].filter(Boolean).join(" and ");
   const named = (line: string): string =>
@@ -79,8 +69,8 @@ export function rolesFrom(flags: RoleFlags, runsHere = false): Roles {
   const storedCheck = check?.length === 1 ? check[0] : check;
   return {
     generator: generatorFrom(flags),
-    // Which model judges may change between runs. What must pass may not, or a stored "passed" would count for checks that never ran.
-    evaluator: { evaluate, fingerprint: JSON.stringify({ check: storedCheck, hasJudge: judge !== false }) },
+    // Which model judges may change between runs, and a stored pass is then reviewed again.
+    evaluator: { ...evaluator, fingerprint: JSON.stringify({ check: storedCheck, hasJudge: judge !== false }) },
     lines: [
       `Agent: ${agent === undefined ? (model ?? "Claude") : named(agent)}`,
       `Judge: ${judge === false ? `${checks} alone decides every criterion` : `${judgeName}${checks ? `, once ${checks} passes` : ""}`}`,

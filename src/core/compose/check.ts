@@ -1,4 +1,5 @@
 import { StepError } from "../errors.js";
+import { hashOfCode } from "../fingerprint.js";
 import { aFunction } from "../mini-schemas.js";
 import { parseOptions, show } from "../parse-options.js";
 import type { Evaluator, Submission } from "../roles.js";
@@ -12,6 +13,7 @@ export function check<Output>(
 ): Evaluator<Output> {
   parseOptions("check", aFunction(), fn);
   return {
+    version: () => hashOfCode(fn),
     evaluate: async (submission) => {
       const ids = submission.criteria.map(({ id }) => id);
       const result: unknown = await fn(submission.output, submission);

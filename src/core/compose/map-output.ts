@@ -1,8 +1,8 @@
-import { needsOf } from "../no-directory.js";
+import { hashOfCode, versionOf } from "../fingerprint.js";
 import { parseOptions } from "../parse-options.js";
 import type { Evaluator, Submission } from "../roles.js";
 import { aFunction } from "../validate.js";
-import { covers } from "../verdict.js";
+import { wrapEvaluator } from "../wrap.js";
 import { evaluatorSchema } from "./parts.js";
 
 /** Judges a part or a rendering of the output. If `fn` throws, the criteria are `error`. */
@@ -12,12 +12,7 @@ export function mapOutput<Output, Mapped>(
 ): Evaluator<Output> {
   parseOptions("mapOutput", aFunction(), fn, "fn");
   parseOptions("mapOutput", evaluatorSchema, evaluator, "evaluator");
-  return {
-    fingerprint: evaluator.fingerprint,
-    ...needsOf([evaluator]),
-    covers: evaluator.covers && ((criterion) => covers(evaluator, criterion)),
-    assertCriteria: evaluator.assertCriteria?.bind(evaluator),
-    evaluate: async (submission) =>
-      evaluator.evaluate({ ...submission, output: await fn(submission.output, submission) }),
-  };
+  const evaluate = async (submission: Submission<Output>) =>
+    evaluator.evaluate({ ...submission, output: await fn(submission.output, submission) });
+  return { ...wrapEvaluator(evaluator, evaluate), version: (where) => hashOfCode(fn, versionOf([evaluator], where)) };
 }

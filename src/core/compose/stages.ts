@@ -1,58 +1,78 @@
 import * as z from "zod";
 import { type Criterion, isRequired } from "../contract.js";
-import { HarnessError } from "../errors.js";
-import { combineFingerprints } from "../fingerprint.js";
+import { combineFingerprints, versionOf } from "../fingerprint.js";
 import { needsOf } from "../no-directory.js";
 import { parseOptions } from "../parse-options.js";
 import type { Evaluator, ReviewItem } from "../roles.js";
 import { askEvaluator, covers } from "../verdict.js";
-import { assign, evaluatorSchema } from "./parts.js";
+import { evaluatorSchema, names } from "./parts.js";
+
+/** The verdict of the stages so far, of which all but `later` passed. */
+function combined(earlier: ReviewItem | undefined, later: ReviewItem): ReviewItem {
+  if (!earlier || later.status !== "pass") return later;
+  const both = [earlier, later];
+  const evidence = both.flatMap((item) => item.evidence || []).join("\n");
+  const scores = both.flatMap(({ score }) => score ?? []);
+  const attachments = [...new Set(both.flatMap((item) => item.attachments ?? []))];
+  return {
+    ...later,
+    ...(evidence && { evidence }),
+    ...(scores.length > 0 && { score: Math.min(...scores) }),
+    ...(attachments.length > 0 && { attachments }),
+  };
+}
 
 /**
- * Runs evaluators in order, cheapest first. Each criterion goes to the first stage that covers it, and a required
- * `fail` or `error` skips the later stages. Throws `INVALID_OPTIONS` if a stage that covers everything is not last.
+ * Runs evaluators in order, cheapest first. A criterion must pass every stage that covers it, and a required `fail` or
+ * `error` skips the later stages. A last stage that takes any criterion, as a judge does, gets those that no other
+ * stage covers, or all if there are none.
  */
-export function stages<Output>(...evaluators: Evaluator<Output>[]): Evaluator<Output> {
-  parseOptions("stages", z.array(evaluatorSchema).min(1, { error: "give at least one" }), evaluators, "evaluators");
-  const catchAll = evaluators.findIndex((stage) => stage.covers === undefined);
-  if (catchAll !== -1 && catchAll < evaluators.length - 1) {
-    throw new HarnessError(
-      "INVALID_OPTIONS",
-      `stages: stage ${catchAll + 1} covers every criterion, so the stages behind it would never run; ` +
-        "put it last, or name its criteria with route({ criterionId: evaluator }).",
-    );
+export function stages<Output>(...given: Evaluator<Output>[]): Evaluator<Output> {
+  parseOptions("stages", z.array(evaluatorSchema).min(1, { error: "give at least one" }), given, "evaluators");
+  const evaluators = [...new Set(given)];
+  const isCoveredBy = (some: Evaluator<Output>[], criterion: Criterion) =>
+    some.some((stage) => covers(stage, criterion));
+
+  function criteriaOf(stage: Evaluator<Output>, criteria: readonly Criterion[]): Criterion[] {
+    const covered = criteria.filter((criterion) => covers(stage, criterion));
+    if (stage.covers || stage !== evaluators.at(-1)) return covered;
+    const earlier = evaluators.slice(0, -1);
+    const rest = covered.filter((criterion) => names(stage, criterion) || !isCoveredBy(earlier, criterion));
+    return rest.length > 0 ? rest : covered;
   }
-  const stageFor = (criterion: Criterion) => evaluators.find((stage) => covers(stage, criterion));
 
   return {
-    fingerprint: combineFingerprints(evaluators),
+    fingerprint: combineFingerprints(given),
     ...needsOf(evaluators),
-    covers: catchAll === -1 ? (criterion) => stageFor(criterion) !== undefined : undefined,
+    version: (where) => versionOf(evaluators, where),
+    covers: evaluators.every((stage) => stage.covers) ? (criterion) => isCoveredBy(evaluators, criterion) : undefined,
+    names: (criterion) => evaluators.some((stage) => names(stage, criterion)),
     assertCriteria: (criteria) => {
-      let left = criteria;
-      for (const stage of evaluators) {
-        stage.assertCriteria?.(left);
-        left = left.filter((criterion) => !covers(stage, criterion));
-      }
+      for (const stage of evaluators) stage.assertCriteria?.(stage.covers ? criteria : criteriaOf(stage, criteria));
     },
     evaluate: async (submission) => {
-      const assigned = assign(submission.criteria, stageFor);
-      const items: ReviewItem[] = [];
+      const assigned = evaluators.map((stage) => [stage, criteriaOf(stage, submission.criteria)] as const);
+      const lastStageOf = new Map(assigned.flatMap(([stage, own]) => own.map(({ id }) => [id, stage] as const)));
+      const items = new Map<string, ReviewItem>();
       let blocker: Criterion | undefined;
-      for (const stage of new Set(evaluators)) {
-        const criteria = assigned.get(stage);
-        if (!criteria) continue;
+      for (const [stage, own] of assigned) {
+        const open = own.filter(({ id }) => (items.get(id)?.status ?? "pass") === "pass");
+        if (open.length === 0) continue;
         if (blocker) {
           const evidence = `Not checked, because "${blocker.id}" did not pass in an earlier stage.`;
-          for (const { id } of criteria) items.push({ criterionId: id, status: "skipped", evidence });
+          for (const { id } of open) items.set(id, { criterionId: id, status: "skipped", evidence });
           continue;
         }
         submission.signal.throwIfAborted();
+        // An exact check gives no score, so only a criterion's last stage must.
+        const criteria = open.map(({ minScore, ...rest }) =>
+          minScore !== undefined && lastStageOf.get(rest.id) === stage ? { ...rest, minScore } : rest,
+        );
         const verdicts = await askEvaluator(stage, { ...submission, criteria });
-        items.push(...verdicts);
+        for (const item of verdicts) items.set(item.criterionId, combined(items.get(item.criterionId), item));
         blocker = criteria.find((criterion, index) => isRequired(criterion) && verdicts[index]?.status !== "pass");
       }
-      return items;
+      return [...items.values()];
     },
   };
 }

@@ -1,10 +1,10 @@
 import * as z from "zod";
-import { combineFingerprints, fingerprintOf } from "../fingerprint.js";
+import { combineFingerprints, fingerprintOf, hashOfCode, versionOf } from "../fingerprint.js";
 import { needsOf } from "../no-directory.js";
 import { parseOptions } from "../parse-options.js";
 import type { Evaluator, ReviewItem } from "../roles.js";
 import { askEvaluator, covers } from "../verdict.js";
-import { evaluatorSchema } from "./parts.js";
+import { evaluatorSchema, names } from "./parts.js";
 
 /** The options of `vote`. */
 export interface VoteOptions {
@@ -58,6 +58,8 @@ export function vote<Output>(evaluators: Evaluator<Output>[], options: VoteOptio
     covers: voters.some((voter) => voter.covers)
       ? (criterion) => voters.every((voter) => covers(voter, criterion))
       : undefined,
+    names: (criterion) => voters.some((voter) => names(voter, criterion)),
+    version: (where) => hashOfCode(quorum, versionOf(voters, where)),
     assertCriteria: (criteria) => {
       for (const voter of voters) voter.assertCriteria?.(criteria);
     },

@@ -2,7 +2,7 @@ import { type SprintContract, weightOf } from "../contract.js";
 import type { Failure } from "../errors.js";
 import type { HandoffState, HandoffUpdate } from "../handoff.js";
 import type { LimitReason, Limits } from "../limits.js";
-import type { ContractMessage, Review } from "../roles.js";
+import type { ContractMessage, Generated, Review } from "../roles.js";
 import type { Usage, UsageTotal } from "../usage.js";
 
 export const FORMAT_VERSION = 1;
@@ -27,18 +27,22 @@ export interface StepFailure extends Failure {
   step: StepName;
 }
 
+/** `files-changed`: the files in a caller's `outputDir` were changed after a pass, and fail as they are now. */
+export type FailReason = LimitReason | "rejected" | "files-changed";
+
 /** How a call to `runSprint` ended. */
 export type Ending =
   | { status: "passed"; reason?: undefined; error?: undefined; limit?: undefined }
   | { status: "accepted"; reason?: undefined; error?: undefined; limit?: undefined }
-  | { status: "failed"; reason: LimitReason | "rejected"; error?: undefined; limit?: undefined }
+  | { status: "failed"; reason: FailReason; error?: undefined; limit?: undefined }
   | { status: "paused"; reason: "generator-error" | "evaluator-error"; error: StepFailure; limit?: undefined }
   | { status: "paused"; reason: "aborted"; error?: undefined; limit?: undefined }
   | {
       status: "paused";
       reason: "needs-human";
-      error?: undefined;
-      /** What ran out. Missing where there is a `question`. */
+      /** Why a step cannot go on. */
+      error?: StepFailure;
+      /** What ran out. Missing where there is a `question` or an `error`. */
       limit?: LimitReason;
       /** Why the generator says that the task cannot be done as stated. */
       question?: string;
@@ -75,8 +79,8 @@ export type EventBody =
   /** `id` is the sprint's in a store. */
   | { type: "sprint-started"; formatVersion: number; sprintId: string; identity: Identity; id?: string }
   | { type: "format-raised"; formatVersion: number }
-  /** One call that had work to do. `outputDir` is there when the caller chose it. */
-  | { type: "run-started"; limits: Limits; outputDir?: string }
+  /** One call that had work to do. `outputDir` is there when the caller chose it, and `outputSchema` when it is new. */
+  | { type: "run-started"; limits: Limits; outputDir?: string; outputSchema?: Record<string, unknown> }
   | { type: "taken-over" }
   | { type: "contract-message"; message: ContractMessage }
   | { type: "contract-set"; contract: SprintContract; handoff: HandoffState }
@@ -87,22 +91,16 @@ export type EventBody =
   /** `attempt` is 0 for the contract. */
   | { type: "usage"; step: StepName; attempt: number; usage: Usage }
   /** With `editedBy`, nothing was generated: the attempt is that person's version. */
-  | {
-      type: "generation-finished";
-      attempt: number;
-      output: unknown;
-      plan?: string;
-      snapshot: string;
-      editedBy?: string;
-      cannotDo?: string;
-      restored?: string[];
-    }
+  | ({ type: "generation-finished"; attempt: number; snapshot: string; editedBy?: string } & Generated<unknown>)
   /** The generator returned, but its files could not be saved. The next call only takes the snapshot. */
-  | { type: "generation-held"; attempt: number; output: unknown; plan?: string; cannotDo?: string; restored?: string[] }
+  | ({ type: "generation-held"; attempt: number } & Generated<unknown>)
   | { type: "review-started"; attempt: number }
   /** No required criterion failed, but some could not be judged and will be asked again. */
-  | { type: "review-incomplete"; attempt: number; review: Review }
-  | { type: "review-finished"; attempt: number; review: Review }
+  | { type: "review-incomplete"; attempt: number; review: Review; version?: string }
+  /** `version` is a hash of the evaluator's. `work` is one of that version and what it failed. */
+  | { type: "review-finished"; attempt: number; review: Review; version?: string; work?: string }
+  /** The evaluator has changed, or with `snapshot` the files have, so the attempt is reviewed again. */
+  | { type: "review-withdrawn"; attempt: number; snapshot?: string }
   /** `request`: only one request failed, and the step goes on. */
   | { type: "step-failed"; step: StepName; attempt: number; error: Failure; willRetry: boolean; request?: true }
   /** By the caller's signal, or by a cap. */

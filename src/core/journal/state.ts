@@ -2,12 +2,13 @@ import type { SprintContract } from "../contract.js";
 import { HarnessError } from "../errors.js";
 import { describeCriterion, firstHandoff, type HandoffState } from "../handoff.js";
 import type { LimitReason } from "../limits.js";
-import type { ContractMessage, Review } from "../roles.js";
+import type { ContractMessage, Generated, Review } from "../roles.js";
 import type { StoredStatus } from "../store.js";
 import { addUsage, isUnpriced, NO_USAGE, type UsageTotal } from "../usage.js";
 import { isBetter } from "../verdict.js";
 import {
   type Answer,
+  EMPTY_SNAPSHOT,
   type Ending,
   type EventOf,
   type Identity,
@@ -29,7 +30,14 @@ export interface Attempt {
   /** The person whose version this is. */
   editedBy?: string;
   cannotDo?: string;
+  draft?: unknown;
+  /** Of the evaluator that gave `review`, where the journal has it. */
+  version?: string;
+  /** Its files are not those that passed, but those that were found in their place. */
+  wasReplaced?: true;
 }
+
+const MAX_FAILURES_REMEMBERED = 50;
 
 /** A person's latest answer. `overturned`: it rejected a pass. */
 export type GivenAnswer = Omit<Answer, "output" | "seq"> & { overturned?: boolean };
@@ -64,13 +72,18 @@ export interface SprintState {
   best?: ReviewedAttempt;
   /** The review of the attempt before `last`. */
   earlierReview?: Review;
+  /** The latest reviews that failed, each with the hash of what it failed. */
+  failures: { work: string; review: Review }[];
   reviewsSinceBest: number;
+  /** In the generation that is under way. */
+  cutOffs: number;
+  outputSchema?: Record<string, unknown>;
   resets: number;
   takeovers: number;
   /** The next attempt's generation has begun, and has not finished. */
   generating: boolean;
   /** What the generator returned, or a person's version, while its files have yet to be saved. */
-  unsavedOutput?: Pick<EventOf<"generation-finished">, "output" | "plan" | "editedBy" | "cannotDo" | "restored">;
+  unsavedOutput?: Generated<unknown> & { editedBy?: string };
   /** The protected paths that were put back, in any attempt. */
   restored?: string[];
   /** The files of the unfinished generation, while they are not in `outputDir`. */
@@ -115,7 +128,9 @@ export const BLANK_STATE: SprintState = {
   attempts: 0,
   edits: 0,
   noteIds: [],
+  failures: [],
   reviewsSinceBest: 0,
+  cutOffs: 0,
   resets: 0,
   takeovers: 0,
   kept: [],
@@ -125,21 +140,41 @@ export const BLANK_STATE: SprintState = {
   purged: false,
 };
 
-function afterReview(state: SprintState, review: Review): Partial<SprintState> {
+function afterReview(state: SprintState, { review, version, work }: EventOf<"review-finished">): Partial<SprintState> {
   const { criteria } = state.contract as SprintContract;
   // The next step was written before the review, and is out of date.
   const { nextStep: _outdated, ...rest } = state.handoff;
   const remaining = criteria.filter((_, index) => review.items[index]?.status !== "pass").map(describeCriterion);
   const handoff = { ...rest, remaining };
-  const last = { ...(state.last as Attempt), review, settled: true, handoff };
+  const last = { ...(state.last as Attempt), review, version, settled: true, handoff };
   // A person's version becomes the best, however it ranks.
   const improved = !state.best || last.editedBy !== undefined || isBetter(criteria, review, state.best.review);
   return {
     last,
     best: improved ? last : state.best,
+    ...(work && { failures: [...state.failures.slice(1 - MAX_FAILURES_REMEMBERED), { work, review }] }),
     reviewsSinceBest: improved ? 0 : state.reviewsSinceBest + 1,
     handoff,
   };
+}
+
+function afterWithdrawal(state: SprintState, { snapshot }: EventOf<"review-withdrawn">): Partial<SprintState> {
+  const { best, answer } = state;
+  const last = state.last as Attempt;
+  return {
+    last: { ...last, review: undefined, settled: false, ...(snapshot && { snapshot, wasReplaced: true }) },
+    best: best?.number === last.number ? undefined : best,
+    answer: answer?.decision === "confirm" ? undefined : answer,
+    ending: undefined,
+    ready: true,
+  };
+}
+
+/** Stands for the attempt that a person's output replaces, where the generator never finished one. */
+function noAttempt({ contract }: SprintState): ReviewedAttempt {
+  const items = (contract?.criteria ?? []).map(({ id }) => ({ criterionId: id, status: "skipped" as const }));
+  const review = { attempt: 0, passed: false, score: 0, items };
+  return { number: 0, output: null, snapshot: EMPTY_SNAPSHOT, settled: true, review };
 }
 
 function withNote({ guidance }: SprintState, note: string | undefined): string | undefined {
@@ -148,24 +183,26 @@ function withNote({ guidance }: SprintState, note: string | undefined): string |
 
 /** The person was shown the best attempt, so their note is about that one. An unfinished generation just goes on. */
 function backToBest({ best, last, generating, handoff }: SprintState): Partial<SprintState> {
-  if (!best || generating || best.number === last?.number) return {};
+  if (!best || generating || !last?.settled || best.number === last?.number) return {};
   return { startFrom: best, handoff: { ...(best.handoff ?? handoff), decisions: handoff.decisions } };
 }
 
 function afterAnswer(state: SprintState, event: EventOf<"answered">): Partial<SprintState> {
   const { decision, by, note, marks, snapshot } = event;
-  const { best, ending } = state;
+  const { ending, last } = state;
+  const best = bestAttempt(state) ?? (decision === "accept" ? noAttempt(state) : undefined);
   const overturned = decision === "reject" && ending?.status === "passed";
   const answer = { decision, by, note, ...(marks && { marks }), ...(overturned && { overturned }) };
   const answered = { answer, answeredAt: { attempts: state.attempts, limit: ending?.limit } };
   const editedBy = by ?? "a person";
   const output = event.output === undefined ? (best?.output ?? null) : event.output;
   const isEdited = event.output !== undefined || snapshot !== undefined;
-  const edited = best && isEdited && { best: { ...best, output, snapshot: snapshot ?? best.snapshot, editedBy } };
+  const edited = best &&
+    isEdited && { best: { ...best, output, draft: undefined, snapshot: snapshot ?? best.snapshot, editedBy } };
   const goOn = { ...answered, ending: undefined, ready: true, guidance: withNote(state, note) };
   switch (decision) {
     case "accept":
-      return { ...answered, ...edited, ending: { status: "accepted" } };
+      return { ...answered, best, ...edited, last: last && { ...last, settled: true }, ending: { status: "accepted" } };
     case "reject":
       return { ...answered, ending: { status: "failed", reason: "rejected" } };
     case "confirm":
@@ -178,12 +215,13 @@ function afterAnswer(state: SprintState, event: EventOf<"answered">): Partial<Sp
 }
 
 function afterGeneration(state: SprintState, event: EventOf<"generation-finished">): Partial<SprintState> {
-  const { attempt: number, output, snapshot, editedBy, cannotDo, restored } = event;
+  const { attempt: number, output, draft, snapshot, editedBy, cannotDo, restored } = event;
   const { cannotDo: _reported, ...handoff } = state.handoff;
   return {
     handoff,
     ...(restored && { restored: [...new Set([...(state.restored ?? []), ...restored])] }),
     generating: false,
+    cutOffs: 0,
     unsavedOutput: undefined,
     startFrom: undefined,
     attempts: number,
@@ -192,6 +230,7 @@ function afterGeneration(state: SprintState, event: EventOf<"generation-finished
     last: {
       number,
       output,
+      draft,
       snapshot,
       settled: false,
       ...(editedBy !== undefined && { editedBy }),
@@ -201,7 +240,7 @@ function afterGeneration(state: SprintState, event: EventOf<"generation-finished
   };
 }
 
-function afterStart(state: SprintState, { outputDir }: EventOf<"run-started">): Partial<SprintState> {
+function afterStart(state: SprintState, { outputDir, outputSchema }: EventOf<"run-started">): Partial<SprintState> {
   const wasKilled = state.ending === undefined && !state.ready;
   // A kill must not skip the pause that tokens with no price were about to cause.
   const unpriced = wasKilled ? state.unpriced : undefined;
@@ -211,6 +250,7 @@ function afterStart(state: SprintState, { outputDir }: EventOf<"run-started">): 
     unpriced,
     mayBeHalfRestored: state.mayBeHalfRestored || wasKilled,
     outputDir,
+    ...(outputSchema && { outputSchema }),
   };
 }
 
@@ -258,18 +298,20 @@ function changesFor(state: SprintState, event: SprintEvent): Partial<SprintState
       return { resets: state.resets + 1 };
     case "usage":
       return { usage: addUsage(state.usage, event.usage), ...(isUnpriced(event.usage) && { unpriced: event.step }) };
-    case "generation-held":
-      return {
-        unsavedOutput: { output: event.output, plan: event.plan, cannotDo: event.cannotDo, restored: event.restored },
-      };
+    case "generation-held": {
+      const { output, draft, plan, cannotDo, restored } = event;
+      return { unsavedOutput: { output, draft, plan, cannotDo, restored } };
+    }
     case "generation-finished":
       return afterGeneration(state, event);
     case "review-started":
       return { mayBeHalfRestored: false };
     case "review-incomplete":
-      return { last: { ...(state.last as Attempt), review: event.review } };
+      return { last: { ...(state.last as Attempt), review: event.review, version: event.version } };
     case "review-finished":
-      return afterReview(state, event.review);
+      return afterReview(state, event);
+    case "review-withdrawn":
+      return afterWithdrawal(state, event);
     case "files-parked":
       return { unfinishedSnapshot: event.snapshot };
     case "files-set-aside":
@@ -283,8 +325,9 @@ function changesFor(state: SprintState, event: SprintEvent): Partial<SprintState
     }
     case "purged":
       return { purged: true, ending: event.ending, attempts: event.attempts, usage: event.usage };
-    case "note":
     case "step-failed":
+      return event.step === "generation" && event.error.code === "cut-off" ? { cutOffs: state.cutOffs + 1 } : {};
+    case "note":
     case "step-interrupted":
       return {};
     default:

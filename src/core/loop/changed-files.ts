@@ -1,5 +1,6 @@
 import type { ChangedFile, ReviewItem } from "../roles.js";
 import { nameSome } from "../text.js";
+import { failPasses } from "../verdict.js";
 
 const MAX_RECORDED = 100;
 
@@ -41,7 +42,5 @@ export function failForChanges(items: ReviewItem[], paths: readonly string[]): R
   const fix =
     `Make those changes to ${nameSome(paths)} yourself, for example by running the check or its formatter, so that ` +
     "the check finds nothing left to change.";
-  return items.map((item) =>
-    item.status === "pass" ? { criterionId: item.criterionId, status: "fail", evidence, fix } : item,
-  );
+  return failPasses(items, { evidence, fix });
 }

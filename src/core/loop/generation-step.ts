@@ -28,18 +28,24 @@ function textListener({ settings }: Run, scope: StepScope, attempt: number): Tas
 
 function taskFor(run: Run, scope: StepScope, attempt: number, resumed: boolean): Task<unknown> {
   const { session } = run;
-  const { contract, handoff, guidance, sprintId, best, reviewsSinceBest, startFrom } = session.state;
+  const { contract, handoff, guidance, sprintId, best, reviewsSinceBest, startFrom, cutOffs } = session.state;
   const last = startOf(session.state);
+  const hasBestOutput = reviewsSinceBest > 0 && !startFrom && isDeepStrictEqual(last?.output, best?.output);
   return {
     contract: copyData(contract as SprintContract),
     attempt,
     handoff: copyData(handoff),
     ...(last?.review && {
-      previous: copyData({ output: last.output, review: last.review }),
+      previous: copyData({
+        output: last.output,
+        review: last.review,
+        ...(last.draft !== undefined && { draft: last.draft }),
+      }),
       attemptsWithoutGain: reviewsSinceBest,
-      ...(reviewsSinceBest > 0 && !startFrom && isDeepStrictEqual(last.output, best?.output) && { isRepeating: true }),
+      ...((hasBestOutput || last.review.unchangedFrom !== undefined) && { isRepeating: true }),
       evidenceDir: run.evidence?.pathOf(last.number),
     }),
+    ...(cutOffs > 0 && { cutOffs }),
     ...(guidance !== undefined && { guidance }),
     readGuidance: async () => {
       if (!scope.isOver) await takeGuidance(session);
@@ -75,7 +81,7 @@ function checked(result: unknown): Generated<unknown> {
   if (typeof result !== "object" || result === null) {
     throw invalid(`The generator's result is ${show(result)}; return { output }.`);
   }
-  const { output, plan, cannotDo, restored } = result as Record<string, unknown>;
+  const { output, draft, plan, cannotDo, restored } = result as Record<string, unknown>;
   const text = (name: string, value: unknown): string | undefined => {
     if (value === undefined || value === null || typeof value === "string") return value ?? undefined;
     throw invalid(`${name} is ${show(value)}; use a string.`);
@@ -83,6 +89,7 @@ function checked(result: unknown): Generated<unknown> {
   const words = { plan: text("plan", plan), cannotDo: text("cannotDo", cannotDo) };
   return {
     output: throughJson("output", output),
+    ...(draft !== undefined && { draft: throughJson("draft", draft) }),
     ...words,
     ...(Array.isArray(restored) && { restored: restored.map(String) }),
   };

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Ending } from "../journal/events.js";
 import type { Session } from "../journal/session.js";
 import type { SprintState } from "../journal/state.js";
@@ -17,7 +18,14 @@ export async function runLoop(settings: LoopSettings, session: Session, disk: Di
   const scrub = secretScrubber();
   const run: Run = { ...disk, settings, session, scrub, redact: redactor(scrub, settings.redact) };
   session.startClock();
-  session.append({ type: "run-started", limits: settings.limits, outputDir: settings.outputDir });
+  const { limits, outputDir, generator } = settings;
+  const isKnown = isDeepStrictEqual(generator.outputShape?.json, session.state.outputSchema);
+  session.append({
+    type: "run-started",
+    limits,
+    outputDir,
+    ...(!isKnown && { outputSchema: generator.outputShape?.json }),
+  });
 
   let ending: Ending | undefined;
   const stopWatchingSignal = run.files.abortSnapshotsOn(settings.signal);

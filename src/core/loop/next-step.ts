@@ -26,8 +26,17 @@ function outOfAttempts(state: SprintState, limits: Limits): LimitReason | undefi
   return state.attempts - state.edits >= maxAttempts ? "max-attempts" : undefined;
 }
 
-export function pausedBy(error: StepFailure): Ending {
+function pausedBy(error: StepFailure): Ending {
   return { status: "paused", reason: error.step === "review" ? "evaluator-error" : "generator-error", error };
+}
+
+/** Failures of the service or the setup, which hit every item alike and end without a decision on any. */
+const NOT_ABOUT_THE_WORK = /^(rate-limit|usage-limit|credentials|unavailable|files-disturbed|init-failed|[A-Z_]+)$/;
+
+/** The ending for a step that has used its retries. */
+export function stuckOn(error: StepFailure, asksPerson: boolean): Ending {
+  const waits = asksPerson && !NOT_ABOUT_THE_WORK.test(error.code ?? "");
+  return waits ? { status: "paused", reason: "needs-human", error } : pausedBy(error);
 }
 
 function unpricedPause(step: StepName): Ending {
@@ -44,6 +53,8 @@ export function nextStep(state: SprintState, { limits, onExhausted }: Policy): S
   if (state.unsavedOutput) return "generation";
   if (last && !last.settled) return "review";
   if (last?.review?.passed) return { status: "passed" };
+  // A generator must not be set to work on what a person has made of a finished sprint.
+  if (last?.wasReplaced) return { status: "failed", reason: "files-changed" };
   if (state.answer?.decision === "edit") {
     return { status: "paused", reason: "needs-human", limit: state.answeredAt?.limit };
   }

@@ -1,16 +1,19 @@
+import { isDeepStrictEqual } from "node:util";
 import { type Criterion, isRequired, type SprintContract } from "../contract.js";
 import { type Failure, failureOf } from "../errors.js";
-import type { Ending } from "../journal/events.js";
+import { fingerprintOf, versionOf } from "../fingerprint.js";
+import { EMPTY_SNAPSHOT, type Ending } from "../journal/events.js";
 import type { Attempt } from "../journal/state.js";
 import { NO_DIRECTORY } from "../no-directory.js";
-import type { ChangedFile, ReviewItem } from "../roles.js";
+import type { ChangedFile, Review, ReviewItem } from "../roles.js";
 import { clip } from "../text.js";
-import { askEvaluator, reviewOf, unsettledItems } from "../verdict.js";
+import { askEvaluator, failPasses, reviewOf, unsettledItems } from "../verdict.js";
 import { hasAbandonedStep } from "./abandoned.js";
 import { failForChanges, judgedAmong, pathsOf } from "./changed-files.js";
 import type { Run } from "./run.js";
 import { runStep } from "./step.js";
 import { MAX_TEXT_LENGTH, StepFailed, type StepScope } from "./step-scope.js";
+import { misfitOf } from "./stored-verdict.js";
 
 const MAX_CAUSES_SHOWN = 3;
 
@@ -111,25 +114,76 @@ async function judgeSnapshot(
   return { answers: fails ? failForChanges(answers, sources) : answers, undone: pathsOf(changed).map(run.redact) };
 }
 
+/** The review of the same work by the same checks, if it failed. Asking again would get a pass by chance. */
+function earlierFailure({ session }: Run, work: string): Review | undefined {
+  const { failures, best, last } = session.state;
+  // A journal that holds no hashes still holds its best attempt. After an edit, that review is of other work.
+  const isBest =
+    best &&
+    !best.version &&
+    !best.editedBy &&
+    best.snapshot === last?.snapshot &&
+    isDeepStrictEqual(best.output, last.output);
+  return failures.find((failure) => failure.work === work)?.review ?? (isBest ? best.review : undefined);
+}
+
+/** Why the attempt cannot pass, whatever the evaluator says of it. */
+async function faultIn({ session, settings }: Run): Promise<Pick<ReviewItem, "evidence" | "fix"> | undefined> {
+  const { output, snapshot, editedBy } = session.state.last as Attempt;
+  const isBlank = output === null || (typeof output === "string" && output.trim() === "");
+  if (isBlank && snapshot === EMPTY_SNAPSHOT && !settings.allowEmpty) {
+    return {
+      evidence: "The output is empty, and there are no files.",
+      fix: "Do the work, and return it or write it to files.",
+    };
+  }
+  const evidence = editedBy === undefined ? undefined : await misfitOf(settings.generator, output);
+  return evidence === undefined ? undefined : { evidence };
+}
+
 export function review(run: Run): Promise<Ending | undefined> {
-  const { session, evidence } = run;
+  const { session, evidence, settings, files } = run;
   const { criteria } = session.state.contract as SprintContract;
   const attempt = session.state.attempts;
   return runStep(run, "review", attempt, async (scope) => {
-    const { review: earlier } = session.state.last as Attempt;
+    const last = session.state.last as Attempt;
+    const version = versionOf([settings.evaluator], files);
+    const work = () => {
+      const output = settings.evaluator.judgesFilesOnly ? null : last.output;
+      return fingerprintOf([version, last.snapshot, output, settings.allowEmpty, settings.onFilesChanged]);
+    };
+    const failed = session.state.best || session.state.failures.length > 0 ? earlierFailure(run, work()) : undefined;
+    if (failed) {
+      session.append({ type: "review-started", attempt });
+      evidence?.copy(failed.attempt, attempt);
+      await evidence?.sync(attempt, failed.items);
+      const review = { ...failed, attempt, unchangedFrom: failed.attempt };
+      return session.commit({ type: "review-finished", attempt, review, version });
+    }
+
+    const earlier = (last.version ?? version) === version ? last.review : undefined;
     const open = earlier && new Set(unsettledItems(criteria, earlier.items).map(({ criterionId }) => criterionId));
     const judged = await judgeSnapshot(run, scope, open ? criteria.filter(({ id }) => open.has(id)) : criteria);
     await evidence?.sync(attempt, judged.answers);
 
     const fresh = judged.answers.map((item) => redacted(run, item));
     const freshById = new Map(fresh.map((item) => [item.criterionId, item]));
-    const items = earlier ? earlier.items.map((item) => freshById.get(item.criterionId) ?? item) : fresh;
+    const given = earlier ? earlier.items.map((item) => freshById.get(item.criterionId) ?? item) : fresh;
+    const fault = reviewOf(attempt, criteria, given).passed && (await faultIn(run));
+    const items = fault ? failPasses(given, fault) : given;
     const undone = [...new Set([...(earlier?.undone ?? []), ...judged.undone])];
     const unsettled = unsettledItems(criteria, items);
-    const type = unsettled.length > 0 ? "review-incomplete" : "review-finished";
     const review = { ...reviewOf(attempt, criteria, items), ...(undone.length > 0 && { undone }) };
-    await session.commit({ type, attempt, review });
-    if (unsettled.length === 0) return;
+    if (unsettled.length === 0) {
+      return session.commit({
+        type: "review-finished",
+        attempt,
+        review,
+        version,
+        ...(!review.passed && { work: work() }),
+      });
+    }
+    await session.commit({ type: "review-incomplete", attempt, review, version });
     const stack = judged.answers.find(({ retry }) => retry?.stack)?.retry?.stack;
     throw new StepFailed({ ...failureFrom(unsettled), ...(stack !== undefined && { stack }) });
   });

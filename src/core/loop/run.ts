@@ -23,6 +23,9 @@ export interface LoopSettings {
   limits: Limits;
   retry: RetryPolicy;
   onExhausted: "fail" | "ask";
+  /** Whether a step that cannot go on waits for a person. */
+  asksWhenStuck: boolean;
+  allowEmpty?: boolean;
   onFilesChanged: "report" | "fail";
   signal?: AbortSignal;
   onText?: (piece: PartialText) => unknown;
@@ -57,6 +60,7 @@ export interface SprintEvidence {
   pathOf: (attempt: number) => string;
   /** The same path, once it exists. */
   directoryFor: (attempt: number) => string;
+  copy: (from: number, to: number) => void;
   redact: (attempt: number, redact: Redact) => Promise<void>;
   sync: (attempt: number, items: ReviewItem[]) => Promise<void>;
   /** Removes the latest directory if no review left anything in it. */

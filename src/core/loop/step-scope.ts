@@ -22,8 +22,9 @@ export class StepFailed extends Error {
 }
 
 /** Redacted and clipped. The stack is left out: it is written once, with the ending, and not with every try. */
-export function forJournal(run: Run, { message, stack: _stack, ...rest }: Failure): Failure {
-  return { message: clip(run.redact(message), MAX_TEXT_LENGTH), ...rest };
+export function forJournal(run: Run, { message, stack: _stack, partialText, ...rest }: Failure): Failure {
+  const kept = partialText && { partialText: run.redact(partialText) };
+  return { message: clip(run.redact(message), MAX_TEXT_LENGTH), ...rest, ...kept };
 }
 
 /** One try at a step: it runs the caller's code, and journals what that code reports. */

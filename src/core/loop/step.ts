@@ -1,7 +1,7 @@
 import type { Failure } from "../errors.js";
 import type { Ending, StepName } from "../journal/events.js";
 import { clip } from "../text.js";
-import { pausedBy } from "./next-step.js";
+import { stuckOn } from "./next-step.js";
 import { withRetries } from "./retry.js";
 import type { Run } from "./run.js";
 import { forJournal, StepFailed, StepScope } from "./step-scope.js";
@@ -79,7 +79,10 @@ export async function runStep(
       case "failed": {
         const { failure } = outcome;
         const stack = failure.stack && clip(run.redact(failure.stack), MAX_STACK_LENGTH);
-        return pausedBy({ step: name, ...forJournal(run, failure), ...(stack && { stack }) });
+        return stuckOn(
+          { step: name, ...forJournal(run, failure), ...(stack && { stack }) },
+          run.settings.asksWhenStuck,
+        );
       }
     }
   } finally {

@@ -62,14 +62,14 @@ export async function sprintParts(
 
 export function callout({ reason, error, workDir, purged }: SprintRecord): Content {
   if (purged) return html`<p class="callout idle">This sprint was purged: only its status and spend are left.</p>`;
-  if (error)
-    return html`<div class="callout warn"><p>${prose(error.message)}</p><p>Fix that, and run it again.</p></div>`;
-  if (reason !== "needs-human") return false;
+  const why = error !== undefined && html`<p>${prose(error.message)}</p>`;
+  if (reason !== "needs-human")
+    return why && html`<div class="callout warn">${why}<p>Fix that, and run it again.</p></div>`;
   const edit = isProjectSprint(workDir) ? [] : ["edit --output FILE"];
   const commands = ["accept", ...edit, "reject", 'retry --note "what to change"'].map(
     (decision) => `harness-kit answer ${shellWord(workDir)} ${decision}`,
   );
-  return html`<div class="callout warn"><p>It needs one of these answers:</p><pre>${commands.join("\n")}</pre></div>`;
+  return html`<div class="callout warn">${why}<p>It needs one of these answers:</p><pre>${commands.join("\n")}</pre></div>`;
 }
 
 function attemptCharts({ attempts }: SprintHistory): Content {

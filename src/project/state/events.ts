@@ -1,5 +1,6 @@
 import type { HandoffState, HandoffUpdate } from "../../core/handoff.js";
-import type { LimitReason, Limits } from "../../core/limits.js";
+import type { FailReason } from "../../core/journal/events.js";
+import type { Limits } from "../../core/limits.js";
 import type { UsageTotal } from "../../core/usage.js";
 import type { PlanBatch, ProjectEnding, ProjectSprint } from "../types.js";
 
@@ -33,7 +34,7 @@ export interface SprintStart {
 
 export interface SprintEnd {
   status: "passed" | "failed" | "accepted" | "superseded";
-  reason?: LimitReason | "rejected";
+  reason?: FailReason;
   attempts: number;
   usage: UsageTotal;
   activeMs: number;
@@ -61,6 +62,8 @@ export type JournalBody =
       untouchable: string[];
       /** A hash of the generator's and the evaluator's fingerprints. */
       roles: string;
+      /** A hash of the evaluator's version. */
+      version?: string;
     }
   /** A commit that no sprint made: the first one, or a person's. */
   | { type: "commit-adopted"; commit: string; branch?: string }

@@ -38,6 +38,7 @@ export class ProjectState {
   madeIgnored: string[] = [];
   taskPage: string | undefined;
   roles: string | undefined;
+  version: string | undefined;
   /** A hash of the brief that was planned from last. */
   briefDigest: string | undefined;
   plan: { brief: string; features: PlannedFeature[]; done: boolean; initScript?: string } | undefined;
@@ -78,10 +79,11 @@ export class ProjectState {
         this.created = event.created;
         break;
       case "run-started":
-        if (event.roles !== this.roles) this.#forgetResults();
+        if (event.roles !== this.roles || event.version !== (this.version ?? event.version)) this.#forgetResults();
         this.isRunning = true;
         this.ending = undefined;
         this.roles = event.roles;
+        this.version = event.version;
         this.listPath = event.listPath;
         this.personalIgnored = event.untouchable;
         break;

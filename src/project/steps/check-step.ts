@@ -44,6 +44,7 @@ export async function checkFeatures(
         throw new StepError(failure, { retryable: false, code: INIT_FAILED });
       }),
       limits: { maxAttempts: 1 },
+      onFilesChanged: run.settings.onFilesChanged,
       outputDir: run.settings.dir,
       workspace: lastGoodCommit(run, sprint),
     }));

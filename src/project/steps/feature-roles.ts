@@ -1,5 +1,6 @@
 import type { SprintContract } from "../../core/contract.js";
 import type { ContractFunction, Evaluator, Generator } from "../../core/roles.js";
+import { wrapGenerator } from "../../core/wrap.js";
 import type { ListedFeature } from "../list/feature-list.js";
 import { projectRules, projectStatus } from "../notes/generator-context.js";
 import type { Build } from "../run.js";
@@ -35,23 +36,20 @@ export function featureContract(
 /** The project's status is added only to the generator's task, so it is in no journal, fingerprint or review. */
 export function featureGenerator(run: Build, job: FeatureSprint): Generator<unknown> {
   const generator = run.guard?.generator(run.settings.generator) ?? run.settings.generator;
-  return {
-    fingerprint: generator.fingerprint,
-    generate: async (task) => {
-      await run.worktree.ensureOnRef("attempts");
-      const failure = await startApp(run, task.signal);
-      if (task.attempt === 1 && !task.resumed) job.foundInitBroken = failure !== undefined;
-      const constraints = [...(task.contract.constraints ?? []), projectStatus(run, job.feature)];
-      const guidance = allGuidance(job, task.guidance);
-      return generator.generate({
-        ...task,
-        contract: { ...task.contract, constraints },
-        handoff: { ...task.handoff, constraints: [...constraints] },
-        ...(guidance !== undefined && { guidance }),
-        readGuidance: async () => allGuidance(job, await task.readGuidance?.()),
-      });
-    },
-  };
+  return wrapGenerator(generator, async (task) => {
+    await run.worktree.ensureOnRef("attempts");
+    const failure = await startApp(run, task.signal);
+    if (task.attempt === 1 && !task.resumed) job.foundInitBroken = failure !== undefined;
+    const constraints = [...(task.contract.constraints ?? []), projectStatus(run, job.feature)];
+    const guidance = allGuidance(job, task.guidance);
+    return generator.generate({
+      ...task,
+      contract: { ...task.contract, constraints },
+      handoff: { ...task.handoff, constraints: [...constraints] },
+      ...(guidance !== undefined && { guidance }),
+      readGuidance: async () => allGuidance(job, await task.readGuidance?.()),
+    });
+  });
 }
 
 /** If init.sh fails, the feature that is being built fails, and the rest are skipped. */

@@ -107,9 +107,12 @@ async function close(run: Build, job: FeatureSprint, outcome: Outcome): Promise<
 
 function waitForAnswer({ feature, sprint }: FeatureSprint): ProjectEnding {
   const question = sprint.state.last?.cannotDo;
+  const error = sprint.state.ending?.error;
   const why = question
     ? `cannot be built as stated, the generator says: ${shortLine(question, 1000)}`
-    : "reached its limit.";
+    : error
+      ? `cannot go on: ${shortLine(error.message, 1000)}`
+      : "reached its limit.";
   return paused("needs-human", `Feature ${feature.id} ${why} Answer the sprint in ${sprint.workDir}, and run again.`);
 }
 
@@ -134,7 +137,7 @@ async function runFeatureSprint(
     workspace: worktree,
     onFilesChanged: settings.onFilesChanged,
   };
-  const result = await sprint.run(options);
+  const result = await sprint.run(options, settings.onExhausted === "ask");
 
   // `onExhausted` is passed only now, since a sprint that the project's cap stopped has no question for a person.
   const reachedOwnLimit =

@@ -4,8 +4,9 @@ import type { SprintEvent } from "../../core/journal/events.js";
 import { applyEvent, BLANK_STATE, type SprintState } from "../../core/journal/state.js";
 import type { SprintResult } from "../../core/result.js";
 import type { Evaluator, ReviewItem, Submission } from "../../core/roles.js";
-import type { SprintOptions } from "../../sprint/options.js";
-import { runSprint } from "../../sprint/run-sprint.js";
+import { wrapEvaluator } from "../../core/wrap.js";
+import { type SprintOptions, settingsFrom } from "../../sprint/options.js";
+import { runSettings } from "../../sprint/run-sprint.js";
 import { repositoryView } from "../git/repository-view.js";
 import { hideUncommittable } from "../git/review-files.js";
 import { workDirOf } from "../layout.js";
@@ -70,7 +71,7 @@ export class OpenSprint {
   }
 
   /** Undefined if the roles are not those that it began with, so that its verdicts no longer count. */
-  async run(options: OwnOptions): Promise<SprintResult<unknown> | undefined> {
+  async run(options: OwnOptions, asksWhenStuck = false): Promise<SprintResult<unknown> | undefined> {
     const { settings } = this.#run;
     const { retry, signal, redact, takeOver } = settings;
     const { number, kind, featureId } = this.entry;
@@ -83,7 +84,10 @@ export class OpenSprint {
       }
     };
     try {
-      return await runSprint({ workDir: this.workDir, retry, signal, redact, takeOver, onEvent, ...options });
+      return await runSettings({
+        ...settingsFrom({ workDir: this.workDir, retry, signal, redact, takeOver, onEvent, ...options }),
+        asksWhenStuck,
+      });
     } catch (error) {
       const outdated = ["INPUT_CHANGED", "CONTRACT_CHANGED", "SPRINT_PURGED"];
       if (error instanceof HarnessError && outdated.includes(error.code)) return undefined;
@@ -124,15 +128,20 @@ export function projectEvaluator(
   ifInitFails: (failure: string, submission: Submission<unknown>) => ReviewItem[],
 ): Evaluator<unknown> {
   const evaluator = run.guard?.evaluator(run.settings.evaluator) ?? run.settings.evaluator;
+  const onCommittable = wrapEvaluator(evaluator, async (submission) => {
+    await hideUncommittable(run);
+    const failure = await startApp(run, submission.signal);
+    if (failure) return ifInitFails(failure, submission);
+    return evaluator.evaluate({ ...submission, repository: repositoryView(run) });
+  });
   return {
-    fingerprint: evaluator.fingerprint,
-    covers: evaluator.covers?.bind(evaluator),
-    assertCriteria: evaluator.assertCriteria?.bind(evaluator),
-    evaluate: async (submission) => {
-      await hideUncommittable(run);
-      const failure = await startApp(run, submission.signal);
-      if (failure) return ifInitFails(failure, submission);
-      return evaluator.evaluate({ ...submission, repository: repositoryView(run) });
+    ...onCommittable,
+    judgesFilesOnly: true,
+    // A sprint has only some of the features, and a route has keys for all.
+    assertCriteria: (own) => {
+      const ids = new Set(own.map(({ id }) => id));
+      const others = (run.list?.features ?? []).filter(({ id }) => !ids.has(id));
+      evaluator.assertCriteria?.([...own, ...others.map(criterionOf)]);
     },
   };
 }

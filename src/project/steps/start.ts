@@ -1,7 +1,7 @@
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import { HarnessError } from "../../core/errors.js";
-import { fingerprintOf } from "../../core/fingerprint.js";
+import { fingerprintOf, versionOf } from "../../core/fingerprint.js";
 import { nameSome, plural } from "../../core/text.js";
 import { isThere } from "../../files/tree.js";
 import { changedPaths, isUnder, readStatus, type Status } from "../../workspace/git/status.js";
@@ -99,8 +99,9 @@ export async function startRun(run: Run): Promise<void> {
   const personal = state.isRunning ? state.personalIgnored : status.ignored.filter((path) => !isUnder(made, path));
   worktree.personalIgnored = new Set(personal);
   worktree.lastStatus = status;
+  const version = versionOf([settings.evaluator], { outputDir: settings.dir });
   const roles = fingerprintOf([settings.generator.fingerprint, settings.evaluator.fingerprint]);
-  await store.record({ type: "run-started", listPath: worktree.listPath, untouchable: personal, roles });
+  await store.record({ type: "run-started", listPath: worktree.listPath, untouchable: personal, roles, version });
 }
 
 /** Commits what was planned, found in a new repository, or edited in the list, and records HEAD as the last good commit. */

@@ -1,4 +1,4 @@
-import { lstatSync, mkdirSync, renameSync, rmdirSync } from "node:fs";
+import { cpSync, existsSync, lstatSync, mkdirSync, renameSync, rmdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import pMap from "p-map";
 import { errnoOf } from "../../core/errors.js";
@@ -34,6 +34,15 @@ export class Evidence implements SprintEvidence {
     }
     this.#latest = directory;
     return directory;
+  }
+
+  copy(from: number, to: number): void {
+    if (from === to || !existsSync(this.pathOf(from))) return;
+    try {
+      cpSync(this.pathOf(from), this.pathOf(to), { recursive: true, verbatimSymlinks: true });
+    } catch (error) {
+      throw unwritable(this.#workDir, error);
+    }
   }
 
   /** Rewrites every text file that a review left, whether or not an item names it. */

@@ -3,6 +3,7 @@ import { isUnpriced } from "../../core/usage.js";
 import { readEvents } from "../../sprint/read-sprint.js";
 import { runSprint } from "../../sprint/run-sprint.js";
 import { mapAll } from "../calibrate/map-all.js";
+import { setAsideEarlierRuns } from "./earlier-runs.js";
 import { grade } from "./grade.js";
 import { plan } from "./plan.js";
 import { renderTable, summarise, totalOf } from "./summary.js";
@@ -20,7 +21,7 @@ async function readRun(workDir: string) {
 
 /**
  * Runs the same tasks under each variant, and grades what they make with one grader. The same call on the same
- * `workDir` resumes: it repeats no finished run and no finished grade.
+ * `workDir` resumes what is unfinished. If nothing is, it measures afresh, since a model may have changed unseen.
  *
  * A run or a grade that breaks is `unknown` until a later call finishes it. Misuse and damage throw a `HarnessError`.
  */
@@ -28,6 +29,7 @@ export async function compare<Task extends CompareTask, Output>(
   options: CompareOptions<Task, Output>,
 ): Promise<Comparison> {
   const { workDir, runs: planned, concurrency, retry, signal } = plan(options);
+  const markComplete = await setAsideEarlierRuns(workDir, planned);
   const gradeCosts: Comparison["grader"][] = [];
 
   const runs = await mapAll(planned, concurrency, async (one): Promise<ComparedRun> => {
@@ -64,7 +66,8 @@ export async function compare<Task extends CompareTask, Output>(
   });
 
   const complete = runs.every(({ grade }) => grade !== "unknown");
-  if (!complete) signal?.throwIfAborted();
+  if (complete) await markComplete();
+  else signal?.throwIfAborted();
   const summaries = Object.keys(options.variants).map((name) => {
     return [name, summarise(runs.filter(({ variant }) => variant === name))] as const;
   });

@@ -1,9 +1,10 @@
 import { existsSync, lstatSync } from "node:fs";
 import { cp } from "node:fs/promises";
 import { join } from "node:path";
-import { fingerprintOf } from "../../core/fingerprint.js";
+import { fingerprintOf, versionOf } from "../../core/fingerprint.js";
 import type { Attempt } from "../../core/journal/state.js";
 import type { SprintResult } from "../../core/result.js";
+import { wrapEvaluator } from "../../core/wrap.js";
 import { removeTree } from "../../files/tree.js";
 import { SNAPSHOTS } from "../../files/work-dir.js";
 import type { SprintOptions } from "../../sprint/options.js";
@@ -17,13 +18,14 @@ import type { PlannedRun } from "./plan.js";
  */
 export function grade(
   root: string,
-  { variant, task, repeat, grader }: PlannedRun,
+  { variant, task, repeat, grader, sprint }: PlannedRun,
   run: SprintResult<unknown>,
   { output, snapshot }: Attempt,
   { retry, signal }: Pick<SprintOptions<unknown>, "retry" | "signal">,
 ): Promise<SprintResult<unknown>> {
   // A better attempt after a raised limit, or another grader, is a new grade and not a conflict with the old one.
-  const name = fingerprintOf([variant, task.id, repeat, output, snapshot, task.contract, grader.fingerprint]);
+  const grading = [task.contract, grader.fingerprint, versionOf([grader], run)];
+  const name = fingerprintOf([variant, task.id, repeat, output, snapshot, ...grading]);
   return runSprint({
     workDir: join(root, "grades", name.slice(0, 32)),
     contract: task.contract,
@@ -37,8 +39,10 @@ export function grade(
         return { output };
       },
     },
-    evaluator: grader,
+    // The plan has checked the grader against the criteria of all the tasks.
+    evaluator: { ...wrapEvaluator(grader, (work) => grader.evaluate(work)), assertCriteria: undefined },
     limits: { maxAttempts: 1 },
+    allowEmpty: sprint.allowEmpty,
     retry,
     signal,
   });

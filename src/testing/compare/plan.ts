@@ -76,6 +76,9 @@ export function plan<Task extends CompareTask, Output>(options: CompareOptions<T
   const { repeats, concurrency, retry, signal, ...parsed } = parseOptions("compare", optionsSchema, options);
   const workDir = resolve(parsed.workDir);
   const ids = new Set<string>();
+  const allCriteria = [
+    ...new Map(options.tasks.flatMap(({ contract }) => contract.criteria.map((one) => [one.id, one]))).values(),
+  ];
   const graded = options.tasks.map((task, index) => {
     if (ids.has(task.id)) {
       throw new HarnessError(
@@ -86,7 +89,12 @@ export function plan<Task extends CompareTask, Output>(options: CompareOptions<T
     ids.add(task.id);
     const made = typeof options.grader === "function" ? options.grader(task) : options.grader;
     const grader = parseOptions("compare", implementing<Evaluator<unknown>>("evaluate"), made, "grader");
-    assertCovered("compare's grader", grader, task.contract.criteria);
+    // One grader for all the tasks may route criteria that only some have.
+    assertCovered(
+      "compare's grader",
+      grader,
+      typeof options.grader === "function" ? task.contract.criteria : allCriteria,
+    );
     return { task, grader };
   });
 

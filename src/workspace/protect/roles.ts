@@ -1,5 +1,6 @@
 import type { Evaluator, Generator, Task } from "../../core/roles.js";
 import { nameSome } from "../../core/text.js";
+import { wrapEvaluator, wrapGenerator } from "../../core/wrap.js";
 import type { ProtectSettings } from "./options.js";
 import { Protection, type ProtectionOptions } from "./protection.js";
 
@@ -48,35 +49,27 @@ export class Guard {
   }
 
   generator<Output>(inner: Generator<Output>): Generator<Output> {
-    return {
-      fingerprint: inner.fingerprint,
-      generate: async (task) => {
-        const { outputDir, stepId, attempt } = task;
-        const protection = await this.open(outputDir, attempt === 1);
-        const earlier = protection.restoredIn(stepId.replace(/\d+$/, String(attempt - 1)));
-        const result = await inner.generate(withConstraints(task, rulesInWords(this.#options.scope, earlier)));
-        const keptIn = await protection.restore(outputDir, stepId);
-        const restored = protection.restoredIn(stepId);
-        if (keptIn) await this.#options.onRestored?.(restored, keptIn);
-        return restored.length > 0 ? { ...result, restored: restored.slice(0, MAX_RECORDED) } : result;
-      },
-    };
+    return wrapGenerator<Output>(inner, async (task) => {
+      const { outputDir, stepId, attempt } = task;
+      const protection = await this.open(outputDir, attempt === 1);
+      const earlier = protection.restoredIn(stepId.replace(/\d+$/, String(attempt - 1)));
+      const result = await inner.generate(withConstraints(task, rulesInWords(this.#options.scope, earlier)));
+      const keptIn = await protection.restore(outputDir, stepId);
+      const restored = protection.restoredIn(stepId);
+      if (keptIn) await this.#options.onRestored?.(restored, keptIn);
+      return restored.length > 0 ? { ...result, restored: restored.slice(0, MAX_RECORDED) } : result;
+    });
   }
 
   evaluator<Output>(inner: Evaluator<Output>): Evaluator<Output> {
-    return {
-      fingerprint: inner.fingerprint,
-      covers: inner.covers?.bind(inner),
-      assertCriteria: inner.assertCriteria?.bind(inner),
-      evaluate: async (submission) => {
-        const { outputDir, criteria } = submission;
-        const protection = await this.open(outputDir, false);
-        const changed = [...protection.changedFiles(outputDir).keys()];
-        if (changed.length === 0) return inner.evaluate(submission);
-        const evidence = `Protected paths were changed after the attempt had ended: ${nameSome(changed)}.`;
-        const fix = "Leave nothing running, and start nothing, that writes to them.";
-        return criteria.map(({ id }) => ({ criterionId: id, status: "fail", evidence, fix }));
-      },
-    };
+    return wrapEvaluator<Output>(inner, async (submission) => {
+      const { outputDir, criteria } = submission;
+      const protection = await this.open(outputDir, false);
+      const changed = [...protection.changedFiles(outputDir).keys()];
+      if (changed.length === 0) return inner.evaluate(submission);
+      const evidence = `Protected paths were changed after the attempt had ended: ${nameSome(changed)}.`;
+      const fix = "Leave nothing running, and start nothing, that writes to them.";
+      return criteria.map(({ id }) => ({ criterionId: id, status: "fail", evidence, fix }));
+    });
   }
 }

@@ -82,6 +82,7 @@ export function reviewPage(criteria: Criterion[], review: Review, earlier: Revie
   return page(
     `# Attempt ${attempt}: ${verdict}`,
     `Required criteria met: ${count(required)}.${optional.length > 0 ? ` Optional: ${count(optional)}.` : ""}`,
+    review.unchangedFrom ? `Nothing had changed since attempt ${review.unchangedFrom}, so its review stands.` : "",
     review.undone ? inline(describeUndone(review.undone)) : "",
     section("What to fix", ...full(having("fail", required))),
     section("Could not be judged", ...full(having("error"))),

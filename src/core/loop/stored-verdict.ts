@@ -1,0 +1,36 @@
+import { versionOf } from "../fingerprint.js";
+import type { Session } from "../journal/session.js";
+import type { SprintState } from "../journal/state.js";
+import type { Generator } from "../roles.js";
+import { nameSome } from "../text.js";
+import type { LoopSettings } from "./run.js";
+
+export const describeMisfit = (problems: string[]): string =>
+  `The output does not fit the generator's schema: ${nameSome(problems)}.`;
+
+/** Why a person's output is none that the generator could have returned. */
+export async function misfitOf({ outputShape }: Generator<unknown>, output: unknown): Promise<string | undefined> {
+  const problems = (await outputShape?.problemsIn?.(output)) ?? [];
+  return problems.length > 0 ? describeMisfit(problems) : undefined;
+}
+
+/** Whether a call would end on the last review's pass. */
+export function restsOnPass({ last, ending }: SprintState): boolean {
+  return last?.review?.passed === true && ending?.status !== "accepted" && ending?.reason !== "rejected";
+}
+
+/** Takes back what is stored, where it is not true of the roles that this call has. */
+export async function withdrawIfStale(settings: LoopSettings, session: Session, outputDir: string): Promise<void> {
+  const { last, best, ending } = session.state;
+  if (ending?.status === "accepted" && best?.editedBy !== undefined) {
+    const message = await misfitOf(settings.generator, best.output);
+    if (message === undefined) return;
+    const error = { step: "generation", message, retryable: false, code: "schema-mismatch" } as const;
+    return session.commit({ type: "sprint-ended", status: "paused", reason: "needs-human", error });
+  }
+  // Mending the evaluator frees what it could not judge, with no answer to each.
+  const isUnjudged = ending?.reason === "needs-human" && ending.error?.step === "review";
+  if (!last?.version || !(restsOnPass(session.state) || isUnjudged || ending?.reason === "files-changed")) return;
+  if (last.version === versionOf([settings.evaluator], { outputDir })) return;
+  await session.commit({ type: "review-withdrawn", attempt: last.number });
+}
