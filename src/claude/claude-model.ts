@@ -51,6 +51,7 @@ function replyOf(message: Anthropic.Message, { tools }: TurnRequest): TurnReply 
 }
 
 export function modelOverClaude(settings: ClaudeSettings, compaction = false): Model {
+  const { model, maxOutputTokens, effort } = settings;
   const callClaude = connect(settings);
   return readyModel(
     async (asked) => {
@@ -60,7 +61,7 @@ export function modelOverClaude(settings: ClaudeSettings, compaction = false): M
       const message = await callClaude({ ...conversationOf(request), format, compaction, signal, recordUsage, onText });
       return replyOf(message, request);
     },
-    ["images", "pdfs", "tools"],
+    { name: model, settings: { maxOutputTokens, effort }, accepts: ["images", "pdfs", "tools"], compaction },
   );
 }
 

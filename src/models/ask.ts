@@ -4,6 +4,7 @@ import type { Model, ModelReply, ModelRequest } from "../core/model.js";
 import type { Task } from "../core/roles.js";
 import { isUncounted, type Usage } from "../core/usage.js";
 import { aFunction } from "../core/validate.js";
+import { refusingCutPrompt } from "./cut-prompt.js";
 import { draftText } from "./draft-text.js";
 import { paragraphs } from "./fence.js";
 import { readJsonReply, withoutThinking } from "./reply.js";
@@ -25,18 +26,23 @@ export interface Question extends Omit<ModelRequest, "prompt" | "stablePrefixLen
 
 const emptyReports = new WeakMap<object, Usage>();
 
-/** Runs one call of `model`. If that reports no usage, an empty report is recorded, to warn that no cap can count it. */
+/**
+ * Runs one call of `model`, and throws if its usage shows that `prompt` was cut. If it reports no usage, an empty report
+ * is recorded, to warn that no cap can count it.
+ */
 export async function withUsageReport<T>(
   model: object,
+  prompt: string,
   recordUsage: (usage: Usage) => void,
   call: (recordUsage: (usage: Usage) => void) => Promise<T>,
 ): Promise<T> {
   let isCounted = false;
-  const result = await call((usage) => {
+  const record = (usage: Usage): void => {
     if (isUncounted(usage)) return;
     isCounted = true;
     recordUsage(usage);
-  });
+  };
+  const result = await refusingCutPrompt(prompt, record, call);
   if (!emptyReports.has(model)) emptyReports.set(model, {});
   if (!isCounted) recordUsage?.(emptyReports.get(model) as Usage);
   return result;
@@ -50,7 +56,7 @@ export async function askForReply(model: Model, question: Question): Promise<Omi
   async function send(more?: Partial<ModelRequest>): Promise<Omit<ModelReply, "usage">> {
     request.signal.throwIfAborted();
     const draft = onDraft && draftText(onDraft);
-    const reply = await withUsageReport(model, request.recordUsage, async (recordUsage) => {
+    const reply = await withUsageReport(model, prompt.prompt, request.recordUsage, async (recordUsage) => {
       const reply = await model({ ...request, ...prompt, ...more, ...(draft && { onText: draft.add }), recordUsage });
       if (reply?.usage) recordUsage(reply.usage);
       return reply;

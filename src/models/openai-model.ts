@@ -77,8 +77,10 @@ export function openaiModel(options: OpenaiModelOptions): Model {
     ...settings
   } = parseOptions("openaiModel", optionsSchema, options);
 
+  const address = (): string => givenURL ?? (process.env.OPENAI_BASE_URL || OPENAI);
+
   async function takeTurn(request: TurnRequest): Promise<TurnReply> {
-    const url = new URL(givenURL ?? (process.env.OPENAI_BASE_URL || OPENAI));
+    const url = new URL(address());
     // Every server has the protocol under /v1, and its own messages give the address without that.
     if (url.pathname === "/") url.pathname = "/v1";
     const isOpenai = url.origin === new URL(OPENAI).origin;
@@ -117,5 +119,12 @@ export function openaiModel(options: OpenaiModelOptions): Model {
     return { ...reply, probabilities: choices && probabilitiesOf(choices, firstWordAlternatives(tokens)) };
   }
 
-  return readyModel(takeTurn, settings.accepts);
+  const { accepts, maxOutputTokens, temperature } = settings;
+  // Two servers can give one name to different models. A login or a query may hold a key.
+  const server = address().replace(/(?<=\/\/)[^/]*@|\?.*/g, "");
+  return readyModel(takeTurn, {
+    name: model,
+    settings: { server, maxOutputTokens, temperature, extraFields },
+    accepts,
+  });
 }

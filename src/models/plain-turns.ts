@@ -30,7 +30,7 @@ class SuspendedCall {
     const attachments = parts.flatMap((part) => (part.type === "attachment" ? part.attachment : []));
     const held = tools.map((tool): ModelTool => ({ ...tool, call: (input) => this.#hold(tool.name, input) }));
     const either = AbortSignal.any([signal, this.#controller.signal]);
-    const ending = withUsageReport(model, recordUsage, async (recordUsage): Promise<TurnReply> => {
+    const ending = withUsageReport(model, prompt, recordUsage, async (recordUsage): Promise<TurnReply> => {
       const { text, usage } = await model({ prompt, attachments, tools: held, signal: either, recordUsage, onText });
       if (usage) recordUsage(usage);
       return { finish: "stopped", text, calls: [] };
@@ -83,8 +83,9 @@ class SuspendedCall {
 export async function withTurns<T>(model: Model, use: (takeTurn: TakeTurn) => Promise<T>): Promise<T> {
   const { turn } = model;
   if (turn) {
+    // A ready model checks for itself that each turn was read whole.
     return use((request) =>
-      withUsageReport(model, request.recordUsage, (recordUsage) => turn({ ...request, recordUsage })),
+      withUsageReport(model, "", request.recordUsage, (recordUsage) => turn({ ...request, recordUsage })),
     );
   }
   let call: SuspendedCall | undefined;

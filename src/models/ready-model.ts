@@ -1,10 +1,12 @@
 import { StepError } from "../core/errors.js";
+import { fingerprintOf } from "../core/fingerprint.js";
 import type { Model, ModelReply, ModelRequest } from "../core/model.js";
 import type { TakeTurn } from "../core/turn.js";
 import type { Usage } from "../core/usage.js";
+import { refusingCutPrompt } from "./cut-prompt.js";
 import { withFallbacks } from "./fallbacks.js";
 import { fitAttachments } from "./images.js";
-import { openingMessage, type ToolLoop, toolLoop } from "./tool-loop.js";
+import { openingMessage, type ToolLoop, textOf, toolLoop } from "./tool-loop.js";
 
 async function finalReply(takeTurn: TakeTurn, loop: ToolLoop): Promise<ModelReply> {
   const turns = toolLoop(takeTurn, loop);
@@ -19,6 +21,7 @@ async function finalReply(takeTurn: TakeTurn, loop: ToolLoop): Promise<ModelRepl
         throw new StepError("The model's reply was cut off; raise maxOutputTokens, or ask for less at once.", {
           retryable: false,
           code: "cut-off",
+          partialText: text,
         });
       case "full":
         throw new StepError(
@@ -26,6 +29,7 @@ async function finalReply(takeTurn: TakeTurn, loop: ToolLoop): Promise<ModelRepl
           {
             retryable: false,
             code: "input-too-large",
+            partialText: text,
           },
         );
       case "stuck":
@@ -46,12 +50,25 @@ function total(usages: readonly Usage[]): Usage | undefined {
   return sum;
 }
 
+interface Description {
+  name: string;
+  /** What else shapes its replies. Never a key, which may change while the model stays the same. */
+  settings: object;
+  accepts: NonNullable<Model["accepts"]>;
+  /** True if the provider was asked to summarise a long conversation, and so reads less than it is sent. */
+  compaction?: boolean;
+}
+
 /**
  * Makes a `Model` of a provider's one turn. Spend goes to the request's `recordUsage` call by call, or into the reply if
- * there is none. A refusal, a cut-off or a failed call throws a `StepError`.
+ * there is none. A refusal, a cut-off, a cut prompt or a failed call throws a `StepError`.
  */
-export function readyModel(providerTurn: TakeTurn, accepts: NonNullable<Model["accepts"]>): Model {
-  const turn = withFallbacks(providerTurn);
+export function readyModel(providerTurn: TakeTurn, { name, settings, accepts, compaction }: Description): Model {
+  const send = withFallbacks(providerTurn);
+  const turn: TakeTurn = (request) => {
+    const sent = compaction ? "" : (request.system ?? "") + textOf(request.messages);
+    return refusingCutPrompt(sent, request.recordUsage, (recordUsage) => send({ ...request, recordUsage }));
+  };
 
   async function ask(request: ModelRequest): Promise<ModelReply> {
     const { prompt, stablePrefixLength = 0, attachments = [], tools = [], processDir: _unused, ...rest } = request;
@@ -64,5 +81,5 @@ export function readyModel(providerTurn: TakeTurn, accepts: NonNullable<Model["a
     return usage ? { ...reply, usage } : reply;
   }
 
-  return Object.assign(ask, { accepts, turn });
+  return Object.assign(ask, { id: `${name} ${fingerprintOf(settings).slice(0, 16)}`, accepts, turn });
 }

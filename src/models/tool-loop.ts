@@ -65,13 +65,14 @@ async function runTool(call: ToolCall, { tools, accepts }: Pick<ToolLoop, "tools
   return { type: "tool-result", call, text: text.trim() ? text : "(no output)", attachments, isError };
 }
 
-function estimatedTokens(messages: readonly TurnMessage[]): number {
+/** The text of a conversation, without its thinking and attachments. */
+export function textOf(messages: readonly TurnMessage[]): string {
   const texts = messages.flatMap((message) =>
     message.role === "assistant"
       ? [message.text, JSON.stringify(message.calls)]
       : message.content.map((part) => ("text" in part ? part.text : "")),
   );
-  return Math.ceil(texts.reduce((sum, { length }) => sum + length, 0) / CHARACTERS_PER_TOKEN);
+  return texts.join("");
 }
 
 /** The one agent loop: asks, runs the tools, and yields each turn until the caller stops. */
@@ -96,7 +97,7 @@ export async function* toolLoop(takeTurn: TakeTurn, loop: ToolLoop): AsyncGenera
     yield {
       kind: failedTurns >= MAX_FAILED_TURNS || cutOffs >= MAX_CUT_OFFS ? "stuck" : kind,
       text,
-      contextTokens: reply.contextTokens || estimatedTokens(messages),
+      contextTokens: reply.contextTokens || Math.ceil(textOf(messages).length / CHARACTERS_PER_TOKEN),
       calls: results.map(({ call: { name, input }, text: result, isError }) => ({ name, input, result, isError })),
       probabilities: reply.probabilities,
     };

@@ -2,7 +2,7 @@ import { appendFileSync, existsSync, mkdirSync, readFileSync, truncateSync } fro
 import { dirname } from "node:path";
 import * as z from "zod";
 import { failureOf, HarnessError, StepError } from "../core/errors.js";
-import { fingerprintOf } from "../core/fingerprint.js";
+import { fingerprintOf, hashOfCode } from "../core/fingerprint.js";
 import type { Model, ModelReply, ModelRequest, ModelTool } from "../core/model.js";
 import { clip } from "../core/text.js";
 import { usageSchema } from "../core/usage.js";
@@ -25,7 +25,7 @@ const entrySchema = z.object({
   toolCalls: z.array(z.object({ name: z.string(), input: z.unknown(), result: z.string().optional() })).optional(),
   usage: z.array(usageSchema),
   reply: z.object({ text: z.string(), probabilities: z.record(z.string(), z.number()).optional() }).optional(),
-  error: z.object({ message: z.string(), code: z.string().optional() }).optional(),
+  error: z.object({ message: z.string(), code: z.string().optional(), partialText: z.string().optional() }).optional(),
 });
 
 type Entry = z.infer<typeof entrySchema>;
@@ -81,7 +81,7 @@ async function replay(
     if (fingerprintOf(outcome?.text) !== result)
       throw notRecorded(file, `The tool ${name} gave another result; delete the file first.`);
   }
-  if (error) throw new StepError(error.message, { retryable: false, code: error.code });
+  if (error) throw new StepError(error.message, { retryable: false, code: error.code, partialText: error.partialText });
   if (!reply) throw notRecorded(file, "The recorded call was ended before its reply; delete the file first.");
   request.onText?.(reply.text);
   return request.recordUsage || usage.length !== 1 ? { ...reply } : { ...reply, usage: usage[0] };
@@ -124,7 +124,8 @@ async function record(model: Model, request: ModelRequest, save: (entry: Entry) 
     return reply;
   } catch (thrown) {
     const { message, code = "" } = failureOf(thrown);
-    if (ANSWERS.includes(code)) save({ ...entry, error: { message, code } });
+    if (ANSWERS.includes(code))
+      save({ ...entry, error: { message, code, partialText: (thrown as StepError).partialText } });
     else if (isEndedByHarness) save(entry);
     throw thrown;
   }
@@ -167,5 +168,6 @@ export function recordedModel(file: string, model?: Model): Model {
     if (model) return record(model, request, save);
     throw notRecorded(file, `Its prompt: ${clip(request.prompt, 400)}`);
   };
-  return Object.assign(ask, accepts && { accepts });
+  const id = model ? (model.id ?? hashOfCode(model)) : `recording ${fingerprintOf(entries)}`;
+  return Object.assign(ask, { id }, accepts && { accepts });
 }

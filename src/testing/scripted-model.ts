@@ -35,7 +35,7 @@ const stepSchema = z.strictObject(
   },
   { error: "use a string, { text }, { json }, an Error or a function" },
 );
-const optionsSchema = z.strictObject({ accepts: acceptsOption.optional() });
+const optionsSchema = z.strictObject({ accepts: acceptsOption.optional(), id: z.string().default("scripted") });
 
 function toolNamed(name: string, { tools = [] }: ModelRequest): ModelTool {
   const found = tools.find((tool) => tool.name === name);
@@ -50,12 +50,13 @@ function toolNamed(name: string, { tools = [] }: ModelRequest): ModelTool {
 /**
  * A `Model` that plays one step for each call, and by default `accepts` text alone. Past the end it throws a
  * `StepError` with the code `script-exhausted`, which is not retried. A malformed step throws `INVALID_OPTIONS` at once.
+ * Every script counts as the same model, unless you give it an `id`.
  */
 export function scriptedModel(
   script: Script<ModelCall, ModelStep>,
-  options: Pick<Model, "accepts"> = {},
+  options: Pick<Model, "accepts" | "id"> = {},
 ): Model & Scripted<ModelCall> {
-  const { accepts } = parseOptions("scriptedModel", optionsSchema, options);
+  const { accepts, id } = parseOptions("scriptedModel", optionsSchema, options);
   const player = new Player<ModelCall, Reply>("scriptedModel", script, (step, label) =>
     parseOptions("scriptedModel", stepSchema, typeof step === "string" ? { text: step } : step, label),
   );
@@ -69,5 +70,5 @@ export function scriptedModel(
     }
     return { text: json === undefined ? text : JSON.stringify(json), ...(usage && { usage }) };
   };
-  return player.attachTo(Object.assign(model, accepts && { accepts }));
+  return player.attachTo(Object.assign(model, { id }, accepts && { accepts }));
 }

@@ -138,8 +138,10 @@ export function aiSdkModel(languageModel: AiSdkLanguageModel, options: AiSdkMode
   const checked = parseOptions("aiSdkModel", languageModelSchema, languageModel, "languageModel");
   const settings = parseOptions("aiSdkModel", optionsSchema, options);
   const priceSource = { providerId: String(checked.provider).replace(/\..*/, "") };
-  return readyModel(
-    (request) => aiSdkTurn({ ...settings, languageModel: checked, priceSource }, request),
-    settings.accepts,
-  );
+  const { prices: _prices, accepts, ...shaping } = settings;
+  return readyModel((request) => aiSdkTurn({ ...settings, languageModel: checked, priceSource }, request), {
+    name: `${checked.provider}:${checked.modelId}`,
+    settings: shaping,
+    accepts,
+  });
 }

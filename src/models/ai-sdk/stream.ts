@@ -13,7 +13,21 @@ export interface Received {
   error?: unknown;
 }
 
-function usageOf(counts: LanguageModelV2Usage | LanguageModelV3Usage | undefined): Usage | undefined {
+type Finish = Extract<LanguageModelV3StreamPart, { type: "finish" }>;
+
+/** Under spec v2, the providers for Anthropic and Bedrock leave cached tokens out of the input. */
+function withCachedInput(usage: Usage, { usage: counts, providerMetadata }: Finish): Usage {
+  const { anthropic, bedrock } = providerMetadata ?? {};
+  if (typeof counts.inputTokens === "object" || !(anthropic ?? bedrock)) return usage;
+  const cacheWriteTokens = Number(
+    anthropic?.cacheCreationInputTokens ?? Object(bedrock?.usage).cacheWriteInputTokens ?? 0,
+  );
+  const { inputTokens = 0, cacheReadTokens = 0 } = usage;
+  return { ...usage, inputTokens: inputTokens + cacheReadTokens + cacheWriteTokens, cacheWriteTokens };
+}
+
+function usageOf(finish: Finish): Usage | undefined {
+  const counts = finish.usage as LanguageModelV2Usage | LanguageModelV3Usage | undefined;
   const { inputTokens: input, outputTokens: output } = counts ?? {};
   const all = {
     inputTokens: typeof input === "object" ? input.total : input,
@@ -22,7 +36,7 @@ function usageOf(counts: LanguageModelV2Usage | LanguageModelV3Usage | undefined
     cacheWriteTokens: typeof input === "object" ? input.cacheWrite : undefined,
   };
   const usage: Usage = Object.fromEntries(Object.entries(all).filter(([, count]) => Number.isFinite(count)));
-  return usage.inputTokens || usage.outputTokens ? usage : undefined;
+  return usage.inputTokens || usage.outputTokens ? withCachedInput(usage, finish) : undefined;
 }
 
 /** Arguments that are not JSON go on as text, so that the tool tells the model what is wrong with them. */
@@ -67,7 +81,7 @@ export async function receive(
     } else if (part.type === "finish") {
       // Spec v2 gives the reason as a word.
       received.finish = typeof part.finishReason === "string" ? { unified: part.finishReason } : part.finishReason;
-      received.usage = usageOf(part.usage);
+      received.usage = usageOf(part);
     }
   }
 

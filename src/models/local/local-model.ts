@@ -1,4 +1,5 @@
-import { basename } from "node:path";
+import { statSync } from "node:fs";
+import { basename, isAbsolute } from "node:path";
 import * as z from "zod";
 import { StepError } from "../../core/errors.js";
 import type { Model } from "../../core/model.js";
@@ -118,5 +119,11 @@ export function localModel(options: LocalModelOptions): Model {
     });
   }
 
-  return readyModel(takeTurn, settings.thinking ? ["tools"] : ["tools", "choices"]);
+  // Other weights can be saved under the same name.
+  const file = isAbsolute(settings.model) ? statSync(settings.model) : undefined;
+  return readyModel(takeTurn, {
+    name: basename(settings.model),
+    settings: [settings.model, file?.size, file?.mtimeMs, settings.thinking, maxOutputTokens, temperature, seed],
+    accepts: settings.thinking ? ["tools"] : ["tools", "choices"],
+  });
 }
