@@ -3,7 +3,7 @@ import { readFile, stat } from "node:fs/promises";
 import * as z from "zod";
 import { HarnessError } from "../core/errors.js";
 import type { Model, ModelAttachment } from "../core/model.js";
-import { asText, fence, paragraphs } from "./fence.js";
+import { asText, fence, lossIn, paragraphs } from "./fence.js";
 
 /** The most that is read from files for one request. With base64 it stays under the 32 MB that Claude takes. */
 export const MAX_MATERIAL_BYTES = 20 * 1024 * 1024;
@@ -68,19 +68,16 @@ export function renderMaterials(kind: string, materials: readonly Material[], en
   );
 }
 
-function holdsData(value: unknown): boolean {
-  if (value instanceof Uint8Array) return true;
-  // These turn into "{}" without complaint, and the model would be shown nothing.
-  if ([Promise, Map, Set, ArrayBuffer, Blob].some((type) => value instanceof type)) return false;
-  try {
-    return JSON.stringify(value) !== undefined;
-  } catch {
-    return false;
-  }
+function refuseLoss(value: unknown, context: z.RefinementCtx): void {
+  const loss = value === undefined ? { path: [], fix: "use text, or a value that JSON can hold" } : lossIn(value);
+  if (loss) context.addIssue({ code: "custom", path: loss.path, message: loss.fix });
 }
 
-export const dataOption = z.custom<unknown>(holdsData, { error: "use text, bytes, or a value that JSON can hold" });
-export const sourcesOption = z.record(z.string(), dataOption, { error: "use an object, such as { transcript }" });
+export const dataOption = z.unknown().superRefine(refuseLoss);
+const sourceOption = z.unknown().superRefine((value, context) => {
+  if (!(value instanceof Uint8Array)) refuseLoss(value, context);
+});
+export const sourcesOption = z.record(z.string(), sourceOption, { error: "use an object, such as { transcript }" });
 
 /** Takes its own copy of a factory's sources. Throws `INVALID_OPTIONS` if `model` cannot be shown one. */
 export function loadSources(functionName: string, sources: Sources, model: Pick<Model, "accepts">): Material[] {
