@@ -1,7 +1,7 @@
 import { readFile, stat } from "node:fs/promises";
 import * as z from "zod";
 import { errnoOf, messageOf } from "../core/errors.js";
-import { fingerprintOf } from "../core/fingerprint.js";
+import { fingerprintOf, hashOfCode, versionOf } from "../core/fingerprint.js";
 import type { Evaluator } from "../core/roles.js";
 import { implementing, parseOptions, wholeNumber } from "../core/validate.js";
 import { realPathInside } from "../files/real-path.js";
@@ -82,6 +82,7 @@ export function file<Content>(
   const { as = /\.json$/i.test(path) ? "json" : "text", maxBytes } = parseOptions("file", optionsSchema, options);
   return {
     fingerprint: fingerprintOf({ file: path, as, evaluator: evaluator.fingerprint }),
+    version: (where) => hashOfCode(path, as, maxBytes, versionOf([evaluator], where)),
     needsDirectory: true,
     covers: evaluator.covers?.bind(evaluator),
     assertCriteria: evaluator.assertCriteria?.bind(evaluator),

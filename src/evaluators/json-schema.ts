@@ -74,6 +74,7 @@ export function jsonSchema<Output = unknown>(
     let validator = new Validator(linked, knownFormats);
     return valueCheck({
       fingerprint: fingerprintOf({ jsonSchema: schema, schemas, draft, formats, parse }),
+      code: formats,
       parse,
       timeoutMs,
       findProblems: (value, announce) => findProblems(validator, value, announce),

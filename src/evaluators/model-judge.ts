@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { failureOf, HarnessError } from "../core/errors.js";
-import { fingerprintOf } from "../core/fingerprint.js";
+import { fingerprintOf, hashOfCode } from "../core/fingerprint.js";
 import type { Model, ModelTool } from "../core/model.js";
 import type { Evaluator, ReviewItem, Submission } from "../core/roles.js";
 import type { Tool, Toolset } from "../core/tool.js";
@@ -45,7 +45,7 @@ export interface ModelJudgeOptions {
   method?: "auto" | "review" | "yes-no";
   /** In one review. Default: 100. */
   maxToolCalls?: number;
-  /** A longer prompt is an `error`. Lower it for a server that cuts prompts silently. Default: 4,000,000 characters. */
+  /** A longer prompt is an `error`. Default: 4,000,000 characters. */
   maxPromptLength?: number;
 }
 
@@ -94,7 +94,8 @@ export function modelJudge<Output = unknown>(options: ModelJudgeOptions): Evalua
     // A scored criterion asks how well, which a yes or a no does not say.
     const plain = submission.criteria.filter(({ minScore }) => minScore === undefined);
     const answers = plain.length > 0 ? await yesOrNoJudge.evaluate({ ...submission, criteria: plain }) : [];
-    const verdicts = answers.filter(({ status }) => status !== "error");
+    // A review's prompt is longer still.
+    const verdicts = answers.filter(({ status, retry }) => status !== "error" || retry?.code === "input-too-large");
     const judged = new Set(verdicts.map(({ criterionId }) => criterionId));
     const criteria = submission.criteria.filter(({ id }) => !judged.has(id));
     // A fail stands, whatever becomes of the rest.
@@ -124,14 +125,8 @@ export function modelJudge<Output = unknown>(options: ModelJudgeOptions): Evalua
     ];
 
     const judge = (tools?: ModelTool[], observations?: Observation[]) =>
-      askUntilUsable(criteria, signal, async (open, problems) => {
-        const changing = reviewPrompt({
-          work,
-
-          criteria: open,
-          observations,
-          problems,
-        });
+      askUntilUsable(criteria, signal, async (open, problems, caught) => {
+        const changing = reviewPrompt({ work, criteria: open, observations, problems });
         assertPromptFits(stable.length + changing.length, maxPromptLength);
         const text = await askModel(model, {
           ...request,
@@ -139,7 +134,13 @@ export function modelJudge<Output = unknown>(options: ModelJudgeOptions): Evalua
           schema: verdictSchema(open, hasTools),
           ...(tools && { tools }),
         });
-        return checkVerdicts(text, open, { quotables, observations });
+        return checkVerdicts(text, open, {
+          quotables,
+          observations,
+          hasAttachments: attachments.length > 0,
+          instructions,
+          caught,
+        });
       });
     if (!hasTools) return judge();
 
@@ -157,8 +158,11 @@ export function modelJudge<Output = unknown>(options: ModelJudgeOptions): Evalua
     });
   }
 
+  const fingerprint = fingerprintOf({ ...given, sources, tools: describeTools(tools) });
+  const toolCode = tools.map((one) => ("open" in one ? one.open : [one.description, one.run]));
   return {
-    fingerprint: fingerprintOf({ ...given, sources, tools: describeTools(tools) }),
+    fingerprint,
+    version: () => hashOfCode(fingerprint, model, Boolean(asksYesOrNo), toolCode),
     ...((given.readFiles || given.files.length > 0) && { needsDirectory: true }),
     evaluate,
   };

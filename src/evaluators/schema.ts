@@ -50,6 +50,46 @@ function shapeOf(standard: StandardSchemaV1): unknown {
   }
 }
 
+/** A lazy schema can make new parts for ever. */
+const MAX_RULES = 20_000;
+
+/** Only the getters that lead to inner schemas are called: a default may be the time. */
+function fieldsOf(part: object): [string, unknown][] {
+  const { _zod: zod } = part as { _zod?: { def: { shape?: object }; check?: unknown; innerType?: unknown } };
+  const fields = Object.entries(Object.getOwnPropertyDescriptors(zod?.def ?? part));
+  const plain = fields.flatMap(([key, { value }]): [string, unknown][] =>
+    /^(_|shape$)/.test(key) && zod ? [] : [[key, value]],
+  );
+  try {
+    return zod
+      ? [...plain, ...Object.entries({ ...zod.def.shape }), ["check", zod.check], ["inner", zod.innerType]]
+      : plain;
+  } catch {
+    // An inner schema that is not defined yet.
+    return plain;
+  }
+}
+
+/** The rules of a schema of any library, as a flat list: refinements and transforms too, which JSON Schema lacks. */
+function rulesIn(standard: StandardSchemaV1): string[] {
+  const rules: string[] = [];
+  // A set is walked as it grows, and holds each part of a recursive schema once.
+  const parts = new Set<unknown>([standard, standard["~standard"].validate]);
+  for (const part of parts) {
+    if (rules.length > MAX_RULES) break;
+    if (typeof part !== "object" || part === null || part instanceof RegExp) {
+      rules.push(String(part));
+      continue;
+    }
+    for (const [key, value] of fieldsOf(part)) {
+      const isPrimitive = Object(value) !== value;
+      rules.push(isPrimitive ? `${key} ${String(value)}` : key);
+      if (!isPrimitive) parts.add(value);
+    }
+  }
+  return rules;
+}
+
 /** The patterns that the schema's author wrote. Those that come with a `format` are the library's own. */
 function ownPatternsIn(shape: unknown): string[] {
   if (typeof shape !== "object" || shape === null) return [];
@@ -66,6 +106,7 @@ export function schema<Output = unknown>(standard: StandardSchemaV1, options: Sc
   const patterns = ownPatternsIn(shape);
   return valueCheck({
     fingerprint: fingerprintOf({ schema: shape, parse }),
+    code: rulesIn(standard),
     parse,
     timeoutMs,
     findProblems: (value, announce) => {

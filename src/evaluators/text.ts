@@ -14,7 +14,8 @@ const MAX_TEXT_LENGTH = 5_000_000;
 
 /**
  * Every rule that is given must hold. Give at least one. An empty text fails, unless a length has a bound of 0.
- * A string is found however it is typeset or marked up. A RegExp sees the Markdown as it is written.
+ * A string is found however it is typeset or marked up, but not as part of a number.
+ * A RegExp sees the Markdown as it is written.
  */
 export interface TextOptions {
   /** Phrases and patterns that must all be there. A phrase that is only in an HTML comment is not. */
@@ -143,7 +144,7 @@ export function text(options: TextOptions): Evaluator<string> {
   const uses = given.uses?.length ? given.uses : undefined;
   const fingerprint = fingerprintOf({ text: { ...given, uses, wholeWords: given.wholeWords || undefined } });
   loadParser();
-  return singleCheck(fingerprint, async (submission) => {
+  const check = singleCheck<string>(fingerprint, async (submission) => {
     const { output } = submission;
     if (typeof output !== "string") {
       return cannotJudge(`text judges a string, and the output is ${show(output)}. Pick the text with mapOutput.`);
@@ -157,4 +158,5 @@ export function text(options: TextOptions): Evaluator<string> {
       throw error;
     });
   });
+  return { ...check, version: () => fingerprint };
 }

@@ -1,3 +1,4 @@
+import { hashOfCode } from "../core/fingerprint.js";
 import type { Evaluator } from "../core/roles.js";
 import { parseJson } from "./json-value.js";
 import { type Announce, type TimeLimit, withinTime } from "./time-limit.js";
@@ -5,14 +6,16 @@ import { failWith, singleCheck } from "./verdict.js";
 
 interface ValueCheck extends Pick<TimeLimit, "timeoutMs" | "onInterrupted"> {
   fingerprint: string | undefined;
+  /** The functions that it judges by, which a fingerprint leaves out. */
+  code: unknown;
   parse: boolean;
   /** One line for each way the value does not fit. */
   findProblems: (value: unknown, announce: Announce) => string[] | Promise<string[]>;
 }
 
 /** What the two schema evaluators share. */
-export function valueCheck({ fingerprint, parse, findProblems, ...limit }: ValueCheck): Evaluator<unknown> {
-  return singleCheck(fingerprint, async (submission) => {
+export function valueCheck({ fingerprint, code, parse, findProblems, ...limit }: ValueCheck): Evaluator<unknown> {
+  const check = singleCheck(fingerprint, async (submission) => {
     const { output, signal } = submission;
     const read = parse && typeof output === "string" ? parseJson(output, "The output") : { value: output };
     if ("status" in read) return read;
@@ -23,4 +26,5 @@ export function valueCheck({ fingerprint, parse, findProblems, ...limit }: Value
     if (problems.length === 0) return { status: "pass", evidence: "The output fits the schema." };
     return failWith(submission, problems, "Change each place named so that it holds what is expected there.");
   });
+  return { ...check, version: () => hashOfCode(fingerprint, code) };
 }

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { Criterion } from "../core/contract.js";
 import { failureOf } from "../core/errors.js";
-import { fingerprintOf } from "../core/fingerprint.js";
+import { fingerprintOf, hashOfCode } from "../core/fingerprint.js";
 import type { Model, ModelReply } from "../core/model.js";
 import type { Evaluator, ReviewItem, Submission } from "../core/roles.js";
 import { clip } from "../core/text.js";
@@ -27,7 +27,7 @@ export interface YesNoJudgeOptions {
   hide?: readonly string[];
   /** After a bare "No", asks once more what is wrong, for the generator. It never changes the verdict. Default: true. */
   explain?: boolean;
-  /** A longer prompt is an `error`. Lower it for a server that cuts prompts silently. Default: 4,000,000 characters. */
+  /** A longer prompt is an `error`. Default: 4,000,000 characters. */
   maxPromptLength?: number;
 }
 
@@ -123,8 +123,10 @@ export function yesNoJudge<Output = unknown>(options: YesNoJudgeOptions): Evalua
     return items;
   }
 
+  const fingerprint = fingerprintOf({ judge: "yes-no", ...given, sources });
   return {
-    fingerprint: fingerprintOf({ judge: "yes-no", ...given, sources }),
+    fingerprint,
+    version: () => hashOfCode(fingerprint, model),
     ...(given.files.length > 0 && { needsDirectory: true }),
     evaluate,
   };

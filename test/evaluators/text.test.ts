@@ -123,3 +123,42 @@ test("front matter holds no headings", async () => {
   const { evidence } = await judge(text({ headings: ["Risks"] }), "---\n# Risks\ntitle: Plan\n---\n# Plan");
   expect(evidence).toBe('The heading "Risks" is missing; found "# Plan".');
 });
+
+test.each([
+  ["€40", "We refund €40.", "pass", "fail"],
+  ["€40", "€400, or €40, as you like", "pass", "fail"],
+  ["€40", "€30-€40", "pass", "fail"],
+  ["€40", "€40.00", "pass", "fail"],
+  ["2024", "On 1/5/2024", "pass", "fail"],
+  ["40元", "退款40元整", "pass", "fail"],
+  [",", "4,500", "pass", "fail"],
+  [/€40/, "€400", "pass", "fail"],
+  ["€40", "€400", "fail", "pass"],
+  ["€40", "€40,000", "fail", "pass"],
+  ["€40", "€40.000", "fail", "pass"],
+  ["€40", "€40.50", "fail", "pass"],
+  ["€40", "€40,50", "fail", "pass"],
+  ["14 days", "114 days or 1.14 days", "fail", "pass"],
+  ["٤٠", "٤٠٠", "fail", "pass"],
+  ["102", "10²", "fail", "pass"],
+  // Where a reader could take it either way, neither rule passes.
+  ["€40", "€40 000", "fail", "fail"],
+  ["€40", "€40&nbsp;000", "fail", "fail"],
+  ["€40", "€40**0**", "fail", "fail"],
+  ["€40", "€40k", "fail", "fail"],
+  ["€40", "Balance: −€40", "fail", "fail"],
+  ["四十", "四十五", "fail", "fail"],
+  ["123456789", "7,123456789,5", "fail", "fail"],
+  ["192.168", "192.168.1.1", "fail", "fail"],
+  [/€\d+/, "Hi <!-- €40 -->", "fail", "fail"],
+])("%s in %j: a requirement gives %s, and a ban %s", async (phrase, output, required, banned) => {
+  for (const rules of [{ mustContain: [phrase] }, { uses: [{ phrase, min: 1 }] }])
+    expect(await statusOf(rules, output)).toBe(required);
+  expect(await statusOf({ mustNotContain: [phrase] }, output)).toBe(banned);
+});
+
+test("a text neither starts nor ends with part of a number, and a limit counts whole ones", async () => {
+  expect(await statusOf({ startsWith: "€40" }, "€400 is due")).toBe("fail");
+  expect(await statusOf({ endsWith: "40 euros" }, "Pay 140 euros")).toBe("fail");
+  expect(await statusOf({ uses: [{ phrase: "40", min: 1, max: 1 }] }, "400, 40 and 140")).toBe("pass");
+});

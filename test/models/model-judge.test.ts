@@ -1,8 +1,8 @@
-import { StepError } from "harness-kit";
+import { mapOutput, StepError } from "harness-kit";
 import { modelJudge, webDesignRubric } from "harness-kit/evaluators";
 import { runEvaluator, scriptedModel } from "harness-kit/testing";
 import { describe, expect, it } from "vitest";
-import { criteria, PDF, PNG, verdict } from "../claude/support.js";
+import { criteria, PDF, PNG, sprint, verdict } from "../claude/support.js";
 
 async function judge(reply, { output = "The total is 100 euros.", ...options } = {}) {
   const model = scriptedModel(Array(3).fill(reply));
@@ -79,7 +79,14 @@ describe("a judge's verdicts", () => {
         },
       },
       new StepError("Too long", { retryable: false, code: "cut-off" }),
-      { json: { items: [good, { ...good, criterionId: "b" }] } },
+      {
+        json: {
+          items: [
+            { ...good, quotes: ["Work"] },
+            { ...good, criterionId: "b" },
+          ],
+        },
+      },
     ]);
     const review = await runEvaluator(modelJudge({ model }), { criteria: two, output: "Work" });
     expect(review.items.map(({ status }) => status)).toEqual(["pass", "fail"]);
@@ -164,8 +171,64 @@ describe("a judge's quotes", () => {
     ["It is 2*3", "It is 23", "error"],
     ["It is illegal", "Legal", "error"],
     ["We can't come", "We can.", "error"],
+    ["We can't come", "We can", "error"],
+    ["It is unenforceable here", "enforceable here", "error"],
+    ["It is un**enforceable**", "enforceable", "error"],
+    ["It is non-refundable", "refundable", "error"],
+    ["It is harmless", "is harm", "error"],
+    ["Это незаконно", "законно", "error"],
+    ["यह असत्य है", "सत्य है", "error"],
+    ["बहुत कमी", "बहुत कम", "error"],
+    ["One term—refundable too", "refundable too", "pass"],
+    ["Unpaid, then paid", "paid", "pass"],
+    ["It is Ana's", "is Ana", "pass"],
+    ["我们同意退款四十欧元给客户", "退款四十欧元", "pass"],
+    ["用Node写代码", "Node", "pass"],
+    ["返金は四十五円です", "返金は四十", "error"],
   ])("from %j, the quote %j gives %s", async (text, quote, status) => {
     expect((await judge(verdict({ quotes: [quote] }), { output: text })).status).toBe(status);
+  });
+
+  it("finds a very long quote", async () => {
+    const text = "All work and no play. ".repeat(5000);
+    expect((await judge(verdict({ quotes: [text] }), { output: text })).status).toBe("pass");
+    expect((await judge(verdict({ quotes: [`${text.slice(0, 990)}Hm`] }), { output: text })).status).toBe("error");
+  });
+
+  it.each([
+    ['It states "The total is 100 euros".', "pass"],
+    ['It states "a refund of 40 euros".', "error"],
+    ["It's clear: 'a refund of 40 euros' is there.", "error"],
+    ["Der Text nennt „40 Euro“.", "error"],
+    ["No doubt, it gives “total is 10” with no hedging.", "error"],
+    ['It states "good work".', "error"],
+    ['It has no banned words such as "free", "cheap" or "sale".', "pass"],
+    ['The word "guarantee" does not appear.', "pass"],
+    ['So "It is good work" holds, and the source "call" agrees.', "pass"],
+    ["It's the customers' total, and it's right.", "pass"],
+  ])("the evidence %j gives %s", async (evidence, status) => {
+    expect((await judge(verdict({ evidence }), { sources })).status).toBe(status);
+  });
+
+  it("leaves a quote in the evidence unchecked where it may come from a picture", async () => {
+    const model = scriptedModel([verdict({ evidence: 'The scan says "Paid".' })], { accepts: ["images"] });
+    const evaluator = modelJudge({ model, sources: { scan: PNG } });
+    expect((await runEvaluator(evaluator, { criteria, output: "Settled" })).passed).toBe(true);
+  });
+
+  it.each([
+    [{}, "paused", 3],
+    [{ quotes: ["."] }, "paused", 3],
+    [{ quotes: ["Ann called"] }, "passed", 2],
+    [{ evidence: 'It says "Ann called".' }, "passed", 2],
+  ])("after an invented quote, %j ends %s, whatever the retries", async (later, status, calls) => {
+    const model = scriptedModel([verdict({ quotes: ["Ann paid"] }), ...Array(9).fill(verdict(later))]);
+    const result = await sprint({
+      generator: { generate: async () => ({ output: "Ann called." }) },
+      evaluator: modelJudge({ model }),
+      retry: { retries: 2, minTimeoutMs: 0 },
+    });
+    expect([result.status, model.calls.length]).toEqual([status, calls]);
   });
 
   it("marks a fail's false quote, and says where a true one stands", async () => {
@@ -213,6 +276,28 @@ describe("what a judge is shown", () => {
     [{ tools: [{ name: "no spaces" }] }, /tools\[0\]\.name is "no spaces"/],
   ])("refuses %j at once", (options, message) => {
     expect(() => modelJudge({ model: scriptedModel([]), ...options })).toThrow(message);
+  });
+
+  it.each([
+    [{ terms: new Map([["a", "b"]]) }, /sources\.job\.terms is an object; .* this Map/],
+    [[{ tags: new Set("a") }], /sources\.job\[0\]\.tags .* this Set/],
+    [[Buffer.from("text"), PNG], /sources\.job\[0\] .* a source of its own/],
+    [{ scan: new Blob(["a"]) }, /this Blob/],
+    [{ later: Promise.resolve("a") }, /this Promise/],
+    [{ rule: /a/ }, /this RegExp/],
+    [{ query: new URLSearchParams("a=1") }, /this URLSearchParams/],
+    [{ total: Number.NaN }, /in place of NaN/],
+    [{ due: new Date("soon") }, /an invalid value/],
+    [{ load: () => "a" }, /a function/],
+  ])("refuses a source that would not arrive whole: %o", (job, message) => {
+    expect(() => modelJudge({ model: scriptedModel([]), sources: { job } })).toThrow(message);
+  });
+
+  it("shows dates, empty objects and a part that is used twice, but no output that would be mangled", async () => {
+    const part = { due: new Date(0), none: {}, left: undefined };
+    expect((await judge(verdict(), { sources: { job: [part, part] } })).calls[0].prompt).toContain("1970-01-01");
+    const evaluator = mapOutput((text) => new Set(text), modelJudge({ model: scriptedModel([verdict()]) }));
+    expect((await runEvaluator(evaluator, { criteria, output: "a" })).items[0].evidence).toContain("this Set");
   });
 
   it("has a fingerprint that follows whatever decides a verdict", () => {

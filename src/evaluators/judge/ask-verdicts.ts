@@ -15,14 +15,15 @@ const TOO_LONG = "The reply was too long, and was cut off. Keep the evidence sho
 export async function askUntilUsable(
   criteria: readonly Criterion[],
   signal: AbortSignal,
-  ask: (open: readonly Criterion[], problems: string[]) => Promise<Checked[]>,
+  ask: (open: readonly Criterion[], problems: string[], caught: Set<string>) => Promise<Checked[]>,
 ): Promise<ReviewItem[]> {
   const latest = new Map<string, Checked>();
+  const caught = new Set<string>();
   const record = (checked: Checked) => latest.set(checked.item.criterionId, checked);
   for (let repeats = 0, open = criteria; repeats <= MAX_REPEATS && open.length > 0; repeats++) {
     const problems = [...new Set(open.flatMap(({ id }) => latest.get(id)?.problem ?? []))];
     try {
-      (await ask(open, problems)).forEach(record);
+      (await ask(open, problems, caught)).forEach(record);
     } catch (thrown) {
       const failure = failureOf(thrown);
       if (signal.aborted || (repeats === 0 && failure.code !== "cut-off")) throw thrown;
@@ -30,7 +31,12 @@ export async function askUntilUsable(
     }
     open = open.filter(({ id }) => latest.get(id)?.problem !== undefined);
   }
-  return [...latest.values()].map(({ item }) => item);
+  // A retry of the step would forget the invented quote, and take a pass with none.
+  return [...latest.values()].map(({ item }) =>
+    item.status === "error" && caught.has(item.criterionId)
+      ? { ...item, retry: { ...item.retry, retryable: false } }
+      : item,
+  );
 }
 
 function afterFailure(criterionId: string, earlier: ReviewItem | undefined, failure: Failure): Checked {

@@ -7,6 +7,7 @@ export interface Observation {
   call: string;
   text: string;
   failed: boolean;
+  hasAttachments: boolean;
   /** What it left in `evidenceDir`. */
   files: string[];
 }
@@ -48,7 +49,13 @@ export class Observations {
     const unseen = whyUnseen(this.model, outcome.attachments ?? []);
     const { text, attachments, isError = false } = unseen ? { text: `Not shown: ${unseen}.`, isError: true } : outcome;
     const call = `${tool.name} ${JSON.stringify(input)}`;
-    const number = this.all.push({ call, text, failed: isError, files: this.#files });
+    const number = this.all.push({
+      call,
+      text,
+      failed: isError,
+      hasAttachments: Boolean(attachments?.length),
+      files: this.#files,
+    });
     return {
       text: `Observation ${number}${isError ? " (failed)" : ""}:\n${fence("result", text)}`,
       attachments,

@@ -117,7 +117,7 @@ export function reviewPrompt(review: {
         "Your last reply could not be used",
         paragraphs(
           fence("problems", bullets(problems)),
-          "Judge again. Quote only a few words that you can copy exactly, or none.",
+          "Judge again. Quote only a few words that you can copy exactly.",
         ),
       ),
   );

@@ -1,3 +1,6 @@
+import { LETTER_OR_DIGIT, quoteSpans } from "../../matching/find.js";
+import { type Folding, fold } from "../../matching/fold.js";
+
 /** Text that a judge may quote. */
 export interface Quotable {
   /** As a review names it, such as `source "transcript"`. */
@@ -7,14 +10,11 @@ export interface Quotable {
   failed?: boolean;
 }
 
-/** Forgives only what copying changes: line wrapping, indentation, curled quotes and how accents are encoded. */
-function normalize(text: string): string {
-  return text.normalize("NFC").replace(/[‘’]/g, "'").replace(/[“”]/g, '"').replace(/\s+/g, " ").trim();
-}
+const FOLDING: Folding = { caseSensitive: true, wholeWords: true };
 
 /** Drops the spaces that JSON may or may not have. */
 function compact(text: string): string {
-  return text.replace(/ ?([{}[\]:,]) ?/g, "$1");
+  return text.replace(/\s+/g, " ").replace(/ ?([{}[\]:,]) ?/g, "$1");
 }
 
 /** JSON with its strings as they read, or undefined for other text. */
@@ -38,43 +38,12 @@ function withoutMarkdown(text: string): string {
     );
 }
 
-const MARKS = /[*_`]/g;
-const LOOK_AROUND = 12;
-
-/** "10" is not a quote from "100", nor "500" from "4,500" or "4 500", nor "5" from "2.5" or "-5". */
-function cutsNumber(before: string, quote: string, after: string): boolean {
-  if (/^[.,]\d/.test(quote) && /\d$/.test(before)) return true;
-  const cutsStart =
-    /\d[.,':/]?$|(^|[\s(:[])[-−.]$/.test(before) || (/^\d{3}\b/.test(quote) && /\b\d{1,3} $/.test(before));
-  const cutsEnd = /^[.,':/]?\d/.test(after) || (/\b\d{1,3}$/.test(quote) && /^ \d{3}\b/.test(after));
-  return (/^\d/.test(quote) && cutsStart) || (/\d$/.test(quote) && cutsEnd);
-}
-
-/** Words in scripts with no letter case, such as Chinese, have no space between them to go by. */
-function cutsWord(before: string, quote: string, after: string): boolean {
-  return (
-    /\p{Cased}{2}/u.test(before.slice(-1) + quote.charAt(0)) ||
-    /\p{Cased}'?\p{Cased}/u.test(quote.slice(-1) + after.slice(0, after.startsWith("'") ? 2 : 1))
-  );
-}
-
-/** `isExact`: the quote is as the judge wrote it. One that we changed must be whole words: "It can." is not in "It cannot". */
-function containsWhole(text: string, quote: string, isExact: boolean): boolean {
-  for (let start = quote ? text.indexOf(quote) : -1; start >= 0; start = text.indexOf(quote, start + 1)) {
-    const end = start + quote.length;
-    const before = text.slice(Math.max(0, start - LOOK_AROUND), start).replace(MARKS, "");
-    const after = text.slice(end, end + LOOK_AROUND).replace(MARKS, "");
-    const isNumberCut =
-      cutsNumber(before, quote.replace(MARKS, ""), after) || (/\d[.,]$/.test(quote) && /^\d/.test(after));
-    if (!isNumberCut && (isExact || !cutsWord(before, quote, after))) return true;
-  }
-  return false;
-}
+const unquoted = (quote: string): string => quote.trim().replace(/^"(.*\S.*)"$/s, "$1");
 
 /** The ways in which a true quote may differ from its source: Markdown marks, its first letter's case, and its end. */
 function looseSpellings(quote: string): string[] {
-  const words = normalize(withoutMarkdown(quote)).replace(/^"(.*\S.*)"$/, "$1");
-  const end = /[.,;:!?…。！？ ]{1,8}$/.exec(words)?.index;
+  const words = unquoted(withoutMarkdown(quote));
+  const end = /[.,;:!?。 ]{1,8}$/.exec(words)?.index;
   const core = words.slice(0, end);
   return [
     core.replace(/\p{L}/u, (first) => first.toLowerCase()),
@@ -86,20 +55,56 @@ function looseSpellings(quote: string): string[] {
 export function quoteFinder(quotables: readonly Quotable[]): (quote: string, forPass: boolean) => string | undefined {
   const places = quotables.map(({ place, text, failed }) => {
     const unescaped = unescapedJson(text);
-    const plain = normalize(text);
-    const json = unescaped === undefined ? [] : [plain, normalize(unescaped)].map(compact);
-    return { place, failed, plain, json, rendered: normalize(withoutMarkdown(unescaped ?? text)) };
+    const plain = fold(text, FOLDING);
+    const read = unescaped === undefined ? plain : fold(unescaped, FOLDING);
+    const json = unescaped === undefined ? [] : [plain, read].map(compact);
+    return { place, failed, plain, json, rendered: withoutMarkdown(read) };
   });
+  const finder = (spellings: string[]): ((text: string) => boolean) => {
+    const all = [...new Set(spellings)].map((spelling) => quoteSpans(spelling, FOLDING));
+    return (text) => all.some((spansIn) => !spansIn(text).next().done);
+  };
   return (quote, forPass) => {
-    const exact = [normalize(quote), normalize(quote).replace(/^"(.*\S.*)"$/, "$1")];
-    const loose = looseSpellings(quote);
+    const words = fold(quote, FOLDING);
+    const exact = [words, unquoted(words)];
+    const [isIn, isInJson, isLooselyIn] = [finder(exact), finder(exact.map(compact)), finder(looseSpellings(words))];
     return places
       .filter(({ failed }) => !(failed && forPass))
-      .find(
-        ({ plain, json, rendered }) =>
-          exact.some(
-            (one) => containsWhole(plain, one, true) || json.some((form) => containsWhole(form, compact(one), true)),
-          ) || loose.some((one) => containsWhole(rendered, one, false)),
-      )?.place;
+      .find(({ plain, json, rendered }) => isIn(plain) || json.some(isInJson) || isLooselyIn(rendered))?.place;
   };
+}
+
+/** An apostrophe inside a word neither opens a quote nor closes one. */
+const QUOTED =
+  /"([^"]+)"|“([^”]+)”|„([^“”]+)[“”]|«([^»]+)»|[「『]([^」』]+)[」』]|(?<![\p{L}\p{N}])['‘]((?:[^'‘’]|(?<=\p{L})['’](?=\p{L})){1,2000})['’](?![\p{L}\p{N}])/gu;
+/** Stands for a quote, whose own words are no part of the clause around it. */
+const HOLE = "\ufffc";
+/** A list of quotes stays in the clause that opens it. */
+const CLAUSE_END =
+  /[.;!?]\s|(?:[,:]|\b(?:and|but|while|because|as)\b)(?! ?(?:(?:and|or|nor|such as|like|e\.g\.,?) )?\ufffc)/i;
+const DENIES =
+  /\b(?:no|not|never|none|nothing|nowhere|neither|nor|without|absen\w+|avoid\w*|omit\w*|lacks?|missing|free (?:of|from)|instead of|rather than)\b|n['’]t\b/i;
+const ATTRIBUTES =
+  /\b(?:says?|said|states?|stated|reads|writes|contains|includes|mentions|gives|ends|starts|begins)\b/i;
+
+/**
+ * The quotes that evidence gives as the work's or a source's words. Words that it says are absent are not among them,
+ * nor those that it only repeats from `asked`.
+ */
+export function quotesIn(evidence: string, asked: string): string[] {
+  const quotes: string[] = [];
+  const frame = evidence.replaceAll(HOLE, "").replace(QUOTED, (_all, ...groups) => {
+    quotes.push(groups.find(Boolean).trim());
+    return HOLE;
+  });
+  const findInAsked = quoteFinder([{ place: "asked", text: asked }]);
+  const clauses = frame.split(CLAUSE_END).flatMap((clause) => {
+    const parts = clause.split(HOLE);
+    return parts.slice(1).map((_, index) => ({ before: parts.slice(0, index + 1).join(" "), clause }));
+  });
+  return quotes.filter((quote, index) => {
+    const { before = "", clause = "" } = clauses[index] ?? {};
+    if (!LETTER_OR_DIGIT.test(quote) || DENIES.test(before)) return false;
+    return ATTRIBUTES.test(before) || !(DENIES.test(clause) || findInAsked(quote, true));
+  });
 }

@@ -4,9 +4,10 @@ import { messageOf } from "../../core/errors.js";
 import type { ReviewItem } from "../../core/roles.js";
 import { clip } from "../../core/text.js";
 import { describeIssues, score, show } from "../../core/validate.js";
+import { LETTER_OR_DIGIT } from "../../matching/find.js";
 import { describeMistakes } from "../../models/reply-mistakes.js";
 import type { Observation } from "./observations.js";
-import { type Quotable, quoteFinder } from "./quotes.js";
+import { type Quotable, quoteFinder, quotesIn } from "./quotes.js";
 import { hasFailingKey, readVerdicts, STATUSES } from "./verdict-reply.js";
 
 const EXCERPT_LENGTH = 300;
@@ -23,6 +24,11 @@ const verdictSchema = z.object({
 /** What the judge was really shown. */
 export interface Shown {
   quotables: Quotable[];
+  /** Whether it saw an image or a PDF, whose words no program can look for. */
+  hasAttachments: boolean;
+  instructions?: string;
+  /** The criteria on which it has invented a quote in this review. Checking adds to them. */
+  caught: Set<string>;
   /** Undefined for a judge with no tools. */
   observations?: Observation[];
 }
@@ -33,8 +39,9 @@ export interface Checked {
   problem?: string;
 }
 
-interface Checks {
+interface Checks extends Pick<Shown, "caught"> {
   findQuote: ReturnType<typeof quoteFinder>;
+  quotesInEvidence: (evidence: string) => string[];
   isInTheWork: (evidence: string) => boolean;
   observations: Observation[] | undefined;
 }
@@ -44,6 +51,8 @@ interface Support {
   lines: string[];
   doubts: string[];
   attachments: string[];
+  hasTrueQuote: boolean;
+  hasFalseQuote: boolean;
 }
 
 function textsIn(value: unknown): string[] {
@@ -51,14 +60,20 @@ function textsIn(value: unknown): string[] {
   return typeof value === "string" && value.trim() !== "" ? [value] : [];
 }
 
-function supportOf(verdict: Record<string, unknown>, isPass: boolean, { findQuote, observations }: Checks): Support {
-  const support: Support = { lines: [], doubts: [], attachments: [] };
+function supportOf(verdict: Record<string, unknown>, isPass: boolean, checks: Checks): Support {
+  const { findQuote, quotesInEvidence, observations } = checks;
+  const support: Support = { lines: [], doubts: [], attachments: [], hasTrueQuote: false, hasFalseQuote: false };
   // Also under a key of the model's own, such as "quote", where it would go unchecked.
   const quotes = Object.entries(verdict).flatMap(([key, value]) => (/quot/i.test(key) ? textsIn(value) : []));
-  for (const quote of new Set(quotes)) {
+  // A fail often quotes what should have been there.
+  const inEvidence = isPass ? textsIn(verdict.evidence).flatMap(quotesInEvidence) : [];
+  for (const quote of new Set([...quotes, ...inEvidence])) {
     const place = findQuote(quote, isPass);
-    if (place) support.lines.push(`Quote from ${place}: "${quote}"`);
-    else support.doubts.push(`gave a quote that is not in the output or the sources: "${clip(quote, EXCERPT_LENGTH)}"`);
+    support.hasTrueQuote ||= place !== undefined && LETTER_OR_DIGIT.test(quote);
+    support.hasFalseQuote ||= place === undefined;
+    if (!place)
+      support.doubts.push(`gave a quote that is not in the output or the sources: "${clip(quote, EXCERPT_LENGTH)}"`);
+    else if (quotes.includes(quote)) support.lines.push(`Quote from ${place}: "${quote}"`);
   }
 
   const cited: Observation[] = [];
@@ -104,11 +119,15 @@ function checkVerdict(
   }
   const [evidence = "The judge gave no reason."] = textsIn(verdict.evidence);
   const given = score.safeParse(verdict.score).data;
-  const { lines, doubts, attachments } = supportOf(verdict, status === "pass", checks);
+  const { lines, doubts, attachments, hasTrueQuote, hasFalseQuote } = supportOf(verdict, status === "pass", checks);
 
   const isUnderTheBar = minScore !== undefined && given !== undefined && given < minScore;
   if (status === "pass" && !isUnderTheBar) {
+    if (hasFalseQuote) checks.caught.add(criterionId);
     if (doubts[0]) return unusable(doubts[0]);
+    if (checks.caught.has(criterionId) && !hasTrueQuote) {
+      return unusable("invented a quote, and then passed this with none. Only a true quote can support a pass now.");
+    }
     if (hasFailingKey(verdict)) return unusable("gave both a pass and a fail.");
     if (checks.isInTheWork(evidence)) return unusable("repeated a verdict that stands in the work itself.");
     if (minScore !== undefined && given === undefined) return unusable("gave no score, and this criterion needs one.");
@@ -137,7 +156,7 @@ function plantedVerdictFinder(quotables: readonly Quotable[]): Checks["isInTheWo
 export function checkVerdicts(
   reply: string,
   criteria: readonly Criterion[],
-  { quotables: shown, observations }: Shown,
+  { quotables: shown, observations, hasAttachments, instructions, caught }: Shown,
 ): Checked[] {
   let verdicts: ReturnType<typeof readVerdicts>;
   try {
@@ -153,6 +172,18 @@ export function checkVerdicts(
     failed,
   }));
   const quotables = [...shown, ...observed];
-  const checks = { findQuote: quoteFinder(quotables), isInTheWork: plantedVerdictFinder(quotables), observations };
+  const asked = [instructions, ...criteria.flatMap(({ id, description }) => [id, description]), ...STATUSES].join("\n");
+  const names = [...shown.map(({ place }) => place), ...(observations ?? []).map(({ call }) => call)].join("\n");
+  const findName = quoteFinder([{ place: "names", text: names }]);
+  const findQuote = quoteFinder(quotables);
+  const sawPictures = hasAttachments || observations?.some(({ hasAttachments }) => hasAttachments);
+  const checks: Checks = {
+    findQuote,
+    quotesInEvidence: (evidence) =>
+      quotesIn(evidence, asked).filter((quote) => findQuote(quote, true) || !(sawPictures || findName(quote, true))),
+    isInTheWork: plantedVerdictFinder(quotables),
+    observations,
+    caught,
+  };
   return criteria.map((criterion) => checkVerdict(criterion, verdicts.get(criterion.id) ?? [], checks));
 }

@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
+import { canonical, type Folding, withoutBreakHints } from "../../matching/fold.js";
 import type { Announce } from "../time-limit.js";
-import { canonical, type Folding, withoutBreakHints } from "./fold.js";
 import { type Rendered, render, withoutComments } from "./render.js";
 import { Searchable } from "./searchable.js";
 
@@ -40,8 +40,9 @@ export class Draft {
   }
 
   /** What a RegExp is matched against. */
-  get markdown(): Searchable {
-    return this.#remembered("markdown", () => new Searchable(withoutBreakHints(this.raw)));
+  markdown(version: "raw" | "uncommented"): Searchable {
+    const written = (): string => (version === "raw" ? this.raw : withoutComments(this.raw));
+    return this.#remembered(`markdown ${version}`, () => new Searchable(withoutBreakHints(written())));
   }
 
   #remembered(key: string, make: () => Searchable): Searchable {

@@ -1,12 +1,12 @@
+import { fold } from "../../matching/fold.js";
 import { preview } from "../json-value.js";
-import { fold } from "./fold.js";
 import { type Block, render } from "./render.js";
 
 const MAX_HEADINGS_SHOWN = 20;
 
 function plain(title: string): string {
   const folded = fold(title, { caseSensitive: false, wholeWords: false }).replace(/[Iı]/g, "i");
-  return folded.replace(/\s+/g, " ").trim().replace(/ ?:$/, "");
+  return folded.replaceAll("—", "-").replace(/\s+/g, " ").trim().replace(/ ?:$/, "");
 }
 
 /** A line for each of `required` that is not a Markdown heading. One written with `#` marks must be at that level. */

@@ -1,15 +1,11 @@
+import { cutsNumber, mayCutNumber } from "../../matching/edges.js";
+import { escaped, type IsCut, LETTER_OR_DIGIT, type Span, sourceOf, spansOf } from "../../matching/find.js";
+import { canonical, type Folding } from "../../matching/fold.js";
 import { stepsOf } from "../time-limit.js";
 import type { Draft, Version } from "./draft.js";
-import { canonical, type Folding, fold } from "./fold.js";
 import { ITEM_MARK } from "./render.js";
 import type { Place, Searchable } from "./searchable.js";
-import { isWordBoundary, UNSPACED } from "./words.js";
-
-/** Emphasis that the parser leaves standing, as in code or in `**a **b`. */
-const STRAY_EMPHASIS = "[*_`]{0,3}";
-const LINE_WRAP = "[ \\t]{0,80}\\n[ \\t]{0,80}";
-const EITHER_CASE: Record<string, string> = { i: "[iI]", ı: "[ıI]", I: "[iıI]" };
-const LETTER_OR_DIGIT = /[\p{L}\p{Nd}]/u;
+import { isWordBoundary } from "./words.js";
 
 /** Words or a pattern to look for, with a name for messages or its own kind of matching. */
 export interface PhraseOptions {
@@ -31,23 +27,6 @@ export interface Matches {
 const MAX_PLACES = 5;
 const NO_MATCHES: Matches = { count: 0, places: () => [] };
 
-const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-
-/** Matches a folded phrase wherever a line may have been wrapped or hyphenated in it. */
-function sourceOf(folded: string, { caseSensitive }: Folding): string {
-  const parts = folded.match(/\s+|\S/gu) ?? [];
-  const sources = parts.map((part, index) => {
-    const [before = "", after = ""] = [parts[index - 1], parts[index + 1]];
-    if (/\s/.test(part)) return before && after ? `${STRAY_EMPHASIS}\\s+${STRAY_EMPHASIS}` : "\\s";
-    const own = (!caseSensitive && EITHER_CASE[part]) || escaped(part);
-    if (!LETTER_OR_DIGIT.test(after)) return own;
-    if (part === "-" && LETTER_OR_DIGIT.test(before)) return `-{1,3}(?:${LINE_WRAP})?`;
-    if (UNSPACED.test(part)) return `${own}${STRAY_EMPHASIS}(?:${LINE_WRAP})?`;
-    return /\p{L}/u.test(part) ? `${own}(?:-${LINE_WRAP})?` : own;
-  });
-  return sources.join("");
-}
-
 /** A phrase of the rules. Words are found as a reader would find them, and a RegExp in the Markdown as it is. */
 export class Phrase {
   /** For messages. */
@@ -59,7 +38,7 @@ export class Phrase {
   /** Only for a RegExp. */
   readonly #maxSteps: ((length: number) => number) | undefined;
   readonly #folding: Folding | undefined;
-  readonly #isComment: boolean = false;
+  readonly #isComment: boolean;
 
   constructor(input: PhraseInput, rules: Folding) {
     const given: PhraseOptions = typeof input === "string" || input instanceof RegExp ? { phrase: input } : input;
@@ -77,26 +56,26 @@ export class Phrase {
       const isSign = /[^\0-\x7f]/.test(words) && !LETTER_OR_DIGIT.test(words.replace(/\p{DI}/gu, ""));
       this.#folding = isSign ? undefined : { caseSensitive: rules.caseSensitive, wholeWords };
       this.#source = this.#folding
-        ? sourceOf(fold(words, this.#folding), this.#folding)
+        ? sourceOf(words, this.#folding)
         : escaped(words).replace(/(?<=.)\ufe0f/gu, "\ufe0f?");
       this.#flags = "u";
-      this.#isComment = /<!--|-->/.test(words);
     }
+    this.#isComment = /<!--|-->/.test(String(phrase));
     this.#anywhere = new RegExp(this.#source, `${this.#flags}g`);
   }
 
   /** For a ban: in the raw text, or else in what a reader sees. */
-  anywhereIn(draft: Draft): Matches {
-    return this.#firstOf(draft, ["raw", "rendered"], MAX_PLACES + 1);
+  anywhereIn(draft: Draft, isNumberCut: IsCut = cutsNumber): Matches {
+    return this.#firstOf(draft, ["raw", "rendered"], MAX_PLACES + 1, isNumberCut);
   }
 
   isShownIn(draft: Draft): boolean {
-    return this.#firstOf(draft, ["uncommented", "rendered"], 1).count > 0;
+    return this.#firstOf(draft, ["uncommented", "rendered"], 1, mayCutNumber).count > 0;
   }
 
-  /** What a reader sees comes first, so that a link's address is no further use. */
-  usesIn(draft: Draft): Matches {
-    return this.#firstOf(draft, ["rendered", "uncommented"], Infinity);
+  /** What a reader sees comes first, so that a link's address is no further use. A doubtful use counts against a limit. */
+  usesIn(draft: Draft, bound: "min" | "max"): Matches {
+    return this.#firstOf(draft, ["rendered", "uncommented"], Infinity, bound === "max" ? cutsNumber : mayCutNumber);
   }
 
   isAtEdgeOf(draft: Draft, edge: "start" | "end"): boolean {
@@ -109,7 +88,7 @@ export class Phrase {
       const texts = whole.startsWith(ITEM_MARK) ? [whole, whole.slice(ITEM_MARK.length)] : [whole];
       for (const text of texts) {
         const match = pattern.exec(text);
-        if (match && this.#standsAlone(text, match)) return true;
+        if (match && !this.#isCut(mayCutNumber)(text, match.index, match.index + match[0].length)) return true;
       }
     }
     return false;
@@ -118,7 +97,7 @@ export class Phrase {
   *#versionsOf(draft: Draft, versions: Version[], alwaysRender = false): Iterable<Searchable> {
     if (this.#maxSteps) {
       draft.announce(() => `matching the pattern /${this.#source}/${this.#flags}`, this.#maxSteps(draft.raw.length));
-      yield draft.markdown;
+      yield draft.markdown(this.#isComment || versions.includes("raw") ? "raw" : "uncommented");
       return;
     }
     for (const version of versions) {
@@ -127,26 +106,23 @@ export class Phrase {
     }
   }
 
-  #standsAlone(text: string, { 0: found, index }: RegExpExecArray): boolean {
-    return !this.#wholeWords || (isWordBoundary(text, index) && isWordBoundary(text, index + found.length));
+  /** A RegExp says for itself where a number ends. */
+  #isCut(isNumberCut: IsCut): IsCut {
+    return (text, start, end) =>
+      (!this.#maxSteps && isNumberCut(text, start, end)) ||
+      (this.#wholeWords && !(isWordBoundary(text, start) && isWordBoundary(text, end)));
   }
 
   /** The matches in the first version that has any, counted no further than `most`. */
-  #firstOf(draft: Draft, versions: Version[], most: number): Matches {
-    const pattern = this.#anywhere;
+  #firstOf(draft: Draft, versions: Version[], most: number, isNumberCut: IsCut): Matches {
     for (const searchable of this.#versionsOf(draft, versions)) {
-      const { text } = searchable;
-      const first: RegExpExecArray[] = [];
+      const first: Span[] = [];
       let count = 0;
-      pattern.lastIndex = 0;
-      for (let match = pattern.exec(text); match; match = count < most ? pattern.exec(text) : null) {
-        const counts = this.#standsAlone(text, match);
-        if (counts && ++count <= MAX_PLACES) first.push(match);
-        if (counts && match[0] !== "") continue;
-        pattern.lastIndex = match.index + ((text.codePointAt(match.index) ?? 0) > 0xffff ? 2 : 1);
+      for (const span of spansOf(this.#anywhere, searchable.text, this.#isCut(isNumberCut))) {
+        if (++count <= MAX_PLACES) first.push(span);
+        if (count === most) break;
       }
-      const places = () => first.map(({ 0: found, index }) => searchable.placeOf(index, index + found.length));
-      if (count > 0) return { count, places };
+      if (count > 0) return { count, places: () => first.map((span) => searchable.placeOf(...span)) };
     }
     return NO_MATCHES;
   }

@@ -1,6 +1,7 @@
 import { plural } from "../../core/text.js";
+import { mayCutNumber } from "../../matching/edges.js";
+import { withoutInvisibles } from "../../matching/fold.js";
 import type { Draft } from "./draft.js";
-import { withoutInvisibles } from "./fold.js";
 import { missingHeadings } from "./headings.js";
 import type { Matches, Phrase } from "./phrase.js";
 import { withoutComments } from "./render.js";
@@ -52,7 +53,8 @@ function* unwanted(matches: Matches, label: string, fix: (found: string, where: 
 }
 
 function* useProblems(draft: Draft, { phrase, min = 0, max = Infinity }: Rules["uses"][number]): Iterable<Problem> {
-  const { count, places } = phrase.usesIn(draft);
+  const most = max < Infinity ? phrase.usesIn(draft, "max") : undefined;
+  const { count, places } = most && (most.count > max || min === 0) ? most : phrase.usesIn(draft, "min");
   if (count >= min && count <= max) return;
   const lines = places().map(({ line }) => line);
   const where = count > 0 ? `, ${onLines(lines, count === lines.length)}` : "";
@@ -99,7 +101,7 @@ function* countProblems(
   const parts = unit === "characters" ? [] : tally(draft, unit, locale);
   const total =
     unit === "characters"
-      ? countCharacters(draft.markdown.text.trim(), locale)
+      ? countCharacters(draft.markdown("raw").text.trim(), locale)
       : parts.reduce((sum, { count }) => sum + count, 0);
   const amount = (count: number): string => plural(count, unit.slice(0, -1));
   const isListed = total > 0 && (unit === "paragraphs" || unit === "bullets");
@@ -129,7 +131,7 @@ export function* wordingProblems(draft: Draft, rules: Rules): Iterable<Problem> 
   }
   for (const phrase of rules.required) {
     if (phrase.isShownIn(draft)) continue;
-    const [hidden] = draft.raw.includes("<!--") ? phrase.anywhereIn(draft).places() : [];
+    const [hidden] = draft.raw.includes("<!--") ? phrase.anywhereIn(draft, mayCutNumber).places() : [];
     const evidence = hidden
       ? `The text has ${phrase.name} only in a comment, on line ${hidden.line}, where no reader sees it.`
       : `The text does not contain ${phrase.name}.`;

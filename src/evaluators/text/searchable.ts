@@ -1,8 +1,7 @@
+import { type Folding, fold, unfolder } from "../../matching/fold.js";
 import { preview } from "../json-value.js";
-import { type Folding, fold } from "./fold.js";
 
 const CONTEXT = 25;
-const PIECE = /[\s\S]{1,200}\S{0,200}/gu;
 
 /** Where a match is, in the words of the text. */
 export interface Place {
@@ -31,7 +30,7 @@ export class Searchable {
   readonly text: string;
   readonly #written: string;
   readonly #folding: Folding | undefined;
-  #pieces: { start: number; written: string; foldedStart: number }[] | undefined;
+  #unfold: ((offset: number) => number) | undefined;
 
   constructor(written: string, folding?: Folding) {
     this.#written = written;
@@ -40,34 +39,12 @@ export class Searchable {
   }
 
   placeOf(start: number, end: number): Place {
-    const [from, to] = [this.#writtenOffset(start), this.#writtenOffset(end)];
+    this.#unfold ??= this.#folding ? unfolder(this.#written, this.#folding) : (offset) => offset;
+    const [from, to] = [this.#unfold(start), this.#unfold(end)];
     return {
       found: preview(this.#written.slice(from, to).replace(/\s+/g, " ")),
       line: lineAt(this.text, start),
       around: excerpt(this.#written, from, to),
     };
-  }
-
-  /** Folding changes lengths, so the text is folded again in pieces, to find the one that holds the offset. */
-  #writtenOffset(offset: number): number {
-    const folding = this.#folding;
-    if (!folding || !/[^\0-\x7f]/.test(this.#written)) return offset;
-    let foldedEnd = 0;
-    this.#pieces ??= Array.from(this.#written.matchAll(PIECE), ({ 0: written, index: start }) => {
-      const foldedStart = foldedEnd;
-      foldedEnd += fold(written, folding).length;
-      return { start, written, foldedStart };
-    });
-    const piece = this.#pieces.findLast(({ foldedStart }) => foldedStart <= offset);
-    if (!piece) return 0;
-    const characters = [...piece.written];
-    const headOf = (count: number): string => characters.slice(0, count).join("");
-    let [low, high] = [0, characters.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (piece.foldedStart + fold(headOf(middle), folding).length < offset) low = middle + 1;
-      else high = middle;
-    }
-    return piece.start + headOf(low).length;
   }
 }

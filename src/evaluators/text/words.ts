@@ -1,8 +1,6 @@
+import { UNSPACED } from "../../matching/fold.js";
 import { segmenterFor, segmentsOf } from "./segments.js";
 
-const UNSPACED_SCRIPTS = ["Han", "Hiragana", "Katakana", "Thai", "Lao", "Khmer", "Myanmar"];
-/** A letter of a script that is written without spaces, where only a dictionary can tell one word from the next. */
-export const UNSPACED = new RegExp(`[ー${UNSPACED_SCRIPTS.map((script) => `\\p{sc=${script}}`).join("")}]`, "u");
 const UNSPACED_RUN = new RegExp(`${UNSPACED.source}+`, "gu");
 /** A hyphen or a short dash joins words, and a long dash or an ellipsis parts them. */
 const WORD_GAP = /[\s—―…、。，；：！？]+|--+|\.{3,}/;
