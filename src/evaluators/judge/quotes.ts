@@ -76,7 +76,7 @@ export function quoteFinder(quotables: readonly Quotable[]): (quote: string, for
 
 /** An apostrophe inside a word neither opens a quote nor closes one. */
 const QUOTED =
-  /"([^"]+)"|“([^”]+)”|„([^“”]+)[“”]|«([^»]+)»|[「『]([^」』]+)[」』]|(?<![\p{L}\p{N}])['‘]((?:[^'‘’]|(?<=\p{L})['’](?=\p{L})){1,2000})['’](?![\p{L}\p{N}])/gu;
+  /"([^"]+)"|“([^“”]+)”|„([^„“”]+)[“”]|«([^«»]+)»|[「『]([^「『」』]+)[」』]|(?<![\p{L}\p{N}])['‘]((?:[^'‘’]|(?<=\p{L})['’](?=\p{L})){1,2000})['’](?![\p{L}\p{N}])/gu;
 /** Stands for a quote, whose own words are no part of the clause around it. */
 const HOLE = "\ufffc";
 /** A list of quotes stays in the clause that opens it. */
