@@ -44,6 +44,7 @@ export type {
   Task,
   Workspace,
 } from "./core/roles.js";
+export { hideSecrets, isSecret } from "./core/secrets.js";
 export type { InStore, SprintStore } from "./core/store.js";
 export { type Tool, type ToolContext, type ToolResult, type Toolset, tool } from "./core/tool.js";
 export type { Usage, UsageTotal } from "./core/usage.js";

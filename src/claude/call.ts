@@ -1,6 +1,7 @@
 import type Anthropic from "@anthropic-ai/sdk";
 import * as z from "zod";
 import { messageOf, StepError } from "../core/errors.js";
+import { rememberSecrets } from "../core/secrets.js";
 import type { Usage } from "../core/usage.js";
 import { wholeNumber } from "../core/validate.js";
 import { requestFailed } from "../models/failures.js";
@@ -65,6 +66,7 @@ export function connect(settings: ClaudeSettings): CallClaude {
   const { model, maxOutputTokens, effort } = settings;
   const price = priceOf(model, settings.prices);
   let { client } = settings;
+  rememberSecrets({ ...client });
 
   return async ({ format, compaction, signal, recordUsage, onText, ...conversation }) => {
     signal?.throwIfAborted();

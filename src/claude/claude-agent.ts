@@ -22,6 +22,5 @@ const optionsSchema = agentOptions
 /** `modelAgent` over `claudeModel`, with the options of both. */
 export function claudeAgent(options: ClaudeAgentOptions = {}): Generator<string> {
   const settings = parseOptions("claudeAgent", optionsSchema, options);
-  const { apiKey, authToken } = (settings.client ?? {}) as { apiKey?: unknown; authToken?: unknown };
-  return makeAgent("claudeAgent", modelOverClaude(settings, settings.compaction), settings, [apiKey, authToken]);
+  return makeAgent("claudeAgent", modelOverClaude(settings, settings.compaction), settings);
 }

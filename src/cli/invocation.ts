@@ -1,5 +1,6 @@
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { hideSecrets } from "../index.js";
 import type { Status } from "../observe/index.js";
 
 /** How a run was started, so that `status` can give the very command that goes on. */
@@ -13,11 +14,10 @@ const pathIn = (workDir: string): string => join(workDir, "logs", "command.json"
 
 export const thisInvocation = (): Invocation => ({ cwd: process.cwd(), args: process.argv.slice(2) });
 
-const SECRET = /(key|token|secret|password|bearer)\w*[=: ]+["']?[\w+/.-]{16,}|\bsk-[\w-]{16,}/i;
-
 /** Call it only while the sprint is ours and has a journal. A command that seems to hold a key is not kept. */
 export function saveInvocation(workDir: string): void {
-  if (SECRET.test(process.argv.slice(2).join(" "))) {
+  const line = process.argv.slice(2).join(" ");
+  if (hideSecrets(line) !== line) {
     rmSync(pathIn(workDir), { force: true });
     return;
   }

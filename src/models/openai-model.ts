@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { StepError } from "../core/errors.js";
 import type { Model } from "../core/model.js";
+import { rememberSecrets } from "../core/secrets.js";
 import type { TurnReply, TurnRequest } from "../core/turn.js";
 import { parseOptions } from "../core/validate.js";
 import { aiSdkTurn, type ProviderOptions, providerOptionsShape } from "./ai-sdk/ai-sdk-model.js";
@@ -76,6 +77,7 @@ export function openaiModel(options: OpenaiModelOptions): Model {
     body: extraFields,
     ...settings
   } = parseOptions("openaiModel", optionsSchema, options);
+  rememberSecrets({ ...headers, apiKey: givenKey, baseURL: givenURL });
 
   async function takeTurn(request: TurnRequest): Promise<TurnReply> {
     const url = new URL(givenURL ?? (process.env.OPENAI_BASE_URL || OPENAI));

@@ -11,6 +11,7 @@ import { unwritable } from "../stores/directory/layout.js";
 import type { DirectorySession } from "../stores/directory/session.js";
 import { newSetAside } from "../stores/directory/set-aside.js";
 import type { SprintWorkspace, WorkspaceFactory } from "./choose-workspace.js";
+import { noteEnvFiles } from "./env-files.js";
 
 /** After an abort: the half second that a step gets, and a little for the snapshot of what it returned. */
 const SNAPSHOT_GRACE_MS = 600;
@@ -38,6 +39,7 @@ export class OutputDirectory {
   constructor(session: DirectorySession, path: string, workspaceFor: WorkspaceFactory) {
     this.path = path;
     this.#session = session;
+    noteEnvFiles(path);
     this.workspace = workspaceFor(path, this.#snapshotAbort.signal);
   }
 
@@ -60,6 +62,8 @@ export class OutputDirectory {
     if (typeof id !== "string") {
       throw new HarnessError("WORKSPACE_FAILED", "workspace.snapshot gave no id; make it resolve to a string.");
     }
+    // A generator may have written one, whose values the review's checks can print.
+    noteEnvFiles(this.path);
     this.contents = { kind: "snapshot", id };
     return id;
   }

@@ -31,13 +31,7 @@ async function freshState(task: Task<string>): Promise<AttemptState> {
   };
 }
 
-/** `secrets` are kept out of the transcript, besides those in the environment. */
-export function makeAgent(
-  factory: string,
-  model: Model,
-  settings: AgentSettings,
-  secrets: readonly unknown[] = [],
-): Generator<string> {
+export function makeAgent(factory: string, model: Model, settings: AgentSettings): Generator<string> {
   if (!model.accepts?.includes("tools")) {
     throw new HarnessError(
       "INVALID_OPTIONS",
@@ -63,7 +57,7 @@ export function makeAgent(
           async (own) => {
             const bound = [state.notes.checkpointTool(task.checkpoint), ...own].map((tool) => bindTool(tool, context));
             const tools = withPaging([...(await fileTools(directories, context)), ...bound], context);
-            const transcribe = await openTranscript(task, secrets);
+            const transcribe = await openTranscript(task);
             const attempt = {
               task,
               state,

@@ -7,17 +7,12 @@ import { PRIVATE_DIRECTORY, PRIVATE_FILE, twoDigits } from "../../files/work-dir
 export type Transcribe = (entry: { type: "context" | "turn" | "harness" } & Record<string, unknown>) => Promise<void>;
 
 /** Appends an attempt's conversation to a file for people. It is never read back. */
-export async function openTranscript(
-  { logDir, attempt, redact }: Task<string>,
-  secrets: readonly unknown[],
-): Promise<Transcribe> {
+export async function openTranscript({ logDir, attempt, redact }: Task<string>): Promise<Transcribe> {
   if (logDir === undefined) return async () => {};
   const directory = join(logDir, "transcripts");
   await mkdir(directory, { recursive: true, mode: PRIVATE_DIRECTORY });
   const scrub = redact ?? secretScrubber();
-  const keys = secrets.filter((key): key is string => typeof key === "string" && key.length >= 8);
-  const hide = (_key: string, value: unknown) =>
-    typeof value === "string" ? keys.reduce((text, key) => text.replaceAll(key, "[redacted]"), scrub(value)) : value;
+  const hide = (_key: string, value: unknown) => (typeof value === "string" ? scrub(value) : value);
   return (entry) => {
     const line = JSON.stringify({ time: new Date().toISOString(), ...entry }, hide);
     return appendFile(join(directory, `attempt-${twoDigits(attempt)}.jsonl`), `${line}\n`, { mode: PRIVATE_FILE });

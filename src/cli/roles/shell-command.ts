@@ -1,5 +1,6 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
+import { isSecret } from "../../index.js";
 import { commandLine } from "../output.js";
 
 const SCRIPT =
@@ -15,10 +16,9 @@ export function withScriptFromHere(command: string): string {
   return lead + commandLine([resolve(script)]) + command.slice(start.length);
 }
 
-const HOLDS_A_SECRET = /KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL/i;
-
 /** The user typed the command, so it runs as at their prompt: in a shell, with their environment less its secrets. */
 export function asTyped(passEnv: string[] = []): { shell: true; passEnv: string[] } {
-  const harmless = Object.keys(process.env).filter((name) => /^\w+$/.test(name) && !HOLDS_A_SECRET.test(name));
+  const isHarmless = (name: string): boolean => /^\w+$/.test(name) && !isSecret(name, process.env[name] ?? "");
+  const harmless = Object.keys(process.env).filter(isHarmless);
   return { shell: true, passEnv: [...harmless, ...passEnv] };
 }

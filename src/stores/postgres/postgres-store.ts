@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
 import { sha256 } from "../../core/fingerprint.js";
+import { hideSecrets } from "../../core/secrets.js";
 import type { Lease, SprintOwner, SprintStore, StoredStatus } from "../../core/store.js";
 import { implementing, parseOptions, wholeNumber } from "../../core/validate.js";
 import { checkedQuery, inUse, leaseLost, listed, thisOwner } from "../common.js";
@@ -42,7 +43,7 @@ const keyOf = (id: string): string => sha256(toJson(id));
  * on the pool, so it works behind a pooler in transaction mode and holds no connection in between.
  */
 export function postgresStore(pool: PostgresPool, options: PostgresStoreOptions = {}): SprintStore {
-  parseOptions("postgresStore", implementing("query"), pool, "pool");
+  parseOptions("postgresStore", implementing("query"), typeof pool === "string" ? hideSecrets(pool) : pool, "pool");
   const { tablePrefix, leaseMs, timeoutMs } = parseOptions("postgresStore", optionsSchema, options);
   const [sprints, events, messages] = ["sprints", "events", "messages"].map((name) => `${tablePrefix}_${name}`);
   const leaseEnd = `clock_timestamp() + interval '${leaseMs} milliseconds'`;

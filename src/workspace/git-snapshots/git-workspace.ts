@@ -5,6 +5,7 @@ import type { ChangedFile, RepositoryView, Reverting, Workspace } from "../../co
 import { osPath } from "../../files/bytes.js";
 import { moveAll } from "../../files/move.js";
 import { Access, ensureDirectory, mapFiles, PERMISSIONS, parentsOf, type TreeEntry } from "../../files/tree.js";
+import { noteEnvFiles } from "../env-files.js";
 import { canBeStaged, Disk, isInNeverSaved } from "../git/disk.js";
 import { FileIndex } from "../git/file-index.js";
 import { type Git, nulJoined, nulSplit } from "../git/git.js";
@@ -221,9 +222,9 @@ export class GitWorkspace implements Required<Workspace> {
 
   async #noteIgnored(disk: Disk): Promise<void> {
     const entries = disk.walk(await this.#writer.others()).filter(({ path }) => !isInNeverSaved(path));
-    const ignored = await this.#ignoredAmong(
-      entries.map(({ path }) => path).filter((path) => !this.#ignored.has(path)),
-    );
+    const paths = entries.map(({ path }) => path);
+    noteEnvFiles(disk.root, paths);
+    const ignored = await this.#ignoredAmong(paths.filter((path) => !this.#ignored.has(path)));
     for (const entry of entries)
       if (ignored.has(entry.path) || this.#ignored.has(entry.path)) this.#ignored.note(entry);
     await this.#saveNotes(this.#ignored.notes);

@@ -51,12 +51,16 @@ export async function locate(dir: string): Promise<Location | undefined> {
   }
 }
 
-/** What git ignores in `dir`, if that is a repository or a tracked folder of one. A directory ends in a slash. */
-export async function ignoredIn(dir: string): Promise<string[]> {
+/** What `git ls-files` lists in `dir`. Undefined unless that is a repository or a tracked folder of one. */
+export async function listedIn(dir: string, flags: readonly string[]): Promise<string[] | undefined> {
   const location = await locate(dir);
-  if (!location || !isTracked(location)) return [];
+  if (!location || !isTracked(location)) return undefined;
   const { git, prefix } = location;
-  const listing = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
-  const paths = nulSplit(await git.run([...listing, "--", `:(literal)./${prefix}`]));
+  const paths = nulSplit(await git.run(["ls-files", "-z", ...flags, "--", `:(literal)./${prefix}`]));
   return paths.map((path) => path.slice(prefix.length));
+}
+
+/** What git ignores in `dir`. A directory ends in a slash. */
+export async function ignoredIn(dir: string): Promise<string[]> {
+  return (await listedIn(dir, ["--others", "--ignored", "--exclude-standard", "--directory"])) ?? [];
 }
