@@ -7,7 +7,7 @@ import { fileJudge } from "../../src/cli/roles/file-judge.js";
 import { copyWorkspace } from "../../src/workspace/copies/copy-workspace.js";
 import { project, repository } from "../project/support.js";
 import { tempDir } from "../support/temp.js";
-import { repositoryWith, sprintOn, write } from "./support.js";
+import { folderWith, repositoryWith, sprintOn, write } from "./support.js";
 
 const FILES = {
   ".gitignore": ".env\ndist/\nwork/\n",
@@ -122,4 +122,17 @@ test("a project's judge gets the diff and the earlier features' files, in the fi
     ),
   ).toEqual(["code of a", "code of a", "code of a,code of b", "code of a,code of b"]);
   expect(seen.join()).not.toMatch(/untouched|private/);
+});
+
+test.each([
+  ["a repository", repositoryWith],
+  ["a plain folder", folderWith],
+])("a judge gets no file that is there to hold secrets, unless it is named: %s", async (_, make) => {
+  const withSecret = () => {
+    const dir = make({ "src/a.js": "one\n" });
+    write(dir, "deploy/prod.env", "A=private");
+    return dir;
+  };
+  expect(await shown(withSecret(), fix, showing("."))).not.toContain("A=private");
+  expect(await shown(withSecret(), fix, showing("deploy/prod.env"))).toContain("A=private");
 });

@@ -3,10 +3,14 @@ import { readdir, realpath, stat } from "node:fs/promises";
 import { dirname, isAbsolute, join, normalize, relative, resolve, sep } from "node:path";
 import * as z from "zod";
 import { isInside } from "../../core/paths.js";
+import { nameSome } from "../../core/text.js";
 import { realPathInside } from "../../files/real-path.js";
-import { parentsOf } from "../../files/tree.js";
+import { listTree, parentsOf } from "../../files/tree.js";
 import { JOURNAL } from "../../files/work-dir.js";
+import type { Material } from "../../models/material.js";
+import { loadGitWorkspace, mayBeInRepository } from "../../workspace/load-git.js";
 import { CURRENT_TASK, HISTORY, PROGRESS } from "../../workspace/project-notes.js";
+import { isCredentialFile, secretFilesAmong } from "../../workspace/secret-files.js";
 
 /** A `.git` is hidden too, at any depth, for its commit messages. */
 const ALWAYS_HIDDEN = [PROGRESS, CURRENT_TASK, HISTORY];
@@ -37,6 +41,17 @@ export interface Visibility {
   isHidden: (path: string) => boolean;
   /** Lets a judge see what git ignores at or below a path, because the caller named it. */
   allowIgnored: (path: string) => void;
+  /** The files that are hidden because they hold a secret. A judge is told their names. */
+  withheld: () => string[];
+}
+
+/** Files that are there to hold secrets, and in a repository also the untracked ones that have one in their text. */
+async function secretsIn(root: string): Promise<string[]> {
+  const git = mayBeInRepository(root) ? await loadGitWorkspace() : undefined;
+  const list = (...flags: string[]) => git?.listedIn(root, flags);
+  const [tracked, untracked = []] = await Promise.all([list("--cached"), list("--others", "--exclude-standard")]);
+  const all = tracked ?? listTree(root).flatMap(({ path, stats }) => (stats.isFile() ? path : []));
+  return [...all.filter((path) => isCredentialFile(root, path)), ...secretFilesAmong(root, untracked)];
 }
 
 /** `ignored` is as a `RepositoryView` gives it. */
@@ -51,7 +66,8 @@ export async function visibleFiles(
   const targets = await Promise.all(named.map((path) => realpath(path).catch(() => path)));
   // In lower case, because many file systems take any spelling.
   const hidden = [...named, ...targets].filter((path) => isInside(root, path)).map((path) => path.toLowerCase());
-  const ignoredNames = new Set(ignored.map((path) => path.replace(/\/$/, "").toLowerCase()));
+  const secrets = await secretsIn(root);
+  const ignoredNames = new Set([...ignored, ...secrets].map((path) => path.replace(/\/$/, "").toLowerCase()));
   const allowed: string[] = [];
   const isIgnored = (path: string): boolean => {
     const name = relative(root, path).replaceAll(sep, "/").toLowerCase();
@@ -87,5 +103,12 @@ export async function visibleFiles(
     find: (path, skipDirectory) => find(resolve(root, path), skipDirectory, true),
     isHidden: (path) => isHidden(resolve(root, path)),
     allowIgnored: (path) => allowed.push(resolve(root, path)),
+    withheld: () => secrets.filter((path) => isIgnored(join(root, path))),
   };
+}
+
+/** Tells a judge which files it is not shown for holding a secret, since that may itself break a criterion. */
+export function withheldNote({ withheld }: Visibility): Material[] {
+  const paths = withheld();
+  return paths.length > 0 ? [{ name: "files that hold a secret, and are not shown", text: nameSome(paths) }] : [];
 }
