@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { delimiter, isAbsolute, join, relative } from "node:path";
+import { delimiter, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { isInside } from "../core/paths.js";
 import type { Rewrite } from "../process/environment.js";
 import { runProcess } from "../process/run-process.js";
@@ -43,6 +43,8 @@ export async function environmentFor(source: Source, worktree: string): Promise<
     const env = Object.fromEntries(Object.entries(given).filter(([name]) => isKept(name)));
     if (roots.length > 0) env.PYTHONPATH = [env.PYTHONPATH ?? [], roots].flat().join(delimiter);
     for (const name of PLACES) if (env[name]) env[name] = env[name].split(delimiter).map(moved).join(delimiter);
-    return env;
+    // An agent program may tie its rules to the repository's path. A linked worktree also goes by the main one's.
+    const originals = [resolve(top, source.prefix), top, dirname(source.commonDir)];
+    return { ...env, HARNESS_KIT_COPY: worktree, HARNESS_KIT_COPY_OF: originals.join(delimiter) };
   };
 }

@@ -70,6 +70,8 @@ export type FixResult<Output = string> = SprintResult<Output> & {
   changes: { path: string; added: number; removed: number }[];
   /** The checks that passed before any work, and so show only that nothing broke. */
   greenAtStart: string[];
+  /** What is not on the branch: new files that hold a secret, and the generator's files that git ignores. */
+  leftOut: string[];
 };
 
 /** The options of `runCheck`. */
@@ -87,6 +89,8 @@ export interface CheckResult {
   review: Review;
   /** The protected paths that differ from the base. */
   changedProtected: string[];
+  /** The new files that hold a secret, which the judge was not shown. */
+  leftOut: string[];
   usage: UsageTotal;
 }
 

@@ -3,15 +3,17 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { HarnessError } from "../core/errors.js";
 import type { RepositoryView, ReviewItem, Submission } from "../core/roles.js";
-import { secretScrubber } from "../core/secrets.js";
+import { hideSecrets } from "../core/secrets.js";
 import { nameSome } from "../core/text.js";
 import { addUsage, NO_USAGE } from "../core/usage.js";
 import { askEvaluator, reviewOf } from "../core/verdict.js";
 import type { Verdict } from "../evaluators/verdict.js";
 import { removeTree } from "../files/tree.js";
+import { noteEnvFiles } from "../workspace/env-files.js";
 import { patchesOf } from "../workspace/git/patches.js";
 import { changesBetween } from "../workspace/git/trees.js";
 import { protectedSince } from "../workspace/protect/compare.js";
+import { secretFilesAmong } from "../workspace/secret-files.js";
 import { Checks, type Place } from "./checks.js";
 import { environmentFor } from "./environment.js";
 import { HiddenFiles } from "./hidden.js";
@@ -72,17 +74,24 @@ export async function runCheck(options: CheckOptions): Promise<CheckResult> {
     const message = `${dir} is not in a git repository that has a commit. Commit first, or leave out base, junit, hidden and protect.`;
     throw new HarnessError("INVALID_OPTIONS", message);
   }
+  noteEnvFiles(dir);
   if (!found) settings.onNotice?.("There is no commit to compare with, so no path is protected.");
 
   let changedProtected: string[] = [];
+  let secrets: string[] = [];
   let repository: RepositoryView | undefined;
   if (found) {
-    const { git, prefix: cwd, tree, ignored, secrets, leftOut } = found.source;
+    const { git, prefix: cwd, tree, ignored, secrets: untracked, leftOut } = found.source;
     const changes = await changesBetween(git, found.base, tree);
+    // A file that was committed since the base is new too.
+    const added = changes.flatMap(({ path, before }) => (before ? [] : path));
+    secrets = [...untracked, ...secretFilesAmong(git.dir, added)];
+    if (secrets.length > 0) settings.onNotice?.(`Not shown to the judge, for holding a secret: ${nameSome(secrets)}.`);
+    const shown = changes.filter(({ path }) => !secrets.includes(path));
     const scope = { paths, allow, commands, defaults: true, cwd, isStrict: true };
-    changedProtected = await protectedSince(git, found.base, scope, changes, ignored);
+    changedProtected = await protectedSince(git, found.base, scope, changes, [...ignored, ...untracked]);
     repository = {
-      changes: () => patchesOf(git, changes),
+      changes: () => patchesOf(git, shown),
       ignored: async () => [...ignored, ...secrets, ...leftOut.map((path) => `${path}/`)],
     };
   }
@@ -104,13 +113,13 @@ export async function runCheck(options: CheckOptions): Promise<CheckResult> {
       criteria.push({ id: "protected-paths", description: "No protected path differs from the base." });
       items.push(protectedItem(changedProtected));
     }
-    const scrub = secretScrubber();
     const shown = items.map(({ attachments: _attachments, ...item }) => ({
       ...item,
-      evidence: item.evidence && scrub(item.evidence),
+      evidence: item.evidence && hideSecrets(item.evidence),
+      ...(item.fix && { fix: hideSecrets(item.fix) }),
     }));
     const review = reviewOf(1, criteria, shown);
-    return { status: review.passed ? "passed" : "failed", criteria, review, changedProtected, usage };
+    return { status: review.passed ? "passed" : "failed", criteria, review, changedProtected, leftOut: secrets, usage };
   } finally {
     await removeTree(evidenceDir);
   }

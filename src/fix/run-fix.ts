@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { HarnessError } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";
@@ -14,6 +14,7 @@ import { acquireLock } from "../stores/directory/lock.js";
 import { exportSnapshot, GitWorkspace, locate } from "../workspace/git-snapshots/index.js";
 import { Protection, type ProtectionOptions, recordFiles } from "../workspace/protect/protection.js";
 import { Guard } from "../workspace/protect/roles.js";
+import { describeSecretFiles } from "../workspace/secret-files.js";
 import { putOnBranch, summaryOf } from "./branch.js";
 import { type Baseline, Checks } from "./checks.js";
 import { environmentFor } from "./environment.js";
@@ -89,6 +90,7 @@ export async function runFix<Output = string>(options: FixOptions<Output>): Prom
     };
     const fix = { settings, source, hidden, workDir, record, save, worktree: new Worktree(source, record, stateDir) };
     await settings.onWorkDir?.(workDir);
+    if (source.secrets.length > 0) settings.onNotice?.(describeSecretFiles(source.secrets));
     const result = (await run(fix)) as SprintResult<Output>;
     const { branch, base, hasCarriedEdits, baselines = [] } = record;
     const greenAtStart = checks.filter((_, index) => baselines[index]?.isGreen);
@@ -100,6 +102,7 @@ export async function runFix<Output = string>(options: FixOptions<Output>): Prom
       hasCarriedEdits,
       changes: await summaryOf(source, record),
       greenAtStart,
+      leftOut: [...new Set([...source.secrets, ...fix.worktree.setAside.all])],
     };
   } finally {
     lock.release();
@@ -118,9 +121,8 @@ async function begin(
   if (existsSync(join(workDir, JOURNAL))) {
     throw new HarnessError("INPUT_CHANGED", `${workDir} holds a sprint that is not a fix; use a new workDir.`);
   }
-  const { tree, isDirty, installs, secrets } = source;
+  const { tree, isDirty, installs } = source;
   if (isDirty) onNotice?.("Your uncommitted edits are carried in, as a commit of their own.");
-  if (secrets.length > 0) onNotice?.(`${nameSome(secrets)} may hold secrets, and stayed behind.`);
   const [base, dir] = [await baseOf(source), newWorktreePath(source.git.dir)];
   return writeRecord(workDir, {
     job,
@@ -153,6 +155,11 @@ async function run(fix: Fix): Promise<SprintResult<unknown>> {
   // Keep it also when a cap cut the first attempt short.
   if (result.bestAttempt === undefined && (await worktree.tree())) return result;
 
+  // An attempt that was cut short has not had this done.
+  let keptIn = "";
+  const moved = await worktree.dropIgnored(() => (keptIn = mkdtempSync(join(stateDirOf(workDir), "ignored-"))));
+  if (keptIn) settings.onNotice?.(`${nameSome(moved)} cannot go on the branch, and went to ${keptIn}.`);
+
   // After a crash from here on, the next call makes the worktree again from the best attempt's snapshot.
   await save({ isReady: false });
   await cleanUp(fix, async () => {
@@ -183,7 +190,7 @@ async function work(fix: Fix): Promise<SprintResult<unknown>> {
   const guard = new Guard(protectionOf(fix));
   // Before the sprint, so that a record which is damaged or too new is refused with nothing changed.
   await guard.open(worktree.dir, false);
-  const plan = new ReviewPlan(settings);
+  const plan = new ReviewPlan(settings, () => worktree.setAside.last);
   const keepDir = stateDirOf(workDir);
   const parts = { settings, prefix, worktree, guard, checks, plan, baselines, rewrite, keepDir, isRemade };
   return runSprint({

@@ -3,8 +3,9 @@ import { tmpdir } from "node:os";
 import { dirname, join, posix, relative, resolve, sep } from "node:path";
 import { HarnessError } from "../core/errors.js";
 import { isInside } from "../core/paths.js";
-import { listTree, parentsOf, statsOf } from "../files/tree.js";
+import { isNeverSaved, listTree, namesIn, parentsOf, statsOf } from "../files/tree.js";
 import { missingIdentity } from "../project/git/open.js";
+import { noteEnvFiles } from "../workspace/env-files.js";
 import { canBeStaged } from "../workspace/git/disk.js";
 import { FileIndex } from "../workspace/git/file-index.js";
 import { type Git, nulSplit } from "../workspace/git/git.js";
@@ -12,11 +13,15 @@ import { changedPaths, isUnder, readStatus } from "../workspace/git/status.js";
 import { type Location, locate } from "../workspace/git-snapshots/locate.js";
 import { CACHE } from "../workspace/protect/patterns.js";
 import { isNamedAsEnvironment } from "../workspace/protect/survey.js";
+import { isCredentialFile, secretFilesAmong } from "../workspace/secret-files.js";
 import type { ReviewSettings } from "./options.js";
 
-/** Untracked files that must not reach a branch, which may be pushed. */
-const SECRET = /(^|\/)(\.env(\.(?!.*(example|sample|template)$)[^/]+)?|\.envrc|\.netrc|id_(rsa|ecdsa|ed25519))$/;
 const IGNORED_INSTALL = /^(.*\/)?(vendor|\.bundle|\.pnp\.[^/]+|\.yarn\/(cache|unplugged|install-state\.gz))(?=\/|$)/;
+/** Where Claude Code, Codex and opencode find a repository's settings, permission rules and instructions. */
+const AGENT_SETTINGS =
+  /(^|\/)(\.(claude|codex|opencode|agents)\/|(\.mcp\.json|opencode\.jsonc?|(CLAUDE|AGENTS)(\.local|\.override)?\.md)$)/;
+/** What those programs keep in the same folders, and make again when it is missing. */
+const AGENT_STATE = /(^|\/)(\.claude\/worktrees\/|\.opencode\/(\.gitignore|bun\.lock|package-lock\.json)$)/;
 
 /** A person's repository as it stands. Reading it adds objects, and changes no file, index or ref. */
 export interface Source extends Omit<Location, "tree"> {
@@ -25,12 +30,13 @@ export interface Source extends Omit<Location, "tree"> {
   /** HEAD's files with the uncommitted edits. */
   tree: string;
   isDirty: boolean;
-  /** What the checks need and no commit holds: installed packages, submodules, and what `copy` names. */
+  /** What the work needs and no commit holds: installed packages, submodules, an agent's settings, and what `copy` names. */
   installs: string[];
   /** The hidden checks and the report, where they are in the repository. They are no part of any change. */
   leftOut: string[];
   /** What git ignores. A directory ends in a slash. */
   ignored: string[];
+  /** The new files that hold a secret, and the edited ones that are there to hold secrets. `tree` has none of that. */
   secrets: string[];
 }
 
@@ -89,6 +95,18 @@ async function flaggedIn(git: Git): Promise<string[]> {
     .map((row) => row.slice(2));
 }
 
+/** The files of agent programs at or below `paths`, one by one, since the programs write others beside them. */
+function agentSettingsIn(root: string, paths: readonly string[]): string[] {
+  const stopsAt = (name: string): boolean => name === "worktrees" || isNeverSaved(name);
+  const filesIn = (path: string): string[] =>
+    listTree(root, { below: path.slice(0, -1), stopsAt }).flatMap((one) => (one.stats.isDirectory() ? [] : one.path));
+  const isWanted = (path: string): boolean => AGENT_SETTINGS.test(path) && !AGENT_STATE.test(path);
+  return paths
+    .filter((path) => isWanted(path) && !installOf(root, path))
+    .flatMap((path) => (path.endsWith("/") ? filesIn(path) : path))
+    .filter((path) => isWanted(path) && existsSync(join(root, path)));
+}
+
 /**
  * Undefined if `dir` is in no repository. `withFlagged` includes edits that git was told to overlook: checks that run
  * in place see them, but they are often private settings, which must not reach a branch.
@@ -121,8 +139,23 @@ export async function readSource(
     const mayBeSource = head && !isNamedAsEnvironment(path);
     if (mayBeSource && (await git.ask(["rev-parse", "--quiet", "--verify", `${head}:${path}`]))) packages.delete(path);
   }
+  noteEnvFiles(git.dir, [...status.ignored, ...status.untracked, ...namesIn(dir).map(fromTop)]);
+  const notWork = withSlashes([...packages, ...leftOut]);
+  const isCache = (path: string): boolean => path.split("/").some((name) => CACHE.test(name));
+  const unknown = [...status.untracked, ...status.added].filter((path) => !isUnder(notWork, path) && !isCache(path));
+  // A committed .env or .npmrc often has a person's real values only in their own edit of it.
+  const tracked = withFlagged ? [] : [...new Set([...status.changed, ...status.staged])];
+  const filledIn = tracked.filter(
+    (path) => !status.added.includes(path) && statsOf(git.dir, path) && isCredentialFile(git.dir, path),
+  );
+  const secrets = [...secretFilesAmong(git.dir, unknown), ...filledIn];
+  const flagged = await flaggedIn(git);
+  const personal = status.untracked.filter((path) => /\.local\.\w+$/.test(path));
   const found = new Set([
     ...copy.map(fromTop),
+    ...filledIn,
+    // No agent runs where the flagged edits count.
+    ...(withFlagged ? [] : agentSettingsIn(git.dir, [...status.ignored, ...secrets, ...personal, ...flagged])),
     ...packages,
     // A committed link would lead from the worktree to the person's own packages.
     ...["node_modules", `${prefix}node_modules`].filter((path) => statsOf(git.dir, path)?.isSymbolicLink()),
@@ -133,13 +166,8 @@ export async function readSource(
   ]);
   const installs = [...found].filter((path) => !parentsOf(path).some((parent) => found.has(parent)));
   const apart = withSlashes([...installs, ...leftOut]);
-  const secrets = status.untracked.filter((path) => SECRET.test(path) && !isUnder(apart, path));
-  const unwanted = new Set([
-    ...secrets,
-    ...status.untracked.filter((path) => path.split("/").some((name) => CACHE.test(name))),
-  ]);
-  const flagged = withFlagged ? await flaggedIn(git) : [];
-  const edited = [...new Set([...changedPaths(status), ...status.staged, ...flagged])].filter(
+  const unwanted = new Set([...secrets, ...status.untracked.filter(isCache)]);
+  const edited = [...new Set([...changedPaths(status), ...status.staged, ...(withFlagged ? flagged : [])])].filter(
     (path) => !isUnder(apart, path) && !unwanted.has(path),
   );
 

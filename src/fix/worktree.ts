@@ -16,15 +16,17 @@ import { basename, dirname, join } from "node:path";
 import { HarnessError } from "../core/errors.js";
 import { isInside } from "../core/paths.js";
 import { moveAll } from "../files/move.js";
-import { mapFiles, namesIn, parentsOf, removeTree, statsOf } from "../files/tree.js";
+import { entriesIn, mapFiles, namesIn, parentsOf, removeTree, statsOf } from "../files/tree.js";
 import { PRIVATE_DIRECTORY, PROCESSES } from "../files/work-dir.js";
 import { runProcess } from "../process/run-process.js";
 import { Git, nulJoined, succeeded } from "../workspace/git/git.js";
 import { changedPaths, isUnder, readStatus, type Status } from "../workspace/git/status.js";
+import { readJson, writeJson } from "../workspace/json-file.js";
 import { reach } from "../workspace/protect/entry.js";
 import { copyInstall, relocateInstall } from "../workspace/protect/installs.js";
-import { BUILD_OUTPUT, CACHE } from "../workspace/protect/patterns.js";
+import { CACHE } from "../workspace/protect/patterns.js";
 import { isCargoTarget, isNamedAsEnvironment } from "../workspace/protect/survey.js";
+import { secretFilesAmong } from "../workspace/secret-files.js";
 import type { FixRecord } from "./record.js";
 import { installOf, type Source, treeWith, withSlashes } from "./source.js";
 
@@ -202,27 +204,41 @@ export class Worktree {
   }
 
   /**
-   * Removes what the branch would not hold, so that no verdict depends on it. Caches and build directories are deleted.
-   * The rest may be work, so it is moved to `keepIn()`, and its paths are the result.
+   * Takes out what the branch would not hold, so that no verdict depends on it: ignored files, and new ones that hold a
+   * secret. Any of it may be work, so all but caches is moved to `keepIn()`. Resolves to their names, for a person.
    */
   async dropIgnored(keepIn: () => string): Promise<string[]> {
     await this.repair();
-    // Tools look for their settings in the directories above, too.
-    for (const name of namesIn(dirname(this.dir))) {
-      const path = join(dirname(this.dir), name);
-      if (path !== this.dir && path !== `${this.dir}-builds`) await removeTree(path);
-    }
     const status = await this.#status();
-    this.#wasChanged = this.#changed(status).length > 0;
-    const paths = status.ignored.filter((path) => !this.#isKept(path)).map((path) => path.replace(/\/$/, ""));
-    const isBuilt = (path: string) =>
-      path.split("/").some((name) => CACHE.test(name)) ||
-      BUILD_OUTPUT.test(basename(path)) ||
-      [...this.#checkOutput, ...this.#source.leftOut].includes(path);
-    for (const path of paths.filter(isBuilt)) await removeTree(join(this.dir, path));
-    const rest = paths.filter((path) => !isBuilt(path));
-    if (rest.length > 0) await moveAll(this.dir, rest, keepIn());
-    return rest;
+    const secrets = secretFilesAmong(this.dir, this.#changed({ ...status, changed: [], deleted: [] }));
+    this.#wasChanged = this.#changed(status).some((path) => !secrets.includes(path));
+    const ignored = status.ignored.flatMap((path) => this.#besideInstalls(path.replace(/\/$/, "")));
+    const isCache = (path: string): boolean => path.split("/").some((name) => CACHE.test(name));
+    for (const path of ignored.filter(isCache)) await removeTree(join(this.dir, path));
+    const work = ignored.filter((path) => !isCache(path));
+    // Tools look for their settings in the directories above, too.
+    const [parent, own] = [dirname(this.dir), basename(this.dir)];
+    const above = namesIn(parent).filter((name) => name !== own && name !== `${own}-builds`);
+
+    const names = [...work, ...above.map((name) => `../${name}`), ...secrets.map((path) => `${path} (holds a secret)`)];
+    const { all, last } = this.setAside;
+    if (names.length + last.length > 0) {
+      await writeJson(this.#setAsidePath, { all: [...new Set([...all, ...work, ...secrets])], last: names });
+    }
+    if (names.length === 0) return [];
+    const target = keepIn();
+    await moveAll(this.dir, [...work, ...secrets], target);
+    if (above.length > 0) await moveAll(parent, above, join(target, "above-the-worktree"));
+    return names;
+  }
+
+  /** What `dropIgnored` has moved: every path so far, and the result of its last call. */
+  get setAside(): { all: string[]; last: string[] } {
+    return readJson(this.#setAsidePath) ?? { all: [], last: [] };
+  }
+
+  get #setAsidePath(): string {
+    return join(this.#stateDir, "set-aside.json");
   }
 
   /** Whether the latest attempt left any file different from the base. */
@@ -269,6 +285,13 @@ export class Worktree {
     const leftOut = withSlashes([...this.#source.leftOut, ...this.installs]);
     const untracked = status.untracked.filter((path) => !this.#isKept(path));
     return changedPaths({ ...status, untracked }).filter((path) => !isUnder(leftOut, path));
+  }
+
+  /** An ignored path, or, if installed files are below it, all else that is there. */
+  #besideInstalls(path: string): string[] {
+    const holdsInstall = this.installs.some((install) => install.startsWith(`${path}/`));
+    if (!holdsInstall || !statsOf(this.dir, path)?.isDirectory()) return this.#isKept(path) ? [] : [path];
+    return entriesIn(this.dir, path).flatMap((name) => this.#besideInstalls(`${path}/${name}`));
   }
 
   /** Installed packages, old and new. */

@@ -73,12 +73,14 @@ export async function fix(given: string | undefined, flags: JobFlags): Promise<v
 
   process.exitCode = EXIT[result.status];
   const status = await readStatus(result.workDir);
-  const { branch = null, base, changes, greenAtStart, restored = [] } = result;
+  const { branch = null, base, changes, greenAtStart, leftOut, restored = [] } = result;
   const next = [...branchSteps(result), ...nextSteps(status, thisInvocation(), { isFiles: true })];
-  if (json) return say(JSON.stringify({ ...status, branch, base, changes, greenAtStart, restored, next }, null, 2));
+  const own = { branch, base, changes, greenAtStart, leftOut, restored, next };
+  if (json) return say(JSON.stringify({ ...status, ...own }, null, 2));
   if (!hasWorked) say(`Nothing ran: this is the stored result.\n\n${formatStatus(status)}`);
   const parts = [
     existsSync(result.outputDir) ? `The work so far is in ${result.outputDir}.` : summary(result),
+    leftOut.length > 0 && `Left out, since git ignores them or they hold a secret: ${leftOut.join(", ")}`,
     restored.length > 0 && `Protected paths that were put back (--allow lets one change): ${restored.join(", ")}`,
     result.status === "passed" &&
       greenAtStart.length === check.length &&

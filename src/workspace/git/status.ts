@@ -15,6 +15,8 @@ export interface Status extends Head {
   ignored: string[];
   /** Differs between the index and HEAD. */
   staged: string[];
+  /** In the index, and not in HEAD. */
+  added: string[];
   submodules: string[];
 }
 
@@ -24,7 +26,15 @@ const STATUS = ["--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-r
 export async function readStatus(git: Git, call?: GitCall): Promise<Status> {
   const command = ["--no-optional-locks", "status"];
   const output = await git.run([...command, ...STATUS, "--untracked-files=all", "--ignored=matching"], call);
-  const status: Status = { changed: [], deleted: [], untracked: [], ignored: [], staged: [], submodules: [] };
+  const status: Status = {
+    changed: [],
+    deleted: [],
+    untracked: [],
+    ignored: [],
+    staged: [],
+    added: [],
+    submodules: [],
+  };
   for (const line of output.split("\0")) {
     const [kind, first = "", second = "", ...rest] = line.split(" ");
     if (kind === "?") status.untracked.push(line.slice(2));
@@ -35,6 +45,7 @@ export async function readStatus(git: Git, call?: GitCall): Promise<Status> {
     else if (kind === "1") {
       const path = rest.slice(5).join(" ");
       if (first[0] !== ".") status.staged.push(path);
+      if (first.includes("A")) status.added.push(path);
       if (first[1] === "D") status.deleted.push(path);
       else if (first[1] !== ".") (second[0] === "S" ? status.submodules : status.changed).push(path);
     }
