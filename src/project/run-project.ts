@@ -8,6 +8,7 @@ import { PROCESSES } from "../files/work-dir.js";
 import { endRecordedProcesses } from "../process/processes.js";
 import { unwritable } from "../stores/directory/layout.js";
 import type { Git } from "../workspace/git/git.js";
+import { describeSecretFiles } from "../workspace/secret-files.js";
 import { App } from "./app.js";
 import { assertNotTracked, findRepository, initRepository, missingIdentity, plannedRepository } from "./git/open.js";
 import { Repository } from "./git/repository.js";
@@ -127,13 +128,20 @@ async function runFor(settings: Settings, store: ProjectStore, found: Git): Prom
     missingIdentity(found),
   ]);
   const git = found.with({ processDir, assertOwner, settings: [trust, ...identity], passEnv: settings.commit.passEnv });
-  const repository = new Repository(git, { stateDir, hooksDir: resolve(git.dir, hooks), signal: settings.signal });
   const app = new App(git.dir, stateDir, settings.init);
   const report: WorktreeOptions["report"] = async (finding) => {
     const event = { ...finding, ...(finding.type === "tampering-undone" && { featureId: state.open?.featureId }) };
     await store.record(event);
     emit(settings, event);
   };
+  const onSecrets = async (paths: string[]): Promise<void> => {
+    for (const path of paths) {
+      const [message, ref] = [describeSecretFiles([path]), join(git.dir, path)];
+      if (!state.kept.some((kept) => kept.message === message)) await report({ type: "work-kept", message, ref });
+    }
+  };
+  const [hooksDir, { signal }] = [resolve(git.dir, hooks), settings];
+  const repository = new Repository(git, { stateDir, hooksDir, signal, isCreated: state.created, onSecrets });
   const worktree = new Worktree({ repository, stateDir, stopApp: app.stop, report });
   const redact = redactor(secretScrubber(), settings.redact);
   return { settings, store, state, repository, worktree, app, redact };

@@ -223,7 +223,7 @@ export interface Tampering {
 export interface KeptWork {
   time: string;
   message: string;
-  /** A side ref, or for a nested repository a directory. */
+  /** A side ref, or the path of the file or directory. */
   ref: string;
 }
 

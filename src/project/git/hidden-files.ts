@@ -1,7 +1,8 @@
-import { existsSync, lstatSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, renameSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { osPath } from "../../files/bytes.js";
-import { isThere } from "../../files/tree.js";
+import { entriesIn, isThere, statsOf } from "../../files/tree.js";
+import { isSame, readEntry } from "../../workspace/protect/entry.js";
 
 const HIDDEN = "hidden";
 const MANIFEST = "paths.json";
@@ -20,24 +21,36 @@ export function hide(stateDir: string, dir: string, paths: readonly string[]): v
 
 export const isHiding = (stateDir: string): boolean => existsSync(join(stateDir, HIDDEN, MANIFEST));
 
-/** Puts back what `hide` moved. `clear` must remove or move whatever is at one of the paths by now. */
-export function unhide(stateDir: string, dir: string, clear: (path: string, hidden: string) => void): void {
-  if (!isHiding(stateDir)) return;
+/** Puts back what `hide` moved. `moveAway` gets each path at which something else has been written by now. */
+export async function unhide(stateDir: string, dir: string, moveAway: (path: string) => Promise<void>): Promise<void> {
   const store = join(stateDir, HIDDEN);
   const paths: string[] = JSON.parse(readFileSync(join(store, MANIFEST), "utf8"));
-  paths.forEach((path, index) => {
+  for (const [index, path] of paths.entries()) {
     const [hidden, home] = [join(store, String(index)), join(dir, path)];
-    if (!isThere(hidden)) return;
-    if (isThere(home)) clear(home, hidden);
+    if (!isThere(hidden)) continue;
+    if (isThere(home) && !removeCopies(home, hidden)) await moveAway(path);
     mkdirSync(osPath(dirname(home)), { recursive: true });
     renameSync(hidden, osPath(home));
-  });
+  }
   rmSync(store, { recursive: true });
 }
 
-/** Whether `path` is a plain file, and not a copy of `other`. */
-export function isDifferentFile(path: string, other: string): boolean {
-  const [stats, others] = [lstatSync(osPath(path)), lstatSync(other)];
-  if (!stats.isFile() || !others.isFile() || stats.size !== others.size) return stats.isFile();
-  return stats.size > MAX_COMPARED_BYTES || !readFileSync(osPath(path)).equals(readFileSync(other));
+/** Removes from `path` what `original` holds too, as most of what init.sh builds for a review. True if that was all. */
+function removeCopies(path: string, original: string): boolean {
+  try {
+    const [stats, other] = [statsOf(path), statsOf(original)];
+    if (stats?.isDirectory() && other?.isDirectory()) {
+      for (const name of entriesIn(path)) removeCopies(join(path, name), join(original, name));
+      rmdirSync(osPath(path));
+      return true;
+    }
+    if (!stats || stats.size !== other?.size || stats.size > MAX_COMPARED_BYTES) return false;
+    const entry = readEntry(path, "", stats);
+    if (!entry || !isSame(entry, readEntry(original, "", other))) return false;
+    rmSync(osPath(path));
+    return true;
+  } catch {
+    // The directory is not empty, or something in it is locked.
+    return false;
+  }
 }

@@ -4,12 +4,14 @@ import { join } from "node:path";
 import { afterGrace } from "../../core/timers.js";
 import { namesIn } from "../../files/tree.js";
 import type { ProcessOutcome } from "../../process/run-process.js";
+import { noteEnvFiles } from "../../workspace/env-files.js";
 import { FileIndex } from "../../workspace/git/file-index.js";
 import { failureText, type Git, type GitCall, succeeded } from "../../workspace/git/git.js";
 import { LineEndings } from "../../workspace/git/line-endings.js";
 import { type Head, readStatus, type Status } from "../../workspace/git/status.js";
 import { changesBetween } from "../../workspace/git/trees.js";
-import { PROGRESS } from "../layout.js";
+import { isCredentialFile, secretFilesAmong } from "../../workspace/secret-files.js";
+import { isTaskFile, PROGRESS } from "../layout.js";
 
 /** After an abort, a commit that is under way gets this long to finish. */
 const COMMIT_GRACE_MS = 1000;
@@ -34,6 +36,10 @@ export interface RepositoryOptions {
   hooksDir: string;
   /** Ends a commit that waits. */
   signal?: AbortSignal;
+  /** The harness made the repository, so some of the ignore rules are its own, and no person knows of them. */
+  isCreated: boolean;
+  /** Gets the new files that hold a secret, at each `status`. */
+  onSecrets: (paths: string[]) => Promise<void>;
 }
 
 /** The last good commit, and the commits that the harness adds to it. */
@@ -76,8 +82,20 @@ export class Repository {
     await this.#lineEndings.start();
   }
 
-  status(): Promise<Status> {
-    return readStatus(this.git, { index: this.#index.path });
+  /** A new file that holds a secret counts as ignored, so no commit and no review gets it. */
+  async status(): Promise<Status> {
+    const { dir } = this.git;
+    const status = await readStatus(this.git, { index: this.#index.path });
+    noteEnvFiles(dir, [...status.ignored, ...status.untracked]);
+    // The harness writes the task files itself, with their secrets hidden.
+    const secrets = secretFilesAmong(
+      dir,
+      status.untracked.filter((path) => !isTaskFile(path)),
+    );
+    const excluded = this.#options.isCreated ? status.ignored.filter((path) => isCredentialFile(dir, path)) : [];
+    await this.#options.onSecrets([...secrets, ...excluded]);
+    const untracked = status.untracked.filter((path) => !secrets.includes(path));
+    return { ...status, untracked, ignored: [...status.ignored, ...secrets] };
   }
 
   async stage(paths: readonly string[], deleted: readonly string[] = []): Promise<void> {

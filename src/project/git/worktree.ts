@@ -1,14 +1,13 @@
-import { rmSync } from "node:fs";
-import { join, relative } from "node:path";
+import { join } from "node:path";
 import { HarnessError } from "../../core/errors.js";
 import type { ChangedFile, Workspace } from "../../core/roles.js";
 import { nameSome } from "../../core/text.js";
-import { osPath } from "../../files/bytes.js";
 import { Access, isThere } from "../../files/tree.js";
 import { canBeStaged, Disk } from "../../workspace/git/disk.js";
 import { changedPaths, isUnder, type Status } from "../../workspace/git/status.js";
+import { secretFilesAmong } from "../../workspace/secret-files.js";
 import { CURRENT_TASK, isTaskFile } from "../layout.js";
-import { isDifferentFile, isHiding, unhide } from "./hidden-files.js";
+import { isHiding, unhide } from "./hidden-files.js";
 import type { Repository } from "./repository.js";
 import { setAside } from "./set-aside.js";
 import { findTampering } from "./tampering.js";
@@ -111,11 +110,12 @@ export class Worktree implements Workspace {
     return (this.lastStatus?.ignored ?? []).filter((path) => !this.#isPersonal(path));
   }
 
-  /** A person's ignored files at paths that `tree` adds. A checkout would silently overwrite them. */
-  async personalFilesIn(tree: string): Promise<string[]> {
-    if (this.personalIgnored.size === 0 || tree === this.tree) return [];
+  /** A person's ignored files, and any in `others`, at paths that `tree` adds. A checkout would silently overwrite them. */
+  async personalFilesIn(tree: string, others: readonly string[] = []): Promise<string[]> {
+    const ignored = new Set([...this.personalIgnored, ...others]);
+    if (ignored.size === 0 || tree === this.tree) return [];
     const added = await this.#repository.addedPaths(this.tree, tree);
-    return added.filter((path) => this.#isPersonal(path) && isThere(join(this.#dir, path)));
+    return added.filter((path) => isUnder(ignored, path) && isThere(join(this.#dir, path)));
   }
 
   get #lastGoodCommit(): string {
@@ -154,7 +154,7 @@ export class Worktree implements Workspace {
       await this.report({ type: "work-kept", message, ref: await this.saveOnRef("stray", message) });
     }
 
-    for (const path of await this.personalFilesIn(wanted)) {
+    for (const path of await this.personalFilesIn(wanted, status.ignored)) {
       await this.#setAside(path, `The ignored file ${path} was moved, since the sprint has a file at the same path.`);
     }
   }
@@ -163,12 +163,22 @@ export class Worktree implements Workspace {
     await this.report({ type: "work-kept", message, ref: setAside(this.#stateDir, join(this.#dir, path)) });
   }
 
+  /** Puts back the ignored files that a review did not see. What was written in their place is set aside. */
+  async unhide(): Promise<void> {
+    if (!isHiding(this.#stateDir)) return;
+    await this.#stopApp();
+    await unhide(this.#stateDir, this.#dir, (path) =>
+      this.#setAside(path, `What was written to the ignored path ${path} during a review was moved.`),
+    );
+  }
+
   /** Git's status, once hidden files are back and the repository is in a state that can be committed. */
   async #readStatus(): Promise<Status> {
-    if (isHiding(this.#stateDir)) await this.#unhide();
+    await this.unhide();
     for (const verb of this.#repository.unfinishedOperations()) await this.#repository.git.ask([verb, "--quit"]);
     for (;;) {
       const status = await this.#repository.status();
+      if (await this.#unstageSecrets(status)) continue;
       this.lastStatus = status;
       // Git would commit a pointer to a nested repository, and none of the files that were judged.
       const nested = status.untracked.filter((path) => path.endsWith("/") && !this.#isPersonal(path));
@@ -179,18 +189,17 @@ export class Worktree implements Workspace {
     }
   }
 
-  async #unhide(): Promise<void> {
-    await this.#stopApp();
-    const moved: { path: string; ref: string }[] = [];
-    unhide(this.#stateDir, this.#dir, (path, hidden) => {
-      // A directory is what init.sh builds for every review. A single file may be one that a person saved.
-      if (isDifferentFile(path, hidden)) moved.push({ path, ref: setAside(this.#stateDir, path) });
-      else rmSync(osPath(path), { recursive: true });
-    });
-    for (const { path, ref } of moved) {
-      const message = `The ignored file ${relative(this.#dir, path)} was written during a review, and was moved.`;
-      await this.report({ type: "work-kept", message, ref });
-    }
+  /** A file that an earlier attempt added may have been given a secret since. Resolves to whether any was taken out. */
+  async #unstageSecrets({ changed }: Status): Promise<boolean> {
+    const secrets = secretFilesAmong(this.#dir, changed);
+    if (secrets.length === 0) return false;
+    const added = await this.#repository.addedPaths(this.#repository.baseTree, this.tree);
+    const paths = secrets.filter((path) => added.includes(path) && !isTaskFile(path));
+    if (paths.length === 0) return false;
+    await this.ensureOnRef("attempts");
+    await this.#repository.stage([], paths);
+    this.tree = await this.#repository.writeTree();
+    return true;
   }
 
   /** The changed paths that a snapshot holds. Task files change as a sprint runs, so only the commit adds them. */

@@ -36,8 +36,9 @@ export function projectStatus(run: Build, feature: ListedFeature): string {
     progress && `The end of ${PROGRESS}:\n${fence("progress", progress)}`,
     `The latest commits:\n${fence("commits", repository.recent.join("\n"))}`,
     withheld &&
-      `A review does not see these ignored paths, unless ${INIT_SCRIPT} makes them anew:\n${fence("paths", withheld)}`,
+      `A review does not see these ignored paths, unless ${INIT_SCRIPT} makes them anew. A new file that holds a secret counts as ignored:\n${fence("paths", withheld)}`,
     finding !== undefined && `This feature was passing, and is broken now:\n${fence("finding", finding)}`,
-    app.failure && `${INIT_SCRIPT} fails, and no review can pass until it works:\n${fence("log", app.failure)}`,
+    app.failure &&
+      `${INIT_SCRIPT} fails, and no review can pass until it works:\n${fence("log", run.redact(app.failure))}`,
   );
 }

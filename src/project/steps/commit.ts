@@ -1,9 +1,11 @@
 import { randomUUID } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../../core/errors.js";
 import { fingerprintOf } from "../../core/fingerprint.js";
 import { show } from "../../core/validate.js";
 import { isUnder } from "../../workspace/git/status.js";
+import { secretFilesAmong } from "../../workspace/secret-files.js";
 import { conventionalMessage, plainMessage } from "../git/commit-message.js";
 import { CommitAborted, CommitRefused } from "../git/repository.js";
 import { PROGRESS } from "../layout.js";
@@ -106,6 +108,10 @@ export async function closeWithCommit(run: Build, closing: Closing): Promise<Pro
     appendNote(settings.dir, PROGRESS, run.redact(closing.progress));
     const notes = [PROGRESS, ...(closing.writeNotes?.() ?? []), ...worktree.changedTaskFiles()];
     const paths = [...new Set(notes)].filter((path) => !isUnder(worktree.personalIgnored, path));
+    // A generator may have written to the notes too.
+    for (const path of secretFilesAmong(settings.dir, paths)) {
+      writeNote(settings.dir, path, run.redact(readFileSync(join(settings.dir, path), "utf8")));
+    }
     await repository.stage(flip.length > 0 ? [worktree.listPath, ...paths] : paths);
     const isRewritten = await commitIndex(run, closing.message, mark);
     // What a hook rewrote was never judged, so the feature is first in line for the next check.

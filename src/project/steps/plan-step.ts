@@ -22,9 +22,10 @@ const MAX_PLANNED = 5000;
 const NO_SETUP = "#!/bin/sh\n# Restores the environment and starts the app. There is nothing to do yet.\n";
 const CRITERION = { id: "batch", description: "It is a batch of new features in the format asked for." };
 
-/** Describes only the files that git would commit, so that no ignored secret goes to a model. */
+/** Describes only the files that git would commit, so that no secret goes to a model. */
 async function existingIn({ repository, settings, redact }: Run): Promise<{ existing?: string }> {
-  const paths = nulSplit(await repository.git.run(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]));
+  const tracked = nulSplit(await repository.git.run(["ls-files", "-z"]));
+  const paths = [...new Set([...tracked, ...(await repository.status()).untracked])];
   return paths.length > 0 ? { existing: redact(describeExisting(settings.dir, paths)) } : {};
 }
 

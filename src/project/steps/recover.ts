@@ -2,8 +2,6 @@ import { join } from "node:path";
 import { PROCESSES } from "../../files/work-dir.js";
 import { endRecordedProcesses } from "../../process/processes.js";
 import type { Head } from "../../workspace/git/status.js";
-import { unhide } from "../git/hidden-files.js";
-import { setAside } from "../git/set-aside.js";
 import { workDirOf } from "../layout.js";
 import { FeatureList } from "../list/feature-list.js";
 import { writeNote } from "../notes/files.js";
@@ -32,9 +30,9 @@ interface MidSprint {
 
 /** After a crash, brings the project to where a pause would have left it. */
 export async function recover(run: Run): Promise<void> {
-  const { state, store, settings, repository } = run;
+  const { state, store, repository } = run;
   if (state.open) await endRecordedProcesses(join(workDirOf(store.stateDir, state.open.name), PROCESSES));
-  unhide(store.stateDir, settings.dir, (path) => setAside(store.stateDir, path));
+  await run.worktree.unhide();
 
   const crash = await findCrash(run);
   switch (crash.kind) {

@@ -5,6 +5,7 @@ import { fingerprintOf } from "../../core/fingerprint.js";
 import { nameSome, plural } from "../../core/text.js";
 import { isThere } from "../../files/tree.js";
 import { changedPaths, isUnder, readStatus, type Status } from "../../workspace/git/status.js";
+import { secretFilesAmong } from "../../workspace/secret-files.js";
 import { draftCommit } from "../git/commit-message.js";
 import { CommitRefused } from "../git/repository.js";
 import { CURRENT_TASK, INIT_SCRIPT, isTaskFile, LIST_PATHS, OTHER_LIST_PATHS, PROGRESS } from "../layout.js";
@@ -107,8 +108,10 @@ export async function startRun(run: Run): Promise<void> {
 export async function commitStartingPoint(run: Build): Promise<ProjectEnding | undefined> {
   const { state, store, repository, worktree, list } = run;
   const found = isFirstImport(run) ? (await repository.status()).untracked : [];
+  const secrets = secretFilesAmong(run.settings.dir, plannedFiles(run));
+  const planned = plannedFiles(run).filter((path) => !secrets.includes(path));
   // The list is named, since it may be ignored.
-  await repository.stage([...new Set([worktree.listPath, ...plannedFiles(run), ...found])]);
+  await repository.stage([...new Set([worktree.listPath, ...planned, ...found])]);
   if ((await repository.writeTree()) !== repository.baseTree) {
     const features = plural(list.features.length, "feature");
     const isNew = !repository.head.commit || state.plan?.done;
