@@ -5,6 +5,7 @@ import { claudeCode, codex, opencode } from "harness-kit/agents";
 import { progress } from "harness-kit/observe";
 import { afterEach, expect, test, vi } from "vitest";
 import { folderWith } from "../cli/support.js";
+import { write } from "../project/support.js";
 import { tempDir } from "../support/temp.js";
 import { init, sprint, standIn, success, toolCall, usageLimit } from "./support.js";
 
@@ -119,6 +120,58 @@ test.each([
       .sort(),
   ).toEqual(expected);
 });
+
+const GLOBAL = ".config/opencode/opencode.jsonc";
+const RECENT = { ".local/state/opencode/model.json": '{"recent":[{"providerID":"amazon-bedrock","modelID":"m"}]}' };
+
+test.each([
+  ["nothing", {}, {}, { disabled_providers: ["opencode"] }, false],
+  [
+    "to turn one off",
+    { [GLOBAL]: '{"disabled_providers":["xai"]}' },
+    {},
+    { disabled_providers: ["xai", "opencode"] },
+    false,
+  ],
+  ["a model as an option", RECENT, { model: "opencode/free" }, {}, false],
+  ["a model as an argument", {}, { args: ["-m", "amazon-bedrock/m"] }, {}, true],
+  [
+    "a model in their settings",
+    { ...RECENT, [GLOBAL]: '// Mine\n{"model":"opencode/free"}' },
+    {},
+    { model: "opencode/free" },
+    false,
+  ],
+  [
+    "a model in the repository",
+    { "out/opencode.json": '{"model":"amazon-bedrock/m"}' },
+    {},
+    { model: "amazon-bedrock/m" },
+    false,
+  ],
+  [
+    "a secret for a model",
+    { "out/opencode.json": '{"model":"{env:AWS_SECRET_ACCESS_KEY}"}' },
+    {},
+    { disabled_providers: ["opencode"] },
+    false,
+  ],
+  ["a model in opencode itself", RECENT, {}, { model: "amazon-bedrock/m" }, true],
+  ["to log in to opencode's provider", { ".local/share/opencode/auth.json": '{"opencode":{}}' }, {}, {}, false],
+])(
+  "opencode cannot fall back on another provider when the user chose %s",
+  async (_, files, options, config, hasCloud) => {
+    const home = tempDir();
+    for (const name of Object.keys(process.env)) if (/^(XDG|OPENCODE)_/.test(name)) vi.stubEnv(name, undefined);
+    vi.stubEnv("HOME", home);
+    vi.stubEnv("AWS_SECRET_ACCESS_KEY", "dummy");
+    for (const [path, text] of Object.entries(files)) write(home, path, text);
+    const { program, given } = standIn([{ prints: "" }]);
+    await sprint(opencode({ program, ...options }), { outputDir: join(home, "out") });
+    const { experimental: _own, ...set } = JSON.parse(/^OPENCODE_CONFIG_CONTENT=(.*)/m.exec(given(0, "env"))[1]);
+    expect([set, given(0, "env").includes("dummy")]).toEqual([config, hasCloud]);
+  },
+);
 
 test("a judge's reply is refused if it called a tool or was cut off", async () => {
   const { program } = standIn([

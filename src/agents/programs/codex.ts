@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import * as z from "zod";
 import { parseOptions } from "../../core/validate.js";
 import { type Price, pricesOption } from "../../models/prices.js";
@@ -7,7 +7,7 @@ import { agentProgram } from "./agent-program.js";
 import { codexDecoder } from "./codex-events.js";
 import { codexHome } from "./codex-rollout.js";
 import { type AgentProgram, type AgentProgramOptions, commonOptions } from "./options.js";
-import { flag, namedIn } from "./preset.js";
+import { flag, namedIn, textIn } from "./preset.js";
 
 /** The options of `codex`. */
 export interface CodexOptions extends AgentProgramOptions {
@@ -30,6 +30,19 @@ function variables(env: Environment): (name: string) => boolean {
   return (name) => /^(OPENAI_|CODEX_(?!SANDBOX|THREAD_ID))/.test(name) || keys.has(name);
 }
 
+const TRUST_LEVEL = /("[^"\n]+"|'[^'\n]+')\s*(?:\]|=\s*\{|\.)\s*trust_level\s*=\s*["'](\w+)/g;
+
+/** Codex reads a repository's settings and rules only at a path that the user trusts, so a fix's copy gets that trust. */
+function trustOfCopy(env: Environment): string[] {
+  const { HARNESS_KIT_COPY: copy, HARNESS_KIT_COPY_OF: originals } = env;
+  if (!copy || !originals) return [];
+  const rows = [...textIn(join(codexHome(env), "config.toml")).matchAll(TRUST_LEVEL)];
+  const levelOf = (path: string) => rows.find(([, key]) => key === JSON.stringify(path) || key === `'${path}'`)?.[2];
+  const level = originals.split(delimiter).map(levelOf).find(Boolean);
+  // As a table, since Codex splits a dotted key at every dot in the path.
+  return level ? ["-c", `projects={${JSON.stringify(copy)}={trust_level="${level}"}}`] : [];
+}
+
 /** Codex as a generator. Its own sandbox lets it write in `outputDir`, and it uses your login and settings. */
 export function codex(options: CodexOptions = {}): AgentProgram {
   const settings = parseOptions("codex", optionsSchema, options);
@@ -40,8 +53,10 @@ export function codex(options: CodexOptions = {}): AgentProgram {
       login: "Check its key and the account's credit, or log in with: codex login",
       variables,
       leftovers: [".git", ".codex", ".agents", ".aws"],
-      command: ({ writable, session }, own) => {
-        const permissions = writable ? ["workspace-write", "--add-dir", writable[1]] : ["read-only", ...NO_TOOLS];
+      command: ({ writable, session }, own, env) => {
+        const permissions = writable
+          ? ["workspace-write", "--add-dir", writable[1], ...trustOfCopy(env)]
+          : ["read-only", ...NO_TOOLS];
         const args = [...EXEC, ...flag("--model", settings.model), "--sandbox", ...permissions, ...own];
         return { args: [...args, ...flag("resume", session?.id), "-"] };
       },

@@ -32,7 +32,8 @@ export interface OpencodeEvent {
 
 function failureOf({ name, data }: NonNullable<OpencodeEvent["error"]>): ProgramFailure {
   const message = String(data?.message ?? name);
-  const kind = name === "ProviderAuthError" ? "credentials" : kindOf(data?.statusCode, message);
+  const lacksLogin = name === "ProviderAuthError" || /no ?providers/i.test(`${name} ${message}`);
+  const kind = lacksLogin ? "credentials" : kindOf(data?.statusCode, message);
   const waitMs = retryAfterMsOf(data?.responseHeaders);
   if (waitMs === undefined) return { kind, message };
   return {

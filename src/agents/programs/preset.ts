@@ -120,14 +120,16 @@ export function kindOf(status: number | null | undefined, message: string): Prog
   return status === 400 || status === 413 ? "bad-request" : "other";
 }
 
-/** The variables that the program's own settings name, such as a gateway's key. `pattern` captures each name. */
+/** Empty if it cannot be read, as the program itself would take it. */
+export function textIn(file: string): string {
+  try {
+    return readFileSync(file, "utf8");
+  } catch {
+    return "";
+  }
+}
+
+/** What the program's own settings name, such as the variable of a gateway's key. `pattern` captures each name. */
 export function namedIn(files: string[], pattern: RegExp): Set<string | undefined> {
-  const texts = files.map((file) => {
-    try {
-      return readFileSync(file, "utf8");
-    } catch {
-      return "";
-    }
-  });
-  return new Set([...texts.join("\n").matchAll(pattern)].map(([, name]) => name));
+  return new Set([...files.map(textIn).join("\n").matchAll(pattern)].map(([, name]) => name));
 }

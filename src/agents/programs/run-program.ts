@@ -1,6 +1,7 @@
 import { rmdir } from "node:fs/promises";
 import { join } from "node:path";
 import { throwIfMissing } from "../../generators/external-program.js";
+import { rewritten } from "../../process/environment.js";
 import { launchOptions } from "../../process/program.js";
 import { describeOutcome, type ProcessOptions, startProcess } from "../../process/run-process.js";
 import type { Settings } from "./options.js";
@@ -19,7 +20,7 @@ export interface Run extends Launch, Pick<ProcessOptions, "cwd" | "input" | "pro
 export async function runProgram<Event>(preset: Preset<Event>, settings: Settings, run: Run): Promise<RunState> {
   const { cwd, input, processDir, signal } = run;
   signal.throwIfAborted();
-  const given = { ...process.env, ...settings.env };
+  const given = rewritten({ ...process.env, ...settings.env });
   const belongsToProgram = preset.variables(given);
   const passEnv = Object.keys(process.env).filter((name) => PROXY.test(name) || belongsToProgram(name));
   const { args, env } = preset.command(run, settings.args, given);
