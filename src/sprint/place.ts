@@ -1,9 +1,10 @@
 import { resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod/mini";
 import { HarnessError } from "../core/errors.js";
 import type { SprintEvent } from "../core/journal/events.js";
-import type { Session, SessionOptions } from "../core/journal/session.js";
-import type { SprintState } from "../core/journal/state.js";
+import { foldEvents, type Session, type SessionOptions } from "../core/journal/session.js";
+import { BLANK_STATE, type SprintState } from "../core/journal/state.js";
 import { isObject } from "../core/json.js";
 import { implementing, pathSchema } from "../core/mini-schemas.js";
 import { parseOptions, show } from "../core/parse-options.js";
@@ -14,6 +15,9 @@ import { ownerOf } from "../stores/directory/lock.js";
 import { eventsIn, hasJournal } from "../stores/directory/read.js";
 import { openDirectory } from "../stores/directory/session.js";
 import { openInStore } from "../stores/store-journal.js";
+
+const LONGEST_LOOK_MS = 10_000;
+const RETRY_WITHIN_MS = 40;
 
 /** Where one sprint is kept: a work directory, or an id in a store. */
 export interface Place {
@@ -76,13 +80,24 @@ export function noSprint({ name, id }: Pick<Place, "name" | "id">): HarnessError
   return new HarnessError("NOT_FOUND", `There is no sprint ${where}; give the ${what} of a runSprint call.`);
 }
 
-/** Takes a sprint that must exist already. */
+/**
+ * Takes a sprint that must exist already. The owner of a sprint that has ended is only looking at it, or is about to
+ * let go, so that owner is waited for.
+ */
 export async function openExisting(place: Place, checkState: (state: SprintState) => void): Promise<Session> {
   if (!(await place.exists())) throw noSprint(place);
-  return place.open({
-    checkState: (state) => {
-      if (state.seq === 0) throw noSprint(place);
-      checkState(state);
-    },
-  });
+  const checkStarted = (state: SprintState): void => {
+    if (state.seq === 0) throw noSprint(place);
+    checkState(state);
+  };
+  const deadline = performance.now() + LONGEST_LOOK_MS;
+  for (let state = BLANK_STATE; ; await sleep(Math.random() * RETRY_WITHIN_MS)) {
+    try {
+      return await place.open({ checkState: checkStarted });
+    } catch (error) {
+      if ((error as HarnessError).code !== "WORKDIR_LOCKED" || performance.now() > deadline) throw error;
+      state = await foldEvents(place.events(state.seq), state);
+      if (!state.ending) throw error;
+    }
+  }
 }

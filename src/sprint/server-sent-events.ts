@@ -1,5 +1,7 @@
-import { failureOf } from "../core/errors.js";
+import type { SprintContract } from "../core/contract.js";
+import { type Failure, failureOf } from "../core/errors.js";
 import type { SprintResult } from "../core/result.js";
+import type { Review, ReviewItem } from "../core/roles.js";
 import type { StreamEvent } from "./stream-sprint.js";
 
 /** Proxies close a connection that is silent for long. */
@@ -9,20 +11,49 @@ const KEEP_ALIVE_MS = 15_000;
 export interface ResponseOptions {
   /** The request's Last-Event-ID header. Only what came after that event is sent. Default: all. */
   lastEventId?: string | null;
-  /** Which events to send. Default: all but the generator's notes, its handoff and people's guidance. */
+  /** Return false to leave an event out. It cannot add an event or a field. Default: none is left out. */
   filter?: (event: StreamEvent) => boolean;
   /** Added to the response's. */
   headers?: Record<string, string>;
 }
 
-const PRIVATE: StreamEvent["type"][] = ["note", "checkpoint", "context-reset", "contract-message", "guided"];
+/** The fields that a visitor gets, for each type of event that is sent by default. Anything else stays on the server. */
+const PUBLIC_FIELDS: Partial<Record<StreamEvent["type"], string[]>> = {
+  "sprint-started": [],
+  "run-started": [],
+  "contract-set": ["contract"],
+  "generation-started": [],
+  text: ["text", "restart"],
+  "generation-finished": ["output"],
+  "review-started": [],
+  "review-incomplete": ["review"],
+  "review-finished": ["review"],
+  "step-failed": ["step", "error", "willRetry"],
+  "step-interrupted": ["step"],
+  answered: ["decision"],
+  "sprint-ended": ["status", "reason", "limit", "error"],
+};
+const RESULT_FIELDS = ["id", "status", "reason", "limit", "error", "output", "review", "attempts", "bestAttempt"];
 
-/** Leaves out stacks, directories, the generator's reasoning and the note of a person's answer. */
-function forBrowser(event: object): object {
-  const { error } = event as Partial<SprintResult<unknown>>;
-  const dropped = { plan: undefined, handoff: undefined, workDir: undefined, outputDir: undefined, kept: undefined };
-  const isAnswer = (event as StreamEvent).type === "answered";
-  return { ...event, ...dropped, ...(isAnswer && { note: undefined }), error: error && { ...error, stack: undefined } };
+function pick(from: object, fields: string[]): Record<string, unknown> {
+  return Object.fromEntries(Object.entries(from).filter(([field]) => fields.includes(field)));
+}
+
+/** The evidence of an item with no verdict is the text of an error. */
+function publicItem(item: ReviewItem): object {
+  const hasVerdict = item.status === "pass" || item.status === "fail";
+  return pick(item, ["criterionId", "status", ...(hasVerdict ? ["score", "evidence", "fix"] : [])]);
+}
+
+function forVisitor(source: object, fields: string[]): object {
+  const shown = pick(source, ["type", "seq", "time", "attempt", ...fields]);
+  const { contract, review, error } = shown as { contract?: SprintContract; review?: Review; error?: Failure };
+  return {
+    ...shown,
+    contract: contract && { criteria: contract.criteria.map((criterion) => pick(criterion, ["id", "description"])) },
+    review: review && { ...pick(review, ["attempt", "passed", "score"]), items: review.items.map(publicItem) },
+    error: error && pick(error, ["step", "code"]),
+  };
 }
 
 // JSON has no line ends of its own, so no text can start another event.
@@ -31,7 +62,7 @@ const frame = (data: object, id?: number): string => `${id ? `id: ${id}\n` : ""}
 async function* framesOf(
   events: AsyncIterable<StreamEvent>,
   result: Promise<SprintResult<unknown>>,
-  { lastEventId, filter = ({ type }) => !PRIVATE.includes(type) }: ResponseOptions,
+  { lastEventId, filter = () => true }: ResponseOptions,
 ): AsyncGenerator<string> {
   const after = Number(lastEventId) || 0;
   let seq = 0;
@@ -40,9 +71,11 @@ async function* framesOf(
       if (event.type !== "text") seq = event.seq;
       // Text has no id, so a draft that is under way is sent again from its start.
       const isNew = event.type === "text" ? seq >= after : seq > after;
-      if (isNew && filter(event)) yield frame(forBrowser(event), event.type === "text" ? undefined : seq);
+      const fields = PUBLIC_FIELDS[event.type];
+      if (!isNew || !fields || !filter(event)) continue;
+      yield frame(forVisitor(event, fields), event.type === "text" ? undefined : seq);
     }
-    yield frame({ type: "result", ...forBrowser(await result) });
+    yield frame({ type: "result", ...forVisitor(await result, RESULT_FIELDS) });
   } catch (error) {
     const { code } = failureOf(error);
     yield frame({ type: "error", code, message: "The sprint could not go on. The server has the reason." });

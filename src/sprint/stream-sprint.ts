@@ -6,6 +6,7 @@ import { foldEvents, notify } from "../core/journal/session.js";
 import { BLANK_STATE, type SprintState } from "../core/journal/state.js";
 import { copyData } from "../core/json.js";
 import { identityOf } from "../core/loop/identity.js";
+import { storedEnding } from "../core/loop/loop.js";
 import type { PartialText } from "../core/loop/run.js";
 import type { SprintResult, StoredSprintResult } from "../core/result.js";
 import type { SprintStore } from "../core/store.js";
@@ -102,38 +103,32 @@ async function tryToRun(settings: Settings, add: Add): Promise<SprintResult<unkn
   }
 }
 
-/** Passes on another owner's events until it is gone, or until a step of its has failed and ended its call. */
-async function follow(
-  settings: Settings,
-  from: SprintState,
-  add: Add,
-): Promise<{ state: SprintState; hasFailed: boolean }> {
+/**
+ * Whether a call would only return the stored ending. Such a sprint is read without its lock, which an answer needs.
+ * A pass in a directory is not, since its files have to be checked.
+ */
+function isAtRest(settings: Settings, state: SprintState): boolean {
+  const ending = storedEnding(state, settings);
+  return ending !== undefined && (ending.status !== "passed" || settings.place.workDir === undefined);
+}
+
+/** Runs the sprint. While another owner has it, follows that owner's events, and takes over if it dies. */
+async function runOrFollow(settings: Settings, add: Add): Promise<SprintResult<unknown>> {
   const { place, signal } = settings;
-  let state = from;
-  for (let isFirstPoll = true; ; isFirstPoll = false) {
-    const isOwned = (await place.owner()) !== undefined;
+  let state = BLANK_STATE;
+  for (let isFollowing = false; ; isFollowing = true) {
+    const isOwned = isFollowing && (await place.owner()) !== undefined;
     const before = state;
     const events: SprintEvent[] = [];
     state = await foldEvents(place.events(state.seq), state, (event) => events.push(event));
     assertCanResume(settings, state);
     events.forEach(add);
-    if (before.seq > 0 && state.ending?.error && state.ending !== before.ending) return { state, hasFailed: true };
-    // At least one wait, so that a sprint that is locked but shows no owner is not tried in a busy loop.
-    if (isOwned || isFirstPoll) await sleep(POLL_MS, undefined, { signal });
-    if (!isOwned) return { state, hasFailed: false };
-  }
-}
-
-/** Runs the sprint. While another owner has it, follows that owner's events, and takes over if it dies. */
-async function runOrFollow(settings: Settings, add: Add): Promise<SprintResult<unknown>> {
-  let state = BLANK_STATE;
-  for (;;) {
-    const result = await tryToRun(settings, add);
-    if (result) return result;
-    const followed = await follow(settings, state, add);
-    state = followed.state;
     // Otherwise each follower in turn would rerun the step that has just failed.
-    if (followed.hasFailed) return resultOf(settings.place, state);
+    const hasJustFailed = isFollowing && state.ending?.error && state.ending !== before.ending;
+    if (hasJustFailed || isAtRest(settings, state)) return resultOf(place, state);
+    const result = isOwned ? undefined : await tryToRun(settings, add);
+    if (result) return result;
+    await sleep(POLL_MS, undefined, { signal });
   }
 }
 

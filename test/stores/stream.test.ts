@@ -1,10 +1,12 @@
 import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
 import { answerSprint, check, guideSprint, readEvents, runSprint, streamSprint } from "harness-kit";
 import { modelGenerator } from "harness-kit/generators";
-import { memoryStore } from "harness-kit/stores";
+import { directoryStore, memoryStore } from "harness-kit/stores";
 import { expect, it, vi } from "vitest";
 import { gate } from "../batch/support.js";
-import { drafts, sprint } from "../core/helpers.js";
+import { criteriaOf, drafts, sprint, verdicts } from "../core/helpers.js";
+import { tempDir } from "../support/temp.js";
 import { collect } from "./support.js";
 
 /** Streams each reply three characters at a time. */
@@ -133,8 +135,9 @@ it("follows a runSprint call, and does not run again what broke there", async ()
   for await (const { type } of stream) if (type === "note") broken.open();
   expect([await stream.result, generator.tasks.length]).toEqual([await running, 1]);
   const body = await stream.toResponse().text();
-  expect(body).toContain("No model");
-  for (const hidden of ["My reasoning", "stream.test.ts", options.workDir]) expect(body).not.toContain(hidden);
+  expect(dataOf(body).at(-1)).toMatchObject({ type: "result", reason: "generator-error" });
+  for (const hidden of ["No model", "My reasoning", "stream.test.ts", options.workDir])
+    expect(body).not.toContain(hidden);
 });
 
 it("shows nothing of a sprint that was started with another contract", async () => {
@@ -143,4 +146,55 @@ it("shows nothing of a sprint that was started with another contract", async () 
   const stream = streamSprint({ ...options, contract: { ...options.contract, objective: "Another" } });
   expect(dataOf(await stream.toResponse().text())).toMatchObject([{ type: "error", code: "CONTRACT_CHANGED" }]);
   await expect(collect(stream)).rejects.toMatchObject({ code: "CONTRACT_CHANGED" });
+});
+
+it("sends a visitor the verdicts, and no error's text, reviewer's name or objective", async () => {
+  const evaluator = verdicts(new Error("private host"), {
+    a: { status: "fail", evidence: "Too long" },
+    b: { status: "error", evidence: "private key" },
+  });
+  const contract = { objective: "A private prompt", criteria: criteriaOf("a", "b") };
+  const options = { ...job("cake"), contract, evaluator, limits: { maxAttempts: 1 }, onExhausted: "ask" };
+  await runSprint(options);
+  await answerSprint(options, { decision: "edit", output: "pie", by: "private editor" });
+  await runSprint(options);
+  await answerSprint(options, { decision: "accept", output: "tart", by: "private reviewer" });
+  const body = await streamSprint(options)
+    .toResponse({ filter: () => true })
+    .text();
+  expect(body).not.toContain("private");
+  expect(dataOf(body).at(-1)).toEqual({
+    type: "result",
+    id: "one",
+    status: "accepted",
+    output: "tart",
+    attempts: 2,
+    bestAttempt: expect.any(Number),
+    review: {
+      attempt: expect.any(Number),
+      passed: false,
+      score: 0,
+      items: [
+        { criterionId: "a", status: "fail", evidence: "Too long" },
+        { criterionId: "b", status: "error" },
+      ],
+    },
+  });
+});
+
+it.each(["cake", "bread"])("takes no lock to show a sprint that has ended: %s", async (reply) => {
+  const options = { ...job(reply), limits: { maxAttempts: 1 }, onExhausted: "ask" };
+  const result = await runSprint(options);
+  const acquire = vi.spyOn(options.store, "acquire");
+  const stream = streamSprint(options);
+  expect([await stream.result, await collect(stream)]).toEqual([result, await collect(readEvents(options))]);
+  expect(acquire).not.toHaveBeenCalled();
+});
+
+it.each([memoryStore, () => directoryStore(tempDir())])("an answer waits for a look at the sprint", async (storeOf) => {
+  const options = { ...job("bread"), store: storeOf() };
+  await runSprint(options);
+  const look = await options.store.acquire(options.id);
+  const [answered] = await Promise.all([answerSprint(options, { decision: "reject" }), sleep(100).then(look.release)]);
+  expect(answered).toMatchObject({ status: "failed", reason: "rejected" });
 });
