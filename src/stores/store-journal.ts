@@ -4,11 +4,13 @@ import type { SprintEvent } from "../core/journal/events.js";
 import { firstEvent, foldEvents, type Journal, Session, type SessionOptions } from "../core/journal/session.js";
 import { applyEvent, BLANK_STATE, type SprintState, statusOf } from "../core/journal/state.js";
 import type { InStore, Lease, SprintStore, StoreMessage } from "../core/store.js";
+import type { TimedLease } from "./common.js";
 
 /** An event that no step waits for is sent this soon, with any that follow it. */
 const SEND_AFTER_MS = 50;
-/** About three seconds. */
-const RETRIES = { retries: 4, minTimeout: 200 };
+const RETRIES = { retries: Number.POSITIVE_INFINITY, minTimeout: 100, maxTimeout: 1000 };
+/** For a lease that does not say how long it lasts. */
+const DEFAULT_LEASE_MS = 20_000;
 /** About an hour, in the background. */
 const LATE_TRIES = { count: 1800, intervalMs: 2000 };
 
@@ -38,7 +40,7 @@ function meetsOutage(call: Promise<void>): Promise<boolean> {
 class StoreJournal implements Journal {
   state: SprintState = BLANK_STATE;
   readonly #sprint: InStore;
-  readonly #lease: Lease;
+  readonly #lease: TimedLease;
   readonly #broken = new AbortController();
   #unsent: SprintEvent[] = [];
   #sending: Promise<unknown> = Promise.resolve();
@@ -71,13 +73,14 @@ class StoreJournal implements Journal {
     return event;
   }
 
+  /** Waits out an outage for as long as the lease can last, since until then nobody else takes the sprint. */
   async sync(): Promise<void> {
     try {
       await this.#send().catch((error) => {
         if (!isUnavailable(error)) throw error;
         return pRetry(() => this.#send(), {
           ...RETRIES,
-          maxRetryTime: 5000,
+          maxRetryTime: this.#lease.durationMs ?? DEFAULT_LEASE_MS,
           shouldRetry: (failed) => isUnavailable(failed.error),
         });
       });

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { readEvents, readSprint, runSprint, streamSprint } from "harness-kit";
 import { postgresStore } from "harness-kit/stores";
 import { storeConformance } from "harness-kit/testing";
@@ -82,8 +83,25 @@ describe.runIf(hasPostgres)("in Postgres", () => {
     expect(events.map(({ seq }) => seq)).toEqual([1, 2, 3, 4, 5, 6, 7, 8]);
   });
 
-  it("a crash of the database gives a clear error, and the step that had just finished is not repeated", async () => {
-    const store = postgresStore(server.pool());
+  it("an outage shorter than the lease is waited out, and no other instance gets the sprint after it", async () => {
+    const leaseMs = 6000;
+    let upAt = 0;
+    const query = (text, values) => (Date.now() < upAt ? Promise.reject(new Error("Down")) : pool.query(text, values));
+    const generator = drafts(async () => {
+      // The outage starts just before a renewal is due.
+      await sleep(leaseMs / 10 - 150);
+      upAt = Date.now() + leaseMs - 100;
+    });
+    const store = postgresStore({ query }, { leaseMs });
+    const running = runSprint(stored(store, "away", { generator }));
+    await vi.waitUntil(() => upAt > 0, 10_000);
+    await sleep(upAt - Date.now() - 50);
+    expect(await postgresStore(pool).owner("away")).toBeDefined();
+    expect([(await running).status, generator.tasks.length]).toEqual(["passed", 1]);
+  });
+
+  it("a longer outage gives a clear error, and the step that had just finished is not repeated", async () => {
+    const store = postgresStore(server.pool(), { leaseMs: 1000 });
     const generator = drafts(({ attempt }) => attempt === 2 && server.crash());
     const options = stored(store, "outage", { generator, evaluator: verdicts({ a: "fail" }, { a: "pass" }) });
     const outage = { code: "STORE_UNAVAILABLE", message: expect.stringMatching(/Postgres.*ECONNREFUSED.*call again/) };

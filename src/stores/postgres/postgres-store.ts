@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
 import { sha256 } from "../../core/fingerprint.js";
-import type { Lease, SprintOwner, SprintStore, StoredStatus } from "../../core/store.js";
+import type { SprintOwner, SprintStore, StoredStatus } from "../../core/store.js";
 import { implementing, parseOptions, wholeNumber } from "../../core/validate.js";
-import { checkedQuery, inUse, leaseLost, listed, thisOwner } from "../common.js";
+import { checkedQuery, inUse, leaseLost, listed, type TimedLease, thisOwner } from "../common.js";
 import { type PostgresPool, type Query, queryOn } from "./query.js";
 import { prepareTables } from "./tables.js";
 
@@ -11,13 +11,13 @@ import { prepareTables } from "./tables.js";
 export interface PostgresStoreOptions {
   /** The tables' names start with it. It may name a schema that exists: "jobs.harness_kit". Default: "harness_kit". */
   tablePrefix?: string;
-  /** How long a silent owner keeps a sprint, by the database's clock. Default: 20000. */
+  /** The longest outage that an owner outlasts. A dead one keeps its sprint for up to a fifth more. Default: 20000. */
   leaseMs?: number;
   /** How long a query may take, the wait for a connection included. Default: 15000. */
   timeoutMs?: number;
 }
 
-const RENEWALS_PER_LEASE = 4;
+const RENEWALS_PER_LEASE = 10;
 const EVENTS_PER_PAGE = 200;
 
 const optionsSchema = z.strictObject({
@@ -45,7 +45,10 @@ export function postgresStore(pool: PostgresPool, options: PostgresStoreOptions 
   parseOptions("postgresStore", implementing("query"), pool, "pool");
   const { tablePrefix, leaseMs, timeoutMs } = parseOptions("postgresStore", optionsSchema, options);
   const [sprints, events, messages] = ["sprints", "events", "messages"].map((name) => `${tablePrefix}_${name}`);
-  const leaseEnd = `clock_timestamp() + interval '${leaseMs} milliseconds'`;
+  const renewalMs = Math.ceil(leaseMs / RENEWALS_PER_LEASE);
+  // An outage can begin just before one renewal and end just after another, and the lease must outlast that.
+  const durationMs = leaseMs + 2 * renewalMs;
+  const leaseEnd = `clock_timestamp() + interval '${durationMs} milliseconds'`;
   const isHeld = `(${sprints}.token IS NOT NULL AND ${sprints}.lease_until > clock_timestamp())`;
 
   const plainQuery = queryOn(pool, timeoutMs);
@@ -67,7 +70,7 @@ export function postgresStore(pool: PostgresPool, options: PostgresStoreOptions 
   }
 
   /** Every statement names the token, so an owner that was displaced changes nothing, whatever it believes. */
-  function leaseOf(id: string, token: string): Lease {
+  function leaseOf(id: string, token: string): TimedLease {
     const ours = [keyOf(id), token];
     const lost = new AbortController();
     const renew = async (): Promise<void> => {
@@ -77,8 +80,9 @@ export function postgresStore(pool: PostgresPool, options: PostgresStoreOptions 
       clearInterval(renewals);
       lost.abort(leaseLost(id));
     };
-    const renewals = setInterval(renew, leaseMs / RENEWALS_PER_LEASE).unref();
+    const renewals = setInterval(renew, renewalMs).unref();
     return {
+      durationMs,
       signal: lost.signal,
       append: async (added, { status, reason }) => {
         const [first, last] = [added[0], added.at(-1)];
