@@ -50,7 +50,7 @@ function machineId(): string | undefined {
 }
 
 /** Machines that were cloned from one image can share an id, but not a local disk. */
-function isOnLocalDisk(directory: string): boolean {
+export function isOnLocalDisk(directory: string): boolean {
   if (process.platform === "darwin") return true;
   return LOCAL_FILE_SYSTEMS.includes(tryText(() => statfsSync(directory).type.toString(16)) ?? "");
 }
@@ -81,7 +81,10 @@ export function identify(pid: number): ProcessIdentity {
  */
 export function livenessOf(other: ProcessIdentity, directory: string): Liveness {
   const here = thisProcess();
-  if (other.host === here.host) return livenessOnThisMachine(other);
+  // Two machines can have one name, and the other's process would then seem to be from before a restart.
+  const isOtherMachine =
+    here.machineId && other.machineId && here.machineId !== other.machineId && other.bootId !== here.bootId;
+  if (other.host === here.host && (!isOtherMachine || isOnLocalDisk(directory))) return livenessOnThisMachine(other);
   // A laptop takes its name from the network. Only "dead" is trusted, since a cloned machine can have the same id.
   const isSameBoot = here.bootId !== undefined && other.bootId === here.bootId;
   const isSameMachine = here.machineId !== undefined && other.machineId === here.machineId && isOnLocalDisk(directory);

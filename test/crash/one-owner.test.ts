@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { readSprint, runSprint } from "harness-kit";
 import { scriptedEvaluator, scriptedGenerator } from "harness-kit/testing";
 import { afterAll, beforeAll, expect, it } from "vitest";
+import { livenessOf, thisProcess } from "../../src/process/process-identity.js";
 import { acquireLock } from "../../src/stores/directory/lock.js";
 import { tempDir } from "../support/temp.js";
 import { sprintIn } from "../testing/support.js";
@@ -138,4 +139,13 @@ it("an owner that freezes after reading the journal does not cut off what its su
   const stale = runSprint({ ...options, evaluator: { evaluate: options.evaluator.evaluate, covers } });
   await expect(stale).rejects.toMatchObject({ code: "WORKDIR_LOCKED" });
   expect(await readSprint(workDir)).toMatchObject({ status: "passed", output: "successor" });
+});
+
+it.runIf(existsSync("/dev/shm") && thisProcess().machineId)("a machine of the same name is not taken for dead", () => {
+  const twin = { ...thisProcess(), bootId: "its own", machineId: "its own" };
+  // Like a network volume, /dev/shm is no local disk.
+  expect([livenessOf(twin, "/dev/shm"), livenessOf({ ...thisProcess(), bootId: "earlier" }, "/dev/shm")]).toEqual([
+    "unknown",
+    "dead",
+  ]);
 });

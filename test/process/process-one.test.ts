@@ -1,7 +1,8 @@
 import { spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { execa } from "execa";
 import { readSprint } from "harness-kit";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { optional } from "../support/prerequisite.js";
 import { tempDir } from "../support/temp.js";
 
@@ -30,3 +31,32 @@ test.runIf(canUnshare)(
     expect([exitCode, attempts, lastReview]).toEqual([143, 1, undefined]);
   },
 );
+
+test.runIf(canUnshare)("another container's lock holds while it lives, frozen or not, and no longer", async () => {
+  const workDir = tempDir();
+  const start = (host: string, work: string) => {
+    const script = `import { check, runSprint } from "harness-kit";
+      const { status } = await runSprint({
+        workDir: ${JSON.stringify(workDir)},
+        contract: { objective: "Work", criteria: [{ id: "a", description: "Done" }] },
+        generator: { generate: async () => { ${work}; return { output: "work" }; } },
+        evaluator: check(() => true),
+      }).catch(({ code }) => ({ status: code }));
+      console.log(status);`;
+    const node = [process.execPath, "--input-type=module", "-e", script];
+    const named = ["sh", "-c", `echo ${host} > /proc/sys/kernel/hostname && exec "$@"`, "sh", ...node];
+    return execa("unshare", [...CONTAINER, "--uts", "--kill-child", ...named], {
+      cwd: import.meta.dirname,
+      reject: false,
+    });
+  };
+  const owner = start("app", 'console.log("working"); Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)');
+  onTestFinished(() => void owner.kill("SIGKILL"));
+  await once(owner.stdout, "data");
+  expect((await start("app", "")).stdout).toBe("WORKDIR_LOCKED");
+  expect((await readSprint(workDir)).status).toBe("running");
+
+  owner.kill("SIGKILL");
+  await vi.waitUntil(async () => (await readSprint(workDir)).status === "interrupted", 10_000);
+  expect((await start("app-2", "")).stdout).toBe("passed");
+});

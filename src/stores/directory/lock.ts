@@ -17,6 +17,7 @@ import { errnoOf, HarnessError } from "../../core/errors.js";
 import type { SprintOwner } from "../../core/store.js";
 import { namesIn } from "../../files/tree.js";
 import { PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../files/work-dir.js";
+import { type ContainerLock, isContainerGone, isInContainer, takeContainerLock } from "../../process/container-lock.js";
 import { type Liveness, livenessOf, type ProcessIdentity, thisProcess } from "../../process/process-identity.js";
 
 // The lock is a directory with one file in it, which has a unique name and names the owner. A contender makes
@@ -30,6 +31,7 @@ interface Owner extends ProcessIdentity {
   since: string;
   /** Of the locked directory. A copy has another, so a lock that was copied with it does not count. */
   inode: string;
+  container?: ContainerLock;
 }
 
 export interface Lock {
@@ -60,8 +62,11 @@ function holdersOf(directory: string): { path: string; owner?: Owner; liveness: 
   return namesIn(join(directory, LOCK)).map((name) => {
     const path = join(directory, LOCK, name);
     const owner = readOwner(path);
-    const liveness = owner ? livenessOf(owner, directory) : "dead";
-    return { path, owner, liveness: liveness === "alive" && owner?.inode !== inodeOf(directory) ? "dead" : liveness };
+    if (!owner) return { path, liveness: "dead" };
+    const liveness = livenessOf(owner, directory);
+    const isCopy = liveness === "alive" && owner.inode !== inodeOf(directory);
+    const isGone = liveness === "unknown" && owner.container && isContainerGone(path, owner, owner.container);
+    return { path, owner, liveness: isCopy || isGone ? "dead" : liveness };
   });
 }
 
@@ -74,7 +79,7 @@ export function ownerOf(directory: string): SprintOwner | undefined {
 function locked(directory: string, { pid, host, since }: Owner, canBeChecked: boolean): HarnessError {
   const advice = canBeChecked
     ? "Wait for it to finish, or stop it."
-    : "That is another host or container, so it cannot be checked from here. If it is gone, pass takeOver: true " +
+    : "That is another host or container, and it is not known to have ended. If it is gone, pass takeOver: true " +
       `or delete ${join(directory, LOCK)}.`;
   return new HarnessError(
     "WORKDIR_LOCKED",
@@ -90,20 +95,30 @@ function removeIfEmpty(directory: string): void {
   }
 }
 
-function tryClaim(directory: string, token: string): boolean {
+/** Returns a descriptor of the owner's file, if the lock is now ours. */
+function tryClaim(directory: string, token: string): number | undefined {
   const claim = join(directory, CLAIM_PREFIX + token);
   const owner: Owner = { ...thisProcess(), since: new Date().toISOString(), inode: inodeOf(directory) };
   mkdirSync(claim, { mode: PRIVATE_DIRECTORY, recursive: true });
+  const [claimFile, ownFile] = [join(claim, token), join(directory, LOCK, token)];
+  let descriptor: number | undefined;
   try {
-    writeFileSync(join(claim, token), JSON.stringify(owner), { mode: PRIVATE_FILE });
+    // Elsewhere it is opened after the rename, since Windows does not rename a directory with an open file in it.
+    if (isInContainer()) {
+      descriptor = openSync(claimFile, "w+", PRIVATE_FILE);
+      owner.container = takeContainerLock(claimFile, descriptor);
+    }
+    writeFileSync(claimFile, JSON.stringify(owner), { mode: PRIVATE_FILE });
     renameSync(claim, join(directory, LOCK));
+    return descriptor ?? openSync(ownFile, "r+");
   } catch (error) {
+    if (descriptor !== undefined) closeSync(descriptor);
     rmSync(claim, { recursive: true, force: true });
     // ENOENT: the process that got the lock removed our claim. Windows says EPERM where others say ENOTEMPTY.
     const lostTheRace = ["ENOTEMPTY", "EEXIST", "ENOENT", ...(process.platform === "win32" ? ["EPERM"] : [])];
     if (!lostTheRace.includes(errnoOf(error) ?? "")) throw error;
+    return undefined;
   }
-  return existsSync(join(directory, LOCK, token));
 }
 
 /** Claims left by processes that were killed while making them. A live contender just tries again. */
@@ -143,9 +158,9 @@ export function acquireLock(directory: string, { beforeTakeOver }: LockOptions =
     }
     // Windows does not rename over a directory, even an empty one.
     if (process.platform === "win32") removeIfEmpty(join(directory, LOCK));
-    if (!tryClaim(directory, token)) continue;
+    let descriptor = tryClaim(directory, token);
+    if (descriptor === undefined) continue;
     sweepClaims(directory);
-    let descriptor: number | undefined = openSync(ownFile, "r+");
     return {
       assertHeld: () => {
         if (existsSync(ownFile)) return;
