@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { lstat, mkdir, mkdtemp, realpath, rename, rm, writeFile } from "node:fs/promises";
 import { createRequire } from "node:module";
@@ -16,7 +17,7 @@ const CREDENTIALS_IN_HOME = [".ssh", ".aws", ".gnupg", ".netrc", ".config/anthro
 
 export type ShellOptions = Pick<
   ProcessOptions,
-  "env" | "signal" | "timeoutMs" | "processDir" | "input" | "maxOutputBytes"
+  "env" | "signal" | "timeoutMs" | "processDir" | "input" | "maxOutputBytes" | "onLine"
 >;
 
 /** By their real paths. */
@@ -105,10 +106,13 @@ export async function openSandbox(confinement: Confinement, probe: ShellOptions)
     const network = { allowedDomains, deniedDomains: [], allowLocalBinding: true };
     await writeFile(settings, JSON.stringify({ network, filesystem }));
     const caches = { npm_config_cache: join(temporary, "npm"), XDG_CACHE_HOME: join(temporary, "cache") };
+    // The sandbox program exits with 0 when a signal ends its child, so a success needs this file as proof.
+    const proof = join(temporary, `.succeeded-${randomUUID()}`);
+    const script = `cd ${quoted(outputDir)} && (eval ${quoted(command)}) && : > ${quoted(proof)}`;
     const outcome = await runProcess({
       ...options,
       command: process.execPath,
-      args: [findSandbox(), "--settings", settings, "-c", `cd ${quoted(outputDir)} || exit\n${command}`],
+      args: [findSandbox(), "--settings", settings, "-c", script],
       // The sandbox program leaves placeholder files in its working directory, and is not itself confined.
       cwd: scratch,
       env: { ...caches, ...options.env, TMPDIR: scratch, CLAUDE_CODE_TMPDIR: temporary },
@@ -116,7 +120,11 @@ export async function openSandbox(confinement: Confinement, probe: ShellOptions)
       await disableNewRepositories(outputDir, repositories);
       throw thrown;
     });
-    return { outcome, notice: await disableNewRepositories(outputDir, repositories) };
+    const isCutShort = outcome.kind === "exited" && outcome.exitCode === 0 && !existsSync(proof);
+    return {
+      outcome: isCutShort ? { ...outcome, kind: "killed", signal: "a signal" } : outcome,
+      notice: await disableNewRepositories(outputDir, repositories),
+    };
   };
 
   try {

@@ -6,8 +6,9 @@ import { join } from "node:path";
 import { claudeAgent } from "harness-kit/claude";
 import { command } from "harness-kit/evaluators";
 import { runEvaluator } from "harness-kit/testing";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import which from "which";
+import { judge } from "../evaluators/support.js";
 import { prerequisite } from "../support/prerequisite.js";
 import { tempDir } from "../support/temp.js";
 import { call, sprint, startClaude } from "./support.js";
@@ -82,6 +83,17 @@ it.skipIf(!hasSandbox)(
     expect(readdirSync(outside)).toEqual([]);
   },
 );
+
+it.skipIf(!hasSandbox)("a sandboxed check passes only if it ran to its end", async () => {
+  const [outputDir, processDir] = [tempDir(), tempDir()];
+  const run = (line) => judge(command(line, { shell: true, sandbox: true }), "", { outputDir, processDir });
+  expect((await run("exit 0 # early")).status).toBe("pass");
+  const cutShort = run("touch begun; sleep 600");
+  await vi.waitUntil(() => readdirSync(outputDir).includes("begun"), 30_000);
+  const record = readFileSync(join(processDir, readdirSync(processDir)[0]), "utf8");
+  process.kill(JSON.parse(record.split("\n")[1]).pid, "SIGTERM");
+  expect(await cutShort).toMatchObject({ status: "fail", evidence: expect.stringContaining("ended by a signal") });
+});
 
 it("refuses to start, before any call, where the sandbox's programs are missing", async () => {
   const { result, requests } = await inSandbox("true", { env: { PATH: tempDir() } });
