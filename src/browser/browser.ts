@@ -1,15 +1,16 @@
 import * as z from "zod";
 import type { Criterion } from "../core/contract.js";
-import { fingerprintOf } from "../core/fingerprint.js";
+import { fingerprintOf, hashOfCode } from "../core/fingerprint.js";
 import type { Evaluator, ReviewItem } from "../core/roles.js";
 import { parseOptions } from "../core/validate.js";
+import { hashNamedFiles } from "../process/named-files.js";
 import type { BrowserCheck, CheckFunction } from "./check.js";
 import { accessible } from "./checks/accessible.js";
 import { contrast } from "./checks/contrast.js";
 import { flow } from "./checks/flow.js";
 import { noConsoleErrors } from "./checks/no-console-errors.js";
 import { noOverflow } from "./checks/no-overflow.js";
-import { type AppOptions, appSchema, identityOf } from "./options.js";
+import { type AppOptions, appSchema, identityOf, longForm } from "./options.js";
 import { runCheck, tabFor, verdictOfThrow } from "./run-check.js";
 import { openSession, type Session } from "./session.js";
 
@@ -43,6 +44,11 @@ function identityOfCheck(check: AnyCheck | undefined): unknown {
   return { fingerprint, path, viewport, dialogs };
 }
 
+function codeOf(check: AnyCheck | undefined): unknown {
+  if (typeof check !== "object") return check;
+  return [identityOfCheck(check), check.version, check.run, check.timeoutMs, check.onTimeout];
+}
+
 /**
  * Judges a web app in real Chromium: one launch for the review, and a fresh context for each check, one at a time.
  * An app that will not start or load is `fail`; no Chromium, or a `url` that is down, is `error`. Throws
@@ -62,6 +68,11 @@ export function browser<Output = unknown>(options: BrowserOptions): Evaluator<Ou
 
   return {
     fingerprint: fingerprintOf(["browser", identityOf(app), identities, identityOfCheck(fallback)]),
+    version: ({ outputDir }) => {
+      const scripts = app.start && hashNamedFiles(longForm(app.start), outputDir);
+      const code = [typeof checks === "function" && checks, [...table].map(([id, check]) => [id, codeOf(check)])];
+      return hashOfCode({ ...app, url: undefined }, identityOf(app), scripts, code, codeOf(fallback));
+    },
     needsDirectory: true,
     covers: (criterion) => checkFor(criterion) !== undefined,
     evaluate: async (submission) => {

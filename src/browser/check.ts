@@ -37,6 +37,8 @@ export type CheckOptions = Pick<AppOptions, "path" | "viewport" | "dialogs" | "t
 export interface BrowserCheck extends CheckOptions {
   /** Stands for the settings that decide its verdict. */
   fingerprint?: string;
+  /** Stands for code that `run` calls. If it changes, a stored pass is reviewed again. */
+  version?: string;
   /** What running out of time means if the page has loaded and still responds. Default: "error". */
   onTimeout?: "fail" | "error";
   run: CheckFunction;

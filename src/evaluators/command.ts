@@ -1,28 +1,59 @@
+import { join } from "node:path";
 import * as z from "zod";
 import { fingerprintOf } from "../core/fingerprint.js";
 import type { Evaluator } from "../core/roles.js";
 import { aFunction } from "../core/validate.js";
 import { type ProgramCall, parseProgram } from "../process/program.js";
-import { failedRun, type RunOptions, runOptions, runProgram } from "./run-program.js";
-import { programCheck } from "./verdict.js";
+import { type EmptyPasses, findEmptyPassesInLog } from "./empty-passes.js";
+import {
+  cutShortRun,
+  failedRun,
+  NO_SUMMARY,
+  type ProgramRun,
+  type RunOptions,
+  runOptions,
+  runProgram,
+  versionOfProgram,
+  wordsOf,
+} from "./run-program.js";
+import { programCheck, type Verdict } from "./verdict.js";
 
 /** The options of `command`. */
 export interface CommandOptions<Output = unknown> extends RunOptions {
   /** Makes the program's standard input from the output. Default: no input. */
   input?: (output: Output) => string;
+  /** Passes a test run in which no test ran. Default: false. */
+  allowNoTests?: boolean;
+}
+
+/** An exit code of 0 is not enough where the log shows a test runner that ran nothing, or did not finish. */
+async function judgeTests(run: ProgramRun, { passes, unrun }: EmptyPasses, allowNoTests = false): Promise<Verdict> {
+  const { ending, tests } = run;
+  if (tests.isCutShort) return cutShortRun(run, `${ending} ${NO_SUMMARY}`);
+  if (unrun.length > 0) return cutShortRun(run, [ending, ...unrun].join("\n"));
+  if (allowNoTests || tests.ran === undefined || tests.ran > passes) return { status: "pass", evidence: ending };
+  const fix = "Make at least one test run and pass. A skipped test, or a file with no test in it, does not count.";
+  return run.withLog({ status: "fail", evidence: `${ending} But no test ran.`, fix });
 }
 
 /**
- * Runs a program in `outputDir`, and passes if it exits with code 0. Any other exit, or a hang, is a `fail`;
- * a program that is not installed is an `error`. Whatever it leaves running is ended.
+ * Runs a program in `outputDir`, and passes if it exits with code 0. Any other exit, a hang, or a test run that is
+ * empty or unfinished is a `fail`; a program that is not installed is an `error`. Whatever it leaves running is ended.
  */
 export function command<Output = unknown>(...call: ProgramCall<CommandOptions<Output>>): Evaluator<Output> {
-  const optionsSchema = z.strictObject({ ...runOptions, input: aFunction<(output: Output) => string>().optional() });
+  const optionsSchema = z.strictObject({
+    ...runOptions,
+    input: aFunction<(output: Output) => string>().optional(),
+    allowNoTests: z.boolean({ error: "use true or false" }).optional(),
+  });
   const program = parseProgram("command", optionsSchema, call);
   const fingerprint = fingerprintOf({ command: program.command, args: program.args, cwd: program.cwd });
-  return programCheck(fingerprint, async (submission) => {
+  const check = programCheck<Output>(fingerprint, async (submission) => {
     const run = await runProgram(program, submission, program.input?.(submission.output));
     if ("status" in run) return run;
-    return run.succeeded ? { status: "pass", evidence: run.ending } : failedRun(run);
+    if (!run.succeeded) return failedRun(run);
+    const empty = findEmptyPassesInLog(run.tests, join(submission.outputDir, program.cwd), wordsOf(program));
+    return judgeTests(run, empty, program.allowNoTests);
   });
+  return { ...check, version: versionOfProgram(program) };
 }

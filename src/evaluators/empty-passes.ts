@@ -1,7 +1,8 @@
-import { readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { listTree } from "../files/tree.js";
 import type { ReadReport } from "./read-junit.js";
+import type { TestLog } from "./test-log.js";
 
 const MAX_SOURCE_BYTES = 4_000_000;
 const SCRIPT = /\.[cm]?[jt]sx?$/;
@@ -13,6 +14,7 @@ const FILTER = /--test-(only|name-pattern|skip-pattern)/;
 const COMMENT_OR_STRING =
   /\/\/.*|\/\*[\s\S]*?(?:\*\/|$)|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\[\s\S]|[^`\\])*`/g;
 const TEST_CALL = /(?<![\w$.]|function\s)(?:test|it)(?:\.(?:only|test|it))?\s*\(/;
+const CAN_FAIL = /assert|expect|\bthrow\b|process\.exit/;
 const TOP_LEVEL_TITLE = /^(?:await )?(?:test|it|describe|suite)\(\s*(["'])([^\\\n]*?)\1\s*,/gm;
 
 /** What a report from `node --test` counts as passing, though no test ran. */
@@ -60,9 +62,9 @@ const plainTitle = (title: string): string => title.replace(/&\w+;|[^\p{L}\p{N}]
  * A file that exits halfway leaves a report that looks whole. So this looks for files whose first titles are in the
  * report and whose last are not, where no file that did finish accounts for those first titles.
  */
-function cutShortFiles({ report, suiteNames }: ReadReport, paths: Iterable<string>): string[] {
+function cutShortFiles(titlesRun: readonly string[], paths: Iterable<string>): string[] {
   const reported = new Map<string, number>();
-  for (const title of [...report.cases.map(({ name }) => name), ...suiteNames].map(plainTitle)) {
+  for (const title of titlesRun.map(plainTitle)) {
     reported.set(title, (reported.get(title) ?? 0) + 1);
   }
   const files = [...paths].map((path) => {
@@ -82,17 +84,43 @@ function cutShortFiles({ report, suiteNames }: ReadReport, paths: Iterable<strin
   });
 }
 
+/** Node reports a file under its own name if no test ran in it. */
+function filesAmong(names: readonly string[], cwd: string): string[] {
+  const paths = names.filter((name) => SCRIPT.test(name)).map((name) => resolve(cwd, name));
+  return paths.filter((path) => existsSync(path));
+}
+
+function findUnrun(
+  run: { titles: string[]; files: string[]; skipped: number },
+  cwd: string,
+  words: readonly string[],
+): string[] {
+  const omitsFiltered = run.skipped === 0 && FILTER.test(`${words.join(" ")} ${codeOf(join(cwd, "package.json"))}`);
+  if (omitsFiltered) return [];
+  const empty = run.files.filter(declaresTests).map((path) => `${path} declares tests, and none of them ran.`);
+  return [...empty, ...cutShortFiles(run.titles, testFiles(cwd, words))];
+}
+
 /** `words` are those of the command. Nothing is found in another runner's report. */
 export function findEmptyPasses(read: ReadReport, cwd: string, words: readonly string[]): EmptyPasses {
-  const { report, nodePasses } = read;
+  const { report, suiteNames, nodePasses } = read;
   if (nodePasses === undefined) return { passes: 0, unrun: [] };
-  const files = report.cases
-    .filter(({ status, suite, name }) => status === "passed" && !suite && SCRIPT.test(name))
-    .map(({ name }) => resolve(cwd, name))
-    .filter((path) => statSync(path, { throwIfNoEntry: false }));
-  const passes = files.length + Math.max(0, report.passed - nodePasses);
-  const omitsFiltered = report.skipped === 0 && FILTER.test(`${words.join(" ")} ${codeOf(join(cwd, "package.json"))}`);
-  if (omitsFiltered) return { passes, unrun: [] };
-  const empty = files.filter(declaresTests).map((path) => `${path} declares tests, and none of them ran.`);
-  return { passes, unrun: [...empty, ...cutShortFiles(read, testFiles(cwd, words))] };
+  const topLevel = report.cases.filter(({ status, suite }) => status === "passed" && !suite).map(({ name }) => name);
+  const files = filesAmong(topLevel, cwd);
+  const titles = [...report.cases.map(({ name }) => name), ...suiteNames];
+  return {
+    passes: files.length + Math.max(0, report.passed - nodePasses),
+    unrun: findUnrun({ titles, files, skipped: report.skipped }, cwd, words),
+  };
+}
+
+/** The same from a log, where a plain script of assertions counts as one test. */
+export function findEmptyPassesInLog(log: TestLog, cwd: string, words: readonly string[]): EmptyPasses {
+  if (!log.has("node")) return { passes: 0, unrun: [] };
+  const files = filesAmong(log.nodeTests, cwd);
+  const isPlainScript = (code: string): boolean => CAN_FAIL.test(code) && !code.includes("node:test");
+  return {
+    passes: files.filter((path) => !isPlainScript(codeOf(path))).length,
+    unrun: findUnrun({ titles: log.nodeTitles, files, skipped: log.nodeSkips }, cwd, words),
+  };
 }

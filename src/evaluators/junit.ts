@@ -12,13 +12,17 @@ import { type ProgramCall, parseProgram } from "../process/program.js";
 import { type EmptyPasses, findEmptyPasses } from "./empty-passes.js";
 import { type JUnitCase, type JUnitReport, readReport, reportOf } from "./read-junit.js";
 import {
+  cutShortRun,
   directoryIn,
   failedRun,
+  NO_SUMMARY,
   type ProgramRun,
   pathInOutput,
   type RunOptions,
   runOptions,
   runProgram,
+  versionOfProgram,
+  wordsOf,
 } from "./run-program.js";
 import { attach, programCheck, type Verdict } from "./verdict.js";
 
@@ -126,16 +130,13 @@ function judge(
       fix: "Fix what breaks outside the tests, or ends the run early.",
     } satisfies Verdict;
   }
-  if (unrun.length > 0) {
-    const evidence = `${summary}\n${clip(unrun.join("\n"), 4 * MAX_DETAILS_LENGTH)}`;
-    const fix = "Make every test run. Look for a process.exit in the code under test, or in what it imports.";
-    return run.withLog({ status: "fail", evidence, fix });
-  }
+  if (unrun.length > 0) return cutShortRun(run, `${summary}\n${clip(unrun.join("\n"), 4 * MAX_DETAILS_LENGTH)}`);
   if (passed - emptyPasses < minTests) {
     const fix = `Make at least ${plural(minTests, "test")} run and pass. A skipped test does not count.`;
     return run.withLog({ status: "fail", evidence: `${summary} ${run.ending}`, fix });
   }
   if (!run.succeeded) return failedRun({ ...run, ending: `${summary} But ${run.ending}` });
+  if (run.tests.isCutShort) return cutShortRun(run, `${summary} ${NO_SUMMARY}`);
   return { status: "pass", evidence: summary, score: 1 } satisfies Verdict;
 }
 
@@ -147,7 +148,7 @@ export function junit<Output = unknown>(...call: ProgramCall<JUnitOptions>): Eva
   const program = parseProgram("junit", optionsSchema, call);
   const { command, args, cwd, report, minTests } = program;
   const path = join(cwd, report);
-  return programCheck(fingerprintOf({ junit: command, args, cwd, minTests }), async (submission) => {
+  const check = programCheck<Output>(fingerprintOf({ junit: command, args, cwd, minTests }), async (submission) => {
     const { outputDir } = submission;
     for (const stale of await findReports(outputDir, path)) await rm(stale);
     if (await directoryIn(outputDir, cwd)) await makeDirectory(outputDir, dirname(path));
@@ -162,12 +163,11 @@ export function junit<Output = unknown>(...call: ProgramCall<JUnitOptions>): Eva
     }
     const reports: JUnitReport[] = [];
     const empty: EmptyPasses = { passes: 0, unrun: [] };
-    const words = [command, ...args].flatMap((part) => (program.shell ? part.split(/[\s"']+/) : part));
     try {
       for (const file of files) {
         const read = await readReport(file);
         reports.push(read.report);
-        const { passes, unrun } = findEmptyPasses(read, join(outputDir, cwd), words);
+        const { passes, unrun } = findEmptyPasses(read, join(outputDir, cwd), wordsOf(program));
         empty.passes += passes;
         empty.unrun.push(...unrun);
       }
@@ -181,4 +181,5 @@ export function junit<Output = unknown>(...call: ProgramCall<JUnitOptions>): Eva
     );
     return judge(submission, run, merged, empty, minTests);
   });
+  return { ...check, version: versionOfProgram(program) };
 }

@@ -2,11 +2,13 @@ import { realpath, stat } from "node:fs/promises";
 import { isAbsolute, normalize, sep } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import * as z from "zod";
-import type { Submission } from "../core/roles.js";
+import { hashOfCode } from "../core/fingerprint.js";
+import type { Evaluator, Submission } from "../core/roles.js";
 import { secretScrubber } from "../core/secrets.js";
 import { clip } from "../core/text.js";
 import { someText, wholeNumber } from "../core/validate.js";
 import { realPathInside } from "../files/real-path.js";
+import { hashNamedFiles } from "../process/named-files.js";
 import {
   launchOptions,
   missingProgram,
@@ -18,6 +20,7 @@ import {
 } from "../process/program.js";
 import { describeOutcome, type ProcessOptions, type ProcessOutcome, runProcess } from "../process/run-process.js";
 import { openSandbox, quoted } from "../process/sandbox.js";
+import { TestLog } from "./test-log.js";
 import { attach, cannotJudge, type Verdict } from "./verdict.js";
 
 const MAX_LOG_SHOWN = 4000;
@@ -57,6 +60,7 @@ export const runOptions = {
 export interface ProgramRun {
   succeeded: boolean;
   timedOut: boolean;
+  tests: TestLog;
   /** How it ended, as a sentence. */
   ending: string;
   /** Adds the log to a verdict: its head and tail as evidence, and all of a long one as an attachment. */
@@ -99,7 +103,9 @@ export async function runProgram(
   const { timeoutMs, maxOutputBytes, sandbox, cwd: where = "." } = program;
   const cwd = await directoryIn(outputDir, where);
   if (!cwd) return { status: "fail", evidence: `There is no directory ${where} to run in.`, fix: `Create ${where}.` };
-  const options = { ...launchOptions(program), cwd, input, timeoutMs, maxOutputBytes, signal, processDir };
+  const tests = new TestLog([program.command, ...program.args].join(" "));
+  const onLine = (line: string): void => tests.add(line);
+  const options = { ...launchOptions(program), cwd, input, timeoutMs, maxOutputBytes, signal, processDir, onLine };
   const domains = typeof sandbox === "object" ? sandbox.allowedDomains : undefined;
   const outcome = await (sandbox ? runSandboxed(options, outputDir, domains) : runProcess(options));
 
@@ -115,6 +121,7 @@ export async function runProgram(
   return {
     succeeded: outcome.kind === "exited" && outcome.exitCode === 0,
     timedOut: outcome.kind === "timed-out",
+    tests,
     ending: `${showProgram(program)} ${describeOutcome(outcome)}.`,
     withLog: async (verdict) => {
       // Before the log is clipped, since half of a key would no longer be recognised.
@@ -131,4 +138,20 @@ export function failedRun({ ending, timedOut, withLog }: ProgramRun): Promise<Ve
     ? "Make it finish in time: look for an endless loop, a wait for input, or a server left open."
     : "Fix what the log reports, so that the command exits with code 0.";
   return withLog({ status: "fail", evidence: ending, fix });
+}
+
+/** For a run that exited with code 0 before its tests had finished. */
+export function cutShortRun(run: ProgramRun, evidence: string): Promise<Verdict> {
+  const fix = "Make every test run. Look for an exit, such as process.exit, in the code under test or what it imports.";
+  return run.withLog({ status: "fail", evidence, fix });
+}
+
+export const NO_SUMMARY = "But the test runner stopped before its summary.";
+
+export function wordsOf({ command, args, shell }: Program): string[] {
+  return [command, ...args].flatMap((part) => (shell ? part.split(/[\s"']+/) : part));
+}
+
+export function versionOfProgram(program: Program & RunOptions): Evaluator<unknown>["version"] {
+  return ({ outputDir }) => hashOfCode(program, hashNamedFiles(program, outputDir));
 }

@@ -1,5 +1,8 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { browser, browserTools, contrast, flow, noOverflow } from "harness-kit/browser";
 import { describe, expect, it } from "vitest";
+import { tempDir } from "../support/temp.js";
 
 const checks = { fits: noOverflow() };
 const criterion = (id) => ({ id, description: id });
@@ -47,4 +50,23 @@ describe("browser options", () => {
     expect(of("http://localhost:5173/a")).not.toBe(of("http://localhost:5173/b"));
     expect(of("https://example.com:8443")).not.toBe(of("https://example.com"));
   });
+});
+
+it("has a version that follows its checks' code and options, and the script that starts the app", () => {
+  const server = join(tempDir(), "server.js");
+  const versionOf = (check, source = "one") => {
+    writeFileSync(server, source);
+    return browser({ start: ["node", server], checks: { a: check } }).version({ outputDir: tempDir() });
+  };
+  const journey = () => flow((page) => page.click("a"));
+  expect(versionOf(journey())).toBe(versionOf(journey()));
+  const others = [
+    flow((page) => page.click("b")),
+    noOverflow(),
+    noOverflow({ widths: [400] }),
+    () => true,
+    () => false,
+  ];
+  const versions = [versionOf(journey()), versionOf(journey(), "two"), ...others.map((check) => versionOf(check))];
+  expect(new Set(versions).size).toBe(versions.length);
 });

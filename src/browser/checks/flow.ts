@@ -1,4 +1,5 @@
 import type { Page } from "playwright";
+import { hashOfCode } from "../../core/fingerprint.js";
 import { aFunction, parseOptions } from "../../core/validate.js";
 import { type BrowserCheck, type CheckOptions, type CheckResult, defineCheck, listed, type Visit } from "../check.js";
 import { isVerdict } from "../run-check.js";
@@ -32,5 +33,5 @@ export function flow(journey: (page: Page, visit: Visit) => unknown, options: Ch
       fix: `Make this work in the browser: ${visit.criterion.description}`,
     };
   });
-  return { ...check, onTimeout: "fail" };
+  return { ...check, version: hashOfCode(journey), onTimeout: "fail" };
 }
