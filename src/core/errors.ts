@@ -1,4 +1,5 @@
 import { DIRECTORY_ADVICE, mentionsNoDirectory } from "./no-directory.js";
+import { hideSecrets } from "./secrets.js";
 
 /** Why a call was refused. The codes are stable; the messages are not. */
 export type HarnessErrorCode =
@@ -25,7 +26,7 @@ export class HarnessError extends Error {
   readonly code: HarnessErrorCode;
 
   constructor(code: HarnessErrorCode, message: string, options?: { cause?: unknown }) {
-    super(message, options);
+    super(hideSecrets(message), options);
     this.code = code;
   }
 }
@@ -57,7 +58,7 @@ export class StepError extends Error {
   readonly partialText: string | undefined;
 
   constructor(message: string, options: StepErrorOptions = {}) {
-    super(message, "cause" in options ? { cause: options.cause } : undefined);
+    super(hideSecrets(String(message)), "cause" in options ? { cause: options.cause } : undefined);
     this.retryable = options.retryable ?? true;
     this.retryAfterMs = options.retryAfterMs;
     this.code = options.code;
@@ -132,13 +133,19 @@ function isUnreachable(thrown: unknown, depth = 0): boolean {
   return thrown instanceof Error && depth < 4 && isUnreachable(thrown.cause, depth + 1);
 }
 
+/** A 404 counts too: from a provider it means that there is no such model or address, whatever the work. */
+function outageIn(thrown: unknown): Pick<Failure, "code"> {
+  const { status = 0 } = httpErrorOf(thrown);
+  return status >= 500 || status === 404 || status === 408 || isUnreachable(thrown) ? { code: "unavailable" } : {};
+}
+
 /** Understands errors as providers' SDKs throw them, so that a ten-line `Model` needs no error handling. */
 function meaningOfStatus(thrown: unknown): Partial<Failure> {
   const { status, headers, isRetryable } = httpErrorOf(thrown);
   if (status === 401) return { code: "credentials", retryable: false };
   const retryAfterMs = retryAfterMsOf(headers);
   return {
-    ...(((status ?? 0) >= 500 || isUnreachable(thrown)) && { code: "unavailable" }),
+    ...outageIn(thrown),
     ...(status === 429 && { code: "rate-limit" }),
     ...(isRetryable === false && { retryable: false }),
     ...(retryAfterMs && { retryAfterMs }),
@@ -164,7 +171,7 @@ export function failureOf(thrown: unknown): Failure {
     message,
     retryable: retryable !== false,
     ...(retryAfterMs !== undefined && Number.isFinite(retryAfterMs) && retryAfterMs >= 0 && { retryAfterMs }),
-    ...(typeof code === "string" && { code }),
+    ...(typeof code === "string" ? { code } : outageIn(thrown)),
     ...(typeof partialText === "string" && partialText !== "" && { partialText }),
   };
 }

@@ -2,13 +2,18 @@ import { inspect } from "node:util";
 import * as z from "zod/mini";
 import english from "zod/v4/locales/en.js";
 import { HarnessError } from "./errors.js";
+import { hideSecrets } from "./secrets.js";
 
 const MAX_PROBLEMS_SHOWN = 5;
 
 /** A value as it would be typed, kept short. */
 export function show(value: unknown): string {
   if (value === undefined) return "missing";
-  if (typeof value === "string") return JSON.stringify(value.length > 60 ? `${value.slice(0, 60)}…` : value);
+  if (typeof value === "string") {
+    // Before the cut, which could leave half of a secret that nothing recognises.
+    const text = hideSecrets(value.slice(0, 10_000));
+    return JSON.stringify(text.length > 60 ? `${text.slice(0, 60)}…` : text);
+  }
   if (Array.isArray(value)) return value.length === 0 ? "empty" : `a list of ${value.length}`;
   // Not its contents: an options object can hold a key.
   if (typeof value === "object" && value !== null) return "an object";

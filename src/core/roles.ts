@@ -73,7 +73,7 @@ export interface Task<Output> {
   resumed?: boolean;
   /** Call it before opening a fresh context: it journals the reset and writes a dated log of the handoff. */
   recordReset?: (reset: ContextReset) => Promise<void>;
-  /** The caller's `redact`, with API keys hidden too. Apply it to what you write in `logDir`. */
+  /** The caller's `redact`, with secrets hidden too. Apply it to what you write in `logDir`. */
   redact?: (text: string) => string;
   /** Where the attachments of `previous.review` are. */
   evidenceDir?: string;

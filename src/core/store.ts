@@ -51,6 +51,8 @@ export interface Lease {
   release: () => Promise<void>;
   /** Aborts when the store learns that the lease has passed on, so that the step under way is stopped early. */
   signal?: AbortSignal;
+  /** How long it lasts with no renewal. A write is tried for that long while the store is down. Default: 20000. */
+  durationMs?: number;
 }
 
 /** Keeps sprints by id. An id is any string. A store that cannot be reached throws `STORE_UNAVAILABLE`. */

@@ -85,6 +85,7 @@ export function file<Content>(
     version: (where) => hashOfCode(path, as, maxBytes, versionOf([evaluator], where)),
     needsDirectory: true,
     covers: evaluator.covers?.bind(evaluator),
+    names: evaluator.names?.bind(evaluator),
     assertCriteria: evaluator.assertCriteria?.bind(evaluator),
     evaluate: async (submission) => {
       const text = await readText(submission.outputDir, path, maxBytes);

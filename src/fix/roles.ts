@@ -41,7 +41,7 @@ function briefing({ settings, baselines, isRemade }: Parts, attempt: number): st
       : `Before any change, ${settings.checks[index]} gave this:\n${fence("log", evidence)}`,
   );
   return [
-    "Change only what the task needs, and do not commit. Files that git ignores are removed before the review.",
+    "Change only what the task needs, and do not commit. Files that git ignores, and new files that hold a secret, are removed before the review.",
     ...(settings.hidden ? ["The review also runs checks that you cannot see."] : []),
     ...(isRemade ? ["Packages that earlier attempts installed may be gone. If so, install them again."] : []),
     ...(attempt === 1 ? atStart : []),
@@ -68,7 +68,7 @@ export function generatorOf(parts: Parts): Generator<unknown> {
       let keptIn = "";
       const moved = await worktree.dropIgnored(() => (keptIn = mkdtempSync(join(keepDir, "ignored-"))));
       if (moved.length === 0) return result;
-      const message = `Git ignores ${nameSome(moved)}. Ignored files cannot go on the branch, and were moved to ${keptIn}.`;
+      const message = `Ignored files and those that hold a secret cannot go on the branch, so ${nameSome(moved)} had to be moved to ${keptIn}.`;
       task.note(message);
       settings.onNotice?.(message);
       return result;

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { messageOf, StepError } from "../core/errors.js";
-import { fingerprintOf } from "../core/fingerprint.js";
+import { fingerprintOf, hashOfCode } from "../core/fingerprint.js";
 import type { Generator, Task } from "../core/roles.js";
 import { clip } from "../core/text.js";
 import type { Usage } from "../core/usage.js";
@@ -117,6 +117,7 @@ export function commandGenerator<Output = string>(
   return {
     // Not the command line, which is where the model is chosen.
     fingerprint: sources && fingerprintOf({ sources }),
+    version: hashOfCode(program.command, program.args, input, program.output),
     needsDirectory: true,
     generate: async (task) => {
       const outcome = await withCheckpointFile(task, run);

@@ -1,5 +1,8 @@
 import * as z from "zod";
+import { hashOfCode } from "../core/fingerprint.js";
 import type { Model } from "../core/model.js";
+import { NO_DIRECTORY } from "../core/no-directory.js";
+import { hashNamedFiles } from "../process/named-files.js";
 import { launchOptions, type ProgramCall, type ProgramOptions, parseProgram, showProgram } from "../process/program.js";
 import { runProcess } from "../process/run-process.js";
 import {
@@ -27,7 +30,7 @@ const optionsSchema = z.strictObject(externalProgramOptions);
 export function commandModel(...call: ProgramCall<CommandModelOptions>): Model {
   const program = parseProgram("commandModel", optionsSchema, call);
 
-  return async ({ prompt: input, signal, processDir }) => {
+  const model: Model = async ({ prompt: input, signal, processDir }) => {
     const limits = { timeoutMs: program.timeoutMs, maxOutputBytes: MAX_REPLY_BYTES };
     const outcome = await inEmptyDirectory((cwd) =>
       runProcess({ ...launchOptions(program), ...limits, cwd, input, signal, processDir }),
@@ -38,4 +41,5 @@ export function commandModel(...call: ProgramCall<CommandModelOptions>): Model {
       text: replyOf(outcome, `${showProgram(program)} printed more than 16 MiB. Have it print only its reply.`),
     };
   };
+  return Object.assign(model, { id: hashOfCode(program.command, program.args, hashNamedFiles(program, NO_DIRECTORY)) });
 }

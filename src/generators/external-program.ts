@@ -32,6 +32,7 @@ export function throwIfMissing(program: Program, outcome: ProcessOutcome): void 
   if (missing)
     throw new StepError(`${missing} is not installed or cannot be run. Install it, then run again.`, {
       retryable: false,
+      code: "unavailable",
     });
 }
 

@@ -58,8 +58,7 @@ function policyFor(thrown: unknown): StepErrorOptions {
   if (status === 413 || (TOO_LARGE.test(said) && !BAD_IMAGE.test(said)))
     return { retryable: false, code: "input-too-large" };
   const isTransient = status >= 500 || status === 408 || status === 409;
-  const code = isTransient || status === 404 ? "unavailable" : undefined;
-  return { retryable: isTransient && headerOf(headers, "x-should-retry") !== "false", retryAfterMs, code };
+  return { retryable: isTransient && headerOf(headers, "x-should-retry") !== "false", retryAfterMs };
 }
 
 /** Says what a failed request means for the retry policy. It goes by fields, since each SDK has its own classes. */

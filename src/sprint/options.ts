@@ -38,7 +38,7 @@ export interface SprintOptions<Output> {
   onText?: (piece: PartialText) => unknown;
   /** Stands for inputs that the generator and evaluator do not declare. A change is refused with `INPUT_CHANGED`. */
   fingerprint?: string;
-  /** Rewrites evidence, fixes, notes, plans and errors before they are written. API keys are always hidden. */
+  /** Rewrites evidence, fixes, notes, plans and errors before they are written. Secrets are always hidden. */
   redact?: (text: string) => string;
   /** What the first attempt inherits, such as an earlier sprint's `handoff`. Read only when the sprint starts. */
   handoff?: HandoffState | HandoffUpdate;

@@ -8,8 +8,11 @@ import { copyData } from "../core/json.js";
 import { identityOf } from "../core/loop/identity.js";
 import { storedEnding } from "../core/loop/loop.js";
 import type { PartialText } from "../core/loop/run.js";
+import { hasStaleReview } from "../core/loop/stored-verdict.js";
+import { NO_DIRECTORY } from "../core/no-directory.js";
 import type { SprintResult, StoredSprintResult } from "../core/result.js";
 import type { SprintStore } from "../core/store.js";
+import { outputDirOf } from "../stores/directory/layout.js";
 import { OutputDirInUse } from "../workspace/output-owner.js";
 import { type Settings, type SprintOptions, type StoredSprintOptions, settingsFrom } from "./options.js";
 import { assertCanResume, resultOf, runSettings } from "./run-sprint.js";
@@ -105,11 +108,13 @@ async function tryToRun(settings: Settings, add: Add): Promise<SprintResult<unkn
 
 /**
  * Whether a call would only return the stored ending. Such a sprint is read without its lock, which an answer needs.
- * A pass in a directory is not, since its files have to be checked.
+ * That leaves out what a call has to check first: the files of a pass, and a person's output.
  */
 function isAtRest(settings: Settings, state: SprintState): boolean {
-  const ending = storedEnding(state, settings);
-  return ending !== undefined && (ending.status !== "passed" || settings.place.workDir === undefined);
+  const { workDir } = settings.place;
+  const { status, reason } = storedEnding(state, settings) ?? {};
+  if (!status || status === "accepted" || reason === "files-changed" || (status === "passed" && workDir)) return false;
+  return !hasStaleReview(settings, state, workDir ? outputDirOf(workDir, state) : NO_DIRECTORY);
 }
 
 /** Runs the sprint. While another owner has it, follows that owner's events, and takes over if it dies. */

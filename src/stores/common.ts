@@ -1,13 +1,8 @@
 import { hostname } from "node:os";
 import * as z from "zod";
 import { HarnessError } from "../core/errors.js";
-import type { Lease, ListedSprint, SprintOwner, SprintQuery, StoredStatus } from "../core/store.js";
+import type { ListedSprint, SprintOwner, SprintQuery, StoredStatus } from "../core/store.js";
 import { parseOptions, show, wholeNumber } from "../core/validate.js";
-
-export interface TimedLease extends Lease {
-  /** How long it lasts with no renewal. A write is tried for that long while the store is down. Default: 20000. */
-  durationMs?: number;
-}
 
 const querySchema = z.strictObject({
   status: z.enum(["running", "interrupted", "ready", "paused", "passed", "accepted", "failed"]).optional(),

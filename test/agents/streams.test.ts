@@ -10,7 +10,7 @@ const { dir, present } = outsideData("agent-streams");
 function replay(stream: string, ends: string) {
   const { program, dir: home } = standIn([{ prints: readFileSync(join(dir, `${stream}.jsonl`), "utf8"), ends }]);
   const preset = { claude: claudeCode, codex, opencode }[stream.split("-")[0]];
-  return sprint(preset({ program, wait: false, env: { HOME: home } }));
+  return sprint(preset({ program, wait: false, env: { HOME: home } }), { allowEmpty: true });
 }
 
 describe.skipIf(!present)("what the real programs printed", () => {

@@ -55,7 +55,7 @@ test("a reject is a label only where one required criterion could be its reason"
   const several = await answered({ decision: "reject" });
   const one = await answered(
     { decision: "reject" },
-    { contract: { objective: "Write.", criteria: [criteria[0], criteria[2]] } },
+    { contract: { objective: "Write.", criteria: [criteria[0], criteria[2]] }, evaluator: check(() => false) },
   );
   const { cases, unlabelled } = await casesFromAnswers([several, one]);
   expect(cases.map(({ id, expected }) => [id, expected])).toEqual([[one, { true: "fail" }]]);

@@ -172,11 +172,11 @@ describe("Claude in a sprint", () => {
     const claude = await startClaude([verdict({ status: "fail" }), verdict()]);
     const judge = claudeJudge({ client: claude.client, sources: { logo: PNG } });
     const submissions = [];
-    const generate = async ({ note, checkpoint }) => {
+    const generate = async ({ note, checkpoint, attempt }) => {
       note(marker);
       const decisions = [{ decision: marker, reason: marker }];
       await checkpoint({ completed: [marker], remaining: [marker], nextStep: marker, decisions });
-      return { output: "The visible work", plan: marker };
+      return { output: `The visible work ${attempt}`, plan: marker };
     };
     const evaluate = (submission) => {
       submissions.push(submission);

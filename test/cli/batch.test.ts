@@ -54,7 +54,7 @@ test("a config's batch stops at its cap, takes guidance, and is served until Ctr
     export default { items: [1, 2, 3], id: (n) => n, concurrency: 1,
       onResult: ({ id }) => appendFileSync("delivered", id),
       sprint: (n) => ({ contract: { objective: "Count", criteria: [{ id: "a", description: "It is told" }] },
-        generator: { generate: async ({ guidance = "", recordUsage }) => (recordUsage({ costUsd: 1 }), { output: guidance }) },
+        generator: { generate: async ({ guidance = "Untold", recordUsage }) => (recordUsage({ costUsd: 1 }), { output: guidance }) },
         evaluator: check((text) => n > 1 || text === "Say one") }) };`;
   const { cli, cwd } = folderWith({ "harness.config.mjs": config });
   const capped = await cli("batch", "--max-cost", "1");

@@ -116,7 +116,7 @@ import { check } from "harness-kit";
 export default {
   contract: { objective: "Wait", criteria: [{ id: "a", description: "a" }] },
   generator: { generate: async () => {
-    if (existsSync("begun")) return { output: "" as string };
+    if (existsSync("begun")) return { output: "Done" as string };
     writeFileSync("begun", "");
     await new Promise(() => setInterval(() => {}, 1000));
   } },

@@ -84,7 +84,7 @@ it.skipIf(process.platform === "win32")(
     const evaluator = scriptedEvaluator([() => renameSync(sprint.workDir, moved) ?? "pass", "pass"]);
     const options = { ...sprint, generator: scriptedGenerator(["one"]), evaluator };
     await expect(runSprint(options)).rejects.toThrow(/was taken over, moved or deleted/);
-    expect(await runSprint({ ...options, workDir: moved })).toMatchObject({ status: "passed", output: "one" });
+    expect(await runSprint({ ...options, workDir: moved })).toMatchObject({ status: "passed", output: "from one" });
   },
 );
 
@@ -102,7 +102,7 @@ it("does not let a crash skip the pause for tokens with no price", async () => {
 it("does not take what a crash left in outputDir for a person's edits, even after an abort", async () => {
   const generator = scriptedGenerator([
     { output: "one", files: { "a.txt": "one" } },
-    ({ outputDir }) => read(outputDir, "a.txt"),
+    ({ outputDir }) => `from ${read(outputDir, "a.txt")}`,
   ]);
   const evaluator = scriptedEvaluator([{ verdicts: "fail", files: { "a.txt": "spoiled" } }, "pass"]);
   let isSlow = false;

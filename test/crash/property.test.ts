@@ -87,6 +87,7 @@ function sprintFor(workDir, { plans, limits, cap, retries }) {
     evaluator: { evaluate },
     limits: { ...limits, ...cap },
     retry: { retries, minTimeoutMs: 0 },
+    onFilesChanged: "report",
     onEvent: ({ type, attempt }) => journalled.add(`${type} ${attempt}`),
   };
   return { options, faults };

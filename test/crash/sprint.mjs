@@ -79,7 +79,8 @@ export function sprintOptions(workDir, ending, { report = () => {}, moment = asy
     }));
   }
 
-  return { workDir, contract, generator: { generate }, evaluator: { evaluate }, retry: { retries: 0 } };
+  const roles = { generator: { generate }, evaluator: { evaluate } };
+  return { workDir, contract, ...roles, retry: { retries: 0 }, onFilesChanged: "report" };
 }
 
 /** All that must be the same however often the sprint was interrupted. Spend is not: a step in flight pays twice. */

@@ -26,7 +26,7 @@ const wordsOf = (page) =>
     .replace(/<[^>]+>/g, " ")
     .replace(/\s+/g, " ");
 
-async function sprintWith({ generate = async () => ({ output: "" }), evaluate, ...more }) {
+async function sprintWith({ generate = async () => ({ output: "Done" }), evaluate, ...more }) {
   const evaluator = evaluate ? { evaluate } : check(() => false);
   const options = { workDir: tempDir(), contract: ONE, limits: { maxAttempts: 2 }, ...more };
   return (await runSprint({ ...options, generator: { generate }, evaluator })).workDir;

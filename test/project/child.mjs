@@ -50,6 +50,7 @@ const { status } = await runProject({
     },
   },
   evaluator: {
+    version: () => "1",
     evaluate: async ({ criteria }) => {
       reach("reviewing");
       const works = (id) => fs.readFileSync(join(dir, `${id}.txt`), "utf8") === "ok";

@@ -28,7 +28,7 @@ const patient = { quietMs: 60_000 };
 
 test("judges what init.sh builds from the commit, and leaves none of its files behind", async () => {
   const dir = repository(["a"], {
-    "init.sh": "cp source a.txt; date +%N >> ran",
+    "init.sh": "cp source a.txt; date +%N >> ran.log",
     source: "bad",
     ".gitignore": "a.txt",
   });

@@ -88,7 +88,7 @@ export function project(dir: string, defaults: Hooks = {}) {
     };
     const base = {
       generator: { generate },
-      evaluator: { evaluate },
+      evaluator: { evaluate, version: () => "1" },
       limits: { maxAttempts: 1 },
       retry: { retries: 0 },
     };

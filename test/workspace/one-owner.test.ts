@@ -23,7 +23,10 @@ test("a second sprint in, above or below a running one's outputDir is refused, a
     const refusal = { code: "WORKDIR_LOCKED", message: expect.stringContaining("its own outputDir") };
     await expect(runOn(other, [() => write(top, "ran", "")], passes)).rejects.toMatchObject(refusal);
   }
-  expect([has(top, "ran"), (await runOn(join(top, "site-2"), [() => {}], passes)).status]).toEqual([false, "passed"]);
+  expect([
+    has(top, "ran"),
+    (await runOn(join(top, "site-2"), [(own) => write(own, "a.txt", "")], passes)).status,
+  ]).toEqual([false, "passed"]);
   await finish();
   expect((await runOn(dir, [() => {}], passes)).status).toBe("passed");
 });

@@ -39,12 +39,12 @@ describe.each(Object.entries(PLACES))("in %s", (_, place) => {
     let reviews = 0;
     const build = (dir: string) => write(dir, "dist/app.js", "built") ?? true;
     const late = await runOn(place(), [writes("work")], (dir) => (++reviews === 1 && build(dir)) || has(dir, "dist"));
-    const built = await runSprint({ ...sprintOn(place(), [writes("work")], build), onFilesChanged: "fail" });
+    const built = await runSprint(sprintOn(place(), [writes("work")], build));
     expect([late.status, built.status, built.review.undone]).toEqual(["failed", "passed", undefined]);
   });
 
-  test("a check that changes the files each time passes, and the review says what was undone", async () => {
-    const result = await runOn(place(), [writes("bad")], fixes);
+  test("a check that changes the files each time can be allowed to, and the review says what was undone", async () => {
+    const result = await runSprint({ ...sprintOn(place(), [writes("bad")], fixes), onFilesChanged: "report" });
     expect(result).toMatchObject({ status: "passed", review: { undone: ["a.txt"] } });
     expect(read(result.workDir, "review-01.md")).toContain(
       "a.txt changed during the review, and the changes were undone",
@@ -52,9 +52,9 @@ describe.each(Object.entries(PLACES))("in %s", (_, place) => {
     expect(read(result.outputDir, "a.txt")).toBe("bad");
   });
 
-  test('with onFilesChanged: "fail", the generator is asked to make the changes itself', async () => {
+  test("by default the generator is asked to make the changes itself", async () => {
     const options = sprintOn(place(), [writes("bad"), writes("good")], fixes);
-    const result = await runSprint({ ...options, onFilesChanged: "fail" });
+    const result = await runSprint(options);
     expect([result.status, result.bestAttempt, result.review.undone]).toEqual(["passed", 2, undefined]);
     expect(read(result.workDir, "review-01.md")).toContain("Make those changes to a.txt yourself");
   });
@@ -64,7 +64,7 @@ describe.each(Object.entries(PLACES))("in %s", (_, place) => {
     const caches = (dir: string) => ["__pycache__/a.pyc", "junit.xml"].map((path) => write(dir, path, `${reviews}`));
     const judge = (dir: string) =>
       [reviews++, caches(dir), write(dir, "out.txt", "1"), write(dir, "coverage/sorter.js", "1")].length > 0;
-    const result = await runSprint({ ...sprintOn(place(), [caches], judge), onFilesChanged: "fail" });
+    const result = await runSprint(sprintOn(place(), [caches], judge));
     expect([result.status, reviews, result.review.undone]).toEqual(["passed", 1, undefined]);
   });
 });
@@ -88,7 +88,7 @@ test("ignored build output that differs with every build is named, and fails not
   let builds = 0;
   const build = (dir: string) => write(dir, "dist/app.js", `build ${++builds}`) ?? true;
   const options = sprintOn(repositoryWith({ ".gitignore": "dist/" }), [build], build);
-  const result = await runSprint({ ...options, onFilesChanged: "fail" });
+  const result = await runSprint(options);
   expect(result).toMatchObject({ status: "passed", review: { undone: ["dist/app.js"] } });
 });
 
@@ -108,7 +108,7 @@ test("a project passes no feature on a late write, and can fail a check that fix
   const build = () => write(dir, "a.txt", "bad");
   await project(dir, { build, judge: () => ++reviews === 1 && write(dir, "a.txt", "ok") }).run();
   const judge = () => write(dir, "a.txt", "ok");
-  const { status } = await project(dir, { build, judge, onFilesChanged: "fail", limits: { maxAttempts: 2 } }).run();
+  const { status } = await project(dir, { build, judge, limits: { maxAttempts: 2 } }).run();
   expect([reviews, status, passes(dir)]).toEqual([2, "failed", [false]]);
 });
 

@@ -1,5 +1,5 @@
 import { HarnessError } from "../../core/errors.js";
-import { fingerprintOf } from "../../core/fingerprint.js";
+import { fingerprintOf, hashOfCode } from "../../core/fingerprint.js";
 import type { Model } from "../../core/model.js";
 import type { Generator, Task } from "../../core/roles.js";
 import { parseOptions } from "../../core/validate.js";
@@ -82,6 +82,7 @@ export function makeAgent(factory: string, model: Model, settings: AgentSettings
 
   return {
     fingerprint: fingerprintOf({ sources, instructions: settings.instructions }),
+    version: hashOfCode(model),
     needsDirectory: true,
     generate,
   };

@@ -1,7 +1,7 @@
 import { readdir } from "node:fs/promises";
 import { dirname, sep } from "node:path";
 import { StepError } from "../../core/errors.js";
-import { fingerprintOf } from "../../core/fingerprint.js";
+import { fingerprintOf, hashOfCode } from "../../core/fingerprint.js";
 import type { Model } from "../../core/model.js";
 import type { Task } from "../../core/roles.js";
 import { clip } from "../../core/text.js";
@@ -127,9 +127,19 @@ export function agentProgram<Event>(preset: Preset<Event>, settings: Settings): 
         `${title} called a tool (${clip(used, 200)}), so its reply is not used. Turn that tool off in its settings.`,
       );
     if (cutShort)
-      throw new StepError(`${title}'s reply was cut off (${cutShort}). Raise that limit, or ask for less at once.`);
+      throw new StepError(`${title}'s reply was cut off (${cutShort}). Raise that limit, or ask for less at once.`, {
+        code: "cut-off",
+        partialText: reply,
+      });
     return { text: reply };
   };
+  model.id = hashOfCode(preset.program, settings.model, settings.args);
 
-  return { fingerprint: sources && fingerprintOf({ sources }), needsDirectory: true, generate, asModel: () => model };
+  return {
+    fingerprint: sources && fingerprintOf({ sources }),
+    version: model.id,
+    needsDirectory: true,
+    generate,
+    asModel: () => model,
+  };
 }

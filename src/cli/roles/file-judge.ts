@@ -57,7 +57,7 @@ async function showableSize(path: string, model: Model): Promise<number | undefi
 /** A judge that is shown the output and whatever files the agent wrote, and is told of those it cannot be shown. */
 export function fileJudge(model: Model, { asksYesOrNo = false } = {}): Evaluator<unknown> {
   return {
-    version: () => JSON.stringify([model.id ?? String(model), asksYesOrNo]),
+    version: (asksYesOrNo ? yesNoJudge : modelJudge)({ model }).version,
     evaluate: async (submission) => {
       const { outputDir, repository } = submission;
       const found = await survey(outputDir, model, new Set(await repository?.ignored()));

@@ -12,7 +12,7 @@ const CACHE_OR_REPORT = new RegExp(
     String.raw`(^|/)coverage/([^/]+\.(json|xml|info)|.*\.html|tmp/.*)$`,
     String.raw`(^|/)(\.coverage|\.eslintcache|\.stylelintcache|lcov\.info|coverage\.(xml|out)|\.DS_Store)$`,
     String.raw`(^|/)(junit[^/]*|TEST-[^/]+|(test-?)?(report|results))\.xml$`,
-    String.raw`\.(pyc|tsbuildinfo)$`,
+    String.raw`\.(pyc|tsbuildinfo|log)$`,
   ].join("|"),
 );
 
@@ -41,6 +41,6 @@ export function failForChanges(items: ReviewItem[], paths: readonly string[]): R
   const evidence = `It passed only after files were changed: ${describeUndone(paths)}`;
   const fix =
     `Make those changes to ${nameSome(paths)} yourself, for example by running the check or its formatter, so that ` +
-    "the check finds nothing left to change.";
+    "the check finds nothing left to change. Delete a file that is only the check's output.";
   return failPasses(items, { evidence, fix });
 }

@@ -114,7 +114,9 @@ export async function generate(run: Run): Promise<Ending | undefined> {
         ...rest
       } = checked(await settings.generator.generate(task));
       const written = (text: string | undefined) => text && clip(run.redact(text), MAX_TEXT_LENGTH);
-      returned = { ...rest, plan: written(plan), ...(cannotDo?.trim() && { cannotDo: written(cannotDo) }) };
+      // Where the files are the work, the output is only an account of it, and may repeat a secret.
+      const account = settings.evaluator.judgesFilesOnly && { output: copyData(rest.output, run.redact) };
+      returned = { ...rest, ...account, plan: written(plan), ...(cannotDo?.trim() && { cannotDo: written(cannotDo) }) };
     });
   };
 

@@ -147,7 +147,7 @@ export function review(run: Run): Promise<Ending | undefined> {
   const attempt = session.state.attempts;
   return runStep(run, "review", attempt, async (scope) => {
     const last = session.state.last as Attempt;
-    const version = versionOf([settings.evaluator], files);
+    let version = versionOf([settings.evaluator], files);
     const work = () => {
       const output = settings.evaluator.judgesFilesOnly ? null : last.output;
       return fingerprintOf([version, last.snapshot, output, settings.allowEmpty, settings.onFilesChanged]);
@@ -165,6 +165,8 @@ export function review(run: Run): Promise<Ending | undefined> {
     const open = earlier && new Set(unsettledItems(criteria, earlier.items).map(({ criterionId }) => criterionId));
     const judged = await judgeSnapshot(run, scope, open ? criteria.filter(({ id }) => open.has(id)) : criteria);
     await evidence?.sync(attempt, judged.answers);
+    // Again, since a check may write to a file that it names, and that is no change to the check.
+    version = versionOf([settings.evaluator], files);
 
     const fresh = judged.answers.map((item) => redacted(run, item));
     const freshById = new Map(fresh.map((item) => [item.criterionId, item]));

@@ -81,7 +81,7 @@ export interface Disk {
 export interface Run extends Disk {
   settings: LoopSettings;
   session: Session;
-  /** Hides API keys. For what the generator must get back otherwise unchanged. */
+  /** Hides secrets. For what the generator must get back otherwise unchanged. */
   scrub: Redact;
   /** The caller's `redact`, and `scrub`. */
   redact: Redact;

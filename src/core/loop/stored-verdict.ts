@@ -14,9 +14,13 @@ export async function misfitOf({ outputShape }: Generator<unknown>, output: unkn
   return problems.length > 0 ? describeMisfit(problems) : undefined;
 }
 
-/** Whether a call would end on the last review's pass. */
-export function restsOnPass({ last, ending }: SprintState): boolean {
-  return last?.review?.passed === true && ending?.status !== "accepted" && ending?.reason !== "rejected";
+/** Whether a call would end on a review that another version of the evaluator gave. */
+export function hasStaleReview({ evaluator }: LoopSettings, { last, ending }: SprintState, outputDir: string): boolean {
+  const restsOnPass = last?.review?.passed && ending?.status !== "accepted" && ending?.reason !== "rejected";
+  // Mending the evaluator frees what it could not judge, with no answer to each.
+  const isUnjudged = ending?.reason === "needs-human" && ending.error?.step === "review";
+  if (!last?.version || !(restsOnPass || isUnjudged || ending?.reason === "files-changed")) return false;
+  return last.version !== versionOf([evaluator], { outputDir });
 }
 
 /** Takes back what is stored, where it is not true of the roles that this call has. */
@@ -28,9 +32,6 @@ export async function withdrawIfStale(settings: LoopSettings, session: Session, 
     const error = { step: "generation", message, retryable: false, code: "schema-mismatch" } as const;
     return session.commit({ type: "sprint-ended", status: "paused", reason: "needs-human", error });
   }
-  // Mending the evaluator frees what it could not judge, with no answer to each.
-  const isUnjudged = ending?.reason === "needs-human" && ending.error?.step === "review";
-  if (!last?.version || !(restsOnPass(session.state) || isUnjudged || ending?.reason === "files-changed")) return;
-  if (last.version === versionOf([settings.evaluator], { outputDir })) return;
+  if (!last || !hasStaleReview(settings, session.state, outputDir)) return;
   await session.commit({ type: "review-withdrawn", attempt: last.number });
 }

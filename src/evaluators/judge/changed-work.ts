@@ -3,7 +3,7 @@ import type { RepositoryView } from "../../core/roles.js";
 import { hideSecrets } from "../../core/secrets.js";
 import { listTree } from "../../files/tree.js";
 import { canSee, isAttachment, type Material, readMaterial } from "../../models/material.js";
-import { type Visibility, withheldNote } from "./visible-files.js";
+import type { Visibility } from "./visible-files.js";
 
 /** A repository of up to this size is shown whole, and so is this much of the files that changed. */
 const SMALL_BYTES = 100_000;
@@ -74,5 +74,5 @@ export async function showChanges({ repository, visibility, model, hasTools, isW
 
   const rest = hasTools ? "Read any other file with your tools." : "The repository's other files are not shown.";
   const summary = [listOf(lines) || "Nothing changed in this step.", isWhole ? [] : rest].flat().join("\n\n");
-  return [{ name: "list of changes to the repository", text: summary }, ...withheldNote(visibility), ...shown.values()];
+  return [{ name: "list of changes to the repository", text: summary }, ...shown.values()];
 }

@@ -6,7 +6,7 @@ import { asText } from "../../models/fence.js";
 import { isAttachment, MAX_MATERIAL_BYTES, type Material, readMaterial, whyUnseen } from "../../models/material.js";
 import { loadGitWorkspace, mayBeInRepository } from "../../workspace/load-git.js";
 import { isSmall, showChanges } from "./changed-work.js";
-import { type FindVisible, type Visibility, type VisibleFile, visibleFiles } from "./visible-files.js";
+import { type FindVisible, type Visibility, type VisibleFile, visibleFiles, withheldNote } from "./visible-files.js";
 
 /** What a judge is shown of one submission. */
 export interface Work {
@@ -106,7 +106,7 @@ export async function gatherWork(
       fails: criteria.map(({ id }) => ({ criterionId: id, status: "fail", evidence, fix: `Create ${missing}.` })),
     };
   }
-  const all = [...changes, ...(await readAll(found.flat(), model))];
+  const all = [...changes, ...withheldNote(visibility), ...(await readAll(found.flat(), model))];
   assertMaterialFits(all.reduce((size, file) => size + sizeOf(file), 0));
   return { output, files: [...new Map(all.map((file) => [file.name, file])).values()], findVisible: visibility.find };
 }

@@ -117,6 +117,7 @@ export async function engineFor(settings: LoadSettings): Promise<Engine> {
     const fix = "Check that it is a complete GGUF file and fits in memory, or lower contextSize.";
     throw new StepError(`The model ${model} could not be loaded: ${messageOf(cause)}\n${fix}`, {
       retryable: false,
+      code: "unavailable",
       cause,
     });
   }

@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
 import { sha256 } from "../../core/fingerprint.js";
-import type { SprintOwner, SprintStore, StoredStatus } from "../../core/store.js";
+import type { Lease, SprintOwner, SprintStore, StoredStatus } from "../../core/store.js";
 import { implementing, parseOptions, wholeNumber } from "../../core/validate.js";
-import { checkedQuery, inUse, leaseLost, listed, type TimedLease, thisOwner } from "../common.js";
+import { checkedQuery, inUse, leaseLost, listed, thisOwner } from "../common.js";
 import { type PostgresPool, type Query, queryOn } from "./query.js";
 import { prepareTables } from "./tables.js";
 
@@ -70,7 +70,7 @@ export function postgresStore(pool: PostgresPool, options: PostgresStoreOptions 
   }
 
   /** Every statement names the token, so an owner that was displaced changes nothing, whatever it believes. */
-  function leaseOf(id: string, token: string): TimedLease {
+  function leaseOf(id: string, token: string): Lease {
     const ours = [keyOf(id), token];
     const lost = new AbortController();
     const renew = async (): Promise<void> => {
