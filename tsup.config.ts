@@ -88,7 +88,5 @@ export default defineConfig({
   esbuildOptions: (options) => {
     // The main file of jsonc-parser hides its imports from a bundler.
     options.mainFields = ["module", "main"];
-    // cross-spawn brings an older copy, and makes only a call that ours has too.
-    options.alias = { which: "which" };
   },
 });

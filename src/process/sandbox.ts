@@ -13,7 +13,19 @@ import { type ProcessOptions, type ProcessOutcome, runProcess } from "./run-proc
 
 const PACKAGE = "@anthropic-ai/sandbox-runtime";
 const PROBE_TIMEOUT_MS = 60_000;
-const CREDENTIALS_IN_HOME = [".ssh", ".aws", ".gnupg", ".netrc", ".config/anthropic", ".config/gcloud", ".claude"];
+const CREDENTIALS_IN_HOME = [
+  ".ssh",
+  ".aws",
+  ".gnupg",
+  ".netrc",
+  ".npmrc",
+  ".pypirc",
+  ".git-credentials",
+  ".config/gh",
+  ".config/anthropic",
+  ".config/gcloud",
+  ".claude",
+];
 
 export type ShellOptions = Pick<
   ProcessOptions,

@@ -1,13 +1,13 @@
+import pRetry from "p-retry";
 import { HarnessError, messageOf } from "../core/errors.js";
 import type { SprintEvent } from "../core/journal/events.js";
 import { firstEvent, foldEvents, type Journal, Session, type SessionOptions } from "../core/journal/session.js";
 import { applyEvent, BLANK_STATE, type SprintState, statusOf } from "../core/journal/state.js";
-import { withRetries } from "../core/loop/retry.js";
 import type { InStore, Lease, SprintStore, StoreMessage } from "../core/store.js";
 
 /** An event that no step waits for is sent this soon, with any that follow it. */
 const SEND_AFTER_MS = 50;
-const RETRIES = { retries: Number.POSITIVE_INFINITY, minTimeoutMs: 100, maxTimeoutMs: 1000 };
+const RETRIES = { retries: Number.POSITIVE_INFINITY, minTimeout: 100, maxTimeout: 1000 };
 /** For a lease that does not say how long it lasts. */
 const DEFAULT_LEASE_MS = 20_000;
 /** About an hour, in the background. */
@@ -75,13 +75,13 @@ class StoreJournal implements Journal {
   /** Waits out an outage for as long as the lease can last, since until then nobody else takes the sprint. */
   async sync(): Promise<void> {
     try {
-      let deadline: number | undefined;
-      await withRetries(() => this.#send(), {
-        policy: RETRIES,
-        failureIn: (thrown) => {
-          deadline ??= performance.now() + (this.#lease.durationMs ?? DEFAULT_LEASE_MS);
-          return isUnavailable(thrown) && performance.now() < deadline ? { message: "", retryable: true } : undefined;
-        },
+      await this.#send().catch((error) => {
+        if (!isUnavailable(error)) throw error;
+        return pRetry(() => this.#send(), {
+          ...RETRIES,
+          maxRetryTime: this.#lease.durationMs ?? DEFAULT_LEASE_MS,
+          shouldRetry: (failed) => isUnavailable(failed.error),
+        });
       });
     } catch (error) {
       this.#broken.abort(error);

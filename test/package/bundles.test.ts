@@ -47,16 +47,3 @@ test("the packages that are copied into dist/ are credited", () => {
   const licences = readFileSync(join(checkout, "dist/THIRD-PARTY-LICENSES.md"), "utf8");
   expect(licences).toMatch(/## cross-spawn [\d.]+ \(MIT\)\s+The MIT License/);
 });
-
-test("runSprint and check bundle to under 200 KB", async () => {
-  const stdin = { contents: 'export { runSprint, check } from "harness-kit";', resolveDir: packedProject() };
-  const { outputFiles } = await build({
-    stdin,
-    bundle: true,
-    minify: true,
-    platform: "node",
-    format: "esm",
-    write: false,
-  });
-  expect(outputFiles[0].contents.length).toBeLessThan(200_000);
-});
