@@ -68,7 +68,7 @@ export function generatorOf(parts: Parts): Generator<unknown> {
       let keptIn = "";
       const moved = await worktree.dropIgnored(() => (keptIn = mkdtempSync(join(keepDir, "ignored-"))));
       if (moved.length === 0) return result;
-      const message = `Ignored files and those that hold a secret cannot go on the branch, so ${nameSome(moved)} had to be moved to ${keptIn}.`;
+      const message = `Files that git ignores or that hold a secret cannot go on the branch: ${nameSome(moved)}. They were moved to ${keptIn}.`;
       task.note(message);
       settings.onNotice?.(message);
       return result;

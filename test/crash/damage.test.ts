@@ -84,7 +84,7 @@ it.skipIf(process.platform === "win32")(
     const evaluator = scriptedEvaluator([() => renameSync(sprint.workDir, moved) ?? "pass", "pass"]);
     const options = { ...sprint, generator: scriptedGenerator(["one"]), evaluator };
     await expect(runSprint(options)).rejects.toThrow(/was taken over, moved or deleted/);
-    expect(await runSprint({ ...options, workDir: moved })).toMatchObject({ status: "passed", output: "from one" });
+    expect(await runSprint({ ...options, workDir: moved })).toMatchObject({ status: "passed", output: "one" });
   },
 );
 
@@ -115,5 +115,5 @@ it("does not take what a crash left in outputDir for a person's edits, even afte
   isSlow = true;
   expect((await runSprint({ ...options, signal: AbortSignal.abort() })).reason).toBe("aborted");
   isSlow = false;
-  expect(await runSprint(options)).toMatchObject({ status: "passed", output: "one" });
+  expect(await runSprint(options)).toMatchObject({ status: "passed", output: "from one" });
 });

@@ -41,7 +41,9 @@ it("an agent hears each note once, at its next turn", async () => {
     const calls = turn < 4 ? [{ id: `${turn}`, name: "glob", input: { pattern: "*" } }] : [];
     return { finish: "stopped", text: "Done", calls, contextTokens: 10 };
   };
-  const options = sprint({ generator: modelAgent({ model: readyModel(takeTurn, ["tools"]) }) });
+  const options = sprint({
+    generator: modelAgent({ model: readyModel(takeTurn, { name: "scripted", accepts: ["tools"] }) }),
+  });
   expect((await runSprint(options)).attempts).toBe(1);
   const both = ["Note 1", "Note 2"];
   expect(contexts.map((context) => context.match(/Note \d/g))).toEqual([null, ["Note 1"], both, both]);
