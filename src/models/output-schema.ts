@@ -5,6 +5,7 @@ import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { fullFormats } from "ajv-formats/dist/formats.js";
 import * as z from "zod";
+import { ignoreOverride, zodToJsonSchema } from "zod-to-json-schema";
 import { HarnessError, messageOf } from "../core/errors.js";
 import type { OutputShape } from "../core/roles.js";
 import { formatPath } from "../core/validate.js";
@@ -113,6 +114,21 @@ function fromStandard({ "~standard": standard }: StandardSchemaV1 & Partial<Stan
   }
 }
 
+/** Many apps have zod 3, if only through another package. It validates by the standard, but gives no JSON Schema. */
+function withJsonSchema(schema: StandardSchemaV1): StandardSchemaV1 & Partial<StandardJSONSchemaV1> {
+  if (!("_def" in schema) || schema["~standard"].vendor !== "zod") return schema;
+  const convert = (pipeStrategy: "input" | "output") => () =>
+    zodToJsonSchema(schema as never, {
+      pipeStrategy,
+      override: (def) => {
+        const transforms = (def as { effect?: { type: string } }).effect?.type === "transform";
+        return transforms && pipeStrategy === "output" ? {} : ignoreOverride;
+      },
+    });
+  const jsonSchema = { input: convert("input"), output: convert("output") };
+  return { "~standard": { ...schema["~standard"], jsonSchema } };
+}
+
 function fromJsonSchema(schema: object): OutputSchema {
   const { $schema = "", $async: _async, ...json } = JSON.parse(JSON.stringify(schema));
   const Validator = /draft-0/.test($schema) ? Ajv : /2019-09/.test($schema) ? Ajv2019 : Ajv2020;
@@ -140,19 +156,17 @@ export async function problemsUnder(json: object, value: unknown): Promise<strin
 export const schemaOption = z.custom<ReplySchema<unknown>>(
   (value) =>
     value instanceof z.core.$ZodType ||
-    (Object(value) === value && isStandard(value as object) && !("_def" in (value as object))) ||
+    (Object(value) === value && isStandard(value as object)) ||
     // Read as JSON Schema, another library's schema would accept anything.
     (typeof value === "object" && value !== null && !Array.isArray(value) && !("_def" in value || "~run" in value)),
-  { error: "use a zod 4 schema or a plain JSON Schema, or a Standard Schema that can give JSON Schema" },
+  { error: "use a zod schema or a plain JSON Schema, or a Standard Schema that can give JSON Schema" },
 );
 
 /** Throws `INVALID_OPTIONS` if the schema cannot be used. */
 export function outputSchema(functionName: string, schema: object): OutputSchema {
   try {
     if (schema instanceof z.core.$ZodType) return fromZod(schema);
-    return isStandard(schema)
-      ? fromStandard(schema as StandardSchemaV1 & StandardJSONSchemaV1)
-      : fromJsonSchema(schema);
+    return isStandard(schema) ? fromStandard(withJsonSchema(schema as StandardSchemaV1)) : fromJsonSchema(schema);
   } catch (cause) {
     throw new HarnessError("INVALID_OPTIONS", `${functionName}: schema cannot be used; ${messageOf(cause)}`, { cause });
   }

@@ -5,6 +5,7 @@ import { modelGenerator } from "harness-kit/generators";
 import { writeReport } from "harness-kit/observe";
 import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
+import { z as z3 } from "zod/v3";
 import { read, sprint, verdicts } from "../core/helpers.js";
 import { tempDir } from "../support/temp.js";
 
@@ -77,6 +78,7 @@ describe("a person's output", () => {
 
   test.each([
     ["zod", z.object({ total: z.number() })],
+    ["zod 3", z3.object({ total: z3.number() })],
     ["JSON Schema", { type: "object", properties: { total: { type: "number" } } }],
   ])("must fit the generator's schema: %s", async (_, schema) => {
     const { workDir } = await waitingWith(schema, '{"total":1}');
@@ -127,6 +129,12 @@ describe("modelGenerator", () => {
 
   test("runs a transform once on a revised draft", async () => {
     expect((await runSprint(sprint(pricing()))).output).toEqual({ euros: 1250, isFinal: true });
+  });
+
+  test("does the same with zod 3", async () => {
+    const schema = z3.object({ euros: z3.number().transform((euros) => euros * 100), isFinal: z3.boolean() });
+    const options = sprint({ ...pricing(), generator: modelGenerator({ model: keepsItsDraft, schema }) });
+    expect((await runSprint(options)).output).toEqual({ euros: 1250, isFinal: true });
   });
 
   test("shows the model no person's version that it would transform again", async () => {
