@@ -13,8 +13,10 @@ export { route } from "./core/compose/route.js";
 export { stages } from "./core/compose/stages.js";
 export { type VoteOptions, vote } from "./core/compose/vote.js";
 export type { Criterion } from "./core/contract.js";
+export { SprintContract } from "./core/contract.js";
 export { HarnessError, type HarnessErrorCode, StepError, type StepErrorOptions } from "./core/errors.js";
 export type { HandoffUpdate } from "./core/handoff.js";
+export { HandoffState } from "./core/handoff.js";
 export type { Answer, SprintEvent, StepFailure } from "./core/journal/events.js";
 export type { LimitReason, Limits, RetryPolicy } from "./core/limits.js";
 export type { PartialText } from "./core/loop/run.js";
@@ -26,7 +28,6 @@ export {
   type Proposer,
   type Reviewer,
 } from "./core/negotiate.js";
-export { HandoffState, SprintContract } from "./core/public-schemas.js";
 export type { KeptFiles, SprintResult, StoredSprintResult } from "./core/result.js";
 export type {
   ChangedFile,

@@ -47,6 +47,7 @@ export class Batch {
     this.#isClosed = true;
     this.settings.signal?.removeEventListener("abort", this.#onAbort);
     this.#notices.close();
+    this.throttle.close();
   }
 
   /** Reads the spend and the rate limits that any process has posted since the last call. */

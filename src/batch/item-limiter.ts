@@ -1,7 +1,9 @@
 import { basename } from "node:path";
 import { failureOf } from "../core/errors.js";
 import type { SprintEvent, StepName } from "../core/journal/events.js";
-import type { ContractFunction, Evaluator, Generator, Task } from "../core/roles.js";
+import type { Hooks } from "../core/loop/hooks.js";
+import type { SprintResult } from "../core/result.js";
+import type { Task } from "../core/roles.js";
 import {
   addUsage,
   isUncounted,
@@ -11,13 +13,13 @@ import {
   type UsageTotal,
   warnOfUncountedUsage,
 } from "../core/usage.js";
-import { wrapEvaluator, wrapGenerator } from "../core/wrap.js";
 import type { SprintOptions } from "../sprint/options.js";
+import { runInJob } from "../sprint/run-sprint.js";
 import type { Batch } from "./batch.js";
 import { usageIn } from "./spend.js";
 
 /**
- * Applies the batch's throttle and cost cap to one item's sprint, through options that any caller has. Once the batch
+ * Applies the batch's throttle and cost cap to one item's sprint. Once the batch
  * allows no more generations, the sprint is paused at the first point where that wastes nothing that was paid for.
  */
 export class ItemLimiter {
@@ -58,39 +60,24 @@ export class ItemLimiter {
     }
   }
 
-  /** The same options, with the batch's limits applied. They must have been validated. */
-  apply(options: SprintOptions<unknown>): SprintOptions<unknown> {
-    const { contract, generator, evaluator, signal, onEvent, retry } = options;
+  /** Runs the item's sprint under the batch's limits. */
+  run(options: SprintOptions<unknown>): Promise<SprintResult<unknown>> {
+    const { signal, onEvent, retry } = options;
     if (this.#batch.generationsStopped) this.#pause();
-    return {
+    const throttled: Hooks = {
+      contract: (context, next) => this.#throttle("contract", context.signal, () => next(context)),
+      generation: (task, next) => this.#throttle("generation", task.signal, () => next(this.#withUsageWarning(task))),
+      review: (work, next) => this.#throttle("review", work.signal, () => next(this.#withUsageWarning(work))),
+    };
+    const watched: SprintOptions<unknown> = {
       ...options,
-      contract: typeof contract === "function" ? this.#throttledContract(contract) : contract,
-      generator: this.#throttledGenerator(generator),
-      evaluator: this.#throttledEvaluator(evaluator),
       signal: signal ? AbortSignal.any([signal, this.#controller.signal]) : this.#controller.signal,
       onEvent: (event) => {
         this.#onEvent(event, retry?.minTimeoutMs);
         return onEvent?.(event);
       },
     };
-  }
-
-  #throttledContract(contract: ContractFunction): ContractFunction {
-    const throttled: ContractFunction = (context) =>
-      this.#throttle("contract", context.signal, () => contract(context));
-    return Object.assign(throttled, { fingerprint: contract.fingerprint });
-  }
-
-  #throttledGenerator(generator: Generator<unknown>): Generator<unknown> {
-    return wrapGenerator(generator, (task) =>
-      this.#throttle("generation", task.signal, () => generator.generate(this.#withUsageWarning(task))),
-    );
-  }
-
-  #throttledEvaluator(evaluator: Evaluator<unknown>): Evaluator<unknown> {
-    return wrapEvaluator(evaluator, (work) =>
-      this.#throttle("review", work.signal, () => evaluator.evaluate(this.#withUsageWarning(work))),
-    );
+    return runInJob(watched, { hooks: [throttled] });
   }
 
   /** The sprint itself warns of a model that reports no usage only if it has a cap of its own. */

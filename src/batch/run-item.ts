@@ -9,7 +9,6 @@ import type { UsageTotal } from "../core/usage.js";
 import { parseOptions } from "../core/validate.js";
 import { type SprintOptions, settingsFrom } from "../sprint/options.js";
 import { readSprint, type SprintRecord } from "../sprint/read-sprint.js";
-import { runSprint } from "../sprint/run-sprint.js";
 import { directoryNameFor } from "../stores/directory/layout.js";
 import { hasJournal } from "../stores/directory/read.js";
 import { OutputDirInUse } from "../workspace/output-owner.js";
@@ -91,7 +90,7 @@ export async function errored(job: Job, thrown: unknown): Promise<Settled> {
 
 async function runOrRead(job: Job, options: SprintOptions<unknown>, limiter: ItemLimiter): Promise<ItemRun> {
   try {
-    const result = await runSprint(limiter.apply(options));
+    const result = await limiter.run(options);
     const outcome = { ...job, status: result.status, result, stored: !limiter.didWork } as Settled["outcome"];
     return { kind: "settled", outcome, usage: { ...result.usage } };
   } catch (thrown) {

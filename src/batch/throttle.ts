@@ -1,3 +1,4 @@
+import PQueue from "p-queue";
 import { LONGEST_TIMER_MS } from "../core/timers.js";
 
 const MAX_DOUBLINGS = 5;
@@ -10,9 +11,8 @@ const SLOTS_REGAINED_PER_STEP = 0.1;
  */
 export class Throttle {
   readonly #maxSlots: number;
-  readonly #waiting = new Set<() => void>();
+  readonly #queue: PQueue;
   #slots: number;
-  #inFlight = 0;
   /** By `performance.now`, which never steps back. */
   #holdUntil = 0;
   #holdsInARow = 0;
@@ -21,6 +21,7 @@ export class Throttle {
   constructor(slots: number) {
     this.#maxSlots = slots;
     this.#slots = slots;
+    this.#queue = new PQueue({ concurrency: slots });
   }
 
   /** How long a hold that starts now should last, if the provider did not say. */
@@ -31,64 +32,45 @@ export class Throttle {
 
   hold(waitMs: number): void {
     const until = performance.now() + waitMs;
-    if (waitMs <= 0) return;
-    if (until <= this.#holdUntil) return;
+    if (waitMs <= 0 || until <= this.#holdUntil) return;
+    this.#queue.pause();
     // Calls that were refused together count once.
     if (performance.now() >= this.#holdUntil) {
-      this.#slots = Math.max(1, this.#slots / 2);
+      this.#resize(Math.max(1, this.#slots / 2));
       this.#holdsInARow++;
     }
     this.#holdUntil = until;
+    this.#startAfterHold();
   }
 
   stepFinished(): void {
     if (performance.now() < this.#holdUntil) return;
     this.#holdsInARow = 0;
-    this.#slots = Math.min(this.#maxSlots, this.#slots + SLOTS_REGAINED_PER_STEP);
+    this.#resize(Math.min(this.#maxSlots, this.#slots + SLOTS_REGAINED_PER_STEP));
   }
 
   /** Waits for a slot, and rejects if `signal` aborts first. A call that outlives its signal gives up its slot. */
   async run<T>(signal: AbortSignal, call: () => T | Promise<T>): Promise<T> {
     signal.throwIfAborted();
-    let hasSlot = false;
-    let leave = (): void => {};
-    try {
-      await new Promise<void>((resolve, reject) => {
-        const enter = () => {
-          hasSlot = true;
-          resolve();
-        };
-        leave = () => {
-          if (hasSlot) this.#inFlight--;
-          hasSlot = false;
-          this.#waiting.delete(enter);
-          reject(signal.reason);
-          this.#startWaiting();
-        };
-        signal.addEventListener("abort", leave);
-        this.#waiting.add(enter);
-        this.#startWaiting();
-      });
-      return await call();
-    } finally {
-      signal.removeEventListener("abort", leave);
-      leave();
-    }
+    let begun: Promise<T> | undefined;
+    const begin = (): Promise<T> => (begun = (async () => call())());
+    // The queue rejects at an abort, but a call that has begun may still return what was paid for.
+    return this.#queue.add(begin, { signal }).catch((error) => begun ?? Promise.reject(error));
   }
 
-  #startWaiting(): void {
+  close(): void {
     clearTimeout(this.#timer);
-    if (this.#waiting.size === 0) return;
+  }
+
+  #resize(slots: number): void {
+    this.#slots = slots;
+    this.#queue.concurrency = Math.floor(slots);
+  }
+
+  #startAfterHold(): void {
+    clearTimeout(this.#timer);
     const waitMs = this.#holdUntil - performance.now();
-    if (waitMs > 0) {
-      this.#timer = setTimeout(() => this.#startWaiting(), Math.min(waitMs, LONGEST_TIMER_MS));
-      return;
-    }
-    for (const enter of this.#waiting) {
-      if (this.#inFlight + 1 > this.#slots) return;
-      this.#waiting.delete(enter);
-      this.#inFlight++;
-      enter();
-    }
+    if (waitMs <= 0) this.#queue.start();
+    else this.#timer = setTimeout(() => this.#startAfterHold(), Math.min(waitMs, LONGEST_TIMER_MS));
   }
 }

@@ -1,5 +1,5 @@
-import * as z from "zod/mini";
-import { score, someText, trueOrFalse } from "./mini-schemas.js";
+import * as z from "zod";
+import { score, someText, trueOrFalse } from "./validate.js";
 
 const MAX_CRITERIA = 10_000;
 
@@ -27,9 +27,9 @@ export interface SprintContract {
 const criterionSchema = z.strictObject({
   id: someText,
   description: someText,
-  required: z.optional(trueOrFalse),
-  minScore: z.optional(score),
-  weight: z.optional(z.number({ error: "use a number from 0 to 1000000" }).check(z.gte(0), z.lte(1e6))),
+  required: trueOrFalse.optional(),
+  minScore: score.optional(),
+  weight: z.number({ error: "use a number from 0 to 1000000" }).min(0).max(1e6).optional(),
 });
 
 const noDuplicates = z.superRefine<Criterion[]>((criteria, context) => {
@@ -51,7 +51,8 @@ const listOfRightLength = z.array(z.unknown(), { error: "use a list of { id, des
 
 export const criteriaSchema = z.pipe(listOfRightLength, z.array(criterionSchema)).check(noDuplicates);
 
-export const contractSchema = z.strictObject(
+/** The zod schema of a contract. */
+export const SprintContract: z.ZodType<SprintContract> = z.strictObject(
   {
     objective: someText,
     criteria: criteriaSchema.check(
@@ -59,7 +60,7 @@ export const contractSchema = z.strictObject(
         error: "make at least one criterion required, or anything would pass",
       }),
     ),
-    constraints: z.optional(z.array(z.string())),
+    constraints: z.array(z.string()).optional(),
   },
   { error: "use { objective, criteria }" },
 );

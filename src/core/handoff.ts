@@ -1,4 +1,4 @@
-import * as z from "zod/mini";
+import * as z from "zod";
 import type { Criterion, SprintContract } from "./contract.js";
 
 /** All that crosses a context reset, as plain JSON. */
@@ -20,30 +20,28 @@ export interface HandoffState {
 /** What a generator may change. Each given field replaces the old one whole. */
 export type HandoffUpdate = Partial<Omit<HandoffState, "objective" | "constraints">>;
 
-export const handoffSchema = z.strictObject({
+const handoffSchema = z.strictObject({
   objective: z.string(),
   constraints: z.array(z.string()),
   completed: z.array(z.string()),
   remaining: z.array(z.string()),
-  nextStep: z.optional(z.string()),
+  nextStep: z.string().optional(),
   decisions: z.array(z.object({ decision: z.string(), reason: z.string() })),
-  artifacts: z.array(z.object({ path: z.string(), note: z.optional(z.string()) })),
-  cannotDo: z.optional(z.string()),
+  artifacts: z.array(z.object({ path: z.string(), note: z.string().optional() })),
+  cannotDo: z.string().optional(),
 });
 
-/** An agent that has nothing to say here often writes null or false. */
-const cannotDoSchema = z.pipe(
-  z.transform((value: unknown) => value || ""),
-  z.string(),
-);
+/** The zod schema of a handoff. */
+export const HandoffState: z.ZodType<HandoffState> = handoffSchema;
 
 /** Takes a whole handoff too, so that `checkpoint({ ...handoff, completed })` works, and drops the fixed fields. */
-export const handoffUpdateSchema = z.pipe(
-  z.extend(z.partial(handoffSchema), { cannotDo: z.optional(cannotDoSchema) }),
-  z.transform(({ objective: _objective, constraints: _constraints, ...update }): HandoffUpdate => {
+export const handoffUpdateSchema = handoffSchema
+  .partial()
+  // An agent that has nothing to say here often writes null or false.
+  .extend({ cannotDo: z.preprocess((value) => value || "", z.string()).optional() })
+  .transform(({ objective: _objective, constraints: _constraints, ...update }): HandoffUpdate => {
     return Object.fromEntries(Object.entries(update).filter(([, value]) => value !== undefined));
-  }),
-);
+  });
 
 export function describeCriterion({ id, description }: Criterion): string {
   return `${id}: ${description}`;

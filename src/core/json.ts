@@ -1,5 +1,5 @@
 import { messageOf, StepError } from "./errors.js";
-import { formatPath } from "./parse-options.js";
+import { formatPath } from "./validate.js";
 
 const MAX_JSON_LENGTH = 32 * 1024 * 1024;
 

@@ -1,5 +1,5 @@
-import * as z from "zod/mini";
-import { wholeNumber } from "./mini-schemas.js";
+import * as z from "zod";
+import { wholeNumber } from "./validate.js";
 
 /** When to stop trying. All count across restarts, and any can be raised to go on. A pass beats a limit. */
 export interface Limits {
@@ -30,20 +30,20 @@ export type LimitReason = "max-attempts" | "stalled" | "max-cost" | "max-tokens"
 
 export const DEFAULT_MAX_ATTEMPTS = 3;
 
-const cap = z.number({ error: "use a finite number above 0, or leave it out for no cap" }).check(z.positive());
+const cap = z.number({ error: "use a finite number above 0, or leave it out for no cap" }).positive();
 
-export const limitsSchema: z.ZodMiniType<Limits> = z.strictObject({
-  maxAttempts: z.optional(wholeNumber(1)),
-  maxCostUsd: z.optional(cap),
-  maxTokens: z.optional(wholeNumber(1)),
-  maxDurationMs: z.optional(cap),
-  stallAfter: z.optional(wholeNumber(1)),
+export const limitsSchema: z.ZodType<Limits> = z.strictObject({
+  maxAttempts: wholeNumber(1).optional(),
+  maxCostUsd: cap.optional(),
+  maxTokens: wholeNumber(1).optional(),
+  maxDurationMs: cap.optional(),
+  stallAfter: wholeNumber(1).optional(),
 });
 
-const waitMs = z.number({ error: "use a number of 0 or more" }).check(z.gte(0));
+const waitMs = z.number({ error: "use a number of 0 or more" }).min(0);
 
-export const retrySchema: z.ZodMiniType<RetryPolicy> = z.strictObject({
-  retries: z.optional(wholeNumber(0)),
-  minTimeoutMs: z.optional(waitMs),
-  maxTimeoutMs: z.optional(waitMs),
+export const retrySchema: z.ZodType<RetryPolicy> = z.strictObject({
+  retries: wholeNumber(0).optional(),
+  minTimeoutMs: waitMs.optional(),
+  maxTimeoutMs: waitMs.optional(),
 });

@@ -1,14 +1,12 @@
 import * as z from "zod";
-import { type Criterion, criteriaSchema, isRequired } from "./contract.js";
+import { type Criterion, criteriaSchema, isRequired, SprintContract } from "./contract.js";
 import { StepError } from "./errors.js";
 import { combineFingerprints, fingerprintOf } from "./fingerprint.js";
 import type { RetryRequest } from "./model.js";
-import { describeIssues, parseOptions } from "./parse-options.js";
-import { SprintContract } from "./public-schemas.js";
 import type { ContractContext, ContractFunction, ContractMessage } from "./roles.js";
 import { plural } from "./text.js";
 import type { Usage } from "./usage.js";
-import { implementing, someText, wholeNumber } from "./validate.js";
+import { describeIssues, implementing, parseOptions, someText, wholeNumber } from "./validate.js";
 
 /** What both sides are given, each in its own copy. */
 export interface NegotiationTurn {
@@ -73,7 +71,7 @@ const optionsSchema = z.strictObject({
   reviewer: role<Reviewer>("review"),
   criteria: someCriteria
     .transform((list) => (list.length > 0 ? list : undefined))
-    .pipe(z._default(criteriaSchema, []))
+    .pipe(criteriaSchema.default([]))
     .default([]),
   constraints: z.array(z.string(), { error: "use a list of strings" }).default([]),
   maxRounds: wholeNumber(1).default(3),

@@ -170,8 +170,6 @@ export interface Evaluator<Output> {
   covers?: (criterion: Criterion) => boolean;
   /** Which criteria it has a check of its own for, where it also takes any other. Default: those of `covers`. */
   names?: (criterion: Criterion) => boolean;
-  /** True if the work is the files, so that another output with the same files is no change. Default: false. */
-  judgesFilesOnly?: boolean;
   /** Called with its criteria before any work. Throw to refuse them. Default: it takes any. */
   assertCriteria?: (criteria: readonly Criterion[]) => void;
   /** Resolves to one item for each of `submission.criteria`, in any order. */

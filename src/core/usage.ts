@@ -1,4 +1,4 @@
-import * as z from "zod/mini";
+import * as z from "zod";
 
 /** What one call spent. Report each call once: the harness adds them up. */
 export interface Usage {
@@ -21,7 +21,7 @@ export interface UsageTotal {
   costUsd: number;
 }
 
-const amount = z.optional(z.number({ error: "use a number of 0 or more" }).check(z.gte(0)));
+const amount = z.number({ error: "use a number of 0 or more" }).min(0).optional();
 
 const usageFields = z.object({
   inputTokens: amount,
@@ -29,11 +29,11 @@ const usageFields = z.object({
   costUsd: amount,
   cacheReadTokens: amount,
   cacheWriteTokens: amount,
-  model: z.optional(z.string()),
+  model: z.string().optional(),
 });
 
 /** Drops a provider's extra fields, but refuses a report made only of those: it would count as free. */
-export const usageSchema: z.ZodMiniType<Usage> = z.pipe(
+export const usageSchema: z.ZodType<Usage> = z.pipe(
   z.looseObject({}).check(
     z.refine((usage) => Object.keys(usage).length === 0 || Object.keys(usage).some((key) => key in usageFields.shape), {
       error: "name its fields inputTokens, outputTokens and costUsd",

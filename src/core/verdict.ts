@@ -1,28 +1,27 @@
 import { isAbsolute, relative, resolve, sep } from "node:path";
-import * as z from "zod/mini";
+import * as z from "zod";
 import { type Criterion, isRequired, weightOf } from "./contract.js";
 import { type Failure, failureOf, HarnessError } from "./errors.js";
 import { copyData } from "./json.js";
-import { optionalText, score } from "./mini-schemas.js";
-import { describeIssues, show, tryParse } from "./parse-options.js";
 import { isInside } from "./paths.js";
 import type { Evaluator, Review, ReviewItem, Submission } from "./roles.js";
+import { describeIssues, optionalText, score, show } from "./validate.js";
 
-const itemSchema: z.ZodMiniType<ReviewItem> = z.object({
+const itemSchema: z.ZodType<ReviewItem> = z.object({
   criterionId: z.string(),
   status: z.enum(["pass", "fail", "error", "skipped"]),
   evidence: optionalText,
   fix: optionalText,
-  score: z.optional(score),
-  attachments: z.optional(z.array(z.string())),
-  retry: z.optional(
-    z.object({
+  score: score.optional(),
+  attachments: z.array(z.string()).optional(),
+  retry: z
+    .object({
       retryable: z.boolean(),
-      retryAfterMs: z.optional(z.number().check(z.gte(0))),
+      retryAfterMs: z.number().min(0).optional(),
       code: optionalText,
       stack: optionalText,
-    }),
-  ),
+    })
+    .optional(),
 });
 
 export function errorItem(criterionId: string, { message, partialText: _partialText, ...retry }: Failure): ReviewItem {
@@ -49,7 +48,7 @@ function validItem(criterion: Criterion, answers: unknown[], evidenceDir: string
   const unusable = (message: string) => errorItem(criterion.id, { message, retryable: true });
   if (answers.length === 0) return unusable("The evaluator gave no verdict on this criterion.");
   if (answers.length > 1) return unusable(`The evaluator gave ${answers.length} verdicts on this criterion.`);
-  const parsed = tryParse(itemSchema, answers[0]);
+  const parsed = itemSchema.safeParse(answers[0]);
   if (!parsed.success) return unusable(`The verdict is malformed: ${describeIssues(parsed.error, answers[0])}`);
   const item = parsed.data;
   if (item.attachments) {
@@ -140,8 +139,14 @@ export function covers<Output>(evaluator: Evaluator<Output>, criterion: Criterio
   return evaluator.covers ? Boolean(evaluator.covers({ ...criterion })) : true;
 }
 
-export function assertCovered<Output>(functionName: string, evaluator: Evaluator<Output>, criteria: Criterion[]): void {
-  evaluator.assertCriteria?.(copyData(criteria));
+export function assertCovered<Output>(
+  functionName: string,
+  evaluator: Evaluator<Output>,
+  criteria: Criterion[],
+  others: Criterion[] = [],
+): void {
+  const own = new Set(criteria.map(({ id }) => id));
+  evaluator.assertCriteria?.(copyData([...criteria, ...others.filter(({ id }) => !own.has(id))]));
   const uncovered = criteria.filter((criterion) => !covers(evaluator, criterion));
   if (uncovered.length === 0) return;
   const ids = uncovered.slice(0, 10).map(({ id }) => show(id));

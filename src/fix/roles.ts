@@ -1,7 +1,8 @@
 import { mkdirSync, mkdtempSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { versionOf } from "../core/fingerprint.js";
-import type { Evaluator, Generator } from "../core/roles.js";
+import type { Hooks } from "../core/loop/hooks.js";
+import type { Evaluator } from "../core/roles.js";
 import { nameSome } from "../core/text.js";
 import { command } from "../evaluators/command.js";
 import type { Verdict } from "../evaluators/verdict.js";
@@ -48,48 +49,41 @@ function briefing({ settings, baselines, isRemade }: Parts, attempt: number): st
   ];
 }
 
-export function generatorOf(parts: Parts): Generator<unknown> {
+/** The sprint's directory is the whole worktree, and the generator works in the caller's folder of it. */
+export function hooksOf(parts: Parts): Hooks[] {
   const { settings, prefix, worktree, guard, rewrite, keepDir } = parts;
-  const guarded = guard.generator({
-    generate: (task) => {
-      const outputDir = join(task.outputDir, prefix, ".");
-      mkdirSync(outputDir, { recursive: true });
-      const own = {
-        ...withConstraints(task, briefing(parts, task.attempt)),
-        outputDir: outputDir.replace(/[\\/]$/, ""),
-      };
-      return withEnvironment(rewrite, () => settings.generator.generate(own));
-    },
-  });
-  return {
-    fingerprint: settings.generator.fingerprint,
-    generate: async (task) => {
-      const result = await worktree.withBuildsOf("generator", () => guarded.generate(task));
-      let keptIn = "";
-      const moved = await worktree.dropIgnored(() => (keptIn = mkdtempSync(join(keepDir, "ignored-"))));
-      if (moved.length === 0) return result;
-      const message = `Files that git ignores or that hold a secret cannot go on the branch: ${nameSome(moved)}. They were moved to ${keptIn}.`;
-      task.note(message);
-      settings.onNotice?.(message);
-      return result;
-    },
+  const droppingIgnored: Hooks["generation"] = async (task, next) => {
+    const result = await worktree.withBuildsOf("generator", () => next(task));
+    let keptIn = "";
+    const moved = await worktree.dropIgnored(() => (keptIn = mkdtempSync(join(keepDir, "ignored-"))));
+    if (moved.length === 0) return result;
+    const message = `Files that git ignores or that hold a secret cannot go on the branch: ${nameSome(moved)}. They were moved to ${keptIn}.`;
+    task.note(message);
+    settings.onNotice?.(message);
+    return result;
   };
+  const inFolder: Hooks["generation"] = (task, next) => {
+    const outputDir = resolve(task.outputDir, prefix);
+    mkdirSync(outputDir, { recursive: true });
+    return withEnvironment(rewrite, () => next({ ...withConstraints(task, briefing(parts, task.attempt)), outputDir }));
+  };
+  return [{ generation: droppingIgnored }, guard, { generation: inFolder }];
 }
 
-/** What the fix's evaluator says of itself. The agent's closing words are no part of the work. */
-export function identityOfChecks({ judge, checks }: FixSettings): Omit<Evaluator<unknown>, "evaluate"> {
+export function versionOfChecks({ judge, checks }: FixSettings): NonNullable<Evaluator<unknown>["version"]> {
   const parts = [judge, ...checks.map((line) => command(line, { shell: true }))];
-  return { fingerprint: judge?.fingerprint, version: (where) => versionOf(parts, where), judgesFilesOnly: true };
+  return (where) => versionOf(parts, where);
 }
 
-export function evaluatorOf({ settings, worktree, guard, checks, plan, baselines }: Parts): Evaluator<unknown> {
-  return guard.evaluator({
-    ...identityOfChecks(settings),
+export function evaluatorOf({ settings, worktree, checks, plan, baselines }: Parts): Evaluator<unknown> {
+  return {
+    fingerprint: settings.judge?.fingerprint,
+    version: versionOfChecks(settings),
     evaluate: (submission) =>
       plan.decide(submission, async () => {
         const isUnchanged = !(await worktree.isChanged());
         const verdicts = await worktree.withBuildsOf("checks", () => checks.verdicts(submission, baselines));
         return isUnchanged ? verdicts.map((verdict) => (verdict.status === "pass" ? UNCHANGED : verdict)) : verdicts;
       }),
-  });
+  };
 }

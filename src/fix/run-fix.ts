@@ -10,7 +10,7 @@ import { JOURNAL, PRIVATE_DIRECTORY, PROCESSES, SNAPSHOTS } from "../files/work-
 import { endRecordedProcesses } from "../process/processes.js";
 import { placeOf } from "../sprint/place.js";
 import { readEvents, readSprint, readState } from "../sprint/read-sprint.js";
-import { runSprint } from "../sprint/run-sprint.js";
+import { runInJob } from "../sprint/run-sprint.js";
 import { acquireLock } from "../stores/directory/lock.js";
 import { exportSnapshot, GitWorkspace, locate } from "../workspace/git-snapshots/index.js";
 import { Protection, type ProtectionOptions, recordFiles } from "../workspace/protect/protection.js";
@@ -23,7 +23,7 @@ import { HiddenFiles } from "./hidden.js";
 import { type FixOptions, type FixResult, type FixSettings, fixSettingsFrom } from "./options.js";
 import { defaultWorkDir, type FixRecord, readRecord, stateDirOf, writeRecord } from "./record.js";
 import { ReviewPlan } from "./review.js";
-import { evaluatorOf, generatorOf, identityOfChecks } from "./roles.js";
+import { evaluatorOf, hooksOf, versionOfChecks } from "./roles.js";
 import { baseOf, readSource, type Source } from "./source.js";
 import { newWorktreePath, Worktree } from "./worktree.js";
 
@@ -140,7 +140,7 @@ async function begin(
 
 async function hasSameChecks({ settings, workDir, record }: Fix): Promise<boolean> {
   const stored = (await readState(placeOf("runFix", workDir))).last?.version;
-  const evaluator = { ...identityOfChecks(settings), evaluate: async () => [] };
+  const evaluator = { version: versionOfChecks(settings), evaluate: async () => [] };
   return stored === undefined || stored === versionOf([evaluator], { outputDir: record.dir });
 }
 
@@ -200,20 +200,22 @@ async function work(fix: Fix): Promise<SprintResult<unknown>> {
   const plan = new ReviewPlan(settings, () => worktree.setAside.last);
   const keepDir = stateDirOf(workDir);
   const parts = { settings, prefix, worktree, guard, checks, plan, baselines, rewrite, keepDir, isRemade };
-  return runSprint({
-    workDir,
-    outputDir: worktree.dir,
-    contract: { objective, criteria: plan.criteria, constraints },
-    generator: generatorOf(parts),
-    evaluator: evaluatorOf(parts),
-    limits: { ...limits, stallAfter: limits.stallAfter ?? DEFAULT_STALL_AFTER },
-    onFilesChanged: "fail",
-    onEvent: (event) => {
-      if (event.type === "sprint-started") adoptSnapshots(workDir);
-      return onEvent?.(event);
+  return runInJob(
+    {
+      workDir,
+      outputDir: worktree.dir,
+      contract: { objective, criteria: plan.criteria, constraints },
+      generator: settings.generator,
+      evaluator: evaluatorOf(parts),
+      limits: { ...limits, stallAfter: limits.stallAfter ?? DEFAULT_STALL_AFTER },
+      onEvent: (event) => {
+        if (event.type === "sprint-started") adoptSnapshots(workDir);
+        return onEvent?.(event);
+      },
+      ...{ retry, onExhausted, signal, redact, takeOver },
     },
-    ...{ retry, onExhausted, signal, redact, takeOver },
-  });
+    { hooks: hooksOf(parts), isWorkInFiles: true },
+  );
 }
 
 /** The files that the sprint last left in the worktree. */

@@ -1,6 +1,6 @@
 import { StepError } from "../core/errors.js";
 import { sha256 } from "../core/fingerprint.js";
-import { formatPath } from "../core/parse-options.js";
+import { formatPath } from "../core/validate.js";
 
 /** Tells a model how to read what `fence` makes. Put it in the prompt once, before the first fence. */
 export const FENCE_RULE =

@@ -115,7 +115,9 @@ function fromStandard({ "~standard": standard }: StandardSchemaV1 & Partial<Stan
 }
 
 /** Many apps have zod 3, if only through another package. It validates by the standard, but gives no JSON Schema. */
-function withJsonSchema(schema: StandardSchemaV1): StandardSchemaV1 & Partial<StandardJSONSchemaV1> {
+function withJsonSchema(
+  schema: StandardSchemaV1 & StandardJSONSchemaV1,
+): StandardSchemaV1 & Partial<StandardJSONSchemaV1> {
   if (!("_def" in schema) || schema["~standard"].vendor !== "zod") return schema;
   const convert = (pipeStrategy: "input" | "output") => () =>
     zodToJsonSchema(schema as never, {
@@ -166,7 +168,9 @@ export const schemaOption = z.custom<ReplySchema<unknown>>(
 export function outputSchema(functionName: string, schema: object): OutputSchema {
   try {
     if (schema instanceof z.core.$ZodType) return fromZod(schema);
-    return isStandard(schema) ? fromStandard(withJsonSchema(schema as StandardSchemaV1)) : fromJsonSchema(schema);
+    return isStandard(schema)
+      ? fromStandard(withJsonSchema(schema as StandardSchemaV1 & StandardJSONSchemaV1))
+      : fromJsonSchema(schema);
   } catch (cause) {
     throw new HarnessError("INVALID_OPTIONS", `${functionName}: schema cannot be used; ${messageOf(cause)}`, { cause });
   }

@@ -45,7 +45,7 @@ export async function readTarget(path: string): Promise<Target> {
 export async function projectJournal({ sprints, checks }: ProjectRecord): Promise<ProjectState | undefined> {
   const sprint = sprints[0] ?? checks[0];
   const { loadProject } = await import("../project/state/store.js");
-  return sprint && (await loadProject(join(sprint.workDir, "../.."))).state;
+  return sprint && loadProject(join(sprint.workDir, "../.."));
 }
 
 export function countBy<T>(list: readonly T[], keyOf: (item: T) => string): Record<string, number> {

@@ -1,7 +1,7 @@
 import { appendFileSync, existsSync, mkdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { readdir, readFile, realpath, rm } from "node:fs/promises";
 import { join } from "node:path";
-import * as z from "zod/mini";
+import * as z from "zod";
 import { errnoOf } from "../core/errors.js";
 import { livenessOf, thisProcess } from "./process-identity.js";
 import { endTree, type ProcessTree } from "./process-tree.js";
@@ -14,14 +14,14 @@ const headSchema = z.object({
   cwd: z.optional(z.string()),
   owner: z.object({
     host: z.string(),
-    pid: z.int().check(z.positive()),
+    pid: z.int().positive(),
     startedAt: z.optional(z.string()),
     bootId: z.optional(z.string()),
     pidNamespace: z.optional(z.string()),
     machineId: z.optional(z.string()),
   }),
 });
-const childSchema = z.object({ pid: z.int().check(z.gte(2)), startedAt: z.optional(z.string()) });
+const childSchema = z.object({ pid: z.int().min(2), startedAt: z.optional(z.string()) });
 
 /** The file that stands for one running tree. */
 export interface ProcessRecord {
@@ -44,7 +44,7 @@ export function recordProcess(processDir: string, { token, cwd }: ProcessTree): 
   };
 }
 
-function parseLine<T>(schema: z.ZodMiniType<T>, line = ""): T | undefined {
+function parseLine<T>(schema: z.ZodType<T>, line = ""): T | undefined {
   try {
     return schema.parse(JSON.parse(line));
   } catch {

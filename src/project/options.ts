@@ -50,7 +50,7 @@ const optionsSchema = z.strictObject(
     planner: implementing<Planner>("plan").optional(),
     planOnly: flag.default(false),
     featureList: pathInProject.optional(),
-    limits: z._default(limitsSchema, {}),
+    limits: limitsSchema.default({}),
     projectLimits: z
       .strictObject({
         maxCostUsd: positiveNumber.optional(),
@@ -59,7 +59,7 @@ const optionsSchema = z.strictObject(
         maxSprints: wholeNumber(1).optional(),
       })
       .default({}),
-    retry: z._default(retrySchema, {}),
+    retry: retrySchema.default({}),
     onExhausted: z.enum(["fail", "ask"], { error: 'use "fail" or "ask"' }).default("fail"),
     negotiate: aFunction<Given<"negotiate">>().optional(),
     constraints: names.default([]),

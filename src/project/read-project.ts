@@ -38,8 +38,8 @@ export async function readProject(dir: string): Promise<ProjectRecord> {
   const stateDir = stateDirOf(git.gitDir);
   // Looked at before and after, or a call that ends or starts during the read would seem to have been killed.
   const earlierOwner = ownerOf(stateDir);
-  const { state, end } = await loadProject(stateDir);
-  if (end.seq === 0) throw missing();
+  const state = await loadProject(stateDir);
+  if (state.seq === 0) throw missing();
   const owner = ownerOf(stateDir) ?? (state.isRunning ? earlierOwner : undefined);
 
   const [sprint, features] = await Promise.all([loadOpenSprint(stateDir, state), committedFeatures(git, state)]);

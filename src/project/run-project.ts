@@ -18,7 +18,7 @@ import { type Settings, settingsFrom } from "./options.js";
 import { progressOf } from "./progress.js";
 import { type Build, emit, paused, type Run } from "./run.js";
 import { PROJECT_FORMAT_VERSION } from "./state/events.js";
-import { loadOpenSprint, ProjectStore } from "./state/store.js";
+import { loadOpenSprint, openProject, type ProjectJournal } from "./state/store.js";
 import { build } from "./steps/build.js";
 import { recordRunEnded, saveUnfinished } from "./steps/pause.js";
 import { dropOpenSprint, plan } from "./steps/plan-step.js";
@@ -37,12 +37,15 @@ export async function runProject<Output = string>(options: ProjectOptions<Output
   const given = settingsFrom(options);
   const git = await repositoryFor(given);
   const settings = { ...given, dir: git.dir };
-  const store = await ProjectStore.open(stateDirOf(git.gitDir), settings.takeOver);
+  const store = await openProject(stateDirOf(git.gitDir), settings.takeOver);
   try {
-    const { state, stateDir } = store;
+    const {
+      state,
+      log: { workDir: stateDir },
+    } = store;
     if (state.startedAt === "") {
       const created = namesIn(git.gitDir).every((name) => join(git.gitDir, name) === stateDir);
-      await store.record({ type: "project-started", formatVersion: PROJECT_FORMAT_VERSION, created });
+      await store.commit({ type: "project-started", formatVersion: PROJECT_FORMAT_VERSION, created });
     }
     // Under the lock, since of two first calls only one may make it.
     if (state.created && state.listPath === undefined) await initRepository(git);
@@ -117,8 +120,12 @@ async function repositoryFor(settings: Settings): Promise<Git> {
   return plannedRepository(realpathSync(settings.dir));
 }
 
-async function runFor(settings: Settings, store: ProjectStore, found: Git): Promise<Run> {
-  const { state, stateDir, assertOwner } = store;
+async function runFor(settings: Settings, store: ProjectJournal, found: Git): Promise<Run> {
+  const {
+    state,
+    assertOwner,
+    log: { workDir: stateDir },
+  } = store;
   const processDir = join(stateDir, PROCESSES);
   await endRecordedProcesses(processDir);
   // The caller chose this repository and has us run its init.sh, so it is trusted even if it is another user's.
@@ -131,7 +138,7 @@ async function runFor(settings: Settings, store: ProjectStore, found: Git): Prom
   const app = new App(git.dir, stateDir, settings.init);
   const report: WorktreeOptions["report"] = async (finding) => {
     const event = { ...finding, ...(finding.type === "tampering-undone" && { featureId: state.open?.featureId }) };
-    await store.record(event);
+    await store.commit(event);
     emit(settings, event);
   };
   const onSecrets = async (paths: string[]): Promise<void> => {

@@ -7,13 +7,13 @@ import type { Worktree } from "./git/worktree.js";
 import type { FeatureList } from "./list/feature-list.js";
 import type { Settings } from "./options.js";
 import type { ProjectState } from "./state/state.js";
-import type { ProjectStore } from "./state/store.js";
+import type { ProjectJournal } from "./state/store.js";
 import type { ProjectEnding, ProjectEvent } from "./types.js";
 
 /** What the steps of one call to `runProject` share. */
 export interface Run {
   settings: Settings;
-  store: ProjectStore;
+  store: ProjectJournal;
   state: ProjectState;
   repository: Repository;
   worktree: Worktree;

@@ -88,14 +88,14 @@ async function assertFits({ outputSchema }: SprintState, output: unknown): Promi
   if (problems.length > 0) throw invalid(`${describeMisfit(problems)} Correct it, and answer again.`);
 }
 
-function outputInResultFile({ journal }: DirectorySession): unknown {
-  const text = journal.editedResult();
+function outputInResultFile({ log }: DirectorySession): unknown {
+  const text = log.editedResult();
   try {
     return text === undefined ? undefined : JSON.parse(text);
   } catch (cause) {
     throw new HarnessError(
       "INVALID_FILE",
-      `${join(journal.workDir, RESULT)} was edited and is no longer JSON: ${messageOf(cause)}. Fix it and answer ` +
+      `${join(log.workDir, RESULT)} was edited and is no longer JSON: ${messageOf(cause)}. Fix it and answer ` +
         "again, or give the corrected version as output.",
       { cause },
     );
@@ -114,15 +114,15 @@ async function holdSameFiles(workDir: string, ...snapshots: [string, string]): P
 
 /** Whether a person has changed the files of the attempt shown. With a caller's own `workspace` there is no telling. */
 async function editedFiles(session: DirectorySession): Promise<{ snapshot?: string; isUnknown?: true }> {
-  const { state, journal } = session;
+  const { state, log } = session;
   const shown = bestAttempt(state)?.snapshot;
-  if (shown === undefined || !isOwnSnapshot(journal.workDir, shown)) return { isUnknown: true };
-  const outputDir = outputDirOf(journal.workDir, state);
+  if (shown === undefined || !isOwnSnapshot(log.workDir, shown)) return { isUnknown: true };
+  const outputDir = outputDirOf(log.workDir, state);
   if (!existsSync(outputDir)) return {};
   const choice = { outputDir: state.outputDir };
   const workspace = await chooseWorkspace(choice, session, await repositoryOf(choice));
   const snapshot = await new OutputFiles(session, outputDir, workspace).snapshot();
-  return snapshot === EMPTY_SNAPSHOT || (await holdSameFiles(journal.workDir, snapshot, shown)) ? {} : { snapshot };
+  return snapshot === EMPTY_SNAPSHOT || (await holdSameFiles(log.workDir, snapshot, shown)) ? {} : { snapshot };
 }
 
 /**

@@ -4,15 +4,15 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import * as z from "zod";
 import type { Criterion } from "../core/contract.js";
+import { SprintContract } from "../core/contract.js";
 import { HarnessError } from "../core/errors.js";
-import { EMPTY_SNAPSHOT, type StepFailure } from "../core/journal/events.js";
+import type { StepFailure } from "../core/journal/events.js";
 import { type RetryPolicy, retrySchema } from "../core/limits.js";
-import { SprintContract } from "../core/public-schemas.js";
-import type { Evaluator, Review, Workspace } from "../core/roles.js";
+import type { Evaluator, Review } from "../core/roles.js";
 import type { Usage, UsageTotal } from "../core/usage.js";
 import { abortSignal, aFunction, implementing, parseOptions, pathSchema } from "../core/validate.js";
 import { assertCovered } from "../core/verdict.js";
-import { namesIn, removeTree } from "../files/tree.js";
+import { removeTree } from "../files/tree.js";
 import { evidencePath } from "../files/work-dir.js";
 import { settingsFrom } from "../sprint/options.js";
 import { runSettings } from "../sprint/run-sprint.js";
@@ -46,18 +46,12 @@ export interface Evaluation extends Review {
 
 export const reviewOptionsShape = {
   criteria: z.unknown().optional(),
-  retry: z.optional(retrySchema),
+  retry: retrySchema.optional(),
   signal: abortSignal.optional(),
   recordUsage: aFunction<(usage: Usage) => void>().optional(),
   evidenceDir: pathSchema.optional(),
 };
 const optionsSchema = z.strictObject({ ...reviewOptionsShape, output: z.unknown().optional() });
-
-// The directory is thrown away after one review, so there is nothing to go back to.
-const NO_SNAPSHOTS: Workspace = {
-  snapshot: async (outputDir) => (namesIn(outputDir).length === 0 ? EMPTY_SNAPSHOT : "none"),
-  restore: async () => {},
-};
 
 interface OneReview extends ReviewOptions {
   criteria?: unknown;
@@ -89,7 +83,7 @@ export async function reviewOnce<Output>(
       return { output };
     };
     const settings = settingsFrom({
-      ...(workDir ? { workDir, workspace: NO_SNAPSHOTS } : { store: memoryStore(), id: functionName }),
+      ...(workDir ? { workDir } : { store: memoryStore(), id: functionName }),
       contract,
       generator: { generate },
       evaluator,

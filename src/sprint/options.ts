@@ -1,18 +1,17 @@
 import { mkdirSync, realpathSync } from "node:fs";
-import * as z from "zod/mini";
-import { contractSchema, type SprintContract } from "../core/contract.js";
+import * as z from "zod";
+import { SprintContract } from "../core/contract.js";
 import { HarnessError, messageOf } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";
 import { type HandoffState, type HandoffUpdate, handoffUpdateSchema } from "../core/handoff.js";
 import type { SprintEvent } from "../core/journal/events.js";
 import { type Limits, limitsSchema, type RetryPolicy, retrySchema } from "../core/limits.js";
-import type { PartialText } from "../core/loop/run.js";
-import { aFunction, implementing, pathSchema, SIGNAL, trueOrFalse } from "../core/mini-schemas.js";
+import type { JobSettings, PartialText } from "../core/loop/run.js";
 import { DIRECTORY_ADVICE } from "../core/no-directory.js";
-import { parseOptions } from "../core/parse-options.js";
 import { isInside } from "../core/paths.js";
 import type { ContractFunction, Evaluator, Generator, Workspace } from "../core/roles.js";
 import type { InStore } from "../core/store.js";
+import { abortSignal, aFunction, implementing, parseOptions, pathSchema, trueOrFalse } from "../core/validate.js";
 import { assertCovered } from "../core/verdict.js";
 import { PRIVATE_DIRECTORY } from "../files/work-dir.js";
 import { type Protect, protectSchema } from "../workspace/protect/options.js";
@@ -70,7 +69,7 @@ export interface StoredSprintOptions<Output> extends Omit<SprintOptions<Output>,
   workDir?: undefined;
 }
 
-function role<T>(method: string): z.ZodMiniType<T> {
+function role<T>(method: string): z.ZodType<T> {
   return implementing<T>(method).check(
     z.superRefine((value, context) => {
       const { fingerprint, covers } = value as Evaluator<unknown>;
@@ -84,33 +83,33 @@ function role<T>(method: string): z.ZodMiniType<T> {
   );
 }
 
-export const onFilesChangedSchema = z._default(z.enum(["report", "fail"], { error: 'use "report" or "fail"' }), "fail");
+export const onFilesChangedSchema = z.enum(["report", "fail"], { error: 'use "report" or "fail"' }).default("fail");
 
 const optionsSchema = z.strictObject({
-  workDir: z.optional(pathSchema),
-  ...z.partial(inStoreSchema).shape,
-  contract: z.optional(z.unknown()),
+  workDir: pathSchema.optional(),
+  ...inStoreSchema.partial().shape,
+  contract: z.unknown().optional(),
   generator: role<Generator<unknown>>("generate"),
   evaluator: role<Evaluator<unknown>>("evaluate"),
-  limits: z._default(limitsSchema, {}),
-  retry: z._default(retrySchema, {}),
-  onExhausted: z._default(z.enum(["fail", "ask"], { error: 'use "fail" or "ask"' }), "fail"),
-  signal: z.optional(z.instanceof(AbortSignal, SIGNAL)),
-  onEvent: z.optional(aFunction<(event: SprintEvent) => unknown>()),
-  onText: z.optional(aFunction<(piece: PartialText) => unknown>()),
-  fingerprint: z.optional(z.string({ error: "use a string" })),
-  redact: z.optional(aFunction<(text: string) => string>()),
-  handoff: z.optional(handoffUpdateSchema),
-  outputDir: z.optional(pathSchema),
-  workspace: z.optional(implementing<Workspace>("snapshot", "restore")),
+  limits: limitsSchema.default({}),
+  retry: retrySchema.default({}),
+  onExhausted: z.enum(["fail", "ask"], { error: 'use "fail" or "ask"' }).default("fail"),
+  signal: abortSignal.optional(),
+  onEvent: aFunction<(event: SprintEvent) => unknown>().optional(),
+  onText: aFunction<(piece: PartialText) => unknown>().optional(),
+  fingerprint: z.string({ error: "use a string" }).optional(),
+  redact: aFunction<(text: string) => string>().optional(),
+  handoff: handoffUpdateSchema.optional(),
+  outputDir: pathSchema.optional(),
+  workspace: implementing<Workspace>("snapshot", "restore").optional(),
   onFilesChanged: onFilesChangedSchema,
-  allowEmpty: z.optional(trueOrFalse),
+  allowEmpty: trueOrFalse.optional(),
   protect: protectSchema,
-  takeOver: z.optional(trueOrFalse),
+  takeOver: trueOrFalse.optional(),
 });
 
 type Parsed = z.output<typeof optionsSchema>;
-export type Settings = Parsed & { contract: SprintContract | ContractFunction; place: Place; asksWhenStuck: boolean };
+export type Settings = Parsed & JobSettings & { contract: SprintContract | ContractFunction; place: Place };
 
 function createdDirectory(name: string, path: string): string {
   try {
@@ -153,19 +152,20 @@ function assertNoFiles(functionName: string, { outputDir, workspace, protect, ge
   throw new HarnessError("INVALID_OPTIONS", `${functionName}: ${problem}. ${DIRECTORY_ADVICE}`);
 }
 
-export function settingsFrom(options: unknown, functionName = "runSprint"): Settings {
+export function settingsFrom(options: unknown, functionName = "runSprint", job: JobSettings = {}): Settings {
   const parsed = parseOptions(functionName, optionsSchema, options);
   const place = placeFrom(functionName, parsed);
   const contract =
     typeof parsed.contract === "function"
       ? (parsed.contract as ContractFunction)
-      : parseOptions(functionName, contractSchema, parsed.contract, "contract");
-  if (typeof contract !== "function") assertCovered(functionName, parsed.evaluator, contract.criteria);
+      : parseOptions(functionName, SprintContract, parsed.contract, "contract");
+  if (typeof contract !== "function")
+    assertCovered(functionName, parsed.evaluator, contract.criteria, job.otherCriteria);
   const { workDir } = place;
   if (workDir === undefined) assertNoFiles(functionName, parsed);
   const hasWorkspace = parsed.workspace !== undefined;
   const outputDir = workDir && parsed.outputDir && callersOutputDir(parsed.outputDir, workDir, hasWorkspace);
   // A pass that was given without protection must not stand for one with it.
   const fingerprint = parsed.protect ? fingerprintOf([parsed.fingerprint, parsed.protect]) : parsed.fingerprint;
-  return { ...parsed, fingerprint, contract, place, workDir, outputDir, asksWhenStuck: parsed.onExhausted === "ask" };
+  return { ...parsed, fingerprint, contract, place, workDir, outputDir, ...job };
 }

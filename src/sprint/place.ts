@@ -1,14 +1,13 @@
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import * as z from "zod/mini";
+import * as z from "zod";
 import { HarnessError } from "../core/errors.js";
 import type { SprintEvent } from "../core/journal/events.js";
 import { foldEvents, type Session, type SessionOptions } from "../core/journal/session.js";
 import { BLANK_STATE, type SprintState } from "../core/journal/state.js";
 import { isObject } from "../core/json.js";
-import { implementing, pathSchema } from "../core/mini-schemas.js";
-import { parseOptions, show } from "../core/parse-options.js";
-import type { InStore, SprintOwner, SprintStore, StoreMessage } from "../core/store.js";
+import type { InStore, SprintOwner, StoreMessage } from "../core/store.js";
+import { parseOptions, pathSchema, show, storeSchema } from "../core/validate.js";
 import { postMessage } from "../stores/directory/inbox.js";
 import { pathsOf } from "../stores/directory/layout.js";
 import { ownerOf } from "../stores/directory/lock.js";
@@ -32,8 +31,7 @@ export interface Place {
   post: (message: StoreMessage) => Promise<void>;
 }
 
-const storeSchema = implementing<SprintStore>("acquire", "read");
-const idSchema = z.string({ error: "use a string that is not empty" }).check(z.minLength(1));
+const idSchema = z.string({ error: "use a string that is not empty" }).min(1);
 export const inStoreSchema = z.object({ store: storeSchema, id: idSchema });
 
 function directoryPlace(workDir: string): Place {

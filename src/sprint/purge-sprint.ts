@@ -4,8 +4,7 @@ import { HarnessError } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";
 import { type Ending, FORMAT_VERSION, type SprintEvent } from "../core/journal/events.js";
 import { applyEvent, BLANK_STATE, type SprintState } from "../core/journal/state.js";
-import { parseOptions } from "../core/parse-options.js";
-import { pathSchema } from "../core/validate.js";
+import { parseOptions, pathSchema } from "../core/validate.js";
 import { namesIn, removeTree } from "../files/tree.js";
 import { CONTENT, PRIVATE_FILE } from "../files/work-dir.js";
 import { encodeLine } from "../stores/directory/journal/line.js";
@@ -62,12 +61,12 @@ export async function purgeSprint(workDir: string): Promise<void> {
       `${workDir} is not finished, so purging it would lose work. Run it to its end first.`,
     );
   })) as DirectorySession;
-  const directory = session.journal.workDir;
+  const directory = session.log.workDir;
   try {
     let { state } = session;
     if (!state.purged) {
       const events = eventsToKeep(state);
-      await session.journal.stopWriting();
+      await session.log.stopWriting();
       // The journal first, or a crash would leave one that rebuilds the views.
       await replaceJournal(
         directory,

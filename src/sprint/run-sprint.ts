@@ -1,12 +1,12 @@
 import { join } from "node:path";
 import { HarnessError } from "../core/errors.js";
-import { EMPTY_SNAPSHOT, GIT_FORMAT_VERSION } from "../core/journal/events.js";
+import { EMPTY_SNAPSHOT } from "../core/journal/events.js";
 import type { Session, SessionOptions } from "../core/journal/session.js";
 import type { SprintState } from "../core/journal/state.js";
 import { copyData } from "../core/json.js";
 import { assertSameSprint, identityOf } from "../core/loop/identity.js";
 import { runLoop, storedEnding } from "../core/loop/loop.js";
-import type { SprintFiles } from "../core/loop/run.js";
+import type { JobSettings, SprintFiles } from "../core/loop/run.js";
 import { withdrawIfStale } from "../core/loop/stored-verdict.js";
 import { NO_DIRECTORY } from "../core/no-directory.js";
 import { progressOf, type SprintResult, type StoredSprintResult } from "../core/result.js";
@@ -21,6 +21,7 @@ import { setAsideEditedResult } from "../stores/directory/set-aside.js";
 import { chooseWorkspace, repositoryOf } from "../workspace/choose-workspace.js";
 import { OutputFiles } from "../workspace/output-files.js";
 import { asOwnerOf, lastOwnerOf } from "../workspace/output-owner.js";
+import { Guard } from "../workspace/protect/roles.js";
 import { type Settings, type SprintOptions, type StoredSprintOptions, settingsFrom } from "./options.js";
 import { addressOf, type Place } from "./place.js";
 
@@ -50,11 +51,16 @@ export async function runSprint(options: unknown): Promise<unknown> {
   return runSettings(settingsFrom(options));
 }
 
+/** `runSprint` for a batch, a fix or a project. */
+export async function runInJob(options: SprintOptions<unknown>, job: JobSettings): Promise<SprintResult<unknown>> {
+  return runSettings(settingsFrom(options, "runSprint", job));
+}
+
 /** Refuses a sprint that these settings did not start, or cannot go on with. */
 export function assertCanResume(settings: Settings, state: SprintState, identity = identityOf(settings)): void {
   const { name } = settings.place;
   assertSameSprint(name, state, identity);
-  if (state.contract) assertCovered("runSprint", settings.evaluator, state.contract.criteria);
+  if (state.contract) assertCovered("runSprint", settings.evaluator, state.contract.criteria, settings.otherCriteria);
   if (state.purged) {
     throw new HarnessError("SPRINT_PURGED", `${name} is finished and was purged; readSprint gives its status.`);
   }
@@ -72,7 +78,7 @@ export async function runSettings(
   const identity = identityOf(settings);
   const repository = await repositoryOf(settings);
   const session: Session = await place.open({
-    start: { identity, formatVersion: repository && GIT_FORMAT_VERSION, id: place.id },
+    start: { identity, id: place.id },
     checkState: (state) => assertCanResume(settings, state, identity),
     onRead,
     onEvent,
@@ -91,24 +97,13 @@ export async function runSettings(
   }
 }
 
-async function withProtection(settings: Settings, workDir: string): Promise<Settings> {
-  if (!settings.protect) return settings;
-  const { Guard } = await import("../workspace/protect/roles.js");
-  const guard = new Guard({ scope: settings.protect, recordDir: join(workDir, PROTECTED) });
-  return {
-    ...settings,
-    generator: guard.generator(settings.generator),
-    evaluator: guard.evaluator(settings.evaluator),
-  };
-}
-
 /** Resolves to the later sprint that has changed the files, if its pass stands for that reason. */
 async function runInDirectory(
   settings: Settings,
   session: DirectorySession,
   repository: Awaited<ReturnType<typeof repositoryOf>>,
 ): Promise<string | undefined> {
-  const { workDir } = session.journal;
+  const { workDir } = session.log;
   const outputDir = settings.outputDir ?? ownOutputDir(workDir, session.state.takeovers);
   const files = new OutputFiles(session, outputDir, await chooseWorkspace(settings, session, repository));
   const processDir = join(workDir, PROCESSES);
@@ -135,8 +130,8 @@ async function runInDirectory(
     return undefined;
   }
   const disk = { files, evidence: new Evidence(workDir), logDir: join(workDir, LOGS), processDir, endProcesses };
-  const guarded = await withProtection(settings, workDir);
-  const work = () => runLoop(guarded, session, disk);
+  const guard = settings.protect ? [new Guard({ scope: settings.protect, recordDir: join(workDir, PROTECTED) })] : [];
+  const work = () => runLoop({ ...settings, hooks: [...guard, ...(settings.hooks ?? [])] }, session, disk);
   await (settings.outputDir && !settings.workspace ? asOwnerOf(outputDir, workDir, work) : work());
   return undefined;
 }

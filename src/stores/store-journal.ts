@@ -1,8 +1,16 @@
 import pRetry from "p-retry";
 import { HarnessError, messageOf } from "../core/errors.js";
 import type { SprintEvent } from "../core/journal/events.js";
-import { firstEvent, foldEvents, type Journal, Session, type SessionOptions } from "../core/journal/session.js";
-import { applyEvent, BLANK_STATE, type SprintState, statusOf } from "../core/journal/state.js";
+import {
+  firstEvent,
+  foldEvents,
+  type Inbox,
+  type Log,
+  type Session,
+  type SessionOptions,
+  sprintJournal,
+} from "../core/journal/session.js";
+import { BLANK_STATE, type SprintState, statusOf } from "../core/journal/state.js";
 import type { InStore, Lease, SprintStore, StoreMessage } from "../core/store.js";
 
 /** An event that no step waits for is sent this soon, with any that follow it. */
@@ -14,7 +22,7 @@ const DEFAULT_LEASE_MS = 20_000;
 const LATE_TRIES = { count: 1800, intervalMs: 2000 };
 
 /** Journals that were closed while their store was down, and so still hold events or a lease. */
-const unfinished = new WeakMap<SprintStore, Map<string, StoreJournal>>();
+const unfinished = new WeakMap<SprintStore, Map<string, StoreLog>>();
 
 const isUnavailable = (error: unknown): boolean => (error as HarnessError).code === "STORE_UNAVAILABLE";
 
@@ -35,9 +43,9 @@ function meetsOutage(call: Promise<void>): Promise<boolean> {
   );
 }
 
-/** The journal of a sprint in a store. Events wait in memory for the next sync, or for a moment if none comes. */
-class StoreJournal implements Journal {
-  state: SprintState = BLANK_STATE;
+/** The log of a sprint in a store. Events wait in memory for the next sync, or for a moment if none comes. */
+class StoreLog implements Log<SprintEvent, SprintState>, Inbox {
+  #state = BLANK_STATE;
   readonly #sprint: InStore;
   readonly #lease: Lease;
   readonly #broken = new AbortController();
@@ -59,10 +67,13 @@ class StoreJournal implements Journal {
     this.broken.throwIfAborted();
   }
 
-  append(next: SprintEvent): SprintEvent {
+  onState(state: SprintState): void {
+    this.#state = state;
+  }
+
+  write(next: SprintEvent): SprintEvent {
     this.assertOwner();
     const event: SprintEvent = JSON.parse(JSON.stringify(next));
-    this.state = applyEvent(this.state, event);
     this.#unsent.push(event);
     this.#timer ??= setTimeout(() => {
       this.#timer = undefined;
@@ -133,7 +144,7 @@ class StoreJournal implements Journal {
       const events = [...this.#unsent];
       if (events.length === 0) return;
       try {
-        await this.#lease.append(events, statusOf(this.state));
+        await this.#lease.append(events, statusOf(this.#state));
       } catch (error) {
         throw asHarnessError(error);
       }
@@ -147,18 +158,18 @@ class StoreJournal implements Journal {
 /** Takes a sprint in a store, and starts it if it has no events. */
 export async function openInStore(sprint: InStore, options: SessionOptions): Promise<Session> {
   const { store, id } = sprint;
-  let journal: StoreJournal | undefined;
+  let log: StoreLog | undefined;
   try {
     await unfinished.get(store)?.get(id)?.finish();
-    journal = new StoreJournal(sprint, await store.acquire(id));
-    journal.state = await foldEvents(store.read(id), BLANK_STATE, options.onRead);
-    options.checkState(journal.state);
-    const session = new Session(journal, options.onEvent);
-    // Before any paid call, and so that the sprint can be read and guided from its first moment.
-    if (session.state.seq === 0) await session.commit(firstEvent(options.start));
+    log = new StoreLog(sprint, await store.acquire(id));
+    const state = await foldEvents(store.read(id), BLANK_STATE, options.onRead);
+    options.checkState(state);
+    const session = sprintJournal(log, state, options);
+    // This comes before any paid call, so that the sprint can be read and guided from its first moment.
+    if (state.seq === 0) await session.commit(firstEvent(options.start));
     return session;
   } catch (error) {
-    await journal?.close();
+    await log?.close();
     throw asHarnessError(error);
   }
 }

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { EMPTY_SNAPSHOT, GIT_FORMAT_VERSION } from "../core/journal/events.js";
+import { EMPTY_SNAPSHOT } from "../core/journal/events.js";
 import type { Workspace } from "../core/roles.js";
 import { namesIn } from "../files/tree.js";
 import { PROCESSES, SNAPSHOTS } from "../files/work-dir.js";
@@ -43,18 +43,18 @@ export function isOwnSnapshot(workDir: string, snapshot: string): boolean {
     : /^\w{64}$/.test(snapshot) && new SnapshotStore(storeDir).has(snapshot);
 }
 
-/** A sprint keeps the kind of snapshot that it began with. One of format 1 has copies, in a repository too. */
+/** A sprint keeps the kind of snapshot that it began with. */
 export async function chooseWorkspace(
   { outputDir, workspace }: Choice,
   session: DirectorySession,
   location: Location | undefined,
 ): Promise<WorkspaceFactory> {
   if (workspace) return () => ({ files: workspace, isCallers: false });
-  const { workDir } = session.journal;
+  const { workDir } = session.log;
   const storeDir = join(workDir, SNAPSHOTS);
-  const { baseline, last, formatVersion } = session.state;
+  const { baseline, last } = session.state;
   const earlier = baseline ?? last?.snapshot;
-  const usesGit = earlier === undefined ? location && formatVersion >= GIT_FORMAT_VERSION : isGitSnapshot(earlier);
+  const usesGit = earlier === undefined ? location !== undefined : isGitSnapshot(earlier);
   const isCallers = outputDir !== undefined;
   if (!usesGit) {
     return (_dir, signal) => ({ files: copyWorkspace(storeDir, { signal, isShared: isCallers }), isCallers });

@@ -118,7 +118,7 @@ export class OutputDirectory {
       return await action();
     } catch (cause) {
       if (cause instanceof HarnessError || cause instanceof SnapshotAbandoned) throw cause;
-      if (isDiskFull(cause) || errnoOf(cause) === "EROFS") throw unwritable(this.#session.journal.workDir, cause);
+      if (isDiskFull(cause) || errnoOf(cause) === "EROFS") throw unwritable(this.#session.log.workDir, cause);
       const message = `Could not ${verb} ${this.path}: ${messageOf(cause)}. Fix that and run again.`;
       throw new HarnessError("WORKSPACE_FAILED", message, { cause });
     }
@@ -143,7 +143,7 @@ export class OutputDirectory {
     if (paths.length === 0) return undefined;
     return this.access("copy", async () => {
       const path = newSetAside(this.#session);
-      await git.copyOut(paths, join(this.#session.journal.workDir, path));
+      await git.copyOut(paths, join(this.#session.log.workDir, path));
       return { path, files: paths.slice(0, MAX_FILES_NAMED) };
     });
   }
@@ -173,6 +173,6 @@ export class OutputDirectory {
     const path = newSetAside(this.#session);
     const files = paths.slice(0, MAX_FILES_NAMED);
     await this.#session.commit({ type: "files-set-aside", reason, snapshot, path, files });
-    await moveAll(this.path, paths, join(this.#session.journal.workDir, path));
+    await moveAll(this.path, paths, join(this.#session.log.workDir, path));
   }
 }

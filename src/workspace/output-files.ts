@@ -43,7 +43,7 @@ export class OutputFiles implements SprintFiles {
     const { git, isCallers } = directory.workspace;
     const { generating } = this.#session.state;
     const isFirstUse = directory.contents.kind === "unchecked";
-    if (isCallers) noteOwner(this.outputDir, this.#session.journal.workDir);
+    if (isCallers) noteOwner(this.outputDir, this.#session.log.workDir);
     const wanted = this.#startingSnapshot();
     if (wanted !== undefined && !(await this.#wasEditedBetweenCalls())) await directory.restore(wanted);
     else if (isFirstUse && isCallers) await directory.saveAsFound();

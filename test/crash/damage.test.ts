@@ -37,7 +37,7 @@ it.each([
   ["a repeated line", editLines((lines) => lines.toSpliced(6, 0, lines[6])), "STATE_DAMAGED"],
   ["swapped lines", editLines((lines) => lines.toSpliced(5, 2, lines[6], lines[5])), "STATE_DAMAGED"],
   ["nothing in it", () => "", "STATE_DAMAGED"],
-  ["a newer format", (text) => text.replace('"formatVersion":1', '"formatVersion":99'), "STATE_TOO_NEW"],
+  ["a newer format", (text) => text.replace('"formatVersion":3', '"formatVersion":99'), "STATE_TOO_NEW"],
 ])("refuses a journal with %s and changes nothing, so that a backup resumes", async (_, change, code) => {
   const workDir = await crashedMidway();
   const journal = join(workDir, "events.jsonl");

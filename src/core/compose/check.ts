@@ -1,8 +1,7 @@
 import { StepError } from "../errors.js";
 import { hashOfCode } from "../fingerprint.js";
-import { aFunction } from "../mini-schemas.js";
-import { parseOptions, show } from "../parse-options.js";
 import type { Evaluator, Submission } from "../roles.js";
+import { aFunction, parseOptions, show } from "../validate.js";
 
 /**
  * An evaluator from a function, which is called once for all the criteria it is given. `true` passes; `false` or a

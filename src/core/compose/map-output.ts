@@ -1,8 +1,7 @@
 import { hashOfCode, versionOf } from "../fingerprint.js";
-import { parseOptions } from "../parse-options.js";
+import { needsOf } from "../no-directory.js";
 import type { Evaluator, Submission } from "../roles.js";
-import { aFunction } from "../validate.js";
-import { wrapEvaluator } from "../wrap.js";
+import { aFunction, parseOptions } from "../validate.js";
 import { evaluatorSchema } from "./parts.js";
 
 /** Judges a part or a rendering of the output. If `fn` throws, the criteria are `error`. */
@@ -12,7 +11,14 @@ export function mapOutput<Output, Mapped>(
 ): Evaluator<Output> {
   parseOptions("mapOutput", aFunction(), fn, "fn");
   parseOptions("mapOutput", evaluatorSchema, evaluator, "evaluator");
-  const evaluate = async (submission: Submission<Output>) =>
-    evaluator.evaluate({ ...submission, output: await fn(submission.output, submission) });
-  return { ...wrapEvaluator(evaluator, evaluate), version: (where) => hashOfCode(fn, versionOf([evaluator], where)) };
+  return {
+    fingerprint: evaluator.fingerprint,
+    ...needsOf([evaluator]),
+    version: (where) => hashOfCode(fn, versionOf([evaluator], where)),
+    covers: evaluator.covers?.bind(evaluator),
+    names: evaluator.names?.bind(evaluator),
+    assertCriteria: evaluator.assertCriteria?.bind(evaluator),
+    evaluate: async (submission) =>
+      evaluator.evaluate({ ...submission, output: await fn(submission.output, submission) }),
+  };
 }

@@ -3,8 +3,8 @@ import type { Criterion } from "../contract.js";
 import { HarnessError } from "../errors.js";
 import { combineFingerprints, fingerprintOf, hashOfCode, versionOf } from "../fingerprint.js";
 import { needsOf } from "../no-directory.js";
-import { parseOptions, show } from "../parse-options.js";
 import type { Evaluator } from "../roles.js";
+import { parseOptions, show } from "../validate.js";
 import { askEvaluator, covers } from "../verdict.js";
 import { evaluatorSchema, names } from "./parts.js";
 

@@ -2,8 +2,8 @@ import * as z from "zod";
 import { type Criterion, isRequired } from "../contract.js";
 import { combineFingerprints, versionOf } from "../fingerprint.js";
 import { needsOf } from "../no-directory.js";
-import { parseOptions } from "../parse-options.js";
 import type { Evaluator, ReviewItem } from "../roles.js";
+import { parseOptions } from "../validate.js";
 import { askEvaluator, covers } from "../verdict.js";
 import { evaluatorSchema, names } from "./parts.js";
 

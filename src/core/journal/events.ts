@@ -1,15 +1,12 @@
-import { type SprintContract, weightOf } from "../contract.js";
+import type { SprintContract } from "../contract.js";
 import type { Failure } from "../errors.js";
 import type { HandoffState, HandoffUpdate } from "../handoff.js";
 import type { LimitReason, Limits } from "../limits.js";
 import type { ContractMessage, Generated, Review } from "../roles.js";
 import type { Usage, UsageTotal } from "../usage.js";
 
-export const FORMAT_VERSION = 1;
-/** Only for a sprint whose snapshots are git's, so that version 0.1 refuses those and still opens the rest. */
-export const GIT_FORMAT_VERSION = 2;
-/** Raised to midway, by a journal that gets edits, marks, guidance or weights. */
-export const PEOPLE_FORMAT_VERSION = 3;
+/** Each version has only added to the one before, so one fold reads them all. */
+export const FORMAT_VERSION = 3;
 
 /** The snapshot of no files. It needs nothing on disk, so a sprint that only returns values pays nothing for snapshots. */
 export const EMPTY_SNAPSHOT = "empty";
@@ -78,6 +75,7 @@ export interface Answer {
 export type EventBody =
   /** `id` is the sprint's in a store. */
   | { type: "sprint-started"; formatVersion: number; sprintId: string; identity: Identity; id?: string }
+  /** Only in a journal that began at an earlier version. */
   | { type: "format-raised"; formatVersion: number }
   /** One call that had work to do. `outputDir` is there when the caller chose it, and `outputSchema` when it is new. */
   | { type: "run-started"; limits: Limits; outputDir?: string; outputSchema?: Record<string, unknown> }
@@ -119,8 +117,8 @@ export type EventBody =
   /** Stands for every event that `purgeSprint` removed. */
   | { type: "purged"; ending: Ending; attempts: number; usage: UsageTotal; outputHash?: string; snapshot?: string };
 
-/** One line of events.jsonl. Later releases may add types, so ignore those you do not know. */
-export type SprintEvent = EventBody & {
+/** An event with its place in a journal. */
+export type Stamped<Body> = Body & {
   /** From 1. */
   seq: number;
   /** ISO 8601, in UTC. */
@@ -129,12 +127,7 @@ export type SprintEvent = EventBody & {
   activeMs: number;
 };
 
-export type EventOf<Type extends SprintEvent["type"]> = Extract<SprintEvent, { type: Type }>;
+/** One line of events.jsonl. Later releases may add types, so ignore those you do not know. */
+export type SprintEvent = Stamped<EventBody>;
 
-/** Whether version 0.1 would misread the event. It refuses a type that it does not know, such as `format-raised`. */
-export function needsPeopleFormat(body: EventBody): boolean {
-  if (body.type === "contract-set") return body.contract.criteria.some((criterion) => weightOf(criterion) !== 1);
-  if (body.type !== "answered") return body.type === "guided";
-  const isEdited = body.output !== undefined || body.snapshot !== undefined;
-  return isEdited || body.marks !== undefined || body.decision === "edit" || body.decision === "confirm";
-}
+export type EventOf<Type extends SprintEvent["type"]> = Extract<SprintEvent, { type: Type }>;

@@ -11,8 +11,8 @@ import {
   EMPTY_SNAPSHOT,
   type Ending,
   type EventOf,
+  FORMAT_VERSION,
   type Identity,
-  PEOPLE_FORMAT_VERSION,
   type SetAsideReason,
   type SprintEvent,
   type StepName,
@@ -51,8 +51,6 @@ export interface SprintState {
   id?: string;
   /** Of the last event. */
   seq: number;
-  formatVersion: number;
-  hasPeopleFormat: boolean;
   identity: Identity;
   startedAt: string;
   updatedAt: string;
@@ -116,8 +114,6 @@ export interface SprintState {
 export const BLANK_STATE: SprintState = {
   sprintId: "",
   seq: 0,
-  formatVersion: 0,
-  hasPeopleFormat: false,
   identity: {},
   startedAt: "",
   updatedAt: "",
@@ -270,16 +266,7 @@ const tooNew = (what: string): HarnessError =>
 function changesFor(state: SprintState, event: SprintEvent): Partial<SprintState> {
   switch (event.type) {
     case "sprint-started":
-      return {
-        sprintId: event.sprintId,
-        id: event.id,
-        formatVersion: event.formatVersion,
-        identity: event.identity,
-        startedAt: event.time,
-      };
-    case "format-raised":
-      if (event.formatVersion > PEOPLE_FORMAT_VERSION) throw tooNew(`format version ${event.formatVersion}`);
-      return { hasPeopleFormat: true };
+      return { sprintId: event.sprintId, id: event.id, identity: event.identity, startedAt: event.time };
     case "guided":
       return { guidance: withNote(state, event.note), noteIds: [...state.noteIds, event.noteId] };
     case "run-started":
@@ -327,6 +314,7 @@ function changesFor(state: SprintState, event: SprintEvent): Partial<SprintState
       return { purged: true, ending: event.ending, attempts: event.attempts, usage: event.usage };
     case "step-failed":
       return event.step === "generation" && event.error.code === "cut-off" ? { cutOffs: state.cutOffs + 1 } : {};
+    case "format-raised":
     case "note":
     case "step-interrupted":
       return {};
@@ -337,6 +325,8 @@ function changesFor(state: SprintState, event: SprintEvent): Partial<SprintState
 
 /** The state after one more event. It depends on the events alone. */
 export function applyEvent(state: SprintState, event: SprintEvent): SprintState {
+  if ("formatVersion" in event && event.formatVersion > FORMAT_VERSION)
+    throw tooNew(`format version ${event.formatVersion}`);
   return { ...state, ...changesFor(state, event), seq: event.seq, updatedAt: event.time, activeMs: event.activeMs };
 }
 

@@ -1,14 +1,15 @@
-import * as z from "zod/mini";
-import { contractSchema, type SprintContract } from "../contract.js";
+import * as z from "zod";
+import { SprintContract } from "../contract.js";
 import { firstHandoff } from "../handoff.js";
 import type { Ending, EventBody } from "../journal/events.js";
 import { copyData, throughJson } from "../json.js";
-import { parseOptions } from "../parse-options.js";
+import { parseOptions } from "../validate.js";
 import { assertCovered } from "../verdict.js";
+import { withHooks } from "./hooks.js";
 import type { Run } from "./run.js";
 import { runStep } from "./step.js";
 
-const messageSchema = z.strictObject({ from: z.string(), text: z.string(), data: z.optional(z.unknown()) });
+const messageSchema = z.strictObject({ from: z.string(), text: z.string(), data: z.unknown().optional() });
 
 export async function settleContract(run: Run): Promise<Ending | undefined> {
   const { session, settings } = run;
@@ -26,7 +27,10 @@ export async function settleContract(run: Run): Promise<Ending | undefined> {
 
   return runStep(run, "contract", 0, async (scope) => {
     const contract = await scope.call(() =>
-      given({
+      withHooks(
+        settings.hooks?.map((one) => one.contract),
+        given,
+      )({
         signal: scope.signal,
         recordUsage: scope.recordUsage,
         retryRequest: scope.retryRequest,
@@ -38,8 +42,8 @@ export async function settleContract(run: Run): Promise<Ending | undefined> {
           }),
       }),
     );
-    const valid = parseOptions("runSprint", contractSchema, contract, "contract()");
+    const valid = parseOptions("runSprint", SprintContract, contract, "contract()");
     await session.commit(eventFor(valid));
-    assertCovered("runSprint", settings.evaluator, valid.criteria);
+    assertCovered("runSprint", settings.evaluator, valid.criteria, settings.otherCriteria);
   });
 }

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import * as z from "zod/mini";
+import * as z from "zod";
 import type { SprintContract } from "../contract.js";
 import { StepError } from "../errors.js";
 import { handoffUpdateSchema } from "../handoff.js";
@@ -7,15 +7,16 @@ import type { Ending } from "../journal/events.js";
 import { notify } from "../journal/session.js";
 import { startOf } from "../journal/state.js";
 import { copyData, throughJson } from "../json.js";
-import { parseOptions, show } from "../parse-options.js";
 import type { Generated, Task } from "../roles.js";
 import { clip } from "../text.js";
+import { parseOptions, show } from "../validate.js";
 import { takeGuidance } from "./guidance.js";
+import { withHooks } from "./hooks.js";
 import type { Run } from "./run.js";
 import { runStep } from "./step.js";
 import { MAX_TEXT_LENGTH, type StepScope } from "./step-scope.js";
 
-const resetSchema = z.strictObject({ reason: z.string(), changed: z._default(z.array(z.string()), []) });
+const resetSchema = z.strictObject({ reason: z.string(), changed: z.array(z.string()).default([]) });
 
 function textListener({ settings }: Run, scope: StepScope, attempt: number): Task<unknown>["onText"] {
   let isFirst = true;
@@ -99,6 +100,10 @@ function checked(result: unknown): Generated<unknown> {
 export async function generate(run: Run): Promise<Ending | undefined> {
   const { session, files, settings } = run;
   const attempt = session.state.attempts + 1;
+  const generator = withHooks(
+    settings.hooks?.map((one) => one.generation),
+    (task) => settings.generator.generate(task),
+  );
   let returned = session.state.unsavedOutput;
 
   const tryOnce = async (scope: StepScope): Promise<void> => {
@@ -108,14 +113,10 @@ export async function generate(run: Run): Promise<Ending | undefined> {
     session.append({ type: "generation-started", attempt });
     const task = taskFor(run, scope, attempt, resumed);
     await scope.call(async () => {
-      const {
-        plan,
-        cannotDo = session.state.handoff.cannotDo,
-        ...rest
-      } = checked(await settings.generator.generate(task));
+      const { plan, cannotDo = session.state.handoff.cannotDo, ...rest } = checked(await generator(task));
       const written = (text: string | undefined) => text && clip(run.redact(text), MAX_TEXT_LENGTH);
       // Where the files are the work, the output is only an account of it, and may repeat a secret.
-      const account = settings.evaluator.judgesFilesOnly && { output: copyData(rest.output, run.redact) };
+      const account = settings.isWorkInFiles && { output: copyData(rest.output, run.redact) };
       returned = { ...rest, ...account, plan: written(plan), ...(cannotDo?.trim() && { cannotDo: written(cannotDo) }) };
     });
   };

@@ -10,11 +10,11 @@ export interface GuidanceMessage extends StoreMessage {
 
 /** Journals the notes that are waiting. One is removed only once it is durable, and its id keeps it from counting twice. */
 export async function takeGuidance(session: Session): Promise<void> {
-  for (const message of await session.journal.messages()) {
+  for (const message of await session.log.messages()) {
     if (message.kind !== "guidance" || !session.isOpen) continue;
     const { id, note, by } = message as GuidanceMessage;
-    if (session.state.noteIds.includes(id)) await session.journal.sync();
+    if (session.state.noteIds.includes(id)) await session.log.sync();
     else await session.commit({ type: "guided", noteId: id, note, by });
-    await session.journal.removeMessage(id);
+    await session.log.removeMessage(id);
   }
 }

@@ -10,6 +10,7 @@ import { clip } from "../text.js";
 import { askEvaluator, failPasses, reviewOf, unsettledItems } from "../verdict.js";
 import { hasAbandonedStep } from "./abandoned.js";
 import { failForChanges, judgedAmong, pathsOf } from "./changed-files.js";
+import { withHooks } from "./hooks.js";
 import type { Run } from "./run.js";
 import { runStep } from "./step.js";
 import { MAX_TEXT_LENGTH, StepFailed, type StepScope } from "./step-scope.js";
@@ -60,21 +61,28 @@ async function judge(run: Run, scope: StepScope, criteria: Criterion[], isSecond
 
   const evidenceDir = evidence?.directoryFor(attempt) ?? NO_DIRECTORY;
   const repository = files.repositoryAt(snapshot);
+  const evaluate = withHooks(
+    settings.hooks?.map((one) => one.review),
+    (work) => settings.evaluator.evaluate(work),
+  );
   let answers: ReviewItem[];
   try {
     answers = await scope.call(() =>
-      askEvaluator(settings.evaluator, {
-        output,
-        outputDir: files.outputDir,
-        ...(repository && { repository }),
-        ...(isSecondCheck && { isSecondCheck }),
-        criteria,
-        evidenceDir,
-        processDir: run.processDir,
-        signal: scope.signal,
-        recordUsage: scope.recordUsage,
-        retryRequest: scope.retryRequest,
-      }),
+      askEvaluator(
+        { evaluate },
+        {
+          output,
+          outputDir: files.outputDir,
+          ...(repository && { repository }),
+          ...(isSecondCheck && { isSecondCheck }),
+          criteria,
+          evidenceDir,
+          processDir: run.processDir,
+          signal: scope.signal,
+          recordUsage: scope.recordUsage,
+          retryRequest: scope.retryRequest,
+        },
+      ),
     );
   } finally {
     await evidence?.redact(attempt, run.redact);
@@ -149,7 +157,7 @@ export function review(run: Run): Promise<Ending | undefined> {
     const last = session.state.last as Attempt;
     let version = versionOf([settings.evaluator], files);
     const work = () => {
-      const output = settings.evaluator.judgesFilesOnly ? null : last.output;
+      const output = settings.isWorkInFiles ? null : last.output;
       return fingerprintOf([version, last.snapshot, output, settings.allowEmpty, settings.onFilesChanged]);
     };
     const failed = session.state.best || session.state.failures.length > 0 ? earlierFailure(run, work()) : undefined;

@@ -1,10 +1,11 @@
-import type { SprintContract } from "../contract.js";
+import type { Criterion, SprintContract } from "../contract.js";
 import type { HandoffUpdate } from "../handoff.js";
 import type { Ending } from "../journal/events.js";
 import type { Session } from "../journal/session.js";
 import type { Limits, RetryPolicy } from "../limits.js";
 import type { ChangedFile, ContractFunction, Evaluator, Generator, ReviewItem, Submission } from "../roles.js";
 import type { Redact } from "../secrets.js";
+import type { Hooks } from "./hooks.js";
 
 /** A piece of the draft that a generator is writing. It is never journalled. */
 export interface PartialText {
@@ -15,16 +16,25 @@ export interface PartialText {
   restart: boolean;
 }
 
+/** What a job that is built on a sprint can add to its options. */
+export interface JobSettings {
+  hooks?: Hooks[];
+  /** Whether a step that cannot go on waits for a person. Default: as `onExhausted` says. */
+  asksWhenStuck?: boolean;
+  /** True if the files are the work, and the output only an account of it. */
+  isWorkInFiles?: boolean;
+  /** The job's criteria that are in other sprints. The evaluator may have checks for them too. */
+  otherCriteria?: Criterion[];
+}
+
 /** The options that the loop itself reads. */
-export interface LoopSettings {
+export interface LoopSettings extends JobSettings {
   contract: SprintContract | ContractFunction;
   generator: Generator<unknown>;
   evaluator: Evaluator<unknown>;
   limits: Limits;
   retry: RetryPolicy;
   onExhausted: "fail" | "ask";
-  /** Whether a step that cannot go on waits for a person. */
-  asksWhenStuck: boolean;
   allowEmpty?: boolean;
   onFilesChanged: "report" | "fail";
   signal?: AbortSignal;

@@ -1,9 +1,9 @@
 import { type Failure, failureOf } from "../errors.js";
 import type { EventBody, StepName } from "../journal/events.js";
 import type { RetryRequest } from "../model.js";
-import { parseOptions } from "../parse-options.js";
 import { clip } from "../text.js";
 import { isUncounted, type Usage, usageSchema, warnOfUncountedUsage } from "../usage.js";
+import { parseOptions } from "../validate.js";
 import { withRetries } from "./retry.js";
 import type { Run } from "./run.js";
 import type { StepStopper } from "./step-stopper.js";

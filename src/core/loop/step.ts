@@ -81,7 +81,7 @@ export async function runStep(
         const stack = failure.stack && clip(run.redact(failure.stack), MAX_STACK_LENGTH);
         return stuckOn(
           { step: name, ...forJournal(run, failure), ...(stack && { stack }) },
-          run.settings.asksWhenStuck,
+          run.settings.asksWhenStuck ?? run.settings.onExhausted === "ask",
         );
       }
     }

@@ -35,5 +35,5 @@ export async function hideUncommittable(run: Run): Promise<void> {
   if (paths.length === 0) return;
   await app.stop();
   const names = paths.map((path) => path.replace(/\/$/, ""));
-  hide(store.stateDir, settings.dir, names);
+  hide(store.log.workDir, settings.dir, names);
 }

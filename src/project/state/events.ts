@@ -1,5 +1,5 @@
 import type { HandoffState, HandoffUpdate } from "../../core/handoff.js";
-import type { FailReason } from "../../core/journal/events.js";
+import type { FailReason, Stamped } from "../../core/journal/events.js";
 import type { Limits } from "../../core/limits.js";
 import type { UsageTotal } from "../../core/usage.js";
 import type { PlanBatch, ProjectEnding, ProjectSprint } from "../types.js";
@@ -88,4 +88,4 @@ export type JournalBody =
       taskPage?: string;
     };
 
-export type JournalEvent = JournalBody & { seq: number; time: string };
+export type JournalEvent = Stamped<JournalBody>;

@@ -21,6 +21,7 @@ export const buildsFeature = ({ kind }: SprintStart): boolean => kind === "featu
 
 /** The fold of a project's journal. It is changed in place, so an event costs the same however many came before. */
 export class ProjectState {
+  seq = 0;
   startedAt = "";
   updatedAt = "";
   created = false;
@@ -69,7 +70,8 @@ export class ProjectState {
   /** What a superseded sprint left, until the next on that feature starts. Others may come between. */
   readonly carried = new Map<string, Carried>();
 
-  apply(event: JournalEvent): void {
+  apply(event: JournalEvent): this {
+    this.seq = event.seq;
     const { time } = event;
     this.updatedAt = time;
     const open = this.open as SprintEntry;
@@ -132,6 +134,7 @@ export class ProjectState {
         throw new HarnessError("STATE_TOO_NEW", `The project has an event of type ${type}; upgrade harness-kit.`);
       }
     }
+    return this;
   }
 
   /** Someone changed the project or its roles: what failed is tried again, and what passed is checked again. */

@@ -7,7 +7,7 @@ import { progressEntry } from "../notes/pages.js";
 import { type Build, paused } from "../run.js";
 import type { ProjectEnding } from "../types.js";
 import { closeWithCommit } from "./commit.js";
-import { criterionOf, endSprint, headline, type OpenSprint, pauseFor, projectEvaluator } from "./sprint.js";
+import { criterionOf, endSprint, headline, type OpenSprint, onFeatures, pauseFor, reviewHook } from "./sprint.js";
 
 const INIT_FAILED = "init-failed";
 const MAX_EVIDENCE_LENGTH = 2000;
@@ -35,19 +35,23 @@ export async function checkFeatures(
   sprint: OpenSprint,
   features: ListedFeature[] | undefined,
 ): Promise<ProjectEnding | undefined> {
+  const review = reviewHook(run, (failure) => {
+    throw new StepError(failure, { retryable: false, code: INIT_FAILED });
+  });
   const result =
     features &&
-    (await sprint.run({
-      contract: sprint.state.contract ?? { objective: sprint.entry.title, criteria: features.map(criterionOf) },
-      generator: { generate: async () => ({ output: "" }) },
-      evaluator: projectEvaluator(run, (failure) => {
-        throw new StepError(failure, { retryable: false, code: INIT_FAILED });
-      }),
-      limits: { maxAttempts: 1 },
-      onFilesChanged: run.settings.onFilesChanged,
-      outputDir: run.settings.dir,
-      workspace: lastGoodCommit(run, sprint),
-    }));
+    (await sprint.run(
+      {
+        contract: sprint.state.contract ?? { objective: sprint.entry.title, criteria: features.map(criterionOf) },
+        generator: { generate: async () => ({ output: "" }) },
+        evaluator: run.settings.evaluator,
+        limits: { maxAttempts: 1 },
+        onFilesChanged: run.settings.onFilesChanged,
+        outputDir: run.settings.dir,
+        workspace: lastGoodCommit(run, sprint),
+      },
+      onFeatures(run, { review }),
+    ));
   const end = async (status: "passed" | "failed" | "superseded", verified?: string[]): Promise<undefined> => {
     await endSprint(run, { status, ...sprint.totals, verified });
   };

@@ -97,7 +97,7 @@ export async function closeWithCommit(run: Build, closing: Closing): Promise<Pro
   const { end, flip = [] } = closing;
   const mark = `Harness-Sprint: ${randomUUID()}`;
   const before = worktree.tree;
-  await run.store.record({ type: "sprint-closing", mark, end });
+  await run.store.commit({ type: "sprint-closing", mark, end });
 
   const toggle = (): void => {
     for (const feature of flip) list.setPasses(feature, !feature.passes);

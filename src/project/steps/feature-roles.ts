@@ -1,11 +1,12 @@
 import type { SprintContract } from "../../core/contract.js";
-import type { ContractFunction, Evaluator, Generator } from "../../core/roles.js";
-import { wrapGenerator } from "../../core/wrap.js";
+import type { Hooks } from "../../core/loop/hooks.js";
+import type { ContractFunction } from "../../core/roles.js";
+import { withConstraints } from "../../workspace/protect/roles.js";
 import type { ListedFeature } from "../list/feature-list.js";
 import { projectRules, projectStatus } from "../notes/generator-context.js";
 import type { Build } from "../run.js";
 import { allGuidance, type FeatureSprint } from "./feature-endings.js";
-import { criterionOf, headline, projectEvaluator, startApp } from "./sprint.js";
+import { criterionOf, headline, reviewHook, startApp } from "./sprint.js";
 
 const FIX_INIT = "Make init.sh restore the environment and start the app.";
 
@@ -33,32 +34,27 @@ export function featureContract(
   return Object.assign(agree, { fingerprint: negotiation.fingerprint });
 }
 
-/** The project's status is added only to the generator's task, so it is in no journal, fingerprint or review. */
-export function featureGenerator(run: Build, job: FeatureSprint): Generator<unknown> {
-  const generator = run.guard?.generator(run.settings.generator) ?? run.settings.generator;
-  return wrapGenerator(generator, async (task) => {
-    await run.worktree.ensureOnRef("attempts");
-    const failure = await startApp(run, task.signal);
-    if (task.attempt === 1 && !task.resumed) job.foundInitBroken = failure !== undefined;
-    const constraints = [...(task.contract.constraints ?? []), projectStatus(run, job.feature)];
-    const guidance = allGuidance(job, task.guidance);
-    return generator.generate({
-      ...task,
-      contract: { ...task.contract, constraints },
-      handoff: { ...task.handoff, constraints: [...constraints] },
-      ...(guidance !== undefined && { guidance }),
-      readGuidance: async () => allGuidance(job, await task.readGuidance?.()),
-    });
-  });
-}
-
-/** If init.sh fails, the feature that is being built fails, and the rest are skipped. */
-export function featureEvaluator(run: Build, { feature }: FeatureSprint): Evaluator<unknown> {
-  return projectEvaluator(run, (evidence, { criteria }) =>
-    criteria.map(({ id }) =>
-      id === feature.id
-        ? { criterionId: id, status: "fail", evidence, fix: FIX_INIT }
-        : { criterionId: id, status: "skipped" },
+export function featureHooks(run: Build, job: FeatureSprint): Hooks {
+  return {
+    // The project's status is added only to the generator's task, so it is in no journal, fingerprint or review.
+    generation: async (task, next) => {
+      await run.worktree.ensureOnRef("attempts");
+      const failure = await startApp(run, task.signal);
+      if (task.attempt === 1 && !task.resumed) job.foundInitBroken = failure !== undefined;
+      const guidance = allGuidance(job, task.guidance);
+      return next({
+        ...withConstraints(task, [projectStatus(run, job.feature)]),
+        ...(guidance !== undefined && { guidance }),
+        readGuidance: async () => allGuidance(job, await task.readGuidance?.()),
+      });
+    },
+    // If init.sh fails, the feature that is being built fails, and the rest are skipped.
+    review: reviewHook(run, (evidence, { criteria }) =>
+      criteria.map(({ id }) =>
+        id === job.feature.id
+          ? { criterionId: id, status: "fail", evidence, fix: FIX_INIT }
+          : { criterionId: id, status: "skipped" },
+      ),
     ),
-  );
+  };
 }

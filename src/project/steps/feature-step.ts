@@ -10,10 +10,10 @@ import type { SprintEntry } from "../state/state.js";
 import type { ProjectEnding } from "../types.js";
 import { projectCapThatStopped, reachedProjectCap, withinCaps } from "./caps.js";
 import { commitWork, type FeatureSprint, recordFailure, supersede } from "./feature-endings.js";
-import { featureContract, featureEvaluator, featureGenerator } from "./feature-roles.js";
+import { featureContract, featureHooks } from "./feature-roles.js";
 import { saveUnfinished } from "./pause.js";
 import { openGuard } from "./protect.js";
-import { criterionOf, type OpenSprint, pauseFor } from "./sprint.js";
+import { criterionOf, type OpenSprint, onFeatures, pauseFor } from "./sprint.js";
 
 /** What becomes of a sprint on a feature. */
 type Outcome =
@@ -129,15 +129,16 @@ async function runFeatureSprint(
   reportKeptContract(run, job);
   const options = {
     contract: sprint.state.contract ?? featureContract(run, features),
-    generator: featureGenerator(run, job),
-    evaluator: featureEvaluator(run, job),
+    generator: settings.generator,
+    evaluator: settings.evaluator,
     handoff,
     limits: withinCaps(run, settings.limits),
     outputDir: settings.dir,
     workspace: worktree,
     onFilesChanged: settings.onFilesChanged,
   };
-  const result = await sprint.run(options, settings.onExhausted === "ask");
+  const added = { ...onFeatures(run, featureHooks(run, job)), asksWhenStuck: settings.onExhausted === "ask" };
+  const result = await sprint.run(options, added);
 
   // `onExhausted` is passed only now, since a sprint that the project's cap stopped has no question for a person.
   const reachedOwnLimit =
@@ -145,7 +146,7 @@ async function runFeatureSprint(
     result.reason !== "rejected" &&
     !projectCapThatStopped(run, settings.limits, result.reason);
   if (!reachedOwnLimit || settings.onExhausted !== "ask") return result;
-  return sprint.run({ ...options, contract: sprint.state.contract ?? options.contract, onExhausted: "ask" });
+  return sprint.run({ ...options, contract: sprint.state.contract ?? options.contract, onExhausted: "ask" }, added);
 }
 
 /** Brings back what the sprint had made, or what it takes over from one that was superseded. Resolves to the handoff. */
@@ -154,7 +155,7 @@ async function restoreUnfinished(run: Build, { entry, hasBegun }: OpenSprint): P
   const inherited = carried && !hasBegun ? await inheritedTree(run, carried) : undefined;
   const tree = inherited ?? savedWork?.tree;
   if (tree) await run.worktree.restore(tree);
-  if (savedWork) await run.store.record({ type: "sprint-resumed" });
+  if (savedWork) await run.store.commit({ type: "sprint-resumed" });
   if (carried && inherited) return carried.handoff;
   // Without the old files, only the decisions of the old handoff are still true.
   return { decisions: carried?.handoff.decisions ?? run.state.decisions };

@@ -16,7 +16,7 @@ export async function saveUnfinished({ state, store, worktree, repository, app }
     const tree = await worktree.snapshot();
     const ref =
       tree === repository.baseTree ? undefined : await worktree.saveOnRef("paused", `Unfinished: ${open.name}`);
-    await store.record({ type: "sprint-parked", tree, ref });
+    await store.commit({ type: "sprint-parked", tree, ref });
   }
   await worktree.restore(repository.baseTree);
   // A generator may have staged things.
@@ -27,5 +27,5 @@ export async function saveUnfinished({ state, store, worktree, repository, app }
 export async function recordRunEnded({ store, worktree, settings }: Run, ending?: ProjectEnding): Promise<void> {
   const abandoned = hasAbandonedStep(settings.dir);
   const taskPage = hashOfNote(settings.dir, CURRENT_TASK);
-  await store.record({ type: "run-ended", ending, madeIgnored: worktree.madeIgnored(), abandoned, taskPage });
+  await store.commit({ type: "run-ended", ending, madeIgnored: worktree.madeIgnored(), abandoned, taskPage });
 }

@@ -93,7 +93,7 @@ export async function plan(run: Run): Promise<ProjectEnding | undefined> {
   if (!settings.planOnly) run.app.assertRunnable(true);
   const brief = fingerprintOf(settings.brief);
   if (state.open && (state.open.kind !== "plan" || state.plan?.brief !== brief)) await dropOpenSprint(run);
-  if (state.plan?.brief !== brief) await store.record({ type: "planning-started", brief });
+  if (state.plan?.brief !== brief) await store.commit({ type: "planning-started", brief });
   const current = state.plan as Plan;
   while (!current.done) {
     if (current.features.length > MAX_PLANNED) {

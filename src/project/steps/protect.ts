@@ -9,7 +9,7 @@ import type { Run } from "../run.js";
 /** It chooses which of Task Master's lists is read, so a change to it could end the project early. */
 const TASK_MASTER_LIST = /^(.*\.taskmaster)\/tasks\/[^/]+$/;
 
-const recordDirOf = ({ store }: Run): string => join(store.stateDir, PROTECTED);
+const recordDirOf = ({ store }: Run): string => join(store.log.workDir, PROTECTED);
 
 /**
  * Protects what was there when the project began, as the last good commit has it, so a person's commits count. Call

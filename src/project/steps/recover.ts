@@ -31,7 +31,7 @@ interface MidSprint {
 /** After a crash, brings the project to where a pause would have left it. */
 export async function recover(run: Run): Promise<void> {
   const { state, store, repository } = run;
-  if (state.open) await endRecordedProcesses(join(workDirOf(store.stateDir, state.open.name), PROCESSES));
+  if (state.open) await endRecordedProcesses(join(workDirOf(store.log.workDir, state.open.name), PROCESSES));
   await run.worktree.unhide();
 
   const crash = await findCrash(run);
@@ -61,7 +61,7 @@ async function findCrash(run: Run): Promise<Crash> {
     const commit = await repository.git.ask(["rev-list", "-1", "--fixed-strings", `--grep=${mark}`, range]);
     if (commit) return { kind: "after-commit", head, end: { ...end, commit } };
   }
-  const wasGenerating = !sprint.savedWork && (await loadOpenSprint(store.stateDir, state)).generating;
+  const wasGenerating = !sprint.savedWork && (await loadOpenSprint(store.log.workDir, state)).generating;
   return { kind: "mid-sprint", head, sprint, wasGenerating };
 }
 

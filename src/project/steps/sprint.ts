@@ -2,16 +2,17 @@ import type { Criterion } from "../../core/contract.js";
 import { HarnessError } from "../../core/errors.js";
 import type { SprintEvent } from "../../core/journal/events.js";
 import { applyEvent, BLANK_STATE, type SprintState } from "../../core/journal/state.js";
+import type { Hooks } from "../../core/loop/hooks.js";
+import type { JobSettings } from "../../core/loop/run.js";
 import type { SprintResult } from "../../core/result.js";
-import type { Evaluator, ReviewItem, Submission } from "../../core/roles.js";
-import { wrapEvaluator } from "../../core/wrap.js";
-import { type SprintOptions, settingsFrom } from "../../sprint/options.js";
-import { runSettings } from "../../sprint/run-sprint.js";
+import type { ReviewItem, Submission } from "../../core/roles.js";
+import type { SprintOptions } from "../../sprint/options.js";
+import { runInJob } from "../../sprint/run-sprint.js";
 import { repositoryView } from "../git/repository-view.js";
 import { hideUncommittable } from "../git/review-files.js";
 import { workDirOf } from "../layout.js";
 import { describeSprint } from "../progress.js";
-import { ABORTED, emit, paused, type Run } from "../run.js";
+import { ABORTED, type Build, emit, paused, type Run } from "../run.js";
 import type { SprintEnd, SprintStart } from "../state/events.js";
 import type { SprintEntry } from "../state/state.js";
 import { loadOpenSprint } from "../state/store.js";
@@ -24,15 +25,15 @@ function counts({ list }: Run): { passing: number; total: number } {
 
 export async function startSprint(run: Run, slug: string, start: Omit<SprintStart, "number" | "name">): Promise<void> {
   const number = run.state.sprints.length + 1;
-  await run.store.record({ type: "sprint-started", number, name: sprintName(number, slug), ...start });
+  await run.store.commit({ type: "sprint-started", number, name: sprintName(number, slug), ...start });
 }
 
 export const sprintName = (number: number, slug: string): string => `${String(number).padStart(4, "0")}-${slug}`;
 
 export async function endSprint(run: Run, end: SprintEnd): Promise<void> {
   const entry = run.state.open as SprintEntry;
-  await run.store.record({ type: "sprint-ended", end });
-  emit(run.settings, { type: "sprint-ended", sprint: describeSprint(run.store.stateDir, entry), ...counts(run) });
+  await run.store.commit({ type: "sprint-ended", end });
+  emit(run.settings, { type: "sprint-ended", sprint: describeSprint(run.store.log.workDir, entry), ...counts(run) });
 }
 
 type OwnOptions = Omit<SprintOptions<unknown>, "workDir" | "onEvent">;
@@ -48,14 +49,14 @@ export class OpenSprint {
   private constructor(run: Run) {
     this.#run = run;
     this.entry = run.state.open as SprintEntry;
-    this.workDir = workDirOf(run.store.stateDir, this.entry.name);
+    this.workDir = workDirOf(run.store.log.workDir, this.entry.name);
   }
 
   static async load(run: Run): Promise<OpenSprint> {
     const open = new OpenSprint(run);
-    open.state = await loadOpenSprint(run.store.stateDir, run.state);
+    open.state = await loadOpenSprint(run.store.log.workDir, run.state);
     run.worktree.refLabel = open.entry.name;
-    const sprint = describeSprint(run.store.stateDir, open.entry, { ...open.state, status: "running" });
+    const sprint = describeSprint(run.store.log.workDir, open.entry, { ...open.state, status: "running" });
     emit(run.settings, { type: "sprint-started", sprint, resumed: open.hasBegun, ...counts(run) });
     return open;
   }
@@ -71,7 +72,7 @@ export class OpenSprint {
   }
 
   /** Undefined if the roles are not those that it began with, so that its verdicts no longer count. */
-  async run(options: OwnOptions, asksWhenStuck = false): Promise<SprintResult<unknown> | undefined> {
+  async run(options: OwnOptions, job: JobSettings = {}): Promise<SprintResult<unknown> | undefined> {
     const { settings } = this.#run;
     const { retry, signal, redact, takeOver } = settings;
     const { number, kind, featureId } = this.entry;
@@ -84,10 +85,7 @@ export class OpenSprint {
       }
     };
     try {
-      return await runSettings({
-        ...settingsFrom({ workDir: this.workDir, retry, signal, redact, takeOver, onEvent, ...options }),
-        asksWhenStuck,
-      });
+      return await runInJob({ workDir: this.workDir, retry, signal, redact, takeOver, onEvent, ...options }, job);
     } catch (error) {
       const outdated = ["INPUT_CHANGED", "CONTRACT_CHANGED", "SPRINT_PURGED"];
       if (error instanceof HarnessError && outdated.includes(error.code)) return undefined;
@@ -122,26 +120,23 @@ export async function startApp(run: Run, signal: AbortSignal): Promise<string | 
   return failure;
 }
 
-/** The caller's evaluator, on just the files that a commit would hold, with the app started from those. */
-export function projectEvaluator(
+/** Gives the evaluator just the files that a commit would hold, with the app started from those. */
+export function reviewHook(
   run: Run,
   ifInitFails: (failure: string, submission: Submission<unknown>) => ReviewItem[],
-): Evaluator<unknown> {
-  const evaluator = run.guard?.evaluator(run.settings.evaluator) ?? run.settings.evaluator;
-  const onCommittable = wrapEvaluator(evaluator, async (submission) => {
+): Hooks["review"] {
+  return async (submission, next) => {
     await hideUncommittable(run);
     const failure = await startApp(run, submission.signal);
-    if (failure) return ifInitFails(failure, submission);
-    return evaluator.evaluate({ ...submission, repository: repositoryView(run) });
-  });
+    return failure ? ifInitFails(failure, submission) : next({ ...submission, repository: repositoryView(run) });
+  };
+}
+
+/** What a sprint that judges features adds to its options. */
+export function onFeatures({ guard, list }: Build, hooks: Hooks): JobSettings {
   return {
-    ...onCommittable,
-    judgesFilesOnly: true,
-    // A sprint has only some of the features, and a route has keys for all.
-    assertCriteria: (own) => {
-      const ids = new Set(own.map(({ id }) => id));
-      const others = (run.list?.features ?? []).filter(({ id }) => !ids.has(id));
-      evaluator.assertCriteria?.([...own, ...others.map(criterionOf)]);
-    },
+    hooks: [hooks, { generation: hooks.generation && guard?.generation, review: guard?.review }],
+    isWorkInFiles: true,
+    otherCriteria: list.features.map(criterionOf),
   };
 }

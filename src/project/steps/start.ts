@@ -102,7 +102,7 @@ export async function startRun(run: Run): Promise<void> {
   worktree.lastStatus = status;
   const version = versionOf([settings.evaluator], { outputDir: settings.dir });
   const roles = fingerprintOf([settings.generator.fingerprint, settings.evaluator.fingerprint]);
-  await store.record({ type: "run-started", listPath: worktree.listPath, untouchable: personal, roles, version });
+  await store.commit({ type: "run-started", listPath: worktree.listPath, untouchable: personal, roles, version });
 }
 
 /** Commits what was planned, found in a new repository, or edited in the list, and records HEAD as the last good commit. */
@@ -128,7 +128,7 @@ export async function commitStartingPoint(run: Build): Promise<ProjectEnding | u
   }
   const { commit, branch } = repository.head;
   if (commit !== state.head.commit || branch !== state.head.branch) {
-    await store.record({ type: "commit-adopted", commit: commit as string, branch });
+    await store.commit({ type: "commit-adopted", commit: commit as string, branch });
   }
   return undefined;
 }

@@ -1,5 +1,5 @@
 import type { Criterion, SprintContract } from "../../core/contract.js";
-import { show } from "../../core/parse-options.js";
+import { show } from "../../core/validate.js";
 import { type Item, joined } from "./items.js";
 import { refusal } from "./markdown.js";
 

@@ -1,4 +1,4 @@
-import { show } from "../../core/parse-options.js";
+import { show } from "../../core/validate.js";
 import { type Block, negates } from "./blocks.js";
 import { contractOf, type TaskFile, uncheckedLine, uncheckedList } from "./contract.js";
 import { type Item, joined, withDetail } from "./items.js";

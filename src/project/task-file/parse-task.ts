@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
+import { SprintContract } from "../../core/contract.js";
 import { HarnessError } from "../../core/errors.js";
 import { fingerprintOf } from "../../core/fingerprint.js";
-import { SprintContract } from "../../core/public-schemas.js";
 import type { TaskFile } from "./contract.js";
 import { readFreeForm } from "./free-form.js";
 import { refusal } from "./markdown.js";

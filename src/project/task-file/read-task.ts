@@ -1,7 +1,7 @@
 import { readFile, stat } from "node:fs/promises";
 import * as z from "zod";
+import { SprintContract } from "../../core/contract.js";
 import { errnoOf, HarnessError, messageOf } from "../../core/errors.js";
-import { SprintContract } from "../../core/public-schemas.js";
 import { parseOptions } from "../../core/validate.js";
 import type { TaskFile } from "./contract.js";
 

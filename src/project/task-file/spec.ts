@@ -1,4 +1,4 @@
-import { show } from "../../core/parse-options.js";
+import { show } from "../../core/validate.js";
 import { contractOf, type TaskFile, uncheckedLine, uncheckedList, withUniqueIds } from "./contract.js";
 import { documentOf, lineageOf, type Part } from "./document.js";
 import { type Item, withDetail } from "./items.js";

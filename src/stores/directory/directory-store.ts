@@ -9,7 +9,7 @@ import { parseOptions, pathSchema } from "../../core/validate.js";
 import { namesIn, removeTree } from "../../files/tree.js";
 import { leaseLost, listed, matching } from "../common.js";
 import { postMessage, readMessages, removeMessage } from "./inbox.js";
-import { DirectoryJournal } from "./journal/directory-journal.js";
+import { lockDirectory } from "./journal/directory-journal.js";
 import { directoryNameFor } from "./layout.js";
 import { acquireLock, ownerOf } from "./lock.js";
 import { eventsIn, hasJournal } from "./read.js";
@@ -28,13 +28,13 @@ export function directoryStore(root: string): SprintStore & { workDirOf: (id: st
   return {
     workDirOf,
     acquire: async (id) => {
-      const journal = await DirectoryJournal.open(workDirOf(id), { checkState: () => {} });
+      const journal = await lockDirectory(workDirOf(id), { checkState: () => {} });
       return {
         append: async (events) => {
           journal.assertOwner();
           if ((events[0]?.seq ?? 0) > journal.state.seq + 1) throw leaseLost(id);
-          for (const event of events) if (event.seq > journal.state.seq) journal.updateViews(journal.append(event));
-          await journal.sync();
+          for (const event of events) if (event.seq > journal.state.seq) journal.append(event);
+          await journal.log.sync();
         },
         release: () => journal.close(),
       };

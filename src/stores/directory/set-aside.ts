@@ -7,7 +7,7 @@ import { unwritable } from "./layout.js";
 import type { DirectorySession } from "./session.js";
 
 /** Makes a new directory under set-aside/, and returns its path relative to the work directory. */
-export function newSetAside({ journal: { workDir }, state }: DirectorySession): string {
+export function newSetAside({ log: { workDir }, state }: DirectorySession): string {
   let number = state.kept.length + 1;
   while (existsSync(join(workDir, SET_ASIDE, twoDigits(number)))) number++;
   const path = `${SET_ASIDE}/${twoDigits(number)}`;
@@ -17,15 +17,15 @@ export function newSetAside({ journal: { workDir }, state }: DirectorySession): 
 
 /** Call it before result.json is written again, so that a person's edit to it is kept and reported. */
 export async function setAsideEditedResult(session: DirectorySession): Promise<void> {
-  const { journal, state } = session;
-  if (journal.editedResult() === undefined) return;
+  const { log, state } = session;
+  if (log.editedResult() === undefined) return;
   try {
     const path = newSetAside(session);
     const snapshot = state.last?.snapshot ?? EMPTY_SNAPSHOT;
     await session.commit({ type: "files-set-aside", reason: "edited", snapshot, path, files: [RESULT] });
-    await moveAll(journal.workDir, [RESULT], join(journal.workDir, path));
+    await moveAll(log.workDir, [RESULT], join(log.workDir, path));
   } catch (error) {
-    throw unwritable(journal.workDir, error);
+    throw unwritable(log.workDir, error);
   }
-  journal.restoreResult();
+  log.restoreResult();
 }

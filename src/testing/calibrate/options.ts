@@ -1,8 +1,8 @@
 import * as z from "zod";
+import { SprintContract } from "../../core/contract.js";
 import { HarnessError, messageOf } from "../../core/errors.js";
 import { fingerprintOf, sha256 } from "../../core/fingerprint.js";
 import { throughJson } from "../../core/json.js";
-import { SprintContract } from "../../core/public-schemas.js";
 import { abortSignal, parseOptions, score, show, wholeNumber } from "../../core/validate.js";
 import { filesSchema } from "../files.js";
 

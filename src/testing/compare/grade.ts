@@ -4,11 +4,10 @@ import { join } from "node:path";
 import { fingerprintOf, versionOf } from "../../core/fingerprint.js";
 import type { Attempt } from "../../core/journal/state.js";
 import type { SprintResult } from "../../core/result.js";
-import { wrapEvaluator } from "../../core/wrap.js";
 import { removeTree } from "../../files/tree.js";
 import { SNAPSHOTS } from "../../files/work-dir.js";
 import type { SprintOptions } from "../../sprint/options.js";
-import { runSprint } from "../../sprint/run-sprint.js";
+import { runInJob } from "../../sprint/run-sprint.js";
 import { copyWorkspace } from "../../workspace/copies/copy-workspace.js";
 import type { PlannedRun } from "./plan.js";
 
@@ -18,7 +17,7 @@ import type { PlannedRun } from "./plan.js";
  */
 export function grade(
   root: string,
-  { variant, task, repeat, grader, sprint }: PlannedRun,
+  { variant, task, repeat, grader, sprint, otherCriteria }: PlannedRun,
   run: SprintResult<unknown>,
   { output, snapshot }: Attempt,
   { retry, signal }: Pick<SprintOptions<unknown>, "retry" | "signal">,
@@ -26,26 +25,28 @@ export function grade(
   // A better attempt after a raised limit, or another grader, is a new grade and not a conflict with the old one.
   const grading = [task.contract, grader.fingerprint, versionOf([grader], run)];
   const name = fingerprintOf([variant, task.id, repeat, output, snapshot, ...grading]);
-  return runSprint({
-    workDir: join(root, "grades", name.slice(0, 32)),
-    contract: task.contract,
-    generator: {
-      generate: async ({ outputDir }) => {
-        await removeTree(outputDir);
-        // The copy brings node_modules, which no snapshot holds. The snapshot then undoes any edits since the run.
-        if (existsSync(run.outputDir))
-          await cp(run.outputDir, outputDir, { recursive: true, verbatimSymlinks: true, filter: isCopyable });
-        await copyWorkspace(join(run.workDir, SNAPSHOTS)).restore(snapshot, outputDir);
-        return { output };
+  return runInJob(
+    {
+      workDir: join(root, "grades", name.slice(0, 32)),
+      contract: task.contract,
+      generator: {
+        generate: async ({ outputDir }) => {
+          await removeTree(outputDir);
+          // The copy brings node_modules, which no snapshot holds. The snapshot then undoes any edits since the run.
+          if (existsSync(run.outputDir))
+            await cp(run.outputDir, outputDir, { recursive: true, verbatimSymlinks: true, filter: isCopyable });
+          await copyWorkspace(join(run.workDir, SNAPSHOTS)).restore(snapshot, outputDir);
+          return { output };
+        },
       },
+      evaluator: grader,
+      limits: { maxAttempts: 1 },
+      allowEmpty: sprint.allowEmpty,
+      retry,
+      signal,
     },
-    // The plan has checked the grader against the criteria of all the tasks.
-    evaluator: { ...wrapEvaluator(grader, (work) => grader.evaluate(work)), assertCriteria: undefined },
-    limits: { maxAttempts: 1 },
-    allowEmpty: sprint.allowEmpty,
-    retry,
-    signal,
-  });
+    { otherCriteria },
+  );
 }
 
 /** `cp` refuses the sockets and pipes that a server may have left. */

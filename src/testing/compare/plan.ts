@@ -1,8 +1,9 @@
 import { join, resolve } from "node:path";
 import * as z from "zod";
+import type { Criterion } from "../../core/contract.js";
+import { SprintContract } from "../../core/contract.js";
 import { HarnessError } from "../../core/errors.js";
 import { retrySchema } from "../../core/limits.js";
-import { SprintContract } from "../../core/public-schemas.js";
 import type { Evaluator } from "../../core/roles.js";
 import {
   abortSignal,
@@ -26,6 +27,7 @@ export interface PlannedRun {
   repeat: number;
   sprint: SprintOptions<unknown>;
   grader: Evaluator<unknown>;
+  otherCriteria: Criterion[];
 }
 
 const optionsSchema = z.strictObject({
@@ -76,9 +78,9 @@ export function plan<Task extends CompareTask, Output>(options: CompareOptions<T
   const { repeats, concurrency, retry, signal, ...parsed } = parseOptions("compare", optionsSchema, options);
   const workDir = resolve(parsed.workDir);
   const ids = new Set<string>();
-  const allCriteria = [
-    ...new Map(options.tasks.flatMap(({ contract }) => contract.criteria.map((one) => [one.id, one]))).values(),
-  ];
+  // One grader for all the tasks may have checks for criteria that only some have.
+  const byId = new Map(options.tasks.flatMap(({ contract }) => contract.criteria.map((one) => [one.id, one])));
+  const otherCriteria = typeof options.grader === "function" ? [] : [...byId.values()];
   const graded = options.tasks.map((task, index) => {
     if (ids.has(task.id)) {
       throw new HarnessError(
@@ -89,12 +91,7 @@ export function plan<Task extends CompareTask, Output>(options: CompareOptions<T
     ids.add(task.id);
     const made = typeof options.grader === "function" ? options.grader(task) : options.grader;
     const grader = parseOptions("compare", implementing<Evaluator<unknown>>("evaluate"), made, "grader");
-    // One grader for all the tasks may route criteria that only some have.
-    assertCovered(
-      "compare's grader",
-      grader,
-      typeof options.grader === "function" ? task.contract.criteria : allCriteria,
-    );
+    assertCovered("compare's grader", grader, task.contract.criteria, otherCriteria);
     return { task, grader };
   });
 
@@ -110,6 +107,7 @@ export function plan<Task extends CompareTask, Output>(options: CompareOptions<T
             task,
             repeat,
             grader,
+            otherCriteria,
             sprint: sprintFor(make(task) as Variant<unknown>, task, directory),
           });
         } catch (cause) {

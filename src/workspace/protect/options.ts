@@ -1,5 +1,5 @@
-import * as z from "zod/mini";
-import { trueOrFalse } from "../../core/mini-schemas.js";
+import * as z from "zod";
+import { trueOrFalse } from "../../core/validate.js";
 
 /** Which files a generator's work may not change. Globs are relative to the directory that it works in. */
 export interface ProtectOptions {

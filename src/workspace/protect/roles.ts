@@ -1,6 +1,6 @@
-import type { Evaluator, Generator, Task } from "../../core/roles.js";
+import type { Hooks } from "../../core/loop/hooks.js";
+import type { Task } from "../../core/roles.js";
 import { nameSome } from "../../core/text.js";
-import { wrapEvaluator, wrapGenerator } from "../../core/wrap.js";
 import type { ProtectSettings } from "./options.js";
 import { Protection, type ProtectionOptions } from "./protection.js";
 
@@ -32,10 +32,10 @@ function rulesInWords({ defaults, paths, allow }: ProtectSettings, restored: rea
 }
 
 /**
- * Wraps a sprint's roles. Protected files are put back when the generator returns, so that no snapshot holds a change
+ * Protected files are put back when the generator returns, so that no snapshot holds a change
  * to them. One that is found changed at the review all the same fails it, since the snapshot would hold that change.
  */
-export class Guard {
+export class Guard implements Hooks {
   readonly #options: Guarding;
   #protection: Protection | undefined;
 
@@ -48,28 +48,24 @@ export class Guard {
     return this.#protection;
   }
 
-  generator<Output>(inner: Generator<Output>): Generator<Output> {
-    return wrapGenerator<Output>(inner, async (task) => {
-      const { outputDir, stepId, attempt } = task;
-      const protection = await this.open(outputDir, attempt === 1);
-      const earlier = protection.restoredIn(stepId.replace(/\d+$/, String(attempt - 1)));
-      const result = await inner.generate(withConstraints(task, rulesInWords(this.#options.scope, earlier)));
-      const keptIn = await protection.restore(outputDir, stepId);
-      const restored = protection.restoredIn(stepId);
-      if (keptIn) await this.#options.onRestored?.(restored, keptIn);
-      return restored.length > 0 ? { ...result, restored: restored.slice(0, MAX_RECORDED) } : result;
-    });
-  }
+  readonly generation: Hooks["generation"] = async (task, next) => {
+    const { outputDir, stepId, attempt } = task;
+    const protection = await this.open(outputDir, attempt === 1);
+    const earlier = protection.restoredIn(stepId.replace(/\d+$/, String(attempt - 1)));
+    const result = await next(withConstraints(task, rulesInWords(this.#options.scope, earlier)));
+    const keptIn = await protection.restore(outputDir, stepId);
+    const restored = protection.restoredIn(stepId);
+    if (keptIn) await this.#options.onRestored?.(restored, keptIn);
+    return restored.length > 0 ? { ...result, restored: restored.slice(0, MAX_RECORDED) } : result;
+  };
 
-  evaluator<Output>(inner: Evaluator<Output>): Evaluator<Output> {
-    return wrapEvaluator<Output>(inner, async (submission) => {
-      const { outputDir, criteria } = submission;
-      const protection = await this.open(outputDir, false);
-      const changed = [...protection.changedFiles(outputDir).keys()];
-      if (changed.length === 0) return inner.evaluate(submission);
-      const evidence = `Protected paths were changed after the attempt had ended: ${nameSome(changed)}.`;
-      const fix = "Leave nothing running, and start nothing, that writes to them.";
-      return criteria.map(({ id }) => ({ criterionId: id, status: "fail", evidence, fix }));
-    });
-  }
+  readonly review: Hooks["review"] = async (submission, next) => {
+    const { outputDir, criteria } = submission;
+    const protection = await this.open(outputDir, false);
+    const changed = [...protection.changedFiles(outputDir).keys()];
+    if (changed.length === 0) return next(submission);
+    const evidence = `Protected paths were changed after the attempt had ended: ${nameSome(changed)}.`;
+    const fix = "Leave nothing running, and start nothing, that writes to them.";
+    return criteria.map(({ id }) => ({ criterionId: id, status: "fail", evidence, fix }));
+  };
 }

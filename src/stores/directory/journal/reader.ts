@@ -1,6 +1,6 @@
 import { open } from "node:fs/promises";
 import { errnoOf, HarnessError, messageOf } from "../../../core/errors.js";
-import { GIT_FORMAT_VERSION, type SprintEvent } from "../../../core/journal/events.js";
+import { FORMAT_VERSION, type SprintEvent } from "../../../core/journal/events.js";
 import { couldBeTorn, decodeLine } from "./line.js";
 
 const NEWLINE = 0x0a;
@@ -53,7 +53,7 @@ function assertKnownFormat(path: string, firstLine: string, newest: number): voi
 /** The events of a journal, verified, each with the position after it. A missing file has none. */
 export async function* readJournal<Event = SprintEvent>(
   path: string,
-  formatVersion: number = GIT_FORMAT_VERSION,
+  formatVersion: number = FORMAT_VERSION,
 ): AsyncGenerator<{ event: Event; end: JournalEnd }> {
   let end = EMPTY_JOURNAL;
   try {

@@ -1,63 +1,141 @@
-import { closeSync, fdatasync, fstatSync, ftruncateSync, openSync, writeFileSync } from "node:fs";
+import {
+  chmodSync,
+  closeSync,
+  existsSync,
+  fdatasync,
+  fstatSync,
+  ftruncateSync,
+  mkdirSync,
+  openSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { join } from "node:path";
 import { promisify } from "node:util";
-import type { EventBody, SprintEvent } from "../../../core/journal/events.js";
+import { errnoOf } from "../../../core/errors.js";
+import type { Log } from "../../../core/journal/session.js";
+import { namesIn } from "../../../files/tree.js";
+import { JOURNAL, PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../../files/work-dir.js";
+import { unwritable } from "../layout.js";
+import { acquireLock, type Lock } from "../lock.js";
+import { fenceJournal, markTakeOver, needsFencing } from "../takeover.js";
 import { encodeLine } from "./line.js";
-import type { JournalEnd } from "./reader.js";
+import { EMPTY_JOURNAL, readJournal } from "./reader.js";
 
 const syncData = promisify(fdatasync);
 
-/** Appends to a journal that the caller owns. An appended event survives a kill; a synced one, a power cut too. */
-export class JournalWriter<Body extends object = EventBody> {
-  readonly #fd: number;
+/** A directory's events.jsonl, with its lock. A written event survives a kill, and a synced one a power cut too. */
+export class FileLog<Event extends { seq: number }, State> implements Log<Event, State> {
+  readonly workDir: string;
+  readonly #lock: Lock;
+  readonly #broken = new AbortController();
   readonly #syncs = new Set<Promise<void>>();
-  #seq: number;
-  #checksum: string;
+  #end = EMPTY_JOURNAL;
+  #checksum = "";
+  #fd: number | undefined;
 
-  /** Ownership is checked with the file open: a later owner replaces the file, so nothing we then do can reach theirs. */
-  constructor(path: string, end: JournalEnd, assertOwner: () => void = () => {}) {
-    this.#fd = openSync(path, "a", 0o600);
-    this.#seq = end.seq;
-    this.#checksum = end.checksum;
-    try {
-      assertOwner();
-      if (fstatSync(this.#fd).size > end.bytes) cutOff(path, end.bytes, assertOwner);
-      if (end.lacksNewline) writeFileSync(this.#fd, "\n");
-    } catch (error) {
-      closeSync(this.#fd);
-      throw error;
+  /** Takes the lock. Call `stored`, and then `beginWriting`. */
+  constructor(workDir: string, takeOver: boolean | undefined) {
+    this.workDir = workDir;
+    const created = mkdirSync(workDir, { recursive: true, mode: PRIVATE_DIRECTORY });
+    if (!created && namesIn(workDir).length === 0) makePrivate(workDir);
+    this.#lock = acquireLock(workDir, { beforeTakeOver: takeOver ? () => markTakeOver(workDir) : undefined });
+  }
+
+  /** The events so far, once any displaced owner can add no more. */
+  async *stored(formatVersion?: number): AsyncGenerator<Event> {
+    if (needsFencing(this.workDir)) await fenceJournal(this.workDir, this.#lock.assertHeld);
+    for await (const { event, end } of existsSync(this.#path) ? readJournal<Event>(this.#path, formatVersion) : []) {
+      this.#end = end;
+      yield event;
     }
   }
 
-  /** Returns the event as a reader will see it, so that a first run and a resumed one fold the same values. */
-  append(body: Body, activeMs: number): Body & Pick<SprintEvent, "seq" | "time" | "activeMs"> {
-    const event = { seq: this.#seq + 1, time: new Date().toISOString(), activeMs, ...body };
-    const line = encodeLine(event, this.#checksum);
-    writeFileSync(this.#fd, line.text);
-    this.#seq = event.seq;
-    this.#checksum = line.checksum;
-    return JSON.parse(line.json);
+  /** Cuts off a torn last line. Ownership is checked with the file open, since a later owner replaces the file. */
+  beginWriting(): void {
+    const { bytes, lacksNewline, checksum } = this.#end;
+    this.#fd = openSync(this.#path, "a", PRIVATE_FILE);
+    this.#checksum = checksum;
+    this.#lock.assertHeld();
+    if (fstatSync(this.#fd).size > bytes) {
+      // Windows does not truncate a file through a descriptor that was opened for appending.
+      const fd = openSync(this.#path, "r+");
+      try {
+        this.#lock.assertHeld();
+        ftruncateSync(fd, bytes);
+      } finally {
+        closeSync(fd);
+      }
+    }
+    if (lacksNewline) writeFileSync(this.#fd, "\n");
   }
 
-  /** Off the main thread, so that other sprints in this process go on meanwhile. */
-  sync(): Promise<void> {
-    const sync = syncData(this.#fd).finally(() => this.#syncs.delete(sync));
-    this.#syncs.add(sync);
-    return sync;
+  get broken(): AbortSignal {
+    return this.#broken.signal;
+  }
+
+  assertOwner(): void {
+    this.guarded(() => this.#lock.assertHeld());
+  }
+
+  write(event: Event): Event {
+    this.assertOwner();
+    return this.guarded(() => {
+      const { text, json, checksum } = encodeLine(event, this.#checksum);
+      writeFileSync(this.#fd as number, text);
+      this.#checksum = checksum;
+      return JSON.parse(json);
+    });
+  }
+
+  /** Syncs off the main thread, so that other sprints in this process go on meanwhile. */
+  async sync(): Promise<void> {
+    if (this.#fd !== undefined) {
+      const sync = syncData(this.#fd).catch((error) => this.#broken.abort(unwritable(this.workDir, error)));
+      this.#syncs.add(sync);
+      await sync;
+      this.#syncs.delete(sync);
+    }
+    this.broken.throwIfAborted();
+  }
+
+  /** Closes the file, and keeps the lock. */
+  async stopWriting(): Promise<void> {
+    const fd = this.#fd;
+    this.#fd = undefined;
+    await Promise.all(this.#syncs);
+    if (fd !== undefined) closeSync(fd);
   }
 
   async close(): Promise<void> {
-    await Promise.allSettled(this.#syncs);
-    closeSync(this.#fd);
+    try {
+      await this.stopWriting();
+    } finally {
+      this.#lock.release();
+    }
+  }
+
+  /** After a write has failed, nothing more is written: it would follow a torn line. */
+  protected guarded<T>(write: () => T): T {
+    this.broken.throwIfAborted();
+    try {
+      return write();
+    } catch (error) {
+      this.#broken.abort(unwritable(this.workDir, error));
+      throw this.broken.reason;
+    }
+  }
+
+  get #path(): string {
+    return join(this.workDir, JOURNAL);
   }
 }
 
-// Through its own descriptor: Windows does not truncate one that was opened for appending.
-function cutOff(path: string, bytes: number, assertOwner: () => void): void {
-  const fd = openSync(path, "r+");
+/** Only takes rights away. A directory that is someone else's, such as a mounted volume, stays as it is. */
+function makePrivate(directory: string): void {
   try {
-    assertOwner();
-    ftruncateSync(fd, bytes);
-  } finally {
-    closeSync(fd);
+    chmodSync(directory, statSync(directory).mode & PRIVATE_DIRECTORY);
+  } catch (error) {
+    if (errnoOf(error) !== "EPERM") throw error;
   }
 }

@@ -1,4 +1,4 @@
-import { FORMAT_VERSION, type SprintEvent } from "../../../core/journal/events.js";
+import type { SprintEvent } from "../../../core/journal/events.js";
 import { bestAttempt, type SprintState } from "../../../core/journal/state.js";
 import { LOGS, RESULT, twoDigits } from "../../../files/work-dir.js";
 import { negotiationPage, planPage, resetPage, taskPage } from "./pages.js";
@@ -10,6 +10,8 @@ export interface View {
   name: string;
   text: string;
 }
+
+const STATE_VIEW_VERSION = 1;
 
 const asJson = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
 
@@ -65,7 +67,7 @@ export function changesStateView(event: SprintEvent): boolean {
 export function stateView(state: SprintState): View {
   const { ending, attempts, usage, activeMs, handoff, purged } = state;
   const summary = {
-    formatVersion: FORMAT_VERSION,
+    formatVersion: STATE_VIEW_VERSION,
     ...(ending ?? { status: state.ready ? "ready" : "running" }),
     attempts,
     bestAttempt: bestAttempt(state)?.number,
