@@ -2,11 +2,12 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { execaNode } from "execa";
 import fc from "fast-check";
+import { readSnapshot } from "harness-kit";
 import { expect, test } from "vitest";
 import { filesIn } from "../core/helpers.js";
 import { posix } from "../process/support.js";
 import { tempDir } from "../support/temp.js";
-import { git, repositoryWith, write } from "./support.js";
+import { folderWith, git, repositoryWith, write } from "./support.js";
 
 const AT_THE_START = "uncommitted at the start";
 const moment = {
@@ -28,13 +29,14 @@ const scenarios = fc.record({
   lastRun: actions,
 });
 
-test.runIf(posix)(
-  "whenever a person saves or commits, and whenever the harness is killed, nothing is lost",
+test.runIf(posix).each(["repository", "folder"])(
+  "whenever a person saves or commits in their %s, and whenever the harness is killed, nothing is lost",
   { timeout: 3_600_000 },
-  async () => {
+  async (place) => {
+    const isRepository = place === "repository";
     const done = new Set();
     const property = fc.asyncProperty(scenarios, async ({ verdicts, killedRuns, lastRun }) => {
-      const dir = repositoryWith({
+      const dir = (isRepository ? repositoryWith : folderWith)({
         ".gitignore": ".env\n*.log\n",
         ".env": "KEY=1",
         "shared.txt": "",
@@ -44,7 +46,8 @@ test.runIf(posix)(
       const [workDir, ledger] = [join(tempDir(), "work"), join(tempDir(), "ledger")];
       let stdout = "";
       for (const [run, plan] of [...killedRuns.map((parts) => parts.flat()), lastRun].entries()) {
-        const job = JSON.stringify({ dir, workDir, ledger, verdicts, run, actions: plan });
+        const actions = plan.filter(({ kind }) => isRepository || kind !== "commit");
+        const job = JSON.stringify({ dir, workDir, ledger, verdicts, run, actions });
         const ended = await execaNode(join(import.meta.dirname, "person.mjs"), [job], { reject: false });
         expect(ended.stderr).toBe("");
         stdout = ended.stdout;
@@ -55,9 +58,14 @@ test.runIf(posix)(
         .split("\n")
         .map((line) => JSON.parse(line));
       const all = (field: string): string[] => entries.flatMap((entry) => entry[field] ?? []);
-      const places = [dir, ...JSON.parse(stdout).kept.map(({ path }) => path)];
-      const committed = git(dir, "log", "--patch", "--format=").match(/(?<=^\+).*/gm);
+      const { kept = [] } = JSON.parse(stdout);
+      const places = [dir, ...kept.flatMap(({ path }) => path ?? [])];
+      const committed = isRepository ? git(dir, "log", "--patch", "--format=").match(/(?<=^\+).*/gm) : [];
       const found = [...committed, ...places.flatMap((place) => Object.values(filesIn(place)))];
+      // Outside a repository, the files that were found are kept as a snapshot, and are not copied again.
+      for (const { snapshot } of kept.filter(({ path }) => !isRepository && !path)) {
+        for (const file of await readSnapshot(workDir, snapshot)) found.push(String(await file.read()));
+      }
       // What a generator writes over in the middle of its work is beyond the harness. What it was handed is not.
       const owed = [
         AT_THE_START,
@@ -65,7 +73,8 @@ test.runIf(posix)(
       ];
       const lost = owed.filter((text) => !found.includes(text) && !all("overwritten by the person").includes(text));
       expect(lost).toEqual([]);
-      expect(git(dir, "rev-list", "HEAD").split("\n").slice(0, -1)).toEqual(all("commit").reverse());
+      const commits = isRepository ? git(dir, "rev-list", "HEAD").split("\n").slice(0, -1) : [];
+      expect(commits).toEqual(all("commit").reverse());
       for (const did of all("did")) done.add(did);
     });
     await fc.assert(property, {
