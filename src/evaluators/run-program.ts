@@ -1,3 +1,4 @@
+import { namesInLine } from "../process/shell.js";
 import { realpath, stat } from "node:fs/promises";
 import { isAbsolute, normalize, sep } from "node:path";
 import { stripVTControlCharacters } from "node:util";
@@ -7,7 +8,7 @@ import type { Evaluator, Submission } from "../core/roles.js";
 import { secretScrubber } from "../core/secrets.js";
 import { clip } from "../core/text.js";
 import { someText, wholeNumber } from "../core/validate.js";
-import { realPathInside } from "../files/real-path.js";
+import { realPathInside } from "../files/paths.js";
 import { hashNamedFiles } from "../process/named-files.js";
 import {
   launchOptions,
@@ -19,7 +20,8 @@ import {
   timeLimit,
 } from "../process/program.js";
 import { describeOutcome, type ProcessOptions, type ProcessOutcome, runProcess } from "../process/run-process.js";
-import { openSandbox, quoted } from "../process/sandbox.js";
+import { openSandbox } from "../process/sandbox.js";
+import { quoted } from "../process/shell.js";
 import { TestLog } from "./test-log.js";
 import { attach, cannotJudge, type Verdict } from "./verdict.js";
 
@@ -149,7 +151,7 @@ export function cutShortRun(run: ProgramRun, evidence: string): Promise<Verdict>
 export const NO_SUMMARY = "But the test runner stopped before its summary.";
 
 export function wordsOf({ command, args, shell }: Program): string[] {
-  return [command, ...args].flatMap((part) => (shell ? part.split(/[\s"']+/) : part));
+  return [command, ...args].flatMap((part) => (shell ? namesInLine(part) : part));
 }
 
 export function versionOfProgram(program: Program & RunOptions): Evaluator<unknown>["version"] {

@@ -1,12 +1,12 @@
 import { mkdirSync, renameSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { errnoOf } from "../core/errors.js";
-import { osPath } from "./bytes.js";
+import { osPath } from "./paths.js";
 import { syncDirectory } from "./durable.js";
 import { copyTree, isDenied, removeTree, statsOf } from "./tree.js";
 import { PRIVATE_DIRECTORY } from "./work-dir.js";
 
-/** Between file systems. The original is renamed first, so that a later save goes to a new file and is not removed. */
+/** Moves a path to another file system. The original is renamed first, so that a later save goes to a new file and is not removed. */
 async function moveByCopy(from: string, to: string): Promise<void> {
   const moving = `${from}.harness-kit-moving`;
   renameSync(osPath(from), osPath(moving));
@@ -19,7 +19,7 @@ async function moveByCopy(from: string, to: string): Promise<void> {
 
 /**
  * Moves paths to the same paths in `target`. A move takes whatever the file holds at that instant, so nothing that is
- * saved at the last moment is lost, and a large cache costs no copy. What is another user's stays where it is.
+ * saved at the last moment is lost, and a large cache costs no copy. Another user's files stay where they are.
  */
 export async function moveAll(root: string, paths: readonly string[], target: string): Promise<void> {
   for (const path of paths) {

@@ -1,3 +1,5 @@
+import { isNeverSaved } from "../core/file-kinds.js";
+import { type Dirent } from "node:fs";
 import {
   chmodSync,
   constants,
@@ -14,7 +16,7 @@ import { copyFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import pMap from "p-map";
 import { errnoOf } from "../core/errors.js";
-import { osPath, textOf } from "./bytes.js";
+import { osPath, textOf } from "./paths.js";
 import { syncFile } from "./durable.js";
 import { PRIVATE_DIRECTORY } from "./work-dir.js";
 
@@ -31,10 +33,10 @@ const OWNER_ALL = 0o700;
 const OWNER_READ = 0o400;
 const CONCURRENCY = 8;
 
-/** Installed packages and repositories. No snapshot holds them, at any depth, and no restore changes what is in them. */
-export const isNeverSaved = (name: string): boolean => name === "node_modules" || name === ".git";
-
 export const isDenied = (error: unknown): boolean => errnoOf(error) === "EACCES" || errnoOf(error) === "EPERM";
+
+/** Changes once a file has been written to or replaced. */
+export const stampOf = ({ ino, size, mtimeMs, ctimeMs }: Stats): string => `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
 
 /** Undefined if nothing is there, also where a directory on the way is now a file. */
 export function statsOf(...path: string[]): Stats | undefined {
@@ -53,11 +55,6 @@ export function isThere(path: string): boolean {
   } catch {
     return false;
   }
-}
-
-/** The directories above a relative path, outermost first. */
-export function parentsOf(path: string): string[] {
-  return [...path.matchAll(/\/(?=.)/gs)].map(({ index }) => path.slice(0, index));
 }
 
 /** Empty if the directory does not exist. */
@@ -82,6 +79,32 @@ export function entriesIn(...path: string[]): string[] {
   }
 }
 
+/** A directory's entries by name. The list is empty if the directory is gone or is another user's. */
+export function direntsIn(root: string, directory: string): [name: string, entry: Pick<Dirent, "isDirectory">][] {
+  try {
+    const plain = readdirSync(osPath(root, directory), { withFileTypes: true });
+    // Reading names as bytes takes much longer, and only one that is not UTF-8 needs it.
+    if (!plain.some(({ name }) => name.includes("\ufffd"))) return plain.map((entry) => [entry.name, entry]);
+    const entries = readdirSync(osPath(root, directory), { withFileTypes: true, encoding: "buffer" });
+    return entries.map((entry) => [textOf(entry.name), entry]);
+  } catch (error) {
+    if (isDenied(error) || errnoOf(error) === "ENOENT" || errnoOf(error) === "ENOTDIR") return [];
+    throw error;
+  }
+}
+
+/** Windows ignores a trailing dot or space, and also knows the directory by a short name. */
+export const isGitName = (name: string): boolean => /^(\.git|git~1)[. ]*$/i.test(name);
+
+/** The files, links and `.git` entries below a directory, outside node_modules. It is quicker than `listTree`. */
+export function listEntries(root: string, below = ""): string[] {
+  return direntsIn(root, below).flatMap(([name, entry]) => {
+    const path = below ? `${below}/${name}` : name;
+    if (name === "node_modules") return [];
+    return entry.isDirectory() && !isGitName(name) ? listEntries(root, path) : path;
+  });
+}
+
 /** Makes `path` a real directory. A symlink in its place is removed, not followed. */
 export function ensureDirectory(path: string): void {
   const stats = lstatSync(path, { throwIfNoEntry: false });
@@ -90,7 +113,7 @@ export function ensureDirectory(path: string): void {
   mkdirSync(path, { recursive: true, mode: PRIVATE_DIRECTORY });
 }
 
-/** Rights that we give ourselves for a while, to files of our own that a generator locked. */
+/** Unlocks the user's own files that a generator has locked, and locks them again on `revoke`. */
 export class Access {
   readonly #directoryRights: number;
   readonly #original = new Map<string, Stats>();
@@ -107,7 +130,7 @@ export class Access {
     this.#original.set(path, stats);
   }
 
-  /** Leaves alone what has been moved or replaced meanwhile. */
+  /** A file that has been moved or replaced since `grant` is left as it is. */
   revoke(): void {
     for (const [path, { ino, mode }] of [...this.#original].reverse()) {
       if (statsOf(path)?.ino === ino) chmodSync(osPath(path), mode);
@@ -151,7 +174,7 @@ export function listTree(root: string, { below = "", access, stopsAt = isNeverSa
   return entries;
 }
 
-/** Starts nothing after a failure, and waits for what has started, so that nothing is written once the lock is gone. */
+/** Maps a few items at a time. After a failure it waits for those under way, so that none writes after the lock is released. */
 export async function mapFiles<T, R>(items: readonly T[], each: (item: T) => Promise<R>): Promise<R[]> {
   if (items.length === 0) return [];
   const failures: unknown[] = [];

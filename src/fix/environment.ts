@@ -4,8 +4,9 @@ import { delimiter, dirname, isAbsolute, join, relative, resolve } from "node:pa
 import { isInside } from "../core/paths.js";
 import type { Rewrite } from "../process/environment.js";
 import { runProcess } from "../process/run-process.js";
-import { isUnder } from "../workspace/git/status.js";
-import { type Source, withSlashes } from "./source.js";
+import { isUnder } from "../files/paths.js";
+import { type Source } from "./source.js";
+import { withSlashes } from "../files/paths.js";
 
 const PLACES = ["PATH", "VIRTUAL_ENV", "PYTHONPATH", "NODE_PATH", "PWD", "INIT_CWD"];
 /** What npx or a test runner told this process about the person's own package. */

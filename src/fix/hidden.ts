@@ -1,12 +1,13 @@
+import { isCache } from "../core/file-kinds.js";
 import { existsSync, realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { HarnessError } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";
 import { isInside } from "../core/paths.js";
 import { nameSome } from "../core/text.js";
-import { listTree, parentsOf, removeTree, statsOf } from "../files/tree.js";
-import { type Entry, inTheWayOf, putEntries, readEntry } from "../workspace/protect/entry.js";
-import { CACHE } from "../workspace/protect/patterns.js";
+import { listTree, removeTree, statsOf } from "../files/tree.js";
+import { parentsOf } from "../files/paths.js";
+import { type Entry, inTheWayOf, putEntries, readEntry } from "../files/entry.js";
 
 const DECLARED_TEST =
   /\b(?:test|it)(?:\.\w+)?\(\s*(["'`])(.{1,200}?)\1|\b(?:def|func)\s+([Tt]est\w*)|test[^\n]*\]\s*(?:async\s+)?fn\s+(\w+)/g;
@@ -25,7 +26,7 @@ export class HiddenFiles {
         "INVALID_OPTIONS",
         `The hidden directory ${hidden} holds the code to be fixed. Name one that holds only the hidden checks.`,
       );
-    for (const { path, stats } of listTree(root, { stopsAt: (name) => name === ".git" || CACHE.test(name) })) {
+    for (const { path, stats } of listTree(root, { stopsAt: (name) => name === ".git" || isCache(name) })) {
       const entry = readEntry(root, path, stats);
       if (entry) this.#entries.set(path, entry);
     }

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { slugOf } from "../project/notes/pages.js";
-import { readJson, writeJson } from "../workspace/json-file.js";
+import { readJson, writeJson } from "../files/durable.js";
 import type { Baseline } from "./checks.js";
 import type { FixSettings } from "./options.js";
 import type { Source } from "./source.js";

@@ -1,18 +1,22 @@
+import { isInCache } from "../core/file-kinds.js";
+import { withSlashes } from "../files/paths.js";
 import { existsSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, posix, relative, resolve, sep } from "node:path";
 import { HarnessError } from "../core/errors.js";
 import { isInside } from "../core/paths.js";
-import { isNeverSaved, listTree, namesIn, parentsOf, statsOf } from "../files/tree.js";
+import { isNeverSaved } from "../core/file-kinds.js";
+import { listTree, namesIn, statsOf } from "../files/tree.js";
+import { parentsOf } from "../files/paths.js";
 import { missingIdentity } from "../project/git/open.js";
 import { noteEnvFiles } from "../workspace/env-files.js";
-import { canBeStaged } from "../workspace/git/disk.js";
+import { isFileOrLink } from "../files/entry.js";
 import { FileIndex } from "../workspace/git/file-index.js";
 import { type Git, nulSplit } from "../workspace/git/git.js";
-import { changedPaths, isUnder, readStatus } from "../workspace/git/status.js";
+import { changedPaths, readStatus } from "../workspace/git/status.js";
+import { isUnder } from "../files/paths.js";
 import { type Location, locate } from "../workspace/git-snapshots/locate.js";
-import { CACHE } from "../workspace/protect/patterns.js";
-import { isNamedAsEnvironment } from "../workspace/protect/survey.js";
+import { isNamedAsEnvironment } from "../core/file-kinds.js";
 import { isCredentialFile, secretFilesAmong } from "../workspace/secret-files.js";
 import type { ReviewSettings } from "./options.js";
 
@@ -40,9 +44,6 @@ export interface Source extends Omit<Location, "tree"> {
   secrets: string[];
 }
 
-export const withSlashes = (paths: readonly string[]): Set<string> =>
-  new Set(paths.flatMap((path) => [path, `${path}/`]));
-
 /** The node_modules or Python environment that a path is, or is in. */
 export function installOf(root: string, path: string): string | undefined {
   return [...parentsOf(path), path.replace(/\/$/, "")].find(
@@ -61,7 +62,7 @@ export async function treeWith(
   try {
     const index = new FileIndex(git, join(scratch, "index"));
     await index.reset(from);
-    const isFile = (path: string) => canBeStaged(statsOf(git.dir, path));
+    const isFile = (path: string) => isFileOrLink(statsOf(git.dir, path));
     const all = paths.flatMap((path) =>
       path.endsWith("/")
         ? listTree(git.dir, { below: path.slice(0, -1) })
@@ -141,8 +142,7 @@ export async function readSource(
   }
   noteEnvFiles(git.dir, [...status.ignored, ...status.untracked, ...namesIn(dir).map(fromTop)]);
   const notWork = withSlashes([...packages, ...leftOut]);
-  const isCache = (path: string): boolean => path.split("/").some((name) => CACHE.test(name));
-  const unknown = [...status.untracked, ...status.added].filter((path) => !isUnder(notWork, path) && !isCache(path));
+  const unknown = [...status.untracked, ...status.added].filter((path) => !isUnder(notWork, path) && !isInCache(path));
   // A committed .env or .npmrc often has a person's real values only in their own edit of it.
   const tracked = withFlagged ? [] : [...new Set([...status.changed, ...status.staged])];
   const filledIn = tracked.filter(
@@ -166,7 +166,7 @@ export async function readSource(
   ]);
   const installs = [...found].filter((path) => !parentsOf(path).some((parent) => found.has(parent)));
   const apart = withSlashes([...installs, ...leftOut]);
-  const unwanted = new Set([...secrets, ...status.untracked.filter(isCache)]);
+  const unwanted = new Set([...secrets, ...status.untracked.filter(isInCache)]);
   const edited = [...new Set([...changedPaths(status), ...status.staged, ...(withFlagged ? flagged : [])])].filter(
     (path) => !isUnder(apart, path) && !unwanted.has(path),
   );

@@ -1,6 +1,8 @@
+import { programsNotRun } from "../process/shell.js";
+import { namesInLine } from "../process/shell.js";
 import { join } from "node:path";
 import type { Verdict } from "../evaluators/verdict.js";
-import { readEntry } from "../workspace/protect/entry.js";
+import { readEntry } from "../files/entry.js";
 import { followCommands } from "../workspace/protect/scripts.js";
 
 /** What test runners print when they have nothing to run. */
@@ -16,8 +18,6 @@ const NOTHING_TO_RUN = new RegExp(
   ].join("|"),
   "m",
 );
-const NOT_FOUND =
-  /command not found: (\S+)|([^\s:]+): (?:(?:command )?not found|Permission denied|No such file or directory)$/gm;
 
 /** Why a check gave no verdict on the code, if it did not. Undefined for a failure that the code itself may cause. */
 export function whyUnrunnable(
@@ -29,10 +29,10 @@ export function whyUnrunnable(
   if (status === "pass") return undefined;
   if (status === "error" || NOTHING_TO_RUN.test(evidence)) return evidence;
   const { programs } = followCommands([line], prefix, (path) => readEntry(top, path)?.bytes.toString());
-  const words = line.split(/[\s;&|()"']+/);
+  const words = namesInLine(line);
   const isNeeded = (name: string) =>
     programs.has(name) || (/ exited with code 12[67]\./.test(evidence) && words.includes(name));
-  const lacksProgram = [...evidence.matchAll(NOT_FOUND)].some(([, inZsh, name = inZsh]) => isNeeded(name as string));
+  const lacksProgram = programsNotRun(evidence).some(({ name }) => isNeeded(name));
   const lacksScript = words.some((word) => {
     const path = join(top, prefix, word);
     return evidence.includes(`Could not find '${path}'`) || evidence.includes(`Error: Cannot find module '${path}'\n`);

@@ -1,3 +1,5 @@
+import { isInCache } from "../core/file-kinds.js";
+import { CACHES } from "../core/file-kinds.js";
 import { randomUUID } from "node:crypto";
 import {
   accessSync,
@@ -16,22 +18,25 @@ import { basename, dirname, join } from "node:path";
 import { HarnessError } from "../core/errors.js";
 import { isInside } from "../core/paths.js";
 import { moveAll } from "../files/move.js";
-import { entriesIn, mapFiles, namesIn, parentsOf, removeTree, statsOf } from "../files/tree.js";
+import { entriesIn, mapFiles, namesIn, removeTree, statsOf } from "../files/tree.js";
+import { parentsOf } from "../files/paths.js";
 import { PRIVATE_DIRECTORY, PROCESSES } from "../files/work-dir.js";
 import { runProcess } from "../process/run-process.js";
 import { Git, nulJoined, succeeded } from "../workspace/git/git.js";
-import { changedPaths, isUnder, readStatus, type Status } from "../workspace/git/status.js";
-import { readJson, writeJson } from "../workspace/json-file.js";
-import { reach } from "../workspace/protect/entry.js";
+import { changedPaths, readStatus, type Status } from "../workspace/git/status.js";
+import { isUnder } from "../files/paths.js";
+import { readJson, writeJson } from "../files/durable.js";
+import { reach } from "../files/entry.js";
 import { copyInstall, relocateInstall } from "../workspace/protect/installs.js";
-import { CACHE } from "../workspace/protect/patterns.js";
-import { isCargoTarget, isNamedAsEnvironment } from "../workspace/protect/survey.js";
+import { isCargoTarget } from "../workspace/protect/survey.js";
+import { isNamedAsEnvironment } from "../core/file-kinds.js";
 import { secretFilesAmong } from "../workspace/secret-files.js";
 import type { FixRecord } from "./record.js";
-import { installOf, type Source, treeWith, withSlashes } from "./source.js";
+import { installOf, type Source, treeWith } from "./source.js";
+import { withSlashes } from "../files/paths.js";
 
 const PARENT_NAME = /^harness-kit-fix-[0-9a-f]{12}$/;
-const NEVER_COMMITTED = ["node_modules", "__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/"];
+const NEVER_COMMITTED = ["node_modules", ...CACHES];
 
 /**
  * Outside the repository, where no tool that searches upwards finds the person's packages or settings. In the cache,
@@ -213,9 +218,8 @@ export class Worktree {
     const secrets = secretFilesAmong(this.dir, this.#changed({ ...status, changed: [], deleted: [] }));
     this.#wasChanged = this.#changed(status).some((path) => !secrets.includes(path));
     const ignored = status.ignored.flatMap((path) => this.#besideInstalls(path.replace(/\/$/, "")));
-    const isCache = (path: string): boolean => path.split("/").some((name) => CACHE.test(name));
-    for (const path of ignored.filter(isCache)) await removeTree(join(this.dir, path));
-    const work = ignored.filter((path) => !isCache(path));
+    for (const path of ignored.filter(isInCache)) await removeTree(join(this.dir, path));
+    const work = ignored.filter((path) => !isInCache(path));
     // Tools look for their settings in the directories above, too.
     const [parent, own] = [dirname(this.dir), basename(this.dir)];
     const above = namesIn(parent).filter((name) => name !== own && name !== `${own}-builds`);

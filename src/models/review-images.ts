@@ -1,6 +1,6 @@
 import type { Model, ModelAttachment } from "../core/model.js";
 import type { Task } from "../core/roles.js";
-import { realPathInside } from "../files/real-path.js";
+import { realPathInside } from "../files/paths.js";
 import { fitAttachments } from "./images.js";
 import { canSee, isAttachment, readMaterial } from "./material.js";
 

@@ -1,3 +1,6 @@
+import { belongsToTool } from "../core/file-kinds.js";
+import { isCode } from "../core/file-kinds.js";
+import { wordsOf } from "./shell.js";
 import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
@@ -10,38 +13,21 @@ import { tryRead } from "./system.js";
 const MAX_HASHED_BYTES = 1024 * 1024;
 const MAX_ENTRIES_IN_FOLDER = 2000;
 
-const SHELL_WORD = /(?:"[^"]*"|'[^']*'|\\.|[^\s"'\\;&|()<>`])+|>[>|&]?/g;
-const SHELL = /(^|\/)(ba|da|z|k)?sh$/;
 /** The word after one of these, or after its "=", names something that the program writes. */
 const WRITES =
   /^(>.?|tee|touch|rm|mkdir|-o|--?(out|output|report|log|junit|result|cache|coverprofile)[-_.]?(file|dir|xml|path|location)?(\.\w+)?|--[\w-]*(destination|-output|-report|-log)|(\w+_)?(OUT|OUTPUT|REPORT|LOG)(_FILE|_DIR|_PATH)?)$/i;
 const IS_WRITTEN = /\.log$|\/(junit|report|log|test-results?)\.(xml|json|html|txt)$|^\/(dev|proc|sys)\//;
-/** In a folder only code counts, since runners leave reports and caches beside it. */
-const CODE = /\.([cm]?[jt]sx?|py|sh|bash|bats|rb|pl|php|go|rs|java|kt|cs|c|cc|cpp|h|lua|sql|feature)$/;
-const GENERATED = /^(\..*|node_modules|__pycache__|target|coverage|htmlcov|venv)$/;
 
 type Call = Pick<ProcessOptions, "command" | "args" | "shell" | "env"> & { cwd?: string };
 
-function shellWords(line: string, env: Call["env"]): string[] {
-  const expand = (_: string, name: string): string => env?.[name] ?? process.env[name] ?? "";
-  return (line.match(SHELL_WORD) ?? []).map((word) =>
-    word
-      .replace(/^~(?=\/)/, homedir)
-      .replace(/\$\{?(\w+)\}?/g, expand)
-      .replace(/"([^"]*)"|'([^']*)'|\\([ "'])/g, "$1$2$3"),
-  );
-}
-
 /** The words of a call that may name something it reads. */
-function wordsRead({ command, args = [], shell, env = {} }: Call): string[] {
-  const given = shell ? shellWords([command, ...args].join(" "), env) : [command, ...args];
-  const isShellLine = (index: number): boolean =>
-    /^-\w*c$/.test(given[index - 1] ?? "") && given.slice(0, index).some((word) => SHELL.test(word));
+function wordsRead(call: Call): string[] {
+  const { env = {} } = call;
+  const expand = (word: string): string =>
+    word.replace(/^~(?=\/)/, homedir).replace(/\$\{?(\w+)\}?/g, (_, name) => env[name] ?? process.env[name] ?? "");
   const words = [
     ...Object.entries(env).flatMap(([name, value]) => [name, value ?? ""]),
-    ...given
-      .flatMap((word, index) => (isShellLine(index) ? shellWords(word, env) : word))
-      .flatMap((word) => /^([\w.-]+)=(.*)$/.exec(word)?.slice(1) ?? word),
+    ...wordsOf(call, expand).flatMap((word) => /^([\w.-]+)=(.*)$/.exec(word)?.slice(1) ?? word),
   ];
   const isWritten = (index: number): boolean =>
     WRITES.test(words[index - 1] ?? "") || (words[index - 2] === "tee" && words[index - 1] === "-a");
@@ -50,24 +36,25 @@ function wordsRead({ command, args = [], shell, env = {} }: Call): string[] {
   return words.filter((word) => word && !written.includes(word)).map((word) => word.replace(/[^/]*\*.*|::.*/, ""));
 }
 
-function stampOf(file: string): string {
+function hashOf(file: string): string {
   const { size, mtimeMs } = statSync(file);
   return size > MAX_HASHED_BYTES ? `${size} ${mtimeMs}` : sha256(readFileSync(file));
 }
 
-function stampsIn(folder: string): string[] {
-  const stamps: string[] = [];
+/** Only the code in a folder counts, since runners leave reports and caches beside it. */
+function hashesIn(folder: string): string[] {
+  const hashes: string[] = [];
   const queue = [""];
   for (const below of queue) {
     const entries = tryRead(() => readdirSync(join(folder, below), { withFileTypes: true })) ?? [];
-    for (const entry of entries.filter(({ name }) => !GENERATED.test(name))) {
-      if (stamps.length + queue.length > MAX_ENTRIES_IN_FOLDER) return stamps;
+    for (const entry of entries.filter(({ name }) => !belongsToTool(name))) {
+      if (hashes.length + queue.length > MAX_ENTRIES_IN_FOLDER) return hashes;
       const path = join(below, entry.name);
       if (entry.isDirectory()) queue.push(path);
-      else if (entry.isFile() && CODE.test(path)) stamps.push(`${path} ${tryRead(() => stampOf(join(folder, path)))}`);
+      else if (entry.isFile() && isCode(entry.name)) hashes.push(`${path} ${tryRead(() => hashOf(join(folder, path)))}`);
     }
   }
-  return stamps;
+  return hashes;
 }
 
 /** A script that is run by its bare name. A compiled program is left out, so that an upgrade changes nothing. */
@@ -86,17 +73,17 @@ export function hashNamedFiles(call: Call, outputDir: string): string[] {
   const words = wordsRead(call);
   // After "cd DIR" or "-C DIR", a relative path may start from there.
   const bases = [join(work, call.cwd ?? ".")];
-  const stampsOf = (named: string): string[] => {
+  const hashesOf = (named: string): string[] => {
     const path = realpathSync(named);
     if (isInside(work, path) || IS_WRITTEN.test(named)) return [];
     const stats = statSync(path);
-    if (!stats.isDirectory()) return stats.isFile() ? [stampOf(path)] : [];
+    if (!stats.isDirectory()) return stats.isFile() ? [hashOf(path)] : [];
     if (!bases.includes(path)) bases.push(path);
     // A folder that holds the work may hold other sprints' work too.
-    return isInside(path, work) ? [] : stampsIn(path);
+    return isInside(path, work) ? [] : hashesIn(path);
   };
   return [...new Set(words)].flatMap((word) => {
     const paths = [...bases.map((base) => resolve(base, word)), tryRead(() => scriptOnPath(word, call.env))];
-    return [...new Set(paths)].flatMap((path) => (path && tryRead(() => stampsOf(path))) || []);
+    return [...new Set(paths)].flatMap((path) => (path && tryRead(() => hashesOf(path))) || []);
   });
 }

@@ -1,7 +1,7 @@
 import { appendFileSync, existsSync, mkdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { readdir, readFile, realpath, rm } from "node:fs/promises";
 import { join } from "node:path";
-import * as z from "zod/mini";
+import * as z from "zod";
 import { errnoOf } from "../core/errors.js";
 import { livenessOf, thisProcess } from "./process-identity.js";
 import { endTree, type ProcessTree } from "./process-tree.js";
@@ -11,17 +11,17 @@ const RECORD_NAME = /^[0-9a-f-]{36}\.jsonl$/;
 const headSchema = z.object({
   token: z.uuid(),
   processDir: z.string(),
-  cwd: z.optional(z.string()),
+  cwd: z.string().optional(),
   owner: z.object({
     host: z.string(),
-    pid: z.int().check(z.positive()),
-    startedAt: z.optional(z.string()),
-    bootId: z.optional(z.string()),
-    pidNamespace: z.optional(z.string()),
-    machineId: z.optional(z.string()),
+    pid: z.int().positive(),
+    startedAt: z.string().optional(),
+    bootId: z.string().optional(),
+    pidNamespace: z.string().optional(),
+    machineId: z.string().optional(),
   }),
 });
-const childSchema = z.object({ pid: z.int().check(z.gte(2)), startedAt: z.optional(z.string()) });
+const childSchema = z.object({ pid: z.int().gte(2), startedAt: z.string().optional() });
 
 /** The file that stands for one running tree. */
 export interface ProcessRecord {
@@ -44,7 +44,7 @@ export function recordProcess(processDir: string, { token, cwd }: ProcessTree): 
   };
 }
 
-function parseLine<T>(schema: z.ZodMiniType<T>, line = ""): T | undefined {
+function parseLine<T>(schema: z.ZodType<T>, line = ""): T | undefined {
   try {
     return schema.parse(JSON.parse(line));
   } catch {

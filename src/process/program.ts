@@ -1,3 +1,5 @@
+import { programsNotRun } from "./shell.js";
+import { namesInLine } from "./shell.js";
 import * as z from "zod";
 import { parseOptions, positiveNumber, someText } from "../core/validate.js";
 import type { ProcessOptions, ProcessOutcome } from "./run-process.js";
@@ -49,7 +51,7 @@ export function parseProgram<Options extends ProgramOptions>(
   return { ...options, args, command: parseOptions(factory, programSchema, program, "program") };
 }
 
-/** Reads the variables now, not when the factory was called. */
+/** The variables in `passEnv` are read on each launch, and not when the factory was called. */
 export function launchOptions(
   program: Program,
 ): Pick<ProcessOptions, "command" | "args" | "shell" | "env" | "findStrays"> {
@@ -71,7 +73,6 @@ export function showProgram({ command, args, shell }: Program): string {
 export function missingProgram({ command, args, shell }: Program, outcome: ProcessOutcome): string | undefined {
   if (outcome.kind === "not-installed") return shell ? String(shell === true ? "the shell" : shell) : command;
   if (!shell || outcome.kind !== "exited" || outcome.exitCode !== 127) return undefined;
-  const report = /(?:command not found: (\S+)|([^\s:]+): (?:(?:command )?not found|No such file or directory))$/m;
-  const [, inZsh, name = inZsh] = report.exec(outcome.stderr.slice(-1000)) ?? [];
-  return [command, ...args].flatMap((part) => part.split(/[\s;&|()"']+/)).find((word) => word === name);
+  const name = programsNotRun(outcome.stderr.slice(-1000)).find(({ isMissing }) => isMissing)?.name;
+  return namesInLine([command, ...args].join(" ")).find((word) => word === name);
 }

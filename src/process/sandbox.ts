@@ -1,3 +1,4 @@
+import { quoted } from "./shell.js";
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { lstat, mkdir, mkdtemp, realpath, rename, rm, writeFile } from "node:fs/promises";
@@ -8,7 +9,7 @@ import { HarnessError } from "../core/errors.js";
 import { isInside } from "../core/paths.js";
 import { clip } from "../core/text.js";
 import { JOURNAL } from "../files/work-dir.js";
-import { isGitName, listEntries } from "./list-entries.js";
+import { isGitName, listEntries } from "../files/tree.js";
 import { type ProcessOptions, type ProcessOutcome, runProcess } from "./run-process.js";
 
 const PACKAGE = "@anthropic-ai/sandbox-runtime";
@@ -32,7 +33,7 @@ export type ShellOptions = Pick<
   "env" | "signal" | "timeoutMs" | "processDir" | "input" | "maxOutputBytes" | "onLine"
 >;
 
-/** By their real paths. */
+/** What a sandboxed command may reach. Give real paths. */
 export interface Confinement {
   /** Where commands start, and all that they may write to besides a temporary directory. */
   outputDir: string;
@@ -46,7 +47,7 @@ export interface Shell {
   close: () => Promise<void>;
 }
 
-/** Its command, not its library: that keeps one configuration for the whole process, and agents run side by side. */
+/** The path of the sandbox's command. Its library has one configuration for a whole process, so agents could not share it. */
 export function findSandbox(): string {
   try {
     // A CommonJS bundle has no import.meta.
@@ -57,15 +58,15 @@ export function findSandbox(): string {
   }
 }
 
-async function gitEntries(outputDir: string): Promise<string[]> {
-  const paths = await listEntries(outputDir);
+function gitEntries(outputDir: string): string[] {
+  const paths = listEntries(outputDir);
   return paths.filter((path) => isGitName(basename(path))).map((path) => join(outputDir, path));
 }
 
 /** The sandbox protects only the .git paths that it knows, and git would obey the config of a new nested repository. */
 async function disableNewRepositories(outputDir: string, known: readonly string[]): Promise<string | undefined> {
   let notice: string | undefined;
-  for (const path of await gitEntries(outputDir)) {
+  for (const path of gitEntries(outputDir)) {
     if (known.includes(path)) continue;
     const stats = await lstat(path);
     // An empty file is the sandbox's own placeholder, left behind by a command that was stopped.
@@ -98,10 +99,6 @@ function rulesFor(
   };
 }
 
-export function quoted(text: string): string {
-  return `'${text.replaceAll("'", "'\\''")}'`;
-}
-
 /** Tries the sandbox once, and throws `MISSING_DEPENDENCY` unless it works. */
 export async function openSandbox(confinement: Confinement, probe: ShellOptions): Promise<Shell> {
   const { outputDir, privateDir, allowedDomains = [] } = confinement;
@@ -112,7 +109,7 @@ export async function openSandbox(confinement: Confinement, probe: ShellOptions)
   const close = () => rm(scratch, { recursive: true, force: true });
 
   const run: Shell["run"] = async (command, options) => {
-    const repositories = await gitEntries(outputDir);
+    const repositories = gitEntries(outputDir);
     const filesystem = rulesFor(confinement, temporary, repositories, canary);
     // Linux gives the command a loopback of its own. On macOS it could start no server without this.
     const network = { allowedDomains, deniedDomains: [], allowLocalBinding: true };
@@ -143,7 +140,7 @@ export async function openSandbox(confinement: Confinement, probe: ShellOptions)
     await mkdir(temporary);
     await mkdir(canary);
     await writeFile(join(canary, "file"), "readable");
-    // Files, since macOS shows that a closed directory exists.
+    // The probe reads files, because macOS lets a command see that a closed directory exists.
     const closed = [join(canary, "file"), ...(privateDir === undefined ? [] : [join(privateDir, JOURNAL)])];
     const script = ["test -w .", ...closed.map((path) => `! (: < ${quoted(path)}) 2>/dev/null`)].join(" && ");
     const { outcome } = await run(script, { ...probe, timeoutMs: PROBE_TIMEOUT_MS });

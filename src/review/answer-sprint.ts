@@ -11,7 +11,7 @@ import { describeMisfit } from "../core/loop/stored-verdict.js";
 import { secretScrubber } from "../core/secrets.js";
 import type { InStore } from "../core/store.js";
 import { parseOptions, show, wholeNumber } from "../core/validate.js";
-import { isNeverSaved } from "../files/tree.js";
+import { isNeverSaved } from "../core/file-kinds.js";
 import { RESULT, SNAPSHOTS } from "../files/work-dir.js";
 import { openExisting, type Place, placeOf } from "../sprint/place.js";
 import { recordOf, type SprintRecord, type StoredSprintRecord } from "../sprint/read-sprint.js";

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { parseEnv } from "node:util";
 import { rememberEnvFile } from "../core/secrets.js";
-import { direntsIn } from "./protect/survey.js";
+import { direntsIn } from "../files/tree.js";
 
 const ENV_FILE = /(^|\/)(\.env([._-][^/]*)?|[^/]+\.env|\.envrc|\.dev\.vars)(?<!\.([cm]?[jt]s|py|md))$/i;
 /** A file that shows which settings there are, with made-up values. */

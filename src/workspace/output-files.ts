@@ -7,7 +7,7 @@ import { listTree } from "../files/tree.js";
 import type { DirectorySession } from "../stores/directory/session.js";
 import { setAsideEditedResult } from "../stores/directory/set-aside.js";
 import type { WorkspaceFactory } from "./choose-workspace.js";
-import { stampOf } from "./copies/copy-workspace.js";
+import { stampOf } from "../files/tree.js";
 import { OutputDirectory } from "./output-directory.js";
 import { noteOwner } from "./output-owner.js";
 

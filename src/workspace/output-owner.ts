@@ -1,6 +1,7 @@
+import { writeWhole } from "../files/durable.js";
 import { AsyncLocalStorage } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
-import { existsSync, lstatSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -21,7 +22,7 @@ interface Claim {
   owner: ProcessIdentity;
 }
 
-/** Unlike a locked work directory, it is not worth waiting for: the two sprints would undo each other's work. */
+/** Callers do not wait and retry on this error, as they do on a locked work directory: the sprints would undo each other's work. */
 export class OutputDirInUse extends HarnessError {
   constructor(outputDir: string, other: Claim) {
     const place = other.outputDir === outputDir ? "is in use" : `overlaps ${other.outputDir}, which is in use`;
@@ -37,7 +38,7 @@ const claimsHere = new Set<Claim>();
 /** The work directories of the sprints whose steps the running code belongs to. */
 const enclosing = new AsyncLocalStorage<string[]>();
 
-/** Where other processes see our claims. A file in `outputDir` itself would be part of the work. */
+/** The directory in which other processes see our claims. It is outside `outputDir`, where a file would become part of the work. */
 function sharedDirectory(kind = "owners"): string | undefined {
   const user = process.geteuid?.();
   const directory = join(tmpdir(), `harness-kit-${kind}-${user ?? "user"}`);
@@ -58,7 +59,7 @@ function claimsElsewhere(directory: string): Claim[] {
       if (liveness === "dead") rmSync(join(directory, name));
       return liveness === "alive" ? [claim] : [];
     } catch {
-      // It was released just now.
+      // The claim was released just now.
       return [];
     }
   });
@@ -80,8 +81,7 @@ function conflictWith({ outputDir, workDir }: Claim, claims: Iterable<Claim>): C
 async function publish(claim: Claim, directory: string, path: string): Promise<void> {
   for (let tries = 1; ; tries++) {
     try {
-      writeFileSync(`${path}.partial`, JSON.stringify(claim), { mode: PRIVATE_FILE });
-      renameSync(`${path}.partial`, path);
+      writeWhole(path, JSON.stringify(claim), { flush: false });
     } catch {
       // A temporary directory that is full or read-only is no reason to refuse the sprint.
     }
@@ -109,7 +109,7 @@ export function noteOwner(outputDir: string, workDir: string): void {
     const path = lastOwnerPath(outputDir);
     if (path) writeFileSync(path, workDir, { mode: PRIVATE_FILE });
   } catch {
-    // Without it, an earlier sprint only reviews the files again.
+    // Without this note, the worst outcome is that an earlier sprint reviews the files again.
   }
 }
 

@@ -9,7 +9,7 @@ import {
   URL_PASSWORD,
 } from "../core/secrets.js";
 import { nameSome } from "../core/text.js";
-import { osPath } from "../files/bytes.js";
+import { osPath } from "../files/paths.js";
 import { statsOf } from "../files/tree.js";
 import { EXAMPLE, isEnvFile } from "./env-files.js";
 import { TEST } from "./protect/patterns.js";

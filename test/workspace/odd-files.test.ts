@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import fc from "fast-check";
 import { runSprint } from "harness-kit";
 import { describe, expect, test } from "vitest";
-import { bytesOf, textOf } from "../../src/files/bytes.js";
+import { bytesOf, textOf } from "../../src/files/paths.js";
 import { markTakeOver } from "../../src/stores/directory/takeover.js";
 import { asOrdinaryUser } from "../crash/support.js";
 import { project, repository } from "../project/support.js";

@@ -6,7 +6,7 @@ import type { ModelAttachment, ModelTool } from "../../core/model.js";
 import { isInside } from "../../core/paths.js";
 import type { ToolContext } from "../../core/tool.js";
 import { bindTool } from "../../models/toolbox.js";
-import { isGitName } from "../../process/list-entries.js";
+import { isGitName } from "../../files/tree.js";
 import type { AgentDirectories } from "./directories.js";
 
 const file_path = z.string().describe("Relative to the working directory");

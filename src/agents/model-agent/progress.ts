@@ -2,8 +2,8 @@ import { lstat, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { sha256 } from "../../core/fingerprint.js";
 import type { HandoffState } from "../../core/handoff.js";
-import { realPathInside } from "../../files/real-path.js";
-import { listEntries } from "../../process/list-entries.js";
+import { realPathInside } from "../../files/paths.js";
+import { listEntries } from "../../files/tree.js";
 
 const MAX_HASHED_BYTES = 8 * 1024 * 1024;
 
@@ -11,7 +11,7 @@ type Stamps = Map<string, { size: number; changedAt: number }>;
 
 async function stampFiles(root: string): Promise<Stamps> {
   const stamps: Stamps = new Map();
-  for (const path of await listEntries(root)) {
+  for (const path of listEntries(root)) {
     const stats = await lstat(join(root, path)).catch(() => undefined);
     if (stats?.isFile()) stamps.set(path, { size: stats.size, changedAt: stats.ctimeMs });
   }

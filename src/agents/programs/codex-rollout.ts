@@ -2,7 +2,7 @@ import { open, readdir } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Environment } from "../../process/environment.js";
-import { splitLines } from "../../process/lines.js";
+import { splitLines } from "../../process/output.js";
 
 const DAY_MS = 86_400_000;
 

@@ -2,7 +2,7 @@ import { stat } from "node:fs/promises";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { join, relative, sep } from "node:path";
 import sirv from "sirv";
-import { realPathInside } from "../../files/real-path.js";
+import { realPathInside } from "../../files/paths.js";
 import { leadsToNotes } from "../../workspace/project-notes.js";
 import { type App, AppFault } from "./app.js";
 import { listen } from "./listen.js";

@@ -5,7 +5,7 @@ import which from "which";
 import { StepError } from "../../core/errors.js";
 import { clip } from "../../core/text.js";
 import type { ToolContext } from "../../core/tool.js";
-import { realPathInside } from "../../files/real-path.js";
+import { realPathInside } from "../../files/paths.js";
 import { describeOutcome, type ProcessOutcome, startProcess } from "../../process/run-process.js";
 import type { StartCommand } from "../options.js";
 import { type App, AppFault } from "./app.js";

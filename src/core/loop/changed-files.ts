@@ -1,33 +1,22 @@
+import { isCode } from "../file-kinds.js";
+import { isCacheOrReport } from "../file-kinds.js";
 import type { ChangedFile, ReviewItem } from "../roles.js";
 import { nameSome } from "../text.js";
 import { failPasses } from "../verdict.js";
 
 const MAX_RECORDED = 100;
 
-/** What tools rewrite on every run. A generator that ran the tests itself leaves these in its snapshot. */
-const CACHE_OR_REPORT = new RegExp(
-  [
-    String.raw`(^|/)(__pycache__|\.(pytest|mypy|ruff)_cache|\.hypothesis|\.tox|\.nyc_output|\.cache|\.turbo|\.gradle)/`,
-    "(^|/)(htmlcov|lcov-report|playwright-report|test-results|(surefire|failsafe)-reports)/",
-    String.raw`(^|/)coverage/([^/]+\.(json|xml|info)|.*\.html|tmp/.*)$`,
-    String.raw`(^|/)(\.coverage|\.eslintcache|\.stylelintcache|lcov\.info|coverage\.(xml|out)|\.DS_Store)$`,
-    String.raw`(^|/)(junit[^/]*|TEST-[^/]+|(test-?)?(report|results))\.xml$`,
-    String.raw`\.(pyc|tsbuildinfo|log)$`,
-  ].join("|"),
-);
+/** A check may write code of its own to a path like this, as a coverage report does. */
+const SCRATCH = /(^|\/)te?mp\/|cache|coverage|report/i;
 
-/** A new file can be told from a report only by its name, so it counts only if it is code, in no tool's folder. */
-const CODE = /\.([cm]?[jt]sx?|vue|svelte|css|py|rb|php|go|rs|java|kt|swift|cs|c|cc|cpp|h|hpp|sh|sql|wasm)$/;
-const TOOL_OUTPUT = /(^|\/)(\.|(te?mp|target|venv)\/)|cache|coverage|report/i;
-
-/** The changed files that a verdict may depend on. */
+/** The changed files that a verdict may depend on. A new file counts only if it is code, since any other may be a report. */
 export function judgedAmong(files: readonly ChangedFile[]): ChangedFile[] {
   return files.filter(({ path, isNew, isIgnored }) =>
-    isNew ? CODE.test(path) && !TOOL_OUTPUT.test(path) && !isIgnored : !CACHE_OR_REPORT.test(path),
+    isNew ? isCode(path) && !SCRATCH.test(path) && !isIgnored : !isCacheOrReport(path),
   );
 }
 
-/** As a review records them. */
+/** The paths that a review records. */
 export function pathsOf(files: readonly ChangedFile[]): string[] {
   return files.slice(0, MAX_RECORDED).map(({ path }) => path);
 }

@@ -4,8 +4,9 @@ import { dirname, isAbsolute, join, normalize, relative, resolve, sep } from "no
 import * as z from "zod";
 import { isInside } from "../../core/paths.js";
 import { nameSome } from "../../core/text.js";
-import { realPathInside } from "../../files/real-path.js";
-import { listTree, parentsOf } from "../../files/tree.js";
+import { realPathInside } from "../../files/paths.js";
+import { listTree } from "../../files/tree.js";
+import { parentsOf } from "../../files/paths.js";
 import { JOURNAL } from "../../files/work-dir.js";
 import type { Material } from "../../models/material.js";
 import { loadGitWorkspace, mayBeInRepository } from "../../workspace/load-git.js";

@@ -2,7 +2,7 @@ import { readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { secretScrubber } from "../../core/secrets.js";
 import { clip } from "../../core/text.js";
-import { realPathInside } from "../../files/real-path.js";
+import { realPathInside } from "../../files/paths.js";
 import { evidencePath } from "../../files/work-dir.js";
 import { materialOf } from "../../models/material.js";
 import { oneLine } from "../format.js";

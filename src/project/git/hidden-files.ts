@@ -1,8 +1,9 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
+import { writeWhole } from "../../files/durable.js";
+import { existsSync, mkdirSync, readFileSync, renameSync, rmdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { osPath } from "../../files/bytes.js";
+import { osPath } from "../../files/paths.js";
 import { entriesIn, isThere, statsOf } from "../../files/tree.js";
-import { isSame, readEntry } from "../../workspace/protect/entry.js";
+import { isSame, readEntry } from "../../files/entry.js";
 
 const HIDDEN = "hidden";
 const MANIFEST = "paths.json";
@@ -12,8 +13,7 @@ const MAX_COMPARED_BYTES = 64 * 1024 * 1024;
 export function hide(stateDir: string, dir: string, paths: readonly string[]): void {
   const store = join(stateDir, HIDDEN);
   mkdirSync(store, { recursive: true });
-  writeFileSync(join(store, "partial"), JSON.stringify(paths), { flush: true });
-  renameSync(join(store, "partial"), join(store, MANIFEST));
+  writeWhole(join(store, MANIFEST), JSON.stringify(paths));
   paths.forEach((path, index) => {
     if (isThere(join(dir, path))) renameSync(osPath(dir, path), join(store, String(index)));
   });

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { StepError } from "../../core/errors.js";
 import { nameSome } from "../../core/text.js";
 import { isThere } from "../../files/tree.js";
-import { isUnder } from "../../workspace/git/status.js";
+import { isUnder } from "../../files/paths.js";
 import { isTaskFile, ralphProgressOf } from "../layout.js";
 import type { Run } from "../run.js";
 import { hide } from "./hidden-files.js";

@@ -1,6 +1,6 @@
 import { mkdirSync, mkdtempSync, renameSync } from "node:fs";
 import { basename, join } from "node:path";
-import { osPath } from "../../files/bytes.js";
+import { osPath } from "../../files/paths.js";
 import { SET_ASIDE } from "../../files/work-dir.js";
 
 /** Moves a file or directory into the state directory permanently, and returns its new path. */

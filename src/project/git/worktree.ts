@@ -1,10 +1,13 @@
+import { isReadable } from "../../files/entry.js";
+import { reach } from "../../files/entry.js";
 import { join } from "node:path";
 import { HarnessError } from "../../core/errors.js";
 import type { ChangedFile, Workspace } from "../../core/roles.js";
 import { nameSome } from "../../core/text.js";
-import { Access, isThere } from "../../files/tree.js";
-import { canBeStaged, Disk } from "../../workspace/git/disk.js";
-import { changedPaths, isUnder, type Status } from "../../workspace/git/status.js";
+import { isThere } from "../../files/tree.js";
+import { isFileOrLink } from "../../files/entry.js";
+import { changedPaths, type Status } from "../../workspace/git/status.js";
+import { isUnder } from "../../files/paths.js";
 import { secretFilesAmong } from "../../workspace/secret-files.js";
 import { CURRENT_TASK, isTaskFile } from "../layout.js";
 import { isHiding, unhide } from "./hidden-files.js";
@@ -218,13 +221,12 @@ export class Worktree implements Workspace {
   }
 
   async #stage(paths: readonly string[]): Promise<void> {
-    // The access is not revoked: no commit holds a file that its owner cannot read.
-    const disk = new Disk(this.#dir, new Access("write"));
     const [present, deleted, unreadable]: [string[], string[], string[]] = [[], [], []];
     for (const path of paths) {
-      const stats = disk.stat(path);
-      if (!stats || !canBeStaged(stats)) deleted.push(path);
-      else if (disk.isReadable({ path, stats })) present.push(path);
+      // A locked file stays unlocked, since no commit holds a file that its owner cannot read.
+      const stats = reach(this.#dir, path);
+      if (!stats || !isFileOrLink(stats)) deleted.push(path);
+      else if (isReadable(this.#dir, { path, stats })) present.push(path);
       else unreadable.push(path);
     }
     // Another user's files can be neither committed nor saved, so they are left alone from now on.

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { messageOf } from "../../core/errors.js";
 import { fingerprintOf } from "../../core/fingerprint.js";
 import { show } from "../../core/validate.js";
-import { isUnder } from "../../workspace/git/status.js";
+import { isUnder } from "../../files/paths.js";
 import { secretFilesAmong } from "../../workspace/secret-files.js";
 import { conventionalMessage, plainMessage } from "../git/commit-message.js";
 import { CommitAborted, CommitRefused } from "../git/repository.js";

@@ -5,7 +5,7 @@ import { rename, rm, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { errnoOf } from "../../core/errors.js";
 import type { Redact } from "../../core/secrets.js";
-import { bytesOf, osPath, textOf } from "../../files/bytes.js";
+import { bytesOf, osPath, textOf } from "../../files/paths.js";
 import { isDenied } from "../../files/tree.js";
 import { PRIVATE_FILE } from "../../files/work-dir.js";
 

@@ -1,32 +1,22 @@
+import { isInNeverSaved } from "../../core/file-kinds.js";
+import { stampOf } from "../../files/tree.js";
+import { isFileOrLink } from "../../files/entry.js";
 import { chmodSync, mkdirSync, readlinkSync, type Stats, symlinkSync } from "node:fs";
 import { join, posix } from "node:path";
 import { errnoOf } from "../../core/errors.js";
 import { EMPTY_SNAPSHOT } from "../../core/journal/events.js";
 import type { ChangedFile, Reverting, Workspace } from "../../core/roles.js";
-import { bytesOf, osPath, textOf } from "../../files/bytes.js";
-import {
-  Access,
-  ensureDirectory,
-  isDenied,
-  isNeverSaved,
-  listTree,
-  mapFiles,
-  PERMISSIONS,
-  parentsOf,
-  removeTree,
-  statsOf,
-  type TreeEntry,
-} from "../../files/tree.js";
+import { bytesOf, osPath, textOf } from "../../files/paths.js";
+import { Access, ensureDirectory, isDenied, listTree, mapFiles, PERMISSIONS, removeTree, statsOf, type TreeEntry } from "../../files/tree.js";
+import { isNeverSaved } from "../../core/file-kinds.js";
+import { parentsOf } from "../../files/paths.js";
 import { loadGitWorkspace } from "../load-git.js";
 import { digestOfFile, isGitSnapshot, type ManifestEntry, SnapshotStore } from "./store.js";
 
-/** A fresh file could change again within one tick of the file system's clock, and look the same. Some tick in seconds. */
+/** A file that changes twice within one tick of the disk's clock keeps its stamp, and some disks tick in whole seconds. */
 function isOldEnoughToCache(ctimeMs: number): boolean {
   return Date.now() - ctimeMs > (ctimeMs % 1000 === 0 ? 2500 : 100);
 }
-
-/** Differs once a file has been written to or replaced. */
-export const stampOf = ({ ino, size, mtimeMs, ctimeMs }: Stats): string => `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
 
 /** Remembers the digests of files that have not changed since, so that a large tree is not read for every review. */
 function digestCache(): (path: string, stats: Stats, signal?: AbortSignal) => Promise<string> {
@@ -44,7 +34,7 @@ function digestCache(): (path: string, stats: Stats, signal?: AbortSignal) => Pr
 const nameOf = ({ path }: { path: string }): string => posix.basename(path);
 const targetOf = (root: string, path: string): string => textOf(readlinkSync(osPath(root, path), "buffer"));
 const isSocketOrPipe = ({ stats }: TreeEntry): boolean =>
-  !stats.isFile() && !stats.isDirectory() && !stats.isSymbolicLink();
+  !isFileOrLink(stats) && !stats.isDirectory();
 
 export interface CopyOptions {
   /** Stops a snapshot. */
@@ -83,17 +73,17 @@ export function copyWorkspace(storeDir: string, { signal, isShared }: CopyOption
     if (saved?.kind === "link") return stats.isSymbolicLink() && targetOf(root, path) === saved.target;
     if (saved?.kind !== "file") return saved !== undefined;
     if (!stats.isFile() || (stats.mode & PERMISSIONS) !== saved.mode) return false;
-    // One that has vanished or cannot be read is replaced like any other that differs.
+    // A file that has vanished or cannot be read counts as different.
     return (await digestOf(join(root, path), stats).catch(() => undefined)) === saved.digest;
   }
 
   async function entriesOf(snapshot: string): Promise<Map<string, ManifestEntry>> {
     // Version 0.1 saved .git too, and putting that back would erase every commit made since.
-    const manifest = (await store.manifest(snapshot)).filter(({ path }) => !path.split("/").some(isNeverSaved));
+    const manifest = (await store.manifest(snapshot)).filter(({ path }) => !isInNeverSaved(path));
     return new Map(manifest.map((entry) => [entry.path, entry]));
   }
 
-  /** Those that hold something which none of the snapshots does. */
+  /** The entries that hold something which none of the snapshots does. */
   async function unsaved(root: string, entries: TreeEntry[], snapshots: readonly string[]): Promise<TreeEntry[]> {
     let left = entries.filter((entry) =>
       entry.stats.isDirectory() ? entry.isClosed || isNeverSaved(nameOf(entry)) : !isSocketOrPipe(entry),
@@ -136,7 +126,7 @@ export function copyWorkspace(storeDir: string, { signal, isShared }: CopyOption
       });
       for (const { path, stats } of tree.filter((_, index) => isRight[index])) modes.set(path, stats.mode);
       missing = [...wanted.values()].filter(({ path, kind }) => !modes.has(path) && kind !== "unreadable");
-      // First, so that a damaged store is found before anything is removed.
+      // The store is verified first, so that damage is found before anything is removed.
       await mapFiles(missing, async (entry) => entry.kind === "file" && store.verify(entry.digest));
 
       wrong = tree.filter((_, index) => !isRight[index]);
@@ -144,7 +134,7 @@ export function copyWorkspace(storeDir: string, { signal, isShared }: CopyOption
       const topOf = ({ path }: TreeEntry) => parentsOf(path).find((parent) => wrongPaths.has(parent)) ?? path;
       const toKeep = new Set((reverting ? await unsaved(root, wrong, reverting.saved) : []).map(topOf));
       if (toKeep.size > 0) await reverting?.setAside([...toKeep]);
-      // Removed and made anew, never written into: the name may now be a link to something outside.
+      // A wrong file is removed and not written into, because its name may now be a link to something outside.
       for (const top of new Set(wrong.map(topOf))) if (!toKeep.has(top)) await removeTree(join(root, top));
       await write(root, missing);
     } finally {

@@ -1,16 +1,21 @@
+import { isReadable } from "../../files/entry.js";
 import { chmodSync, existsSync, mkdirSync, mkdtempSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { HarnessError } from "../../core/errors.js";
 import type { ChangedFile, RepositoryView, Reverting, Workspace } from "../../core/roles.js";
-import { osPath } from "../../files/bytes.js";
+import { osPath } from "../../files/paths.js";
 import { moveAll } from "../../files/move.js";
-import { Access, ensureDirectory, mapFiles, PERMISSIONS, parentsOf, type TreeEntry } from "../../files/tree.js";
+import { Access, ensureDirectory, mapFiles, PERMISSIONS, type TreeEntry } from "../../files/tree.js";
+import { parentsOf } from "../../files/paths.js";
 import { noteEnvFiles } from "../env-files.js";
-import { canBeStaged, Disk, isInNeverSaved } from "../git/disk.js";
+import { isFileOrLink } from "../../files/entry.js";
+import { Disk } from "./disk.js";
+import { isInNeverSaved } from "../../core/file-kinds.js";
 import { FileIndex } from "../git/file-index.js";
 import { type Git, nulJoined, nulSplit } from "../git/git.js";
 import { patchesOf } from "../git/patches.js";
-import { changedPaths, isUnder, readStatus } from "../git/status.js";
+import { changedPaths, readStatus } from "../git/status.js";
+import { isUnder } from "../../files/paths.js";
 import { type Change, changesBetween, sizesOf, type Version } from "../git/trees.js";
 import { IgnoredFiles, ignoredAmong } from "./ignored-files.js";
 import { isTracked, type Location } from "./locate.js";
@@ -234,7 +239,7 @@ export class GitWorkspace implements Required<Workspace> {
     const index = this.#writer;
     let [maybeChanged, others] = await Promise.all([index.changedOnDisk(), index.others()]);
     const tracked = maybeChanged.map(({ path }) => ({ path, stats: disk.stat(path) }));
-    const gone = tracked.filter(({ stats }) => !canBeStaged(stats)).map(({ path }) => path);
+    const gone = tracked.filter(({ stats }) => !isFileOrLink(stats)).map(({ path }) => path);
     if (gone.length > 0) {
       await index.stage([], gone);
       // Git lists no directory that stands where it knew a file, or in which it knew some.
@@ -242,10 +247,10 @@ export class GitWorkspace implements Required<Workspace> {
     }
 
     const added = disk.walk(others).filter((entry) => !isInNeverSaved(entry.path) && !this.#ignored.isUntouched(entry));
-    const entries = [...(tracked.filter(({ stats }) => canBeStaged(stats)) as TreeEntry[]), ...added];
-    const unreadable = new Set(entries.filter((entry) => !disk.isReadable(entry)).map(({ path }) => path));
+    const entries = [...(tracked.filter(({ stats }) => isFileOrLink(stats)) as TreeEntry[]), ...added];
+    const unreadable = new Set(entries.filter((entry) => !isReadable(disk.root, entry)).map(({ path }) => path));
     const readable = entries.filter(({ path }) => !unreadable.has(path));
-    const files = readable.filter(({ stats }) => canBeStaged(stats));
+    const files = readable.filter(({ stats }) => isFileOrLink(stats));
     await index.stage(files.map(({ path }) => path));
     if (files.length + gone.length > 0 || this.#tree === "") this.#tree = await this.#writeTree();
 
@@ -275,7 +280,7 @@ export class GitWorkspace implements Required<Workspace> {
     const made = removed.filter((path) => this.#ignored.covers(path) && !this.#ignored.has(path));
     return [
       ...others.flatMap((path) => disk.removable(path, isSpared, aboveSpared)),
-      ...made.filter((path) => canBeStaged(disk.stat(path))),
+      ...made.filter((path) => isFileOrLink(disk.stat(path))),
     ];
   }
 

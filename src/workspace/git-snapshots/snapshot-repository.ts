@@ -1,9 +1,11 @@
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { readPlainJson } from "../../files/durable.js";
+import { writeWhole } from "../../files/durable.js";
+import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { errnoOf, HarnessError } from "../../core/errors.js";
+import { HarnessError } from "../../core/errors.js";
 import { syncDirectory } from "../../files/durable.js";
 import { mapFiles } from "../../files/tree.js";
-import { PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../files/work-dir.js";
+import { PRIVATE_DIRECTORY } from "../../files/work-dir.js";
 import { GIT_SNAPSHOT_PREFIX, SnapshotStore } from "../copies/store.js";
 import { Git, type GitOptions } from "../git/git.js";
 
@@ -86,14 +88,9 @@ export class SnapshotRepository {
 
   /** Undefined until the repository has been made. */
   readNotes(): Notes | undefined {
-    const path = join(this.gitDir, NOTES);
-    try {
-      this.#notesText = readFileSync(path, "utf8");
-      return JSON.parse(this.#notesText);
-    } catch (cause) {
-      if (errnoOf(cause) === "ENOENT") return undefined;
-      throw new HarnessError("STATE_DAMAGED", `${path} cannot be read; put it back from a backup.`, { cause });
-    }
+    const notes = readPlainJson<Notes>(join(this.gitDir, NOTES));
+    this.#notesText = JSON.stringify(notes);
+    return notes;
   }
 
   async writeNotes(notes: Notes): Promise<void> {
@@ -139,8 +136,6 @@ export class SnapshotRepository {
   }
 
   #write(name: string, text: string): void {
-    const partial = join(this.gitDir, "partial");
-    writeFileSync(partial, text, { mode: PRIVATE_FILE, flush: true });
-    renameSync(partial, join(this.gitDir, name));
+    writeWhole(join(this.gitDir, name), text);
   }
 }

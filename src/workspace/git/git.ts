@@ -1,7 +1,7 @@
 import { devNull } from "node:os";
 import { HarnessError } from "../../core/errors.js";
 import { clip } from "../../core/text.js";
-import { bytesOf, textOf } from "../../files/bytes.js";
+import { bytesOf, textOf } from "../../files/paths.js";
 import { describeOutcome, type ProcessOutcome, runProcess } from "../../process/run-process.js";
 import { gitEnvironment } from "./environment.js";
 

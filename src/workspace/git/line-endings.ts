@@ -1,7 +1,9 @@
-import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { appendRows } from "../../files/durable.js";
+import { readRows } from "../../files/durable.js";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { osPath } from "../../files/bytes.js";
+import { osPath } from "../../files/paths.js";
 import { statsOf } from "../../files/tree.js";
 import { SnapshotStore } from "../copies/store.js";
 import type { FileIndex } from "./file-index.js";
@@ -41,11 +43,7 @@ export class LineEndings {
   async start(): Promise<void> {
     this.isActive ||= await this.#mayConvert();
     if (!this.isActive) return;
-    const log = join(this.#directory, LOG);
-    for (const line of existsSync(log) ? readFileSync(log, "utf8").split("\n") : []) {
-      // A crash can leave half a line.
-      if (line.endsWith('"]')) this.#forms.set(...(JSON.parse(line) as [string, string]));
-    }
+    for (const [key = "", form = ""] of readRows(join(this.#directory, LOG))) this.#forms.set(key, form);
     await this.#note(await this.#list());
   }
 
@@ -53,9 +51,8 @@ export class LineEndings {
   async noteStaged(paths: readonly string[]): Promise<void> {
     this.isActive ||= paths.some((path) => path.endsWith(ATTRIBUTES));
     if (!this.isActive || paths.length === 0) return;
-    const lines = (await this.#note(await this.#list(paths))).map((pair) => `\n${JSON.stringify(pair)}`);
     await this.#store.prepare();
-    appendFileSync(join(this.#directory, LOG), lines.join(""));
+    appendRows(join(this.#directory, LOG), await this.#note(await this.#list(paths)));
   }
 
   /** Call it once git has written the paths. */
@@ -71,7 +68,7 @@ export class LineEndings {
       writeFileSync(file, converted || (await this.#store.read(form)));
       rewritten.push(path);
     }
-    // Or git would take them for changed, going by their size.
+    // The files are staged again, or git would take their new size for a change.
     await this.#index.stage(rewritten);
   }
 

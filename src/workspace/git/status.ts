@@ -56,8 +56,3 @@ export async function readStatus(git: Git, call?: GitCall): Promise<Status> {
 export function changedPaths({ changed, deleted, untracked }: Status): string[] {
   return [...changed, ...deleted, ...untracked];
 }
-
-/** Whether `path`, or a directory above it, is one of `paths`. */
-export function isUnder(paths: ReadonlySet<string>, path: string): boolean {
-  return paths.has(path) || [...path.matchAll(/\//g)].some(({ index }) => paths.has(path.slice(0, index + 1)));
-}

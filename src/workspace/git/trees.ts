@@ -16,6 +16,7 @@ export interface Change {
   after?: Version;
 }
 
+export const LINK_MODE = "120000";
 export const SUBMODULE_MODE = "160000";
 
 /** Reads the output of a diff under `--raw -z`. */

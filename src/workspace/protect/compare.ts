@@ -1,6 +1,6 @@
 import { type Git, nulSplit } from "../git/git.js";
 import { type Change, readBlobs, SUBMODULE_MODE, sizesOf, type Version } from "../git/trees.js";
-import { type Entry, isSame, readEntry } from "./entry.js";
+import { type Entry, isSame, readEntry } from "../../files/entry.js";
 import { Rules, type Scope, startOf } from "./rules.js";
 
 /** Of the changes since a commit, and of the files that git ignores, the paths that the rules would put back. */

@@ -1,14 +1,15 @@
+import { isCache } from "../../core/file-kinds.js";
 import { statSync } from "node:fs";
 import { delimiter, join, posix } from "node:path";
 import which from "which";
 import { HarnessError } from "../../core/errors.js";
-import { textOf } from "../../files/bytes.js";
-import { listTree, parentsOf, statsOf } from "../../files/tree.js";
+import { textOf } from "../../files/paths.js";
+import { listTree, statsOf } from "../../files/tree.js";
+import { parentsOf } from "../../files/paths.js";
 import { runProcess } from "../../process/run-process.js";
 import { nulSplit, succeeded } from "../git/git.js";
-import { type Entry, isSame, reach, readEntry } from "./entry.js";
+import { type Entry, isSame, reach, readEntry } from "../../files/entry.js";
 import { packagesIn, relocated } from "./installs.js";
-import { CACHE } from "./patterns.js";
 
 /** The packages that were installed at the start. Plain JSON. */
 export interface Installed {
@@ -50,7 +51,7 @@ async function touchedIn(dir: string, installs: readonly string[], marker: strin
     roots
       .flatMap((path) => [
         { path, stats: statsOf(dir, path) },
-        ...listTree(dir, { below: path, stopsAt: (name) => CACHE.test(name) }),
+        ...listTree(dir, { below: path, stopsAt: isCache }),
       ])
       .flatMap(({ path, stats }) => (stats && stats.ctimeMs <= sinceMs ? [] : path));
   const paths =
@@ -61,7 +62,7 @@ async function touchedIn(dir: string, installs: readonly string[], marker: strin
 }
 
 function filesOf(root: string, path: string): string[] {
-  const below = listTree(root, { below: path, stopsAt: (name) => name === ".git" || CACHE.test(name) });
+  const below = listTree(root, { below: path, stopsAt: (name) => name === ".git" || isCache(name) });
   const entries = [{ path, stats: statsOf(root, path) }, ...below];
   return entries.flatMap(({ path, stats }) => (!stats || stats.isDirectory() || path.endsWith("/.git") ? [] : path));
 }

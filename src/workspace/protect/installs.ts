@@ -1,11 +1,11 @@
+import { isCache } from "../../core/file-kinds.js";
 import { existsSync, mkdirSync, realpathSync, rmSync } from "node:fs";
 import { dirname, join, posix, relative, resolve } from "node:path";
 import { isInside } from "../../core/paths.js";
 import { copyTree, removeTree, statsOf } from "../../files/tree.js";
 import { runProcess } from "../../process/run-process.js";
-import { type Entry, isSame, putEntries, readEntry } from "./entry.js";
-import { CACHE } from "./patterns.js";
-import { direntsIn } from "./survey.js";
+import { type Entry, isSame, putEntries, readEntry } from "../../files/entry.js";
+import { direntsIn } from "../../files/tree.js";
 
 /** With reflinks where the disk has them, which Node's own copy lacks on macOS. */
 const CP_FLAGS: Record<string, string[]> = { linux: ["-a", "--reflink=auto"], darwin: ["-c", "-R", "-p"] };
@@ -15,7 +15,7 @@ const NAMES_ITS_PLACE = /\/(bin|Scripts)\/[^/]+$|\/site-packages\/([^/]+\.(pth|e
 /** The parts of an install that are each protected whole: packages and programs. Anything else is one part. */
 export function packagesIn(root: string, install: string): string[] {
   const below = (directory: string): string[] =>
-    direntsIn(root, directory).flatMap(([name]) => (CACHE.test(name) ? [] : `${directory}/${name}`));
+    direntsIn(root, directory).flatMap(([name]) => (isCache(name) ? [] : `${directory}/${name}`));
   if (posix.basename(install) === "node_modules") {
     return below(install).flatMap((path) => {
       const name = posix.basename(path);

@@ -1,5 +1,4 @@
-import * as z from "zod/mini";
-import { trueOrFalse } from "../../core/mini-schemas.js";
+import * as z from "zod";
 
 /** Which files a generator's work may not change. Globs are relative to the directory that it works in. */
 export interface ProtectOptions {
@@ -17,22 +16,18 @@ export interface ProtectOptions {
 export type Protect = boolean | readonly string[] | ProtectOptions;
 export type ProtectSettings = Required<ProtectOptions>;
 
-export const globsSchema = z._default(
-  z.array(
-    z
-      .string()
-      .check(z.regex(/^(?![/!]|\.\.(\/|$)|[a-z]:[\\/])[^\0]+$/i, { error: "use a relative glob, such as test/**" })),
-    { error: "use a list of globs" },
-  ),
-  [],
-);
+const RELATIVE = /^(?![/!]|\.\.(\/|$)|[a-z]:[\\/])[^\0]+$/i;
+
+export const globsSchema = z
+  .array(z.string().regex(RELATIVE, { error: "use a relative glob, such as test/**" }), { error: "use a list of globs" })
+  .default([]);
 
 const settingsSchema = z.strictObject(
   {
     paths: globsSchema,
     allow: globsSchema,
-    commands: z._default(z.array(z.string(), { error: "use a list of command lines" }), []),
-    defaults: z._default(trueOrFalse, true),
+    commands: z.array(z.string(), { error: "use a list of command lines" }).default([]),
+    defaults: z.boolean({ error: "use true or false" }).default(true),
   },
   { error: "use true, a list of globs, or { paths, allow, commands, defaults }" },
 );
@@ -42,4 +37,4 @@ function spelledOut(value: unknown): unknown {
   return Array.isArray(value) ? { paths: value } : value;
 }
 
-export const protectSchema = z.optional(z.pipe(z.transform(spelledOut), z.optional(settingsSchema)));
+export const protectSchema = z.preprocess(spelledOut, settingsSchema.optional()).optional();

@@ -60,6 +60,3 @@ export const PYTHON_RUNNER = /^(_?pytest|unittest|pluggy)(\.py|\/__(init|main)__
 export const GO_TEST_HOOK = /^\s*func\s+(TestMain|init)\s*\(/m;
 /** One case's directory among the data of tests. */
 export const FIXTURE = named("(fixtures?|__fixtures__|test[-_]?data)/[^/.][^/]*");
-/** What builds and test runs write, where copies of tests and settings mean nothing. */
-export const BUILD_OUTPUT = /^(dist|build|out|target|coverage|vendor|\.(next|nuxt|tox|nox|cache))$/;
-export const CACHE = /^(__pycache__|\.(pytest|mypy|ruff)_cache|\.DS_Store)$/;

@@ -1,17 +1,7 @@
-import {
-  appendFileSync,
-  closeSync,
-  existsSync,
-  fsyncSync,
-  mkdirSync,
-  mkdtempSync,
-  openSync,
-  readFileSync,
-  readSync,
-  type Stats,
-  utimesSync,
-  writeFileSync,
-} from "node:fs";
+import { appendRows } from "../../files/durable.js";
+import { readRows } from "../../files/durable.js";
+import { stampOf } from "../../files/tree.js";
+import { appendFileSync, closeSync, fsyncSync, mkdirSync, mkdtempSync, openSync, readSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { HarnessError } from "../../core/errors.js";
 import { sha256 } from "../../core/fingerprint.js";
@@ -19,13 +9,14 @@ import { moveAll } from "../../files/move.js";
 import { removeTree, statsOf } from "../../files/tree.js";
 import { PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../files/work-dir.js";
 import { ignoredIn } from "../git-snapshots/locate.js";
-import { readJson, writeJson } from "../json-file.js";
+import { readJson, writeJson } from "../../files/durable.js";
 import { mayBeInRepository } from "../load-git.js";
-import { type Entry, isSame, putEntries, readEntry } from "./entry.js";
+import { type Entry, isSame, putEntries, readEntry } from "../../files/entry.js";
 import { changedPackages, type Installed, shadowingPackages } from "./installed-packages.js";
 import { copyInstall, packagesIn } from "./installs.js";
 import { Rules, type Scope, type Start, startOf } from "./rules.js";
-import { isCargoTarget, isNamedAsEnvironment, survey } from "./survey.js";
+import { isCargoTarget, survey } from "./survey.js";
+import { isNamedAsEnvironment } from "../../core/file-kinds.js";
 
 const FILES = "files.json";
 const CONTENTS = "contents";
@@ -60,9 +51,7 @@ export interface ProtectionOptions {
   copiedFrom?: { dir: string; installs: readonly string[] };
 }
 
-const stampOf = ({ ino, size, ctimeMs }: Stats): string => `${ino} ${size} ${ctimeMs}`;
-
-/** All in one file, so that a thousand tests cost one sync. */
+/** Stores the originals of the protected files. They all go in one file, so that a thousand tests cost one sync. */
 export async function recordFiles(dir: string, options: ProtectionOptions): Promise<Recorded> {
   const { files: paths, installs, skipped } = survey(dir, options.recordDir);
   const { scope, recordDir, startPaths = paths, copiedFrom } = options;
@@ -178,18 +167,15 @@ export class Protection {
     for (const path of installed ? shadowingPackages(dir, installed, installs) : []) packages.set(path, undefined);
     for (const [path, entry] of packages) if (!this.#rules.isAllowed(path)) changed.set(path, entry);
     if (changed.size === 0) return undefined;
-    // First, so that a crash does not hide what was done.
-    appendFileSync(join(this.#recordDir, LOG), `\n${JSON.stringify([step, ...changed.keys()])}`, { flush: true });
+    // The log is written first, so that a crash does not hide what was done.
+    appendRows(join(this.#recordDir, LOG), [[step, ...changed.keys()]], { flush: true });
     const keptIn = mkdtempSync(join(this.#recordDir, "replaced-"));
     await putEntries(dir, changed, (paths) => moveAll(dir, paths, keptIn));
     return keptIn;
   }
 
   restoredIn(step: string): string[] {
-    const log = join(this.#recordDir, LOG);
-    const lines = existsSync(log) ? readFileSync(log, "utf8").split("\n") : [];
-    // A crash can leave half a line.
-    const rows: string[][] = lines.filter((line) => line.endsWith('"]')).map((line) => JSON.parse(line));
+    const rows = readRows(join(this.#recordDir, LOG));
     return [...new Set(rows.flatMap(([name, ...paths]) => (name === step ? paths : [])))].sort();
   }
 

@@ -1,11 +1,12 @@
+import { isBuildOutput } from "../../core/file-kinds.js";
 import { posix } from "node:path";
-import { parentsOf } from "../../files/tree.js";
-import { isUnder } from "../git/status.js";
-import type { Entry } from "./entry.js";
+import { parentsOf } from "../../files/paths.js";
+import { isUnder } from "../../files/paths.js";
+import type { Entry } from "../../files/entry.js";
 import { matcherOf } from "./globs.js";
 import { withJsonFields } from "./json-fields.js";
 import type { ProtectSettings } from "./options.js";
-import { BUILD_OUTPUT, FIXTURE, GO_TEST_HOOK, PYTHON_RUNNER, TEST, TOOLCHAINS, type Toolchain } from "./patterns.js";
+import { FIXTURE, GO_TEST_HOOK, PYTHON_RUNNER, TEST, TOOLCHAINS, type Toolchain } from "./patterns.js";
 import { hasRustTests, withRustTests } from "./rust-tests.js";
 import { followCommands, type ReadStart } from "./scripts.js";
 import { TOML_SETTINGS, withTomlFields } from "./toml-fields.js";
@@ -124,7 +125,7 @@ export class Rules {
     if (/^([^./][^/]*\/)*conftest\.py$/.test(path)) return false;
     // Jest applies a mock to every test, wherever the mock is.
     const isApart = (parent: string) =>
-      BUILD_OUTPUT.test(posix.basename(parent)) || (FIXTURE.test(parent) && !path.includes("__mocks__/"));
+      isBuildOutput(posix.basename(parent)) || (FIXTURE.test(parent) && !path.includes("__mocks__/"));
     return parentsOf(path).some((parent) => isApart(parent) && !this.holdsTests(parent));
   }
 

@@ -1,3 +1,4 @@
+import { commandsInsideQuotes } from "../../process/shell.js";
 import { posix } from "node:path";
 import { matcherOf } from "./globs.js";
 
@@ -109,8 +110,9 @@ export function followCommands(
     seen.add(`${from}\0${line}`);
     let dir = from;
     const text = line.replace(/^\s*#.*|(?<![\w./-])(ba|z|da)?sh +-\w*c /gm, "").replace(COMPUTED_DIRECTORY, "./");
-    for (const { 0: part, index: at } of text.matchAll(/[^;&|\n()]+/g)) {
-      const all = part.split(/[\s"'<>]+|(?<=\s--[\w-]+)=/).filter(Boolean);
+    const commands = commandsInsideQuotes(text);
+    for (const [at, command] of commands.entries()) {
+      const all = command.words.flatMap((word) => (word.startsWith(">") ? [] : word.split(/(?<=^--[\w-]+)=(?=.)/)));
       const words = all.slice(all.findIndex((word) => !LAUNCHER.test(word)));
       const [program = "", ...args] = words;
       if (!isInScript) found.programs.add(program);
@@ -127,7 +129,7 @@ export function followCommands(
       const tests = after(words.findIndex((word) => TEST_RUNNER.test(word)));
       // A program whose output is compared is the code under test. So may be one that a shell script or an unknown
       // command runs. In those cases only a file that is named as a check is protected.
-      const isCompared = text.endsWith("$(", at) || /^\|\s*(diff|cmp)\b/.test(text.slice(at + part.length));
+      const isCompared = command.isCaptured || (command.isPiped && /^(diff|cmp)\b/.test(commands[at + 1]?.words[0] ?? ""));
       const needsName = isCompared || isInScript || interpreter > 0;
       for (const word of words) {
         const isNamed = NAMED_AS_CHECK.test(word);

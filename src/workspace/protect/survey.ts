@@ -1,10 +1,8 @@
-import { type Dirent, existsSync, readdirSync } from "node:fs";
+import { isCache } from "../../core/file-kinds.js";
+import { direntsIn } from "../../files/tree.js";
+import { existsSync } from "node:fs";
 import { basename, dirname, join, relative, sep } from "node:path";
-import { errnoOf } from "../../core/errors.js";
-import { osPath, textOf } from "../../files/bytes.js";
-import { isDenied } from "../../files/tree.js";
-import { reach } from "./entry.js";
-import { CACHE } from "./patterns.js";
+import { reach } from "../../files/entry.js";
 
 export interface Survey {
   files: string[];
@@ -14,24 +12,8 @@ export interface Survey {
   skipped: string[];
 }
 
-export const isNamedAsEnvironment = (path: string): boolean => /(^|\/)(node_modules|\.?v?env[^/]*)$/.test(path);
-
 export const isCargoTarget = (root: string, path: string): boolean =>
   basename(path) === "target" && existsSync(join(root, dirname(path), "Cargo.toml"));
-
-/** A directory's entries by name. None if it is gone, or is another user's. */
-export function direntsIn(root: string, directory: string): [name: string, entry: Pick<Dirent, "isDirectory">][] {
-  try {
-    const plain = readdirSync(osPath(root, directory), { withFileTypes: true });
-    // Reading names as bytes takes much longer, and only one that is not UTF-8 needs it.
-    if (!plain.some(({ name }) => name.includes("\ufffd"))) return plain.map((entry) => [entry.name, entry]);
-    const entries = readdirSync(osPath(root, directory), { withFileTypes: true, encoding: "buffer" });
-    return entries.map((entry) => [textOf(entry.name), entry]);
-  } catch (error) {
-    if (isDenied(error) || errnoOf(error) === "ENOENT" || errnoOf(error) === "ENOTDIR") return [];
-    throw error;
-  }
-}
 
 /** All files, ignored or not. A directory that `mustEnter` cannot be passed off as an environment or a cache. */
 export function survey(
@@ -53,7 +35,7 @@ export function survey(
     for (const [name, entry] of entries) {
       const path = directory ? `${directory}/${name}` : name;
       if (name === "node_modules") found.installs.push(path);
-      else if (name === ".git" || path === own || CACHE.test(name)) continue;
+      else if (name === ".git" || path === own || isCache(name)) continue;
       else if (entry.isDirectory()) visit(path);
       else found.files.push(path);
     }

@@ -1,8 +1,14 @@
+import { isDenied } from "./tree.js";
+import { statsOf } from "./tree.js";
+import { type TreeEntry } from "./tree.js";
+import { join } from "node:path";
+import { accessSync } from "node:fs";
+import { constants } from "node:fs";
 import { chmodSync, mkdirSync, readFileSync, readlinkSync, type Stats, symlinkSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { osPath } from "../../files/bytes.js";
-import { Access, PERMISSIONS, parentsOf } from "../../files/tree.js";
-import { Disk } from "../git/disk.js";
+import { osPath } from "./paths.js";
+import { Access, PERMISSIONS } from "./tree.js";
+import { parentsOf } from "./paths.js";
 
 /** A file, or a symlink with its target as `bytes`. */
 export interface Entry {
@@ -14,8 +20,37 @@ export interface Entry {
 /** Moves paths out of the way, to where they are kept. */
 export type TakeAway = (paths: string[]) => Promise<void>;
 
-/** It follows no link on the way, and unlocks what a generator has locked. */
-export const reach = (root: string, path: string): Stats | undefined => new Disk(root, new Access("write")).stat(path);
+/**
+ * The stats of a path, or undefined if nothing is there that we may see. It follows no link on the way, since one may
+ * lead out of the work, and it unlocks the path and the directories above it.
+ */
+export function reach(root: string, path: string, access: Access = new Access("write")): Stats | undefined {
+  try {
+    let stats: Stats | undefined;
+    for (const step of [...parentsOf(path), path]) {
+      if (stats && !stats.isDirectory()) return undefined;
+      stats = statsOf(root, step);
+      if (!stats) return undefined;
+      access.grant(join(root, step), stats);
+    }
+    return stats;
+  } catch (error) {
+    if (isDenied(error)) return undefined;
+    throw error;
+  }
+}
+
+export const isFileOrLink = (stats: Stats | undefined): boolean => !!stats && (stats.isFile() || stats.isSymbolicLink());
+
+/** False only for what belongs to another user. */
+export function isReadable(root: string, { path, stats, isClosed }: TreeEntry): boolean {
+  try {
+    if (stats.isFile()) accessSync(osPath(root, path), constants.R_OK);
+    return !isClosed;
+  } catch (error) {
+    return !isDenied(error);
+  }
+}
 
 export function readEntry(root: string, path: string, stats: Stats | undefined = reach(root, path)): Entry | undefined {
   if (stats?.isSymbolicLink()) return { bytes: readlinkSync(osPath(root, path), "buffer"), mode: 0, isLink: true };
