@@ -66,4 +66,4 @@ export { runSprint } from "./sprint/run-sprint.js";
 export type { ResponseOptions } from "./sprint/server-sent-events.js";
 export { type SprintStream, type StreamEvent, streamSprint } from "./sprint/stream-sprint.js";
 export type { Protect, ProtectOptions } from "./workspace/protect/options.js";
-export type { SnapshotFile } from "./workspace/snapshot-file.js";
+export type { SnapshotFile } from "./workspace/snapshots.js";

@@ -28,3 +28,24 @@ export function nameSome(names: readonly string[]): string {
   const more = names.length - MAX_NAMED;
   return `${names.slice(0, MAX_NAMED).join(", ")}${more > 0 ? ` and ${more} more` : ""}`;
 }
+
+const MAX_LINE_LENGTH = 400;
+
+/** The text on one line, cut to `maxLength` characters. */
+export function shortLine(text: string, maxLength: number = MAX_LINE_LENGTH): string {
+  const characters = [
+    ...printable(text.slice(0, 4 * maxLength))
+      .replace(/\s+/g, " ")
+      .trim(),
+  ];
+  return characters.length > maxLength ? `${characters.slice(0, maxLength - 1).join("")}…` : characters.join("");
+}
+
+/** The first words of a text in any script, as a name for a file or a git ref. */
+export function slugOf(text: string): string {
+  const words = text
+    .slice(0, 200)
+    .toLowerCase()
+    .match(/[\p{L}\p{N}\p{M}]+/gu) ?? ["feature"];
+  return [...words.join("-").normalize()].slice(0, 40).join("").replace(/-$/, "");
+}

@@ -10,7 +10,7 @@ import { findReports, junit, makeDirectory, titleOf } from "../evaluators/junit.
 import { type JUnitCase, readJUnit } from "../evaluators/read-junit.js";
 import type { Verdict } from "../evaluators/verdict.js";
 import { type Rewrite, withEnvironment } from "../process/environment.js";
-import { gitEnvironment } from "../workspace/git/environment.js";
+import { gitEnvironment } from "../workspace/git/git.js";
 import type { HiddenFiles } from "./hidden.js";
 import type { ReviewSettings } from "./options.js";
 import { whyUnrunnable } from "./unrunnable.js";

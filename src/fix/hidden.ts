@@ -57,7 +57,7 @@ export class HiddenFiles {
     }
   }
 
-  /** Only names that the files declare, and never words of the log, which the code under test can write. */
+  /** The text holds only names that the hidden files declare. It quotes nothing of the log, which the code under test can write. */
   describeFailures(log: string): string {
     const lines = log.split("\n");
     const hasFailed = (name: string): boolean => {

@@ -1,31 +1,29 @@
+import { type SprintResult } from "../core/result.js";
+import { hideSecrets } from "../core/secrets.js";
+import { type CheckoutRecord } from "../workspace/checkout/checkout.js";
+import { type BranchRecord } from "../workspace/checkout/branch.js";
+import { tipOf } from "../workspace/checkout/branch.js";
+import { draftCommit } from "../workspace/commits/message.js";
+import { plainMessage } from "../workspace/commits/message.js";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { slugOf } from "../project/notes/pages.js";
+import { slugOf } from "../core/text.js";
 import { readJson, writeJson } from "../files/durable.js";
 import type { Baseline } from "./checks.js";
 import type { FixSettings } from "./options.js";
-import type { Source } from "./source.js";
+import type { Source } from "../workspace/checkout/source.js";
 
 /** What a fix keeps beside its sprint's journal. It is a stored format. */
-export interface FixRecord {
+export interface FixRecord extends CheckoutRecord, BranchRecord {
   /** A hash of what is asked and how it is checked. */
   job: string;
   fingerprint?: string;
   /** The person's files when it began. */
   tree: string;
-  base: string;
   hasCarriedEdits: boolean;
-  installs: string[];
-  /** The worktree. */
-  dir: string;
   /** The worktree is whole: not half made, and not half removed. */
   isReady: boolean;
   baselines?: Baseline[];
-  /** The files that the first run of the checks made, and git does not ignore. */
-  checkOutput?: string[];
-  branch?: string;
-  /** The commits that were put on the branch, oldest first. Each is saved here before the branch moves. */
-  commits: string[];
   /** How the sprint had ended when its work was put on the branch. */
   ending?: string;
 }
@@ -36,9 +34,6 @@ const pathOf = (workDir: string): string => join(stateDirOf(workDir), "fix.json"
 export const readRecord = (workDir: string): FixRecord | undefined => readJson(pathOf(workDir));
 export const writeRecord = (workDir: string, record: FixRecord): Promise<FixRecord> =>
   writeJson(pathOf(workDir), record);
-
-export const tipOf = ({ git }: Source, branch: string): Promise<string | undefined> =>
-  git.ask(["rev-parse", "--quiet", "--verify", `refs/heads/${branch}`]);
 
 export const nameOf = (objective: string): string => slugOf(objective.trim().split("\n", 1)[0] as string);
 
@@ -55,6 +50,18 @@ export async function defaultWorkDir(
   const record = readRecord(numbered(latest));
   if (!record?.ending || record.ending === "paused") return numbered(latest);
   const isSame = record.tree === source.tree && record.fingerprint === fingerprint;
-  const isCurrent = isSame && (!record.branch || (await tipOf(source, record.branch)));
+  const isCurrent = isSame && (!record.branch || (await tipOf(source.git, record.branch)));
   return numbered(isCurrent ? latest : latest + 1);
+}
+
+/** The message of the fix's commit, with its secrets hidden. */
+export function messageFor({ objective, checks }: FixSettings, { status }: SprintResult<unknown>): string {
+  const [subject = ""] = objective.trim().split("\n", 1);
+  const draft = draftCommit({ type: "fix" }, subject);
+  const verdict = { passed: "Passed", accepted: "Accepted by a person, without a pass of" }[status as string];
+  const body = [
+    draft.subject === objective.trim() ? "" : objective,
+    `${verdict ?? "Did not pass its review, with"}: ${checks.join("; ")}`,
+  ];
+  return hideSecrets(plainMessage(draftCommit({ type: "fix" }, verdict ? subject : `WIP: ${subject}`, ...body)));
 }

@@ -11,7 +11,7 @@ import { type Guard, withConstraints } from "../workspace/protect/roles.js";
 import type { Baseline, Checks } from "./checks.js";
 import type { FixSettings } from "./options.js";
 import type { ReviewPlan } from "./review.js";
-import type { Worktree } from "./worktree.js";
+import type { Checkout } from "../workspace/checkout/checkout.js";
 
 const UNCHANGED: Verdict = {
   status: "fail",
@@ -22,7 +22,7 @@ const UNCHANGED: Verdict = {
 export interface Parts {
   settings: FixSettings;
   prefix: string;
-  worktree: Worktree;
+  worktree: Checkout;
   guard: Guard;
   checks: Checks;
   plan: ReviewPlan;

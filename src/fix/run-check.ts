@@ -1,3 +1,4 @@
+import { commitAt } from "../workspace/checkout/source.js";
 import { mkdtempSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -9,25 +10,18 @@ import { addUsage, NO_USAGE } from "../core/usage.js";
 import { askEvaluator, reviewOf } from "../core/verdict.js";
 import type { Verdict } from "../evaluators/verdict.js";
 import { removeTree } from "../files/tree.js";
-import { noteEnvFiles } from "../workspace/env-files.js";
+import { noteEnvFiles } from "../workspace/secret-files.js";
 import { patchesOf } from "../workspace/git/patches.js";
 import { changesBetween } from "../workspace/git/trees.js";
 import { protectedSince } from "../workspace/protect/compare.js";
 import { secretFilesAmong } from "../workspace/secret-files.js";
 import { Checks, type Place } from "./checks.js";
-import { environmentFor } from "./environment.js";
+import { environmentFor } from "../workspace/checkout/environment.js";
 import { HiddenFiles } from "./hidden.js";
 import { type CheckOptions, type CheckResult, checkSettingsFrom, type ReviewSettings } from "./options.js";
 import { ReviewPlan } from "./review.js";
-import { baseOf, readSource, type Source } from "./source.js";
-import { newWorktreePath, Worktree } from "./worktree.js";
-
-/** As for a pull request, so that what has landed on the base branch since is not taken for the work. */
-async function commitAt({ git, head }: Source, revision: string): Promise<string> {
-  const commit = await git.ask(["rev-parse", "--quiet", "--verify", "--end-of-options", `${revision}^{commit}`]);
-  if (commit) return (head && commit !== head && (await git.ask(["merge-base", commit, head]))) || commit;
-  throw new HarnessError("NOT_FOUND", `There is no commit ${revision} to compare with. Check the name, or fetch it.`);
-}
+import { baseOf, readSource, type Source } from "../workspace/checkout/source.js";
+import { newCheckoutPath, Checkout } from "../workspace/checkout/checkout.js";
 
 /** The checks run where the files are, unless hidden files have to be laid over them. */
 async function verdictsOn(
@@ -40,8 +34,8 @@ async function verdictsOn(
   if (!found) return inPlace.verdicts(place, []);
   const { source } = found;
   async function inCopy<T>(base: string, run: (checks: Checks, place: Place) => Promise<T>): Promise<T> {
-    const dir = newWorktreePath(source.git.dir);
-    const worktree = new Worktree(
+    const dir = newCheckoutPath(source.git.dir);
+    const worktree = new Checkout(
       source,
       { dir, base, installs: source.installs },
       mkdtempSync(join(place.evidenceDir, "git-")),

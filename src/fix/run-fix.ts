@@ -1,5 +1,7 @@
+import { messageFor } from "./record.js";
+import { nameOf } from "./record.js";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { join } from "node:path";
 import { HarnessError } from "../core/errors.js";
 import { fingerprintOf, versionOf } from "../core/fingerprint.js";
 import type { SprintResult } from "../core/result.js";
@@ -16,16 +18,16 @@ import { exportSnapshot, GitWorkspace, locate } from "../workspace/git-snapshots
 import { Protection, type ProtectionOptions, recordFiles } from "../workspace/protect/protection.js";
 import { Guard } from "../workspace/protect/roles.js";
 import { describeSecretFiles } from "../workspace/secret-files.js";
-import { putOnBranch, summaryOf } from "./branch.js";
+import { putOnBranch, summaryOf } from "../workspace/checkout/branch.js";
 import { type Baseline, Checks } from "./checks.js";
-import { environmentFor } from "./environment.js";
+import { environmentFor } from "../workspace/checkout/environment.js";
 import { HiddenFiles } from "./hidden.js";
 import { type FixOptions, type FixResult, type FixSettings, fixSettingsFrom } from "./options.js";
 import { defaultWorkDir, type FixRecord, readRecord, stateDirOf, writeRecord } from "./record.js";
 import { ReviewPlan } from "./review.js";
 import { evaluatorOf, generatorOf, identityOfChecks } from "./roles.js";
-import { baseOf, readSource, type Source } from "./source.js";
-import { newWorktreePath, Worktree } from "./worktree.js";
+import { baseOf, readSource, type Source } from "../workspace/checkout/source.js";
+import { newCheckoutPath, Checkout } from "../workspace/checkout/checkout.js";
 
 const DEFAULT_STALL_AFTER = 2;
 const IGNORE_ALL = "*\n";
@@ -38,7 +40,7 @@ interface Fix {
   workDir: string;
   record: FixRecord;
   save: (change: Partial<FixRecord>) => Promise<void>;
-  worktree: Worktree;
+  worktree: Checkout;
 }
 
 /**
@@ -89,7 +91,7 @@ export async function runFix<Output = string>(options: FixOptions<Output>): Prom
       lock.assertHeld();
       await writeRecord(workDir, Object.assign(record, change));
     };
-    const fix = { settings, source, hidden, workDir, record, save, worktree: new Worktree(source, record, stateDir) };
+    const fix = { settings, source, hidden, workDir, record, save, worktree: new Checkout(source, record, stateDir) };
     await settings.onWorkDir?.(workDir);
     if (source.secrets.length > 0) settings.onNotice?.(describeSecretFiles(source.secrets));
     const result = (await run(fix)) as SprintResult<Output>;
@@ -101,7 +103,7 @@ export async function runFix<Output = string>(options: FixOptions<Output>): Prom
       branch,
       base,
       hasCarriedEdits,
-      changes: await summaryOf(source, record),
+      changes: await summaryOf(source.git, record),
       greenAtStart,
       leftOut: [...new Set([...source.secrets, ...fix.worktree.setAside.all])],
     };
@@ -109,9 +111,6 @@ export async function runFix<Output = string>(options: FixOptions<Output>): Prom
     lock.release();
   }
 }
-
-/** Keeps git from pruning a commit of the person's edits that no branch holds yet. */
-const baseRef = ({ dir }: FixRecord): string => `refs/harness-kit/${basename(dirname(dir))}`;
 
 async function begin(
   source: Source,
@@ -124,7 +123,7 @@ async function begin(
   }
   const { tree, isDirty, installs } = source;
   if (isDirty) onNotice?.("Your uncommitted edits are carried in, as a commit of their own.");
-  const [base, dir] = [await baseOf(source), newWorktreePath(source.git.dir)];
+  const [base, dir] = [await baseOf(source), newCheckoutPath(source.git.dir)];
   return writeRecord(workDir, {
     job,
     fingerprint,
@@ -159,10 +158,10 @@ async function run(fix: Fix): Promise<SprintResult<unknown>> {
   // Keep the worktree, which holds the only copy of an unfinished attempt.
   if (result.status === "paused" && result.reason !== "needs-human") return result;
 
-  // Keep it also when a cap cut the first attempt short.
+  // The worktree also stays when a cap cut the first attempt short.
   if (result.bestAttempt === undefined && (await worktree.tree())) return result;
 
-  // An attempt that was cut short has not had this done.
+  // An attempt that was cut short still has its ignored files.
   let keptIn = "";
   const moved = await worktree.dropIgnored(() => (keptIn = mkdtempSync(join(stateDirOf(workDir), "ignored-"))));
   if (keptIn) settings.onNotice?.(`${nameSome(moved)} cannot go on the branch, and went to ${keptIn}.`);
@@ -171,7 +170,8 @@ async function run(fix: Fix): Promise<SprintResult<unknown>> {
   await save({ isReady: false });
   await cleanUp(fix, async () => {
     const tree = await worktree.tree();
-    if (tree) await putOnBranch(source, settings, result, tree, fix);
+    const [message, slug] = [messageFor(settings, result), nameOf(settings.objective)];
+    if (tree) await putOnBranch(source.git, { tree, message, slug }, fix);
     await save({ ending: result.status });
   });
   return result;
@@ -195,7 +195,7 @@ async function work(fix: Fix): Promise<SprintResult<unknown>> {
   const baselines = record.baselines ?? (await runBaseline(fix, checks));
 
   const guard = new Guard(protectionOf(fix));
-  // Before the sprint, so that a record which is damaged or too new is refused with nothing changed.
+  // The record is opened before the sprint, so that one which is damaged or too new is refused with nothing changed.
   await guard.open(worktree.dir, false);
   const plan = new ReviewPlan(settings, () => worktree.setAside.last);
   const keepDir = stateDirOf(workDir);
@@ -243,7 +243,7 @@ function adoptSnapshots(workDir: string): void {
 
 /** Resolves to true if it had to be made again from a snapshot. */
 async function prepareWorktree(fix: Fix): Promise<boolean> {
-  const { source, workDir, record, worktree, save } = fix;
+  const { workDir, record, worktree, save } = fix;
   if (record.isReady && existsSync(worktree.dir)) {
     await worktree.repair();
     // The checks were stopped before they had finished.
@@ -251,7 +251,7 @@ async function prepareWorktree(fix: Fix): Promise<boolean> {
     return false;
   }
   if (record.isReady) await save({ isReady: false });
-  if (record.hasCarriedEdits) await source.git.run(["update-ref", baseRef(record), record.base]);
+  if (record.hasCarriedEdits) await worktree.holdBase();
   const snapshot = await lastSnapshot(workDir).catch(() => undefined);
   await worktree.create(async () => {
     if (snapshot) await exportSnapshot(join(workDir, SNAPSHOTS), snapshot, worktree.dir);
@@ -289,16 +289,16 @@ async function runBaseline({ settings, workDir, worktree, save }: Fix, checks: C
   return baselines;
 }
 
-async function cleanUp({ source, record, worktree }: Fix, lastly?: () => Promise<void>): Promise<void> {
+async function cleanUp({ record, worktree }: Fix, lastly?: () => Promise<void>): Promise<void> {
   await worktree.remove(lastly);
-  if (record.hasCarriedEdits) await source.git.run(["update-ref", "-d", baseRef(record)]);
+  if (record.hasCarriedEdits) await worktree.releaseBase();
 }
 
-/** For a fix that was refused before it began, so that the next call starts from the files as they then are. */
+/** Removes a fix that was refused before it began, so that the next call starts from the files as they then are. */
 async function discard(fix: Fix): Promise<void> {
   await cleanUp(fix);
   await removeTree(stateDirOf(fix.workDir));
-  // Not if it holds files of the caller's.
+  // The work directory stays if it holds files of the caller's.
   const isOurs = (name: string) =>
     name === ".gitignore" && readFileSync(join(fix.workDir, name), "utf8") === IGNORE_ALL;
   if (namesIn(fix.workDir).every(isOurs)) await removeTree(fix.workDir);

@@ -1,5 +1,6 @@
-import { join, posix } from "node:path";
-import { CURRENT_TASK, HISTORY, PROGRESS } from "../workspace/project-notes.js";
+import { join } from "node:path";
+
+export { CURRENT_TASK, HISTORY, isTaskFile, PROGRESS, ralphProgressOf } from "../workspace/project-notes.js";
 
 // In the project, relative to its top.
 export const LIST_PATHS = ["feature_list.json", "prd.json", "scripts/ralph/prd.json"] as const;
@@ -9,16 +10,6 @@ export const OTHER_LIST_PATHS = [
   ...["tasks.md", "fix_plan.md", "@fix_plan.md", ".ralph/fix_plan.md"],
 ];
 export const INIT_SCRIPT = "init.sh";
-export { CURRENT_TASK, HISTORY, PROGRESS };
-
-/** Where ralph has its agents keep notes, if the list is one of ralph's. */
-export function ralphProgressOf(listPath: string): string | undefined {
-  return listPath.endsWith("prd.json") ? posix.join(posix.dirname(listPath), "progress.txt") : undefined;
-}
-
-export function isTaskFile(path: string): boolean {
-  return path === CURRENT_TASK || /^tasks\/history\/\d{4}-\d\d-\d\d-[^/]+\.md$/.test(path);
-}
 
 /** In the git directory, where no snapshot, commit or `git clean` reaches. */
 export const stateDirOf = (gitDir: string): string => join(gitDir, "harness-kit");

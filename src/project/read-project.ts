@@ -1,3 +1,4 @@
+import { textIn } from "../workspace/git/trees.js";
 import { existsSync, realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { HarnessError } from "../core/errors.js";
@@ -5,7 +6,7 @@ import { parseOptions, pathSchema } from "../core/validate.js";
 import { ownerOf } from "../stores/directory/lock.js";
 import type { Git } from "../workspace/git/git.js";
 import { changedPaths, readStatus } from "../workspace/git/status.js";
-import { findRepository } from "./git/open.js";
+import { findRepository } from "../workspace/git/locate.js";
 import { isTaskFile, stateDirOf } from "./layout.js";
 import { FeatureList, type ListedFeature } from "./list/feature-list.js";
 import { progressOf } from "./progress.js";
@@ -16,7 +17,7 @@ import type { ProjectRecord } from "./types.js";
 /** From the last good commit, since the file may hold a generator's claims. */
 async function committedFeatures(git: Git, { head, listPath }: ProjectState): Promise<readonly ListedFeature[]> {
   if (!head.commit || !listPath) return [];
-  const text = await git.ask(["cat-file", "blob", `${head.commit}:${listPath}`]);
+  const text = await textIn(git, head.commit, listPath);
   return text ? (await FeatureList.parse(join(git.dir, listPath), text)).features : [];
 }
 

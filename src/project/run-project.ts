@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync, realpathSync } from "node:fs";
-import { join, resolve, sep } from "node:path";
+import { join } from "node:path";
 import { HarnessError, messageOf } from "../core/errors.js";
 import { redactor, secretScrubber } from "../core/secrets.js";
 import { plural } from "../core/text.js";
@@ -10,9 +10,10 @@ import { unwritable } from "../stores/directory/layout.js";
 import type { Git } from "../workspace/git/git.js";
 import { describeSecretFiles } from "../workspace/secret-files.js";
 import { App } from "./app.js";
-import { assertNotTracked, findRepository, initRepository, missingIdentity, plannedRepository } from "./git/open.js";
-import { Repository } from "./git/repository.js";
-import { Worktree, type WorktreeOptions } from "./git/worktree.js";
+import { assertNotTracked, initRepository, plannedRepository } from "../workspace/commits/new-repository.js";
+import { findRepository } from "../workspace/git/locate.js";
+import { Repository } from "../workspace/commits/repository.js";
+import { Worktree, type WorktreeOptions } from "../workspace/commits/worktree.js";
 import { stateDirOf } from "./layout.js";
 import { type Settings, settingsFrom } from "./options.js";
 import { progressOf } from "./progress.js";
@@ -121,14 +122,7 @@ async function runFor(settings: Settings, store: ProjectStore, found: Git): Prom
   const { state, stateDir, assertOwner } = store;
   const processDir = join(stateDir, PROCESSES);
   await endRecordedProcesses(processDir);
-  // The caller chose this repository and has us run its init.sh, so it is trusted even if it is another user's.
-  const trust = `safe.directory=${found.dir.replaceAll(sep, "/")}`;
-  const [hooks, identity] = await Promise.all([
-    found.run(["rev-parse", "--git-path", "hooks"], { asPerson: true, settings: [trust] }),
-    missingIdentity(found),
-  ]);
-  const git = found.with({ processDir, assertOwner, settings: [trust, ...identity], passEnv: settings.commit.passEnv });
-  const app = new App(git.dir, stateDir, settings.init);
+  const app = new App(found.dir, stateDir, settings.init);
   const report: WorktreeOptions["report"] = async (finding) => {
     const event = { ...finding, ...(finding.type === "tampering-undone" && { featureId: state.open?.featureId }) };
     await store.record(event);
@@ -136,12 +130,13 @@ async function runFor(settings: Settings, store: ProjectStore, found: Git): Prom
   };
   const onSecrets = async (paths: string[]): Promise<void> => {
     for (const path of paths) {
-      const [message, ref] = [describeSecretFiles([path]), join(git.dir, path)];
+      const [message, ref] = [describeSecretFiles([path]), join(found.dir, path)];
       if (!state.kept.some((kept) => kept.message === message)) await report({ type: "work-kept", message, ref });
     }
   };
-  const [hooksDir, { signal }] = [resolve(git.dir, hooks), settings];
-  const repository = new Repository(git, { stateDir, hooksDir, signal, isCreated: state.created, onSecrets });
+  const [{ signal }, { passEnv }] = [settings, settings.commit];
+  const options = { stateDir, processDir, assertOwner, signal, passEnv, isCreated: state.created, onSecrets };
+  const repository = await Repository.open(found, options);
   const worktree = new Worktree({ repository, stateDir, stopApp: app.stop, report });
   const redact = redactor(secretScrubber(), settings.redact);
   return { settings, store, state, repository, worktree, app, redact };

@@ -1,3 +1,4 @@
+import { type CommitDraft } from "../workspace/commits/message.js";
 import type { SprintContract } from "../core/contract.js";
 import type { FailReason, SprintEvent } from "../core/journal/events.js";
 import type { Limits, RetryPolicy } from "../core/limits.js";
@@ -79,16 +80,7 @@ export interface InitOptions {
   timeoutMs?: number;
 }
 
-/** What the harness has to say in a commit. */
-export interface CommitDraft {
-  /** As in Conventional Commits: `feat` builds a feature, `fix` repairs one, and `chore` is the harness's own record. */
-  type: "feat" | "fix" | "chore";
-  /** One line, such as "Build feature 3: Show the basket". */
-  subject: string;
-  /** It may be empty. */
-  body: string;
-  featureId?: string;
-}
+export type { CommitDraft };
 
 /** How the harness commits. */
 export interface CommitOptions {

@@ -19,7 +19,8 @@ import { outputDirOf } from "../stores/directory/layout.js";
 import { isProjectSprint } from "../stores/directory/read.js";
 import type { DirectorySession } from "../stores/directory/session.js";
 import { setAsideEditedResult } from "../stores/directory/set-aside.js";
-import { chooseWorkspace, isOwnSnapshot, repositoryOf } from "../workspace/choose-workspace.js";
+import { chooseWorkspace, repositoryOf } from "../workspace/choose-workspace.js";
+import { isOwnSnapshot } from "../workspace/snapshots.js";
 import { isGitSnapshot, SnapshotStore } from "../workspace/copies/store.js";
 import { OutputFiles } from "../workspace/output-files.js";
 

@@ -1,4 +1,4 @@
-import { resolve } from "node:path";
+import { filesOfSnapshot } from "../workspace/snapshots.js";
 import type { SprintContract } from "../core/contract.js";
 import type { Ending, SprintEvent } from "../core/journal/events.js";
 import { foldEvents } from "../core/journal/session.js";
@@ -8,10 +8,7 @@ import { type Progress, progressOf, type SprintPaths } from "../core/result.js";
 import type { Review } from "../core/roles.js";
 import type { InStore, SprintOwner } from "../core/store.js";
 import { pathSchema } from "../core/validate.js";
-import { SNAPSHOTS } from "../files/work-dir.js";
-import { isGitSnapshot, SnapshotStore } from "../workspace/copies/store.js";
-import { loadGitWorkspace } from "../workspace/load-git.js";
-import type { SnapshotFile } from "../workspace/snapshot-file.js";
+import type { SnapshotFile } from "../workspace/snapshots.js";
 import { addressOf, noSprint, type Place, placeOf } from "./place.js";
 
 /** No call has ended it: one is `running`, one was killed (`interrupted`), or a person's answer is `ready` for one. */
@@ -103,9 +100,5 @@ export async function readRecord(place: Place): Promise<SprintRecord> {
  * Only for the default workspace: another's id, like a damaged snapshot, throws `STATE_DAMAGED`.
  */
 export async function readSnapshot(workDir: string, snapshot: string): Promise<SnapshotFile[]> {
-  const storeDir = resolve(parseOptions("readSnapshot", pathSchema, workDir, "workDir"), SNAPSHOTS);
-  if (isGitSnapshot(snapshot)) return (await loadGitWorkspace()).readGitSnapshot(storeDir, snapshot);
-  const store = new SnapshotStore(storeDir);
-  const files = (await store.manifest(snapshot)).filter((entry) => entry.kind === "file");
-  return files.map(({ path, size, digest }) => ({ path, size, digest, read: () => store.read(digest) }));
+  return filesOfSnapshot(parseOptions("readSnapshot", pathSchema, workDir, "workDir"), snapshot);
 }

@@ -1,13 +1,13 @@
 import { join } from "node:path";
-import { EMPTY_SNAPSHOT, GIT_FORMAT_VERSION } from "../core/journal/events.js";
+import { GIT_FORMAT_VERSION } from "../core/journal/events.js";
 import type { Workspace } from "../core/roles.js";
 import { namesIn } from "../files/tree.js";
 import { PROCESSES, SNAPSHOTS } from "../files/work-dir.js";
 import type { DirectorySession } from "../stores/directory/session.js";
 import { copyWorkspace } from "./copies/copy-workspace.js";
-import { isGitSnapshot, SnapshotStore } from "./copies/store.js";
+import { isGitSnapshot } from "./copies/store.js";
 import type { GitWorkspace, Location } from "./git-snapshots/index.js";
-import { loadGitWorkspace, mayBeInRepository } from "./load-git.js";
+import { loadGitWorkspace, mayBeInRepository } from "./snapshots.js";
 
 /** How one sprint's files are saved. */
 export interface SprintWorkspace {
@@ -32,15 +32,6 @@ export async function repositoryOf({ outputDir, workspace }: Choice): Promise<Lo
   // An empty folder holds nothing of a person's, and copies start sooner.
   if (!outputDir || workspace || namesIn(outputDir).length === 0 || !mayBeInRepository(outputDir)) return undefined;
   return (await loadGitWorkspace()).locate(outputDir);
-}
-
-/** False for a snapshot that a caller's own `workspace` took. */
-export function isOwnSnapshot(workDir: string, snapshot: string): boolean {
-  if (snapshot === EMPTY_SNAPSHOT) return true;
-  const storeDir = join(workDir, SNAPSHOTS);
-  return isGitSnapshot(snapshot)
-    ? namesIn(storeDir).length > 0
-    : /^\w{64}$/.test(snapshot) && new SnapshotStore(storeDir).has(snapshot);
 }
 
 /** A sprint keeps the kind of snapshot that it began with. One of format 1 has copies, in a repository too. */

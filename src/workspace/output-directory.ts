@@ -11,7 +11,7 @@ import { unwritable } from "../stores/directory/layout.js";
 import type { DirectorySession } from "../stores/directory/session.js";
 import { newSetAside } from "../stores/directory/set-aside.js";
 import type { SprintWorkspace, WorkspaceFactory } from "./choose-workspace.js";
-import { noteEnvFiles } from "./env-files.js";
+import { noteEnvFiles } from "./secret-files.js";
 
 /** After an abort: the half second that a step gets, and a little for the snapshot of what it returned. */
 const SNAPSHOT_GRACE_MS = 600;

@@ -1,3 +1,8 @@
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { parseEnv } from "node:util";
+import { rememberEnvFile } from "../core/secrets.js";
+import { direntsIn } from "../files/tree.js";
 import { closeSync, openSync, readSync } from "node:fs";
 import {
   ASSIGNMENT,
@@ -11,8 +16,35 @@ import {
 import { nameSome } from "../core/text.js";
 import { osPath } from "../files/paths.js";
 import { statsOf } from "../files/tree.js";
-import { EXAMPLE, isEnvFile } from "./env-files.js";
 import { TEST } from "./protect/patterns.js";
+
+const ENV_FILE = /(^|\/)(\.env([._-][^/]*)?|[^/]+\.env|\.envrc|\.dev\.vars)(?<!\.([cm]?[jt]s|py|md))$/i;
+/** A file that shows which settings there are, with made-up values. */
+const EXAMPLE = /(^|[/._-])(example|sample|template|dist)(\.[^/]*)?$/i;
+
+const isEnvFile = (path: string): boolean => ENV_FILE.test(path) && !EXAMPLE.test(path);
+
+/** `dir` and those above it, up to the top of its repository. Empty if it is in none. */
+function upToTop(dir: string): string[] {
+  if (existsSync(join(dir, ".git"))) return [dir];
+  const above = dirname(dir) === dir ? [] : upToTop(dirname(dir));
+  return above.length > 0 ? [dir, ...above] : [];
+}
+
+/** Has every scrubber hide the values in the .env files among `paths`, in `dir`, and above it in its repository. */
+export function noteEnvFiles(dir: string, paths: readonly string[] = []): void {
+  const nearby = [...new Set([dir, ...upToTop(dir)])].flatMap((one) =>
+    direntsIn(one, "").map(([name]) => `${one}/${name}`),
+  );
+  for (const file of [...nearby, ...paths].filter(isEnvFile).map((path) => resolve(dir, path))) {
+    try {
+      // A password manager may put a pipe there, and reading that would wait.
+      if (statSync(file).isFile()) rememberEnvFile(parseEnv(readFileSync(file, "utf8")));
+    } catch {
+      // What we cannot read, no program that we start can print.
+    }
+  }
+}
 
 const MAX_READ_BYTES = 4_000_000;
 
@@ -64,7 +96,7 @@ export function isCredentialFile(root: string, path: string): boolean {
   return text.includes("PRIVATE KEY") || !PUBLIC_PART.test(text);
 }
 
-/** It asks for more than the scrubber does: a wrong guess there blanks out a word, and here it holds back a file. */
+/** This needs more evidence than the scrubber does: a wrong guess there blanks out a word, and here it holds back a file. */
 function hasSecretText(path: string, text: string, known: readonly string[]): boolean {
   const isIllustration = [EXAMPLE, DOCUMENT, TEST].some((pattern) => pattern.test(path));
   const isReal = (value: string): boolean =>

@@ -9,7 +9,7 @@ import { listTree } from "../../files/tree.js";
 import { parentsOf } from "../../files/paths.js";
 import { JOURNAL } from "../../files/work-dir.js";
 import type { Material } from "../../models/material.js";
-import { loadGitWorkspace, mayBeInRepository } from "../../workspace/load-git.js";
+import { loadGitWorkspace, mayBeInRepository } from "../../workspace/snapshots.js";
 import { CURRENT_TASK, HISTORY, PROGRESS } from "../../workspace/project-notes.js";
 import { isCredentialFile, secretFilesAmong } from "../../workspace/secret-files.js";
 

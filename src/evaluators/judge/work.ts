@@ -4,7 +4,7 @@ import type { Model } from "../../core/model.js";
 import type { ReviewItem, Submission } from "../../core/roles.js";
 import { asText } from "../../models/fence.js";
 import { isAttachment, MAX_MATERIAL_BYTES, type Material, readMaterial, whyUnseen } from "../../models/material.js";
-import { loadGitWorkspace, mayBeInRepository } from "../../workspace/load-git.js";
+import { loadGitWorkspace, mayBeInRepository } from "../../workspace/snapshots.js";
 import { isSmall, showChanges } from "./changed-work.js";
 import { type FindVisible, type Visibility, type VisibleFile, visibleFiles, withheldNote } from "./visible-files.js";
 

@@ -9,7 +9,7 @@ import { materialOf } from "../../models/material.js";
 import { readSnapshot, type SprintRecord } from "../../sprint/read-sprint.js";
 import { isGitSnapshot } from "../../workspace/copies/store.js";
 import { leadsToNotes } from "../../workspace/project-notes.js";
-import type { SnapshotFile } from "../../workspace/snapshot-file.js";
+import type { SnapshotFile } from "../../workspace/snapshots.js";
 import type { Budget } from "./budget.js";
 import { gitChanges } from "./git-changes.js";
 import { type Content, type Html, html } from "./html.js";

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { nameSome } from "../../core/text.js";
 import { FENCE_RULE, fence, paragraphs } from "../../models/fence.js";
-import { hiddenFromReview } from "../git/review-files.js";
+import { hiddenFromReview } from "../steps/review-files.js";
 import { INIT_SCRIPT, PROGRESS, ralphProgressOf } from "../layout.js";
 import type { ListedFeature } from "../list/feature-list.js";
 import type { Build } from "../run.js";

@@ -1,28 +1,8 @@
+import { shortLine } from "../../core/text.js";
 import type { SprintState } from "../../core/journal/state.js";
-import { plural, printable } from "../../core/text.js";
+import { plural } from "../../core/text.js";
 import { block, bullets, code, inline, page, section } from "../../stores/directory/views/markdown.js";
 import type { Feature } from "../types.js";
-
-const MAX_LINE_LENGTH = 400;
-
-/** On one line, and short. */
-export function shortLine(text: string, maxLength: number = MAX_LINE_LENGTH): string {
-  const characters = [
-    ...printable(text.slice(0, 4 * maxLength))
-      .replace(/\s+/g, " ")
-      .trim(),
-  ];
-  return characters.length > maxLength ? `${characters.slice(0, maxLength - 1).join("")}…` : characters.join("");
-}
-
-/** For a file name and a ref, in any script. */
-export function slugOf(text: string): string {
-  const words = text
-    .slice(0, 200)
-    .toLowerCase()
-    .match(/[\p{L}\p{N}\p{M}]+/gu) ?? ["feature"];
-  return [...words.join("-").normalize()].slice(0, 40).join("").replace(/-$/, "");
-}
 
 /** What the task files say of a sprint. */
 export interface TaskView {

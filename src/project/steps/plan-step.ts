@@ -5,7 +5,6 @@ import { fingerprintOf } from "../../core/fingerprint.js";
 import { copyData } from "../../core/json.js";
 import { plural } from "../../core/text.js";
 import { isThere } from "../../files/tree.js";
-import { nulSplit } from "../../workspace/git/git.js";
 import { INIT_SCRIPT, PROGRESS } from "../layout.js";
 import { progressEntry } from "../notes/pages.js";
 import { parsePlanBatch } from "../planning/batch.js";
@@ -24,8 +23,7 @@ const CRITERION = { id: "batch", description: "It is a batch of new features in 
 
 /** Describes only the files that git would commit, so that no secret goes to a model. */
 async function existingIn({ repository, settings, redact }: Run): Promise<{ existing?: string }> {
-  const tracked = nulSplit(await repository.git.run(["ls-files", "-z"]));
-  const paths = [...new Set([...tracked, ...(await repository.status()).untracked])];
+  const paths = await repository.committablePaths();
   return paths.length > 0 ? { existing: redact(describeExisting(settings.dir, paths)) } : {};
 }
 

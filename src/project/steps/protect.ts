@@ -1,12 +1,13 @@
+import { pathsIn } from "../../workspace/git/trees.js";
+import { firstCommitOf } from "./review-files.js";
 import { join } from "node:path";
 import { nameSome } from "../../core/text.js";
 import { PROTECTED } from "../../files/work-dir.js";
-import { nulSplit } from "../../workspace/git/git.js";
 import { Protection } from "../../workspace/protect/protection.js";
 import { Guard } from "../../workspace/protect/roles.js";
 import type { Run } from "../run.js";
 
-/** It chooses which of Task Master's lists is read, so a change to it could end the project early. */
+/** Task Master's state.json chooses which of its lists is read, so a change to that file could end the project early. */
 const TASK_MASTER_LIST = /^(.*\.taskmaster)\/tasks\/[^/]+$/;
 
 const recordDirOf = ({ store }: Run): string => join(store.stateDir, PROTECTED);
@@ -16,14 +17,13 @@ const recordDirOf = ({ store }: Run): string => join(store.stateDir, PROTECTED);
  * it while the files are those of that commit. Undefined if nothing is protected.
  */
 export async function openGuard(run: Run, isResumed: boolean): Promise<Guard | undefined> {
-  const { settings, state, repository, worktree } = run;
+  const { settings, repository, worktree } = run;
   const home = TASK_MASTER_LIST.exec(worktree.listPath)?.[1];
   if (!settings.protect && !home) return undefined;
   const given = settings.protect ?? { paths: [], allow: [], commands: [], defaults: false };
-  const list = (commit: string) => repository.git.ask(["ls-tree", "-r", "-z", "--name-only", commit]);
-  const first = state.sprints.find(({ base }) => base !== undefined)?.base;
-  // A person may have rewritten the history since.
-  const listed = (first && (await list(first))) ?? (await list(repository.baseTree));
+  const list = (commit: string) => pathsIn(repository.git, commit);
+  // A person may have rewritten the history since the first commit.
+  const startPaths = await list(firstCommitOf(run) ?? repository.baseTree).catch(() => list(repository.baseTree));
 
   await Protection.forget(recordDirOf(run), "files");
   // No commit holds the packages, and a generator that was interrupted may have changed them.
@@ -31,7 +31,7 @@ export async function openGuard(run: Run, isResumed: boolean): Promise<Guard | u
   const guard = new Guard({
     scope: { ...given, paths: [...given.paths, ...(home ? [`${home}/state.json`] : [])] },
     recordDir: recordDirOf(run),
-    startPaths: nulSplit(listed ?? ""),
+    startPaths,
     onRestored: (paths, ref) =>
       worktree.report({
         type: "tampering-undone",

@@ -1,3 +1,4 @@
+import { textIn } from "../../workspace/git/trees.js";
 import { join } from "node:path";
 import { PROCESSES } from "../../files/work-dir.js";
 import { endRecordedProcesses } from "../../process/processes.js";
@@ -57,8 +58,7 @@ async function findCrash(run: Run): Promise<Crash> {
   const head = await repository.currentHead();
   if (sprint.closing && head.commit) {
     const { mark, end } = sprint.closing;
-    const range = `${state.head.commit}..${head.commit}`;
-    const commit = await repository.git.ask(["rev-list", "-1", "--fixed-strings", `--grep=${mark}`, range]);
+    const commit = await repository.findMarked(mark, state.head, head);
     if (commit) return { kind: "after-commit", head, end: { ...end, commit } };
   }
   const wasGenerating = !sprint.savedWork && (await loadOpenSprint(store.stateDir, state)).generating;
@@ -106,14 +106,13 @@ async function keepsNewCommits({ repository, worktree }: Run, { head, wasGenerat
   if (!head.commit) return false;
   if (!wasGenerating) return true;
   if (head.branch !== lastGood.branch) return false;
-  const follows = await repository.git.ask(["merge-base", "--is-ancestor", lastGood.commit as string, head.commit]);
-  return follows !== undefined && !(await repository.touches(head.commit, worktree.listPath));
+  return (await repository.leadsTo(head.commit)) && !(await repository.touches(head.commit, worktree.listPath));
 }
 
 /** The list's text, if its only change is new, unfinished features. Those cannot cause a false pass. */
 async function listIfOnlyExtended({ repository, worktree, settings }: Run): Promise<string | undefined> {
   const path = join(settings.dir, worktree.listPath);
-  const committed = await repository.git.ask(["cat-file", "blob", `${repository.baseTree}:${worktree.listPath}`]);
+  const committed = await textIn(repository.git, repository.baseTree, worktree.listPath);
   try {
     const earlier = await FeatureList.parse(path, committed ?? "");
     const before = new Map(earlier.features.map((feature) => [feature.key, feature]));

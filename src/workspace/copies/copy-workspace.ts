@@ -10,7 +10,7 @@ import { bytesOf, osPath, textOf } from "../../files/paths.js";
 import { Access, ensureDirectory, isDenied, listTree, mapFiles, PERMISSIONS, removeTree, statsOf, type TreeEntry } from "../../files/tree.js";
 import { isNeverSaved } from "../../core/file-kinds.js";
 import { parentsOf } from "../../files/paths.js";
-import { loadGitWorkspace } from "../load-git.js";
+import { loadGitWorkspace } from "../snapshots.js";
 import { digestOfFile, isGitSnapshot, type ManifestEntry, SnapshotStore } from "./store.js";
 
 /** A file that changes twice within one tick of the disk's clock keeps its stamp, and some disks tick in whole seconds. */

@@ -1,3 +1,5 @@
+import { addedBetween } from "../git/trees.js";
+import { pathsIn } from "../git/trees.js";
 import { isReadable } from "../../files/entry.js";
 import { chmodSync, existsSync, mkdirSync, mkdtempSync, renameSync } from "node:fs";
 import { join } from "node:path";
@@ -7,18 +9,18 @@ import { osPath } from "../../files/paths.js";
 import { moveAll } from "../../files/move.js";
 import { Access, ensureDirectory, mapFiles, PERMISSIONS, type TreeEntry } from "../../files/tree.js";
 import { parentsOf } from "../../files/paths.js";
-import { noteEnvFiles } from "../env-files.js";
+import { noteEnvFiles } from "../secret-files.js";
 import { isFileOrLink } from "../../files/entry.js";
 import { Disk } from "./disk.js";
 import { isInNeverSaved } from "../../core/file-kinds.js";
 import { FileIndex } from "../git/file-index.js";
-import { type Git, nulJoined, nulSplit } from "../git/git.js";
+import { type Git } from "../git/git.js";
 import { patchesOf } from "../git/patches.js";
 import { changedPaths, readStatus } from "../git/status.js";
 import { isUnder } from "../../files/paths.js";
 import { type Change, changesBetween, sizesOf, type Version } from "../git/trees.js";
 import { IgnoredFiles, ignoredAmong } from "./ignored-files.js";
-import { isTracked, type Location } from "./locate.js";
+import { isTracked, type Location } from "../git/locate.js";
 import { type Extras, type Notes, SnapshotRepository, treeOf } from "./snapshot-repository.js";
 
 const USUAL_MODE = 0o644;
@@ -88,11 +90,8 @@ export class GitWorkspace implements Required<Workspace> {
 
       const [maybeChanged, others] = await Promise.all([index.changedOnDisk(), index.others()]);
       const differing = await differingAmong(disk, maybeChanged, extras);
-      // Throws if a blob is missing, so that a damaged store is found before anything is moved.
-      await sizesOf(
-        index.git,
-        differing.map(({ blob }) => blob),
-      );
+      // This throws if a blob is missing, so that a damaged store is found before anything is moved.
+      await sizesOf(index.git, differing);
       const removed = changes.filter(({ after }) => !after).map(({ path }) => path);
       const inTheWay = differing.filter(({ isThere }) => isThere).map(({ path }) => path);
       const extraPaths = this.#extraPaths(disk, others, removed, extras);
@@ -103,7 +102,7 @@ export class GitWorkspace implements Required<Workspace> {
       await this.#write(disk, paths, extras);
       await this.#saveNotes({ modes: extras.modes });
       const found = [...paths, ...added];
-      // Only the undoing of a review needs to know.
+      // Only the undoing of a review needs to know which files are ignored, and that restores the same tree.
       const ignored = changes.length > 0 ? new Set() : await this.#ignoredAndUntracked(found);
       return found.map((path) => ({ path, isNew: added.has(path), isIgnored: ignored.has(path) }));
     });
@@ -127,7 +126,7 @@ export class GitWorkspace implements Required<Workspace> {
     const paths = [...first].filter((path) => rest.every((set) => set.has(path)));
     if (paths.length === 0 || !location) return paths;
     // A file also differs from its blob if git converts its line ends, or keeps it in LFS or in a submodule.
-    const status = await readStatus(location.git, { asPerson: true }).catch(() => undefined);
+    const status = await readStatus(location.git, { withUserSetup: true }).catch(() => undefined);
     if (!status) return paths;
     const named = new Set([...changedPaths(status), ...status.staged, ...status.submodules.map((path) => `${path}/`)]);
     return paths.filter((path) => isUnder(named, location.prefix + path));
@@ -135,17 +134,16 @@ export class GitWorkspace implements Required<Workspace> {
 
   /** Writes files of the latest snapshot to another directory. */
   async copyOut(paths: readonly string[], target: string): Promise<void> {
-    await this.#reader.run(["checkout-index", `--prefix=${target}/`, "-z", "--stdin"], { input: nulJoined(paths) });
+    await this.#reader.checkOut(paths, `--prefix=${target}/`);
   }
 
-  /** Undefined for a folder that the repository does not track: all of that is the work. */
+  /** What an evaluator may know of the changes. Undefined for an untracked folder, all of which is the work. */
   describe(baseline: string, snapshot: string): RepositoryView | undefined {
     const { location } = this.#options;
     if (location && !isTracked(location)) return undefined;
     const ignored = async (): Promise<string[]> => {
       const entries = await this.#onDisk("read", async (disk) => disk.walk(await this.#reader.others()));
-      const changes = await changesBetween(this.#reader.git, this.#notes.headTree, treeOf(snapshot));
-      const added = changes.filter(({ before }) => !before).map(({ path }) => path);
+      const added = await addedBetween(this.#reader.git, this.#notes.headTree, treeOf(snapshot));
       const directories = new Set(entries.filter(({ stats }) => stats.isDirectory()).map(({ path }) => path));
       const paths = [...entries.map(({ path }) => path), ...added];
       const byRule = await this.#ignoredAmong(paths);
@@ -220,8 +218,7 @@ export class GitWorkspace implements Required<Workspace> {
   async #ignoredAndUntracked(paths: readonly string[]): Promise<Set<string>> {
     const ignored = await this.#ignoredAmong(paths);
     if (ignored.size === 0) return ignored;
-    const tracked = await this.#reader.git.run(["ls-tree", "-r", "-z", "--name-only", this.#notes.headTree]);
-    for (const path of nulSplit(tracked)) ignored.delete(path);
+    for (const path of await pathsIn(this.#reader.git, this.#notes.headTree)) ignored.delete(path);
     return ignored;
   }
 
@@ -270,7 +267,7 @@ export class GitWorkspace implements Required<Workspace> {
     });
   }
 
-  /** Of what the index does not hold, all that is not a person's ignored file. `removed` were in it until now. */
+  /** The paths that a restore must take away: all outside the index but a person's ignored files. `removed` have just left it. */
   #extraPaths(disk: Disk, others: readonly string[], removed: readonly string[], extras: Extras): string[] {
     const unreadable = new Set(extras.unreadable);
     const { ignoredFiles, ignoredDirectories } = this.#notes;
@@ -285,21 +282,17 @@ export class GitWorkspace implements Required<Workspace> {
   }
 
   async #write(disk: Disk, paths: readonly string[], { directories, modes }: Extras): Promise<void> {
-    if (paths.length > 0) {
-      // With no --force, git writes over nothing that has been saved since the way was cleared.
-      await this.#reader.run(["checkout-index", "-u", "-z", "--stdin"], { input: nulJoined(paths) }).catch((error) => {
-        throw /already exists/.test(error.message)
-          ? Object.assign(new Error(error.message), { code: "EEXIST" })
-          : error;
-      });
-    }
+    // Git writes over nothing that has been saved since the way was cleared, and the caller then tries again.
+    await this.#reader.checkOut(paths, "-u").catch((error) => {
+      throw /already exists/.test(error.message) ? Object.assign(new Error(error.message), { code: "EEXIST" }) : error;
+    });
     for (const path of directories) if (!disk.stat(path)) mkdirSync(osPath(disk.root, path), { recursive: true });
     const written = new Set(paths);
     for (const [path, mode] of modes) if (written.has(path)) chmodSync(osPath(disk.root, path), mode);
   }
 }
 
-/** Made under another name, so that a crash leaves no index with submodules in it. */
+/** The first index is made under another name, so that a crash leaves none with submodules in it. */
 async function startIndex(git: Git, path: string, tree: string, signal: AbortSignal | undefined): Promise<void> {
   const index = new FileIndex(git, `${path}-new`, signal);
   await index.reset(tree);
@@ -307,7 +300,7 @@ async function startIndex(git: Git, path: string, tree: string, signal: AbortSig
   renameSync(index.path, path);
 }
 
-/** Of the entries whose size or time has changed, those whose content or mode has too. */
+/** Narrows the entries whose size or time has changed to those whose content or mode has too. */
 async function differingAmong(
   disk: Disk,
   maybeChanged: readonly Change[],

@@ -72,7 +72,7 @@ export class SnapshotRepository {
     this.#store = new SnapshotStore(storeDir);
   }
 
-  /** The layout of gitrepository-layout(5). Written by hand, so that no template of the person's adds to it. */
+  /** Writes the layout of gitrepository-layout(5) itself, since `git init` would add the user's templates. */
   async create(objectFormat: string): Promise<void> {
     for (const name of ["objects", "refs", "info"]) {
       mkdirSync(join(this.gitDir, name), { recursive: true, mode: PRIVATE_DIRECTORY });
@@ -115,7 +115,7 @@ export class SnapshotRepository {
     });
   }
 
-  /** For reading snapshots. It needs no lock. */
+  /** A git that can read the snapshots without the sprint's lock. */
   reader(dir: string = this.gitDir): Git {
     const notes = this.readNotes();
     if (notes) return this.git(dir, notes.objectsDir);

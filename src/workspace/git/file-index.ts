@@ -1,3 +1,10 @@
+import { join } from "node:path";
+import { tmpdir } from "node:os";
+import { mkdtempSync } from "node:fs";
+import { withoutSlash } from "../../files/paths.js";
+import { isFileOrLink } from "../../files/entry.js";
+import { statsOf } from "../../files/tree.js";
+import { listTree } from "../../files/tree.js";
 import { rmSync } from "node:fs";
 import { type Git, type GitCall, nulJoined, nulSplit } from "./git.js";
 import { type Change, parseChanges, SUBMODULE_MODE } from "./trees.js";
@@ -21,7 +28,16 @@ export class FileIndex {
     return this.git.run(args, { index: this.path, signal: this.#signal, ...call });
   }
 
-  /** For the owner, when no call of its own is running. */
+  async list(args: string[]): Promise<string[]> {
+    return nulSplit(await this.run(args));
+  }
+
+  /** Writes files of the index to the disk. Without `--force` among the flags, git writes over none. */
+  async checkOut(paths: readonly string[], ...flags: string[]): Promise<void> {
+    if (paths.length > 0) await this.run(["checkout-index", ...flags, "-z", "--stdin"], { input: nulJoined(paths) });
+  }
+
+  /** Only the owner may call it, while none of its own calls is running. */
   removeStaleLock(): void {
     rmSync(`${this.path}.lock`, { force: true });
   }
@@ -55,19 +71,44 @@ export class FileIndex {
     return parseChanges(await this.run(["diff-files", "-z", "--raw", "--no-renames"]));
   }
 
-  /** All that it does not hold, ignored or not. A directory stands for its contents. */
+  /** The paths on the disk that the index does not hold, ignored or not. A directory stands for its contents. */
   async others(): Promise<string[]> {
-    return nulSplit(await this.run(["ls-files", "-z", "--others", "--directory"])).map((path) =>
-      path.replace(/\/$/, ""),
-    );
+    return (await this.list(["ls-files", "-z", "--others", "--directory"])).map(withoutSlash);
   }
 
   async submodules(): Promise<string[]> {
-    const rows = nulSplit(await this.run(["ls-files", "--stage", "-z"]));
+    const rows = await this.list(["ls-files", "--stage", "-z"]);
     return rows.filter((row) => row.startsWith(SUBMODULE_MODE)).map((row) => row.slice(row.indexOf("\t") + 1));
   }
 
   async #update(flags: string[], records: readonly string[]): Promise<void> {
     if (records.length > 0) await this.run(["update-index", ...flags], { input: nulJoined(records) });
   }
+}
+
+/** Gives `work` an empty index, which is deleted afterwards. */
+export async function withScratchIndex<T>(git: Git, work: (index: FileIndex) => Promise<T>): Promise<T> {
+  const scratch = mkdtempSync(join(tmpdir(), "harness-kit-index-"));
+  try {
+    return await work(new FileIndex(git, join(scratch, "index")));
+  } finally {
+    rmSync(scratch, { recursive: true, force: true });
+  }
+}
+
+/** Makes a tree like `from`, in which `paths` are as on the disk and `gone` are absent. A directory counts as its files. */
+export function treeWith(
+  git: Git,
+  from: string | undefined,
+  paths: readonly string[],
+  gone: readonly string[] = [],
+): Promise<string> {
+  const isFile = (path: string): boolean => isFileOrLink(statsOf(git.dir, path));
+  const filesIn = (below: string): string[] => listTree(git.dir, { below }).map(({ path }) => path).filter(isFile);
+  const all = paths.flatMap((path) => (path.endsWith("/") ? filesIn(withoutSlash(path)) : path));
+  return withScratchIndex(git, async (index) => {
+    await index.reset(from);
+    await index.stage(all.filter(isFile), [...gone, ...all.filter((path) => !isFile(path))]);
+    return index.run(["write-tree"]);
+  });
 }

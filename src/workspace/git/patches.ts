@@ -1,8 +1,9 @@
+import { versionsIn } from "./trees.js";
 import { isUtf8 } from "node:buffer";
 import { structuredPatch } from "diff";
 import type { RepositoryView } from "../../core/roles.js";
 import type { Git } from "./git.js";
-import { type Change, readBlobs, SUBMODULE_MODE, sizesOf, type Version } from "./trees.js";
+import { type Change, readBlobs, sizesOf, type Version } from "./trees.js";
 
 const MAX_FILE_BYTES = 4_000_000;
 const MAX_TOTAL_BYTES = 64_000_000;
@@ -12,10 +13,8 @@ const MAX_TOTAL_MS = 10_000;
 type Patches = Awaited<ReturnType<RepositoryView["changes"]>>;
 
 async function textsOf(git: Git, changes: readonly Change[]): Promise<Map<string, string>> {
-  const versions = changes.flatMap(({ before, after }) => [before ?? [], after ?? []].flat());
-  const blobs = versions.filter(({ mode }) => mode !== SUBMODULE_MODE).map(({ blob }) => blob);
   let total = 0;
-  const fitting = [...(await sizesOf(git, blobs))].filter(([, size]) => {
+  const fitting = [...(await sizesOf(git, versionsIn(changes)))].filter(([, size]) => {
     if (size <= MAX_FILE_BYTES) total += size;
     return size <= MAX_FILE_BYTES && total <= MAX_TOTAL_BYTES;
   });
@@ -26,7 +25,7 @@ async function textsOf(git: Git, changes: readonly Change[]): Promise<Map<string
   return texts;
 }
 
-/** Made from the contents, not by git, which a `-diff` line in the work's own .gitattributes would silence. */
+/** The patches are made here from the contents, because a `-diff` line in the work's .gitattributes would silence git. */
 export async function patchesOf(git: Git, changes: readonly Change[]): Promise<Patches> {
   const texts = await textsOf(git, changes);
   const textOf = (version: Version | undefined) => (version ? texts.get(version.blob) : "");

@@ -1,12 +1,12 @@
 import type { Git, GitCall } from "./git.js";
 
-/** Where HEAD is. No `commit` before the first one, and no `branch` when it is detached. */
+/** Where HEAD is. `commit` is missing before the first commit, and `branch` when HEAD is detached. */
 export interface Head {
   commit?: string;
   branch?: string;
 }
 
-/** The files against an index. A directory ends in a slash. */
+/** How the files differ from an index. A directory ends in a slash. */
 export interface Status extends Head {
   changed: string[];
   deleted: string[];

@@ -37,10 +37,37 @@ export async function changesBetween(git: Git, from: string, to: string): Promis
   return from === to ? [] : parseChanges(await git.run(["diff-tree", "-r", "-z", "--raw", "--no-renames", from, to]));
 }
 
-/** In bytes, by id. Throws `STATE_DAMAGED` if git no longer has one. */
-export async function sizesOf(git: Git, blobs: readonly string[]): Promise<Map<string, number>> {
-  if (blobs.length === 0) return new Map();
-  const rows = await git.run(["cat-file", "--batch-check=%(objectname) %(objectsize)"], { input: blobs.join("\n") });
+export async function addedBetween(git: Git, from: string, to: string): Promise<string[]> {
+  return (await changesBetween(git, from, to)).flatMap(({ path, before }) => (before ? [] : path));
+}
+
+/** The files of a tree or a commit. */
+export function pathsIn(git: Git, tree: string): Promise<string[]> {
+  return git.list(["ls-tree", "-r", "-z", "--name-only", tree]);
+}
+
+/** The text of a file in a tree or a commit, without its last line end. Undefined if it has no such file. */
+export function textIn(git: Git, tree: string, path: string): Promise<string | undefined> {
+  return git.ask(["cat-file", "blob", `${tree}:${path}`]);
+}
+
+/** Makes a commit that no ref points to. It runs no hook and signs nothing, since either could wait for a person. */
+export function commitTree(git: Git, tree: string, parents: readonly string[], message: string): Promise<string> {
+  const flags = parents.flatMap((parent) => ["-p", parent]);
+  return git.run(["commit-tree", "--no-gpg-sign", ...flags, tree], { input: message });
+}
+
+/** The blobs on both sides of some changes. A submodule has none. */
+export function versionsIn(changes: readonly Change[]): Version[] {
+  const versions = changes.flatMap(({ before, after }) => [before ?? [], after ?? []].flat());
+  return versions.filter(({ mode }) => mode !== SUBMODULE_MODE);
+}
+
+/** The size of each blob in bytes, by its id. Throws `STATE_DAMAGED` if git no longer has one. */
+export async function sizesOf(git: Git, files: readonly { blob: string }[]): Promise<Map<string, number>> {
+  if (files.length === 0) return new Map();
+  const input = files.map(({ blob }) => blob).join("\n");
+  const rows = await git.run(["cat-file", "--batch-check=%(objectname) %(objectsize)"], { input });
   return new Map(
     rows.split("\n").map((row) => {
       const [blob = "", size] = row.split(" ");

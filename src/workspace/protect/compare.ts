@@ -1,9 +1,12 @@
-import { type Git, nulSplit } from "../git/git.js";
-import { type Change, readBlobs, SUBMODULE_MODE, sizesOf, type Version } from "../git/trees.js";
+import { versionsIn } from "../git/trees.js";
+import { pathsIn } from "../git/trees.js";
+import { LINK_MODE } from "../git/trees.js";
+import { type Git } from "../git/git.js";
+import { type Change, readBlobs, sizesOf, type Version } from "../git/trees.js";
 import { type Entry, isSame, readEntry } from "../../files/entry.js";
 import { Rules, type Scope, startOf } from "./rules.js";
 
-/** Of the changes since a commit, and of the files that git ignores, the paths that the rules would put back. */
+/** The paths that the rules would put back, among the changes since a commit and the files that git ignores. */
 export async function protectedSince(
   git: Git,
   base: string,
@@ -11,22 +14,21 @@ export async function protectedSince(
   changes: readonly Change[],
   ignored: readonly string[],
 ): Promise<string[]> {
-  const paths = nulSplit(await git.run(["ls-tree", "-r", "-z", "--name-only", base]));
-  // From the disk: whatever leads to a script is protected too, so a change that hides one is itself found.
+  const paths = await pathsIn(git, base);
+  // Scripts are read from the disk. Whatever leads to a script is protected too, so a change that hides one is itself found.
   const rules = new Rules(
     scope,
     startOf(scope, paths, (path) => readEntry(git.dir, path)?.bytes.toString() ?? ""),
   );
   const watched = changes.filter(({ path }) => rules.watches(path));
-  const versions = watched.flatMap(({ before, after }) => [before ?? [], after ?? []].flat());
-  const blobs = versions.filter(({ mode }) => mode !== SUBMODULE_MODE).map(({ blob }) => blob);
+  const sizes = await sizesOf(git, versionsIn(watched));
   const contents = new Map<string, Buffer>();
-  for await (const [blob, bytes] of readBlobs(git, await sizesOf(git, blobs))) contents.set(blob, bytes);
+  for await (const [blob, bytes] of readBlobs(git, sizes)) contents.set(blob, bytes);
   const entryOf = (version: Version | undefined): Entry | undefined =>
     version && {
       bytes: contents.get(version.blob) ?? Buffer.from(version.blob),
       mode: Number.parseInt(version.mode, 8),
-      isLink: version.mode === "120000",
+      isLink: version.mode === LINK_MODE,
     };
   // Ignored directories hold copies of many settings, so only those that reach tests outside them are looked for.
   const unseen = ignored

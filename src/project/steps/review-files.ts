@@ -1,3 +1,5 @@
+import { type RepositoryView } from "../../core/roles.js";
+import { withoutSlash } from "../../files/paths.js";
 import { join } from "node:path";
 import { StepError } from "../../core/errors.js";
 import { nameSome } from "../../core/text.js";
@@ -5,7 +7,13 @@ import { isThere } from "../../files/tree.js";
 import { isUnder } from "../../files/paths.js";
 import { isTaskFile, ralphProgressOf } from "../layout.js";
 import type { Run } from "../run.js";
-import { hide } from "./hidden-files.js";
+import { hide } from "../../workspace/commits/hidden-files.js";
+
+/** The commit that the project's first sprint began from. */
+export const firstCommitOf = ({ state }: Run): string | undefined =>
+  state.sprints.find(({ base }) => base !== undefined)?.base;
+
+export const repositoryView = (run: Run): RepositoryView => run.worktree.view(firstCommitOf(run));
 
 /** The ignored paths that a review does not see. */
 export function hiddenFromReview({ worktree, settings }: Run): string[] {
@@ -34,6 +42,5 @@ export async function hideUncommittable(run: Run): Promise<void> {
   if (notes && isThere(join(settings.dir, notes)) && !isUnder(new Set(paths), notes)) paths.push(notes);
   if (paths.length === 0) return;
   await app.stop();
-  const names = paths.map((path) => path.replace(/\/$/, ""));
-  hide(store.stateDir, settings.dir, names);
+  hide(store.stateDir, settings.dir, paths.map(withoutSlash));
 }

@@ -1,5 +1,7 @@
-import { isInCache } from "../core/file-kinds.js";
-import { CACHES } from "../core/file-kinds.js";
+import { FileIndex } from "../git/file-index.js";
+import { withoutSlash } from "../../files/paths.js";
+import { isInCache } from "../../core/file-kinds.js";
+import { CACHES } from "../../core/file-kinds.js";
 import { randomUUID } from "node:crypto";
 import {
   accessSync,
@@ -15,34 +17,34 @@ import {
 } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
-import { HarnessError } from "../core/errors.js";
-import { isInside } from "../core/paths.js";
-import { moveAll } from "../files/move.js";
-import { entriesIn, mapFiles, namesIn, removeTree, statsOf } from "../files/tree.js";
-import { parentsOf } from "../files/paths.js";
-import { PRIVATE_DIRECTORY, PROCESSES } from "../files/work-dir.js";
-import { runProcess } from "../process/run-process.js";
-import { Git, nulJoined, succeeded } from "../workspace/git/git.js";
-import { changedPaths, readStatus, type Status } from "../workspace/git/status.js";
-import { isUnder } from "../files/paths.js";
-import { readJson, writeJson } from "../files/durable.js";
-import { reach } from "../files/entry.js";
-import { copyInstall, relocateInstall } from "../workspace/protect/installs.js";
-import { isCargoTarget } from "../workspace/protect/survey.js";
-import { isNamedAsEnvironment } from "../core/file-kinds.js";
-import { secretFilesAmong } from "../workspace/secret-files.js";
-import type { FixRecord } from "./record.js";
-import { installOf, type Source, treeWith } from "./source.js";
-import { withSlashes } from "../files/paths.js";
+import { HarnessError } from "../../core/errors.js";
+import { isInside } from "../../core/paths.js";
+import { moveAll } from "../../files/move.js";
+import { entriesIn, mapFiles, namesIn, removeTree, statsOf } from "../../files/tree.js";
+import { parentsOf } from "../../files/paths.js";
+import { PRIVATE_DIRECTORY, PROCESSES } from "../../files/work-dir.js";
+import { runProcess } from "../../process/run-process.js";
+import { Git, succeeded } from "../git/git.js";
+import { changedPaths, readStatus, type Status } from "../git/status.js";
+import { isUnder } from "../../files/paths.js";
+import { readJson, writeJson } from "../../files/durable.js";
+import { reach } from "../../files/entry.js";
+import { copyInstall, relocateInstall } from "../protect/installs.js";
+import { isCargoTarget } from "../protect/survey.js";
+import { isNamedAsEnvironment } from "../../core/file-kinds.js";
+import { secretFilesAmong } from "../secret-files.js";
+import { installOf, type Source } from "./source.js";
+import { treeWith } from "../git/file-index.js";
+import { withSlashes } from "../../files/paths.js";
 
 const PARENT_NAME = /^harness-kit-fix-[0-9a-f]{12}$/;
 const NEVER_COMMITTED = ["node_modules", ...CACHES];
 
 /**
- * Outside the repository, where no tool that searches upwards finds the person's packages or settings. In the cache,
- * which outlives a restart and is likely to be on the repository's disk, as reflinks need.
+ * A checkout lies outside the repository, so that no tool that searches upwards finds the person's packages or settings.
+ * It goes in the user's cache, which outlives a restart and is likely to be on the repository's disk, as reflinks need.
  */
-export function newWorktreePath(top: string): string {
+export function newCheckoutPath(top: string): string {
   const isUsable = (dir: string): boolean => {
     try {
       if (isInside(top, dir)) return false;
@@ -66,27 +68,35 @@ async function remove(path: string): Promise<void> {
   await removeTree(path);
 }
 
+/** What a later call needs in order to find the checkout again. It is part of a stored format. */
+export interface CheckoutRecord {
+  dir: string;
+  /** The commit that is checked out. */
+  base: string;
+  installs: string[];
+  /** The files that the first run of the checks made, and git does not ignore. */
+  checkOutput?: string[];
+}
+
 /**
  * A checkout with a git directory of its own, which borrows the person's objects and settings. One made by
  * `git worktree` would share their branches, stash and config with whatever runs in it.
  */
-export class Worktree {
+export class Checkout {
   readonly dir: string;
   readonly installs: readonly string[];
   readonly #source: Source;
   readonly #base: string;
   readonly #stateDir: string;
   readonly #git: Git;
-  /** The same files, seen from the person's repository, whose filters may need what its directory holds. */
-  readonly #theirs: Git;
-  /** Holds `base`, whatever is staged or committed in the worktree. */
-  readonly #index: string;
+  /** Holds `base`, whatever is staged or committed here. It runs in the person's repository, as their filters need. */
+  readonly #index: FileIndex;
   #checkOutput: readonly string[];
   #wasChanged: boolean | undefined;
 
   constructor(
     source: Source,
-    { dir, base, installs, checkOutput = [] }: Pick<FixRecord, "dir" | "base" | "installs" | "checkOutput">,
+    { dir, base, installs, checkOutput = [] }: CheckoutRecord,
     stateDir: string,
   ) {
     if (!PARENT_NAME.test(basename(dirname(dir)))) {
@@ -103,14 +113,14 @@ export class Worktree {
     this.#stateDir = stateDir;
     const options = { processDir: join(stateDir, PROCESSES) };
     this.#git = new Git(dir, join(stateDir, "git"), options);
-    this.#theirs = new Git(dir, source.git.gitDir, options);
-    this.#index = join(stateDir, "index");
+    this.#index = new FileIndex(new Git(dir, source.git.gitDir, options), join(stateDir, "index"));
   }
 
-  /** Makes it anew. `onFiles` is called once the files are there, while the packages are still being copied. */
+  /** Makes the checkout anew. `onFiles` is called once the files are there, while the packages are still being copied. */
   async create(onFiles?: () => Promise<void>): Promise<void> {
     const { git, prefix } = this.#source;
-    await Promise.all([this.remove(), removeTree(this.#index), removeTree(`${this.#index}.lock`)]);
+    await Promise.all([this.remove(), removeTree(this.#index.path)]);
+    this.#index.removeStaleLock();
     const incoming = `${this.dir}-incoming`;
     mkdirSync(incoming, { recursive: true, mode: PRIVATE_DIRECTORY });
     mkdirSync(join(this.dir, prefix), { recursive: true });
@@ -128,19 +138,20 @@ export class Worktree {
     }
     await removeTree(incoming);
     // Git rereads every file that is not older than the index, on each status. Nothing else has written here yet.
-    utimesSync(this.#index, new Date(), new Date());
+    utimesSync(this.#index.path, new Date(), new Date());
   }
 
   async #createFiles(onFiles: (() => Promise<void>) | undefined): Promise<void> {
     const { gitDir } = this.#git;
     const tags = await this.#source.git.run(["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"]);
-    await this.#checkOut();
+    await this.#index.run(["read-tree", "--reset", "-u", this.#base], { settings: ["checkout.workers=0"] });
+    for (const path of this.#source.leftOut) await removeTree(join(this.dir, path));
     for (const name of ["objects/info", "refs/heads", "info"]) mkdirSync(join(gitDir, name), { recursive: true });
     for (const name of ["index.lock", "HEAD.lock"]) await removeTree(join(gitDir, name));
     this.#write("HEAD", "ref: refs/heads/work\n");
     this.#write("refs/heads/work", `${this.#base}\n`);
     this.#write("packed-refs", tags && `${tags}\n`);
-    cpSync(this.#index, join(gitDir, "index"), { preserveTimestamps: true });
+    cpSync(this.#index.path, join(gitDir, "index"), { preserveTimestamps: true });
     await this.repair();
     await onFiles?.();
   }
@@ -170,8 +181,8 @@ export class Worktree {
   }
 
   /**
-   * The generator and the checks each have a Cargo build directory, which is in the tree only while they work. Shared,
-   * the checks could run a binary that was built from other sources. Removed, all would be compiled for each review.
+   * The generator and the checks each have a Cargo build directory, which is in the tree only while they work. If they
+   * shared one, the checks could run a binary built from other sources. Without one, each review would compile everything.
    */
   async withBuildsOf<T>(owner: "generator" | "checks", work: () => Promise<T>): Promise<T> {
     const paths = [...new Set(["target", `${this.#source.prefix}target`])];
@@ -191,14 +202,13 @@ export class Worktree {
     }
   }
 
-  /** Back to the base, after a run of the checks. Resolves to the files that they made and git does not ignore. */
+  /** Goes back to the base after a run of the checks. Resolves to the files that they made and git does not ignore. */
   async reset(): Promise<string[]> {
     const status = await this.#status();
     const made = [...status.untracked, ...status.ignored].filter((path) => !this.#isKept(path));
     for (const path of made) await removeTree(join(this.dir, path));
-    // Only these, since a full checkout would put a committed link back in place of the copied packages.
-    const input = nulJoined(this.#changed({ ...status, untracked: [] }));
-    if (input) await this.#theirs.run(["checkout-index", "-f", "-u", "-z", "--stdin"], { index: this.#index, input });
+    // A full checkout would put a committed link back in place of the copied packages.
+    await this.#index.checkOut(this.#changed({ ...status, untracked: [] }), "--force", "-u");
     return status.untracked.filter((path) => !this.#isKept(path));
   }
 
@@ -217,7 +227,7 @@ export class Worktree {
     const status = await this.#status();
     const secrets = secretFilesAmong(this.dir, this.#changed({ ...status, changed: [], deleted: [] }));
     this.#wasChanged = this.#changed(status).some((path) => !secrets.includes(path));
-    const ignored = status.ignored.flatMap((path) => this.#besideInstalls(path.replace(/\/$/, "")));
+    const ignored = status.ignored.flatMap((path) => this.#besideInstalls(withoutSlash(path)));
     for (const path of ignored.filter(isInCache)) await removeTree(join(this.dir, path));
     const work = ignored.filter((path) => !isInCache(path));
     // Tools look for their settings in the directories above, too.
@@ -253,7 +263,7 @@ export class Worktree {
   /** The files as a tree in the person's repository. Undefined if they are those of the base. */
   async tree(): Promise<string | undefined> {
     const paths = this.#changed(await this.#status());
-    return paths.length > 0 ? treeWith(this.#theirs, this.#base, paths) : undefined;
+    return paths.length > 0 ? treeWith(this.#index.git, this.#base, paths) : undefined;
   }
 
   /**
@@ -275,14 +285,21 @@ export class Worktree {
     await removeTree(dirname(this.dir));
   }
 
-  async #checkOut(): Promise<void> {
-    const settings = ["checkout.workers=0"];
-    await this.#theirs.run(["read-tree", "--reset", "-u", this.#base], { index: this.#index, settings });
-    for (const path of this.#source.leftOut) await removeTree(join(this.dir, path));
+  /** Keeps git from pruning a base that no branch holds, which is a commit of the person's edits. */
+  async holdBase(): Promise<void> {
+    await this.#source.git.run(["update-ref", this.#baseRef, this.#base]);
+  }
+
+  async releaseBase(): Promise<void> {
+    await this.#source.git.run(["update-ref", "-d", this.#baseRef]);
+  }
+
+  get #baseRef(): string {
+    return `refs/harness-kit/${basename(dirname(this.dir))}`;
   }
 
   #status(): Promise<Status> {
-    return readStatus(this.#git, { index: this.#index });
+    return readStatus(this.#git, { index: this.#index.path });
   }
 
   #changed(status: Status): string[] {
@@ -291,20 +308,20 @@ export class Worktree {
     return changedPaths({ ...status, untracked }).filter((path) => !isUnder(leftOut, path));
   }
 
-  /** An ignored path, or, if installed files are below it, all else that is there. */
+  /** What to take out for an ignored path: the path itself, or, if packages are installed below it, everything but them. */
   #besideInstalls(path: string): string[] {
     const holdsInstall = this.installs.some((install) => install.startsWith(`${path}/`));
     if (!holdsInstall || !statsOf(this.dir, path)?.isDirectory()) return this.#isKept(path) ? [] : [path];
     return entriesIn(this.dir, path).flatMap((name) => this.#besideInstalls(`${path}/${name}`));
   }
 
-  /** Installed packages, old and new. */
+  /** Whether a path belongs to installed packages, old or new. */
   #isKept(path: string): boolean {
-    const name = path.replace(/\/$/, "");
+    const name = withoutSlash(path);
     return (
       [...parentsOf(name), name].some((one) => this.installs.includes(one)) ||
       this.installs.some((install) => install.startsWith(`${name}/`)) ||
-      // By its name too, since a pyvenv.cfg beside other work must not keep that work off the branch.
+      // The name must fit too, since a pyvenv.cfg beside other work must not keep that work off the branch.
       isNamedAsEnvironment(installOf(this.dir, path) ?? "")
     );
   }

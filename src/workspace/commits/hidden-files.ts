@@ -4,6 +4,9 @@ import { dirname, join } from "node:path";
 import { osPath } from "../../files/paths.js";
 import { entriesIn, isThere, statsOf } from "../../files/tree.js";
 import { isSame, readEntry } from "../../files/entry.js";
+import { mkdtempSync } from "node:fs";
+import { basename } from "node:path";
+import { SET_ASIDE } from "../../files/work-dir.js";
 
 const HIDDEN = "hidden";
 const MANIFEST = "paths.json";
@@ -53,4 +56,12 @@ function removeCopies(path: string, original: string): boolean {
     // The directory is not empty, or something in it is locked.
     return false;
   }
+}
+
+/** Moves a file or directory into the state directory permanently, and returns its new path. */
+export function setAside(stateDir: string, path: string): string {
+  mkdirSync(join(stateDir, SET_ASIDE), { recursive: true });
+  const place = join(mkdtempSync(join(stateDir, SET_ASIDE, "kept-")), basename(path));
+  renameSync(osPath(path), osPath(place));
+  return place;
 }

@@ -1,17 +1,23 @@
-import { cpSync, existsSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { resolve } from "node:path";
+import { sep } from "node:path";
+import { commitTree } from "../git/trees.js";
+import { withScratchIndex } from "../git/file-index.js";
+import { entriesIn } from "../../files/tree.js";
+import { missingIdentity } from "../git/git.js";
+import { type GitOptions } from "../git/git.js";
+import { cpSync, existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { devNull } from "node:os";
 import { join } from "node:path";
 import { afterGrace } from "../../core/timers.js";
-import { namesIn } from "../../files/tree.js";
 import type { ProcessOutcome } from "../../process/run-process.js";
-import { noteEnvFiles } from "../../workspace/env-files.js";
-import { FileIndex } from "../../workspace/git/file-index.js";
-import { failureText, type Git, type GitCall, succeeded } from "../../workspace/git/git.js";
-import { LineEndings } from "../../workspace/git/line-endings.js";
-import { type Head, readStatus, type Status } from "../../workspace/git/status.js";
-import { changesBetween } from "../../workspace/git/trees.js";
-import { isCredentialFile, secretFilesAmong } from "../../workspace/secret-files.js";
-import { isTaskFile, PROGRESS } from "../layout.js";
+import { noteEnvFiles } from "../secret-files.js";
+import { FileIndex } from "../git/file-index.js";
+import { failureText, type Git, type GitCall, succeeded } from "../git/git.js";
+import { LineEndings } from "./line-endings.js";
+import { type Head, readStatus, type Status } from "../git/status.js";
+import { changesBetween } from "../git/trees.js";
+import { isCredentialFile, secretFilesAmong } from "../secret-files.js";
+import { isTaskFile, PROGRESS } from "../project-notes.js";
 
 /** After an abort, a commit that is under way gets this long to finish. */
 const COMMIT_GRACE_MS = 1000;
@@ -33,7 +39,6 @@ export class CommitAborted extends CommitRefused {}
 
 export interface RepositoryOptions {
   stateDir: string;
-  hooksDir: string;
   /** Ends a commit that waits. */
   signal?: AbortSignal;
   /** The harness made the repository, so some of the ignore rules are its own, and no person knows of them. */
@@ -53,17 +58,29 @@ export class Repository {
   readonly #index: FileIndex;
   readonly #lineEndings: LineEndings;
   readonly #options: RepositoryOptions;
+  readonly #hooksDir: string;
 
-  constructor(git: Git, options: RepositoryOptions) {
+  private constructor(git: Git, hooksDir: string, options: RepositoryOptions) {
+    this.#hooksDir = hooksDir;
     this.git = git;
     this.#index = new FileIndex(git, join(options.stateDir, "index"));
     this.#lineEndings = new LineEndings(this.#index, join(options.stateDir, "line-endings"));
     this.#options = options;
   }
 
+  static async open(found: Git, options: RepositoryOptions & GitOptions): Promise<Repository> {
+    // The caller chose this repository and has us run its init.sh, so it is trusted even if it is another user's.
+    const trust = `safe.directory=${found.dir.replaceAll(sep, "/")}`;
+    const [hooks, identity] = await Promise.all([
+      found.run(["rev-parse", "--git-path", "hooks"], { withUserSetup: true, settings: [trust] }),
+      missingIdentity(found),
+    ]);
+    return new Repository(found.with({ ...options, settings: [trust, ...identity] }), resolve(found.dir, hooks), options);
+  }
+
   async currentHead(): Promise<Head> {
     const [commit, ref] = await Promise.all([
-      this.git.ask(["rev-parse", "--quiet", "--verify", "HEAD"]),
+      this.git.resolve("HEAD"),
       this.git.ask(["symbolic-ref", "--quiet", "HEAD"]),
     ]);
     return { commit, branch: ref?.replace("refs/heads/", "") };
@@ -126,10 +143,31 @@ export class Repository {
     return (await this.git.run(["rev-list", "-1", "--full-history", range, "--", `:(literal)${path}`])) !== "";
   }
 
+  /** Whether `commit` comes after the last good commit, on the same line of history. */
+  async leadsTo(commit: string): Promise<boolean> {
+    return (await this.git.ask(["merge-base", "--is-ancestor", this.head.commit as string, commit])) !== undefined;
+  }
+
+  /** The latest commit after `from`, up to `to`, whose message holds `mark`. */
+  findMarked(mark: string, from: Head, to: Head): Promise<string | undefined> {
+    return this.git.ask(["rev-list", "-1", "--fixed-strings", `--grep=${mark}`, `${from.commit}..${to.commit}`]);
+  }
+
+  /** The files that a commit of everything would hold. */
+  async committablePaths(): Promise<string[]> {
+    return [...new Set([...(await this.git.list(["ls-files", "-z"])), ...(await this.status()).untracked])];
+  }
+
+  /** The tips of the commits made since the last good one. A generator may have committed and then switched branch. */
+  async newTips(found: Head): Promise<string[]> {
+    const { commit, branch } = this.head;
+    const branchTip = branch && (await this.git.resolve(`refs/heads/${branch}`));
+    return [...new Set([found.commit, branchTip])].filter((tip): tip is string => !!tip && tip !== commit);
+  }
+
   /** Puts a tree on a new side ref, and resolves to the ref's name. */
   async saveOnRef(name: string, tree: string, message: string, parents: readonly string[]): Promise<string> {
-    const flags = parents.flatMap((parent) => ["-p", parent]);
-    const commit = await this.git.run(["commit-tree", "--no-gpg-sign", ...flags, tree], { input: message });
+    const commit = await commitTree(this.git, tree, parents, message);
     const ref = `refs/harness-kit/${name}-${commit.slice(0, 8)}`;
     await this.git.run(["update-ref", ref, commit]);
     return ref;
@@ -148,18 +186,14 @@ export class Repository {
   }
 
   /** Work made on commit `from`, as it would be on the last good commit. Undefined if both changed the same file. */
-  async rebaseWork(work: string, from: string): Promise<string | undefined> {
-    const index = `${this.#index.path}-merge`;
-    rmSync(index, { force: true });
-    const merged = await this.git.ask(["read-tree", "-i", "-m", "--aggressive", from, this.baseTree, work], { index });
-    if (merged === undefined) return undefined;
-    // Generators often add to the progress file, and the harness always has by now.
-    await this.git.run(["reset", "--quiet", this.baseTree, "--", PROGRESS], { index });
-    return this.git.ask(["write-tree"], { index });
-  }
-
-  async addedPaths(from: string, to: string): Promise<string[]> {
-    return (await changesBetween(this.git, from, to)).filter(({ before }) => !before).map(({ path }) => path);
+  rebaseWork(work: string, from: string): Promise<string | undefined> {
+    return withScratchIndex(this.git, async ({ path: index }) => {
+      const trees = [from, this.baseTree, work];
+      if ((await this.git.ask(["read-tree", "-i", "-m", "--aggressive", ...trees], { index })) === undefined) return;
+      // Both sides have usually added to the progress file, and that is no conflict.
+      await this.git.run(["reset", "--quiet", this.baseTree, "--", PROGRESS], { index });
+      return this.git.ask(["write-tree"], { index });
+    });
   }
 
   async isSparse(): Promise<boolean> {
@@ -174,8 +208,8 @@ export class Repository {
   /** Submodules that are not checked out and yet hold files, of which git's status says nothing. */
   async filledSubmodules(): Promise<string[]> {
     return (await this.submodules()).filter((path) => {
-      const dir = join(this.git.dir, path);
-      return existsSync(dir) && !existsSync(join(dir, ".git")) && namesIn(dir).length > 0;
+      const names = entriesIn(this.git.dir, path);
+      return names.length > 0 && !names.includes(".git");
     });
   }
 
@@ -186,10 +220,10 @@ export class Repository {
   /** Asks the commit-msg hook alone, since the hooks before it may take minutes. Throws `CommitAborted`. */
   async acceptsMessage(message: string): Promise<boolean> {
     if (!this.#hooks().includes("commit-msg")) return true;
-    // Where git itself puts it: some hooks look there, and not at their argument.
+    // Git itself uses this path, and some hooks read it in place of their argument.
     const path = join(this.git.gitDir, "COMMIT_EDITMSG");
     writeFileSync(path, message);
-    return succeeded(await this.#asPerson(["hook", "run", "--ignore-missing", "commit-msg", "--", path]));
+    return succeeded(await this.#runWithHooks(["hook", "run", "--ignore-missing", "commit-msg", "--", path]));
   }
 
   /** Commits the index, which becomes the last good commit. Throws `CommitRefused`. */
@@ -207,7 +241,7 @@ export class Repository {
     }
     try {
       const index = usesShared ? undefined : this.#index.path;
-      const outcome = await this.#asPerson(["commit", ...flags], { input, settings, index });
+      const outcome = await this.#runWithHooks(["commit", ...flags], { input, settings, index });
       if (!succeeded(outcome)) throw new CommitRefused(failureText("commit", outcome));
     } catch (error) {
       // It may have been the post-commit hook that waited, and then the commit stands.
@@ -230,7 +264,7 @@ export class Repository {
     return join(this.git.gitDir, "index");
   }
 
-  /** Its time is kept, since git judges by that which files to reread. A repository with no commit may have none. */
+  /** The copy keeps the index's time, by which git decides which files to reread. Before the first commit there may be no index. */
   #copyIndex(from: string, to: string): void {
     const copy = `${this.#index.path}-copy`;
     if (existsSync(from)) {
@@ -240,14 +274,13 @@ export class Repository {
   }
 
   #hooks(): string[] {
-    const { hooksDir } = this.#options;
-    return statSync(hooksDir, { throwIfNoEntry: false })?.isDirectory() ? namesIn(hooksDir) : [];
+    return entriesIn(this.#hooksDir);
   }
 
-  async #asPerson(args: string[], call: GitCall = {}): Promise<ProcessOutcome> {
+  async #runWithHooks(args: string[], call: GitCall = {}): Promise<ProcessOutcome> {
     const outOfTime = afterGrace(this.#options.signal, COMMIT_GRACE_MS, new CommitAborted());
     try {
-      return await this.git.attempt(args, { ...call, asPerson: true, signal: outOfTime.signal });
+      return await this.git.attempt(args, { ...call, withUserSetup: true, signal: outOfTime.signal });
     } finally {
       outOfTime.dispose();
       this.#index.removeStaleLock();

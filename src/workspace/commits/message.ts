@@ -1,10 +1,20 @@
 import { clip, printable } from "../../core/text.js";
-import { shortLine } from "../notes/pages.js";
-import type { CommitDraft } from "../types.js";
+import { shortLine } from "../../core/text.js";
 
 const MAX_LINE_LENGTH = 72;
 const MAX_PARAGRAPH_LENGTH = 4000;
 const LINE = new RegExp(String.raw`\S.{0,${MAX_LINE_LENGTH - 1}}(?=\s|$)|\S{${MAX_LINE_LENGTH}}`, "gu");
+
+/** What the harness has to say in a commit. */
+export interface CommitDraft {
+  /** As in Conventional Commits: `feat` builds a feature, `fix` repairs one, and `chore` is the harness's own record. */
+  type: "feat" | "fix" | "chore";
+  /** One line, such as "Build feature 3: Show the basket". */
+  subject: string;
+  /** It may be empty. */
+  body: string;
+  featureId?: string;
+}
 
 export function draftCommit(
   about: Pick<CommitDraft, "type" | "featureId">,
@@ -19,7 +29,7 @@ export function plainMessage({ subject, body }: CommitDraft): string {
   return [subject, body].filter(Boolean).join("\n\n");
 }
 
-/** Within commitlint's usual rules too: a subject in lower case with no full stop, and short lines. */
+/** The message also keeps commitlint's usual rules: a subject in lower case with no full stop, and short lines. */
 export function conventionalMessage(draft: CommitDraft): string {
   const { type, subject, body } = draft;
   const header = shortLine(`${type}: ${subject.charAt(0).toLowerCase()}${subject.slice(1)}`, MAX_LINE_LENGTH);

@@ -1,3 +1,11 @@
+import { type RepositoryView } from "../../core/roles.js";
+import { addedBetween } from "../git/trees.js";
+import { changesBetween } from "../git/trees.js";
+import { type Change } from "../git/trees.js";
+import { leadsToNotes } from "../project-notes.js";
+import { ralphProgressOf } from "../project-notes.js";
+import { ignoredIn } from "../git/locate.js";
+import { patchesOf } from "../git/patches.js";
 import { isReadable } from "../../files/entry.js";
 import { reach } from "../../files/entry.js";
 import { join } from "node:path";
@@ -6,14 +14,13 @@ import type { ChangedFile, Workspace } from "../../core/roles.js";
 import { nameSome } from "../../core/text.js";
 import { isThere } from "../../files/tree.js";
 import { isFileOrLink } from "../../files/entry.js";
-import { changedPaths, type Status } from "../../workspace/git/status.js";
+import { changedPaths, type Status } from "../git/status.js";
 import { isUnder } from "../../files/paths.js";
-import { secretFilesAmong } from "../../workspace/secret-files.js";
-import { CURRENT_TASK, isTaskFile } from "../layout.js";
+import { secretFilesAmong } from "../secret-files.js";
+import { CURRENT_TASK, isTaskFile } from "../project-notes.js";
 import { isHiding, unhide } from "./hidden-files.js";
 import type { Repository } from "./repository.js";
-import { setAside } from "./set-aside.js";
-import { findTampering } from "./tampering.js";
+import { setAside } from "./hidden-files.js";
 
 const MAX_RESTORE_ROUNDS = 10;
 
@@ -89,7 +96,7 @@ export class Worktree implements Workspace {
     return this.#repository.saveOnRef(`${kind}/${this.refLabel}`, tree, message, [base ?? this.#lastGoodCommit]);
   }
 
-  /** Git may prune a tree that no ref leads to. */
+  /** Puts the current tree on a side ref unless it is on one, since git may prune a tree that no ref leads to. */
   async ensureOnRef(kind: string): Promise<void> {
     const isOnRef = this.tree === this.#repository.baseTree || this.#treesOnRefs.has(this.tree);
     if (!isOnRef) await this.saveOnRef(kind, this.refLabel);
@@ -117,8 +124,33 @@ export class Worktree implements Workspace {
   async personalFilesIn(tree: string, others: readonly string[] = []): Promise<string[]> {
     const ignored = new Set([...this.personalIgnored, ...others]);
     if (ignored.size === 0 || tree === this.tree) return [];
-    const added = await this.#repository.addedPaths(this.tree, tree);
+    const added = await addedBetween(this.#repository.git, this.tree, tree);
     return added.filter((path) => isUnder(ignored, path) && isThere(join(this.#dir, path)));
+  }
+
+  /** For an evaluator: the work since the last good commit, without the generator's notes. */
+  view(firstCommit: string | undefined): RepositoryView {
+    const [repository, { tree, listPath }] = [this.#repository, this];
+    const { git, baseTree } = repository;
+    const isWork = ({ path }: Change) => !leadsToNotes(path) && path !== listPath && path !== ralphProgressOf(listPath);
+    const ignoredInSubmodule = async (path: string): Promise<string[]> => {
+      const names = isThere(join(git.dir, path, ".git")) ? await ignoredIn(join(git.dir, path)) : [];
+      return names.map((name) => `${path}/${name}`);
+    };
+    return {
+      changes: async () => patchesOf(git, (await changesBetween(git, baseTree, tree)).filter(isWork)),
+      // Git is asked each time, since init.sh or an earlier check may have made more ignored files.
+      ignored: async () => {
+        const [status, submodules] = await Promise.all([repository.status(), repository.submodules()]);
+        const nested = await Promise.all(submodules.map(ignoredInSubmodule));
+        return [...new Set([...status.ignored, ...this.personalIgnored, ...nested.flat()])];
+      },
+      earlierWork: async () => {
+        // A person may have rewritten the history since the first commit.
+        const changes = await changesBetween(git, firstCommit ?? baseTree, baseTree).catch(() => []);
+        return changes.filter((change) => change.after && isWork(change)).map(({ path }) => path);
+      },
+    };
   }
 
   get #lastGoodCommit(): string {
@@ -133,7 +165,7 @@ export class Worktree implements Workspace {
     return isUnder(this.personalIgnored, path);
   }
 
-  /** One at a time, since a snapshot runs on after an aborted sprint has stopped waiting for it. */
+  /** Snapshots and restores run one at a time, since a snapshot goes on after an aborted sprint has stopped waiting for it. */
   #enqueue<T>(work: () => Promise<T>): Promise<T> {
     const done = this.#queue.then(work);
     this.#queue = done.catch(() => {});
@@ -196,7 +228,7 @@ export class Worktree implements Workspace {
   async #unstageSecrets({ changed }: Status): Promise<boolean> {
     const secrets = secretFilesAmong(this.#dir, changed);
     if (secrets.length === 0) return false;
-    const added = await this.#repository.addedPaths(this.#repository.baseTree, this.tree);
+    const added = await addedBetween(this.#repository.git, this.#repository.baseTree, this.tree);
     const paths = secrets.filter((path) => added.includes(path) && !isTaskFile(path));
     if (paths.length === 0) return false;
     await this.ensureOnRef("attempts");
@@ -237,15 +269,17 @@ export class Worktree implements Workspace {
 
   async #undoTampering(status: Status, isListEdited: boolean): Promise<void> {
     const repository = this.#repository;
-    const found = await findTampering(repository, status, { path: this.listPath, isEdited: isListEdited });
-    const save = (kind: string, message: string, commits: string[]): Promise<string> =>
-      repository.saveOnRef(`${kind}/${this.refLabel}`, this.tree, message, [this.#lastGoodCommit, ...commits]);
-    if (found.kind === "list-changed") {
+    const tips = await repository.newTips(status);
+    const save = (kind: string, message: string): Promise<string> =>
+      repository.saveOnRef(`${kind}/${this.refLabel}`, this.tree, message, [this.#lastGoodCommit, ...tips]);
+    let isListChanged = isListEdited;
+    for (const tip of tips) isListChanged ||= await repository.touches(tip, this.listPath);
+    if (isListChanged) {
       const message = `${this.listPath} was changed during a sprint, and was put back: only a review can pass a feature.`;
-      await this.report({ type: "tampering-undone", message, ref: await save("undone", message, found.commits) });
-    } else if (found.kind === "committed") {
+      await this.report({ type: "tampering-undone", message, ref: await save("undone", message) });
+    } else if (tips.length > 0) {
       const message = "Commits made during a sprint were taken off the branch. Their files count as the sprint's work.";
-      await this.report({ type: "work-kept", message, ref: await save("commits", message, found.commits) });
+      await this.report({ type: "work-kept", message, ref: await save("commits", message) });
     }
 
     if (repository.hasMoved(status)) await repository.returnHead();

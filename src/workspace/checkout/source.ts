@@ -1,24 +1,24 @@
-import { isInCache } from "../core/file-kinds.js";
-import { withSlashes } from "../files/paths.js";
-import { existsSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { commitTree } from "../git/trees.js";
+import { treeWith } from "../git/file-index.js";
+import { withoutSlash } from "../../files/paths.js";
+import { isInCache } from "../../core/file-kinds.js";
+import { withSlashes } from "../../files/paths.js";
+import { existsSync, realpathSync } from "node:fs";
 import { dirname, join, posix, relative, resolve, sep } from "node:path";
-import { HarnessError } from "../core/errors.js";
-import { isInside } from "../core/paths.js";
-import { isNeverSaved } from "../core/file-kinds.js";
-import { listTree, namesIn, statsOf } from "../files/tree.js";
-import { parentsOf } from "../files/paths.js";
-import { missingIdentity } from "../project/git/open.js";
-import { noteEnvFiles } from "../workspace/env-files.js";
-import { isFileOrLink } from "../files/entry.js";
-import { FileIndex } from "../workspace/git/file-index.js";
-import { type Git, nulSplit } from "../workspace/git/git.js";
-import { changedPaths, readStatus } from "../workspace/git/status.js";
-import { isUnder } from "../files/paths.js";
-import { type Location, locate } from "../workspace/git-snapshots/locate.js";
-import { isNamedAsEnvironment } from "../core/file-kinds.js";
-import { isCredentialFile, secretFilesAmong } from "../workspace/secret-files.js";
-import type { ReviewSettings } from "./options.js";
+import { HarnessError } from "../../core/errors.js";
+import { isInside } from "../../core/paths.js";
+import { isNeverSaved } from "../../core/file-kinds.js";
+import { listTree, namesIn, statsOf } from "../../files/tree.js";
+import { parentsOf } from "../../files/paths.js";
+import { missingIdentity } from "../git/git.js";
+import { noteEnvFiles } from "../secret-files.js";
+import { FileIndex } from "../git/file-index.js";
+import { type Git, nulSplit } from "../git/git.js";
+import { changedPaths, readStatus } from "../git/status.js";
+import { isUnder } from "../../files/paths.js";
+import { type Location, locate } from "../git/locate.js";
+import { isNamedAsEnvironment } from "../../core/file-kinds.js";
+import { isCredentialFile, secretFilesAmong } from "../secret-files.js";
 
 const IGNORED_INSTALL = /^(.*\/)?(vendor|\.bundle|\.pnp\.[^/]+|\.yarn\/(cache|unplugged|install-state\.gz))(?=\/|$)/;
 /** Where Claude Code, Codex and opencode find a repository's settings, permission rules and instructions. */
@@ -44,43 +44,24 @@ export interface Source extends Omit<Location, "tree"> {
   secrets: string[];
 }
 
+/** Paths are relative to `dir`. */
+export interface SourceOptions {
+  dir: string;
+  hidden?: string;
+  junit?: string;
+  copy: readonly string[];
+}
+
 /** The node_modules or Python environment that a path is, or is in. */
 export function installOf(root: string, path: string): string | undefined {
-  return [...parentsOf(path), path.replace(/\/$/, "")].find(
+  return [...parentsOf(path), withoutSlash(path)].find(
     (one) => posix.basename(one) === "node_modules" || existsSync(join(root, one, "pyvenv.cfg")),
   );
 }
 
-/** A tree of `from` with these paths as they are in the files of `git`. A directory is taken as its plain files. */
-export async function treeWith(
-  git: Git,
-  from: string | undefined,
-  paths: readonly string[],
-  gone: readonly string[] = [],
-): Promise<string> {
-  const scratch = mkdtempSync(join(tmpdir(), "harness-kit-index-"));
-  try {
-    const index = new FileIndex(git, join(scratch, "index"));
-    await index.reset(from);
-    const isFile = (path: string) => isFileOrLink(statsOf(git.dir, path));
-    const all = paths.flatMap((path) =>
-      path.endsWith("/")
-        ? listTree(git.dir, { below: path.slice(0, -1) })
-            .map((entry) => entry.path)
-            .filter(isFile)
-        : path,
-    );
-    await index.stage(all.filter(isFile), [...gone, ...all.filter((path) => !isFile(path))]);
-    return await index.run(["write-tree"]);
-  } finally {
-    rmSync(scratch, { recursive: true, force: true });
-  }
-}
-
-/** Runs no hook and signs nothing, since either could change the files or wait for a person. */
+/** Commits a tree in the person's repository, on no branch. */
 export async function commitOf(git: Git, tree: string, parent: string | undefined, message: string): Promise<string> {
-  const flags = ["--no-gpg-sign", ...(parent ? ["-p", parent] : [])];
-  return git.run(["commit-tree", ...flags, tree], { input: message, settings: await missingIdentity(git) });
+  return commitTree(git.with({ settings: await missingIdentity(git) }), tree, parent ? [parent] : [], message);
 }
 
 /** The last commit, or a new one on top of it that holds the uncommitted edits. */
@@ -88,10 +69,17 @@ export async function baseOf({ git, head, tree, isDirty }: Source): Promise<stri
   return head && !isDirty ? head : commitOf(git, tree, head, "Uncommitted edits, as they were when the fix began");
 }
 
+/** The common ancestor of HEAD and a revision, as for a pull request: what has landed on that branch since is not the work. */
+export async function commitAt({ git, head }: Source, revision: string): Promise<string> {
+  const commit = await git.ask(["rev-parse", "--quiet", "--verify", "--end-of-options", `${revision}^{commit}`]);
+  if (commit) return (head && commit !== head && (await git.ask(["merge-base", commit, head]))) || commit;
+  throw new HarnessError("NOT_FOUND", `There is no commit ${revision} to compare with. Check the name, or fetch it.`);
+}
+
 /** The files that `git status` does not look at: assume-unchanged and skip-worktree, less what a sparse checkout omits. */
 async function flaggedIn(git: Git): Promise<string[]> {
   const isSparse = existsSync(join(git.gitDir, "info", "sparse-checkout"));
-  return nulSplit(await git.run(["ls-files", "-v", "-z"]))
+  return (await git.list(["ls-files", "-v", "-z"]))
     .filter((row) => /^[a-zS]/.test(row) && !(isSparse && /^s/i.test(row) && !statsOf(git.dir, row.slice(2))))
     .map((row) => row.slice(2));
 }
@@ -113,7 +101,7 @@ function agentSettingsIn(root: string, paths: readonly string[]): string[] {
  * in place see them, but they are often private settings, which must not reach a branch.
  */
 export async function readSource(
-  { dir, hidden, junit, copy }: ReviewSettings,
+  { dir, hidden, junit, copy }: SourceOptions,
   { withFlagged = false } = {},
 ): Promise<Source | undefined> {
   if (!existsSync(dir)) throw new HarnessError("NOT_FOUND", `There is no directory ${dir}. Check the path.`);
@@ -138,7 +126,7 @@ export async function readSource(
   for (const path of packages) {
     // A pyvenv.cfg beside committed files must not hide the changes to them.
     const mayBeSource = head && !isNamedAsEnvironment(path);
-    if (mayBeSource && (await git.ask(["rev-parse", "--quiet", "--verify", `${head}:${path}`]))) packages.delete(path);
+    if (mayBeSource && (await git.resolve(`${head}:${path}`))) packages.delete(path);
   }
   noteEnvFiles(git.dir, [...status.ignored, ...status.untracked, ...namesIn(dir).map(fromTop)]);
   const notWork = withSlashes([...packages, ...leftOut]);
@@ -175,25 +163,8 @@ export async function readSource(
   // A file that was taken out of the index and is now ignored must stay out, though it is there.
   const ignored = new Set(status.ignored);
   const gone = new Set(status.staged.filter((path) => ignored.has(path)));
-  const tree =
-    headTree && edited.length === 0
-      ? headTree
-      : await treeWith(
-          git,
-          head,
-          edited.filter((path) => !gone.has(path)),
-          [...gone],
-        );
-  const commonDir = dirname(location.objectsDir);
-  return {
-    ...location,
-    commonDir,
-    head,
-    tree,
-    isDirty: tree !== headTree,
-    installs,
-    leftOut,
-    ignored: status.ignored,
-    secrets,
-  };
+  const present = edited.filter((path) => !gone.has(path));
+  const tree = headTree && edited.length === 0 ? headTree : await treeWith(git, head, present, [...gone]);
+  const [commonDir, isDirty] = [dirname(location.objectsDir), tree !== headTree];
+  return { ...location, commonDir, head, tree, isDirty, installs, leftOut, ignored: status.ignored, secrets };
 }

@@ -6,8 +6,7 @@ import { join } from "node:path";
 import { osPath } from "../../files/paths.js";
 import { statsOf } from "../../files/tree.js";
 import { SnapshotStore } from "../copies/store.js";
-import type { FileIndex } from "./file-index.js";
-import { nulSplit } from "./git.js";
+import type { FileIndex } from "../git/file-index.js";
 
 const LOG = "forms.jsonl";
 /** Past this, one listing of every file is safer than a command line of names. */
@@ -21,8 +20,8 @@ interface Row {
 }
 
 /**
- * For an index in the person's own repository, whose trees hold text as git will commit it. With `core.autocrlf` or a
- * `text` attribute, git would check a file out with other line ends than it was written with. This remembers them.
+ * Remembers the line ends that files were written with. A project's trees hold text as git will commit it, so with
+ * `core.autocrlf` or a `text` attribute a checkout would bring a file back with other line ends.
  */
 export class LineEndings {
   /** Whether git may convert anything here. If not, nothing is asked or stored. */
@@ -87,7 +86,7 @@ export class LineEndings {
     const canName = paths && paths.length <= MAX_PATHS_NAMED && paths.every((path) => typeof osPath(path) === "string");
     const names = canName ? paths.map((path) => `:(literal)${path}`) : [];
     const wanted = paths && new Set(paths);
-    return nulSplit(await this.#index.run(["ls-files", "--stage", "--eol", "-z", "--", ...names])).flatMap((row) => {
+    return (await this.#index.list(["ls-files", "--stage", "--eol", "-z", "--", ...names])).flatMap((row) => {
       const [, blob = "", onDisk = "", path = ""] = /^\d+ (\w+) \d\ti\/\S* +w\/(\S*)[^\t]*\t(.*)$/s.exec(row) ?? [];
       return ["lf", "crlf", "mixed"].includes(onDisk) && (wanted?.has(path) ?? true) ? { path, blob, onDisk } : [];
     });

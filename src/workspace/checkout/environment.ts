@@ -1,18 +1,17 @@
+import { REPOSITORY_VARIABLE } from "../git/git.js";
 import { existsSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, isAbsolute, join, relative, resolve } from "node:path";
-import { isInside } from "../core/paths.js";
-import type { Rewrite } from "../process/environment.js";
-import { runProcess } from "../process/run-process.js";
-import { isUnder } from "../files/paths.js";
+import { isInside } from "../../core/paths.js";
+import type { Rewrite } from "../../process/environment.js";
+import { runProcess } from "../../process/run-process.js";
+import { isUnder } from "../../files/paths.js";
 import { type Source } from "./source.js";
-import { withSlashes } from "../files/paths.js";
+import { withSlashes } from "../../files/paths.js";
 
 const PLACES = ["PATH", "VIRTUAL_ENV", "PYTHONPATH", "NODE_PATH", "PWD", "INIT_CWD"];
 /** What npx or a test runner told this process about the person's own package. */
 const OF_THIS_PROCESS = /^(npm_(package_|lifecycle_|config_local_prefix)|NODE_TEST_CONTEXT$)/;
-/** Set in a git hook. They would make the agent's git commands change the person's branch and index. */
-const NAMES_REPOSITORY = /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|PREFIX)$/;
 const PYTHON_PROJECT = ["pyproject.toml", "setup.py"];
 const IMPORT_ROOTS = `import os, sys
 print("\\n".join(sys.path))
@@ -20,7 +19,7 @@ for name, module in list(sys.modules.items()):
     if name.startswith("__editable__"):
         for path in getattr(module, "MAPPING", {}).values(): print(os.path.dirname(path))`;
 
-/** After `pip install -e .` into an environment elsewhere, the checks would import the person's code, not the work. */
+/** The folders of the repository that `pip install -e` has put on Python's path. The checks would import them, and not the work. */
 async function editableRoots({ git, prefix, installs }: Source): Promise<string[]> {
   if (!["", prefix].some((dir) => PYTHON_PROJECT.some((name) => existsSync(join(git.dir, dir, name))))) return [];
   const command = process.platform === "win32" ? "python" : "python3";
@@ -40,7 +39,7 @@ export async function environmentFor(source: Source, worktree: string): Promise<
     return there && existsSync(there) ? there : path;
   };
   return (given) => {
-    const isKept = (name: string) => !OF_THIS_PROCESS.test(name) && !NAMES_REPOSITORY.test(name);
+    const isKept = (name: string) => !OF_THIS_PROCESS.test(name) && !REPOSITORY_VARIABLE.test(name);
     const env = Object.fromEntries(Object.entries(given).filter(([name]) => isKept(name)));
     if (roots.length > 0) env.PYTHONPATH = [env.PYTHONPATH ?? [], roots].flat().join(delimiter);
     for (const name of PLACES) if (env[name]) env[name] = env[name].split(delimiter).map(moved).join(delimiter);
