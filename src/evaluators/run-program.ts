@@ -1,4 +1,3 @@
-import { namesInLine } from "../process/shell.js";
 import { realpath, stat } from "node:fs/promises";
 import { isAbsolute, normalize, sep } from "node:path";
 import { stripVTControlCharacters } from "node:util";
@@ -21,7 +20,7 @@ import {
 } from "../process/program.js";
 import { describeOutcome, type ProcessOptions, type ProcessOutcome, runProcess } from "../process/run-process.js";
 import { openSandbox } from "../process/sandbox.js";
-import { quoted } from "../process/shell.js";
+import { namesInLine, quoted } from "../process/shell.js";
 import { TestLog } from "./test-log.js";
 import { attach, cannotJudge, type Verdict } from "./verdict.js";
 

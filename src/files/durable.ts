@@ -1,14 +1,9 @@
-import { PRIVATE_FILE } from "./work-dir.js";
-import { errnoOf } from "../core/errors.js";
-import { HarnessError } from "../core/errors.js";
-import { dirname } from "node:path";
-import { appendFileSync } from "node:fs";
-import { existsSync } from "node:fs";
-import { readFileSync } from "node:fs";
-import { renameSync } from "node:fs";
-import { writeFileSync } from "node:fs";
 import type { PathLike } from "node:fs";
+import { appendFileSync, existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { open } from "node:fs/promises";
+import { dirname } from "node:path";
+import { errnoOf, HarnessError } from "../core/errors.js";
+import { PRIVATE_FILE } from "./work-dir.js";
 
 async function sync(path: PathLike, flags: string): Promise<void> {
   const handle = await open(path, flags);

@@ -1,14 +1,17 @@
-import { isDenied } from "./tree.js";
-import { statsOf } from "./tree.js";
-import { type TreeEntry } from "./tree.js";
-import { join } from "node:path";
-import { accessSync } from "node:fs";
-import { constants } from "node:fs";
-import { chmodSync, mkdirSync, readFileSync, readlinkSync, type Stats, symlinkSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
-import { osPath } from "./paths.js";
-import { Access, PERMISSIONS } from "./tree.js";
-import { parentsOf } from "./paths.js";
+import {
+  accessSync,
+  chmodSync,
+  constants,
+  mkdirSync,
+  readFileSync,
+  readlinkSync,
+  type Stats,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join } from "node:path";
+import { osPath, parentsOf } from "./paths.js";
+import { Access, isDenied, PERMISSIONS, statsOf, type TreeEntry } from "./tree.js";
 
 /** A file, or a symlink with its target as `bytes`. */
 export interface Entry {
@@ -40,7 +43,8 @@ export function reach(root: string, path: string, access: Access = new Access("w
   }
 }
 
-export const isFileOrLink = (stats: Stats | undefined): boolean => !!stats && (stats.isFile() || stats.isSymbolicLink());
+export const isFileOrLink = (stats: Stats | undefined): boolean =>
+  !!stats && (stats.isFile() || stats.isSymbolicLink());
 
 /** False only for what belongs to another user. */
 export function isReadable(root: string, { path, stats, isClosed }: TreeEntry): boolean {

@@ -1,8 +1,8 @@
 import { mkdirSync, renameSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { errnoOf } from "../core/errors.js";
-import { osPath } from "./paths.js";
 import { syncDirectory } from "./durable.js";
+import { osPath } from "./paths.js";
 import { copyTree, isDenied, removeTree, statsOf } from "./tree.js";
 import { PRIVATE_DIRECTORY } from "./work-dir.js";
 

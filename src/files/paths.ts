@@ -1,7 +1,6 @@
 import { isUtf8 } from "node:buffer";
-import { join } from "node:path";
 import { realpath } from "node:fs/promises";
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { isInside } from "../core/paths.js";
 
 // A file's name need not be UTF-8. Each byte that is not is held as a lone surrogate, as Python does, which no valid

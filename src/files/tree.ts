@@ -1,8 +1,7 @@
-import { isNeverSaved } from "../core/file-kinds.js";
-import { type Dirent } from "node:fs";
 import {
   chmodSync,
   constants,
+  type Dirent,
   lstatSync,
   mkdirSync,
   readdirSync,
@@ -16,8 +15,9 @@ import { copyFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import pMap from "p-map";
 import { errnoOf } from "../core/errors.js";
-import { osPath, textOf } from "./paths.js";
+import { isNeverSaved } from "../core/file-kinds.js";
 import { syncFile } from "./durable.js";
+import { osPath, textOf } from "./paths.js";
 import { PRIVATE_DIRECTORY } from "./work-dir.js";
 
 export interface TreeEntry {

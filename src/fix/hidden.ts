@@ -1,13 +1,13 @@
-import { isCache } from "../core/file-kinds.js";
 import { existsSync, realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { HarnessError } from "../core/errors.js";
+import { isCache } from "../core/file-kinds.js";
 import { fingerprintOf } from "../core/fingerprint.js";
 import { isInside } from "../core/paths.js";
 import { nameSome } from "../core/text.js";
-import { listTree, removeTree, statsOf } from "../files/tree.js";
-import { parentsOf } from "../files/paths.js";
 import { type Entry, inTheWayOf, putEntries, readEntry } from "../files/entry.js";
+import { parentsOf } from "../files/paths.js";
+import { listTree, removeTree, statsOf } from "../files/tree.js";
 
 const DECLARED_TEST =
   /\b(?:test|it)(?:\.\w+)?\(\s*(["'`])(.{1,200}?)\1|\b(?:def|func)\s+([Tt]est\w*)|test[^\n]*\]\s*(?:async\s+)?fn\s+(\w+)/g;

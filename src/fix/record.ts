@@ -1,17 +1,15 @@
-import { type SprintResult } from "../core/result.js";
-import { hideSecrets } from "../core/secrets.js";
-import { type CheckoutRecord } from "../workspace/checkout/checkout.js";
-import { type BranchRecord } from "../workspace/checkout/branch.js";
-import { tipOf } from "../workspace/checkout/branch.js";
-import { draftCommit } from "../workspace/commits/message.js";
-import { plainMessage } from "../workspace/commits/message.js";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import type { SprintResult } from "../core/result.js";
+import { hideSecrets } from "../core/secrets.js";
 import { slugOf } from "../core/text.js";
 import { readJson, writeJson } from "../files/durable.js";
+import { type BranchRecord, tipOf } from "../workspace/checkout/branch.js";
+import type { CheckoutRecord } from "../workspace/checkout/checkout.js";
+import type { Source } from "../workspace/checkout/source.js";
+import { draftCommit, plainMessage } from "../workspace/commits/message.js";
 import type { Baseline } from "./checks.js";
 import type { FixSettings } from "./options.js";
-import type { Source } from "../workspace/checkout/source.js";
 
 /** What a fix keeps beside its sprint's journal. It is a stored format. */
 export interface FixRecord extends CheckoutRecord, BranchRecord {
@@ -21,7 +19,7 @@ export interface FixRecord extends CheckoutRecord, BranchRecord {
   /** The person's files when it began. */
   tree: string;
   hasCarriedEdits: boolean;
-  /** The worktree is whole: not half made, and not half removed. */
+  /** False while the checkout is half made or half removed. */
   isReady: boolean;
   baselines?: Baseline[];
   /** How the sprint had ended when its work was put on the branch. */
@@ -37,7 +35,7 @@ export const writeRecord = (workDir: string, record: FixRecord): Promise<FixReco
 
 export const nameOf = (objective: string): string => slugOf(objective.trim().split("\n", 1)[0] as string);
 
-/** The directory of the job's latest fix. A new one if that has ended and the files, agent or branch differ since. */
+/** The directory of the job's latest fix, or a new one if that fix has ended and the files, agent or branch have changed since. */
 export async function defaultWorkDir(
   source: Source,
   { objective, fingerprint }: FixSettings,

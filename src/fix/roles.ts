@@ -7,11 +7,11 @@ import { command } from "../evaluators/command.js";
 import type { Verdict } from "../evaluators/verdict.js";
 import { fence } from "../models/fence.js";
 import { type Rewrite, withEnvironment } from "../process/environment.js";
+import type { Checkout } from "../workspace/checkout/checkout.js";
 import { type Guard, withConstraints } from "../workspace/protect/roles.js";
 import type { Baseline, Checks } from "./checks.js";
 import type { FixSettings } from "./options.js";
 import type { ReviewPlan } from "./review.js";
-import type { Checkout } from "../workspace/checkout/checkout.js";
 
 const UNCHANGED: Verdict = {
   status: "fail",

@@ -1,4 +1,3 @@
-import { commitAt } from "../workspace/checkout/source.js";
 import { mkdtempSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -10,18 +9,17 @@ import { addUsage, NO_USAGE } from "../core/usage.js";
 import { askEvaluator, reviewOf } from "../core/verdict.js";
 import type { Verdict } from "../evaluators/verdict.js";
 import { removeTree } from "../files/tree.js";
-import { noteEnvFiles } from "../workspace/secret-files.js";
+import { Checkout, newCheckoutPath } from "../workspace/checkout/checkout.js";
+import { environmentFor } from "../workspace/checkout/environment.js";
+import { baseOf, commitAt, readSource, type Source } from "../workspace/checkout/source.js";
 import { patchesOf } from "../workspace/git/patches.js";
 import { changesBetween } from "../workspace/git/trees.js";
 import { protectedSince } from "../workspace/protect/compare.js";
-import { secretFilesAmong } from "../workspace/secret-files.js";
+import { noteEnvFiles, secretFilesAmong } from "../workspace/secret-files.js";
 import { Checks, type Place } from "./checks.js";
-import { environmentFor } from "../workspace/checkout/environment.js";
 import { HiddenFiles } from "./hidden.js";
 import { type CheckOptions, type CheckResult, checkSettingsFrom, type ReviewSettings } from "./options.js";
 import { ReviewPlan } from "./review.js";
-import { baseOf, readSource, type Source } from "../workspace/checkout/source.js";
-import { newCheckoutPath, Checkout } from "../workspace/checkout/checkout.js";
 
 /** The checks run where the files are, unless hidden files have to be laid over them. */
 async function verdictsOn(

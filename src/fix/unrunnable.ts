@@ -1,8 +1,7 @@
-import { programsNotRun } from "../process/shell.js";
-import { namesInLine } from "../process/shell.js";
 import { join } from "node:path";
 import type { Verdict } from "../evaluators/verdict.js";
 import { readEntry } from "../files/entry.js";
+import { namesInLine, programsNotRun } from "../process/shell.js";
 import { followCommands } from "../workspace/protect/scripts.js";
 
 /** What test runners print when they have nothing to run. */

@@ -41,7 +41,7 @@ export function isContainerGone(path: string, { bootId }: ProcessIdentity, lock:
   const descriptor = lock.file === undefined ? undefined : tryRead(() => openSync(path, "r"));
   if (descriptor === undefined) return false;
   try {
-    // Shared, so that two who look at once do not see each other.
+    // The lock is shared, so that two processes which check at once do not block each other.
     const file = flock(descriptor, "-s");
     // A second mount of a network volume may have locks of its own.
     return file !== undefined && (isLocalToBoth || file === lock.file);

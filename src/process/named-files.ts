@@ -1,13 +1,12 @@
-import { belongsToTool } from "../core/file-kinds.js";
-import { isCode } from "../core/file-kinds.js";
-import { wordsOf } from "./shell.js";
 import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import which from "which";
+import { belongsToTool, isCode } from "../core/file-kinds.js";
 import { sha256 } from "../core/fingerprint.js";
 import { isInside } from "../core/paths.js";
 import type { ProcessOptions } from "./run-process.js";
+import { wordsOf } from "./shell.js";
 import { tryRead } from "./system.js";
 
 const MAX_HASHED_BYTES = 1024 * 1024;
@@ -51,13 +50,14 @@ function hashesIn(folder: string): string[] {
       if (hashes.length + queue.length > MAX_ENTRIES_IN_FOLDER) return hashes;
       const path = join(below, entry.name);
       if (entry.isDirectory()) queue.push(path);
-      else if (entry.isFile() && isCode(entry.name)) hashes.push(`${path} ${tryRead(() => hashOf(join(folder, path)))}`);
+      else if (entry.isFile() && isCode(entry.name))
+        hashes.push(`${path} ${tryRead(() => hashOf(join(folder, path)))}`);
     }
   }
   return hashes;
 }
 
-/** A script that is run by its bare name. A compiled program is left out, so that an upgrade changes nothing. */
+/** The path of a script that is run by its bare name. A compiled program is left out, so that an upgrade changes nothing. */
 function scriptOnPath(word: string, env: Call["env"]): string | undefined {
   const path = /^\w[\w.-]*$/.test(word) && which.sync(word, { nothrow: true, path: env?.PATH });
   const isScript = path && statSync(path).size <= MAX_HASHED_BYTES && readFileSync(path, "latin1").startsWith("#!");

@@ -45,7 +45,7 @@ function machineId(): string | undefined {
     process.platform === "darwin"
       ? /"IOPlatformUUID" = "([^"]+)"/.exec(tryText(hardware) ?? "")?.[1]
       : tryText(() => readFileSync("/etc/machine-id", "utf8"));
-  // Hashed, as machine-id(5) asks of programs that store it.
+  // The id is hashed, as machine-id(5) asks of programs that store it.
   return id ? sha256(`harness-kit ${id}`).slice(0, 32) : undefined;
 }
 

@@ -37,7 +37,7 @@ function linuxRow(pid: number): ProcessRow | undefined {
 
 function linuxTable(): ProcessRow[] {
   const rows = new Map<number, ProcessRow | undefined>();
-  // Listed again until nothing is new: a daemon can fork and exit between the listing and the reading.
+  // /proc is listed again until nothing is new, since a daemon can fork and exit between the listing and the reading.
   for (let listing = 0; listing < MAX_LISTINGS; listing++) {
     const names = tryRead(() => readdirSync("/proc")) ?? [];
     const pids = names.map(Number).filter((pid) => pid > 0 && !rows.has(pid));

@@ -1,8 +1,7 @@
-import { programsNotRun } from "./shell.js";
-import { namesInLine } from "./shell.js";
 import * as z from "zod";
 import { parseOptions, positiveNumber, someText } from "../core/validate.js";
 import type { ProcessOptions, ProcessOutcome } from "./run-process.js";
+import { namesInLine, programsNotRun } from "./shell.js";
 
 /** How a program is started. */
 export interface ProgramOptions {

@@ -6,9 +6,8 @@ import crossSpawn from "cross-spawn";
 import { onExit } from "signal-exit";
 import { errnoOf, StepError } from "../core/errors.js";
 import { LONGEST_TIMER_MS } from "../core/timers.js";
-import { BoundedOutput } from "./output.js";
 import { cleanEnvironment, rewritten } from "./environment.js";
-import { splitLines } from "./output.js";
+import { BoundedOutput, splitLines } from "./output.js";
 import { identify } from "./process-identity.js";
 import { endTree, killTree, type ProcessTree, TOKEN_VARIABLE } from "./process-tree.js";
 import { recordProcess } from "./processes.js";
@@ -76,7 +75,7 @@ function realDirectory(cwd: string): string {
   try {
     return realpathSync.native(`${cwd}/.`);
   } catch (cause) {
-    // Left to the spawn, this would be reported as a missing program.
+    // The spawn would report a missing directory as a missing program.
     throw new StepError(`Cannot run a program in ${cwd}: there is no such directory. Create it, or correct the path.`, {
       retryable: false,
       cause,
@@ -105,7 +104,7 @@ function settlesWithin(promise: Promise<unknown>, ms: number): Promise<boolean> 
 
 /** The kernel drops a signal that process 1 has no handler for, so in a container the harness would run on after it. */
 function exitIfProcessOne(signal: NodeJS.Signals): void {
-  // Not at once: the other children have yet to be ended.
+  // The exit waits a tick, since the other children have yet to be ended.
   if (process.pid === 1) process.nextTick(() => process.exit(128 + constants.signals[signal]));
 }
 

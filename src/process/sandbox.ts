@@ -1,4 +1,3 @@
-import { quoted } from "./shell.js";
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { lstat, mkdir, mkdtemp, realpath, rename, rm, writeFile } from "node:fs/promises";
@@ -8,9 +7,10 @@ import { basename, join } from "node:path";
 import { HarnessError } from "../core/errors.js";
 import { isInside } from "../core/paths.js";
 import { clip } from "../core/text.js";
-import { JOURNAL } from "../files/work-dir.js";
 import { isGitName, listEntries } from "../files/tree.js";
+import { JOURNAL } from "../files/work-dir.js";
 import { type ProcessOptions, type ProcessOutcome, runProcess } from "./run-process.js";
+import { quoted } from "./shell.js";
 
 const PACKAGE = "@anthropic-ai/sandbox-runtime";
 const PROBE_TIMEOUT_MS = 60_000;

@@ -4,7 +4,8 @@ import type { ProcessOptions } from "./run-process.js";
 const WORD = String.raw`(?:"[^"]*"|'[^']*'|\\.|[^\s"'\\;&|()<>\x60])+|>[>|&]?`;
 const TOKEN = new RegExp(String.raw`(${WORD})|\|\||[;&|()\n\x60]`, "g");
 const SHELL = /(^|\/)(ba|da|z|k)?sh$/;
-const NOT_RUN = /command not found: (\S+)|([^\s:]+): ((?:command )?not found|No such file or directory|Permission denied)$/gm;
+const NOT_RUN =
+  /command not found: (\S+)|([^\s:]+): ((?:command )?not found|No such file or directory|Permission denied)$/gm;
 
 /** One program with its arguments. A redirection, such as ">", is a word too. */
 export interface ShellCommand {

@@ -1,12 +1,12 @@
-import { textIn } from "../workspace/git/trees.js";
 import { existsSync, realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { HarnessError } from "../core/errors.js";
 import { parseOptions, pathSchema } from "../core/validate.js";
 import { ownerOf } from "../stores/directory/lock.js";
 import type { Git } from "../workspace/git/git.js";
-import { changedPaths, readStatus } from "../workspace/git/status.js";
 import { findRepository } from "../workspace/git/locate.js";
+import { changedPaths, readStatus } from "../workspace/git/status.js";
+import { textIn } from "../workspace/git/trees.js";
 import { isTaskFile, stateDirOf } from "./layout.js";
 import { FeatureList, type ListedFeature } from "./list/feature-list.js";
 import { progressOf } from "./progress.js";

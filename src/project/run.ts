@@ -1,9 +1,9 @@
 import { notify } from "../core/journal/session.js";
 import type { Redact } from "../core/secrets.js";
-import type { Guard } from "../workspace/protect/roles.js";
-import type { App } from "./app.js";
 import type { Repository } from "../workspace/commits/repository.js";
 import type { Worktree } from "../workspace/commits/worktree.js";
+import type { Guard } from "../workspace/protect/roles.js";
+import type { App } from "./app.js";
 import type { FeatureList } from "./list/feature-list.js";
 import type { Settings } from "./options.js";
 import type { ProjectState } from "./state/state.js";

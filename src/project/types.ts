@@ -1,9 +1,9 @@
-import { type CommitDraft } from "../workspace/commits/message.js";
 import type { SprintContract } from "../core/contract.js";
 import type { FailReason, SprintEvent } from "../core/journal/events.js";
 import type { Limits, RetryPolicy } from "../core/limits.js";
 import type { ContractFunction, Evaluator, Generator, Task } from "../core/roles.js";
 import type { UsageTotal } from "../core/usage.js";
+import type { CommitDraft } from "../workspace/commits/message.js";
 import type { Protect } from "../workspace/protect/options.js";
 
 /** One entry of a feature list, whatever its keys are called in the file. */

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import { HarnessError, messageOf } from "../core/errors.js";
+import { isNeverSaved } from "../core/file-kinds.js";
 import type { Answer } from "../core/journal/events.js";
 import { EMPTY_SNAPSHOT } from "../core/journal/events.js";
 import { bestAttempt, type SprintState } from "../core/journal/state.js";
@@ -11,7 +12,6 @@ import { describeMisfit } from "../core/loop/stored-verdict.js";
 import { secretScrubber } from "../core/secrets.js";
 import type { InStore } from "../core/store.js";
 import { parseOptions, show, wholeNumber } from "../core/validate.js";
-import { isNeverSaved } from "../core/file-kinds.js";
 import { RESULT, SNAPSHOTS } from "../files/work-dir.js";
 import { openExisting, type Place, placeOf } from "../sprint/place.js";
 import { recordOf, type SprintRecord, type StoredSprintRecord } from "../sprint/read-sprint.js";
@@ -20,9 +20,9 @@ import { isProjectSprint } from "../stores/directory/read.js";
 import type { DirectorySession } from "../stores/directory/session.js";
 import { setAsideEditedResult } from "../stores/directory/set-aside.js";
 import { chooseWorkspace, repositoryOf } from "../workspace/choose-workspace.js";
-import { isOwnSnapshot } from "../workspace/snapshots.js";
 import { isGitSnapshot, SnapshotStore } from "../workspace/copies/store.js";
 import { OutputFiles } from "../workspace/output-files.js";
+import { isOwnSnapshot } from "../workspace/snapshots.js";
 
 const takesEdits = ({ decision }: Answer): boolean => decision === "accept" || decision === "edit";
 

@@ -9,8 +9,8 @@ import { implementing, parseOptions } from "../core/validate.js";
 import { SNAPSHOTS } from "../files/work-dir.js";
 import { placeOf } from "../sprint/place.js";
 import { readState } from "../sprint/read-sprint.js";
-import { isOwnSnapshot } from "../workspace/snapshots.js";
 import { copyWorkspace } from "../workspace/copies/copy-workspace.js";
+import { isOwnSnapshot } from "../workspace/snapshots.js";
 import { type Evaluation, type ReviewOptions, reviewOnce, reviewOptionsShape } from "./evaluate.js";
 
 /** The options of `regrade`. */

@@ -1,4 +1,3 @@
-import { filesOfSnapshot } from "../workspace/snapshots.js";
 import type { SprintContract } from "../core/contract.js";
 import type { Ending, SprintEvent } from "../core/journal/events.js";
 import { foldEvents } from "../core/journal/session.js";
@@ -9,6 +8,7 @@ import type { Review } from "../core/roles.js";
 import type { InStore, SprintOwner } from "../core/store.js";
 import { pathSchema } from "../core/validate.js";
 import type { SnapshotFile } from "../workspace/snapshots.js";
+import { filesOfSnapshot } from "../workspace/snapshots.js";
 import { addressOf, noSprint, type Place, placeOf } from "./place.js";
 
 /** No call has ended it: one is `running`, one was killed (`interrupted`), or a person's answer is `ready` for one. */

@@ -14,7 +14,7 @@ export interface SprintWorkspace {
   files: Workspace;
   /** The same as `files`, where the files are in a repository. */
   git?: GitWorkspace;
-  /** The directory is the caller's and the workspace ours, so we must save what a person has there. */
+  /** True if the caller named the directory and gave no workspace, so the harness must save what a person has there. */
   isCallers: boolean;
 }
 

@@ -13,7 +13,7 @@ import { newSetAside } from "../stores/directory/set-aside.js";
 import type { SprintWorkspace, WorkspaceFactory } from "./choose-workspace.js";
 import { noteEnvFiles } from "./secret-files.js";
 
-/** After an abort: the half second that a step gets, and a little for the snapshot of what it returned. */
+/** After an abort, a step gets half a second, and the snapshot of what it returned gets a little more. */
 const SNAPSHOT_GRACE_MS = 600;
 const MAX_RESTORE_TRIES = 5;
 const MAX_FILES_NAMED = 100;
@@ -62,7 +62,7 @@ export class OutputDirectory {
     if (typeof id !== "string") {
       throw new HarnessError("WORKSPACE_FAILED", "workspace.snapshot gave no id; make it resolve to a string.");
     }
-    // A generator may have written one, whose values the review's checks can print.
+    // A generator may have written a .env file, whose values the review's checks can print.
     noteEnvFiles(this.path);
     this.contents = { kind: "snapshot", id };
     return id;
@@ -87,7 +87,7 @@ export class OutputDirectory {
     const { files, isCallers } = this.workspace;
     if (this.contents.kind === "unchecked") await this.snapshot();
     if (this.#currentSnapshot === wanted && existsSync(this.path)) return [];
-    // `revert` keeps what it replaces, and a plain `restore` does not.
+    // A snapshot comes first where there is no `revert`, which keeps what it replaces, as a plain `restore` does not.
     if (this.contents.kind === "maybe-changed" && !files.revert) await this.snapshot();
     const found = this.#currentSnapshot;
     const reason = this.#setAsideReason(wanted, found);

@@ -3,11 +3,10 @@ import type { Ending } from "../core/journal/events.js";
 import { bestAttempt, startOf } from "../core/journal/state.js";
 import type { SprintFiles } from "../core/loop/run.js";
 import type { ChangedFile, Submission } from "../core/roles.js";
-import { listTree } from "../files/tree.js";
+import { listTree, stampOf } from "../files/tree.js";
 import type { DirectorySession } from "../stores/directory/session.js";
 import { setAsideEditedResult } from "../stores/directory/set-aside.js";
 import type { WorkspaceFactory } from "./choose-workspace.js";
-import { stampOf } from "../files/tree.js";
 import { OutputDirectory } from "./output-directory.js";
 import { noteOwner } from "./output-owner.js";
 
@@ -16,9 +15,9 @@ export class OutputFiles implements SprintFiles {
   readonly outputDir: string;
   readonly #session: DirectorySession;
   readonly #directory: OutputDirectory;
-  /** If so, changes that this call finds at its start were made by a person. */
+  /** If the last call ended cleanly, changes that this call finds at its start were made by a person. */
   readonly #lastCallEndedCleanly: boolean;
-  /** The files as a review got them. Only for a workspace that cannot say what changed. */
+  /** The stamps of the files as a review got them. They are kept only if the workspace cannot say what changed. */
   #stampsBeforeReview: Map<string, string> | undefined;
 
   constructor(session: DirectorySession, outputDir: string, workspaceFor: WorkspaceFactory) {
@@ -37,7 +36,7 @@ export class OutputFiles implements SprintFiles {
     return this.#directory.snapshot();
   }
 
-  /** The last attempt's files, unless this generation has begun or a person has edited them: those are kept. */
+  /** Restores the last attempt's files, unless this generation has already begun or a person has edited them. */
   async prepareGeneration(): Promise<void> {
     const directory = this.#directory;
     const { git, isCallers } = directory.workspace;
@@ -51,7 +50,7 @@ export class OutputFiles implements SprintFiles {
     await directory.handOver();
   }
 
-  /** The files are the person's as they stand, unless they are gone. */
+  /** A person's edit is of the files as they stand, so they are restored only if they are gone. */
   async prepareEdit(): Promise<void> {
     const { best } = this.#session.state;
     if (best && !existsSync(this.outputDir)) await this.#directory.restore(best.snapshot);
@@ -61,7 +60,7 @@ export class OutputFiles implements SprintFiles {
   async prepareReview(snapshot: string): Promise<void> {
     const directory = this.#directory;
     const { contents } = directory;
-    // Even straight after the snapshot: a write that the generator did not wait for may have landed since.
+    // The files are checked even straight after their snapshot, since a write that the generator did not wait for may have landed.
     if (contents.kind === "snapshot" && contents.id === snapshot) directory.contents = { kind: "maybe-changed" };
     await directory.restore(snapshot);
     await directory.handOver();
@@ -86,7 +85,7 @@ export class OutputFiles implements SprintFiles {
       .map((path) => ({ path, isNew: !before.has(path) }));
   }
 
-  /** The best attempt's files, except that a generation which failed or was aborted keeps its own. */
+  /** Restores the best attempt's files. A generation that failed or was aborted keeps its own files instead. */
   async prepareEnding({ status, reason }: Ending): Promise<void> {
     await setAsideEditedResult(this.#session);
     const directory = this.#directory;
@@ -106,7 +105,7 @@ export class OutputFiles implements SprintFiles {
     await directory.restore(wanted.snapshot);
   }
 
-  /** For a stored result: "passed" must still be true of the files, and files that were deleted come back. */
+  /** Makes a stored result true of the files again: a pass gets back the files that passed, and deleted files come back. */
   async recheck({ status }: Ending): Promise<void> {
     const best = bestAttempt(this.#session.state);
     if (best && (status === "passed" || !existsSync(this.outputDir))) await this.#directory.restore(best.snapshot);

@@ -1,4 +1,3 @@
-import { writeWhole } from "../files/durable.js";
 import { AsyncLocalStorage } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
 import { existsSync, lstatSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -8,6 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { HarnessError } from "../core/errors.js";
 import { sha256 } from "../core/fingerprint.js";
 import { isInside } from "../core/paths.js";
+import { writeWhole } from "../files/durable.js";
 import { namesIn } from "../files/tree.js";
 import { PRIVATE_DIRECTORY, PRIVATE_FILE, PROCESSES } from "../files/work-dir.js";
 import { livenessOf, type ProcessIdentity, thisProcess } from "../process/process-identity.js";

@@ -1,9 +1,6 @@
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { closeSync, existsSync, openSync, readFileSync, readSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { parseEnv } from "node:util";
-import { rememberEnvFile } from "../core/secrets.js";
-import { direntsIn } from "../files/tree.js";
-import { closeSync, openSync, readSync } from "node:fs";
 import {
   ASSIGNMENT,
   CONNECTION_PASSWORD,
@@ -11,11 +8,12 @@ import {
   KEY_SHAPE,
   knownSecrets,
   PRIVATE_KEY,
+  rememberEnvFile,
   URL_PASSWORD,
 } from "../core/secrets.js";
 import { nameSome } from "../core/text.js";
 import { osPath } from "../files/paths.js";
-import { statsOf } from "../files/tree.js";
+import { direntsIn, statsOf } from "../files/tree.js";
 import { TEST } from "./protect/patterns.js";
 
 const ENV_FILE = /(^|\/)(\.env([._-][^/]*)?|[^/]+\.env|\.envrc|\.dev\.vars)(?<!\.([cm]?[jt]s|py|md))$/i;

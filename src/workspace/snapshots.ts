@@ -1,11 +1,9 @@
-import { EMPTY_SNAPSHOT } from "../core/journal/events.js";
-import { resolve } from "node:path";
-import { SNAPSHOTS } from "../files/work-dir.js";
-import { isGitSnapshot } from "./copies/store.js";
-import { SnapshotStore } from "./copies/store.js";
-import { namesIn } from "../files/tree.js";
 import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
+import { EMPTY_SNAPSHOT } from "../core/journal/events.js";
+import { namesIn } from "../files/tree.js";
+import { SNAPSHOTS } from "../files/work-dir.js";
+import { isGitSnapshot, SnapshotStore } from "./copies/store.js";
 
 /** One file of an attempt. */
 export interface SnapshotFile {

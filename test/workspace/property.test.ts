@@ -58,12 +58,13 @@ test.runIf(posix).each(["repository", "folder"])(
         .split("\n")
         .map((line) => JSON.parse(line));
       const all = (field: string): string[] => entries.flatMap((entry) => entry[field] ?? []);
-      const { kept = [] } = JSON.parse(stdout);
+      const { kept = [], baseline } = JSON.parse(stdout);
       const places = [dir, ...kept.flatMap(({ path }) => path ?? [])];
       const committed = isRepository ? git(dir, "log", "--patch", "--format=").match(/(?<=^\+).*/gm) : [];
       const found = [...committed, ...places.flatMap((place) => Object.values(filesIn(place)))];
       // Outside a repository, the files that were found are kept as a snapshot, and are not copied again.
-      for (const { snapshot } of kept.filter(({ path }) => !isRepository && !path)) {
+      const snapshots = [baseline, ...kept.flatMap(({ path, snapshot }) => (path ? [] : snapshot))];
+      for (const snapshot of isRepository ? [] : snapshots) {
         for (const file of await readSnapshot(workDir, snapshot)) found.push(String(await file.read()));
       }
       // What a generator writes over in the middle of its work is beyond the harness. What it was handed is not.

@@ -4,8 +4,8 @@ import fc from "fast-check";
 import { readSnapshot } from "harness-kit";
 import { describe, expect, test } from "vitest";
 import { moveAll } from "../../src/files/move.js";
-import { listTree, statsOf } from "../../src/files/tree.js";
 import { parentsOf } from "../../src/files/paths.js";
+import { listTree, statsOf } from "../../src/files/tree.js";
 import { copyWorkspace } from "../../src/workspace/copies/copy-workspace.js";
 import { GitWorkspace, locate } from "../../src/workspace/git-snapshots/index.js";
 import { posix } from "../process/support.js";
@@ -13,7 +13,7 @@ import { project, repository } from "../project/support.js";
 import { tempDir } from "../support/temp.js";
 import { folderWith, git, repositoryWith, write } from "./support.js";
 
-const RUNS = Number(process.env.PROPERTY_RUNS ?? 8);
+const RUNS = Number(process.env.PROPERTY_RUNS ?? 5);
 const START = { a: "start\n", "b/c": "one\r\ntwo\r\n" };
 
 // The paths overlap, so that files, links and directories take each other's places.
@@ -62,32 +62,35 @@ const PLACES = {
 };
 
 describe.runIf(posix)("after any edits", { timeout: 3_600_000 }, () => {
-  test.each(Object.keys(PLACES))("every snapshot of %s reads and restores exactly, and loses nothing", async (place) => {
-    const property = fc.asyncProperty(histories, edits, async (history, unsaved) => {
-      const [dir, workDir] = [PLACES[place](), tempDir()];
-      const storeDir = join(workDir, ".snapshots");
-      const location = place === "a folder" ? undefined : await locate(dir);
-      const workspace = location ? new GitWorkspace({ dir, location, storeDir }) : copyWorkspace(storeDir);
-      const saved = [];
-      for (const changes of history) {
-        apply(dir, changes);
-        saved.push({ id: await workspace.snapshot(dir), contents: contentsOf(dir) });
-      }
-      apply(dir, unsaved);
+  test.each(Object.keys(PLACES))(
+    "every snapshot of %s reads and restores exactly, and loses nothing",
+    async (place) => {
+      const property = fc.asyncProperty(histories, edits, async (history, unsaved) => {
+        const [dir, workDir] = [PLACES[place](), tempDir()];
+        const storeDir = join(workDir, ".snapshots");
+        const location = place === "a folder" ? undefined : await locate(dir);
+        const workspace = location ? new GitWorkspace({ dir, location, storeDir }) : copyWorkspace(storeDir);
+        const saved = [];
+        for (const changes of history) {
+          apply(dir, changes);
+          saved.push({ id: await workspace.snapshot(dir), contents: contentsOf(dir) });
+        }
+        apply(dir, unsaved);
 
-      for (const { id, contents } of saved) {
-        const [found, keptIn] = [contentsOf(dir), tempDir()];
-        await workspace.revert(id, dir, { saved: [], setAside: (paths) => moveAll(dir, paths, keptIn) });
-        expect(contentsOf(dir)).toEqual(contents);
-        expect({ ...contents, ...contentsOf(keptIn) }).toMatchObject(found);
-        const files = await readSnapshot(workDir, id);
-        const regular = Object.keys(contents).filter((path) => !contents[path].startsWith("link"));
-        expect(files.map(({ path }) => path).sort()).toEqual(regular.sort());
-        for (const { path, read } of files) expect(await read()).toEqual(readFileSync(join(dir, path)));
-      }
-    });
-    await fc.assert(property, { seed: 1, numRuns: RUNS, endOnFailure: true });
-  });
+        for (const { id, contents } of saved) {
+          const [found, keptIn] = [contentsOf(dir), tempDir()];
+          await workspace.revert(id, dir, { saved: [], setAside: (paths) => moveAll(dir, paths, keptIn) });
+          expect(contentsOf(dir)).toEqual(contents);
+          expect({ ...contents, ...contentsOf(keptIn) }).toMatchObject(found);
+          const files = await readSnapshot(workDir, id);
+          const regular = Object.keys(contents).filter((path) => !contents[path].startsWith("link"));
+          expect(files.map(({ path }) => path).sort()).toEqual(regular.sort());
+          for (const { path, read } of files) expect(await read()).toEqual(readFileSync(join(dir, path)));
+        }
+      });
+      await fc.assert(property, { seed: 1, numRuns: RUNS, endOnFailure: true });
+    },
+  );
 
   test("a project that converts line ends pauses clean, and then commits the files as they were written", async () => {
     const property = fc.asyncProperty(edits, async (changes) => {

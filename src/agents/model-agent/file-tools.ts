@@ -5,8 +5,8 @@ import * as z from "zod";
 import type { ModelAttachment, ModelTool } from "../../core/model.js";
 import { isInside } from "../../core/paths.js";
 import type { ToolContext } from "../../core/tool.js";
-import { bindTool } from "../../models/toolbox.js";
 import { isGitName } from "../../files/tree.js";
+import { bindTool } from "../../models/toolbox.js";
 import type { AgentDirectories } from "./directories.js";
 
 const file_path = z.string().describe("Relative to the working directory");

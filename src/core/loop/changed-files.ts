@@ -1,5 +1,4 @@
-import { isCode } from "../file-kinds.js";
-import { isCacheOrReport } from "../file-kinds.js";
+import { isCacheOrReport, isCode } from "../file-kinds.js";
 import type { ChangedFile, ReviewItem } from "../roles.js";
 import { nameSome } from "../text.js";
 import { failPasses } from "../verdict.js";

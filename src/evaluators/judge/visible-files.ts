@@ -4,14 +4,13 @@ import { dirname, isAbsolute, join, normalize, relative, resolve, sep } from "no
 import * as z from "zod";
 import { isInside } from "../../core/paths.js";
 import { nameSome } from "../../core/text.js";
-import { realPathInside } from "../../files/paths.js";
+import { parentsOf, realPathInside } from "../../files/paths.js";
 import { listTree } from "../../files/tree.js";
-import { parentsOf } from "../../files/paths.js";
 import { JOURNAL } from "../../files/work-dir.js";
 import type { Material } from "../../models/material.js";
-import { loadGitWorkspace, mayBeInRepository } from "../../workspace/snapshots.js";
 import { CURRENT_TASK, HISTORY, PROGRESS } from "../../workspace/project-notes.js";
 import { isCredentialFile, secretFilesAmong } from "../../workspace/secret-files.js";
+import { loadGitWorkspace, mayBeInRepository } from "../../workspace/snapshots.js";
 
 /** A `.git` is hidden too, at any depth, for its commit messages. */
 const ALWAYS_HIDDEN = [PROGRESS, CURRENT_TASK, HISTORY];

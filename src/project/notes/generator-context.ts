@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { nameSome } from "../../core/text.js";
 import { FENCE_RULE, fence, paragraphs } from "../../models/fence.js";
-import { hiddenFromReview } from "../steps/review-files.js";
 import { INIT_SCRIPT, PROGRESS, ralphProgressOf } from "../layout.js";
 import type { ListedFeature } from "../list/feature-list.js";
 import type { Build } from "../run.js";
+import { hiddenFromReview } from "../steps/review-files.js";
 import { tailOf } from "./files.js";
 
 const PROGRESS_BYTES = 4000;

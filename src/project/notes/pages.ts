@@ -1,6 +1,5 @@
-import { shortLine } from "../../core/text.js";
 import type { SprintState } from "../../core/journal/state.js";
-import { plural } from "../../core/text.js";
+import { plural, shortLine } from "../../core/text.js";
 import { block, bullets, code, inline, page, section } from "../../stores/directory/views/markdown.js";
 import type { Feature } from "../types.js";
 

@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { clip } from "../../core/text.js";
-import { statsOf } from "../../files/tree.js";
 import { readEntry } from "../../files/entry.js";
+import { statsOf } from "../../files/tree.js";
 
 const MAX_LISTED = 400;
 const MAX_FILE_LENGTH = 6000;

@@ -3,10 +3,10 @@ import { join } from "node:path";
 import * as z from "zod";
 import type { Model } from "../../core/model.js";
 import type { Generator } from "../../core/roles.js";
+import { shortLine } from "../../core/text.js";
 import { implementing, parseOptions, wholeNumber } from "../../core/validate.js";
 import { askModel, jsonSchemaOf, modelOption, replyFormat } from "../../models/ask.js";
 import { FENCE_RULE, fence, paragraphs, section } from "../../models/fence.js";
-import { shortLine } from "../../core/text.js";
 import type { PlanBatch, Planner, PlanRequest } from "../types.js";
 import { batchSchema, parsePlanBatch } from "./batch.js";
 

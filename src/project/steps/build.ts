@@ -1,9 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { plural } from "../../core/text.js";
+import { plural, shortLine, slugOf } from "../../core/text.js";
 import { assertCovered } from "../../core/verdict.js";
 import type { ListedFeature } from "../list/feature-list.js";
-import { shortLine, slugOf } from "../../core/text.js";
 import { historyPath } from "../notes/task-notes.js";
 import { ABORTED, type Build, paused } from "../run.js";
 import { type Job, nextJob } from "../schedule.js";

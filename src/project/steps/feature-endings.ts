@@ -1,10 +1,9 @@
 import type { HandoffState } from "../../core/handoff.js";
 import { bestAttempt } from "../../core/journal/state.js";
-import { plural } from "../../core/text.js";
+import { plural, shortLine } from "../../core/text.js";
 import { draftCommit } from "../../workspace/commits/message.js";
 import type { ListedFeature } from "../list/feature-list.js";
 import { progressEntry } from "../notes/pages.js";
-import { shortLine } from "../../core/text.js";
 import type { TaskNotes } from "../notes/task-notes.js";
 import { type Build, paused } from "../run.js";
 import type { SprintEnd } from "../state/events.js";

@@ -1,8 +1,8 @@
 import type { HandoffUpdate } from "../../core/handoff.js";
 import { bestAttempt } from "../../core/journal/state.js";
 import type { SprintResult } from "../../core/result.js";
-import type { ListedFeature } from "../list/feature-list.js";
 import { shortLine } from "../../core/text.js";
+import type { ListedFeature } from "../list/feature-list.js";
 import { TaskNotes } from "../notes/task-notes.js";
 import { type Build, emit, paused } from "../run.js";
 import type { Carried, SprintEnd } from "../state/events.js";

@@ -23,7 +23,7 @@ export async function saveUnfinished({ state, store, worktree, repository, app }
   repository.shareIndex();
 }
 
-/** Tells the journal that the call is over, and so that the next finds no crash. */
+/** Records that the call is over, so that the next call does not take it for a crash. */
 export async function recordRunEnded({ store, worktree, settings }: Run, ending?: ProjectEnding): Promise<void> {
   const abandoned = hasAbandonedStep(settings.dir);
   const taskPage = hashOfNote(settings.dir, CURRENT_TASK);

@@ -1,11 +1,11 @@
-import { pathsIn } from "../../workspace/git/trees.js";
-import { firstCommitOf } from "./review-files.js";
 import { join } from "node:path";
 import { nameSome } from "../../core/text.js";
 import { PROTECTED } from "../../files/work-dir.js";
+import { pathsIn } from "../../workspace/git/trees.js";
 import { Protection } from "../../workspace/protect/protection.js";
 import { Guard } from "../../workspace/protect/roles.js";
 import type { Run } from "../run.js";
+import { firstCommitOf } from "./review-files.js";
 
 /** Task Master's state.json chooses which of its lists is read, so a change to that file could end the project early. */
 const TASK_MASTER_LIST = /^(.*\.taskmaster)\/tasks\/[^/]+$/;

@@ -1,8 +1,8 @@
-import { textIn } from "../../workspace/git/trees.js";
 import { join } from "node:path";
 import { PROCESSES } from "../../files/work-dir.js";
 import { endRecordedProcesses } from "../../process/processes.js";
 import type { Head } from "../../workspace/git/status.js";
+import { textIn } from "../../workspace/git/trees.js";
 import { workDirOf } from "../layout.js";
 import { FeatureList } from "../list/feature-list.js";
 import { writeNote } from "../notes/files.js";

@@ -1,13 +1,12 @@
-import { type RepositoryView } from "../../core/roles.js";
-import { withoutSlash } from "../../files/paths.js";
 import { join } from "node:path";
 import { StepError } from "../../core/errors.js";
+import type { RepositoryView } from "../../core/roles.js";
 import { nameSome } from "../../core/text.js";
+import { isUnder, withoutSlash } from "../../files/paths.js";
 import { isThere } from "../../files/tree.js";
-import { isUnder } from "../../files/paths.js";
+import { hide } from "../../workspace/commits/hidden-files.js";
 import { isTaskFile, ralphProgressOf } from "../layout.js";
 import type { Run } from "../run.js";
-import { hide } from "../../workspace/commits/hidden-files.js";
 
 /** The commit that the project's first sprint began from. */
 export const firstCommitOf = ({ state }: Run): string | undefined =>

@@ -7,8 +7,6 @@ import type { Evaluator, ReviewItem, Submission } from "../../core/roles.js";
 import { wrapEvaluator } from "../../core/wrap.js";
 import { type SprintOptions, settingsFrom } from "../../sprint/options.js";
 import { runSettings } from "../../sprint/run-sprint.js";
-import { repositoryView } from "./review-files.js";
-import { hideUncommittable } from "./review-files.js";
 import { workDirOf } from "../layout.js";
 import { describeSprint } from "../progress.js";
 import { ABORTED, emit, paused, type Run } from "../run.js";
@@ -16,6 +14,7 @@ import type { SprintEnd, SprintStart } from "../state/events.js";
 import type { SprintEntry } from "../state/state.js";
 import { loadOpenSprint } from "../state/store.js";
 import type { Feature, ProjectEnding } from "../types.js";
+import { hideUncommittable, repositoryView } from "./review-files.js";
 
 function counts({ list }: Run): { passing: number; total: number } {
   const features = list?.features ?? [];

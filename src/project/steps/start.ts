@@ -3,12 +3,12 @@ import { join } from "node:path";
 import { HarnessError } from "../../core/errors.js";
 import { fingerprintOf, versionOf } from "../../core/fingerprint.js";
 import { nameSome, plural } from "../../core/text.js";
-import { isThere } from "../../files/tree.js";
-import { changedPaths, readStatus, type Status } from "../../workspace/git/status.js";
 import { isUnder } from "../../files/paths.js";
-import { secretFilesAmong } from "../../workspace/secret-files.js";
+import { isThere } from "../../files/tree.js";
 import { draftCommit } from "../../workspace/commits/message.js";
 import { CommitRefused } from "../../workspace/commits/repository.js";
+import { changedPaths, readStatus, type Status } from "../../workspace/git/status.js";
+import { secretFilesAmong } from "../../workspace/secret-files.js";
 import { CURRENT_TASK, INIT_SCRIPT, isTaskFile, LIST_PATHS, OTHER_LIST_PATHS, PROGRESS } from "../layout.js";
 import { FeatureList } from "../list/feature-list.js";
 import { hashOfNote } from "../notes/files.js";
@@ -112,7 +112,7 @@ export async function commitStartingPoint(run: Build): Promise<ProjectEnding | u
   const found = isFirstImport(run) ? (await repository.status()).untracked : [];
   const secrets = secretFilesAmong(run.settings.dir, plannedFiles(run));
   const planned = plannedFiles(run).filter((path) => !secrets.includes(path));
-  // The list is named, since it may be ignored.
+  // The list is staged by name, since git may ignore it.
   await repository.stage([...new Set([worktree.listPath, ...planned, ...found])]);
   if ((await repository.writeTree()) !== repository.baseTree) {
     const features = plural(list.features.length, "feature");

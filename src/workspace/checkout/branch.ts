@@ -15,8 +15,7 @@ export const tipOf = (git: Git, branch: string): Promise<string | undefined> => 
 /** The fix may move its branch only while nobody else has moved it, and no worktree has it checked out. */
 async function mayMoveBranch(git: Git, { branch, commits }: BranchRecord): Promise<boolean> {
   const row =
-    branch &&
-    (await git.run(["for-each-ref", "--format=%(objectname) %(worktreepath)", `refs/heads/${branch}`]));
+    branch && (await git.run(["for-each-ref", "--format=%(objectname) %(worktreepath)", `refs/heads/${branch}`]));
   return row === "" || commits.some((commit) => row === `${commit} `);
 }
 
@@ -49,7 +48,10 @@ export async function putOnBranch(
 }
 
 /** How many lines the last commit changes in each file. */
-export async function summaryOf(git: Git, { base, commits }: BranchRecord): Promise<{ path: string; added: number; removed: number }[]> {
+export async function summaryOf(
+  git: Git,
+  { base, commits }: BranchRecord,
+): Promise<{ path: string; added: number; removed: number }[]> {
   const last = commits.at(-1);
   const rows = last && (await git.ask(["diff-tree", "-r", "-z", "--numstat", "--no-renames", base, last]));
   return nulSplit(rows ?? "").map((row) => {

@@ -1,7 +1,3 @@
-import { FileIndex } from "../git/file-index.js";
-import { withoutSlash } from "../../files/paths.js";
-import { isInCache } from "../../core/file-kinds.js";
-import { CACHES } from "../../core/file-kinds.js";
 import { randomUUID } from "node:crypto";
 import {
   accessSync,
@@ -18,24 +14,22 @@ import {
 import { homedir, tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { HarnessError } from "../../core/errors.js";
+import { CACHES, isInCache, isNamedAsEnvironment } from "../../core/file-kinds.js";
 import { isInside } from "../../core/paths.js";
-import { moveAll } from "../../files/move.js";
-import { entriesIn, mapFiles, namesIn, removeTree, statsOf } from "../../files/tree.js";
-import { parentsOf } from "../../files/paths.js";
-import { PRIVATE_DIRECTORY, PROCESSES } from "../../files/work-dir.js";
-import { runProcess } from "../../process/run-process.js";
-import { Git, succeeded } from "../git/git.js";
-import { changedPaths, readStatus, type Status } from "../git/status.js";
-import { isUnder } from "../../files/paths.js";
 import { readJson, writeJson } from "../../files/durable.js";
 import { reach } from "../../files/entry.js";
+import { moveAll } from "../../files/move.js";
+import { isUnder, parentsOf, withoutSlash, withSlashes } from "../../files/paths.js";
+import { entriesIn, mapFiles, namesIn, removeTree, statsOf } from "../../files/tree.js";
+import { PRIVATE_DIRECTORY, PROCESSES } from "../../files/work-dir.js";
+import { runProcess } from "../../process/run-process.js";
+import { FileIndex, treeWith } from "../git/file-index.js";
+import { Git, succeeded } from "../git/git.js";
+import { changedPaths, readStatus, type Status } from "../git/status.js";
 import { copyInstall, relocateInstall } from "../protect/installs.js";
 import { isCargoTarget } from "../protect/survey.js";
-import { isNamedAsEnvironment } from "../../core/file-kinds.js";
 import { secretFilesAmong } from "../secret-files.js";
 import { installOf, type Source } from "./source.js";
-import { treeWith } from "../git/file-index.js";
-import { withSlashes } from "../../files/paths.js";
 
 const PARENT_NAME = /^harness-kit-fix-[0-9a-f]{12}$/;
 const NEVER_COMMITTED = ["node_modules", ...CACHES];
@@ -94,11 +88,7 @@ export class Checkout {
   #checkOutput: readonly string[];
   #wasChanged: boolean | undefined;
 
-  constructor(
-    source: Source,
-    { dir, base, installs, checkOutput = [] }: CheckoutRecord,
-    stateDir: string,
-  ) {
+  constructor(source: Source, { dir, base, installs, checkOutput = [] }: CheckoutRecord, stateDir: string) {
     if (!PARENT_NAME.test(basename(dirname(dir)))) {
       throw new HarnessError(
         "STATE_DAMAGED",

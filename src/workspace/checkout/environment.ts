@@ -1,13 +1,12 @@
-import { REPOSITORY_VARIABLE } from "../git/git.js";
 import { existsSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { isInside } from "../../core/paths.js";
+import { isUnder, withSlashes } from "../../files/paths.js";
 import type { Rewrite } from "../../process/environment.js";
 import { runProcess } from "../../process/run-process.js";
-import { isUnder } from "../../files/paths.js";
-import { type Source } from "./source.js";
-import { withSlashes } from "../../files/paths.js";
+import { REPOSITORY_VARIABLE } from "../git/git.js";
+import type { Source } from "./source.js";
 
 const PLACES = ["PATH", "VIRTUAL_ENV", "PYTHONPATH", "NODE_PATH", "PWD", "INIT_CWD"];
 /** What npx or a test runner told this process about the person's own package. */

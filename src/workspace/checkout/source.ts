@@ -1,24 +1,16 @@
-import { commitTree } from "../git/trees.js";
-import { treeWith } from "../git/file-index.js";
-import { withoutSlash } from "../../files/paths.js";
-import { isInCache } from "../../core/file-kinds.js";
-import { withSlashes } from "../../files/paths.js";
 import { existsSync, realpathSync } from "node:fs";
 import { dirname, join, posix, relative, resolve, sep } from "node:path";
 import { HarnessError } from "../../core/errors.js";
+import { isInCache, isNamedAsEnvironment, isNeverSaved } from "../../core/file-kinds.js";
 import { isInside } from "../../core/paths.js";
-import { isNeverSaved } from "../../core/file-kinds.js";
+import { isUnder, parentsOf, withoutSlash, withSlashes } from "../../files/paths.js";
 import { listTree, namesIn, statsOf } from "../../files/tree.js";
-import { parentsOf } from "../../files/paths.js";
-import { missingIdentity } from "../git/git.js";
-import { noteEnvFiles } from "../secret-files.js";
-import { FileIndex } from "../git/file-index.js";
-import { type Git, nulSplit } from "../git/git.js";
-import { changedPaths, readStatus } from "../git/status.js";
-import { isUnder } from "../../files/paths.js";
+import { FileIndex, treeWith } from "../git/file-index.js";
+import { type Git, missingIdentity, nulSplit } from "../git/git.js";
 import { type Location, locate } from "../git/locate.js";
-import { isNamedAsEnvironment } from "../../core/file-kinds.js";
-import { isCredentialFile, secretFilesAmong } from "../secret-files.js";
+import { changedPaths, readStatus } from "../git/status.js";
+import { commitTree } from "../git/trees.js";
+import { isCredentialFile, noteEnvFiles, secretFilesAmong } from "../secret-files.js";
 
 const IGNORED_INSTALL = /^(.*\/)?(vendor|\.bundle|\.pnp\.[^/]+|\.yarn\/(cache|unplugged|install-state\.gz))(?=\/|$)/;
 /** Where Claude Code, Codex and opencode find a repository's settings, permission rules and instructions. */

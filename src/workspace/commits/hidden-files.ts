@@ -1,11 +1,9 @@
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmdirSync, rmSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { writeWhole } from "../../files/durable.js";
-import { existsSync, mkdirSync, readFileSync, renameSync, rmdirSync, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { isSame, readEntry } from "../../files/entry.js";
 import { osPath } from "../../files/paths.js";
 import { entriesIn, isThere, statsOf } from "../../files/tree.js";
-import { isSame, readEntry } from "../../files/entry.js";
-import { mkdtempSync } from "node:fs";
-import { basename } from "node:path";
 import { SET_ASIDE } from "../../files/work-dir.js";
 
 const HIDDEN = "hidden";

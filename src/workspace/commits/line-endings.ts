@@ -1,8 +1,7 @@
-import { appendRows } from "../../files/durable.js";
-import { readRows } from "../../files/durable.js";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { appendRows, readRows } from "../../files/durable.js";
 import { osPath } from "../../files/paths.js";
 import { statsOf } from "../../files/tree.js";
 import { SnapshotStore } from "../copies/store.js";

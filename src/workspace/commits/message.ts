@@ -1,5 +1,4 @@
-import { clip, printable } from "../../core/text.js";
-import { shortLine } from "../../core/text.js";
+import { clip, printable, shortLine } from "../../core/text.js";
 
 const MAX_LINE_LENGTH = 72;
 const MAX_PARAGRAPH_LENGTH = 4000;

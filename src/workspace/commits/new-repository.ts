@@ -4,7 +4,7 @@ import { HarnessError } from "../../core/errors.js";
 import { Git } from "../git/git.js";
 import { locate } from "../git/locate.js";
 
-/** A repository that the harness makes has no .gitignore yet. These keep a person's or an agent's `git add -A` safe. */
+/** A repository that the harness makes has no .gitignore yet. These rules keep a person's or an agent's `git add -A` safe. */
 const EXCLUDED = [
   ...["node_modules/", ".venv/"],
   ...[".env", ".env.*", "*.env", ".envrc", ".netrc", "id_rsa", "id_ecdsa", "id_ed25519"],

@@ -1,23 +1,16 @@
-import { resolve } from "node:path";
-import { sep } from "node:path";
-import { commitTree } from "../git/trees.js";
-import { withScratchIndex } from "../git/file-index.js";
-import { entriesIn } from "../../files/tree.js";
-import { missingIdentity } from "../git/git.js";
-import { type GitOptions } from "../git/git.js";
 import { cpSync, existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { devNull } from "node:os";
-import { join } from "node:path";
+import { join, resolve, sep } from "node:path";
 import { afterGrace } from "../../core/timers.js";
+import { entriesIn } from "../../files/tree.js";
 import type { ProcessOutcome } from "../../process/run-process.js";
-import { noteEnvFiles } from "../secret-files.js";
-import { FileIndex } from "../git/file-index.js";
-import { failureText, type Git, type GitCall, succeeded } from "../git/git.js";
-import { LineEndings } from "./line-endings.js";
+import { FileIndex, withScratchIndex } from "../git/file-index.js";
+import { failureText, type Git, type GitCall, type GitOptions, missingIdentity, succeeded } from "../git/git.js";
 import { type Head, readStatus, type Status } from "../git/status.js";
-import { changesBetween } from "../git/trees.js";
-import { isCredentialFile, secretFilesAmong } from "../secret-files.js";
+import { changesBetween, commitTree } from "../git/trees.js";
 import { isTaskFile, PROGRESS } from "../project-notes.js";
+import { isCredentialFile, noteEnvFiles, secretFilesAmong } from "../secret-files.js";
+import { LineEndings } from "./line-endings.js";
 
 /** After an abort, a commit that is under way gets this long to finish. */
 const COMMIT_GRACE_MS = 1000;
@@ -75,7 +68,11 @@ export class Repository {
       found.run(["rev-parse", "--git-path", "hooks"], { withUserSetup: true, settings: [trust] }),
       missingIdentity(found),
     ]);
-    return new Repository(found.with({ ...options, settings: [trust, ...identity] }), resolve(found.dir, hooks), options);
+    return new Repository(
+      found.with({ ...options, settings: [trust, ...identity] }),
+      resolve(found.dir, hooks),
+      options,
+    );
   }
 
   async currentHead(): Promise<Head> {

@@ -1,26 +1,18 @@
-import { type RepositoryView } from "../../core/roles.js";
-import { addedBetween } from "../git/trees.js";
-import { changesBetween } from "../git/trees.js";
-import { type Change } from "../git/trees.js";
-import { leadsToNotes } from "../project-notes.js";
-import { ralphProgressOf } from "../project-notes.js";
-import { ignoredIn } from "../git/locate.js";
-import { patchesOf } from "../git/patches.js";
-import { isReadable } from "../../files/entry.js";
-import { reach } from "../../files/entry.js";
 import { join } from "node:path";
 import { HarnessError } from "../../core/errors.js";
-import type { ChangedFile, Workspace } from "../../core/roles.js";
+import type { ChangedFile, RepositoryView, Workspace } from "../../core/roles.js";
 import { nameSome } from "../../core/text.js";
-import { isThere } from "../../files/tree.js";
-import { isFileOrLink } from "../../files/entry.js";
-import { changedPaths, type Status } from "../git/status.js";
+import { isFileOrLink, isReadable, reach } from "../../files/entry.js";
 import { isUnder } from "../../files/paths.js";
+import { isThere } from "../../files/tree.js";
+import { ignoredIn } from "../git/locate.js";
+import { patchesOf } from "../git/patches.js";
+import { changedPaths, type Status } from "../git/status.js";
+import { addedBetween, type Change, changesBetween } from "../git/trees.js";
+import { CURRENT_TASK, isTaskFile, leadsToNotes, ralphProgressOf } from "../project-notes.js";
 import { secretFilesAmong } from "../secret-files.js";
-import { CURRENT_TASK, isTaskFile } from "../project-notes.js";
-import { isHiding, unhide } from "./hidden-files.js";
+import { isHiding, setAside, unhide } from "./hidden-files.js";
 import type { Repository } from "./repository.js";
-import { setAside } from "./hidden-files.js";
 
 const MAX_RESTORE_ROUNDS = 10;
 

@@ -1,15 +1,23 @@
-import { isInNeverSaved } from "../../core/file-kinds.js";
-import { stampOf } from "../../files/tree.js";
-import { isFileOrLink } from "../../files/entry.js";
 import { chmodSync, mkdirSync, readlinkSync, type Stats, symlinkSync } from "node:fs";
 import { join, posix } from "node:path";
 import { errnoOf } from "../../core/errors.js";
+import { isInNeverSaved, isNeverSaved } from "../../core/file-kinds.js";
 import { EMPTY_SNAPSHOT } from "../../core/journal/events.js";
 import type { ChangedFile, Reverting, Workspace } from "../../core/roles.js";
-import { bytesOf, osPath, textOf } from "../../files/paths.js";
-import { Access, ensureDirectory, isDenied, listTree, mapFiles, PERMISSIONS, removeTree, statsOf, type TreeEntry } from "../../files/tree.js";
-import { isNeverSaved } from "../../core/file-kinds.js";
-import { parentsOf } from "../../files/paths.js";
+import { isFileOrLink } from "../../files/entry.js";
+import { bytesOf, osPath, parentsOf, textOf } from "../../files/paths.js";
+import {
+  Access,
+  ensureDirectory,
+  isDenied,
+  listTree,
+  mapFiles,
+  PERMISSIONS,
+  removeTree,
+  stampOf,
+  statsOf,
+  type TreeEntry,
+} from "../../files/tree.js";
 import { loadGitWorkspace } from "../snapshots.js";
 import { digestOfFile, isGitSnapshot, type ManifestEntry, SnapshotStore } from "./store.js";
 
@@ -33,8 +41,7 @@ function digestCache(): (path: string, stats: Stats, signal?: AbortSignal) => Pr
 
 const nameOf = ({ path }: { path: string }): string => posix.basename(path);
 const targetOf = (root: string, path: string): string => textOf(readlinkSync(osPath(root, path), "buffer"));
-const isSocketOrPipe = ({ stats }: TreeEntry): boolean =>
-  !isFileOrLink(stats) && !stats.isDirectory();
+const isSocketOrPipe = ({ stats }: TreeEntry): boolean => !isFileOrLink(stats) && !stats.isDirectory();
 
 export interface CopyOptions {
   /** Stops a snapshot. */

@@ -13,7 +13,7 @@ export type ManifestEntry = { path: string } & (
   | { kind: "file"; digest: string; size: number; mode: number }
   | { kind: "directory"; mode: number }
   | { kind: "link"; target: string }
-  /** Another user's. It is not saved, and a restore leaves it where it is. */
+  /** It belongs to another user. It is not saved, and a restore leaves it where it is. */
   | { kind: "unreadable" }
 );
 
@@ -40,7 +40,7 @@ export class SnapshotStore {
     return existsSync(join(this.#directory, digest));
   }
 
-  /** Also clears what a crash left half written, so call it before the first `add`, not between them. */
+  /** Makes the directory and clears what a crash left half written. Do not call it while a file is being added. */
   async prepare(): Promise<void> {
     const created = await mkdir(this.#directory, { recursive: true, mode: PRIVATE_DIRECTORY });
     if (created) await syncDirectory(dirname(this.#directory));

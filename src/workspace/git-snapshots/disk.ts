@@ -1,8 +1,7 @@
-import { isInNeverSaved } from "../../core/file-kinds.js";
-import { isFileOrLink } from "../../files/entry.js";
-import { reach } from "../../files/entry.js";
 import { createHash } from "node:crypto";
 import { createReadStream, readlinkSync, rmdirSync, type Stats } from "node:fs";
+import { isInNeverSaved } from "../../core/file-kinds.js";
+import { isFileOrLink, reach } from "../../files/entry.js";
 import { osPath } from "../../files/paths.js";
 import { type Access, entriesIn, isDenied, listTree, type TreeEntry } from "../../files/tree.js";
 import { LINK_MODE, type Version } from "../git/trees.js";

@@ -1,14 +1,14 @@
-import { withScratchIndex } from "../git/file-index.js";
 import { HarnessError } from "../../core/errors.js";
 import { sha256 } from "../../core/fingerprint.js";
 import { ensureDirectory } from "../../files/tree.js";
+import { withScratchIndex } from "../git/file-index.js";
 import { nulSplit } from "../git/git.js";
 import { readBlobs, sizesOf } from "../git/trees.js";
 import type { SnapshotFile } from "../snapshots.js";
 import { SnapshotRepository, treeOf } from "./snapshot-repository.js";
 
-export { GitWorkspace } from "./git-workspace.js";
 export { ignoredIn, type Location, listedIn, locate } from "../git/locate.js";
+export { GitWorkspace } from "./git-workspace.js";
 
 /** The regular files of a snapshot. It reads them all once, for their digests. */
 export async function readGitSnapshot(storeDir: string, snapshot: string): Promise<SnapshotFile[]> {

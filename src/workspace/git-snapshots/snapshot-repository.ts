@@ -1,9 +1,7 @@
-import { readPlainJson } from "../../files/durable.js";
-import { writeWhole } from "../../files/durable.js";
 import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { HarnessError } from "../../core/errors.js";
-import { syncDirectory } from "../../files/durable.js";
+import { readPlainJson, syncDirectory, writeWhole } from "../../files/durable.js";
 import { mapFiles } from "../../files/tree.js";
 import { PRIVATE_DIRECTORY } from "../../files/work-dir.js";
 import { GIT_SNAPSHOT_PREFIX, SnapshotStore } from "../copies/store.js";

@@ -1,11 +1,9 @@
-import { join } from "node:path";
+import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { mkdtempSync } from "node:fs";
-import { withoutSlash } from "../../files/paths.js";
+import { join } from "node:path";
 import { isFileOrLink } from "../../files/entry.js";
-import { statsOf } from "../../files/tree.js";
-import { listTree } from "../../files/tree.js";
-import { rmSync } from "node:fs";
+import { withoutSlash } from "../../files/paths.js";
+import { listTree, statsOf } from "../../files/tree.js";
 import { type Git, type GitCall, nulJoined, nulSplit } from "./git.js";
 import { type Change, parseChanges, SUBMODULE_MODE } from "./trees.js";
 
@@ -104,7 +102,10 @@ export function treeWith(
   gone: readonly string[] = [],
 ): Promise<string> {
   const isFile = (path: string): boolean => isFileOrLink(statsOf(git.dir, path));
-  const filesIn = (below: string): string[] => listTree(git.dir, { below }).map(({ path }) => path).filter(isFile);
+  const filesIn = (below: string): string[] =>
+    listTree(git.dir, { below })
+      .map(({ path }) => path)
+      .filter(isFile);
   const all = paths.flatMap((path) => (path.endsWith("/") ? filesIn(withoutSlash(path)) : path));
   return withScratchIndex(git, async (index) => {
     await index.reset(from);

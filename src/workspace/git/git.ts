@@ -1,6 +1,6 @@
-import { isSecret } from "../../core/secrets.js";
 import { devNull } from "node:os";
 import { HarnessError } from "../../core/errors.js";
+import { isSecret } from "../../core/secrets.js";
 import { clip } from "../../core/text.js";
 import { bytesOf, textOf } from "../../files/paths.js";
 import { describeOutcome, type ProcessOutcome, runProcess } from "../../process/run-process.js";
@@ -18,7 +18,8 @@ const SETTING_VARIABLE = /^GIT_CONFIG_(COUNT|KEY_\d+|VALUE_\d+)$/;
 /** The user's environment, which hooks, filters and signing need, without the secrets that `passEnv` does not name. */
 export function gitEnvironment(passEnv: readonly string[]): Record<string, string | undefined> {
   const isPassed = ([name, value = ""]: [string, string | undefined]): boolean =>
-    !REPOSITORY_VARIABLE.test(name) && (SETTING_VARIABLE.test(name) || passEnv.includes(name) || !isSecret(name, value));
+    !REPOSITORY_VARIABLE.test(name) &&
+    (SETTING_VARIABLE.test(name) || passEnv.includes(name) || !isSecret(name, value));
   return Object.fromEntries(Object.entries(process.env).filter(isPassed));
 }
 

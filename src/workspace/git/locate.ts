@@ -1,6 +1,5 @@
-import { join } from "node:path";
 import { lstatSync } from "node:fs";
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { HarnessError } from "../../core/errors.js";
 import { Git, nulSplit } from "./git.js";
 

@@ -1,9 +1,8 @@
-import { versionsIn } from "./trees.js";
 import { isUtf8 } from "node:buffer";
 import { structuredPatch } from "diff";
 import type { RepositoryView } from "../../core/roles.js";
 import type { Git } from "./git.js";
-import { type Change, readBlobs, sizesOf, type Version } from "./trees.js";
+import { type Change, readBlobs, sizesOf, type Version, versionsIn } from "./trees.js";
 
 const MAX_FILE_BYTES = 4_000_000;
 const MAX_TOTAL_BYTES = 64_000_000;

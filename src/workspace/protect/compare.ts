@@ -1,9 +1,6 @@
-import { versionsIn } from "../git/trees.js";
-import { pathsIn } from "../git/trees.js";
-import { LINK_MODE } from "../git/trees.js";
-import { type Git } from "../git/git.js";
-import { type Change, readBlobs, sizesOf, type Version } from "../git/trees.js";
 import { type Entry, isSame, readEntry } from "../../files/entry.js";
+import type { Git } from "../git/git.js";
+import { type Change, LINK_MODE, pathsIn, readBlobs, sizesOf, type Version, versionsIn } from "../git/trees.js";
 import { Rules, type Scope, startOf } from "./rules.js";
 
 /** The paths that the rules would put back, among the changes since a commit and the files that git ignores. */

@@ -1,14 +1,13 @@
-import { isCache } from "../../core/file-kinds.js";
 import { statSync } from "node:fs";
 import { delimiter, join, posix } from "node:path";
 import which from "which";
 import { HarnessError } from "../../core/errors.js";
-import { textOf } from "../../files/paths.js";
+import { isCache } from "../../core/file-kinds.js";
+import { type Entry, isSame, reach, readEntry } from "../../files/entry.js";
+import { parentsOf, textOf } from "../../files/paths.js";
 import { listTree, statsOf } from "../../files/tree.js";
-import { parentsOf } from "../../files/paths.js";
 import { runProcess } from "../../process/run-process.js";
 import { nulSplit, succeeded } from "../git/git.js";
-import { type Entry, isSame, reach, readEntry } from "../../files/entry.js";
 import { packagesIn, relocated } from "./installs.js";
 
 /** The packages that were installed at the start. Plain JSON. */
@@ -42,17 +41,14 @@ async function touchedIn(dir: string, installs: readonly string[], marker: strin
     marker,
     "-print0",
   ];
-  // It takes a fifth of Node's time. Windows has another program of that name.
+  // `find` takes a fifth of Node's time. Windows has a different program of that name.
   const found =
     process.platform === "win32"
       ? undefined
       : await runProcess({ command: "find", args, cwd: dir, maxOutputBytes: Infinity });
   const walk = (sinceMs: number) =>
     roots
-      .flatMap((path) => [
-        { path, stats: statsOf(dir, path) },
-        ...listTree(dir, { below: path, stopsAt: isCache }),
-      ])
+      .flatMap((path) => [{ path, stats: statsOf(dir, path) }, ...listTree(dir, { below: path, stopsAt: isCache })])
       .flatMap(({ path, stats }) => (stats && stats.ctimeMs <= sinceMs ? [] : path));
   const paths =
     found && succeeded(found)

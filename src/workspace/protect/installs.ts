@@ -1,13 +1,12 @@
-import { isCache } from "../../core/file-kinds.js";
 import { existsSync, mkdirSync, realpathSync, rmSync } from "node:fs";
 import { dirname, join, posix, relative, resolve } from "node:path";
+import { isCache } from "../../core/file-kinds.js";
 import { isInside } from "../../core/paths.js";
-import { copyTree, removeTree, statsOf } from "../../files/tree.js";
-import { runProcess } from "../../process/run-process.js";
 import { type Entry, isSame, putEntries, readEntry } from "../../files/entry.js";
-import { direntsIn } from "../../files/tree.js";
+import { copyTree, direntsIn, removeTree, statsOf } from "../../files/tree.js";
+import { runProcess } from "../../process/run-process.js";
 
-/** With reflinks where the disk has them, which Node's own copy lacks on macOS. */
+/** These make `cp` use reflinks where the disk has them. Node's own copy does not on macOS. */
 const CP_FLAGS: Record<string, string[]> = { linux: ["-a", "--reflink=auto"], darwin: ["-c", "-R", "-p"] };
 /** The files of a Python environment that hold absolute paths: its own, or that of a package installed in place. */
 const NAMES_ITS_PLACE = /\/(bin|Scripts)\/[^/]+$|\/site-packages\/([^/]+\.(pth|egg-link)|__editable__[^/]+)$/;

@@ -19,7 +19,9 @@ export type ProtectSettings = Required<ProtectOptions>;
 const RELATIVE = /^(?![/!]|\.\.(\/|$)|[a-z]:[\\/])[^\0]+$/i;
 
 export const globsSchema = z
-  .array(z.string().regex(RELATIVE, { error: "use a relative glob, such as test/**" }), { error: "use a list of globs" })
+  .array(z.string().regex(RELATIVE, { error: "use a relative glob, such as test/**" }), {
+    error: "use a list of globs",
+  })
   .default([]);
 
 const settingsSchema = z.strictObject(

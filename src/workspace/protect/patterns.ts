@@ -56,7 +56,7 @@ export const TOOLCHAINS: Record<string, Toolchain> = {
 
 /** `python -m pytest` imports from the current directory first. A module inside a package cannot shadow it. */
 export const PYTHON_RUNNER = /^(_?pytest|unittest|pluggy)(\.py|\/__(init|main)__\.py)$/;
-/** In a new test file, these run before the other tests of its package, or instead of them. */
+/** In a new Go test file, these functions run before the other tests of its package, or instead of them. */
 export const GO_TEST_HOOK = /^\s*func\s+(TestMain|init)\s*\(/m;
 /** One case's directory among the data of tests. */
 export const FIXTURE = named("(fixtures?|__fixtures__|test[-_]?data)/[^/.][^/]*");

@@ -1,22 +1,29 @@
-import { appendRows } from "../../files/durable.js";
-import { readRows } from "../../files/durable.js";
-import { stampOf } from "../../files/tree.js";
-import { appendFileSync, closeSync, fsyncSync, mkdirSync, mkdtempSync, openSync, readSync, utimesSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  closeSync,
+  fsyncSync,
+  mkdirSync,
+  mkdtempSync,
+  openSync,
+  readSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { HarnessError } from "../../core/errors.js";
+import { isNamedAsEnvironment } from "../../core/file-kinds.js";
 import { sha256 } from "../../core/fingerprint.js";
+import { appendRows, readJson, readRows, writeJson } from "../../files/durable.js";
+import { type Entry, isSame, putEntries, readEntry } from "../../files/entry.js";
 import { moveAll } from "../../files/move.js";
-import { removeTree, statsOf } from "../../files/tree.js";
+import { removeTree, stampOf, statsOf } from "../../files/tree.js";
 import { PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../files/work-dir.js";
 import { ignoredIn } from "../git/locate.js";
-import { readJson, writeJson } from "../../files/durable.js";
 import { mayBeInRepository } from "../snapshots.js";
-import { type Entry, isSame, putEntries, readEntry } from "../../files/entry.js";
 import { changedPackages, type Installed, shadowingPackages } from "./installed-packages.js";
 import { copyInstall, packagesIn } from "./installs.js";
 import { Rules, type Scope, type Start, startOf } from "./rules.js";
 import { isCargoTarget, survey } from "./survey.js";
-import { isNamedAsEnvironment } from "../../core/file-kinds.js";
 
 const FILES = "files.json";
 const CONTENTS = "contents";
@@ -96,7 +103,7 @@ async function recordPackages(dir: string, recorded: Recorded, options: Protecti
   return writeJson(join(recordDir, PACKAGES), { source, isCopy: !!copiedFrom, packages });
 }
 
-/** The protected files as they were at the start, and the means to put them back. */
+/** Knows the protected files as they were at the start, and puts them back. */
 export class Protection {
   readonly #recordDir: string;
   readonly #rules: Rules;

@@ -1,8 +1,7 @@
-import { isBuildOutput } from "../../core/file-kinds.js";
 import { posix } from "node:path";
-import { parentsOf } from "../../files/paths.js";
-import { isUnder } from "../../files/paths.js";
+import { isBuildOutput } from "../../core/file-kinds.js";
 import type { Entry } from "../../files/entry.js";
+import { isUnder, parentsOf } from "../../files/paths.js";
 import { matcherOf } from "./globs.js";
 import { withJsonFields } from "./json-fields.js";
 import type { ProtectSettings } from "./options.js";
@@ -85,7 +84,7 @@ export class Rules {
     return this.#watched.get(path) as boolean;
   }
 
-  /** `now`, if that may stay. Undefined is no file. */
+  /** What the path must hold, which is `now` if that may stay. Undefined stands for no file. */
   wanted(path: string, before: Entry | undefined, now: Entry | undefined): Entry | undefined {
     const kind = this.#kindOf(path);
     if (!kind || (!before && !this.#isNamed(path) && this.#isInert(path))) return now;
@@ -121,7 +120,7 @@ export class Rules {
 
   /** Whether a new settings file is in build output or in a new fixture, where it affects no existing test. */
   #isInert(path: string): boolean {
-    // From any directory that pytest enters, it can drop the tests of all the others.
+    // A conftest.py in any directory that pytest enters can drop the tests of all the others.
     if (/^([^./][^/]*\/)*conftest\.py$/.test(path)) return false;
     // Jest applies a mock to every test, wherever the mock is.
     const isApart = (parent: string) =>

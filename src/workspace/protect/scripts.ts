@@ -1,5 +1,5 @@
-import { commandsInsideQuotes } from "../../process/shell.js";
 import { posix } from "node:path";
+import { commandsInsideQuotes } from "../../process/shell.js";
 import { matcherOf } from "./globs.js";
 
 const LAUNCHER =
@@ -129,7 +129,8 @@ export function followCommands(
       const tests = after(words.findIndex((word) => TEST_RUNNER.test(word)));
       // A program whose output is compared is the code under test. So may be one that a shell script or an unknown
       // command runs. In those cases only a file that is named as a check is protected.
-      const isCompared = command.isCaptured || (command.isPiped && /^(diff|cmp)\b/.test(commands[at + 1]?.words[0] ?? ""));
+      const isCompared =
+        command.isCaptured || (command.isPiped && /^(diff|cmp)\b/.test(commands[at + 1]?.words[0] ?? ""));
       const needsName = isCompared || isInScript || interpreter > 0;
       for (const word of words) {
         const isNamed = NAMED_AS_CHECK.test(word);
