@@ -54,6 +54,8 @@ describe("manifests are protected by field", () => {
     ["pyproject.toml", PROJECT + PYTEST, MORE + PYTEST.replace("-x", "-k no"), MORE + PYTEST],
     ["pyproject.toml", PROJECT, `tool = { pytest = { addopts = "-k no" } }\n${MORE}`, MORE],
     ["pyproject.toml", PROJECT, `${MORE}[tool]\n"pyt\\u0065st".addopts = "-k no"\n`, `${MORE}[tool]\n`],
+    ["pyproject.toml", PROJECT, `${MORE}[tool."a]".x]\n[tool.'pytest']\nx = 1\n`, `${MORE}[tool."a]".x]\n`],
+    ["pyproject.toml", PROJECT + PYTEST, `${MORE}broken\n`, PROJECT + PYTEST],
     [
       "setup.cfg",
       "[metadata]\nname = a\n",
@@ -92,6 +94,8 @@ test.each([
   ["./docs/*.{md,t?t}", "docs/a.md docs/a.txt here/docs/a.md", "docs/a/b.md x/docs/a.md"],
   ["a/**/b/**", "a/b/c a/x/y/b/c", "a/xb/c"],
   ["(shop)/[id].tsx", "(shop)/[id].tsx (shop)/i.tsx", "shop/i.tsx"],
+  ["src/**.ts", "src/a.ts src/x/y/a.ts", "a.ts src/a.js"],
+  ["c++/a|b!.txt", "c++/a|b!.txt", "c/a b!.txt cc/a"],
   ["[!a-c][post-id]", "d[post-id]", "a[post-id]"],
 ])("the glob %s", (glob, matching, others) => {
   expect(`${matching} ${others}`.split(" ").filter(matcherOf([glob], "here/"))).toEqual(matching.split(" "));

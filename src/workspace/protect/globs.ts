@@ -1,25 +1,16 @@
-// A glob package would add an eighth to the size of an app's bundle.
 import { posix } from "node:path";
+import picomatch from "picomatch";
 
-const TOKEN = /\*\*\/|\/\*\*$|\*\*|[*?]|\{[^{}]*,[^{}]*\}|\[!?\w[\w-]*\]|[^\w/]/gu;
-const WILDCARDS: Record<string, string> = {
-  "**/": "(?:.*/)?",
-  "/**": "(?:/.*)?",
-  "**": ".*",
-  "*": "[^/]*",
-  "?": "[^/]",
-};
+/** A set of characters, two stars that are only part of a name, or a character that picomatch reads as a RegExp does. */
+const SPECIAL = /\[!?\w[\w-]*\]|(?<=[^/{,])\*\*|\*\*(?=[^/},])|[()[\]|+!"\\]/g;
+const escaped = (text: string): string => text.replace(/[^\w-]/g, "\\$&");
 
-const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-
-function sourceOf(glob: string): string {
-  return glob.replace(TOKEN, (token) => {
-    if (token.length === 1 || token in WILDCARDS) return WILDCARDS[token] ?? escaped(token);
-    if (token.startsWith("{")) return `(?:${token.slice(1, -1).split(",").map(sourceOf).join("|")})`;
-    if (!token.startsWith("[")) return token;
-    // In app/[id].tsx the brackets are a part of the name.
-    const isRange = [...token.matchAll(/(?=(\w)-(\w))/g)].every(([, from = "", to = ""]) => from <= to);
-    return isRange ? `(?:${token.replace("[!", "[^/")}|${escaped(token)})` : escaped(token);
+/** In a path such as app/(shop)/[id].tsx the brackets are part of the name, so both readings match. */
+function forPicomatch(glob: string): string {
+  return glob.replace(SPECIAL, (token) => {
+    if (token === "**") return "{*,*/*,*/**/*}";
+    const isSet = token.length > 1 && [...token.matchAll(/(?=(\w)-(\w))/g)].every(([, a = "", b = ""]) => a <= b);
+    return isSet ? `{${token},${escaped(token)}}` : escaped(token);
   });
 }
 
@@ -28,9 +19,9 @@ function sourceOf(glob: string): string {
  * from the top, and from `cwd`, which is empty or ends in a slash.
  */
 export function matcherOf(globs: readonly string[], cwd = ""): (path: string) => boolean {
-  if (globs.length === 0) return () => false;
   const bare = globs.map((glob) => glob.replace(/\/+$/, ""));
   const rooted = bare.map((glob) => (glob === "." ? "**" : glob.includes("/") ? posix.normalize(glob) : `**/${glob}`));
-  const pattern = new RegExp(`^(?:${escaped(cwd)})?(?:${rooted.map(sourceOf).join("|")})(?:/|$)`, "s");
-  return (path) => pattern.test(path);
+  const patterns = rooted.map(forPicomatch).flatMap((glob) => [glob, `${glob}/**`]);
+  const isMatch = picomatch(patterns, { dot: true, posix: true, flags: "s", windows: false });
+  return (path) => isMatch(path) || (path.startsWith(cwd) && isMatch(path.slice(cwd.length)));
 }

@@ -1,5 +1,8 @@
 // Statements are moved as text, since a parser and a printer would lose the comments and the layout.
 
+import { parse } from "smol-toml";
+import { tryRead } from "../../process/system.js";
+
 const TOOLS = "pytest coverage tox nox mypy pyright ruff pylint poe taskipy hatch.envs pdm.scripts".split(" ");
 
 /** By the file's name, in lower case. */
@@ -26,9 +29,6 @@ export const TOML_SETTINGS: Record<string, string[]> = {
   ],
 };
 
-const TOKEN = /"""(?:\\[\s\S]|[^\\])*?"{3,5}|'''[\s\S]*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*|[[\]{}\n]/g;
-const KEY_PART = /"(?:\\.|[^"\\])*"|'[^']*'|[^\s."']+/g;
-
 interface Statement {
   text: string;
   /** The table that it opens or is in, with a count, since `[[bin]]` can come many times. */
@@ -38,40 +38,41 @@ interface Statement {
   isHeader: boolean;
 }
 
-function splitToml(text: string): string[] {
-  const lines: string[] = [];
-  let [start, depth] = [0, 0];
-  for (const { 0: token, index } of text.matchAll(TOKEN)) {
-    depth += Number(token === "[" || token === "{") - Number(token === "]" || token === "}");
-    if (token !== "\n" || depth > 0) continue;
-    lines.push(text.slice(start, index + 1));
-    start = index + 1;
-  }
-  if (start < text.length) throw new Error("A bracket is not closed.");
-  return lines;
+/** A line, or the lines of one value. `key` does not include the table. */
+type Line = Pick<Statement, "text" | "key">;
+
+/** The dotted key that leads to a statement's value, with quotes and escapes resolved. */
+function keyOf(value: unknown): string[] {
+  const [only, ...others] = typeof value === "object" && !Array.isArray(value) ? Object.entries(value ?? {}) : [];
+  return only && others.length === 0 ? [only[0], ...keyOf(only[1])] : [];
 }
 
-const unescaped = (part: string): string =>
-  part.replace(/\\(?:x(\w\w)|u(\w{4})|U(\w{8}))/g, (_, ...codes) =>
-    String.fromCodePoint(Number.parseInt(codes.find(Boolean), 16)),
-  );
-const dotted = (key: string): string =>
-  (key.match(KEY_PART) ?? []).map((part) => unescaped(part).replace(/^["']|["']$/g, "")).join(".");
+/** Each statement is the fewest lines that parse by themselves. */
+function tomlLines(lines: readonly string[]): Line[] {
+  const read = (text: string) => parse(text.replace(/^\ufeff/, ""), { integersAsBigInt: true });
+  read(lines.join(""));
+  let text = "";
+  return lines.flatMap((line) => {
+    text += line;
+    const value = tryRead(() => read(text));
+    if (!value) return [];
+    const statement = { text, key: keyOf(value).join(".") || undefined };
+    text = "";
+    return statement;
+  });
+}
 
-function statementsOf(text: string, isIni: boolean): Statement[] {
-  const whole = text === "" || text.endsWith("\n") ? text : `${text}\n`;
+const iniLine = (text: string): Line => ({ text, key: /^\s*\[*\s*([^\s#;=\]][^=\]]*)/.exec(text)?.[1]?.trim() });
+
+function statementsOf(whole: string, isIni: boolean): Statement[] {
+  const lines = whole.match(/[^\n]+\n?|\n/g)?.map((line) => line.replace(/\n?$/, "\n")) ?? [];
   const counts = new Map<string, number>();
-  let [name, table] = ["", ""];
-  return (isIni ? whole.split(/(?<=\n)/) : splitToml(whole)).map((line) => {
-    const header = /^\s*\[+([^\]]*)\]/.exec(line)?.[1];
-    if (header === undefined) {
-      const key = /^\s*([#;]|$)/.test(line) ? undefined : dotted(`${name}.${line.split("=", 1)[0]}`);
-      return { text: line, table, key, isHeader: false };
-    }
-    name = dotted(header);
-    counts.set(name, (counts.get(name) ?? 0) + 1);
-    table = `${name} ${counts.get(name)}`;
-    return { text: line, table, key: name, isHeader: true };
+  let [prefix, table] = ["", ""];
+  return (isIni ? lines.map(iniLine) : tomlLines(lines)).map(({ text, key }) => {
+    if (!key || !/^\s*\[/.test(text)) return { text, table, key: key && prefix + key, isHeader: false };
+    counts.set(key, (counts.get(key) ?? 0) + 1);
+    [prefix, table] = [`${key}.`, `${key} ${counts.get(key)}`];
+    return { text, table, key, isHeader: true };
   });
 }
 
