@@ -8,10 +8,10 @@ import { SNAPSHOTS } from "../../files/work-dir.js";
 import { materialOf } from "../../models/material.js";
 import { readSnapshot, type SprintRecord } from "../../sprint/read-sprint.js";
 import { isGitSnapshot } from "../../workspace/copies/store.js";
+import { gitChanges } from "../../workspace/git-snapshots/git-changes.js";
 import { leadsToNotes } from "../../workspace/project-notes.js";
 import type { SnapshotFile } from "../../workspace/snapshots.js";
 import type { Budget } from "./budget.js";
-import { gitChanges } from "./git-changes.js";
 import { type Content, type Html, html } from "./html.js";
 import { firstOf, leftOut } from "./parts.js";
 

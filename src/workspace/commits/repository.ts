@@ -34,7 +34,7 @@ export interface RepositoryOptions {
   stateDir: string;
   /** Ends a commit that waits. */
   signal?: AbortSignal;
-  /** The harness made the repository, so some of the ignore rules are its own, and no person knows of them. */
+  /** True if the harness made the repository. Some ignore rules are then its own, so what they hide is reported too. */
   isCreated: boolean;
   /** Gets the new files that hold a secret, at each `status`. */
   onSecrets: (paths: string[]) => Promise<void>;
@@ -68,11 +68,8 @@ export class Repository {
       found.run(["rev-parse", "--git-path", "hooks"], { withUserSetup: true, settings: [trust] }),
       missingIdentity(found),
     ]);
-    return new Repository(
-      found.with({ ...options, settings: [trust, ...identity] }),
-      resolve(found.dir, hooks),
-      options,
-    );
+    const git = found.with({ ...options, settings: [trust, ...identity] });
+    return new Repository(git, resolve(git.dir, hooks), options);
   }
 
   async currentHead(): Promise<Head> {
@@ -102,10 +99,8 @@ export class Repository {
     const status = await readStatus(this.git, { index: this.#index.path });
     noteEnvFiles(dir, [...status.ignored, ...status.untracked]);
     // The harness writes the task files itself, with their secrets hidden.
-    const secrets = secretFilesAmong(
-      dir,
-      status.untracked.filter((path) => !isTaskFile(path)),
-    );
+    const work = status.untracked.filter((path) => !isTaskFile(path));
+    const secrets = secretFilesAmong(dir, work);
     const excluded = this.#options.isCreated ? status.ignored.filter((path) => isCredentialFile(dir, path)) : [];
     await this.#options.onSecrets([...secrets, ...excluded]);
     const untracked = status.untracked.filter((path) => !secrets.includes(path));

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { SNAPSHOTS } from "../../files/work-dir.js";
 import type { ProcessOptions } from "../../process/run-process.js";
-import { isGitSnapshot } from "../../workspace/copies/store.js";
+import { isGitSnapshot } from "../copies/store.js";
 
 /** An object's id, or one of a project's side refs. */
 const GIT_ID = /^([0-9a-f]{40}([0-9a-f]{24})?|refs\/harness-kit\/\S+)$/;
@@ -33,12 +33,12 @@ async function placeOf(
 ): Promise<{ trees: string[]; env?: ProcessOptions["env"] }> {
   if (snapshots.every((snapshot) => GIT_ID.test(snapshot))) return { trees: snapshots };
   if (!snapshots.every(isGitSnapshot)) throw new Error("their workspace is not one that the report can read");
-  const { SnapshotRepository, treeOf } = await import("../../workspace/git-snapshots/snapshot-repository.js");
+  const { SnapshotRepository, treeOf } = await import("./snapshot-repository.js");
   const git = new SnapshotRepository(join(workDir, SNAPSHOTS)).reader();
   return { trees: snapshots.map(treeOf), env: { ...git.environment, GIT_DIR: git.gitDir } };
 }
 
-/** One call compares all the files. */
+/** The patches between two snapshots, commits or side refs, for a report. One short call to git compares all the files. */
 export async function gitChanges(workDir: string, before: string, after: string): Promise<FilePatch[]> {
   const { trees, env } = await placeOf(workDir, [before, after]);
   const { runProcess } = await import("../../process/run-process.js");
