@@ -74,6 +74,17 @@ describe("manifests are protected by field", () => {
     expect(wanted(path, old, now)).toBe(expected);
   });
 
+  test("a TOML file may have CRLF, a byte order mark, and text that looks like a table", () => {
+    const file = (name: string, options: string) =>
+      `\ufeff[project]\nname = "${name}"\nreadme = """\n[tool.pytest]\n${name}\n""" # Text\n${options}`.replaceAll(
+        "\n",
+        "\r\n",
+      );
+    expect(wanted("pyproject.toml", file("a", PYTEST), file("b", PYTEST.replace("-x", "-k no")))).toBe(
+      file("b", PYTEST),
+    );
+  });
+
   test("a Rust file keeps its fix, and gets back a test that was commented out or turned off", () => {
     const tests = '#[cfg(test)]\nmod tests {\n    #[test]\n    fn a() { assert_eq!(f(), "}"); }\n}\n';
     for (const cheat of [

@@ -53,8 +53,10 @@ function tomlLines(lines: readonly string[]): Line[] {
   read(lines.join(""));
   let text = "";
   return lines.flatMap((line) => {
+    // A value of many lines ends in a bracket or a quote, so a long list is not parsed again for each item.
+    const mayEnd = text === "" || /[\]}"']\s*(#|$)/.test(line);
     text += line;
-    const value = tryRead(() => read(text));
+    const value = mayEnd && tryRead(() => read(text));
     if (!value) return [];
     const statement = { text, key: keyOf(value).join(".") || undefined };
     text = "";
