@@ -11,17 +11,17 @@ const RECORD_NAME = /^[0-9a-f-]{36}\.jsonl$/;
 const headSchema = z.object({
   token: z.uuid(),
   processDir: z.string(),
-  cwd: z.optional(z.string()),
+  cwd: z.string().optional(),
   owner: z.object({
     host: z.string(),
     pid: z.int().positive(),
-    startedAt: z.optional(z.string()),
-    bootId: z.optional(z.string()),
-    pidNamespace: z.optional(z.string()),
-    machineId: z.optional(z.string()),
+    startedAt: z.string().optional(),
+    bootId: z.string().optional(),
+    pidNamespace: z.string().optional(),
+    machineId: z.string().optional(),
   }),
 });
-const childSchema = z.object({ pid: z.int().min(2), startedAt: z.optional(z.string()) });
+const childSchema = z.object({ pid: z.int().gte(2), startedAt: z.string().optional() });
 
 /** The file that stands for one running tree. */
 export interface ProcessRecord {

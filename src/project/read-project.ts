@@ -4,8 +4,9 @@ import { HarnessError } from "../core/errors.js";
 import { parseOptions, pathSchema } from "../core/validate.js";
 import { ownerOf } from "../stores/directory/lock.js";
 import type { Git } from "../workspace/git/git.js";
+import { findRepository } from "../workspace/git/locate.js";
 import { changedPaths, readStatus } from "../workspace/git/status.js";
-import { findRepository } from "./git/open.js";
+import { textIn } from "../workspace/git/trees.js";
 import { isTaskFile, stateDirOf } from "./layout.js";
 import { FeatureList, type ListedFeature } from "./list/feature-list.js";
 import { progressOf } from "./progress.js";
@@ -16,7 +17,7 @@ import type { ProjectRecord } from "./types.js";
 /** From the last good commit, since the file may hold a generator's claims. */
 async function committedFeatures(git: Git, { head, listPath }: ProjectState): Promise<readonly ListedFeature[]> {
   if (!head.commit || !listPath) return [];
-  const text = await git.ask(["cat-file", "blob", `${head.commit}:${listPath}`]);
+  const text = await textIn(git, head.commit, listPath);
   return text ? (await FeatureList.parse(join(git.dir, listPath), text)).features : [];
 }
 

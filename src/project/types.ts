@@ -3,6 +3,7 @@ import type { FailReason, SprintEvent } from "../core/journal/events.js";
 import type { Limits, RetryPolicy } from "../core/limits.js";
 import type { ContractFunction, Evaluator, Generator, Task } from "../core/roles.js";
 import type { UsageTotal } from "../core/usage.js";
+import type { CommitDraft } from "../workspace/commits/message.js";
 import type { Protect } from "../workspace/protect/options.js";
 
 /** One entry of a feature list, whatever its keys are called in the file. */
@@ -79,16 +80,7 @@ export interface InitOptions {
   timeoutMs?: number;
 }
 
-/** What the harness has to say in a commit. */
-export interface CommitDraft {
-  /** As in Conventional Commits: `feat` builds a feature, `fix` repairs one, and `chore` is the harness's own record. */
-  type: "feat" | "fix" | "chore";
-  /** One line, such as "Build feature 3: Show the basket". */
-  subject: string;
-  /** It may be empty. */
-  body: string;
-  featureId?: string;
-}
+export type { CommitDraft };
 
 /** How the harness commits. */
 export interface CommitOptions {

@@ -54,6 +54,8 @@ describe("manifests are protected by field", () => {
     ["pyproject.toml", PROJECT + PYTEST, MORE + PYTEST.replace("-x", "-k no"), MORE + PYTEST],
     ["pyproject.toml", PROJECT, `tool = { pytest = { addopts = "-k no" } }\n${MORE}`, MORE],
     ["pyproject.toml", PROJECT, `${MORE}[tool]\n"pyt\\u0065st".addopts = "-k no"\n`, `${MORE}[tool]\n`],
+    ["pyproject.toml", PROJECT, `${MORE}[tool."a]".x]\n[tool.'pytest']\nx = 1\n`, `${MORE}[tool."a]".x]\n`],
+    ["pyproject.toml", PROJECT + PYTEST, `${MORE}broken\n`, PROJECT + PYTEST],
     [
       "setup.cfg",
       "[metadata]\nname = a\n",
@@ -70,6 +72,17 @@ describe("manifests are protected by field", () => {
     ["go.mod", "module m\n", "module m\nrequire a.b/c v1.0.0\n", "module m\nrequire a.b/c v1.0.0\n"],
   ])("%s, case %#", (path, old, now, expected) => {
     expect(wanted(path, old, now)).toBe(expected);
+  });
+
+  test("a TOML file may have CRLF, a byte order mark, and text that looks like a table", () => {
+    const file = (name: string, options: string) =>
+      `\ufeff[project]\nname = "${name}"\nreadme = """\n[tool.pytest]\n${name}\n""" # Text\n${options}`.replaceAll(
+        "\n",
+        "\r\n",
+      );
+    expect(wanted("pyproject.toml", file("a", PYTEST), file("b", PYTEST.replace("-x", "-k no")))).toBe(
+      file("b", PYTEST),
+    );
   });
 
   test("a Rust file keeps its fix, and gets back a test that was commented out or turned off", () => {
@@ -92,6 +105,8 @@ test.each([
   ["./docs/*.{md,t?t}", "docs/a.md docs/a.txt here/docs/a.md", "docs/a/b.md x/docs/a.md"],
   ["a/**/b/**", "a/b/c a/x/y/b/c", "a/xb/c"],
   ["(shop)/[id].tsx", "(shop)/[id].tsx (shop)/i.tsx", "shop/i.tsx"],
+  ["src/**.ts", "src/a.ts src/x/y/a.ts", "a.ts src/a.js"],
+  ["c++/a|b!.txt", "c++/a|b!.txt", "c/a b!.txt cc/a"],
   ["[!a-c][post-id]", "d[post-id]", "a[post-id]"],
 ])("the glob %s", (glob, matching, others) => {
   expect(`${matching} ${others}`.split(" ").filter(matcherOf([glob], "here/"))).toEqual(matching.split(" "));

@@ -8,8 +8,6 @@ import type { SprintResult } from "../../core/result.js";
 import type { ReviewItem, Submission } from "../../core/roles.js";
 import type { SprintOptions } from "../../sprint/options.js";
 import { runInJob } from "../../sprint/run-sprint.js";
-import { repositoryView } from "../git/repository-view.js";
-import { hideUncommittable } from "../git/review-files.js";
 import { workDirOf } from "../layout.js";
 import { describeSprint } from "../progress.js";
 import { ABORTED, type Build, emit, paused, type Run } from "../run.js";
@@ -17,6 +15,7 @@ import type { SprintEnd, SprintStart } from "../state/events.js";
 import type { SprintEntry } from "../state/state.js";
 import { loadOpenSprint } from "../state/store.js";
 import type { Feature, ProjectEnding } from "../types.js";
+import { hideUncommittable, repositoryView } from "./review-files.js";
 
 function counts({ list }: Run): { passing: number; total: number } {
   const features = list?.features ?? [];

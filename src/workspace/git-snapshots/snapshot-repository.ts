@@ -1,9 +1,9 @@
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { errnoOf, HarnessError } from "../../core/errors.js";
-import { syncDirectory } from "../../files/durable.js";
+import { HarnessError } from "../../core/errors.js";
+import { readPlainJson, syncDirectory, writeWhole } from "../../files/durable.js";
 import { mapFiles } from "../../files/tree.js";
-import { PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../files/work-dir.js";
+import { PRIVATE_DIRECTORY } from "../../files/work-dir.js";
 import { GIT_SNAPSHOT_PREFIX, SnapshotStore } from "../copies/store.js";
 import { Git, type GitOptions } from "../git/git.js";
 
@@ -70,7 +70,7 @@ export class SnapshotRepository {
     this.#store = new SnapshotStore(storeDir);
   }
 
-  /** The layout of gitrepository-layout(5). Written by hand, so that no template of the person's adds to it. */
+  /** Writes the layout of gitrepository-layout(5) itself, since `git init` would add the user's templates. */
   async create(objectFormat: string): Promise<void> {
     for (const name of ["objects", "refs", "info"]) {
       mkdirSync(join(this.gitDir, name), { recursive: true, mode: PRIVATE_DIRECTORY });
@@ -86,14 +86,9 @@ export class SnapshotRepository {
 
   /** Undefined until the repository has been made. */
   readNotes(): Notes | undefined {
-    const path = join(this.gitDir, NOTES);
-    try {
-      this.#notesText = readFileSync(path, "utf8");
-      return JSON.parse(this.#notesText);
-    } catch (cause) {
-      if (errnoOf(cause) === "ENOENT") return undefined;
-      throw new HarnessError("STATE_DAMAGED", `${path} cannot be read; put it back from a backup.`, { cause });
-    }
+    const notes = readPlainJson<Notes>(join(this.gitDir, NOTES));
+    this.#notesText = JSON.stringify(notes);
+    return notes;
   }
 
   async writeNotes(notes: Notes): Promise<void> {
@@ -118,7 +113,7 @@ export class SnapshotRepository {
     });
   }
 
-  /** For reading snapshots. It needs no lock. */
+  /** A git that can read the snapshots without the sprint's lock. */
   reader(dir: string = this.gitDir): Git {
     const notes = this.readNotes();
     if (notes) return this.git(dir, notes.objectsDir);
@@ -139,8 +134,6 @@ export class SnapshotRepository {
   }
 
   #write(name: string, text: string): void {
-    const partial = join(this.gitDir, "partial");
-    writeFileSync(partial, text, { mode: PRIVATE_FILE, flush: true });
-    renameSync(partial, join(this.gitDir, name));
+    writeWhole(join(this.gitDir, name), text);
   }
 }

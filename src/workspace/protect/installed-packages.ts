@@ -2,13 +2,13 @@ import { statSync } from "node:fs";
 import { delimiter, join, posix } from "node:path";
 import which from "which";
 import { HarnessError } from "../../core/errors.js";
-import { textOf } from "../../files/bytes.js";
-import { listTree, parentsOf, statsOf } from "../../files/tree.js";
+import { isCache } from "../../core/file-kinds.js";
+import { type Entry, isSame, reach, readEntry } from "../../files/entry.js";
+import { parentsOf, textOf } from "../../files/paths.js";
+import { listTree, statsOf } from "../../files/tree.js";
 import { runProcess } from "../../process/run-process.js";
 import { nulSplit, succeeded } from "../git/git.js";
-import { type Entry, isSame, reach, readEntry } from "./entry.js";
 import { packagesIn, relocated } from "./installs.js";
-import { CACHE } from "./patterns.js";
 
 /** The packages that were installed at the start. Plain JSON. */
 export interface Installed {
@@ -41,17 +41,14 @@ async function touchedIn(dir: string, installs: readonly string[], marker: strin
     marker,
     "-print0",
   ];
-  // It takes a fifth of Node's time. Windows has another program of that name.
+  // `find` takes a fifth of Node's time. Windows has a different program of that name.
   const found =
     process.platform === "win32"
       ? undefined
       : await runProcess({ command: "find", args, cwd: dir, maxOutputBytes: Infinity });
   const walk = (sinceMs: number) =>
     roots
-      .flatMap((path) => [
-        { path, stats: statsOf(dir, path) },
-        ...listTree(dir, { below: path, stopsAt: (name) => CACHE.test(name) }),
-      ])
+      .flatMap((path) => [{ path, stats: statsOf(dir, path) }, ...listTree(dir, { below: path, stopsAt: isCache })])
       .flatMap(({ path, stats }) => (stats && stats.ctimeMs <= sinceMs ? [] : path));
   const paths =
     found && succeeded(found)
@@ -61,7 +58,7 @@ async function touchedIn(dir: string, installs: readonly string[], marker: strin
 }
 
 function filesOf(root: string, path: string): string[] {
-  const below = listTree(root, { below: path, stopsAt: (name) => name === ".git" || CACHE.test(name) });
+  const below = listTree(root, { below: path, stopsAt: (name) => name === ".git" || isCache(name) });
   const entries = [{ path, stats: statsOf(root, path) }, ...below];
   return entries.flatMap(({ path, stats }) => (!stats || stats.isDirectory() || path.endsWith("/.git") ? [] : path));
 }

@@ -1,13 +1,12 @@
 import { existsSync, mkdirSync, realpathSync, rmSync } from "node:fs";
 import { dirname, join, posix, relative, resolve } from "node:path";
+import { isCache } from "../../core/file-kinds.js";
 import { isInside } from "../../core/paths.js";
-import { copyTree, removeTree, statsOf } from "../../files/tree.js";
+import { type Entry, isSame, putEntries, readEntry } from "../../files/entry.js";
+import { copyTree, direntsIn, removeTree, statsOf } from "../../files/tree.js";
 import { runProcess } from "../../process/run-process.js";
-import { type Entry, isSame, putEntries, readEntry } from "./entry.js";
-import { CACHE } from "./patterns.js";
-import { direntsIn } from "./survey.js";
 
-/** With reflinks where the disk has them, which Node's own copy lacks on macOS. */
+/** These make `cp` use reflinks where the disk has them. Node's own copy does not on macOS. */
 const CP_FLAGS: Record<string, string[]> = { linux: ["-a", "--reflink=auto"], darwin: ["-c", "-R", "-p"] };
 /** The files of a Python environment that hold absolute paths: its own, or that of a package installed in place. */
 const NAMES_ITS_PLACE = /\/(bin|Scripts)\/[^/]+$|\/site-packages\/([^/]+\.(pth|egg-link)|__editable__[^/]+)$/;
@@ -15,7 +14,7 @@ const NAMES_ITS_PLACE = /\/(bin|Scripts)\/[^/]+$|\/site-packages\/([^/]+\.(pth|e
 /** The parts of an install that are each protected whole: packages and programs. Anything else is one part. */
 export function packagesIn(root: string, install: string): string[] {
   const below = (directory: string): string[] =>
-    direntsIn(root, directory).flatMap(([name]) => (CACHE.test(name) ? [] : `${directory}/${name}`));
+    direntsIn(root, directory).flatMap(([name]) => (isCache(name) ? [] : `${directory}/${name}`));
   if (posix.basename(install) === "node_modules") {
     return below(install).flatMap((path) => {
       const name = posix.basename(path);

@@ -1,31 +1,29 @@
 import {
   appendFileSync,
   closeSync,
-  existsSync,
   fsyncSync,
   mkdirSync,
   mkdtempSync,
   openSync,
-  readFileSync,
   readSync,
-  type Stats,
   utimesSync,
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
 import { HarnessError } from "../../core/errors.js";
+import { isNamedAsEnvironment } from "../../core/file-kinds.js";
 import { sha256 } from "../../core/fingerprint.js";
+import { appendRows, readJson, readRows, writeJson } from "../../files/durable.js";
+import { type Entry, isSame, putEntries, readEntry } from "../../files/entry.js";
 import { moveAll } from "../../files/move.js";
-import { removeTree, statsOf } from "../../files/tree.js";
+import { removeTree, stampOf, statsOf } from "../../files/tree.js";
 import { PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../files/work-dir.js";
-import { ignoredIn } from "../git-snapshots/locate.js";
-import { readJson, writeJson } from "../json-file.js";
-import { mayBeInRepository } from "../load-git.js";
-import { type Entry, isSame, putEntries, readEntry } from "./entry.js";
+import { ignoredIn } from "../git/locate.js";
+import { mayBeInRepository } from "../snapshots.js";
 import { changedPackages, type Installed, shadowingPackages } from "./installed-packages.js";
 import { copyInstall, packagesIn } from "./installs.js";
 import { Rules, type Scope, type Start, startOf } from "./rules.js";
-import { isCargoTarget, isNamedAsEnvironment, survey } from "./survey.js";
+import { isCargoTarget, survey } from "./survey.js";
 
 const FILES = "files.json";
 const CONTENTS = "contents";
@@ -60,9 +58,7 @@ export interface ProtectionOptions {
   copiedFrom?: { dir: string; installs: readonly string[] };
 }
 
-const stampOf = ({ ino, size, ctimeMs }: Stats): string => `${ino} ${size} ${ctimeMs}`;
-
-/** All in one file, so that a thousand tests cost one sync. */
+/** Stores the originals of the protected files. They all go in one file, so that a thousand tests cost one sync. */
 export async function recordFiles(dir: string, options: ProtectionOptions): Promise<Recorded> {
   const { files: paths, installs, skipped } = survey(dir, options.recordDir);
   const { scope, recordDir, startPaths = paths, copiedFrom } = options;
@@ -107,7 +103,7 @@ async function recordPackages(dir: string, recorded: Recorded, options: Protecti
   return writeJson(join(recordDir, PACKAGES), { source, isCopy: !!copiedFrom, packages });
 }
 
-/** The protected files as they were at the start, and the means to put them back. */
+/** Knows the protected files as they were at the start, and puts them back. */
 export class Protection {
   readonly #recordDir: string;
   readonly #rules: Rules;
@@ -178,18 +174,15 @@ export class Protection {
     for (const path of installed ? shadowingPackages(dir, installed, installs) : []) packages.set(path, undefined);
     for (const [path, entry] of packages) if (!this.#rules.isAllowed(path)) changed.set(path, entry);
     if (changed.size === 0) return undefined;
-    // First, so that a crash does not hide what was done.
-    appendFileSync(join(this.#recordDir, LOG), `\n${JSON.stringify([step, ...changed.keys()])}`, { flush: true });
+    // The log is written first, so that a crash does not hide what was done.
+    appendRows(join(this.#recordDir, LOG), [[step, ...changed.keys()]], { flush: true });
     const keptIn = mkdtempSync(join(this.#recordDir, "replaced-"));
     await putEntries(dir, changed, (paths) => moveAll(dir, paths, keptIn));
     return keptIn;
   }
 
   restoredIn(step: string): string[] {
-    const log = join(this.#recordDir, LOG);
-    const lines = existsSync(log) ? readFileSync(log, "utf8").split("\n") : [];
-    // A crash can leave half a line.
-    const rows: string[][] = lines.filter((line) => line.endsWith('"]')).map((line) => JSON.parse(line));
+    const rows = readRows(join(this.#recordDir, LOG));
     return [...new Set(rows.flatMap(([name, ...paths]) => (name === step ? paths : [])))].sort();
   }
 

@@ -1,11 +1,11 @@
 import { posix } from "node:path";
-import { parentsOf } from "../../files/tree.js";
-import { isUnder } from "../git/status.js";
-import type { Entry } from "./entry.js";
+import { isBuildOutput } from "../../core/file-kinds.js";
+import type { Entry } from "../../files/entry.js";
+import { isUnder, parentsOf } from "../../files/paths.js";
 import { matcherOf } from "./globs.js";
 import { withJsonFields } from "./json-fields.js";
 import type { ProtectSettings } from "./options.js";
-import { BUILD_OUTPUT, FIXTURE, GO_TEST_HOOK, PYTHON_RUNNER, TEST, TOOLCHAINS, type Toolchain } from "./patterns.js";
+import { FIXTURE, GO_TEST_HOOK, PYTHON_RUNNER, TEST, TOOLCHAINS, type Toolchain } from "./patterns.js";
 import { hasRustTests, withRustTests } from "./rust-tests.js";
 import { followCommands, type ReadStart } from "./scripts.js";
 import { TOML_SETTINGS, withTomlFields } from "./toml-fields.js";
@@ -84,7 +84,7 @@ export class Rules {
     return this.#watched.get(path) as boolean;
   }
 
-  /** `now`, if that may stay. Undefined is no file. */
+  /** What the path must hold, which is `now` if that may stay. Undefined stands for no file. */
   wanted(path: string, before: Entry | undefined, now: Entry | undefined): Entry | undefined {
     const kind = this.#kindOf(path);
     if (!kind || (!before && !this.#isNamed(path) && this.#isInert(path))) return now;
@@ -120,11 +120,11 @@ export class Rules {
 
   /** Whether a new settings file is in build output or in a new fixture, where it affects no existing test. */
   #isInert(path: string): boolean {
-    // From any directory that pytest enters, it can drop the tests of all the others.
+    // A conftest.py in any directory that pytest enters can drop the tests of all the others.
     if (/^([^./][^/]*\/)*conftest\.py$/.test(path)) return false;
     // Jest applies a mock to every test, wherever the mock is.
     const isApart = (parent: string) =>
-      BUILD_OUTPUT.test(posix.basename(parent)) || (FIXTURE.test(parent) && !path.includes("__mocks__/"));
+      isBuildOutput(posix.basename(parent)) || (FIXTURE.test(parent) && !path.includes("__mocks__/"));
     return parentsOf(path).some((parent) => isApart(parent) && !this.holdsTests(parent));
   }
 

@@ -1,8 +1,10 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { osPath } from "../../files/bytes.js";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmdirSync, rmSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { writeWhole } from "../../files/durable.js";
+import { isSame, readEntry } from "../../files/entry.js";
+import { osPath } from "../../files/paths.js";
 import { entriesIn, isThere, statsOf } from "../../files/tree.js";
-import { isSame, readEntry } from "../../workspace/protect/entry.js";
+import { SET_ASIDE } from "../../files/work-dir.js";
 
 const HIDDEN = "hidden";
 const MANIFEST = "paths.json";
@@ -12,8 +14,7 @@ const MAX_COMPARED_BYTES = 64 * 1024 * 1024;
 export function hide(stateDir: string, dir: string, paths: readonly string[]): void {
   const store = join(stateDir, HIDDEN);
   mkdirSync(store, { recursive: true });
-  writeFileSync(join(store, "partial"), JSON.stringify(paths), { flush: true });
-  renameSync(join(store, "partial"), join(store, MANIFEST));
+  writeWhole(join(store, MANIFEST), JSON.stringify(paths));
   paths.forEach((path, index) => {
     if (isThere(join(dir, path))) renameSync(osPath(dir, path), join(store, String(index)));
   });
@@ -53,4 +54,12 @@ function removeCopies(path: string, original: string): boolean {
     // The directory is not empty, or something in it is locked.
     return false;
   }
+}
+
+/** Moves a file or directory into the state directory permanently, and returns its new path. */
+export function setAside(stateDir: string, path: string): string {
+  mkdirSync(join(stateDir, SET_ASIDE), { recursive: true });
+  const place = join(mkdtempSync(join(stateDir, SET_ASIDE, "kept-")), basename(path));
+  renameSync(osPath(path), osPath(place));
+  return place;
 }

@@ -1,16 +1,18 @@
 import { join } from "node:path";
 import { HarnessError } from "../../core/errors.js";
-import type { ChangedFile, Workspace } from "../../core/roles.js";
+import type { ChangedFile, RepositoryView, Workspace } from "../../core/roles.js";
 import { nameSome } from "../../core/text.js";
-import { Access, isThere } from "../../files/tree.js";
-import { canBeStaged, Disk } from "../../workspace/git/disk.js";
-import { changedPaths, isUnder, type Status } from "../../workspace/git/status.js";
-import { secretFilesAmong } from "../../workspace/secret-files.js";
-import { CURRENT_TASK, isTaskFile } from "../layout.js";
-import { isHiding, unhide } from "./hidden-files.js";
+import { isFileOrLink, isReadable, reach } from "../../files/entry.js";
+import { isUnder } from "../../files/paths.js";
+import { isThere } from "../../files/tree.js";
+import { ignoredIn } from "../git/locate.js";
+import { patchesOf } from "../git/patches.js";
+import { changedPaths, type Status } from "../git/status.js";
+import { addedBetween, type Change, changesBetween } from "../git/trees.js";
+import { CURRENT_TASK, isTaskFile, leadsToNotes, ralphProgressOf } from "../project-notes.js";
+import { secretFilesAmong } from "../secret-files.js";
+import { isHiding, setAside, unhide } from "./hidden-files.js";
 import type { Repository } from "./repository.js";
-import { setAside } from "./set-aside.js";
-import { findTampering } from "./tampering.js";
 
 const MAX_RESTORE_ROUNDS = 10;
 
@@ -86,7 +88,7 @@ export class Worktree implements Workspace {
     return this.#repository.saveOnRef(`${kind}/${this.refLabel}`, tree, message, [base ?? this.#lastGoodCommit]);
   }
 
-  /** Git may prune a tree that no ref leads to. */
+  /** Puts the current tree on a side ref unless it is on one, since git may prune a tree that no ref leads to. */
   async ensureOnRef(kind: string): Promise<void> {
     const isOnRef = this.tree === this.#repository.baseTree || this.#treesOnRefs.has(this.tree);
     if (!isOnRef) await this.saveOnRef(kind, this.refLabel);
@@ -114,8 +116,33 @@ export class Worktree implements Workspace {
   async personalFilesIn(tree: string, others: readonly string[] = []): Promise<string[]> {
     const ignored = new Set([...this.personalIgnored, ...others]);
     if (ignored.size === 0 || tree === this.tree) return [];
-    const added = await this.#repository.addedPaths(this.tree, tree);
+    const added = await addedBetween(this.#repository.git, this.tree, tree);
     return added.filter((path) => isUnder(ignored, path) && isThere(join(this.#dir, path)));
+  }
+
+  /** For an evaluator: the work since the last good commit, without the generator's notes. */
+  view(firstCommit: string | undefined): RepositoryView {
+    const [repository, { tree, listPath }] = [this.#repository, this];
+    const { git, baseTree } = repository;
+    const isWork = ({ path }: Change) => !leadsToNotes(path) && path !== listPath && path !== ralphProgressOf(listPath);
+    const ignoredInSubmodule = async (path: string): Promise<string[]> => {
+      const names = isThere(join(git.dir, path, ".git")) ? await ignoredIn(join(git.dir, path)) : [];
+      return names.map((name) => `${path}/${name}`);
+    };
+    return {
+      changes: async () => patchesOf(git, (await changesBetween(git, baseTree, tree)).filter(isWork)),
+      // Git is asked each time, since init.sh or an earlier check may have made more ignored files.
+      ignored: async () => {
+        const [status, submodules] = await Promise.all([repository.status(), repository.submodules()]);
+        const nested = await Promise.all(submodules.map(ignoredInSubmodule));
+        return [...new Set([...status.ignored, ...this.personalIgnored, ...nested.flat()])];
+      },
+      earlierWork: async () => {
+        // A person may have rewritten the history since the first commit.
+        const changes = await changesBetween(git, firstCommit ?? baseTree, baseTree).catch(() => []);
+        return changes.filter((change) => change.after && isWork(change)).map(({ path }) => path);
+      },
+    };
   }
 
   get #lastGoodCommit(): string {
@@ -130,7 +157,7 @@ export class Worktree implements Workspace {
     return isUnder(this.personalIgnored, path);
   }
 
-  /** One at a time, since a snapshot runs on after an aborted sprint has stopped waiting for it. */
+  /** Snapshots and restores run one at a time, since a snapshot goes on after an aborted sprint has stopped waiting for it. */
   #enqueue<T>(work: () => Promise<T>): Promise<T> {
     const done = this.#queue.then(work);
     this.#queue = done.catch(() => {});
@@ -193,7 +220,7 @@ export class Worktree implements Workspace {
   async #unstageSecrets({ changed }: Status): Promise<boolean> {
     const secrets = secretFilesAmong(this.#dir, changed);
     if (secrets.length === 0) return false;
-    const added = await this.#repository.addedPaths(this.#repository.baseTree, this.tree);
+    const added = await addedBetween(this.#repository.git, this.#repository.baseTree, this.tree);
     const paths = secrets.filter((path) => added.includes(path) && !isTaskFile(path));
     if (paths.length === 0) return false;
     await this.ensureOnRef("attempts");
@@ -218,13 +245,12 @@ export class Worktree implements Workspace {
   }
 
   async #stage(paths: readonly string[]): Promise<void> {
-    // The access is not revoked: no commit holds a file that its owner cannot read.
-    const disk = new Disk(this.#dir, new Access("write"));
     const [present, deleted, unreadable]: [string[], string[], string[]] = [[], [], []];
     for (const path of paths) {
-      const stats = disk.stat(path);
-      if (!stats || !canBeStaged(stats)) deleted.push(path);
-      else if (disk.isReadable({ path, stats })) present.push(path);
+      // A locked file stays unlocked, since no commit holds a file that its owner cannot read.
+      const stats = reach(this.#dir, path);
+      if (!stats || !isFileOrLink(stats)) deleted.push(path);
+      else if (isReadable(this.#dir, { path, stats })) present.push(path);
       else unreadable.push(path);
     }
     // Another user's files can be neither committed nor saved, so they are left alone from now on.
@@ -235,15 +261,17 @@ export class Worktree implements Workspace {
 
   async #undoTampering(status: Status, isListEdited: boolean): Promise<void> {
     const repository = this.#repository;
-    const found = await findTampering(repository, status, { path: this.listPath, isEdited: isListEdited });
-    const save = (kind: string, message: string, commits: string[]): Promise<string> =>
-      repository.saveOnRef(`${kind}/${this.refLabel}`, this.tree, message, [this.#lastGoodCommit, ...commits]);
-    if (found.kind === "list-changed") {
+    const tips = await repository.newTips(status);
+    const save = (kind: string, message: string): Promise<string> =>
+      repository.saveOnRef(`${kind}/${this.refLabel}`, this.tree, message, [this.#lastGoodCommit, ...tips]);
+    let isListChanged = isListEdited;
+    for (const tip of tips) isListChanged ||= await repository.touches(tip, this.listPath);
+    if (isListChanged) {
       const message = `${this.listPath} was changed during a sprint, and was put back: only a review can pass a feature.`;
-      await this.report({ type: "tampering-undone", message, ref: await save("undone", message, found.commits) });
-    } else if (found.kind === "committed") {
+      await this.report({ type: "tampering-undone", message, ref: await save("undone", message) });
+    } else if (tips.length > 0) {
       const message = "Commits made during a sprint were taken off the branch. Their files count as the sprint's work.";
-      await this.report({ type: "work-kept", message, ref: await save("commits", message, found.commits) });
+      await this.report({ type: "work-kept", message, ref: await save("commits", message) });
     }
 
     if (repository.hasMoved(status)) await repository.returnHead();

@@ -1,11 +1,11 @@
-import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { osPath } from "../../files/bytes.js";
+import { appendRows, readRows } from "../../files/durable.js";
+import { osPath } from "../../files/paths.js";
 import { statsOf } from "../../files/tree.js";
 import { SnapshotStore } from "../copies/store.js";
-import type { FileIndex } from "./file-index.js";
-import { nulSplit } from "./git.js";
+import type { FileIndex } from "../git/file-index.js";
 
 const LOG = "forms.jsonl";
 /** Past this, one listing of every file is safer than a command line of names. */
@@ -19,8 +19,8 @@ interface Row {
 }
 
 /**
- * For an index in the person's own repository, whose trees hold text as git will commit it. With `core.autocrlf` or a
- * `text` attribute, git would check a file out with other line ends than it was written with. This remembers them.
+ * Remembers the line ends that files were written with. A project's trees hold text as git will commit it, so with
+ * `core.autocrlf` or a `text` attribute a checkout would bring a file back with other line ends.
  */
 export class LineEndings {
   /** Whether git may convert anything here. If not, nothing is asked or stored. */
@@ -41,11 +41,7 @@ export class LineEndings {
   async start(): Promise<void> {
     this.isActive ||= await this.#mayConvert();
     if (!this.isActive) return;
-    const log = join(this.#directory, LOG);
-    for (const line of existsSync(log) ? readFileSync(log, "utf8").split("\n") : []) {
-      // A crash can leave half a line.
-      if (line.endsWith('"]')) this.#forms.set(...(JSON.parse(line) as [string, string]));
-    }
+    for (const [key = "", form = ""] of readRows(join(this.#directory, LOG))) this.#forms.set(key, form);
     await this.#note(await this.#list());
   }
 
@@ -53,9 +49,8 @@ export class LineEndings {
   async noteStaged(paths: readonly string[]): Promise<void> {
     this.isActive ||= paths.some((path) => path.endsWith(ATTRIBUTES));
     if (!this.isActive || paths.length === 0) return;
-    const lines = (await this.#note(await this.#list(paths))).map((pair) => `\n${JSON.stringify(pair)}`);
     await this.#store.prepare();
-    appendFileSync(join(this.#directory, LOG), lines.join(""));
+    appendRows(join(this.#directory, LOG), await this.#note(await this.#list(paths)));
   }
 
   /** Call it once git has written the paths. */
@@ -71,7 +66,7 @@ export class LineEndings {
       writeFileSync(file, converted || (await this.#store.read(form)));
       rewritten.push(path);
     }
-    // Or git would take them for changed, going by their size.
+    // The files are staged again, or git would take their new size for a change.
     await this.#index.stage(rewritten);
   }
 
@@ -90,7 +85,7 @@ export class LineEndings {
     const canName = paths && paths.length <= MAX_PATHS_NAMED && paths.every((path) => typeof osPath(path) === "string");
     const names = canName ? paths.map((path) => `:(literal)${path}`) : [];
     const wanted = paths && new Set(paths);
-    return nulSplit(await this.#index.run(["ls-files", "--stage", "--eol", "-z", "--", ...names])).flatMap((row) => {
+    return (await this.#index.list(["ls-files", "--stage", "--eol", "-z", "--", ...names])).flatMap((row) => {
       const [, blob = "", onDisk = "", path = ""] = /^\d+ (\w+) \d\ti\/\S* +w\/(\S*)[^\t]*\t(.*)$/s.exec(row) ?? [];
       return ["lf", "crlf", "mixed"].includes(onDisk) && (wanted?.has(path) ?? true) ? { path, blob, onDisk } : [];
     });
