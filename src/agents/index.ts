@@ -1,4 +1,4 @@
-export { type ClaudeCodeOptions, claudeCode } from "./programs/claude-code.js";
-export { type CodexOptions, codex } from "./programs/codex.js";
-export { opencode } from "./programs/opencode.js";
-export type { AgentProgram, AgentProgramOptions } from "./programs/options.js";
+export { type ClaudeCodeOptions, claudeCode } from "../generators/programs/claude-code.js";
+export { type CodexOptions, codex } from "../generators/programs/codex.js";
+export { opencode } from "../generators/programs/opencode.js";
+export type { AgentProgram, AgentProgramOptions } from "../generators/programs/options.js";

@@ -3,7 +3,7 @@ export { type FileOptions, file } from "./file.js";
 export { type JsonSchemaOptions, jsonSchema } from "./json-schema.js";
 export type { JudgeExample } from "./judge/prompt.js";
 export { type JUnitOptions, junit } from "./junit.js";
-export { type ModelJudgeOptions, modelJudge } from "./model-judge.js";
+export { type ModelJudgeOptions, modelJudge } from "./judge/judge.js";
 export { type JUnitCase, type JUnitReport, readJUnit } from "./read-junit.js";
 export { type SchemaOptions, schema } from "./schema.js";
 export type { PhraseOptions } from "./text/phrase.js";

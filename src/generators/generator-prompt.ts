@@ -11,7 +11,7 @@ import {
   renderSections,
   requirementOf,
   UNCHANGED,
-} from "../models/task-prompt.js";
+} from "./task-prompt.js";
 import type { Revision } from "./revision.js";
 
 // The prompt is kept close to the bare objective, with few headings and no ids: a small model copies those.

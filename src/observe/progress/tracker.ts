@@ -1,4 +1,4 @@
-import { DENIED_NOTE, TOOL_NOTE } from "../../agents/programs/activity.js";
+import { DENIED_NOTE, TOOL_NOTE } from "../../generators/programs/activity.js";
 import type { EventOf, SprintEvent } from "../../core/journal/events.js";
 import { DEFAULT_MAX_ATTEMPTS, type Limits } from "../../core/limits.js";
 import { describeUndone } from "../../core/loop/changed-files.js";

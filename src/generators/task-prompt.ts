@@ -1,7 +1,7 @@
 import { type Criterion, isRequired, type SprintContract } from "../core/contract.js";
 import type { HandoffState } from "../core/handoff.js";
 import type { Review, ReviewItem, Task } from "../core/roles.js";
-import { asText, bullets, fence, paragraphs, section } from "./fence.js";
+import { asText, bullets, fence, paragraphs, section } from "../models/fence.js";
 
 /** A heading and its body. */
 export type PromptSection = [title: string, body: string];

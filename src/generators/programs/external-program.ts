@@ -3,10 +3,10 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import * as z from "zod";
-import { StepError } from "../core/errors.js";
-import { clip } from "../core/text.js";
-import { missingProgram, type Program, programOptions, showProgram, timeLimit } from "../process/program.js";
-import { describeOutcome, type ProcessOutcome } from "../process/run-process.js";
+import { StepError } from "../../core/errors.js";
+import { clip } from "../../core/text.js";
+import { missingProgram, type Program, programOptions, showProgram, timeLimit } from "../../process/program.js";
+import { describeOutcome, type ProcessOutcome } from "../../process/run-process.js";
 import { isUsageLimitNotice } from "./usage-limit.js";
 
 const MAX_LOG_SHOWN = 2000;

@@ -1,24 +1,24 @@
 import * as z from "zod";
-import { failureOf, HarnessError } from "../core/errors.js";
-import { fingerprintOf, hashOfCode } from "../core/fingerprint.js";
-import type { Model, ModelTool } from "../core/model.js";
-import type { Evaluator, ReviewItem, Submission } from "../core/roles.js";
-import type { Tool, Toolset } from "../core/tool.js";
-import { parseOptions } from "../core/validate.js";
-import { errorItem } from "../core/verdict.js";
-import { askModel, modelOption } from "../models/ask.js";
-import { isAttachment, loadSources, type Material, type Sources } from "../models/material.js";
-import { bindTool, describeTools, withPaging, withTools } from "../models/toolbox.js";
-import { askUntilUsable } from "./judge/ask-verdicts.js";
-import { type Observation, Observations } from "./judge/observations.js";
-import { judgeOptionsShape } from "./judge/options.js";
-import { fixedPrompt, type JudgeExample, reviewPrompt } from "./judge/prompt.js";
-import type { Quotable } from "./judge/quotes.js";
-import { readOnlyTools } from "./judge/read-only-tools.js";
-import { verdictSchema } from "./judge/verdict-reply.js";
-import { checkVerdicts } from "./judge/verdicts.js";
-import { assertPromptFits, gatherWork } from "./judge/work.js";
-import { yesNoJudge } from "./yes-no-judge.js";
+import { failureOf, HarnessError } from "../../core/errors.js";
+import { fingerprintOf, hashOfCode } from "../../core/fingerprint.js";
+import type { Model, ModelTool } from "../../core/model.js";
+import type { Evaluator, ReviewItem, Submission } from "../../core/roles.js";
+import type { Tool, Toolset } from "../../core/tool.js";
+import { parseOptions } from "../../core/validate.js";
+import { errorItem } from "../../core/verdict.js";
+import { askModel, modelOption } from "../../models/ask.js";
+import { isAttachment, loadSources, type Material, type Sources } from "../../models/material.js";
+import { bindTool, describeTools, withPaging, withTools } from "../../models/toolbox.js";
+import { askUntilUsable } from "./ask-verdicts.js";
+import { type Observation, Observations } from "./observations.js";
+import { judgeOptionsShape } from "./options.js";
+import { fixedPrompt, type JudgeExample, reviewPrompt } from "./prompt.js";
+import type { Quotable } from "./quotes.js";
+import { readOnlyTools } from "./read-only-tools.js";
+import { verdictSchema } from "./verdict-reply.js";
+import { checkVerdicts } from "./verdicts.js";
+import { assertPromptFits, gatherWork } from "./work.js";
+import { yesNoJudge } from "../yes-no-judge.js";
 
 /** The options of `modelJudge`. */
 export interface ModelJudgeOptions {

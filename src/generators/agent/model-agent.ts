@@ -6,7 +6,7 @@ import { parseOptions } from "../../core/validate.js";
 import { modelOption } from "../../models/ask.js";
 import { loadSources } from "../../models/material.js";
 import { withTurns } from "../../models/plain-turns.js";
-import { handoffSections, renderSections } from "../../models/task-prompt.js";
+import { handoffSections, renderSections } from "../task-prompt.js";
 import { bindTool, withPaging, withTools } from "../../models/toolbox.js";
 import { findSandbox } from "../../process/sandbox.js";
 import { type AttemptState, runAttempt } from "./attempt.js";

@@ -2,11 +2,11 @@ import { mkdir, mkdtemp, readFile, rm, stat, writeFile } from "node:fs/promises"
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../core/errors.js";
-import { sha256 } from "../core/fingerprint.js";
-import { type HandoffState, type HandoffUpdate, handoffUpdateSchema } from "../core/handoff.js";
-import type { Task } from "../core/roles.js";
-import { describeMistakes } from "../models/reply-mistakes.js";
+import { messageOf } from "../../core/errors.js";
+import { sha256 } from "../../core/fingerprint.js";
+import { type HandoffState, type HandoffUpdate, handoffUpdateSchema } from "../../core/handoff.js";
+import type { Task } from "../../core/roles.js";
+import { describeMistakes } from "../../models/reply-mistakes.js";
 
 const POLL_MS = 100;
 const MAX_BYTES = 1024 * 1024;

@@ -1,12 +1,12 @@
 import * as z from "zod";
-import { messageOf, StepError } from "../core/errors.js";
-import { fingerprintOf, hashOfCode } from "../core/fingerprint.js";
-import type { Generator, Task } from "../core/roles.js";
-import { clip } from "../core/text.js";
-import type { Usage } from "../core/usage.js";
-import { aFunction, wholeNumber } from "../core/validate.js";
-import { launchOptions, type ProgramCall, type ProgramOptions, parseProgram, showProgram } from "../process/program.js";
-import { type ProcessOutcome, startProcess } from "../process/run-process.js";
+import { messageOf, StepError } from "../../core/errors.js";
+import { fingerprintOf, hashOfCode } from "../../core/fingerprint.js";
+import type { Generator, Task } from "../../core/roles.js";
+import { clip } from "../../core/text.js";
+import type { Usage } from "../../core/usage.js";
+import { aFunction, wholeNumber } from "../../core/validate.js";
+import { launchOptions, type ProgramCall, type ProgramOptions, parseProgram, showProgram } from "../../process/program.js";
+import { type ProcessOutcome, startProcess } from "../../process/run-process.js";
 import { withCheckpointFile } from "./checkpoint-file.js";
 import {
   externalProgramOptions,

@@ -13,7 +13,7 @@ import { bullets, paragraphs, section } from "../../models/fence.js";
 import { fitAttachments } from "../../models/images.js";
 import { isAttachment, type Material, renderMaterials } from "../../models/material.js";
 import { reviewImages } from "../../models/review-images.js";
-import { progressSections, renderContract, renderSections } from "../../models/task-prompt.js";
+import { progressSections, renderContract, renderSections } from "../task-prompt.js";
 import { openingMessage, say, type Turn, toolLoop } from "../../models/tool-loop.js";
 import type { Notes } from "./notes.js";
 import type { AgentSettings } from "./options.js";

@@ -1,13 +1,13 @@
 import type Anthropic from "@anthropic-ai/sdk";
 import * as z from "zod";
-import { StepError } from "../core/errors.js";
-import type { Model } from "../core/model.js";
-import type { TurnReply, TurnRequest } from "../core/turn.js";
-import { parseOptions } from "../core/validate.js";
-import { refusal } from "../models/failures.js";
-import { withFormatInPrompt } from "../models/fallbacks.js";
-import { structuredFormat } from "../models/format.js";
-import { readyModel } from "../models/ready-model.js";
+import { StepError } from "../../core/errors.js";
+import type { Model } from "../../core/model.js";
+import type { TurnReply, TurnRequest } from "../../core/turn.js";
+import { parseOptions } from "../../core/validate.js";
+import { refusal } from "../failures.js";
+import { withFormatInPrompt } from "../fallbacks.js";
+import { structuredFormat } from "../format.js";
+import { readyModel } from "../ready-model.js";
 import { conversationOf } from "./blocks.js";
 import { type ClaudeOptions, type ClaudeSettings, claudeOptionsShape, connect } from "./call.js";
 
@@ -71,4 +71,9 @@ export function modelOverClaude(settings: ClaudeSettings, compaction = false): M
  */
 export function claudeModel(options: ClaudeOptions = {}): Model {
   return modelOverClaude(parseOptions("claudeModel", optionsSchema, options));
+}
+
+/** Turns Claude's own options into a `model`, and leaves the options of the role that uses it. */
+export function withClaudeModel<Rest>({ client, model, maxOutputTokens, effort, prices, ...rest }: ClaudeOptions & Rest) {
+  return { ...rest, model: claudeModel({ client, model, maxOutputTokens, effort, prices }) };
 }

@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { Model } from "../../core/model.js";
 import type { Generator } from "../../core/roles.js";
 import { someText } from "../../core/validate.js";
-import { externalProgramOptions, textSourcesOption } from "../../generators/external-program.js";
+import { externalProgramOptions, textSourcesOption } from "./external-program.js";
 import { argsOption, type ProgramOptions } from "../../process/program.js";
 
 /** The options that `claudeCode`, `codex` and `opencode` share. */

@@ -1,6 +1,6 @@
 import { rmdir } from "node:fs/promises";
 import { join } from "node:path";
-import { throwIfMissing } from "../../generators/external-program.js";
+import { throwIfMissing } from "./external-program.js";
 import { rewritten } from "../../process/environment.js";
 import { launchOptions } from "../../process/program.js";
 import { describeOutcome, type ProcessOptions, startProcess } from "../../process/run-process.js";

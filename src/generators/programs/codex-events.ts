@@ -1,5 +1,5 @@
 import type { Usage } from "../../core/usage.js";
-import { resetTimeIn } from "../../generators/usage-limit.js";
+import { resetTimeIn } from "./usage-limit.js";
 import { priced } from "../../models/cost.js";
 import type { Price } from "../../models/prices.js";
 import type { Environment } from "../../process/environment.js";

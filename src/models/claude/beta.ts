@@ -1,7 +1,7 @@
 // Every use of a beta part of the API is here, because those change between the SDK's minor releases.
 import type Anthropic from "@anthropic-ai/sdk";
 import type { MessageStream } from "@anthropic-ai/sdk/lib/MessageStream";
-import { HarnessError } from "../core/errors.js";
+import { HarnessError } from "../../core/errors.js";
 import type { Counts } from "./usage.js";
 
 /** Streams with the API's own compaction on. The beta stream and message are supersets of the stable ones. */

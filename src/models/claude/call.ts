@@ -1,11 +1,11 @@
 import type Anthropic from "@anthropic-ai/sdk";
 import * as z from "zod";
-import { messageOf, StepError } from "../core/errors.js";
-import { rememberSecrets } from "../core/secrets.js";
-import type { Usage } from "../core/usage.js";
-import { wholeNumber } from "../core/validate.js";
-import { requestFailed } from "../models/failures.js";
-import { type Price, priceOf, pricesOption } from "../models/prices.js";
+import { messageOf, StepError } from "../../core/errors.js";
+import { rememberSecrets } from "../../core/secrets.js";
+import type { Usage } from "../../core/usage.js";
+import { wholeNumber } from "../../core/validate.js";
+import { requestFailed } from "../failures.js";
+import { type Price, priceOf, pricesOption } from "../prices.js";
 import { compactionCounts, streamWithCompaction } from "./beta.js";
 import { usageOf } from "./usage.js";
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import type { Task } from "../core/roles.js";
-import { bullets, FENCE_RULE, fence, paragraphs, section } from "../models/fence.js";
-import { renderTask } from "../models/task-prompt.js";
+import type { Task } from "../../core/roles.js";
+import { bullets, FENCE_RULE, fence, paragraphs, section } from "../../models/fence.js";
+import { renderTask } from "../task-prompt.js";
 
 /** A task as an agent program reads it on standard input. */
 export function asPrompt(task: Task<unknown>, sources: Record<string, string>, checkpointFile: string): string {

@@ -1,5 +1,5 @@
 import type { Usage } from "../../core/usage.js";
-import { resetTimeIn } from "../../generators/usage-limit.js";
+import { resetTimeIn } from "./usage-limit.js";
 import { withCost } from "../../models/cost.js";
 import { priceOf } from "../../models/prices.js";
 import {

@@ -1,6 +1,6 @@
 import { clip } from "../../core/text.js";
 import { bullets, FENCE_RULE, paragraphs, section } from "../../models/fence.js";
-import { type PromptSection, renderSections } from "../../models/task-prompt.js";
+import { type PromptSection, renderSections } from "../task-prompt.js";
 
 // Nothing here says how full the context is, or what may still be spent: a model that feels a limit wraps up early.
 

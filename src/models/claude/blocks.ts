@@ -1,6 +1,6 @@
 import type Anthropic from "@anthropic-ai/sdk";
-import type { ModelAttachment } from "../core/model.js";
-import type { TurnMessage, TurnRequest, UserPart } from "../core/turn.js";
+import type { ModelAttachment } from "../../core/model.js";
+import type { TurnMessage, TurnRequest, UserPart } from "../../core/turn.js";
 
 type InputBlock = Anthropic.TextBlockParam | Anthropic.ImageBlockParam | Anthropic.DocumentBlockParam;
 

@@ -1,10 +1,10 @@
 import * as z from "zod";
-import { hashOfCode } from "../core/fingerprint.js";
-import type { Model } from "../core/model.js";
-import { NO_DIRECTORY } from "../core/no-directory.js";
-import { hashNamedFiles } from "../process/named-files.js";
-import { launchOptions, type ProgramCall, type ProgramOptions, parseProgram, showProgram } from "../process/program.js";
-import { runProcess } from "../process/run-process.js";
+import { hashOfCode } from "../../core/fingerprint.js";
+import type { Model } from "../../core/model.js";
+import { NO_DIRECTORY } from "../../core/no-directory.js";
+import { hashNamedFiles } from "../../process/named-files.js";
+import { launchOptions, type ProgramCall, type ProgramOptions, parseProgram, showProgram } from "../../process/program.js";
+import { runProcess } from "../../process/run-process.js";
 import {
   externalProgramOptions,
   inEmptyDirectory,

@@ -1,7 +1,7 @@
 import type Anthropic from "@anthropic-ai/sdk";
-import type { Usage } from "../core/usage.js";
-import { withCost } from "../models/cost.js";
-import type { Price } from "../models/prices.js";
+import type { Usage } from "../../core/usage.js";
+import { withCost } from "../cost.js";
+import type { Price } from "../prices.js";
 
 /** Compatible servers leave out counts that they do not keep. */
 export type Counts = Partial<
