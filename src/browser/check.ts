@@ -2,6 +2,7 @@ import type { Page } from "playwright";
 import * as z from "zod";
 import type { Criterion } from "../core/contract.js";
 import { fingerprintOf } from "../core/fingerprint.js";
+import { firstFew } from "../core/lists.js";
 import type { ReviewItem } from "../core/roles.js";
 import { parseOptions } from "../core/validate.js";
 import type { DialogAnswer, DialogRecord } from "./dialogs.js";
@@ -59,6 +60,7 @@ export function defineCheck<Shape extends z.ZodRawShape>(
 
 /** The first few findings as a list, and a count of the rest. */
 export function listed(lines: readonly string[], most = MAX_LISTED): string {
-  const more = lines.length > most ? [`and ${lines.length - most} more`] : [];
-  return [...lines.slice(0, most), ...more].map((line) => `- ${line}`).join("\n");
+  return firstFew(lines, most)
+    .map((line) => `- ${line}`)
+    .join("\n");
 }

@@ -35,7 +35,7 @@ export class Dialogs {
     const [accept, dismiss] = [dialog.accept.bind(dialog), dialog.dismiss.bind(dialog)];
     let answered: Promise<void> | undefined;
     const answerOnce = (send: () => Promise<void>) => {
-      // It fails only when the page has closed.
+      // Answering fails only when the page has closed.
       answered ??= send().catch(() => {});
       return answered;
     };

@@ -44,7 +44,7 @@ function domHelpers() {
   /** Waits for fonts, takes animations to their end, and pauses those that never end. */
   const finishAnimations = async () => {
     await document.fonts.ready;
-    // Ours fires along with the page's observers, which reveal text on scroll. On a busy machine they lag behind frames.
+    // This observer fires with the page's own, which reveal text on scroll and can lag behind frames.
     await new Promise((resolve) => {
       const observer = new IntersectionObserver(() => resolve(observer.disconnect()));
       observer.observe(document.documentElement);

@@ -135,7 +135,7 @@ function identityOfUrl(address: string): string {
   return url.href;
 }
 
-/** The settings that can change a verdict. Not limits, nor the app's environment, which can hold credentials. */
+/** The settings that can change a verdict. Limits are left out, and so is `env`, which can hold credentials. */
 export function identityOf(options: AppOptions): unknown {
   const { path, viewport, dialogs, allowOrigins } = options;
   const start = options.start && { ...longForm(options.start), env: undefined };

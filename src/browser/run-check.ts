@@ -1,18 +1,15 @@
 import * as z from "zod";
 import type { Criterion } from "../core/contract.js";
 import { failureOf, StepError } from "../core/errors.js";
-import type { ReviewItem, Submission } from "../core/roles.js";
+import type { Submission } from "../core/roles.js";
 import { show } from "../core/validate.js";
+import type { Verdict } from "../evaluators/verdict.js";
 import { AppFault } from "./app/app.js";
 import { type BrowserCheck, listed, type Visit } from "./check.js";
-import { TIMED_OUT, within } from "./deadline.js";
 import { describeDialog } from "./dialogs.js";
 import { DEFAULT_TIMEOUT_MS } from "./options.js";
-import { capture, saveScreenshot } from "./screenshots.js";
 import type { Session } from "./session.js";
-import { reasonOf, Tab } from "./tab.js";
-
-type Verdict = Omit<ReviewItem, "criterionId">;
+import { capture, reasonOf, saveScreenshot, Tab, TIMED_OUT, within } from "./tab.js";
 
 const RESPONSE_WAIT_MS = 1500;
 const verdictSchema = z.object({ status: z.enum(["pass", "fail", "error"]) });
@@ -89,13 +86,8 @@ export async function runCheck(
     return verdictOf(await check.run(page, visit), criterion);
   };
   const overdue = async () => {
-    const responds =
-      loaded &&
-      (await within(
-        RESPONSE_WAIT_MS,
-        page.evaluate("0").catch(() => {}),
-        signal,
-      )) !== TIMED_OUT;
+    const ping = (): Promise<unknown> => page.evaluate("0").catch(() => {});
+    const responds = loaded && (await within(RESPONSE_WAIT_MS, ping(), signal)) !== TIMED_OUT;
     if (!responds || check.onTimeout === "fail") return tab.overdue(timeoutMs);
     return new StepError(`The check did not finish within ${timeoutMs} ms, though the page responds. Raise timeoutMs.`);
   };

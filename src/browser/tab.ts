@@ -1,12 +1,13 @@
+import { mkdir, writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
 import type { BrowserContext, Page, Request } from "playwright";
-import { messageOf, StepError } from "../core/errors.js";
+import { errnoOf, messageOf, StepError } from "../core/errors.js";
 import { clip } from "../core/text.js";
-import { AppFault } from "./app/app.js";
-import { describeLog } from "./app/start-app.js";
+import { unlessAborted } from "../core/timers.js";
+import { AppFault, describeLog } from "./app/app.js";
 import { ConsoleLog } from "./console-log.js";
-import { within } from "./deadline.js";
 import { Dialogs } from "./dialogs.js";
 import { type AppOptions, DEFAULT_ACTION_TIMEOUT_MS, DEFAULT_TIMEOUT_MS, DEFAULT_VIEWPORT } from "./options.js";
 import type { Session } from "./session.js";
@@ -130,5 +131,43 @@ export class Tab {
   #withLog(text: string): string {
     const { log } = this.#session.app;
     return log ? `${text} ${describeLog(log())}` : text;
+  }
+}
+
+export const TIMED_OUT = Symbol("timed out");
+
+/** Stops waiting for `work`, which may never settle, after `ms` or on an abort. An abort rejects with its reason. */
+export function within<T>(ms: number, work: Promise<T>, signal?: AbortSignal): Promise<T | typeof TIMED_OUT> {
+  let timer: NodeJS.Timeout | undefined;
+  const overdue = new Promise<typeof TIMED_OUT>((resolve) => {
+    timer = setTimeout(resolve, ms, TIMED_OUT);
+  });
+  const first = Promise.race([work, overdue]);
+  // After an abort nothing waits for the work, whose failure would then be an unhandled rejection.
+  first.catch(() => {});
+  return (signal ? unlessAborted(signal, () => first) : first).finally(() => clearTimeout(timer));
+}
+
+/** Taller images are refused by models, or shrunk until they cannot be read. */
+const MAX_HEIGHT = 4000;
+const SCREENSHOT_TIMEOUT_MS = 10_000;
+
+export function capture(page: Page, fullPage = false): Promise<Buffer> {
+  const clip = { x: 0, y: 0, width: page.viewportSize()?.width ?? MAX_HEIGHT, height: MAX_HEIGHT };
+  return page.screenshot({ timeout: SCREENSHOT_TIMEOUT_MS, ...(fullPage && { fullPage, clip }) });
+}
+
+/** Never overwrites: resolves to the name that the file got. */
+export async function saveScreenshot(evidenceDir: string, label: string, png: Uint8Array): Promise<string> {
+  const stem = (label.match(/[a-z\d]+/gi) ?? ["page"]).join("-").toLowerCase().slice(0, 80);
+  await mkdir(evidenceDir, { recursive: true });
+  for (let copy = 1; ; copy++) {
+    const name = `${stem}${copy > 1 ? `-${copy}` : ""}.png`;
+    try {
+      await writeFile(join(evidenceDir, name), png, { flag: "wx" });
+      return name;
+    } catch (error) {
+      if (errnoOf(error) !== "EEXIST") throw error;
+    }
   }
 }

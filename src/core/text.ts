@@ -28,3 +28,15 @@ export function nameSome(names: readonly string[]): string {
   const more = names.length - MAX_NAMED;
   return `${names.slice(0, MAX_NAMED).join(", ")}${more > 0 ? ` and ${more} more` : ""}`;
 }
+
+const MAX_PREVIEW = 80;
+
+/** A value as JSON, kept short. */
+export function preview(value: unknown): string {
+  if (value === undefined) return "nothing";
+  if (typeof value === "number") return String(value);
+  const json = JSON.stringify(value);
+  if (json.length <= MAX_PREVIEW) return json;
+  if (Array.isArray(value)) return `an array of ${plural(value.length, "item")}`;
+  return `${json.slice(0, MAX_PREVIEW).replace(/[\ud800-\udbff]$/, "")}…`;
+}

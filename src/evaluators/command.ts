@@ -1,6 +1,5 @@
 import { join } from "node:path";
 import * as z from "zod";
-import { fingerprintOf } from "../core/fingerprint.js";
 import type { Evaluator } from "../core/roles.js";
 import { aFunction } from "../core/validate.js";
 import { type ProgramCall, parseProgram } from "../process/program.js";
@@ -10,13 +9,13 @@ import {
   failedRun,
   NO_SUMMARY,
   type ProgramRun,
+  programCheck,
   type RunOptions,
   runOptions,
   runProgram,
-  versionOfProgram,
   wordsOf,
 } from "./run-program.js";
-import { programCheck, type Verdict } from "./verdict.js";
+import type { Verdict } from "./verdict.js";
 
 /** The options of `command`. */
 export interface CommandOptions<Output = unknown> extends RunOptions {
@@ -47,13 +46,15 @@ export function command<Output = unknown>(...call: ProgramCall<CommandOptions<Ou
     allowNoTests: z.boolean({ error: "use true or false" }).optional(),
   });
   const program = parseProgram("command", optionsSchema, call);
-  const fingerprint = fingerprintOf({ command: program.command, args: program.args, cwd: program.cwd });
-  const check = programCheck<Output>(fingerprint, async (submission) => {
-    const run = await runProgram(program, submission, program.input?.(submission.output));
-    if ("status" in run) return run;
-    if (!run.succeeded) return failedRun(run);
-    const empty = findEmptyPassesInLog(run.tests, join(submission.outputDir, program.cwd), wordsOf(program));
-    return judgeTests(run, empty, program.allowNoTests);
-  });
-  return { ...check, version: versionOfProgram(program) };
+  return programCheck<Output>(
+    program,
+    { command: program.command, args: program.args, cwd: program.cwd },
+    async (submission) => {
+      const run = await runProgram(program, submission, program.input?.(submission.output));
+      if ("status" in run) return run;
+      if (!run.succeeded) return failedRun(run);
+      const empty = findEmptyPassesInLog(run.tests, join(submission.outputDir, program.cwd), wordsOf(program));
+      return judgeTests(run, empty, program.allowNoTests);
+    },
+  );
 }

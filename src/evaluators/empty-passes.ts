@@ -25,7 +25,7 @@ export interface EmptyPasses {
   unrun: string[];
 }
 
-/** Without comments and template literals, where code is only quoted. Empty if it cannot be read. */
+/** A file's code without comments and template literals, which only quote code. It is empty if unreadable. */
 function codeOf(path: string): string {
   try {
     const source = statSync(path).size <= MAX_SOURCE_BYTES ? readFileSync(path, "utf8") : "";
@@ -114,7 +114,7 @@ export function findEmptyPasses(read: ReadReport, cwd: string, words: readonly s
   };
 }
 
-/** The same from a log, where a plain script of assertions counts as one test. */
+/** Finds the empty passes in a log, where a plain script of assertions counts as one test. */
 export function findEmptyPassesInLog(log: TestLog, cwd: string, words: readonly string[]): EmptyPasses {
   if (!log.has("node")) return { passes: 0, unrun: [] };
   const files = filesAmong(log.nodeTests, cwd);

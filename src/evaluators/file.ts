@@ -5,8 +5,8 @@ import { fingerprintOf, hashOfCode, versionOf } from "../core/fingerprint.js";
 import type { Evaluator } from "../core/roles.js";
 import { implementing, parseOptions, wholeNumber } from "../core/validate.js";
 import { realPathInside } from "../files/real-path.js";
-import { parseJson } from "./json-value.js";
 import { pathInOutput } from "./run-program.js";
+import { parseJson } from "./value-check.js";
 import { forEveryCriterion, type Verdict } from "./verdict.js";
 
 /** The options of `file`. */

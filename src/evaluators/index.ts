@@ -1,12 +1,12 @@
 export { type CommandOptions, command } from "./command.js";
 export { type FileOptions, file } from "./file.js";
 export { type JsonSchemaOptions, jsonSchema } from "./json-schema.js";
+export { modelJudge, yesNoJudge } from "./judge/judge.js";
+export type { ModelJudgeOptions, YesNoJudgeOptions } from "./judge/options.js";
 export type { JudgeExample } from "./judge/prompt.js";
 export { type JUnitOptions, junit } from "./junit.js";
-export { type ModelJudgeOptions, modelJudge } from "./judge/judge.js";
 export { type JUnitCase, type JUnitReport, readJUnit } from "./read-junit.js";
 export { type SchemaOptions, schema } from "./schema.js";
 export type { PhraseOptions } from "./text/phrase.js";
 export { type TextOptions, text } from "./text.js";
 export { webDesignRubric } from "./web-design-rubric.js";
-export { type YesNoJudgeOptions, yesNoJudge } from "./yes-no-judge.js";

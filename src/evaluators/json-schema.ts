@@ -4,12 +4,12 @@ import { fingerprintOf } from "../core/fingerprint.js";
 import { isObject } from "../core/json.js";
 import type { Evaluator } from "../core/roles.js";
 import { aFunction, parseOptions } from "../core/validate.js";
-import { SchemaIndex } from "./json-schema/documents.js";
-import { formatsFrom } from "./json-schema/formats.js";
-import { link } from "./json-schema/link.js";
-import { findProblems } from "./json-schema/problems.js";
-import { Validator } from "./json-schema/validator.js";
-import { timeoutOption } from "./time-limit.js";
+import { SchemaIndex } from "../models/json-schema/documents.js";
+import { formatsFrom } from "../models/json-schema/formats.js";
+import { link } from "../models/json-schema/link.js";
+import { findProblems } from "../models/json-schema/problems.js";
+import { Validator } from "../models/json-schema/validator.js";
+import { timeoutOption } from "../process/time-limit.js";
 import { valueCheck } from "./value-check.js";
 
 /** The options of `jsonSchema`. */
@@ -37,16 +37,14 @@ const aSchema = z
     error: "that is not a JSON Schema, so give it to schema()",
   });
 
+const ownFormat = z.union([z.instanceof(RegExp), aFunction<(text: string) => boolean>()]);
 const optionsSchema = z.strictObject({
   draft: z.enum(["7", "2019-09", "2020-12"], { error: 'use "7", "2019-09" or "2020-12"' }).default("2020-12"),
   schemas: z.record(z.string(), aSchema, { error: "use an object that maps ids to schemas" }).default({}),
   formats: z
-    .union(
-      [z.boolean(), z.record(z.string(), z.union([z.instanceof(RegExp), aFunction<(text: string) => boolean>()]))],
-      {
-        error: "use true, false, or an object that maps names to a RegExp or a function",
-      },
-    )
+    .union([z.boolean(), z.record(z.string(), ownFormat)], {
+      error: "use true, false, or an object that maps names to a RegExp or a function",
+    })
     .default(true),
   parse: z.boolean({ error: "use true or false" }).default(false),
   ignoreKeywords: z.array(z.string(), { error: "use a list of names" }).default([]),

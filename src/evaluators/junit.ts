@@ -4,7 +4,7 @@ import { basename, dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import * as z from "zod";
 import { messageOf } from "../core/errors.js";
-import { fingerprintOf } from "../core/fingerprint.js";
+import { firstFew } from "../core/lists.js";
 import type { Evaluator, Submission } from "../core/roles.js";
 import { clip, plural } from "../core/text.js";
 import { wholeNumber } from "../core/validate.js";
@@ -18,13 +18,13 @@ import {
   NO_SUMMARY,
   type ProgramRun,
   pathInOutput,
+  programCheck,
   type RunOptions,
   runOptions,
   runProgram,
-  versionOfProgram,
   wordsOf,
 } from "./run-program.js";
-import { attach, programCheck, type Verdict } from "./verdict.js";
+import { attach, type Verdict } from "./verdict.js";
 
 const MAX_FAILURES_DETAILED = 10;
 const MAX_FAILURES_NAMED = 50;
@@ -66,7 +66,7 @@ export async function findReports(outputDir: string, path: string): Promise<stri
   return reports.sort();
 }
 
-/** Some runners do not make the directory of their report. One level at a time, so that no link leads out. */
+/** Some runners do not make the directory of their report. This makes it level by level, so that no link leads out. */
 export async function makeDirectory(outputDir: string, path: string): Promise<void> {
   if (dirname(path) === path) return;
   await makeDirectory(outputDir, dirname(path));
@@ -94,13 +94,9 @@ async function failingTests(submission: Submission<unknown>, report: JUnitReport
     [summary, ...shown.map((failure) => describeFailure(failure, maxLength))].join("\n\n");
   const evidence = describe(failures.slice(0, MAX_FAILURES_DETAILED), MAX_DETAILS_LENGTH);
   const whole = describe(failures, Number.POSITIVE_INFINITY);
-  const named = failures
-    .slice(0, MAX_FAILURES_NAMED)
-    .map(
-      (failure) =>
-        `- ${[titleOf(failure), failure.message?.split("\n", 1)[0]].filter(Boolean).join(": ").slice(0, 300)}`,
-    );
-  if (failures.length > named.length) named.push(`- and ${failures.length - named.length} more`);
+  const headlineOf = (failure: JUnitCase): string =>
+    [titleOf(failure), failure.message?.split("\n", 1)[0]].filter(Boolean).join(": ").slice(0, 300);
+  const named = firstFew(failures.map(headlineOf), MAX_FAILURES_NAMED).map((line) => `- ${line}`);
   return {
     status: "fail",
     evidence,
@@ -110,13 +106,13 @@ async function failingTests(submission: Submission<unknown>, report: JUnitReport
   };
 }
 
-function judge(
+async function judge(
   submission: Submission<unknown>,
   run: ProgramRun,
   report: JUnitReport,
   { passes: emptyPasses, unrun }: EmptyPasses,
   minTests: number,
-) {
+): Promise<Verdict> {
   const { total, passed, failed, errored, skipped, suiteErrors } = report;
   const summary =
     `${plural(total, "test")}: ${passed} passed, ${failed} failed, ${errored} errored, ${skipped} skipped.` +
@@ -124,11 +120,7 @@ function judge(
   if (failed + errored > 0) return failingTests(submission, report, summary);
   if (suiteErrors.length > 0) {
     const evidence = `${summary} Outside any test:\n${clip(suiteErrors.join("\n"), 4 * MAX_DETAILS_LENGTH)}`;
-    return {
-      status: "fail",
-      evidence,
-      fix: "Fix what breaks outside the tests, or ends the run early.",
-    } satisfies Verdict;
+    return { status: "fail", evidence, fix: "Fix what breaks outside the tests, or ends the run early." };
   }
   if (unrun.length > 0) return cutShortRun(run, `${summary}\n${clip(unrun.join("\n"), 4 * MAX_DETAILS_LENGTH)}`);
   if (passed - emptyPasses < minTests) {
@@ -137,7 +129,7 @@ function judge(
   }
   if (!run.succeeded) return failedRun({ ...run, ending: `${summary} But ${run.ending}` });
   if (run.tests.isCutShort) return cutShortRun(run, `${summary} ${NO_SUMMARY}`);
-  return { status: "pass", evidence: summary, score: 1 } satisfies Verdict;
+  return { status: "pass", evidence: summary, score: 1 };
 }
 
 /**
@@ -148,7 +140,7 @@ export function junit<Output = unknown>(...call: ProgramCall<JUnitOptions>): Eva
   const program = parseProgram("junit", optionsSchema, call);
   const { command, args, cwd, report, minTests } = program;
   const path = join(cwd, report);
-  const check = programCheck<Output>(fingerprintOf({ junit: command, args, cwd, minTests }), async (submission) => {
+  return programCheck<Output>(program, { junit: command, args, cwd, minTests }, async (submission) => {
     const { outputDir } = submission;
     for (const stale of await findReports(outputDir, path)) await rm(stale);
     if (await directoryIn(outputDir, cwd)) await makeDirectory(outputDir, dirname(path));
@@ -181,5 +173,4 @@ export function junit<Output = unknown>(...call: ProgramCall<JUnitOptions>): Eva
     );
     return judge(submission, run, merged, empty, minTests);
   });
-  return { ...check, version: versionOfProgram(program) };
 }

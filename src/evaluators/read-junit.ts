@@ -170,7 +170,7 @@ class ReportBuilder {
   }
 }
 
-/** In pieces that end before a tag, so that no colour code or line end is cut in two. */
+/** Reads a file in pieces that end before a tag, so that no colour code or line end is cut in two. */
 async function* piecesOf(path: string): AsyncGenerator<string> {
   let heldBack = "";
   for await (const chunk of createReadStream(path, "utf8")) {

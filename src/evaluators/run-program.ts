@@ -2,7 +2,7 @@ import { realpath, stat } from "node:fs/promises";
 import { isAbsolute, normalize, sep } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import * as z from "zod";
-import { hashOfCode } from "../core/fingerprint.js";
+import { fingerprintOf, hashOfCode } from "../core/fingerprint.js";
 import type { Evaluator, Submission } from "../core/roles.js";
 import { secretScrubber } from "../core/secrets.js";
 import { clip } from "../core/text.js";
@@ -21,7 +21,7 @@ import {
 import { describeOutcome, type ProcessOptions, type ProcessOutcome, runProcess } from "../process/run-process.js";
 import { openSandbox, quoted } from "../process/sandbox.js";
 import { TestLog } from "./test-log.js";
-import { attach, cannotJudge, type Verdict } from "./verdict.js";
+import { attach, cannotJudge, singleCheck, type Verdict } from "./verdict.js";
 
 const MAX_LOG_SHOWN = 4000;
 
@@ -124,7 +124,7 @@ export async function runProgram(
     tests,
     ending: `${showProgram(program)} ${describeOutcome(outcome)}.`,
     withLog: async (verdict) => {
-      // Before the log is clipped, since half of a key would no longer be recognised.
+      // Secrets are hidden before the log is clipped, since half of a key would no longer be recognised.
       const log = secretScrubber(program.env)(stripVTControlCharacters(outcome.output).trim());
       const evidence = `${verdict.evidence}\n${log ? clip(log, MAX_LOG_SHOWN) : "It printed nothing."}`;
       if (log.length <= MAX_LOG_SHOWN) return { ...verdict, evidence };
@@ -140,7 +140,7 @@ export function failedRun({ ending, timedOut, withLog }: ProgramRun): Promise<Ve
   return withLog({ status: "fail", evidence: ending, fix });
 }
 
-/** For a run that exited with code 0 before its tests had finished. */
+/** The verdict on a run that exited with code 0 before its tests had finished. */
 export function cutShortRun(run: ProgramRun, evidence: string): Promise<Verdict> {
   const fix = "Make every test run. Look for an exit, such as process.exit, in the code under test or what it imports.";
   return run.withLog({ status: "fail", evidence, fix });
@@ -152,6 +152,13 @@ export function wordsOf({ command, args, shell }: Program): string[] {
   return [command, ...args].flatMap((part) => (shell ? part.split(/[\s"']+/) : part));
 }
 
-export function versionOfProgram(program: Program & RunOptions): Evaluator<unknown>["version"] {
-  return ({ outputDir }) => hashOfCode(program, hashNamedFiles(program, outputDir));
+/** A `singleCheck` that runs `program` in `outputDir`. The fingerprint is made of `settings`. */
+export function programCheck<Output>(
+  program: Program & RunOptions,
+  settings: object,
+  judge: (submission: Submission<Output>) => Promise<Verdict>,
+): Evaluator<Output> {
+  const version: Evaluator<Output>["version"] = ({ outputDir }) =>
+    hashOfCode(program, hashNamedFiles(program, outputDir));
+  return singleCheck({ fingerprint: fingerprintOf(settings), version, needsDirectory: true }, judge);
 }

@@ -2,9 +2,10 @@ import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/sp
 import * as z from "zod";
 import { fingerprintOf } from "../core/fingerprint.js";
 import type { Evaluator } from "../core/roles.js";
+import { preview } from "../core/text.js";
 import { parseOptions } from "../core/validate.js";
-import { describePath, preview } from "./json-value.js";
-import { timeoutOption } from "./time-limit.js";
+import { describePath } from "../models/json-schema/problems.js";
+import { timeoutOption } from "../process/time-limit.js";
 import { valueCheck } from "./value-check.js";
 
 /** The options of `schema`. */

@@ -2,12 +2,11 @@ import * as z from "zod";
 import { fingerprintOf } from "../core/fingerprint.js";
 import type { Evaluator, Submission } from "../core/roles.js";
 import { parseOptions, show, someText, wholeNumber } from "../core/validate.js";
+import { timeoutOption, withinTime } from "../process/time-limit.js";
 import { Draft } from "./text/draft.js";
-import { Phrase, type PhraseInput, type PhraseOptions } from "./text/phrase.js";
-import { PLACEHOLDERS } from "./text/placeholders.js";
+import { Phrase, type PhraseInput, type PhraseOptions, PLACEHOLDERS } from "./text/phrase.js";
 import { lengthProblems, type Rules, UNITS, wordingProblems } from "./text/problems.js";
 import { loadParser, TooComplex } from "./text/render.js";
-import { timeoutOption, withinTime } from "./time-limit.js";
 import { cannotJudge, failWith, singleCheck, type Verdict } from "./verdict.js";
 
 const MAX_TEXT_LENGTH = 5_000_000;
@@ -130,7 +129,7 @@ async function judge(submission: Submission<string>, rules: Rules, timeoutMs?: n
     if (UNITS.some((unit) => unit !== "characters" && rules[unit])) draft.render();
     return { draft, problems: [...wordingProblems(draft, rules)] };
   });
-  if ("status" in found) return found;
+  if ("timedOut" in found) return cannotJudge(found.timedOut);
   const problems = [...found.value.problems, ...lengthProblems(found.value.draft, rules)];
   if (problems.length === 0) return { status: "pass", evidence: "The text keeps every rule." };
   const fixes = new Set(problems.map(({ fix }) => fix));
@@ -144,7 +143,7 @@ export function text(options: TextOptions): Evaluator<string> {
   const uses = given.uses?.length ? given.uses : undefined;
   const fingerprint = fingerprintOf({ text: { ...given, uses, wholeWords: given.wholeWords || undefined } });
   loadParser();
-  const check = singleCheck<string>(fingerprint, async (submission) => {
+  return singleCheck<string>({ fingerprint, version: () => fingerprint }, async (submission) => {
     const { output } = submission;
     if (typeof output !== "string") {
       return cannotJudge(`text judges a string, and the output is ${show(output)}. Pick the text with mapOutput.`);
@@ -158,5 +157,4 @@ export function text(options: TextOptions): Evaluator<string> {
       throw error;
     });
   });
-  return { ...check, version: () => fingerprint };
 }

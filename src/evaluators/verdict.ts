@@ -15,21 +15,16 @@ export function forEveryCriterion({ criteria }: Submission<unknown>, verdict: Ve
 
 /** An evaluator that makes one check, and gives its verdict on every criterion that it is asked about. */
 export function singleCheck<Output>(
-  fingerprint: string | undefined,
+  identity: Pick<Evaluator<Output>, "fingerprint" | "version" | "needsDirectory">,
   judge: (submission: Submission<Output>) => Promise<Verdict>,
 ): Evaluator<Output> {
   return {
-    fingerprint,
+    ...identity,
     evaluate: async (submission) => {
       submission.signal.throwIfAborted();
       return forEveryCriterion(submission, await judge(submission));
     },
   };
-}
-
-/** The same for a check that runs a program in `outputDir`. */
-export function programCheck<Output>(...check: Parameters<typeof singleCheck<Output>>): Evaluator<Output> {
-  return { ...singleCheck(...check), needsDirectory: true };
 }
 
 /** The check could not be made, and asking again will not change that. */

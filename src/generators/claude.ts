@@ -1,11 +1,16 @@
 import * as z from "zod";
-import { type Generator } from "../core/roles.js";
+import type { Generator } from "../core/roles.js";
 import { parseOptions } from "../core/validate.js";
-import { type GeneratorFactory, generatorOptionsShape, type ModelGeneratorOptions, modelGenerator } from "./model-generator.js";
 import { type ClaudeOptions, claudeOptionsShape } from "../models/claude/call.js";
-import { withClaudeModel, modelOverClaude } from "../models/claude/claude-model.js";
+import { modelOverClaude, withClaudeModel } from "../models/claude/claude-model.js";
 import { makeAgent } from "./agent/model-agent.js";
 import { agentOptions, type ModelAgentOptions } from "./agent/options.js";
+import {
+  type GeneratorFactory,
+  generatorOptionsShape,
+  type ModelGeneratorOptions,
+  modelGenerator,
+} from "./model-generator.js";
 
 /** The options of `claudeGenerator`. */
 export interface ClaudeGeneratorOptions<Output = string>

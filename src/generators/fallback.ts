@@ -1,11 +1,11 @@
 import * as z from "zod";
 import { failureOf, StepError } from "../core/errors.js";
 import { combineFingerprints, hashOfCode } from "../core/fingerprint.js";
-import { handoffUpdateSchema } from "../core/handoff.js";
 import type { RetryRequest } from "../core/model.js";
 import { needsOf } from "../core/no-directory.js";
 import type { Generator, Task } from "../core/roles.js";
 import { implementing, parseOptions, wholeNumber } from "../core/validate.js";
+import { followingCheckpoints } from "./checkpoints.js";
 
 /** The options of `fallback`. */
 export interface FallbackOptions {
@@ -38,7 +38,7 @@ export function fallback<Output>(
     hasOptions ? last : {},
   );
   const lastIndex = generators.length - 1;
-  // Only for steps that are waiting on a retry. Which generator a step starts with depends on its attempt alone.
+  // This map holds only steps that wait on a retry. A step's first generator depends on its attempt alone.
   const retrying = new Map<string, { index: number; errors: number }>();
 
   async function generate(given: Task<Output>) {
@@ -46,11 +46,7 @@ export function fallback<Output>(
     const first = Math.min(Math.floor((given.attempt - 1) / afterAttempts), lastIndex);
     let { index, errors } = retrying.get(key) ?? { index: first, errors: 0 };
     retrying.delete(key);
-    let { handoff, resumed } = given;
-    const checkpoint: Task<Output>["checkpoint"] = async (update) => {
-      await given.checkpoint(update);
-      handoff = { ...handoff, ...handoffUpdateSchema.parse(update) };
-    };
+    const task = followingCheckpoints(given);
     // A request that is retried on its own never throws out of the generator, so its failures are counted here.
     let countedThrow: unknown;
     const countingFailures =
@@ -71,13 +67,7 @@ export function fallback<Output>(
     const retryRequest = given.retryRequest && countingFailures(given.retryRequest);
     for (; ; index++) {
       try {
-        return await (generators[index] as Generator<Output>).generate({
-          ...given,
-          handoff,
-          resumed,
-          checkpoint,
-          retryRequest,
-        });
+        return await (generators[index] as Generator<Output>).generate({ ...task, retryRequest });
       } catch (error) {
         if (given.signal.aborted) throw error;
         const { retryable, message, partialText = "" } = failureOf(error);
@@ -89,12 +79,12 @@ export function fallback<Output>(
           `Generator ${index + 1} failed, so generator ${index + 2} takes over: ${message}\n${partialText}`.trim(),
         );
         errors = 0;
-        resumed = true;
+        task.resumed = true;
       }
     }
   }
 
-  // Each counted once, so that a stronger model with the same sources can be added to a sprint under way.
+  // Equal fingerprints count once, so that a stronger model with the same sources can be added to a sprint under way.
   const distinct = new Map(generators.map((generator) => [generator.fingerprint, generator]));
   const shapes = new Set(generators.map(({ outputShape }) => JSON.stringify(outputShape?.json)));
   return {

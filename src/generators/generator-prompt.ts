@@ -4,15 +4,34 @@ import type { Task } from "../core/roles.js";
 import { replyFormat } from "../models/ask.js";
 import { asText, bullets, paragraphs, plainFence, section } from "../models/fence.js";
 import { type Material, renderMaterials } from "../models/material.js";
-import {
-  handoffSections,
-  optionalMark,
-  renderItem,
-  renderSections,
-  requirementOf,
-  UNCHANGED,
-} from "./task-prompt.js";
-import type { Revision } from "./revision.js";
+import { handoffSections, optionalMark, renderItem, renderSections, requirementOf, UNCHANGED } from "./task-prompt.js";
+
+/** What a generator is shown after a failed review: its draft and the findings, or the findings alone. */
+export type Revision = "edit" | "afresh";
+
+const LONG_DRAFT_LENGTH = 2000;
+const NEARLY_ALL = 2 / 3;
+
+/** Starting afresh from a long draft that is nearly right would risk the parts that pass. */
+function isLongAndNearlyRight({ previous }: Task<unknown>): boolean {
+  const items = previous?.review.items ?? [];
+  const passed = items.filter(({ status }) => status === "pass").length;
+  return asText(previous?.output).length >= LONG_DRAFT_LENGTH && passed >= items.length * NEARLY_ALL;
+}
+
+/** Edits while the reviews improve, and then alternates between starting afresh and editing. */
+export function chooseRevision(task: Task<unknown>): Revision {
+  const { guidance, attemptsWithoutGain = 0, isRepeating } = task;
+  if (isRepeating) return "afresh";
+  // A person's note speaks of a draft, and makes little sense without one.
+  if (guidance !== undefined) return "edit";
+  const patience = isLongAndNearlyRight(task) ? 1 : 0;
+  return attemptsWithoutGain > patience && (attemptsWithoutGain - patience) % 2 === 1 ? "afresh" : "edit";
+}
+
+export function isSameOutput(one: unknown, other: unknown): boolean {
+  return asText(one).trim() === asText(other).trim();
+}
 
 // The prompt is kept close to the bare objective, with few headings and no ids: a small model copies those.
 
@@ -57,7 +76,7 @@ function findings({ contract, previous }: Task<unknown>): string {
 }
 
 function notes({ contract, handoff }: Task<unknown>): string {
-  // The harness lists the open criteria there, and the prompt has them already.
+  // The harness lists the open criteria in `remaining`, and the prompt has them already.
   const criteria = new Set(contract.criteria.map(describeCriterion));
   return renderSections(
     handoffSections({ ...handoff, remaining: handoff.remaining.filter((step) => !criteria.has(step)) }),

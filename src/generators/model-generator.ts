@@ -3,7 +3,7 @@ import type { StandardSchemaV1 } from "@standard-schema/spec";
 import * as z from "zod";
 import { failureOf, messageOf, StepError } from "../core/errors.js";
 import { fingerprintOf, hashOfCode } from "../core/fingerprint.js";
-import type { Model } from "../core/model.js";
+import type { Model, ModelReply } from "../core/model.js";
 import type { Generated, Generator, Task } from "../core/roles.js";
 import { clip, plural } from "../core/text.js";
 import type { Usage } from "../core/usage.js";
@@ -12,16 +12,18 @@ import { askModel, modelOption, parseJsonReply } from "../models/ask.js";
 import { bullets, fence, paragraphs, section } from "../models/fence.js";
 import { isAttachment, loadSources, renderMaterials, type Sources, sourcesOption } from "../models/material.js";
 import { type OutputSchema, outputSchema, type ReplySchema, schemaOption } from "../models/output-schema.js";
-import { reviewImages } from "../models/review-images.js";
 import {
   attemptPart,
   CLOSING_INSTRUCTION,
+  chooseRevision,
   contractPart,
   fixedPart,
+  isSameOutput,
+  type Revision,
   tooLong,
   withoutDraftTags,
 } from "./generator-prompt.js";
-import { chooseRevision, isSameOutput, type Revision } from "./revision.js";
+import { reviewImages } from "./task-prompt.js";
 
 /** The options of `modelGenerator`. */
 export interface ModelGeneratorOptions<Output = string> {
@@ -51,7 +53,7 @@ export interface GeneratorFactory<Options> {
 
 const MAX_PROBLEMS_LENGTH = 4000;
 
-/** Enough to get another reply than the last, and not so much that it rambles. */
+/** This temperature gives a different reply from the last one, without making the model ramble. */
 const TEMPERATURE_AFRESH = 0.7;
 
 /** The options other than `model`, for factories that bring their own. */
@@ -71,7 +73,7 @@ async function readOutput(text: string, schema: OutputSchema): Promise<Generated
   } catch (thrown) {
     return { problems: [`it is not JSON: ${messageOf(thrown)}`] };
   }
-  // A copy, since a transform may change what it is given.
+  // The value is copied, since a transform may change what it is given.
   const read = await schema.check(structuredClone(value));
   return "output" in read && !isDeepStrictEqual(read.output, value) ? { ...read, draft: value } : read;
 }
@@ -84,33 +86,28 @@ function makeGenerator(options: unknown): Generator<unknown> {
 
   async function write(task: Task<unknown>, revision: Revision, cutOffs: number): Promise<Generated<unknown>> {
     const closing = paragraphs(CLOSING_INSTRUCTION, cutOffs > 0 && tooLong(cutOffs));
-    const { signal, recordUsage, retryRequest, processDir } = task;
     const images = await reviewImages(task, model);
     const attachments = [...sources.filter(isAttachment), ...images];
     const progress = paragraphs(attemptPart(task, revision), renderMaterials("screenshot", images));
     const stable = paragraphs(fixed, contractPart(task.contract));
-    const ask = (feedback: string) =>
-      askModel(model, {
+    const ask = (feedback: string): Promise<ModelReply> =>
+      askModel(model, task, {
         stable,
         changing: paragraphs(progress, feedback, closing),
-        signal,
-        processDir,
-        recordUsage,
-        retryRequest,
+        attachments,
         onDraft: task.onText,
         ...(task.previous && revision === "afresh" && { temperature: TEMPERATURE_AFRESH }),
         ...(schema && { schema: schema.json }),
-        ...(attachments.length > 0 && { attachments }),
       });
     if (!schema) {
-      const text = await ask("");
+      const { text } = await ask("");
       const wasShownDraft = task.previous && revision === "edit";
       const mayWantTags = stable.includes("<draft");
       return { output: wasShownDraft && !mayWantTags ? withoutDraftTags(text) : text };
     }
 
     for (let repairs = 0, feedback = ""; ; repairs++) {
-      const text = await ask(feedback);
+      const { text } = await ask(feedback);
       const read = await readOutput(text, schema);
       if ("output" in read) return read;
       const problems = clip(bullets(read.problems), MAX_PROBLEMS_LENGTH);

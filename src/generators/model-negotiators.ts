@@ -7,7 +7,7 @@ import { parseOptions, someText } from "../core/validate.js";
 import { askModel, jsonSchemaOf, modelOption, parseJsonReply, replyFormat } from "../models/ask.js";
 import { asText, bullets, FENCE_RULE, fence, paragraphs, section } from "../models/fence.js";
 import { isAttachment, loadSources, renderMaterials, type Sources, sourcesOption } from "../models/material.js";
-import { describeMistakes } from "../models/reply-mistakes.js";
+import { describeMistakes } from "../models/reply.js";
 
 /** The options of `modelProposer` and `modelReviewer`. */
 export interface ModelNegotiatorOptions {
@@ -84,10 +84,8 @@ function modelRole<Reply>(factory: string, options: unknown, role: string, reply
   );
 
   async function ask(turn: NegotiationTurn, changing: string): Promise<Reply> {
-    const { signal, recordUsage, retryRequest } = turn;
     const stable = paragraphs(fixed, renderFixed(turn));
-    const extras = attachments.length > 0 && { attachments };
-    const text = await askModel(model, { stable, changing, schema, signal, recordUsage, retryRequest, ...extras });
+    const { text } = await askModel(model, turn, { stable, changing, schema, attachments });
     let value: unknown;
     try {
       value = parseJsonReply(text);

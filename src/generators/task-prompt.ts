@@ -1,12 +1,17 @@
+// How a task is put to a model or a program. Recordings and published figures depend on the exact wording.
+
+import { join } from "node:path";
 import { type Criterion, isRequired, type SprintContract } from "../core/contract.js";
 import type { HandoffState } from "../core/handoff.js";
+import type { Model, ModelAttachment } from "../core/model.js";
 import type { Review, ReviewItem, Task } from "../core/roles.js";
-import { asText, bullets, fence, paragraphs, section } from "../models/fence.js";
+import { realPathInside } from "../files/real-path.js";
+import { asText, bullets, FENCE_RULE, fence, paragraphs, section } from "../models/fence.js";
+import { fitAttachments } from "../models/images.js";
+import { canSee, isAttachment, readMaterial } from "../models/material.js";
 
 /** A heading and its body. */
 export type PromptSection = [title: string, body: string];
-
-type TaskToRender = Pick<Task<unknown>, "contract" | "handoff" | "previous" | "guidance">;
 
 export const optionalMark = (criterion: Criterion): string => (isRequired(criterion) ? "" : " (optional)");
 
@@ -61,7 +66,7 @@ function renderReview({ items, unchangedFrom }: Review): string {
 }
 
 /** The part of a task that changes: the handoff, the last attempt alone, and a person's guidance. */
-export function progressSections({ handoff, previous, guidance }: TaskToRender): PromptSection[] {
+export function progressSections({ handoff, previous, guidance }: Task<unknown>): PromptSection[] {
   const output = previous ? asText(previous.output) : "";
   return [
     ...handoffSections(handoff),
@@ -75,7 +80,53 @@ export function renderSections(sections: readonly PromptSection[]): string {
   return paragraphs(...sections.map(([title, body]) => section(title, body)));
 }
 
-/** A whole task as Markdown, for a fresh context. Its size does not grow with the number of attempts. */
-export function renderTask(task: TaskToRender): string {
-  return paragraphs(renderContract(task.contract), renderSections(progressSections(task)));
+const MAX_IMAGES = 4;
+
+/** The first few screenshots of what did not pass. They are a help, so one that cannot be shown is left out. */
+export async function reviewImages(
+  { previous, evidenceDir }: Pick<Task<unknown>, "previous" | "evidenceDir">,
+  model: Pick<Model, "accepts">,
+): Promise<ModelAttachment[]> {
+  if (!previous || evidenceDir === undefined) return [];
+  const names = previous.review.items.flatMap(({ status, attachments = [] }) => (status === "pass" ? [] : attachments));
+  const images: ModelAttachment[] = [];
+  for (const name of new Set(names.filter((name) => /\.(png|jpe?g|gif|webp)$/i.test(name)))) {
+    try {
+      const path = await realPathInside(evidenceDir, name);
+      const image = path && (await readMaterial(name, path));
+      if (image && isAttachment(image) && canSee(model, image)) images.push(...(await fitAttachments([image], true)));
+    } catch {
+      continue;
+    }
+    if (images.length === MAX_IMAGES) break;
+  }
+  return images;
+}
+
+/** A whole task as an agent program reads it on standard input. Its size does not grow with the number of attempts. */
+export function asPrompt(task: Task<unknown>, sources: Record<string, string>, checkpointFile: string): string {
+  const { previous, evidenceDir, resumed } = task;
+  const attachments = new Set(previous?.review.items.flatMap((item) => item.attachments ?? []));
+  return `${paragraphs(
+    `Do the task below. Put any files that you make in the current directory. ${FENCE_RULE}`,
+    section("Sources", paragraphs(...Object.entries(sources).map(([name, text]) => fence("source", text, name)))),
+    renderContract(task.contract),
+    renderSections(progressSections(task)),
+    evidenceDir &&
+      section("Files that came with the review", bullets([...attachments].map((name) => join(evidenceDir, name)))),
+    resumed && "This attempt was interrupted. Look at the files that are there, and go on from what is completed.",
+    section(
+      "Saving progress",
+      `After each finished step, update the JSON file ${checkpointFile}: completed and remaining (lists of strings), ` +
+        "nextStep (a string), decisions (a list of { decision, reason }) and artifacts (a list of { path, note }). " +
+        "If you are interrupted, that file and your own files are all that is kept.",
+    ),
+  )}\n`;
+}
+
+/** A whole task as a script reads it on standard input. */
+export function asJson(task: Task<unknown>, sources: Record<string, string>, checkpointFile: string): string {
+  const { contract, attempt, handoff, previous, guidance, outputDir, stepId, resumed, evidenceDir } = task;
+  const fields = { contract, attempt, handoff, previous, guidance, outputDir, stepId, resumed, evidenceDir };
+  return `${JSON.stringify({ ...fields, sources, checkpointFile })}\n`;
 }

@@ -57,7 +57,7 @@ function numberEdges(text: string, start: number, end: number): number[] {
   return [...(STARTS_WITH_NUMBER.test(found) ? [start] : []), ...(ENDS_WITH_NUMBER.test(found) ? [end] : [])];
 }
 
-/** "€40" in "€400" or "€40.50". Not "40" in "7,40,3", which may well be a list. */
+/** True of "€40" in "€400" or "€40.50". False of "40" in "7,40,3", which may well be a list. */
 export function cutsNumber(text: string, start: number, end: number): boolean {
   return numberEdges(text, start, end).some((offset) => {
     const [before, after] = edgeAt(text, offset, String);
@@ -65,7 +65,7 @@ export function cutsNumber(text: string, start: number, end: number): boolean {
   });
 }
 
-/** Also where a reader could take it either way. Such a match breaks a ban, but proves nothing. */
+/** Like `cutsNumber`, but also true where a reader could take it either way. Such a match only breaks bans. */
 export function mayCutNumber(text: string, start: number, end: number): boolean {
   return numberEdges(text, start, end).some((offset) => {
     const edge = edgeAt(text, offset, asRead);
@@ -85,7 +85,7 @@ const IN_WORD = [
   ["[nN]$", "^'[tT]\\b"],
 ].map((sides) => sides.map((source) => new RegExp(source, "u")) as [RegExp, RegExp]);
 
-/** "enforceable" in "unenforceable". */
+/** True of "enforceable" in "unenforceable". */
 export function cutsWord(text: string, start: number, end: number): boolean {
   return [start, end].some((offset) => {
     const edge = edgeAt(text, offset, asRead);

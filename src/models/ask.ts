@@ -2,12 +2,11 @@ import * as z from "zod";
 import { StepError } from "../core/errors.js";
 import type { Model, ModelReply, ModelRequest } from "../core/model.js";
 import type { Task } from "../core/roles.js";
-import { isUncounted, type Usage } from "../core/usage.js";
 import { aFunction } from "../core/validate.js";
-import { refusingCutPrompt } from "./cut-prompt.js";
 import { draftText } from "./draft-text.js";
 import { paragraphs } from "./fence.js";
 import { readJsonReply, withoutThinking } from "./reply.js";
+import { withUsageReport } from "./usage.js";
 
 export const modelOption = aFunction<Model>();
 export const acceptsOption = z.array(z.enum(["images", "pdfs", "tools", "choices"]));
@@ -15,49 +14,30 @@ export const acceptsOption = z.array(z.enum(["images", "pdfs", "tools", "choices
 /** The heading under which a prompt says what shape the reply must have. */
 export const REPLY_FORMAT = "## Reply format";
 
-export interface Question extends Omit<ModelRequest, "prompt" | "stablePrefixLength"> {
+/** The step on whose behalf a model is asked: a task, a submission or a turn of a negotiation. */
+type Step = Pick<Task<unknown>, "signal" | "recordUsage" | "retryRequest" | "processDir">;
+
+export interface Question extends Pick<ModelRequest, "schema" | "attachments" | "tools" | "temperature" | "choices"> {
   /** The start of the prompt, which is the same from call to call. */
   stable: string;
   changing: string;
-  recordUsage: (usage: Usage) => void;
   /** Gets the reply as it is written, with no thinking. */
   onDraft?: Task<unknown>["onText"];
 }
 
-const emptyReports = new WeakMap<object, Usage>();
-
-/**
- * Runs one call of `model`, and throws if its usage shows that `prompt` was cut. If it reports no usage, an empty report
- * is recorded, to warn that no cap can count it.
- */
-export async function withUsageReport<T>(
-  model: object,
-  prompt: string,
-  recordUsage: (usage: Usage) => void,
-  call: (recordUsage: (usage: Usage) => void) => Promise<T>,
-): Promise<T> {
-  let isCounted = false;
-  const record = (usage: Usage): void => {
-    if (isUncounted(usage)) return;
-    isCounted = true;
-    recordUsage(usage);
-  };
-  const result = await refusingCutPrompt(prompt, record, call);
-  if (!emptyReports.has(model)) emptyReports.set(model, {});
-  if (!isCounted) recordUsage?.(emptyReports.get(model) as Usage);
-  return result;
-}
-
-/** Asks a model, records what it spent before looking at what it said, and drops its thinking. */
-export async function askForReply(model: Model, question: Question): Promise<Omit<ModelReply, "usage">> {
-  const { stable, changing, retryRequest, onDraft, ...request } = question;
-  const prompt = { prompt: paragraphs(stable, changing), stablePrefixLength: stable.length };
+/** The one way for a role to ask a model. It records the spend before it looks at the reply, and drops any thinking. */
+export async function askModel(model: Model, step: Step, question: Question): Promise<Omit<ModelReply, "usage">> {
+  const { signal, processDir, retryRequest } = step;
+  const { stable, changing, onDraft, attachments = [], ...rest } = question;
+  const prompt = paragraphs(stable, changing);
+  const request: ModelRequest = { ...rest, prompt, stablePrefixLength: stable.length, signal, processDir };
+  if (attachments.length > 0) request.attachments = attachments;
 
   async function send(more?: Partial<ModelRequest>): Promise<Omit<ModelReply, "usage">> {
-    request.signal.throwIfAborted();
+    signal.throwIfAborted();
     const draft = onDraft && draftText(onDraft);
-    const reply = await withUsageReport(model, prompt.prompt, request.recordUsage, async (recordUsage) => {
-      const reply = await model({ ...request, ...prompt, ...more, ...(draft && { onText: draft.add }), recordUsage });
+    const reply = await withUsageReport(model, prompt, step.recordUsage, async (recordUsage) => {
+      const reply = await model({ ...request, ...more, ...(draft && { onText: draft.add }), recordUsage });
       if (reply?.usage) recordUsage(reply.usage);
       return reply;
     });
@@ -76,10 +56,6 @@ export async function askForReply(model: Model, question: Question): Promise<Omi
   if (!retryRequest) return send();
   // With tools, one call is many requests, and only the model can repeat a single one.
   return request.tools ? send({ retryRequest }) : retryRequest(() => send());
-}
-
-export async function askModel(model: Model, question: Question): Promise<string> {
-  return (await askForReply(model, question)).text;
 }
 
 /** The JSON Schema of what a model has to write for `schema` to accept it. */

@@ -2,7 +2,7 @@ import { headerOf, httpErrorOf, messageOf, retryAfterMsOf, StepError, type StepE
 
 const OUT_OF_MONEY =
   /spend_limit_reached|credit balance is too low|usage limits|insufficient_quota|billing_(hard_limit|not_active)/;
-/** As Anthropic, OpenAI, vLLM, llama.cpp, LM Studio, Ollama and Google say it. */
+/** How Anthropic, OpenAI, vLLM, llama.cpp, LM Studio, Ollama and Google say that a prompt is too long. */
 const TOO_LARGE = new RegExp(
   [
     "(prompt|input) is too long|too_large|document_text_limit|values_limit",
@@ -12,7 +12,7 @@ const TOO_LARGE = new RegExp(
   ].join("|"),
   "i",
 );
-/** A fresh context would not fix this, though Anthropic's code for it ends in "too_large". */
+/** A fresh context would not fix an oversized image, though Anthropic's code for it ends in "too_large". */
 const BAD_IMAGE = /image.dimensions/i;
 
 /** An error inside a stream has a type or a code, but no status. */
@@ -49,7 +49,7 @@ function policyFor(thrown: unknown): StepErrorOptions {
   if (/^AI_(Unsupported|Invalid(Prompt|Argument)|LoadSetting|NoSuchModel)/.test(error.name ?? ""))
     return { retryable: false };
   const { status = statusInStream(error), headers } = httpErrorOf(thrown);
-  // No status: a connection that failed, or a stream that broke off.
+  // An error with no status means that the connection failed, or that the stream broke off.
   if (status === undefined) return { retryable: true, code: "unavailable" };
   const said = [messageOf(thrown), error.responseBody, error.type, error.code].join(" ");
   if ([401, 402, 403].includes(status) || OUT_OF_MONEY.test(said)) return { retryable: false, code: "credentials" };

@@ -3,7 +3,7 @@ import type { TakeTurn, TurnRequest } from "../core/turn.js";
 import { REPLY_FORMAT, replyFormat } from "./ask.js";
 import { isTooLarge } from "./failures.js";
 
-/** What a request can do without, and the words in which servers refuse it. None says beforehand what it supports. */
+/** The parts that a request can do without, and the words in which servers refuse each. No server lists them. */
 const OPTIONAL = {
   schema: /schema|grammar|output_config\.format|structured.?output|response.?format|json.?mode|guided/i,
   temperature: /temperature/i,
@@ -21,7 +21,7 @@ function refusedFeature(thrown: unknown, request: TurnRequest): Feature | undefi
   return features.find((name) => request[name] !== undefined && OPTIONAL[name].test(messageOf(thrown)));
 }
 
-/** For a request whose schema the provider will not enforce: the prompt must then say what the format is. */
+/** Moves a request's schema into its prompt, for a provider that will not enforce it. */
 export function withFormatInPrompt(request: TurnRequest): TurnRequest {
   const { schema, ...rest } = request;
   const [first, ...later] = request.messages;

@@ -5,9 +5,9 @@ import { rememberSecrets } from "../core/secrets.js";
 import type { TurnReply, TurnRequest } from "../core/turn.js";
 import { parseOptions } from "../core/validate.js";
 import { aiSdkTurn, type ProviderOptions, providerOptionsShape } from "./ai-sdk/ai-sdk-model.js";
-import { probabilitiesOf } from "./choices.js";
 import { fitsStrictRules } from "./format.js";
 import { readyModel } from "./ready-model.js";
+import { probabilitiesOf } from "./reply.js";
 
 /** The options of `openaiModel`. */
 export interface OpenaiModelOptions extends ProviderOptions {
@@ -24,7 +24,7 @@ export interface OpenaiModelOptions extends ProviderOptions {
 }
 
 const OPENAI = "https://api.openai.com/v1";
-/** The most that every server allows. */
+/** Every server gives the probabilities of at least this many tokens. */
 const TOP_TOKENS = 5;
 
 const optionsSchema = z.strictObject(

@@ -1,14 +1,15 @@
 import { isDeepStrictEqual } from "node:util";
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
-import { Ajv } from "ajv";
-import { Ajv2019 } from "ajv/dist/2019.js";
-import { Ajv2020 } from "ajv/dist/2020.js";
-import { fullFormats } from "ajv-formats/dist/formats.js";
 import * as z from "zod";
 import { HarnessError, messageOf } from "../core/errors.js";
 import type { OutputShape } from "../core/roles.js";
 import { formatPath } from "../core/validate.js";
 import { jsonSchemaOf } from "./ask.js";
+import { SchemaIndex } from "./json-schema/documents.js";
+import { formatsFrom } from "./json-schema/formats.js";
+import { link } from "./json-schema/link.js";
+import { findProblems } from "./json-schema/problems.js";
+import { Validator } from "./json-schema/validator.js";
 
 /** A zod schema, a Standard Schema that can give its JSON Schema, or a plain JSON Schema. */
 // biome-ignore lint/suspicious/noExplicitAny: with `unknown`, a schema typed by an interface would not fit
@@ -29,6 +30,11 @@ function problemsBy(check: OutputSchema["check"]): OutputShape["problemsIn"] {
   };
 }
 
+function problemOf({ path = [], message }: StandardSchemaV1.Issue): string {
+  const keys = Array.from(path, (step) => (typeof step === "object" ? step.key : step));
+  return `${formatPath(keys) || "the value"}: ${message}`;
+}
+
 /** What to use instead of the zod types that no JSON can satisfy. */
 const NOT_JSON: Record<string, string> = {
   date: "z.iso.datetime() or z.iso.date()",
@@ -39,7 +45,7 @@ const NOT_JSON: Record<string, string> = {
   symbol: "z.string()",
 };
 
-/** It does not look inside a union, a transform or a `catch`, where JSON may well fit after all. */
+/** Throws for a type that no JSON fits. It skips a union, a transform or a `catch`, where JSON may fit after all. */
 function assertFitsJson(schema: z.core.$ZodType, path: string[] = [], seen = new Set<unknown>()): void {
   const { def } = (schema as z.core.$ZodTypes)._zod;
   if (seen.has(schema)) return;
@@ -63,8 +69,7 @@ function fromZod(schema: z.core.$ZodType): OutputSchema {
   assertFitsJson(schema);
   const check: OutputSchema["check"] = async (value) => {
     const { success, data, error } = await z.safeParseAsync(schema, value);
-    if (success) return { output: data };
-    return { problems: error.issues.map(({ path, message }) => `${formatPath(path) || "the value"}: ${message}`) };
+    return success ? { output: data } : { problems: error.issues.map(problemOf) };
   };
   let transforms = false;
   const json = z.toJSONSchema(schema, {
@@ -93,12 +98,9 @@ function fromStandard({ "~standard": standard }: StandardSchemaV1 & Partial<Stan
     );
   }
   const { $schema: _dialect, ...json } = standard.jsonSchema.input({ target: "draft-2020-12" });
-  const keyOf = (step: PropertyKey | StandardSchemaV1.PathSegment) => (typeof step === "object" ? step.key : step);
   const check: OutputSchema["check"] = async (value) => {
     const result = await standard.validate(value);
-    if (!result.issues) return { output: result.value };
-    const placeOf = ({ path = [] }: StandardSchemaV1.Issue) => formatPath(Array.from(path, keyOf)) || "the value";
-    return { problems: Array.from(result.issues, (issue) => `${placeOf(issue)}: ${issue.message}`) };
+    return result.issues ? { problems: Array.from(result.issues, problemOf) } : { output: result.value };
   };
   try {
     const { $schema: _same, ...given } = standard.jsonSchema.output({ target: "draft-2020-12" });
@@ -115,20 +117,19 @@ function fromStandard({ "~standard": standard }: StandardSchemaV1 & Partial<Stan
 
 function fromJsonSchema(schema: object): OutputSchema {
   const { $schema = "", $async: _async, ...json } = JSON.parse(JSON.stringify(schema));
-  const Validator = /draft-0/.test($schema) ? Ajv : /2019-09/.test($schema) ? Ajv2019 : Ajv2020;
-  const options = { allErrors: true, ownProperties: true, strict: false, logger: false, formats: fullFormats } as const;
-  const validate = new Validator(options).compile(json);
+  const shown = { ...($schema && { $schema }), ...json };
+  const formats = formatsFrom(true);
+  // A keyword or a format that no validator knows can still tell the model something.
+  const linked = link(new SchemaIndex(shown, {}, "2020-12"), { formats, ignoreKeywords: [], allowsMistakes: true });
+  const validator = new Validator(linked, formats);
   const check: OutputSchema["check"] = async (value) => {
-    if (validate(value)) return { output: value };
-    const problems = (validate.errors ?? []).map(
-      ({ instancePath, message, params }) => `${instancePath || "the value"}: ${message} ${JSON.stringify(params)}`,
-    );
-    return { problems };
+    const problems = findProblems(validator, value, () => {});
+    return problems.length > 0 ? { problems } : { output: value };
   };
-  return { json, check, shape: { json: { ...($schema && { $schema }), ...json }, problemsIn: problemsBy(check) } };
+  return { json, check, shape: { json: shown, problemsIn: problemsBy(check) } };
 }
 
-/** What keeps `value` from fitting a stored JSON Schema. Nothing if it cannot be compiled, as some of zod's patterns cannot. */
+/** What keeps `value` from fitting a stored JSON Schema. A schema that cannot be compiled gives no problems. */
 export async function problemsUnder(json: object, value: unknown): Promise<string[]> {
   try {
     return (await fromJsonSchema(json).shape.problemsIn?.(value)) ?? [];

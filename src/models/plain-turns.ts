@@ -1,7 +1,7 @@
 import type { Model, ModelTool } from "../core/model.js";
 import type { TakeTurn, TurnMessage, TurnReply, TurnRequest } from "../core/turn.js";
-import { withUsageReport } from "./ask.js";
 import { fence, paragraphs } from "./fence.js";
+import { withUsageReport } from "./usage.js";
 
 type Outcome = Awaited<ReturnType<ModelTool["call"]>>;
 
@@ -79,7 +79,7 @@ class SuspendedCall {
   }
 }
 
-/** Runs `use` with any model's turns. Those of a plain `Model` are its tool calls, and then its reply. */
+/** Runs `use` with any model's turns. For a plain `Model`, each tool call is a turn, and so is its reply. */
 export async function withTurns<T>(model: Model, use: (takeTurn: TakeTurn) => Promise<T>): Promise<T> {
   const { turn } = model;
   if (turn) {

@@ -3,10 +3,13 @@ import { fingerprintOf } from "../core/fingerprint.js";
 import type { Model, ModelReply, ModelRequest } from "../core/model.js";
 import type { TakeTurn } from "../core/turn.js";
 import type { Usage } from "../core/usage.js";
-import { refusingCutPrompt } from "./cut-prompt.js";
 import { withFallbacks } from "./fallbacks.js";
 import { fitAttachments } from "./images.js";
 import { openingMessage, type ToolLoop, textOf, toolLoop } from "./tool-loop.js";
+import { refusingCutPrompt, sumUsage } from "./usage.js";
+
+const CONTEXT_FULL =
+  "The input and the reply together do not fit in the model's context; give it less, or use a model with a larger one.";
 
 async function finalReply(takeTurn: TakeTurn, loop: ToolLoop): Promise<ModelReply> {
   const turns = toolLoop(takeTurn, loop);
@@ -24,14 +27,7 @@ async function finalReply(takeTurn: TakeTurn, loop: ToolLoop): Promise<ModelRepl
           partialText: text,
         });
       case "full":
-        throw new StepError(
-          "The input and the reply together do not fit in the model's context; give it less, or use a model with a larger one.",
-          {
-            retryable: false,
-            code: "input-too-large",
-            partialText: text,
-          },
-        );
+        throw new StepError(CONTEXT_FULL, { retryable: false, code: "input-too-large", partialText: text });
       case "stuck":
         throw new StepError(
           "The model went on for many turns with no tool call that worked, and gave no answer. Check that the tools work, or use a stronger model.",
@@ -40,19 +36,9 @@ async function finalReply(takeTurn: TakeTurn, loop: ToolLoop): Promise<ModelRepl
   }
 }
 
-function total(usages: readonly Usage[]): Usage | undefined {
-  const [first, ...rest] = usages;
-  if (!first) return undefined;
-  const sum = { ...first };
-  for (const key of ["inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens", "costUsd"] as const) {
-    for (const usage of rest) if (sum[key] !== undefined) sum[key] += usage[key] ?? 0;
-  }
-  return sum;
-}
-
 interface Description {
   name: string;
-  /** What else shapes its replies. Never a key, which may change while the model stays the same. */
+  /** What else shapes the model's replies. It holds no key, since a key may change while the model does not. */
   settings: object;
   accepts: NonNullable<Model["accepts"]>;
   /** True if the provider was asked to summarise a long conversation, and so reads less than it is sent. */
@@ -77,8 +63,7 @@ export function readyModel(providerTurn: TakeTurn, { name, settings, accepts, co
     const fitted = await fitAttachments(attachments, tools.length > 0);
     const messages = [openingMessage(prompt.slice(0, stablePrefixLength), prompt.slice(stablePrefixLength), fitted)];
     const reply = await finalReply(turn, { ...rest, messages, tools, accepts, recordUsage });
-    const usage = total(unreported);
-    return usage ? { ...reply, usage } : reply;
+    return unreported[0] ? { ...reply, usage: { ...unreported[0], ...sumUsage(unreported) } } : reply;
   }
 
   return Object.assign(ask, { id: `${name} ${fingerprintOf(settings).slice(0, 16)}`, accepts, turn });

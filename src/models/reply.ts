@@ -1,5 +1,9 @@
 // Reads what a model wrote. Wrapping is forgiven; nothing is ever repaired or guessed.
 
+import type * as z from "zod";
+import { firstFew } from "../core/lists.js";
+import { formatPath, show } from "../core/validate.js";
+
 const LEADING_THINKING = /^\s*(?:<(think|thinking|thought)>.*?(?:<\/\1>|$)|\[THINK\].*?(?:\[\/THINK\]|$))\s*/is;
 /** Some chat templates open the tag themselves, so that the reply only closes it. */
 const UNOPENED_THINKING =
@@ -18,7 +22,7 @@ export function withoutThinking(reply: string): string {
 
 export interface FoundJson {
   value: unknown;
-  /** As it was written. */
+  /** The JSON as the model wrote it. */
   json: string;
   /** The rest of the reply. */
   beside: string;
@@ -36,12 +40,18 @@ function endOfJson(text: string, start: number): number | undefined {
   return undefined;
 }
 
-function parsed(json: string): { value: unknown } | undefined {
+/** Undefined for text that is not JSON. */
+export function tryParseJson<T = unknown>(json: string): T | undefined {
   try {
-    return { value: JSON.parse(json) };
+    return JSON.parse(json);
   } catch {
     return undefined;
   }
+}
+
+/** Arguments that are not JSON go on as text, so that the tool tells the model what is wrong with them. */
+export function toolInputOf(json: string): unknown {
+  return tryParseJson(json.trim() || "{}") ?? json;
 }
 
 /** Every object, and list of objects or strings, that stands in a text. Throws if one is broken or cut off. */
@@ -74,14 +84,50 @@ function isSchemaEcho({ value }: FoundJson): boolean {
  */
 export function readJsonReply(reply: string): FoundJson {
   const text = withoutThinking(reply).trim();
-  const whole = parsed(text);
-  if (whole) return { ...whole, json: text, beside: "" };
+  const whole = tryParseJson(text);
+  if (whole !== undefined) return { value: whole, json: text, beside: "" };
   const [before = "", block = "", after = "", ...more] = text.split(/^[ \t]*```\w*[ \t]*\r?$/m);
   // Numbers, strings and lists of them cannot be told from prose, except in a block of their own.
-  const fenced = more.length === 0 && !/[{[]/.test(before + after) && parsed(block);
-  const all = fenced ? [{ ...fenced, json: block, beside: before + after }] : jsonIn(text);
+  const fenced = more.length === 0 && !/[{[]/.test(before + after) ? tryParseJson(block) : undefined;
+  const all = fenced === undefined ? jsonIn(text) : [{ value: fenced, json: block, beside: before + after }];
   const answers = all.length > 1 ? all.filter((found) => !isSchemaEcho(found)) : all;
   if (!answers[0]) throw new Error("it holds no JSON");
   if (answers.length > 1) throw new Error(`it holds ${answers.length} JSON values, and must hold one`);
   return answers[0];
+}
+
+/** Adds up the likely first tokens that spell each choice. Undefined unless the choices hold most of the probability. */
+export function probabilitiesOf(
+  choices: readonly string[],
+  tokens: readonly [text: string, probability: number][],
+): Record<string, number> | undefined {
+  const sums = choices.map((choice): [string, number] => {
+    const spellings = tokens.filter(([text]) => text.trim().toLowerCase() === choice.toLowerCase());
+    return [choice, spellings.reduce((sum, [, probability]) => sum + probability, 0)];
+  });
+  return sums.reduce((all, [, sum]) => all + sum, 0) >= 0.5 ? Object.fromEntries(sums) : undefined;
+}
+
+const MAX_MISTAKES_SHOWN = 5;
+
+function describeMistake(issue: z.core.$ZodIssue, value: unknown): string {
+  if (issue.code === "unrecognized_keys") {
+    const names = issue.keys.slice(0, MAX_MISTAKES_SHOWN).map((key) => formatPath([...issue.path, key]));
+    return `${names.join(", ")} ${names.length > 1 ? "were" : "was"} not asked for`;
+  }
+  const found = issue.path.reduce<unknown>((parent, key) => (parent as Record<PropertyKey, unknown>)?.[key], value);
+  const fact = `${formatPath(issue.path) || "the whole"} is ${show(found)}`;
+  if (found === undefined) return fact;
+  if (issue.code === "invalid_type") return `${fact}, and not of type ${issue.expected}`;
+  if (issue.code === "invalid_value") return `${fact}, and not one of ${issue.values.map(show).join(", ")}`;
+  return issue.code === "custom" ? `${fact}, but ${issue.message}` : `${fact}, which is not allowed`;
+}
+
+/**
+ * What is wrong with JSON that a model or an agent wrote, for the user to read. Unlike `describeIssues` it gives no
+ * orders, since the user cannot correct it.
+ */
+export function describeMistakes(error: z.core.$ZodError, value: unknown): string {
+  const mistakes = error.issues.map((issue) => describeMistake(issue, value));
+  return `${firstFew(mistakes, MAX_MISTAKES_SHOWN).join("; ")}.`;
 }

@@ -4,7 +4,7 @@ import { whyUnseen } from "./material.js";
 import { withoutThinking } from "./reply.js";
 
 const MAX_FAILED_TURNS = 25;
-/** Fewer, as each is paid for in full. */
+/** Fewer cut-off replies are allowed than failed turns, since each is paid for in full. */
 const MAX_CUT_OFFS = 4;
 const CHARACTERS_PER_TOKEN = 4;
 
@@ -15,7 +15,7 @@ export interface Turn extends Pick<TurnReply, "probabilities"> {
    * row had no tool call that worked. `cut-off` and `full`: the reply hit a limit, and was dropped with its tool calls.
    */
   kind: "working" | "stopped" | "stuck" | "cut-off" | "full";
-  /** With no thinking. */
+  /** The reply's text, without the model's thinking. */
   text: string;
   /** The size of the context, this reply included. An estimate where the provider gives no counts. */
   contextTokens: number;
@@ -23,7 +23,7 @@ export interface Turn extends Pick<TurnReply, "probabilities"> {
 }
 
 export interface ToolLoop extends Omit<TurnRequest, "messages" | "tools">, Pick<Model, "accepts"> {
-  /** Grows by whole turns, so after a throw the loop can start again from it. */
+  /** The conversation grows by whole turns, so after a throw the loop can start again from it. */
   messages: TurnMessage[];
   tools: readonly ModelTool[];
   retryRequest?: RetryRequest;
@@ -85,7 +85,7 @@ export async function* toolLoop(takeTurn: TakeTurn, loop: ToolLoop): AsyncGenera
     const results: ToolResult[] = [];
     // A tool call that was cut off can still parse, so the finish reason decides whether any runs.
     if (finish === "stopped" || finish === "paused") {
-      // In order, since a later call may read what an earlier one wrote.
+      // The calls run in order, since a later call may read what an earlier one wrote.
       for (const call of calls) results.push(await runTool(call, loop));
       if (text.trim() || calls.length > 0 || providerData)
         messages.push({ role: "assistant", text, calls, providerData });

@@ -13,7 +13,7 @@ const READ_MORE = "read_more";
 
 type Outcome = Awaited<ReturnType<ModelTool["call"]>>;
 
-function isToolset(candidate: Tool | Toolset): candidate is Toolset {
+function isToolset(candidate: BuiltInTool | Toolset): candidate is Toolset {
   return typeof (candidate as Toolset | undefined)?.open === "function";
 }
 
@@ -46,20 +46,25 @@ export function toolsOption(builtIn: readonly string[]): z.ZodType<(Tool | Tools
   });
 }
 
-/** Opens the toolsets, runs `use` with all the tools, and closes whatever opened. */
+/**
+ * Opens the toolsets, runs `use` with every tool as a model calls it, and closes whatever opened. `onFiles` is given
+ * the files that a call left in `evidenceDir`.
+ */
 export async function withTools<T>(
-  given: readonly (Tool | Toolset)[],
+  given: readonly (BuiltInTool | Toolset)[],
   context: ToolContext,
-  use: (tools: Tool[]) => Promise<T>,
+  use: (tools: ModelTool[]) => Promise<T>,
+  onFiles?: (files: string[]) => void,
 ): Promise<T> {
   const opened: Awaited<ReturnType<Toolset["open"]>>[] = [];
   try {
-    const tools: Tool[] = [];
+    const tools: ModelTool[] = [];
     for (const candidate of given) {
       if (isToolset(candidate)) opened.push(await candidate.open(context));
-      tools.push(...(isToolset(candidate) ? (opened.at(-1)?.tools ?? []) : [candidate]));
+      const own = isToolset(candidate) ? (opened.at(-1)?.tools ?? []) : [candidate];
+      tools.push(...own.map((one) => bindTool(one, context, onFiles)));
     }
-    return await use(tools);
+    return await use(withPaging(tools, context));
   } finally {
     // A failed close must not cost the finished work, or hide the error that led here.
     await Promise.allSettled(opened.map(async (toolset) => toolset.close()));
@@ -69,30 +74,22 @@ export async function withTools<T>(
 /** A built-in tool may also return a PDF, or an image of any kind, under a name of its own. */
 type Result = ToolResult | { text: string; images: ModelAttachment[]; attachments?: undefined };
 
-type BuiltInTool = Omit<Tool, "run"> & { run(input: unknown, context: ToolContext): Result | Promise<Result> };
+export type BuiltInTool = Omit<Tool, "run"> & { run(input: unknown, context: ToolContext): Result | Promise<Result> };
 
 async function outcomeOf(name: string, result: Result): Promise<Outcome> {
   // Plain JavaScript tools also return numbers, objects or nothing.
   if (typeof result !== "object" || typeof result?.text !== "string") return { text: asText(result) };
-  const { text, images } = result;
+  const { text } = result;
+  const images = result.images?.map((image) => ({ name, ...image }));
   try {
     // There is no telling how many more images will follow these.
-    return {
-      text,
-      attachments:
-        images &&
-        (await fitAttachments(
-          images.map((image) => ({ name, ...image })),
-          true,
-        )),
-    };
+    return { text, attachments: images && (await fitAttachments(images, true)) };
   } catch (thrown) {
     return { text: `${text}\n${messageOf(thrown)}`, isError: true };
   }
 }
 
-/** `onFiles` is given the files that a call left in `evidenceDir`. */
-export function bindTool(given: BuiltInTool, context: ToolContext, onFiles?: (files: string[]) => void): ModelTool {
+function bindTool(given: BuiltInTool, context: ToolContext, onFiles?: (files: string[]) => void): ModelTool {
   const { name, description } = given;
   return {
     name,
@@ -115,7 +112,7 @@ export function bindTool(given: BuiltInTool, context: ToolContext, onFiles?: (fi
 }
 
 /** Cuts long output, and adds the tool that gives the rest. Throws if two tools share a name. */
-export function withPaging(tools: readonly ModelTool[], context: ToolContext): ModelTool[] {
+function withPaging(tools: readonly ModelTool[], context: ToolContext): ModelTool[] {
   const kept = new Map<string, string>();
 
   function page(id: string, text: string, offset: number): string {

@@ -17,8 +17,14 @@ export type { MockClaudeReply, MockClaudeRequest, MockClaudeScript } from "./moc
 export { recordedModel } from "./recorded-model.js";
 export { type RunEvaluatorOptions, runEvaluator } from "./run-evaluator.js";
 export type { Script, Scripted } from "./script.js";
-export { type EvaluatorStep, scriptedEvaluator } from "./scripted-evaluator.js";
-export { type GeneratorStep, scriptedGenerator } from "./scripted-generator.js";
-export { type ModelCall, type ModelStep, scriptedModel } from "./scripted-model.js";
+export {
+  type EvaluatorStep,
+  type GeneratorStep,
+  type ModelCall,
+  type ModelStep,
+  scriptedEvaluator,
+  scriptedGenerator,
+  scriptedModel,
+} from "./scripted-roles.js";
 export { crashAt, stopAt } from "./stop-at.js";
 export { type StoreCheck, type StoreConformanceOptions, storeConformance } from "./store-conformance.js";

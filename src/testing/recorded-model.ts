@@ -3,6 +3,7 @@ import { dirname } from "node:path";
 import * as z from "zod";
 import { failureOf, HarnessError, StepError } from "../core/errors.js";
 import { fingerprintOf, hashOfCode } from "../core/fingerprint.js";
+import { groupBy } from "../core/lists.js";
 import type { Model, ModelReply, ModelRequest, ModelTool } from "../core/model.js";
 import { clip } from "../core/text.js";
 import { usageSchema } from "../core/usage.js";
@@ -141,11 +142,7 @@ export function recordedModel(file: string, model?: Model): Model {
   parseOptions("recordedModel", aFunction().optional(), model, "model");
   const { header, entries } = readRecording(file);
   const accepts = model ? model.accepts : header?.accepts;
-  const recorded = new Map<string, { entries: Entry[]; played: number }>();
-  for (const entry of entries) {
-    if (!recorded.has(entry.request)) recorded.set(entry.request, { entries: [], played: 0 });
-    recorded.get(entry.request)?.entries.push(entry);
-  }
+  const recorded = groupBy(entries, (entry) => entry.request);
 
   let isOpen = false;
   function save(entry: Entry): void {
@@ -162,8 +159,9 @@ export function recordedModel(file: string, model?: Model): Model {
 
   const ask: Model = async (request) => {
     request.signal?.throwIfAborted();
-    const found = recorded.get(keyOf(request));
-    const entry = found?.entries[found.played++] ?? (model ? undefined : found?.entries.at(-1));
+    const left = recorded.get(keyOf(request)) ?? [];
+    // With no model to ask, the last reply is kept for every later call.
+    const entry = model || left.length > 1 ? left.shift() : left[0];
     if (entry) return replay(file, entry, request);
     if (model) return record(model, request, save);
     throw notRecorded(file, `Its prompt: ${clip(request.prompt, 400)}`);

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { messageOf, StepError } from "../core/errors.js";
 import { plural } from "../core/text.js";
+import { type Usage, usageSchema } from "../core/usage.js";
 import { parseOptions } from "../core/validate.js";
 
 /** One step for each call, in order. An `Error` is thrown, and a function is given the call and returns the step. */
@@ -18,18 +19,38 @@ export interface Scripted<Call> {
 
 const scriptSchema = z.array(z.unknown(), { error: "use a list, with one step for each call" });
 
-/** Plays a script. `parse` checks a step: at once if it is written out, and when it is played if a function makes it. */
+/** The fields that a step of every scripted role may have. */
+export interface Effects {
+  usage?: Usage;
+  /** Thrown after the step's other fields have taken effect. */
+  throws?: Error;
+}
+
+export const effectsShape = { usage: z.optional(usageSchema), throws: z.instanceof(Error).optional() };
+
+interface Rules<Step> {
+  /** Checks a step: at once if it is written out, and when it is played if a function makes it. */
+  schema: z.ZodType<Step>;
+  /** Writes a step's short form in full. */
+  expand: (step: unknown) => unknown;
+  /** What a message names one call. Default: "call". */
+  unit?: string;
+}
+
+/** Plays the script of any test double. */
 export class Player<Call, Step> {
   readonly #name: string;
+  readonly #unit: string;
   readonly #steps: ((call: Call) => Promise<Step>)[];
   readonly #calls: Call[] = [];
   #fault: string | undefined;
 
-  constructor(name: string, script: unknown, parse: (step: unknown, label: string) => Step) {
+  constructor(name: string, script: unknown, { schema, expand, unit = "call" }: Rules<Step>) {
     this.#name = name;
+    this.#unit = unit;
     this.#steps = parseOptions(name, scriptSchema, script, "script").map((step, index) => {
       const parseStep = (given: unknown): Step =>
-        parse(given instanceof Error ? { throws: given } : given, `script[${index}]`);
+        parseOptions(name, schema, given instanceof Error ? { throws: given } : expand(given), `script[${index}]`);
       if (typeof step !== "function") {
         const parsed = parseStep(step);
         return async () => parsed;
@@ -48,27 +69,33 @@ export class Player<Call, Step> {
   async next(call: Call): Promise<Step> {
     const step = this.#steps[this.#calls.push(call) - 1];
     if (step) return step(call);
-    const length = plural(this.#steps.length, "step");
-    throw this.#fail(
-      `${this.#name}: the script ran out at call ${this.#calls.length}; it has ${length}.`,
-      "script-exhausted",
-    );
+    const where = `${this.#unit} ${this.#calls.length}; it has ${plural(this.#steps.length, "step")}`;
+    throw this.#fail(`${this.#name}: the script ran out at ${where}.`, "script-exhausted");
+  }
+
+  get unused(): number {
+    return Math.max(0, this.#steps.length - this.#calls.length);
   }
 
   /** Gives `double` the members of `Scripted`. */
   attachTo<Double extends object>(double: Double): Double & Scripted<Call> {
-    const unused = () => Math.max(0, this.#steps.length - this.#calls.length);
     const assertDone = () => {
       if (this.#fault) throw new Error(this.#fault);
-      if (unused() > 0) throw new Error(`${this.#name}: ${plural(unused(), "step was", "steps were")} never played.`);
+      if (this.unused > 0)
+        throw new Error(`${this.#name}: ${plural(this.unused, "step was", "steps were")} never played.`);
     };
-    Object.defineProperty(double, "unused", { get: unused, enumerable: true });
+    Object.defineProperty(double, "unused", { get: () => this.unused, enumerable: true });
     return Object.assign(double, { calls: this.#calls, assertDone }) as unknown as Double & Scripted<Call>;
   }
 
-  // Not retryable, or the next try would take the next step and hide the mistake.
+  // The error is not retryable, since the next try would take the next step and hide the mistake.
   #fail(message: string, code: string): StepError {
     this.#fault ??= message;
     return new StepError(message, { retryable: false, code });
   }
+}
+
+/** Expands a step that is a string into the field `key`. */
+export function stringAs(key: string): Rules<unknown>["expand"] {
+  return (step) => (typeof step === "string" ? { [key]: step } : step);
 }

@@ -44,7 +44,7 @@ const TYPES = Object.keys({
 const choiceSchema = z.union([z.enum(TYPES), aFunction<(event: SprintEvent) => boolean>()], {
   error: `use a function, or one of ${TYPES.join(", ")}`,
 });
-// Only the two that are wrapped here; runSprint checks the rest.
+// This checks the two options that are wrapped here, and runSprint checks the rest.
 const wrappedSchema = z.looseObject({ signal: abortSignal.optional(), onEvent: aFunction().optional() });
 
 function matcherFor(functionName: string, choice: EventChoice): (event: SprintEvent) => boolean {

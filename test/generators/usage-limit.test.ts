@@ -1,6 +1,6 @@
 import { commandGenerator } from "harness-kit/generators";
 import { expect, test } from "vitest";
-import { resetTimeIn } from "../../src/generators/programs/usage-limit.js";
+import { resetTimeIn } from "../../src/generators/programs/external-program.js";
 import { sprint } from "./support.js";
 
 test.each([

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import * as z from "zod";
-import { describeMistakes } from "../../src/models/reply-mistakes.js";
+import { describeMistakes } from "../../src/models/reply.js";
 
 const schema = z.strictObject({
   status: z.enum(["pass", "fail"]),

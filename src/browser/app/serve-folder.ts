@@ -3,9 +3,9 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import { join, relative, sep } from "node:path";
 import sirv from "sirv";
 import { realPathInside } from "../../files/real-path.js";
+import { listen } from "../../process/listen.js";
 import { leadsToNotes } from "../../workspace/project-notes.js";
 import { type App, AppFault } from "./app.js";
-import { listen } from "./listen.js";
 
 const DOTFILE = /(^|\/)\./;
 
@@ -16,7 +16,7 @@ async function servable(outputDir: string, root: string, path: string): Promise<
   const real = await realPathInside(root, join(root, path)).catch(() => undefined);
   if (real === undefined || !(await stat(real)).isFile()) return undefined;
   const file = slashed(relative(root, real));
-  // By both names, since a symlink can give a private file a harmless one.
+  // Both names are checked, since a symlink can give a private file a harmless one.
   const isPrivate = DOTFILE.test(path) || DOTFILE.test(file) || leadsToNotes(slashed(relative(outputDir, real)));
   return isPrivate ? undefined : file;
 }

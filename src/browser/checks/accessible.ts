@@ -1,3 +1,5 @@
+import type { AxeBuilder } from "@axe-core/playwright";
+import type { Page } from "playwright";
 import * as z from "zod";
 import { StepError } from "../../core/errors.js";
 import { clip, plural } from "../../core/text.js";
@@ -7,7 +9,41 @@ import { inPage } from "../in-page.js";
 import { selectors } from "../options.js";
 import { unlessBlank } from "./blank.js";
 import { contrast } from "./contrast.js";
-import { type Rule, stillUndecided } from "./undecided.js";
+
+/** One axe-core rule, with the elements that it reports. */
+type Rule = Awaited<ReturnType<AxeBuilder["analyze"]>>["violations"][number];
+
+/** Runs in the page. Recognises two kinds of valid, common markup that axe cannot decide. */
+function isValidMarkup({ id, selector }: { id: string; selector: string }): boolean {
+  const element = document.querySelector(selector);
+  // A table in its empty state has no cells for its headers to describe.
+  if (id === "th-has-data-cells") return element?.querySelector("td") === null;
+  if (id !== "aria-valid-attr-value" || !element?.matches("[aria-haspopup][aria-controls]")) return false;
+  // axe does not look for a popup, which may be made only when it opens.
+  const references = ["aria-labelledby", "aria-describedby"];
+  if (element.getAttribute("aria-expanded") !== "false") references.push("aria-controls");
+  return references
+    .flatMap((name) => element.getAttribute(name)?.trim().split(/\s+/) ?? [])
+    .every((target) => document.getElementById(target));
+}
+
+/** The rules, of those that axe could not decide, that do need a person. */
+async function stillUndecided(page: Page, incomplete: Rule[]): Promise<Rule[]> {
+  const open: Rule[] = [];
+  for (const rule of incomplete) {
+    // Contrast is measured apart. "bypass" is about blocks that repeat from page to page, which one page cannot show.
+    if (rule.id === "color-contrast" || rule.id === "bypass") continue;
+    const nodes: Rule["nodes"] = [];
+    for (const node of rule.nodes) {
+      const [selector, inFrame] = node.target;
+      const isSettled =
+        typeof selector === "string" && !inFrame && (await page.evaluate(isValidMarkup, { id: rule.id, selector }));
+      if (!isSettled) nodes.push(node);
+    }
+    if (nodes.length > 0) open.push({ ...rule, nodes });
+  }
+  return open;
+}
 
 /** The options of `accessible`. */
 export interface AccessibleOptions extends CheckOptions {
@@ -52,7 +88,7 @@ export function accessible(options: AccessibleOptions = {}): BrowserCheck {
       const { AxeBuilder } = await import("@axe-core/playwright");
       await inPage(page, (dom) => dom.finishAnimations());
       const axe = new AxeBuilder({ page }).withTags(tags).disableRules(disableRules);
-      // Its default mode opens a second page, which only frames need.
+      // axe's default mode opens a second page, which only frames need.
       axe.setLegacyMode(page.frames().length === 1);
       for (const selector of exclude) axe.exclude(selector);
       const { violations, passes, incomplete, inapplicable } = await axe.analyze();
@@ -63,11 +99,8 @@ export function accessible(options: AccessibleOptions = {}): BrowserCheck {
         throw new StepError(`axe-core ran no rule tagged ${unknown.join(" or ")}; check tags.`, { retryable: false });
       }
       if (violations.length > 0) {
-        return {
-          status: "fail",
-          evidence: `axe-core found ${plural(violations.length, "broken rule")}:\n${listed(violations.map(describeRule))}`,
-          fix: fixesFor(violations),
-        };
+        const found = `axe-core found ${plural(violations.length, "broken rule")}:\n${listed(violations.map(describeRule))}`;
+        return { status: "fail", evidence: found, fix: fixesFor(violations) };
       }
       const evidence = `axe-core found no violation (${plural(passes.length, "rule")} applied).`;
       if (incomplete.some(({ id }) => id === "color-contrast")) {

@@ -6,7 +6,7 @@ import { type Dom, inPage } from "../in-page.js";
 const RENDER_WAIT_MS = 2000;
 
 function hasContent(dom: Dom): boolean {
-  // As left by a script that was to reveal the page, and broke.
+  // A page stays hidden like this when the script that should reveal it breaks.
   const body = document.body ?? document.documentElement;
   const isHidden = !body.checkVisibility({ opacityProperty: true, visibilityProperty: true });
   if (isHidden && getComputedStyle(body).display !== "contents") return false;
@@ -32,7 +32,7 @@ async function rendersSomething(page: Page): Promise<boolean> {
   return true;
 }
 
-/** For checks that look for faults: an empty page has none, and must not pass for that. */
+/** Wraps a check that looks for faults, so that a blank page does not pass for having none. */
 export function unlessBlank(run: CheckFunction): CheckFunction {
   return async (page, visit) => {
     const rendered = await rendersSomething(page);

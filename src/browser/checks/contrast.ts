@@ -1,4 +1,5 @@
 import type { ElementHandle, Frame, JSHandle, Page } from "playwright";
+import { groupBy } from "../../core/lists.js";
 import { plural } from "../../core/text.js";
 import { type BrowserCheck, type CheckOptions, type CheckResult, defineCheck, listed } from "../check.js";
 import { hex, nearestPassing } from "../contrast/colour.js";
@@ -53,12 +54,7 @@ async function scanPage(page: Page, exclude: readonly string[]) {
 
 /** One line for each pair of colours, since one CSS rule is usually behind it. */
 function failure(failures: Required<Finding>[]): CheckResult {
-  const groups = new Map<string, Required<Finding>[]>();
-  for (const each of failures) {
-    const key = [each.reading.text, each.reading.background, neededBy(each)].join();
-    groups.set(key, groups.get(key) ?? []);
-    groups.get(key)?.push(each);
-  }
+  const groups = groupBy(failures, (each) => [each.reading.text, each.reading.background, neededBy(each)].join());
   const lines = [...groups.values()].map((group) => {
     const first = group[0] as Required<Finding>;
     const { text, background } = first.reading;

@@ -23,7 +23,7 @@ export function makeGeometry(dom: Dom) {
   const area = ([left, top, right, bottom]: Box) => Math.max(0, right - left) * Math.max(0, bottom - top);
   const screen = (): Box => [0, 0, innerWidth, innerHeight];
 
-  /** Of one letter, or of the whole piece. */
+  /** The box of one letter, or of the whole piece. */
   const boxOf = ({ element, node, text }: Piece, offset?: number): Box => {
     if (!node) return paddingBox(element);
     range.selectNodeContents(node);

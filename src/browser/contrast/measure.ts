@@ -41,7 +41,7 @@ function readLetter({ normal, hidden, solid }: Pictures, box: Box, declared: num
       [x0, y0, x1, y1] = [Math.min(x0, x), Math.min(y0, y), Math.max(x1, x), Math.max(y1, y)];
     }
   }
-  // The median, because a neighbour's glyph or box can reach into this one.
+  // The median is taken, because a neighbour's glyph or box can reach into this one.
   const fill = inks.sort((a, b) => (a === b ? 0 : luminance(a) - luminance(b)))[inks.length >> 1];
   if (fill === undefined) return undefined;
 

@@ -67,7 +67,7 @@ export async function scanFrame(
     // Timers that fall due meanwhile are lost, so scripts are paused only on a page whose text has been seen to move.
     const hold = hasMovingText && !owner;
     if (hold) await pauseScripts(true);
-    // As one string: Playwright is slow to carry thousands of small arrays.
+    // The samples travel as one string, since Playwright is slow to carry thousands of small arrays.
     const samples: Sample[] = JSON.parse(await survey.evaluate((it) => JSON.stringify(it.look())));
     const clip = clipAround(samples);
     const origin: [number, number] = owner ? await contentOrigin(owner) : [-clip.x, -clip.y];

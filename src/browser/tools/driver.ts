@@ -1,12 +1,12 @@
+import PQueue from "p-queue";
 import type { Page } from "playwright";
 import { clip } from "../../core/text.js";
 import { leadsToNotes } from "../../workspace/project-notes.js";
 import { listed } from "../check.js";
-import { TIMED_OUT, within } from "../deadline.js";
 import { describeDialog } from "../dialogs.js";
 import { DEFAULT_TIMEOUT_MS } from "../options.js";
 import type { Session } from "../session.js";
-import { reasonOf, Tab } from "../tab.js";
+import { reasonOf, Tab, TIMED_OUT, within } from "../tab.js";
 
 const SNAPSHOT_PAGE_LENGTH = 12_000;
 
@@ -22,7 +22,7 @@ export class Driver {
   readonly session: Session;
   readonly #signal: AbortSignal;
   #tab: Tab | undefined;
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #queue = new PQueue({ concurrency: 1 });
   #told = { dialogs: 0, errors: 0 };
 
   constructor(session: Session, signal: AbortSignal) {
@@ -32,9 +32,7 @@ export class Driver {
 
   /** `action` gets the newest page, so a popup takes over until it closes. With `navigates`, a fresh tab stays empty. */
   use<T>(action: (page: Page, tab: Tab) => Promise<T>, { navigates = false } = {}): Promise<T> {
-    const turn = this.#queue.then(() => this.#run(action, navigates));
-    this.#queue = turn.catch(() => {});
-    return turn;
+    return this.#queue.add(() => this.#run(action, navigates));
   }
 
   /** Where the browser is, what happened since the last report, and what the page holds. */
@@ -50,7 +48,7 @@ export class Driver {
       `Page: ${clip(page.url(), 500)} ${JSON.stringify(clip(await page.title(), 200))}`,
       dialogs.length > 0 && `New dialogs:\n${listed(dialogs)}`,
       errors.length > 0 && `New errors:\n${listed(errors)}`,
-      // Through bytes, so that a cut cannot leave half a character.
+      // The text goes through bytes, so that a cut cannot leave half a character.
       `Snapshot:\n${Buffer.from(snapshot.slice(offset, end)).toString() || "(empty)"}`,
       snapshot.length > end && `[The snapshot goes on: call browser_snapshot with offset ${end}.]`,
     ]

@@ -1,3 +1,4 @@
+import { firstFew } from "../../core/lists.js";
 import type { Model } from "../../core/model.js";
 import type { RepositoryView } from "../../core/roles.js";
 import { hideSecrets } from "../../core/secrets.js";
@@ -27,11 +28,6 @@ export interface Showing {
   hasTools: boolean;
   /** Every file is shown whole already, so only the diffs are wanted. */
   isWhole: boolean;
-}
-
-function listOf(lines: readonly string[]): string {
-  const more = lines.length - MAX_LISTED;
-  return [...lines.slice(0, MAX_LISTED), ...(more > 0 ? [`and ${more} more`] : [])].join("\n");
 }
 
 /** What the work changed in a repository, for a judge. Empty if it changed nothing that a judge may see. */
@@ -73,6 +69,8 @@ export async function showChanges({ repository, visibility, model, hasTools, isW
   if (shown.size + lines.length === 0) return [];
 
   const rest = hasTools ? "Read any other file with your tools." : "The repository's other files are not shown.";
-  const summary = [listOf(lines) || "Nothing changed in this step.", isWhole ? [] : rest].flat().join("\n\n");
+  const summary = [firstFew(lines, MAX_LISTED).join("\n") || "Nothing changed in this step.", isWhole ? [] : rest]
+    .flat()
+    .join("\n\n");
   return [{ name: "list of changes to the repository", text: summary }, ...shown.values()];
 }

@@ -4,8 +4,8 @@ import type { Evaluator } from "../../core/roles.js";
 import { parseOptions } from "../../core/validate.js";
 import { type ClaudeOptions, claudeOptionsShape } from "../../models/claude/call.js";
 import { withClaudeModel } from "../../models/claude/claude-model.js";
-import { type ModelJudgeOptions, modelJudge } from "./judge.js";
-import { judgeOptionsShape } from "./options.js";
+import { modelJudge } from "./judge.js";
+import { judgeOptionsShape, type ModelJudgeOptions } from "./options.js";
 
 /** The options of `claudeJudge`. */
 export interface ClaudeJudgeOptions extends ClaudeOptions, Omit<ModelJudgeOptions, "model"> {}

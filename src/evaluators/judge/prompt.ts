@@ -3,7 +3,7 @@ import { clip } from "../../core/text.js";
 import { REPLY_FORMAT } from "../../models/ask.js";
 import { asText, bullets, FENCE_RULE, fence, paragraphs, section } from "../../models/fence.js";
 import { type Material, renderMaterials } from "../../models/material.js";
-import type { Observation } from "./observations.js";
+import type { Observation } from "./tools.js";
 import type { Work } from "./work.js";
 
 /** A verdict on other work, which shows a judge where you draw the line. */

@@ -1,9 +1,10 @@
 import { LETTER_OR_DIGIT, quoteSpans } from "../../matching/find.js";
 import { type Folding, fold } from "../../matching/fold.js";
+import { tryParseJson } from "../../models/reply.js";
 
 /** Text that a judge may quote. */
 export interface Quotable {
-  /** As a review names it, such as `source "transcript"`. */
+  /** Where the text comes from, as a review names it, such as `source "transcript"`. */
   place: string;
   text: string;
   /** The message of a failed tool call can repeat the judge's own arguments, so it cannot support a pass. */
@@ -19,12 +20,8 @@ function compact(text: string): string {
 
 /** JSON with its strings as they read, or undefined for other text. */
 function unescapedJson(text: string): string | undefined {
-  try {
-    JSON.parse(text);
-    return text.replace(/\\(?:u[\da-f]{4}|.)/gi, (escaped) => JSON.parse(`"${escaped}"`));
-  } catch {
-    return undefined;
-  }
+  if (tryParseJson(text) === undefined) return undefined;
+  return text.replace(/\\(?:u[\da-f]{4}|.)/gi, (escaped) => JSON.parse(`"${escaped}"`));
 }
 
 /** Text as it reads once Markdown is rendered. A mark between two digits is arithmetic, and stays. */

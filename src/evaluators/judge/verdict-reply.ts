@@ -4,6 +4,8 @@ import { readJsonReply } from "../../models/reply.js";
 
 export const STATUSES = ["pass", "fail", "error"] as const;
 
+type Entry = [id: unknown, verdict: Record<string, unknown>];
+
 function closed(properties: [string, object][]): Record<string, unknown> {
   const required = properties.map(([name]) => name);
   return { type: "object", properties: Object.fromEntries(properties), required, additionalProperties: false };
@@ -29,7 +31,7 @@ export function verdictSchema(criteria: readonly Criterion[], hasTools: boolean)
 }
 
 /** The verdicts in a value, by criterion id: keyed as in the schema, or as a list of `items`, with or without the outer key. */
-function entriesOf(value: unknown): [id: unknown, verdict: Record<string, unknown>][] {
+function entriesOf(value: unknown): Entry[] {
   if (Array.isArray(value))
     return value.filter(isObject).flatMap((item) => ("criterionId" in item ? [[item.criterionId, item]] : []));
   if (!isObject(value)) return [];
@@ -68,8 +70,8 @@ function saysItFails(prose: string): boolean {
   );
 }
 
-/** The verdicts of a reply, by criterion id. Throws with the reason unless it holds exactly one whole answer. */
-export function readVerdicts(reply: string): Map<unknown, Record<string, unknown>[]> {
+/** The verdicts of a reply, each with its criterion id. Throws with the reason unless it holds exactly one whole answer. */
+export function readVerdicts(reply: string): Entry[] {
   const { value, json, beside } = readJsonReply(reply);
   if (repeatsAKey(json, value)) throw new Error("a key is repeated in its JSON");
   const entries = entriesOf(value);
@@ -77,10 +79,5 @@ export function readVerdicts(reply: string): Map<unknown, Record<string, unknown
   if ((saysItFails(beside) || hasFailingKey(value)) && !entries.some(([, verdict]) => hasFailingKey(verdict))) {
     throw new Error("it says that the work fails, and gives no criterion that verdict");
   }
-  const byId = new Map<unknown, Record<string, unknown>[]>();
-  for (const [id, verdict] of entries) {
-    if (!byId.has(id)) byId.set(id, []);
-    byId.get(id)?.push(verdict);
-  }
-  return byId;
+  return entries;
 }

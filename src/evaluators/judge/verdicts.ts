@@ -5,9 +5,9 @@ import type { ReviewItem } from "../../core/roles.js";
 import { clip } from "../../core/text.js";
 import { describeIssues, score, show } from "../../core/validate.js";
 import { LETTER_OR_DIGIT } from "../../matching/find.js";
-import { describeMistakes } from "../../models/reply-mistakes.js";
-import type { Observation } from "./observations.js";
+import { describeMistakes } from "../../models/reply.js";
 import { type Quotable, quoteFinder, quotesIn } from "./quotes.js";
+import type { Observation } from "./tools.js";
 import { hasFailingKey, readVerdicts, STATUSES } from "./verdict-reply.js";
 
 const EXCERPT_LENGTH = 300;
@@ -63,7 +63,7 @@ function textsIn(value: unknown): string[] {
 function supportOf(verdict: Record<string, unknown>, isPass: boolean, checks: Checks): Support {
   const { findQuote, quotesInEvidence, observations } = checks;
   const support: Support = { lines: [], doubts: [], attachments: [], hasTrueQuote: false, hasFalseQuote: false };
-  // Also under a key of the model's own, such as "quote", where it would go unchecked.
+  // A quote under a key of the model's own, such as "quote", is checked too.
   const quotes = Object.entries(verdict).flatMap(([key, value]) => (/quot/i.test(key) ? textsIn(value) : []));
   // A fail often quotes what should have been there.
   const inEvidence = isPass ? textsIn(verdict.evidence).flatMap(quotesInEvidence) : [];
@@ -185,5 +185,6 @@ export function checkVerdicts(
     observations,
     caught,
   };
-  return criteria.map((criterion) => checkVerdict(criterion, verdicts.get(criterion.id) ?? [], checks));
+  const verdictsOn = ({ id }: Criterion) => verdicts.flatMap(([key, verdict]) => (key === id ? [verdict] : []));
+  return criteria.map((criterion) => checkVerdict(criterion, verdictsOn(criterion), checks));
 }

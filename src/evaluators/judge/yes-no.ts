@@ -1,29 +1,35 @@
 import type { Criterion } from "../../core/contract.js";
+import { failureOf } from "../../core/errors.js";
+import type { ModelReply } from "../../core/model.js";
+import type { ReviewItem } from "../../core/roles.js";
+import { clip } from "../../core/text.js";
+import { errorItem } from "../../core/verdict.js";
 import { paragraphs, plainFence } from "../../models/fence.js";
 import { type Material, renderMaterials } from "../../models/material.js";
-import type { Work } from "./work.js";
+import type { Judging } from "./options.js";
 
 // A small model answers best when each text is labelled with the criterion's own word for it, and it is asked a plain
 // question. Any order to be strict makes it say no to everything.
+
+const CHOICES = ["Yes", "No"] as const;
+/** This is the bar for a criterion with no `minScore`. A small model's doubtful yes is usually wrong. */
+const MIN_YES_PROBABILITY = 0.65;
+const MAX_REASON_LENGTH = 1000;
 
 const KINDS_OF_WORK =
   /\bthe (summary|report|answer|response|reply|translation|email|letter|message|note|essay|article|story|poem|draft|text|code|output)\b/gi;
 
 /** What the criteria call the work. A word that names a source is not that. */
-export function nameOfWork(criteria: readonly Criterion[], sources: readonly Material[]): string {
+function nameOfWork(criteria: readonly Criterion[], sources: readonly Material[]): string {
   const words = criteria.flatMap(({ description }) => [...description.matchAll(KINDS_OF_WORK)]);
   const isSource = (word: string) => sources.some(({ name }) => name.toLowerCase().includes(word));
   return words.map(([, word = ""]) => word.toLowerCase()).find((word) => !isSource(word)) ?? "output";
 }
 
-export function sourcesPart(sources: readonly Material[], instructions: string | undefined): string {
+function sourcesPart(sources: readonly Material[], instructions: string | undefined): string {
   const enclose = (kind: string, text: string, name = "") =>
     /^[a-z]+$/i.test(name) && name !== "output" ? plainFence(name, text) : plainFence(kind, text, name);
   return paragraphs(instructions, renderMaterials("source", sources, enclose));
-}
-
-export function workPart({ output, files }: Work, name: string): string {
-  return paragraphs(plainFence(name, output), renderMaterials("file", files, plainFence));
 }
 
 /** One clause, whose subject holds no verb or clause of its own, so that moving its "is" cannot change its meaning. */
@@ -37,14 +43,6 @@ function asQuestion(description: string, name: string): string {
   return `${/is/i.test(verb) ? "Is" : "Are"} ${subject.replace(/^./, (first) => first.toLowerCase())} ${rest}?`;
 }
 
-export function verdictQuestion({ description }: Criterion, name: string): string {
-  return `Criterion: ${description}\n${asQuestion(description, name)} Answer Yes or No.`;
-}
-
-export function explanationQuestion({ description }: Criterion, name: string): string {
-  return `Criterion: ${description}\nThe ${name} does not meet it. In one sentence, say what is wrong and how to fix it.`;
-}
-
 const ANSWER =
   /^[\s*_`"'#>]*(?:(?:final )?answer[*_]*:[\s*_`"']*)?(yes|no)[*_`"']*(?:[ \t]*$|[ \t]*[.,:;!\n(–—]|[ \t]+-|(?<=yes) (?=it |the |this ))[\s*_`"']*/im;
 /** After a yes, any of these takes it back or leaves it in doubt. */
@@ -52,10 +50,70 @@ const RETRACTION =
   /\b(but|however|although|except|partly|partially|mostly|actually|wait)\b|(^|[.,:;!(/]\s*|\b(and|or|is) )\W*no\b\W*($|[.,!])/im;
 
 /** Reads a reply that begins with yes or no. Undefined for any other, and for a yes that is taken back. */
-export function readAnswer(reply: string): { isYes: boolean; reason: string } | undefined {
+function readAnswer(reply: string): { isYes: boolean; reason: string } | undefined {
   const match = ANSWER.exec(reply);
   if (match?.index !== 0) return undefined;
   const isYes = match[1]?.toLowerCase() === "yes";
   const reason = reply.slice(match[0].length).trim();
   return isYes && RETRACTION.test(reason) ? undefined : { isYes, reason };
+}
+
+function probabilityOfYes({ probabilities }: ModelReply): number | undefined {
+  const { Yes: yes = 0, No: no = 0 } = probabilities ?? {};
+  return yes >= 0 && no >= 0 && yes + no > 0 ? yes / (yes + no) : undefined;
+}
+
+/** Asks one question for each criterion. With `explain`, a bare "No" is followed by a question about what is wrong. */
+export async function askYesOrNo({ settings, criteria, work, ask }: Judging, explain: boolean): Promise<ReviewItem[]> {
+  const name = nameOfWork(criteria, settings.sources);
+  const standing = sourcesPart(settings.sources, settings.instructions);
+  const shown = paragraphs(plainFence(name, work.output), renderMaterials("file", work.files, plainFence));
+  // With one criterion, only the sources will be read again; with more, the work too.
+  const [stable, before] = criteria.length > 1 ? [paragraphs(standing, shown), ""] : [standing, shown];
+  const askAbout = ({ description }: Criterion, question: string, choices?: readonly string[]): Promise<ModelReply> =>
+    ask({ stable, changing: paragraphs(before, `Criterion: ${description}\n${question}`), choices });
+
+  async function reasonFor(criterion: Criterion): Promise<string | undefined> {
+    const question = `The ${name} does not meet it. In one sentence, say what is wrong and how to fix it.`;
+    // The fail stands whether or not this works.
+    const reply = explain ? await askAbout(criterion, question).catch(() => undefined) : undefined;
+    return reply && (readAnswer(reply.text)?.reason ?? reply.text.trim());
+  }
+
+  async function judge(criterion: Criterion): Promise<ReviewItem> {
+    const { id: criterionId, description, minScore } = criterion;
+    const reply = await askAbout(criterion, `${asQuestion(description, name)} Answer Yes or No.`, CHOICES);
+    const answer = readAnswer(reply.text);
+    if (!answer) {
+      const evidence = `The judge answered neither yes nor no: ${clip(reply.text, 300)}`;
+      return { criterionId, status: "error", evidence };
+    }
+    const score = probabilityOfYes(reply);
+    const probability = score === undefined ? "" : ` The probability of yes was ${score.toFixed(3)}.`;
+    const scored = {
+      criterionId,
+      evidence: `The judge answered ${answer.isYes ? "yes" : "no"}.${probability}`,
+      ...(score !== undefined && { score }),
+    };
+    const fix = `Change the work so that this plainly holds: ${description}`;
+    if (answer.isYes && (score ?? 1) >= (minScore === undefined ? MIN_YES_PROBABILITY : 0.5)) {
+      if (minScore === undefined) return { ...scored, status: "pass" };
+      if (score !== undefined) return { ...scored, status: "pass", ...(score < minScore && { fix }) };
+      const message =
+        "This criterion has a minScore, and the model gives no probabilities; remove it, or use modelJudge.";
+      return errorItem(criterionId, { message, retryable: false });
+    }
+    const reason = (answer.isYes ? "" : answer.reason) || (await reasonFor(criterion));
+    const evidence = [scored.evidence, reason && clip(reason, MAX_REASON_LENGTH)].filter(Boolean).join("\n");
+    return { ...scored, status: "fail", evidence, fix };
+  }
+
+  // The questions go one after another, so that each finds the last one's prefix in the cache.
+  const items: ReviewItem[] = [];
+  try {
+    for (const criterion of criteria) items.push(await judge(criterion));
+  } catch (thrown) {
+    for (const { id } of criteria.slice(items.length)) items.push(errorItem(id, failureOf(thrown)));
+  }
+  return items;
 }

@@ -1,10 +1,9 @@
 import { cutsNumber, mayCutNumber } from "../../matching/edges.js";
 import { escaped, type IsCut, LETTER_OR_DIGIT, type Span, sourceOf, spansOf } from "../../matching/find.js";
 import { canonical, type Folding } from "../../matching/fold.js";
-import { stepsOf } from "../time-limit.js";
-import type { Draft, Version } from "./draft.js";
+import { stepsOf } from "../../process/time-limit.js";
+import type { Draft, Place, Searchable, Version } from "./draft.js";
 import { ITEM_MARK } from "./render.js";
-import type { Place, Searchable } from "./searchable.js";
 import { isWordBoundary } from "./words.js";
 
 /** Words or a pattern to look for, with a name for messages or its own kind of matching. */
@@ -29,13 +28,13 @@ const NO_MATCHES: Matches = { count: 0, places: () => [] };
 
 /** A phrase of the rules. Words are found as a reader would find them, and a RegExp in the Markdown as it is. */
 export class Phrase {
-  /** For messages. */
+  /** How a message names the phrase. */
   readonly name: string;
   readonly #source: string;
   readonly #flags: string;
   readonly #anywhere: RegExp;
   readonly #wholeWords: boolean;
-  /** Only for a RegExp. */
+  /** This is set only if the phrase is a RegExp. */
   readonly #maxSteps: ((length: number) => number) | undefined;
   readonly #folding: Folding | undefined;
   readonly #isComment: boolean;
@@ -64,7 +63,7 @@ export class Phrase {
     this.#anywhere = new RegExp(this.#source, `${this.#flags}g`);
   }
 
-  /** For a ban: in the raw text, or else in what a reader sees. */
+  /** Finds a banned phrase in the raw text, or else in what a reader sees. */
   anywhereIn(draft: Draft, isNumberCut: IsCut = cutsNumber): Matches {
     return this.#firstOf(draft, ["raw", "rendered"], MAX_PLACES + 1, isNumberCut);
   }
@@ -127,3 +126,13 @@ export class Phrase {
     return NO_MATCHES;
   }
 }
+
+/** The placeholders that an unfinished draft holds. Each pattern is bounded, so that a search takes linear time. */
+export const PLACEHOLDERS: RegExp[] = [
+  /\b(?:TODO|TBD|FIXME|XXX|PLACEHOLDER)\b/,
+  /\blorem\s{1,9}ipsum\b/i,
+  /\{\{[^{}\n]{1,80}\}\}/,
+  /\[(?:insert|your|add|enter|fill in|placeholder)\b[^[\]\n]{0,80}\](?![([:])/i,
+  /\[(?:\p{L}{1,20}(?:'s)?[ _]){0,2}(?:name|date|company|address|email|phone|title|amount|here)\](?![([:])/iu,
+  /<(?:insert|your|placeholder)(?![a-z])[^<>\n]{0,80}>/i,
+];

@@ -1,14 +1,11 @@
-import { plural } from "../../core/text.js";
+import { plural, preview } from "../../core/text.js";
 import { mayCutNumber } from "../../matching/edges.js";
-import { withoutInvisibles } from "../../matching/fold.js";
-import type { Draft } from "./draft.js";
-import { missingHeadings } from "./headings.js";
+import { fold, withoutInvisibles } from "../../matching/fold.js";
+import { type Draft, excerpt, lineAt } from "./draft.js";
 import type { Matches, Phrase } from "./phrase.js";
-import { withoutComments } from "./render.js";
-import { excerpt, lineAt } from "./searchable.js";
-import { countCharacters } from "./segments.js";
+import { type Block, render, withoutComments } from "./render.js";
 import { countSentences } from "./sentences.js";
-import { countWords } from "./words.js";
+import { countCharacters, countWords } from "./words.js";
 
 export const UNITS = ["words", "sentences", "characters", "paragraphs", "bullets"] as const;
 const MAX_LINES_SHOWN = 10;
@@ -158,4 +155,30 @@ export function* lengthProblems(draft: Draft, rules: Rules): Iterable<Problem> {
     const range = rules[unit];
     if (range) yield* countProblems(draft, unit, range, rules.locale);
   }
+}
+
+const MAX_HEADINGS_SHOWN = 20;
+
+function plainTitle(title: string): string {
+  const folded = fold(title, { caseSensitive: false, wholeWords: false }).replace(/[Iı]/g, "i");
+  return folded.replaceAll("—", "-").replace(/\s+/g, " ").trim().replace(/ ?:$/, "");
+}
+
+/** A line for each of `required` that is not a Markdown heading. One written with `#` marks must be at that level. */
+function missingHeadings(blocks: Block[], required: string[]): string[] {
+  const headings = blocks.filter(({ depth }) => depth !== undefined);
+  const present = headings.map(({ depth, text }) => {
+    const title = plainTitle(text);
+    return { depth, titles: [title, title.replace(/^\d+(\.\d+)*[.)] |^\d+(\.\d+)+ /, "")] };
+  });
+  const shown = headings
+    .slice(0, MAX_HEADINGS_SHOWN)
+    .map(({ depth = 1, text }) => preview(`${"#".repeat(depth)} ${text}`));
+  return required
+    .filter((entry) => {
+      const [marked] = entry.startsWith("#") ? render(entry).blocks : [];
+      const wanted = plainTitle(marked?.text ?? entry);
+      return !present.some(({ depth, titles }) => (marked?.depth ?? depth) === depth && titles.includes(wanted));
+    })
+    .map((entry) => `The heading ${preview(entry)} is missing; found ${shown.join(", ") || "no Markdown headings"}.`);
 }

@@ -2,7 +2,7 @@ import markdownIt, { type Env, type MarkdownIt, type Token } from "markdown-it";
 
 /** The parser skips the rest of a text at this depth. */
 const MAX_NESTING = 100;
-/** Each takes a few hundred bytes. An ordinary text of the greatest length has about a million. */
+/** Each token takes a few hundred bytes. An ordinary text of the greatest length has about a million. */
 const MAX_TOKENS = 2_000_000;
 /** Starts a list item in the rendered text, so that no phrase runs on from one item into the next. */
 export const ITEM_MARK = "• ";
@@ -20,7 +20,7 @@ export interface Block {
   /** From 1. */
   line: number;
   text: string;
-  /** Of a heading that is in no list or quotation. */
+  /** The level of a heading. One inside a list or a quotation has none. */
   depth?: number;
 }
 

@@ -7,7 +7,7 @@ const LEADING = wordSet(
 );
 /** Abbreviations that may also be a sentence's last word. */
 const TRAILING = wordSet("etc inc ltd co corp al esq dept govt misc incl esp lb lbs oz ft hrs yrs usw");
-/** The same, and often part of a name, so that a capital after them says nothing. */
+/** Abbreviations that are often part of a name, so that a capital after them says nothing. */
 const IN_NAMES = wordSet("st jr sr ave blvd rd gen gov sen rep col");
 /** Words that are abbreviations only before a number. */
 const BEFORE_NUMBER = wordSet(
@@ -25,7 +25,7 @@ const BEFORE_ORDINAL = /\b(?:am|im|vom|zum|zur|beim|ab|bis|de[rmns]|das|die|(?:s
 const WRITES_ORDINALS = /^(?:de|da|nb|nn|no|fi|et|cs|sk|pl|hu|hr|sl|tr)\b/i;
 /** "5 ms" and "HR" are not the titles "Ms" and "Hr". */
 const UNIT_OR_ACRONYM = /\d ?(?:ms|hr)$|\b(?:MS|HR|CA|FR)$/;
-/** As in "Steps: 1. Mix it. 2. Bake it." */
+/** Matches the number of an item, as in "Steps: 1. Mix it. 2. Bake it." */
 const ITEM_NUMBER = /(?:^|[:;]\s)\s*\d{1,2}$/;
 
 /** A mark with its closing quotes, where a space follows or the script needs none. Greek asks with a semicolon. */
@@ -65,7 +65,7 @@ export function countSentences(text: string, locale: string): number {
     // With its full stop, an initial is not taken for the word "A" or "I".
     const [next = ""] = /\p{L}\.|[\p{L}\p{N}]+/u.exec(following) ?? [];
     const isInSmallLetters = /\p{Ll}/u.test(text[first] as string);
-    // As in: "Why?" she asked. Or: It was... odd.
+    // A sentence can run on past its mark, as in: "Why?" she asked. Or: It was... odd.
     const runsOn = /^\p{Ll}/u.test(next) && /\.\.|…|[?!].*[^?!]$/.test(stop.slice(-REACH));
     if (runsOn) continue;
     if (stop === "." && !isFullStop(text.slice(Math.max(start, index - REACH), index), next, isInSmallLetters, locale))

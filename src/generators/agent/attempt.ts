@@ -12,14 +12,13 @@ import { isTooLarge } from "../../models/failures.js";
 import { bullets, paragraphs, section } from "../../models/fence.js";
 import { fitAttachments } from "../../models/images.js";
 import { isAttachment, type Material, renderMaterials } from "../../models/material.js";
-import { reviewImages } from "../../models/review-images.js";
-import { progressSections, renderContract, renderSections } from "../task-prompt.js";
 import { openingMessage, say, type Turn, toolLoop } from "../../models/tool-loop.js";
-import type { Notes } from "./notes.js";
+import { progressSections, renderContract, renderSections, reviewImages } from "../task-prompt.js";
+import type { Transcribe } from "./logs.js";
+import { Notes } from "./notes.js";
 import type { AgentSettings } from "./options.js";
-import type { Progress } from "./progress.js";
+import { Progress } from "./progress.js";
 import { CUT_OFF, EMPTY_REPLY, REMINDER, renderWithin, sendBack, systemPrompt } from "./prompt.js";
-import type { Transcribe } from "./transcript.js";
 
 const HANDOFF_LENGTH = { least: 4000, most: 40_000 };
 const MAX_EMPTY_REPLIES = 2;
@@ -29,15 +28,21 @@ const TURNS_BETWEEN_REMINDERS = 15;
 export interface AttemptState {
   notes: Notes;
   progress: Progress;
-  /** Empty between contexts. */
+  /** The current context's conversation, which is empty between contexts. */
   messages: TurnMessage[];
   turns: number;
   sendBacks: number;
   idleContexts: number;
-  /** By earlier contexts of this attempt, which may have ended before any checkpoint. */
+  /** The files that earlier contexts of this attempt changed. Those contexts may have ended before any checkpoint. */
   changedFiles: Set<string>;
   /** As much of the guidance as this context has been given. */
   guidance?: string;
+}
+
+export async function freshState(task: Task<string>): Promise<AttemptState> {
+  const progress = await Progress.from(task.outputDir, task.handoff);
+  const counts = { turns: 0, sendBacks: 0, idleContexts: 0 };
+  return { notes: new Notes(task), progress, messages: [], changedFiles: new Set(), ...counts };
 }
 
 export interface Attempt {
@@ -61,7 +66,7 @@ async function openContext({ task, state, settings, sources, model, handoffDir, 
   state.guidance = (await task.readGuidance?.()) ?? task.guidance;
   const sections = progressSections({ ...task, handoff: state.notes.handoff, guidance: state.guidance });
   sections.push(["Files that you have already changed", bullets([...state.changedFiles])]);
-  // A character for each token allowed, so the handoff fills about a quarter of the context at most.
+  // The handoff gets one character for each token allowed, so it fills about a quarter of the context at most.
   const room = settings.resetAfterTokens || HANDOFF_LENGTH.most;
   const whole = renderSections(sections);
   const shown = renderWithin(sections, Math.min(HANDOFF_LENGTH.most, Math.max(HANDOFF_LENGTH.least, room)));
@@ -103,19 +108,11 @@ async function workInContext(attempt: Attempt): Promise<ContextEnd> {
   const { task, state, settings, tools, model, takeTurn, transcribe } = attempt;
   const { messages, notes } = state;
   const { resetAfterTokens } = settings;
-  const { signal, recordUsage, retryRequest } = task;
+  const { signal, recordUsage, retryRequest, onText } = task;
   const system = systemPrompt(settings.instructions);
-  const { onText } = task;
   const streamed: TakeTurn = (request) => takeTurn({ ...request, ...(onText && { onText: draftText(onText).add }) });
-  const turns = toolLoop(streamed, {
-    system,
-    messages,
-    tools,
-    accepts: model.accepts,
-    signal,
-    recordUsage,
-    retryRequest,
-  });
+  const { accepts } = model;
+  const turns = toolLoop(streamed, { system, messages, tools, accepts, signal, recordUsage, retryRequest });
   let emptyReplies = 0;
   const tell = (text: string) => {
     say(messages, text);

@@ -6,30 +6,13 @@ import { parseOptions } from "../../core/validate.js";
 import { modelOption } from "../../models/ask.js";
 import { loadSources } from "../../models/material.js";
 import { withTurns } from "../../models/plain-turns.js";
-import { handoffSections, renderSections } from "../task-prompt.js";
-import { bindTool, withPaging, withTools } from "../../models/toolbox.js";
+import { withTools } from "../../models/toolbox.js";
 import { findSandbox } from "../../process/sandbox.js";
-import { type AttemptState, runAttempt } from "./attempt.js";
-import { withDirectories } from "./directories.js";
-import { fileTools } from "./file-tools.js";
-import { Notes } from "./notes.js";
+import { handoffSections, renderSections } from "../task-prompt.js";
+import { type AttemptState, freshState, runAttempt } from "./attempt.js";
+import { openTranscript, withDirectories } from "./logs.js";
 import { type AgentSettings, agentOptions, type ModelAgentOptions } from "./options.js";
-import { Progress } from "./progress.js";
-import { shellTool } from "./shell-tool.js";
-import { openTranscript } from "./transcript.js";
-
-async function freshState(task: Task<string>): Promise<AttemptState> {
-  const progress = await Progress.from(task.outputDir, task.handoff);
-  return {
-    notes: new Notes(task),
-    progress,
-    messages: [],
-    turns: 0,
-    sendBacks: 0,
-    idleContexts: 0,
-    changedFiles: new Set(),
-  };
-}
+import { fileTools, shellTool } from "./tools.js";
 
 export function makeAgent(factory: string, model: Model, settings: AgentSettings): Generator<string> {
   if (!model.accepts?.includes("tools")) {
@@ -48,30 +31,21 @@ export function makeAgent(factory: string, model: Model, settings: AgentSettings
     const kept = interrupted.get(signal);
     interrupted.delete(signal);
     const state = kept?.stepId === stepId ? kept.state : await freshState(task);
-    const context = { outputDir, processDir, signal };
     try {
-      const { output } = await withDirectories(task, (directories) =>
-        withTools(
-          [...settings.tools, ...(settings.shell ? [shellTool(settings, directories)] : [])],
-          context,
-          async (own) => {
-            const bound = [state.notes.checkpointTool(task.checkpoint), ...own].map((tool) => bindTool(tool, context));
-            const tools = withPaging([...(await fileTools(directories, context)), ...bound], context);
-            const transcribe = await openTranscript(task);
-            const attempt = {
-              task,
-              state,
-              settings,
-              sources,
-              tools,
-              model,
-              transcribe,
-              handoffDir: directories.handoffDir,
-            };
-            return withTurns(model, (takeTurn) => runAttempt({ ...attempt, takeTurn }));
+      const { output } = await withDirectories(task, async (directories) => {
+        const shell = settings.shell ? [shellTool(settings, directories)] : [];
+        const builtIn = [...(await fileTools(directories)), state.notes.checkpointTool(task.checkpoint)];
+        return withTools(
+          [...builtIn, ...settings.tools, ...shell],
+          { outputDir, processDir, signal },
+          async (tools) => {
+            const logs = { transcribe: await openTranscript(task), handoffDir: directories.handoffDir };
+            return withTurns(model, (takeTurn) =>
+              runAttempt({ task, state, settings, sources, tools, model, takeTurn, ...logs }),
+            );
           },
-        ),
-      );
+        );
+      });
       const notes = { ...state.notes.handoff, remaining: state.notes.ownRemaining };
       return { output, plan: renderSections(handoffSections(notes)) };
     } catch (thrown) {

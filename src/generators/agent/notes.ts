@@ -29,7 +29,7 @@ export class Notes {
   handoff: HandoffState;
   /** The harness fills `remaining` with criteria, and an agent is not sent back for a list that it never wrote. */
   #ownsRemaining: boolean;
-  /** Only if a constraint mentions it: a small model fills in every field that it is offered. */
+  /** The field is offered only if a constraint mentions it, since a small model fills in every field that it is offered. */
   readonly #offersCannotDo: boolean;
 
   constructor({ handoff, contract, resumed }: Task<string>) {

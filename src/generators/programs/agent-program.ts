@@ -1,24 +1,60 @@
 import { readdir } from "node:fs/promises";
 import { dirname, sep } from "node:path";
+import * as z from "zod";
 import { StepError } from "../../core/errors.js";
 import { fingerprintOf, hashOfCode } from "../../core/fingerprint.js";
 import type { Model } from "../../core/model.js";
-import type { Task } from "../../core/roles.js";
+import type { Generator, Task } from "../../core/roles.js";
 import { clip } from "../../core/text.js";
-import { withCheckpointFile } from "./checkpoint-file.js";
-import { inEmptyDirectory } from "./external-program.js";
-import { asPrompt } from "./program-input.js";
-import { DENIED_NOTE, TOOL_NOTE } from "./activity.js";
-import type { AgentProgram, Settings } from "./options.js";
-import type { Preset, ProgramFailure, RunState } from "./preset.js";
+import { someText } from "../../core/validate.js";
+import { argsOption, type ProgramOptions } from "../../process/program.js";
+import { followingCheckpoints, withCheckpointFile } from "../checkpoints.js";
+import { asPrompt } from "../task-prompt.js";
+import { externalProgramOptions, inEmptyDirectory, textSourcesOption } from "./external-program.js";
+import { DENIED_NOTE, type Preset, type ProgramFailure, type RunState, TOOL_NOTE } from "./preset.js";
 import { type Run, runProgram } from "./run-program.js";
 import { SavedSession } from "./saved-session.js";
+
+/** The options that `claudeCode`, `codex` and `opencode` share. */
+export interface AgentProgramOptions extends Omit<ProgramOptions, "shell"> {
+  /** As the program names it. Default: the program's own setting. */
+  model?: string;
+  /** The program's name or absolute path. Default: `claude`, `codex` or `opencode`. */
+  program?: string;
+  /** More arguments, after the preset's own. Default: none. */
+  args?: string[];
+  /** Material to work from, by name. It goes into the prompt and the fingerprint. Default: none. */
+  sources?: Record<string, string>;
+  /** Whether to wait until a usage limit ends. If false, the sprint pauses. Default: true. */
+  wait?: boolean;
+  /** A run that takes longer is ended, and the step is retried in the same session. Default: 3600000 (an hour). */
+  timeoutMs?: number;
+}
+
+/** A generator that runs an agent's own program in `outputDir`. */
+export interface AgentProgram extends Generator<string> {
+  /** The program as a `Model`, for a judge: each call is a new session, in an empty directory, with no tools. */
+  asModel: () => Model;
+}
+
+const { shell: _shell, ...launching } = externalProgramOptions;
+
+export const commonOptions = {
+  ...launching,
+  model: someText.regex(/^[^-\0][^\0]*$/, { error: "use a model's name" }).optional(),
+  program: someText.optional(),
+  args: argsOption,
+  sources: textSourcesOption,
+  wait: z.boolean({ error: "use true or false" }).default(true),
+};
+
+export type Settings = z.output<z.ZodObject<typeof commonOptions>>;
 
 const MAX_CALL_NOTED = 500;
 /** For a limit whose end is not known, the wait doubles from the first of these to the second. */
 const SHORTEST_WAIT_MS = 60_000;
 const LONGEST_WAIT_MS = 15 * 60_000;
-/** Half a day of the longest waits. */
+/** This many of the longest waits take half a day. */
 const MAX_WAITS = 50;
 const ONLY_FILES = "The files are what is judged. Your last message is not, so put all of the work in files.\n";
 
@@ -65,7 +101,7 @@ export function agentProgram<Event>(preset: Preset<Event>, settings: Settings): 
       tool: note(TOOL_NOTE),
       denied: note(DENIED_NOTE),
     };
-    const state = await withCheckpointFile(task, (current, path, env, signal) =>
+    const state = await withCheckpointFile(task, ({ task: current, path, env, signal }) =>
       runProgram(preset, settings, {
         cwd: outputDir,
         input: `${asPrompt(current, sources ?? {}, path)}\n${ONLY_FILES}`,
@@ -86,13 +122,7 @@ export function agentProgram<Event>(preset: Preset<Event>, settings: Settings): 
 
   async function generate(given: Task<string>): Promise<{ output: string; plan: string }> {
     const saved = new SavedSession(given, preset.program);
-    const task: Task<string> = {
-      ...given,
-      checkpoint: async (update) => {
-        await given.checkpoint(update);
-        task.handoff = { ...task.handoff, ...update };
-      },
-    };
+    const task = followingCheckpoints(given);
     for (let waits = 0; ; waits++) {
       const { failure, reply, cutShort } = await work(task, saved);
       if (!failure) {
@@ -103,7 +133,7 @@ export function agentProgram<Event>(preset: Preset<Event>, settings: Settings): 
       }
       const error = errorFor(failure, waits);
       if (failure.kind !== "usage-limit" || !error.retryable || !task.retryRequest) throw error;
-      // Waits through a request that fails once, so that the wait is journalled and uses none of the step's retries.
+      // The wait is made by a request that fails once, so that the wait is journalled and uses none of the step's retries.
       let tries = 0;
       await task.retryRequest(async () => (tries++ === 0 ? Promise.reject(error) : undefined));
       task.resumed = true;
@@ -119,7 +149,7 @@ export function agentProgram<Event>(preset: Preset<Event>, settings: Settings): 
     const { failure, reply, cutShort } = await inEmptyDirectory((cwd) =>
       runProgram(preset, settings, { cwd, input: prompt, signal, processDir, listener }),
     );
-    // It gets only the retry policy's few tries, so it begins with the longest wait.
+    // A judge gets only the retry policy's few tries, so it begins with the longest wait.
     if (failure) throw errorFor(failure, Math.log2(LONGEST_WAIT_MS / SHORTEST_WAIT_MS));
     // The user's own settings can add tools, and with one it may have read what a judge must not.
     if (used !== undefined)

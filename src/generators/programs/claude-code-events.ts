@@ -1,9 +1,8 @@
 import type { Usage } from "../../core/usage.js";
-import { resetTimeIn } from "./usage-limit.js";
-import { withCost } from "../../models/cost.js";
-import { priceOf } from "../../models/prices.js";
+import { priceOf, withCost } from "../../models/prices.js";
+import { amount, anthropicUsage, sumUsage, usageOfParts } from "../../models/usage.js";
+import { resetTimeIn } from "./external-program.js";
 import {
-  amount,
   type Decoder,
   describeCall,
   increments,
@@ -12,7 +11,6 @@ import {
   listOf,
   type ProgramFailure,
   type RunState,
-  sum,
 } from "./preset.js";
 
 type Counts = Record<string, unknown>;
@@ -54,34 +52,16 @@ export interface ClaudeEvent extends Denial {
   permission_denials?: Denial[];
 }
 
-function usageOf(...counts: unknown[]): Usage {
-  const [fresh = 0, outputTokens, cacheReadTokens = 0, cacheWriteTokens = 0, costUsd] = counts.map(amount);
-  return {
-    inputTokens: fresh + cacheReadTokens + cacheWriteTokens,
-    outputTokens,
-    cacheReadTokens,
-    cacheWriteTokens,
-    costUsd,
-  };
+const apiUsage = (counts?: Counts, costUsd?: number): Usage => ({
+  ...anthropicUsage(counts),
+  costUsd: amount(costUsd),
+});
+
+function modelUsage(counts: Counts): Usage {
+  const { inputTokens, outputTokens, cacheReadInputTokens, cacheCreationInputTokens, costUSD } = counts;
+  const usage = usageOfParts(inputTokens, outputTokens, cacheReadInputTokens, cacheCreationInputTokens);
+  return { ...usage, costUsd: amount(costUSD) };
 }
-
-const apiUsage = (counts: Counts = {}, costUsd = 0): Usage =>
-  usageOf(
-    counts.input_tokens,
-    counts.output_tokens,
-    counts.cache_read_input_tokens,
-    counts.cache_creation_input_tokens,
-    costUsd,
-  );
-
-const modelUsage = (counts: Counts): Usage =>
-  usageOf(
-    counts.inputTokens,
-    counts.outputTokens,
-    counts.cacheReadInputTokens,
-    counts.cacheCreationInputTokens,
-    counts.costUSD,
-  );
 
 /** Claude Code reports cost only in its result. Until then, requests count at list prices; the result adds the rest. */
 export function claudeDecoder(listener: Listener): Decoder<ClaudeEvent> {
@@ -99,7 +79,7 @@ export function claudeDecoder(listener: Listener): Decoder<ClaudeEvent> {
 
   function count(): void {
     const listed = [...messages.values()].map(({ usage, model = "" }) => withCost(apiUsage(usage), priceOf(model, {})));
-    const added = increment(sum([reported, ...listed]));
+    const added = increment(sumUsage([reported, ...listed]));
     if (added) listener.usage({ ...added, model });
   }
 
@@ -130,7 +110,7 @@ export function claudeDecoder(listener: Listener): Decoder<ClaudeEvent> {
     const kind = /^(authentication_failed|billing_error)$/.test(lastError ?? "")
       ? "credentials"
       : kindOf(status, message);
-    // It retries a short rate limit itself, so a 429 that it did not retry is a long one.
+    // Claude Code retries a short rate limit itself, so a 429 that it did not retry is a long one.
     if (kind !== "usage-limit" && (kind !== "rate-limit" || (wasRetrying && !limit))) return { kind, message };
     return { kind: "usage-limit", message, resetsAt: amount(limit?.resetsAt) * 1000 || resetTimeIn(message) };
   }
@@ -139,16 +119,13 @@ export function claudeDecoder(listener: Listener): Decoder<ClaudeEvent> {
     const { subtype = "", model_usage_since_last_result: byModel } = event;
     // The total of a resumed session includes its earlier runs.
     reported = byModel
-      ? sum([reported, ...Object.values(byModel).map(modelUsage)])
+      ? sumUsage([reported, ...Object.values(byModel).map(modelUsage)])
       : apiUsage(event.usage, event.total_cost_usd);
     messages.clear();
     for (const denial of listOf(event.permission_denials)) deny(denial);
     const isAtLimit = /^error_max_(turns|budget_usd)$/.test(subtype);
-    state.cutShort = isAtLimit
-      ? subtype.slice("error_".length)
-      : event.stop_reason === "max_tokens"
-        ? "max_tokens"
-        : undefined;
+    const outputLimit = event.stop_reason === "max_tokens" ? "max_tokens" : undefined;
+    state.cutShort = isAtLimit ? subtype.slice("error_".length) : outputLimit;
     state.isFinished = isAtLimit || (subtype === "success" && !event.is_error);
     if (state.isFinished) state.reply = String(event.result ?? state.reply);
     else state.failure = failureOf(event);
@@ -163,7 +140,7 @@ export function claudeDecoder(listener: Listener): Decoder<ClaudeEvent> {
     }
     if (event.subtype !== "api_retry") return;
     wasRetrying = true;
-    // It would try a bad key ten times. A login gets one more try, in which an expired token is renewed.
+    // Claude Code would try a bad key ten times. A login gets one more try, in which an expired token is renewed.
     if (event.error_status === 401 && (hasKey || amount(event.attempt) > 1)) {
       listener.stop({ kind: "credentials", message: "authentication failed (401)" });
     }
@@ -181,7 +158,7 @@ export function claudeDecoder(listener: Listener): Decoder<ClaudeEvent> {
         lastError = event.error;
         if (event.message && !event.error) readMessage(event.message);
       }
-      // Only this has a message's real count of output tokens.
+      // Only this event has a message's real count of output tokens.
       const message = event.event?.type === "message_delta" && messages.get(event.api_message_id);
       if (!message) return;
       message.usage = { ...message.usage, output_tokens: event.event?.usage?.output_tokens };

@@ -2,9 +2,8 @@ import { realpathSync } from "node:fs";
 import * as z from "zod";
 import { parseOptions, positiveNumber, someText, wholeNumber } from "../../core/validate.js";
 import type { Environment } from "../../process/environment.js";
-import { agentProgram } from "./agent-program.js";
+import { type AgentProgram, type AgentProgramOptions, agentProgram, commonOptions } from "./agent-program.js";
 import { claudeDecoder } from "./claude-code-events.js";
-import { type AgentProgram, type AgentProgramOptions, commonOptions } from "./options.js";
 import { flag } from "./preset.js";
 
 /** The options of `claudeCode`. */
@@ -27,7 +26,7 @@ const optionsSchema = z.strictObject({
 const STREAM = ["-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"];
 /** Safe mode leaves out hooks, memory and CLAUDE.md, which a generator could have written to. */
 const JUDGE = ["--tools", "", "--safe-mode", "--strict-mcp-config", "--no-session-persistence"];
-/** Set when the harness itself runs inside Claude Code, and not to be passed on. */
+/** These are set when the harness itself runs inside Claude Code, and must not be passed on. */
 const PARENT_SESSION_VARIABLES = /^CLAUDE_(CODE_(ENTRYPOINT|SSE_PORT|SESSION_ID)|PROJECT_DIR|ENV_FILE)$/;
 const CLOUDS = {
   CLAUDE_CODE_USE_BEDROCK: /^AWS_/,
@@ -52,11 +51,11 @@ if (JSON.parse(process.env.HARNESS_KIT_WRITABLE).some((dir) => isOrdinary(relati
   console.log('{"hookSpecificOutput":{"hookEventName":"PermissionRequest","decision":{"behavior":"allow"}}}');
 `;
 
-/** Below a .git folder, where projects keep their work directories, it asks before each edit whatever its rules allow. */
+/** Projects keep their work directories below .git, where Claude Code asks before each edit whatever its rules say. */
 function approvalBelowGit(writable: string[]): { args: string[]; env?: Environment } {
   const dirs = writable.map((dir) => realpathSync(dir)).filter((dir) => /[\\/]\.git[\\/]/i.test(dir));
   if (dirs.length === 0) return { args: [] };
-  // Through variables, so that no path has to be quoted for a shell.
+  // The hook is passed in variables, so that no path has to be quoted for a shell.
   const hooks = [{ type: "command", command: '"$HARNESS_KIT_NODE" -e "$HARNESS_KIT_HOOK"' }];
   return {
     args: [

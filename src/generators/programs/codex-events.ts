@@ -1,18 +1,20 @@
+import { open, readdir } from "node:fs/promises";
+import { homedir } from "node:os";
+import { join } from "node:path";
 import type { Usage } from "../../core/usage.js";
-import { resetTimeIn } from "./usage-limit.js";
-import { priced } from "../../models/cost.js";
-import type { Price } from "../../models/prices.js";
+import { type Price, priced } from "../../models/prices.js";
+import { tryParseJson } from "../../models/reply.js";
+import { amount } from "../../models/usage.js";
 import type { Environment } from "../../process/environment.js";
-import { followRollout } from "./codex-rollout.js";
+import { splitLines } from "../../process/lines.js";
+import { resetTimeIn } from "./external-program.js";
 import {
-  amount,
   type Decoder,
   increments,
   kindOf,
   type Listener,
   listOf,
   type ProgramFailure,
-  parseLine,
   type RunState,
 } from "./preset.js";
 
@@ -54,7 +56,7 @@ interface RolloutLine {
   };
 }
 
-/** Its sandbox refuses a command by making it fail. */
+/** Codex's sandbox refuses a command by making it fail. */
 const REFUSED = /Read-only file system|operation not permitted/i;
 
 function callOf({ type, command, changes, server, tool, query }: Item): string | undefined {
@@ -71,7 +73,7 @@ function failureOf(message: string): ProgramFailure {
   return { kind: kindOf(status, message), message, resetsAt: resetTimeIn(message) };
 }
 
-/** Its events name no model, and count tokens only at the end. Its log of the thread has both, request by request. */
+/** Codex's events name no model, and count tokens only at the end. Its log of the thread has both, request by request. */
 export function codexDecoder(
   listener: Listener,
   given: { model?: string; prices: Record<string, Price>; env: Environment; counted?: Usage },
@@ -81,7 +83,7 @@ export function codexDecoder(
   const denied = new Set<string>();
   const commands = new Map<string | undefined, string | undefined>();
   const began = new Date().toISOString();
-  // All of its counts are the thread's, so those of a resumed one include what was recorded before.
+  // Codex counts by thread, so the counts of a resumed thread include what was recorded before.
   const increment = increments(given.counted);
   let { model } = given;
   let newLines: (() => Promise<string[]>) | undefined;
@@ -106,7 +108,7 @@ export function codexDecoder(
 
   /** A patch that is rejected has no event, and nor has a command that is refused quickly. */
   function readLoggedCall({ call_id: id, arguments: input, output }: NonNullable<RolloutLine["payload"]>): void {
-    if (input) commands.set(id, parseLine<{ cmd?: string }>(input)?.cmd);
+    if (input) commands.set(id, tryParseJson<{ cmd?: string }>(input)?.cmd);
     if (typeof output !== "string") return;
     if (output.startsWith("patch rejected")) deny(`edit (${output})`);
     else if (/^Process exited with code [1-9]/m.test(output) && REFUSED.test(output))
@@ -115,7 +117,7 @@ export function codexDecoder(
 
   async function poll(): Promise<void> {
     for (const line of (await newLines?.()) ?? []) {
-      const { type, timestamp = "", payload } = parseLine<RolloutLine>(line) ?? {};
+      const { type, timestamp = "", payload } = tryParseJson<RolloutLine>(line) ?? {};
       if (payload?.call_id && timestamp >= began) readLoggedCall(payload);
       if (type === "turn_context") model = payload?.model ?? model;
       if (type === "response_item" && payload?.type?.endsWith("_call")) callsTool = true;
@@ -148,7 +150,7 @@ export function codexDecoder(
         newLines = followRollout(given.env, event.thread_id);
       }
       if (event.type === "turn.failed") state.failure = failureOf(String(event.error?.message));
-      // It would try a bad key five more times.
+      // Codex would try a bad key five more times.
       const failure =
         event.type === "error"
           ? failureOf(String(event.message).replace(/^Reconnecting.*?\((.*)\)$/s, "$1"))
@@ -160,5 +162,39 @@ export function codexDecoder(
       total = event.usage ?? total;
       await count();
     },
+  };
+}
+
+const DAY_MS = 86_400_000;
+
+export const codexHome = (env: Environment): string => env.CODEX_HOME || join(env.HOME || homedir(), ".codex");
+
+/** A thread's log lies in a folder for the day that the thread began, which the first 48 bits of its id give. */
+async function findRollout(home: string, threadId: string): Promise<string | undefined> {
+  const began = Number.parseInt(threadId.replaceAll("-", "").slice(0, 12), 16);
+  if (Number.isNaN(began)) return undefined;
+  // The folder is named in local time.
+  for (const time of [began, began - DAY_MS, began + DAY_MS]) {
+    const folder = join(home, "sessions", ...new Date(time).toISOString().slice(0, 10).split("-"));
+    const name = (await readdir(folder).catch(() => [])).find((name) => name.endsWith(`${threadId}.jsonl`));
+    if (name) return join(folder, name);
+  }
+  return undefined;
+}
+
+/** Follows the log that Codex keeps of a thread. Each call gives the lines that are new, or none if there is no log. */
+function followRollout(env: Environment, threadId: string): () => Promise<string[]> {
+  const lines: string[] = [];
+  const add = splitLines((line) => lines.push(line));
+  let path: string | undefined;
+  let start = 0;
+  return async () => {
+    path ??= await findRollout(codexHome(env), threadId);
+    const file = path === undefined ? undefined : await open(path).catch(() => undefined);
+    for await (const chunk of file?.createReadStream({ start }) ?? []) {
+      start += chunk.length;
+      add(chunk);
+    }
+    return lines.splice(0);
   };
 }

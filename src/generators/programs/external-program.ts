@@ -1,13 +1,20 @@
 // What commandGenerator, commandModel and the presets for agent programs share.
+
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import * as z from "zod";
 import { StepError } from "../../core/errors.js";
 import { clip } from "../../core/text.js";
-import { missingProgram, type Program, programOptions, showProgram, timeLimit } from "../../process/program.js";
-import { describeOutcome, type ProcessOutcome } from "../../process/run-process.js";
-import { isUsageLimitNotice } from "./usage-limit.js";
+import {
+  launchOptions,
+  missingProgram,
+  type Program,
+  programOptions,
+  showProgram,
+  timeLimit,
+} from "../../process/program.js";
+import { describeOutcome, type ProcessOptions, type ProcessOutcome, startProcess } from "../../process/run-process.js";
 
 const MAX_LOG_SHOWN = 2000;
 
@@ -20,20 +27,35 @@ export const textSourcesOption = z
   .record(z.string(), z.string({ error: "use a string" }), { error: "use an object of texts" })
   .optional();
 
-/** For a judge, which must be away from the generator's plan and notes. */
+/** A judge's program runs in an empty directory, away from the generator's plan and notes. */
 export async function inEmptyDirectory<T>(work: (cwd: string) => Promise<T>): Promise<T> {
   const cwd = await mkdtemp(join(tmpdir(), "harness-kit-model-"));
   return work(cwd).finally(() => rm(cwd, { recursive: true, force: true }));
 }
 
-/** Not retried, since a retry would fail in the same way. */
-export function throwIfMissing(program: Program, outcome: ProcessOutcome): void {
+export interface ExternalRun extends Pick<ProcessOptions, "cwd" | "input" | "processDir" | "env" | "onLine"> {
+  signal: AbortSignal;
+}
+
+/**
+ * The one way to run a program that stands in for an agent or a model. An abort ends the program and still resolves,
+ * so that the caller can read its spend from what it printed. Throws if the program is not installed.
+ */
+export async function runExternal(
+  program: Program & Pick<ProcessOptions, "timeoutMs" | "maxOutputBytes">,
+  { signal, env, ...run }: ExternalRun,
+): Promise<ProcessOutcome> {
+  signal.throwIfAborted();
+  const { timeoutMs, maxOutputBytes } = program;
+  const launch = launchOptions(program);
+  const child = startProcess({ ...launch, ...run, env: { ...launch.env, ...env }, timeoutMs, maxOutputBytes });
+  const stop = (): void => void child.stop().catch(() => {});
+  signal.addEventListener("abort", stop);
+  const outcome = await child.exited.finally(() => signal.removeEventListener("abort", stop));
   const missing = missingProgram(program, outcome);
-  if (missing)
-    throw new StepError(`${missing} is not installed or cannot be run. Install it, then run again.`, {
-      retryable: false,
-      code: "unavailable",
-    });
+  if (!missing) return outcome;
+  const message = `${missing} is not installed or cannot be run. Install it, then run again.`;
+  throw new StepError(message, { retryable: false, code: "unavailable" });
 }
 
 export function throwIfFailed(program: Program, outcome: ProcessOutcome): void {
@@ -51,4 +73,34 @@ export function throwIfFailed(program: Program, outcome: ProcessOutcome): void {
 export function replyOf({ stdout, truncated }: ProcessOutcome, tooLong: string): string {
   if (truncated.stdout) throw new StepError(tooLong, { retryable: false });
   return stdout.replace(/\r?\n$/, "");
+}
+
+const NOTICE =
+  /^(?:You['’]ve (?:hit|reached) your [\w -]*limit|Claude (?:AI )?usage limit reached|[\w -]*limit reached [·∙])/;
+const WHEN = /\b(?:resets?|try again)\b|\|\d{10}$/i;
+const TIME =
+  /\b(?:resets?|try again)(?: at)? (?:([a-z]{3})\w* (\d\d?)\w*,? (?:\d{4},? )?(?:at )?)?(\d\d?)(?::(\d\d))?\s?([ap])m\b/i;
+const MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+const MINUTE_MS = 60_000;
+
+/** Whether a program printed its notice of a usage limit and nothing else. Work that only quotes one is not that. */
+function isUsageLimitNotice(printed: string): boolean {
+  const text = printed.trim();
+  return text.length < 400 && !text.includes("\n") && NOTICE.test(text) && WHEN.test(text);
+}
+
+/** When a notice says that the limit ends. The programs print local time, and leave out the seconds. */
+export function resetTimeIn(notice: string, now: Date = new Date()): number | undefined {
+  const [, month, day, hour, minute = "0", half = ""] = TIME.exec(notice) ?? [];
+  if (hour === undefined) return undefined;
+  const reset = new Date(now);
+  if (month) reset.setMonth(MONTHS.indexOf(month.toLowerCase()), Number(day));
+  reset.setHours((Number(hour) % 12) + (half.toLowerCase() === "p" ? 12 : 0), Number(minute) + 1, 0, 0);
+  // A time that has only just passed is not tomorrow's.
+  if (reset.getTime() < now.getTime() - 15 * MINUTE_MS) {
+    if (month) reset.setFullYear(reset.getFullYear() + 1);
+    else reset.setDate(reset.getDate() + 1);
+  }
+  const waitMs = reset.getTime() - now.getTime();
+  return waitMs > 0 && waitMs < 32 * 24 * 60 * MINUTE_MS ? reset.getTime() : undefined;
 }

@@ -1,15 +1,8 @@
 import { retryAfterMsOf } from "../../core/errors.js";
-import {
-  amount,
-  type Decoder,
-  describeCall,
-  kindOf,
-  type Listener,
-  type ProgramFailure,
-  type RunState,
-} from "./preset.js";
+import { amount, usageOfParts } from "../../models/usage.js";
+import { type Decoder, describeCall, kindOf, type Listener, type ProgramFailure, type RunState } from "./preset.js";
 
-/** After a rate limit, a silence this long means that it is sleeping until the limit ends. */
+/** After a rate limit, a silence this long means that opencode is sleeping until the limit ends. */
 const ASLEEP_AFTER_MS = 20_000;
 const LOGGED_LIMIT = /message="stream error".* small=false .*error\.error="(?:\w+: )?(.*(?:rate|usage)[ _]limit.*)"/i;
 
@@ -59,15 +52,9 @@ export function opencodeDecoder(listener: Listener): Decoder<OpencodeEvent> {
     state.failure = undefined;
     state.isFinished = reason === "stop";
     state.cutShort = state.isFinished ? undefined : reason;
-    const cacheReadTokens = amount(tokens?.cache?.read);
-    const cacheWriteTokens = amount(tokens?.cache?.write);
-    listener.usage({
-      inputTokens: amount(tokens?.input) + cacheReadTokens + cacheWriteTokens,
-      outputTokens: amount(tokens?.output) + amount(tokens?.reasoning),
-      cacheReadTokens,
-      cacheWriteTokens,
-      costUsd: cost === undefined ? undefined : amount(cost),
-    });
+    const { input, output, reasoning, cache } = tokens ?? {};
+    const usage = usageOfParts(input, amount(output) + amount(reasoning), cache?.read, cache?.write);
+    listener.usage({ ...usage, costUsd: cost === undefined ? undefined : amount(cost) });
   }
 
   return {

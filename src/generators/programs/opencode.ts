@@ -6,10 +6,9 @@ import * as z from "zod";
 import { isSecret } from "../../core/secrets.js";
 import { parseOptions } from "../../core/validate.js";
 import type { Environment } from "../../process/environment.js";
-import { agentProgram } from "./agent-program.js";
+import { type AgentProgram, type AgentProgramOptions, agentProgram, commonOptions } from "./agent-program.js";
 import { opencodeDecoder } from "./opencode-events.js";
-import { type AgentProgram, type AgentProgramOptions, commonOptions } from "./options.js";
-import { flag, type Launch, namedIn, textIn } from "./preset.js";
+import { flag, type Launch, textIn } from "./preset.js";
 
 const optionsSchema = z.strictObject(commonOptions);
 
@@ -19,9 +18,9 @@ const JUDGE = "harness-kit-judge";
 const PROVIDERS =
   /^(OPENCODE_|ANTHROPIC_|OPENAI_|(OPENROUTER|GEMINI|GOOGLE_GENERATIVE_AI|GROQ|MISTRAL|DEEPSEEK|XAI)_API_KEY$)/;
 
-/** By the start of a provider's name. They are passed on only for the provider that the user chose. */
+/** Each cloud's variables, by the start of its provider's name. Only the chosen provider's are passed on. */
 const CLOUDS = { "amazon-bedrock": /^AWS_/, "google-vertex": /^(GOOGLE_|GCLOUD_|GCP_|VERTEX_)/, azure: /^AZURE_/ };
-/** Its own hosted provider, which is free, needs no key, and gets the task whenever no other is found. */
+/** opencode's own hosted provider is free, needs no key, and gets the task whenever no other is found. */
 const HOSTED = "opencode";
 
 /** The parts of its settings that decide on a provider. */
@@ -36,7 +35,7 @@ const folderOf = (env: Environment, kind: string, usual: string): string =>
   join(env[`XDG_${kind}_HOME`] || join(env.HOME || homedir(), usual), "opencode");
 const filesIn = (dir: string): string[] => [join(dir, "opencode.json"), join(dir, "opencode.jsonc")];
 
-/** Each overrides those before it. Those of a repository are read from its top down to `dir`. */
+/** Lists the settings files, each overriding those before it. A repository's run from its top down to `dir`. */
 function settingsFiles(env: Environment, dir?: string): string[] {
   const [global, dirs] = [folderOf(env, "CONFIG", ".config"), dir ? [dir] : []];
   for (let at = dir; at && at !== dirname(at) && !existsSync(join(at, ".git")); dirs.unshift(at)) at = dirname(at);
@@ -61,8 +60,13 @@ function lastPicked(env: Environment): string | undefined {
 }
 
 function variables(env: Environment, model: string | undefined): (name: string) => boolean {
-  // Not a repository's own settings: the agent can edit those, and could name any secret there.
-  const named = namedIn(settingsFiles(env), /\{env:(\w+)\}/g);
+  // A repository's own settings are not read here: the agent can edit those, and could name any secret there.
+  const named = new Set(
+    settingsFiles(env)
+      .map(textIn)
+      .join("\n")
+      .match(/(?<=\{env:)\w+(?=\})/g),
+  );
   const config = configOf(env);
   const chosen = model || config.model || lastPicked(env);
   const providers = chosen ? [chosen] : [...Object.keys(config.provider ?? {}), ...(config.enabled_providers ?? [])];
@@ -82,7 +86,7 @@ function withNoFallback(env: Environment, dir: string | undefined): Config {
   return isChosen ? {} : { disabled_providers: [...disabled_providers, HOSTED] };
 }
 
-/** Added to what the user has in the same two variables. */
+/** Adds our permissions to whatever the user has in the same two variables. */
 function permissions({ writable }: Launch, env: Environment, hasModel: boolean): Environment {
   const config = { ...parse(env.OPENCODE_CONFIG_CONTENT ?? ""), ...(!hasModel && withNoFallback(env, writable?.[0])) };
   if (!writable) {
@@ -93,7 +97,7 @@ function permissions({ writable }: Launch, env: Environment, hasModel: boolean):
   const permission = parse(env.OPENCODE_PERMISSION ?? "") ?? {};
   // Keys are patterns. The plain name would replace the user's own rule for it, and this one comes after theirs.
   const checkpoint = { "external_directory*": { [join(writable[1], "*")]: "allow" } };
-  // Otherwise the first refusal ends the run.
+  // Without this setting, the first refused tool call ends the run.
   const experimental = { ...config.experimental, continue_loop_on_deny: true };
   return {
     OPENCODE_CONFIG_CONTENT: JSON.stringify({ ...config, experimental }),

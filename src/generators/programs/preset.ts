@@ -1,6 +1,11 @@
 import { readFileSync } from "node:fs";
 import type { Usage } from "../../core/usage.js";
+import { amount, COUNTS, sumUsage } from "../../models/usage.js";
 import type { Environment } from "../../process/environment.js";
+
+/** How the notes begin that tell of an agent program's tool calls. The progress display shows these and no others. */
+export const TOOL_NOTE = "Tool: ";
+export const DENIED_NOTE = "Permission denied: ";
 
 /** Why a program gave up. */
 export interface ProgramFailure {
@@ -17,7 +22,7 @@ export interface Listener {
   tool: (call: string) => void;
   denied: (call: string) => void;
   usage: (usage: Usage) => void;
-  /** Ends the program, which would go on trying. */
+  /** Ends a program that would otherwise go on retrying. */
   stop: (failure: ProgramFailure) => void;
 }
 
@@ -65,31 +70,10 @@ export interface Preset<Event> {
   decoder: (listener: Listener, launch: Launch, env: Environment) => Decoder<Event>;
 }
 
-/** Undefined for a line that is not JSON, such as a warning. */
-export function parseLine<T>(line: string): T | undefined {
-  try {
-    return JSON.parse(line) ?? undefined;
-  } catch {
-    return undefined;
-  }
-}
-
 export const flag = (name: string, value: string | number | undefined): string[] =>
   value === undefined ? [] : [name, String(value)];
 
 export const listOf = <T>(value: T[] | undefined): T[] => (Array.isArray(value) ? value.filter(Boolean) : []);
-
-export const amount = (value: unknown): number => (Number.isFinite(value) ? Math.max(0, value as number) : 0);
-
-const COUNTS = ["inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens", "costUsd"] as const;
-
-export function sum(usages: Usage[]): Usage {
-  const total: Usage = {};
-  for (const usage of usages) {
-    for (const key of COUNTS) if (usage[key] !== undefined) total[key] = amount(total[key]) + usage[key];
-  }
-  return total;
-}
 
 /** Turns running totals into what is new since the last, if anything is. */
 export function increments(counted: Usage = {}): (total: Usage) => Usage | undefined {
@@ -98,7 +82,7 @@ export function increments(counted: Usage = {}): (total: Usage) => Usage | undef
     const added = keys.map((key) => [key, amount(Number((amount(total[key]) - amount(counted[key])).toFixed(10)))]);
     if (added.every(([, value]) => value === 0)) return undefined;
     const usage: Usage = Object.fromEntries(added);
-    counted = sum([counted, usage]);
+    counted = sumUsage([counted, usage]);
     return usage;
   };
 }
@@ -120,16 +104,11 @@ export function kindOf(status: number | null | undefined, message: string): Prog
   return status === 400 || status === 413 ? "bad-request" : "other";
 }
 
-/** Empty if it cannot be read, as the program itself would take it. */
+/** Reads a settings file. One that cannot be read counts as empty, as it does for the program itself. */
 export function textIn(file: string): string {
   try {
     return readFileSync(file, "utf8");
   } catch {
     return "";
   }
-}
-
-/** What the program's own settings name, such as the variable of a gateway's key. `pattern` captures each name. */
-export function namedIn(files: string[], pattern: RegExp): Set<string | undefined> {
-  return new Set([...files.map(textIn).join("\n").matchAll(pattern)].map(([, name]) => name));
 }

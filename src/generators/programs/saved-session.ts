@@ -4,7 +4,8 @@ import * as z from "zod";
 import { sha256 } from "../../core/fingerprint.js";
 import type { Task } from "../../core/roles.js";
 import { type Usage, usageSchema } from "../../core/usage.js";
-import { type Launch, sum } from "./preset.js";
+import { sumUsage } from "../../models/usage.js";
+import type { Launch } from "./preset.js";
 
 // The id becomes an argument, so it must not look like a flag.
 const schema = z.object({ id: z.string().regex(/^\w[\w-]*$/), counted: usageSchema });
@@ -28,7 +29,7 @@ export class SavedSession {
   }
 
   count(usage: Usage): void {
-    if (this.current) this.#save({ ...this.current, counted: sum([this.current.counted, usage]) });
+    if (this.current) this.#save({ ...this.current, counted: sumUsage([this.current.counted, usage]) });
   }
 
   forget(): void {

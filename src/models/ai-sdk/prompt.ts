@@ -9,7 +9,7 @@ export type AssistantContent = ContentOf<"assistant">;
 const CACHE_MARK = { anthropic: { cacheControl: { type: "ephemeral" } } };
 
 function attachmentParts({ name, mediaType, data }: ModelAttachment, version: string): ContentOf<"user"> {
-  // The one difference between the specs that a prompt of ours meets.
+  // This is the only difference between the specs that affects our prompts.
   const content = (version === "v4" ? { type: "data", data } : data) as Uint8Array;
   return [
     { type: "text", text: `Attached: ${JSON.stringify(name)}` },

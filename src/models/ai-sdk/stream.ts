@@ -1,5 +1,6 @@
 import type { LanguageModelV2Usage, LanguageModelV3StreamPart, LanguageModelV3Usage } from "@ai-sdk/provider";
 import type { Usage } from "../../core/usage.js";
+import { toolInputOf } from "../reply.js";
 import type { AssistantContent } from "./prompt.js";
 
 type Written = Extract<AssistantContent[number], { type: "text" | "reasoning" }>;
@@ -37,15 +38,6 @@ function usageOf(finish: Finish): Usage | undefined {
   };
   const usage: Usage = Object.fromEntries(Object.entries(all).filter(([, count]) => Number.isFinite(count)));
   return usage.inputTokens || usage.outputTokens ? withCachedInput(usage, finish) : undefined;
-}
-
-/** Arguments that are not JSON go on as text, so that the tool tells the model what is wrong with them. */
-export function toolInputOf(json: string): unknown {
-  try {
-    return JSON.parse(json.trim() || "{}");
-  } catch {
-    return json;
-  }
 }
 
 /** Reads a stream to its end, or to its error: usage can still follow an error part. */

@@ -1,13 +1,13 @@
 import type Anthropic from "@anthropic-ai/sdk";
+import type { MessageStream } from "@anthropic-ai/sdk/lib/MessageStream";
 import * as z from "zod";
-import { messageOf, StepError } from "../../core/errors.js";
+import { HarnessError, messageOf, StepError } from "../../core/errors.js";
 import { rememberSecrets } from "../../core/secrets.js";
 import type { Usage } from "../../core/usage.js";
 import { wholeNumber } from "../../core/validate.js";
 import { requestFailed } from "../failures.js";
-import { type Price, priceOf, pricesOption } from "../prices.js";
-import { compactionCounts, streamWithCompaction } from "./beta.js";
-import { usageOf } from "./usage.js";
+import { type Price, priceOf, pricesOption, withCost } from "../prices.js";
+import { anthropicUsage } from "../usage.js";
 
 /** What every Claude factory takes. */
 export interface ClaudeOptions {
@@ -107,8 +107,35 @@ export function connect(settings: ClaudeSettings): CallClaude {
       if (error.code === "credentials") client = settings.client;
       throw error;
     } finally {
-      const counts = received?.usage ? [received.usage, ...compactionCounts(received.usage)] : [];
-      for (const part of counts) recordUsage(usageOf(part, model, price));
+      if (received?.usage) for (const usage of spendOf(received.usage, model, price)) recordUsage(usage);
     }
   };
+}
+
+/** Compaction is a beta part of the API, which changes between the SDK's minor releases. Its stream fits the stable type. */
+function streamWithCompaction(
+  client: object,
+  params: Anthropic.MessageStreamParams,
+  options: Anthropic.RequestOptions,
+): MessageStream {
+  const { beta } = client as Partial<Anthropic>;
+  if (!beta?.messages)
+    throw new HarnessError(
+      "INVALID_OPTIONS",
+      "compaction needs a client with beta.messages; pass one, or turn compaction off.",
+    );
+  const body = {
+    ...params,
+    betas: ["compact-2026-01-12"],
+    context_management: { edits: [{ type: "compact_20260112" }] },
+  };
+  return beta.messages.stream(body as Parameters<typeof beta.messages.stream>[0], options) as unknown as MessageStream;
+}
+
+/** What a message spent, and then what its compaction spent, which the message's own counts leave out. */
+function spendOf(usage: Anthropic.Usage, model: string, price: Price | undefined): Usage[] {
+  const { iterations } = usage as Partial<Anthropic.Beta.BetaUsage>;
+  return [usage, ...(iterations?.filter(({ type }) => type === "compaction") ?? [])].map((counts) =>
+    withCost({ ...anthropicUsage(counts), model }, price, counts.cache_creation?.ephemeral_1h_input_tokens ?? 0),
+  );
 }

@@ -8,6 +8,7 @@ import { refusal } from "../failures.js";
 import { withFormatInPrompt } from "../fallbacks.js";
 import { structuredFormat } from "../format.js";
 import { readyModel } from "../ready-model.js";
+import { anthropicUsage } from "../usage.js";
 import { conversationOf } from "./blocks.js";
 import { type ClaudeOptions, type ClaudeSettings, claudeOptionsShape, connect } from "./call.js";
 
@@ -33,19 +34,18 @@ function finishOf({ stop_reason, stop_details }: Anthropic.Message): TurnReply["
 }
 
 function replyOf(message: Anthropic.Message, { tools }: TurnRequest): TurnReply {
-  const { usage } = message;
   const finish = finishOf(message);
   const content = message.content.filter((block) => block.type !== "text" || block.text.trim() !== "");
   const calls = content.filter((block) => block.type === "tool_use");
   if (message.stop_reason === "tool_use" && (calls.length === 0 || tools.length === 0)) {
     throw new StepError("Claude's reply cannot be used: it stopped to call a tool, but there was none to run.");
   }
-  const counts = [usage?.input_tokens, usage?.cache_read_input_tokens, usage?.cache_creation_input_tokens];
+  const { inputTokens = 0, outputTokens = 0 } = anthropicUsage(message.usage);
   return {
     finish,
     text: message.content.map((block) => (block.type === "text" ? block.text : "")).join(""),
     calls: calls.map(({ id, name, input }) => ({ id, name, input })),
-    contextTokens: counts.reduce<number>((sum, count) => sum + (count ?? 0), usage?.output_tokens ?? 0),
+    contextTokens: inputTokens + outputTokens,
     providerData: content.length > 0 ? content : undefined,
   };
 }
@@ -74,6 +74,13 @@ export function claudeModel(options: ClaudeOptions = {}): Model {
 }
 
 /** Turns Claude's own options into a `model`, and leaves the options of the role that uses it. */
-export function withClaudeModel<Rest>({ client, model, maxOutputTokens, effort, prices, ...rest }: ClaudeOptions & Rest) {
+export function withClaudeModel<Rest>({
+  client,
+  model,
+  maxOutputTokens,
+  effort,
+  prices,
+  ...rest
+}: ClaudeOptions & Rest) {
   return { ...rest, model: claudeModel({ client, model, maxOutputTokens, effort, prices }) };
 }

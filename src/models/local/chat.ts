@@ -1,9 +1,8 @@
 // Tools are offered in the <tool_call> form, which most open models are trained on and the rest can follow.
 import type { ChatHistoryItem } from "node-llama-cpp";
 import type { ToolCall, TurnMessage, TurnReply, TurnRequest } from "../../core/turn.js";
-import { toolInputOf } from "../ai-sdk/stream.js";
 import { paragraphs } from "../fence.js";
-import { withoutThinking } from "../reply.js";
+import { toolInputOf, withoutThinking } from "../reply.js";
 
 const TOOL_CALL = /<tool_call>(.*?)(?:<\/tool_call>|$)/gs;
 /** Small models often put a call in a code block, or on a line of its own, instead. */

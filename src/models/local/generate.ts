@@ -1,9 +1,9 @@
 import type { ChatHistoryItem, GbnfJsonSchema, LlamaContextSequence, Token } from "node-llama-cpp";
 import type { TurnRequest } from "../../core/turn.js";
-import { probabilitiesOf } from "../choices.js";
+import { probabilitiesOf } from "../reply.js";
 import type { Engine } from "./load.js";
 
-/** An abort is noticed between these. */
+/** A prompt is read in batches of this size, and an abort is noticed between them. */
 const TOKENS_READ_AT_ONCE = 128;
 const TOP_TOKENS = 20;
 /** A reply is in a loop once it ends in this many repeats of one passage, which fill at least this many tokens. */
@@ -85,7 +85,7 @@ export async function write(
       repeatPenalty: writing.avoidsRepeats ? { penalty: 1.15, lastTokens: 256 } : false,
       signal: AbortSignal.any([signal, looping.signal]),
       stopOnAbortSignal: true,
-      // By default it would make room by silently dropping part of the prompt.
+      // By default the library would make room by silently dropping part of the prompt.
       contextShift: { strategy: () => Promise.reject(new Error("The context is full.")), size: 1 },
       onTextChunk: (text) => text && onText?.(text),
       onResponseChunk: ({ tokens }) => {

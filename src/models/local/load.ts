@@ -8,12 +8,12 @@ import { Slots } from "./slots.js";
 
 const PACKAGE = "node-llama-cpp";
 const DEFAULT_CONTEXT_SIZE = 16_384;
-/** One for the generator, and one for the judge. */
+/** One sequence is for the generator, and one for the judge. */
 const SLOTS = 2;
 const BAR_WIDTH = 30;
 
 export interface LoadSettings {
-  /** From `locate`. */
+  /** The path or address that `locate` gave. */
   model: string;
   contextSize?: number;
   thinking: boolean;
@@ -42,7 +42,7 @@ export function locate(name: string): string {
   throw new HarnessError("INVALID_OPTIONS", message);
 }
 
-/** On standard error, where it cannot spoil a program's output. A log gets a line for each tenth. */
+/** Draws on standard error, where it cannot spoil a program's output. A log gets a line for each tenth. */
 function progressBar(name: string): (status: { totalSize: number; downloadedSize: number }) => void {
   const { isTTY } = process.stderr;
   let shown = -1;
@@ -73,7 +73,7 @@ async function loadWeights(library: typeof Library, { model, directory }: LoadSe
   const modelPath = await library.resolveModelFile(model, { directory, cli: false, onProgress: progressBar(model) });
   const llama = await once(runtimes, PACKAGE, async () => {
     const llama = await library.getLlama({ logLevel: library.LlamaLogLevel.error, progressLogs: "stderr" });
-    // Its default is at least four, and more threads than cores are many times slower.
+    // The library's default is at least four threads, and more threads than cores are many times slower.
     if (!llama.gpu) llama.maxThreads = Math.min(llama.cpuMathCores, availableParallelism());
     return llama;
   });
@@ -90,13 +90,13 @@ const NO_THINKING = {
 } as const;
 
 async function start(settings: LoadSettings): Promise<Engine> {
-  // Not a literal, so that a bundler does not follow it into the native builds.
+  // The name is not a literal, so that a bundler does not follow it into the native builds.
   const library: typeof Library = await import(PACKAGE);
   const model = await once(models, settings.model, () => loadWeights(library, settings));
   const context = await model.createContext({
     sequences: SLOTS,
     contextSize: settings.contextSize ?? { max: DEFAULT_CONTEXT_SIZE },
-    // On a CPU, it reads a prompt more slowly.
+    // On a CPU, flash attention reads a prompt more slowly.
     flashAttention: model.llama.gpu ? "auto" : false,
   });
   return {

@@ -44,7 +44,7 @@ const optionsSchema = z.strictObject(
   { error: "use { model }" },
 );
 
-/** Kept free, for the tokens that the chat format adds around a reply. */
+/** This much of the context is kept free, for the tokens that the chat format adds around a reply. */
 const SPARE_TOKENS = 8;
 const TEMPERATURE_AFTER_LOOP = 0.7;
 

@@ -1,4 +1,5 @@
 import type { LlamaContextSequence, Token } from "node-llama-cpp";
+import { unlessAborted } from "../../core/timers.js";
 
 /**
  * Runs requests one at a time: side by side they were no faster on a CPU, and some replies were garbled. Each of a
@@ -6,51 +7,30 @@ import type { LlamaContextSequence, Token } from "node-llama-cpp";
  * that a generator and a judge do not make each other read everything again.
  */
 export class Slots {
-  /** The one that has been idle longest comes first. */
-  readonly #idle: LlamaContextSequence[];
-  readonly #waiting = new Set<() => void>();
-  #isBusy = false;
+  /** The sequence that has been idle longest comes first. */
+  readonly #sequences: LlamaContextSequence[];
+  /** Resolves once every request so far has ended or given up waiting. */
+  #free: Promise<void> = Promise.resolve();
 
   constructor(sequences: LlamaContextSequence[]) {
-    this.#idle = sequences;
+    this.#sequences = sequences;
   }
 
-  async use<T>(prompt: Token[], signal: AbortSignal, work: (sequence: LlamaContextSequence) => Promise<T>): Promise<T> {
-    await this.#enter(signal);
-    const sequence = this.#bestFor(prompt);
-    this.#idle.splice(this.#idle.indexOf(sequence), 1);
-    try {
-      return await work(sequence);
-    } finally {
-      this.#idle.push(sequence);
-      const [next] = this.#waiting;
-      if (next) next();
-      else this.#isBusy = false;
-    }
-  }
-
-  #enter(signal: AbortSignal): Promise<void> {
-    return new Promise((resolve, reject) => {
-      signal.throwIfAborted();
-      if (!this.#isBusy) {
-        this.#isBusy = true;
-        return resolve();
-      }
-      const leave = () => {
-        this.#waiting.delete(leave);
-        signal.removeEventListener("abort", leave);
-        if (signal.aborted) reject(signal.reason);
-        else resolve();
-      };
-      this.#waiting.add(leave);
-      signal.addEventListener("abort", leave);
+  use<T>(prompt: Token[], signal: AbortSignal, work: (sequence: LlamaContextSequence) => Promise<T>): Promise<T> {
+    const earlier = this.#free;
+    const result = unlessAborted(signal, () => earlier).then(() => {
+      const sequence = this.#bestFor(prompt);
+      this.#sequences.push(...this.#sequences.splice(this.#sequences.indexOf(sequence), 1));
+      return work(sequence);
     });
+    this.#free = Promise.allSettled([earlier, result]).then(() => {});
+    return result;
   }
 
   #bestFor(prompt: Token[]): LlamaContextSequence {
     const held = (sequence: LlamaContextSequence) => sequence.compareContextTokens(prompt).firstDifferentIndex;
-    const best = this.#idle.reduce((most, sequence) => (held(sequence) > held(most) ? sequence : most));
-    const unused = this.#idle.find(({ nextTokenIndex }) => nextTokenIndex === 0);
+    const best = this.#sequences.reduce((most, sequence) => (held(sequence) > held(most) ? sequence : most));
+    const unused = this.#sequences.find(({ nextTokenIndex }) => nextTokenIndex === 0);
     return unused && held(best) * 2 < Math.min(prompt.length, best.nextTokenIndex) ? unused : best;
   }
 }

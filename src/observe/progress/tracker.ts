@@ -1,10 +1,10 @@
-import { DENIED_NOTE, TOOL_NOTE } from "../../generators/programs/activity.js";
 import type { EventOf, SprintEvent } from "../../core/journal/events.js";
 import { DEFAULT_MAX_ATTEMPTS, type Limits } from "../../core/limits.js";
 import { describeUndone } from "../../core/loop/changed-files.js";
 import type { Review, ReviewItem } from "../../core/roles.js";
 import { plural } from "../../core/text.js";
 import { addUsage, NO_USAGE, type UsageTotal } from "../../core/usage.js";
+import { DENIED_NOTE, TOOL_NOTE } from "../../generators/programs/preset.js";
 import type { SprintRecord } from "../../sprint/read-sprint.js";
 import { duration, oneLine, spend, titleOf } from "../format.js";
 import { explain, keptInWords, ROLES } from "../wording.js";

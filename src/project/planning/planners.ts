@@ -91,13 +91,10 @@ export function modelPlanner(options: PlannerOptions & { model: Model }): Planne
   const settings = parseOptions("modelPlanner", schema, options);
   return {
     plan: async (request) => {
-      const reply = await askModel(settings.model, {
+      const { text: reply } = await askModel(settings.model, request.task, {
         stable: stablePart(settings, request),
         changing: batchPart(settings, request),
         schema: jsonSchemaOf(batchSchema),
-        signal: request.task.signal,
-        recordUsage: request.task.recordUsage,
-        retryRequest: request.task.retryRequest,
       });
       return bounded(settings, request, reply);
     },

@@ -1,10 +1,11 @@
+import { groupBy } from "../../core/lists.js";
 import type { ReviewItem } from "../../core/roles.js";
 import { cohensKappa, rateOf } from "./statistics.js";
 import type { Agreement, Label } from "./types.js";
 
 /** One label, and what each repeat said of it. */
 export interface Judged {
-  /** Of the case. */
+  /** The case's place in `cases`. */
   index: number;
   criterionId: string;
   expected: Label;
@@ -12,16 +13,6 @@ export interface Judged {
 }
 
 export const isVerdict = ({ status }: Pick<ReviewItem, "status">): boolean => status === "pass" || status === "fail";
-
-export function groupBy<Key>(labels: Judged[], keyOf: (label: Judged) => Key): Map<Key, Judged[]> {
-  const groups = new Map<Key, Judged[]>();
-  for (const label of labels) {
-    const key = keyOf(label);
-    if (!groups.has(key)) groups.set(key, []);
-    groups.get(key)?.push(label);
-  }
-  return groups;
-}
 
 /** `labels` must not be empty. */
 export function agreementOf(labels: Judged[]): Agreement {

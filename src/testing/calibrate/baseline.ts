@@ -9,7 +9,7 @@ import type { Agreement, Calibration } from "./types.js";
 
 const FORMAT = "harness-kit-baseline";
 const FORMAT_VERSION = 1;
-/** So that a change of exactly the tolerance is not lost to rounding. */
+/** This margin absorbs rounding, so that a change of exactly the tolerance is allowed. */
 const ROUNDING = 1e-9;
 
 const figuresSchema = z.object({ accuracy: score, falsePassRate: score.nullable(), errorRate: score });

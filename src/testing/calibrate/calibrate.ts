@@ -1,14 +1,14 @@
+import { groupBy, mapAll } from "../../core/lists.js";
 import type { Evaluator } from "../../core/roles.js";
 import { addUsage, isUnpriced, NO_USAGE, type Usage } from "../../core/usage.js";
 import { implementing, parseOptions } from "../../core/validate.js";
 import { assertCovered } from "../../core/verdict.js";
 import { runEvaluator } from "../run-evaluator.js";
-import { agreementOf, groupBy, isVerdict, type Judged } from "./agreement.js";
+import { agreementOf, isVerdict, type Judged } from "./agreement.js";
 import { assertNoRegression, readBaseline } from "./baseline.js";
-import { mapAll } from "./map-all.js";
 import { settingsFrom } from "./options.js";
-import { renderCalibration } from "./render.js";
 import { suggestMinScore } from "./suggestion.js";
+import { renderCalibration } from "./table.js";
 import type { Agreement, CalibrateOptions, Calibration, CalibrationCase, Disagreement } from "./types.js";
 
 function disagreementOn({ index, criterionId, expected, items }: Judged, id: string | undefined): Disagreement[] {

@@ -44,7 +44,7 @@ export function cohensKappa(pairs: [boolean, boolean][]): number | undefined {
   const agreed = pairs.filter(([a, b]) => a === b).length;
   const first = pairs.filter(([a]) => a).length;
   const second = pairs.filter(([, b]) => b).length;
-  // In whole numbers, so that the undefined case is found exactly.
+  // The sums stay whole numbers, so that the undefined case is found exactly.
   const byChance = first * second + (total - first) * (total - second);
   return byChance === total ** 2 ? undefined : (total * agreed - byChance) / (total ** 2 - byChance);
 }

@@ -1,7 +1,7 @@
 import { agreementOf, type Judged } from "./agreement.js";
 import type { Suggestion } from "./types.js";
 
-/** So that 10% of 30 allows 3. */
+/** This margin absorbs rounding, so that 10% of 30 allows 3. */
 const ROUNDING = 1e-9;
 
 /** The number with the fewest digits that is above `low` and at most `high`. */

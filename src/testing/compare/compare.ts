@@ -1,8 +1,8 @@
 import { applyEvent, BLANK_STATE, bestAttempt } from "../../core/journal/state.js";
+import { mapAll } from "../../core/lists.js";
 import { isUnpriced } from "../../core/usage.js";
 import { readEvents } from "../../sprint/read-sprint.js";
 import { runSprint } from "../../sprint/run-sprint.js";
-import { mapAll } from "../calibrate/map-all.js";
 import { setAsideEarlierRuns } from "./earlier-runs.js";
 import { grade } from "./grade.js";
 import { plan } from "./plan.js";

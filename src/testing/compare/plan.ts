@@ -45,7 +45,7 @@ const optionsSchema = z.strictObject({
 
 const variantSchema = z.looseObject({}, { error: "return { generator, evaluator }" });
 
-/** It fails, because a journal must not say "passed" of what nothing checked. */
+/** A bare variant's review always fails, because a journal must not say "passed" of what nothing checked. */
 const NO_REVIEW: Evaluator<unknown> = {
   fingerprint: "no review",
   evaluate: async ({ criteria }) =>

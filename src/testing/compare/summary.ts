@@ -1,8 +1,9 @@
+import { groupBy } from "../../core/lists.js";
 import { plural } from "../../core/text.js";
 import { addUsage, NO_USAGE } from "../../core/usage.js";
 import { page } from "../../stores/directory/views/markdown.js";
 import { rateOf } from "../calibrate/statistics.js";
-import { markdownTable, nameCell, withInterval } from "../table.js";
+import { markdownTable, nameCell, withInterval } from "../calibrate/table.js";
 import type { ComparedRun, Comparison, VariantSummary } from "./types.js";
 
 type Spend = Comparison["grader"];
@@ -15,12 +16,13 @@ export function totalOf(spends: Spend[]): Spend {
 }
 
 export function summarise(runs: ComparedRun[]): VariantSummary {
-  const byTask = new Map(runs.map(({ taskId }) => [taskId, [] as (boolean | undefined)[]]));
-  for (const { taskId, grade } of runs) byTask.get(taskId)?.push(grade === "unknown" ? undefined : grade === "pass");
+  const byTask = [...groupBy(runs, ({ taskId }) => taskId).values()];
+  const outcomeOf = ({ grade }: ComparedRun): boolean | undefined =>
+    grade === "unknown" ? undefined : grade === "pass";
   const mean = (key: "attempts" | "activeMs") => runs.reduce((sum, run) => sum + run[key], 0) / runs.length;
   return {
     runs: runs.length,
-    passed: rateOf([...byTask.values()]),
+    passed: rateOf(byTask.map((ofTask) => ofTask.map(outcomeOf))),
     falsePasses: runs.filter(({ status, grade }) => status === "passed" && grade === "fail").length,
     meanAttempts: mean("attempts"),
     meanActiveMs: mean("activeMs"),

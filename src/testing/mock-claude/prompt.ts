@@ -47,7 +47,7 @@ export function prefixesOf(body: Body): Prefix[] {
   let hash = "";
   let tokens = 0;
   return parts.map(([role, block], index) => {
-    // Moving a breakpoint is not an edit.
+    // The hash leaves out `cache_control`, since moving a breakpoint is not an edit.
     const { cache_control, ...content } = block as { cache_control?: unknown };
     hash = fingerprintOf([hash, role, content]);
     tokens += countTokens(content);

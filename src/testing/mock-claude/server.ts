@@ -1,11 +1,11 @@
-import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import type Anthropic from "@anthropic-ai/sdk";
 import * as z from "zod";
 import { messageOf as describeThrow } from "../../core/errors.js";
 import { aFunction, parseOptions, wholeNumber } from "../../core/validate.js";
+import { listen } from "../../process/listen.js";
+import { Player, stringAs } from "../script.js";
 import { blocksOf, prefixesOf, readAndWriteCache, textOf } from "./prompt.js";
 import { messageOf, sendError, sendReply } from "./reply.js";
 import { type Sent, whyRejected } from "./rules.js";
@@ -56,10 +56,7 @@ const replySchema = z.strictObject({
 const scriptSchema = z.union([z.array(z.unknown()), aFunction()], { error: "use a list of replies, or a function" });
 const optionsSchema = z.strictObject({ contextWindowTokens: wholeNumber(1).optional() });
 
-function parseReply(reply: unknown, name: string): ScriptedReply {
-  if (typeof reply === "string") return { text: reply };
-  return parseOptions("mockClaude", replySchema, reply, name) as ScriptedReply;
-}
+const RULES = { schema: replySchema as z.ZodType<ScriptedReply>, expand: stringAs("text"), unit: "request" };
 
 function recordOf(body: Anthropic.MessageCreateParams, { headers }: IncomingMessage): MockClaudeRequest {
   return {
@@ -80,19 +77,11 @@ function recordOf(body: Anthropic.MessageCreateParams, { headers }: IncomingMess
 export async function mockClaude(script: MockClaudeScript, options: MockClaudeOptions = {}): Promise<MockClaude> {
   parseOptions("mockClaude", scriptSchema, script, "script");
   const { contextWindowTokens = Number.POSITIVE_INFINITY } = parseOptions("mockClaude", optionsSchema, options);
-  const queue =
-    typeof script === "function"
-      ? []
-      : script.map((step, index) => (typeof step === "function" ? step : parseReply(step, `script[${index}]`)));
+  const playerOf = (steps: unknown): Player<MockClaudeRequest, ScriptedReply> => new Player("mockClaude", steps, RULES);
+  const listed = playerOf(typeof script === "function" ? [] : script);
   const requests: MockClaudeRequest[] = [];
   const cache = new Set<string>();
   const sent: Sent = { paused: new Set(), raw: [] };
-
-  async function nextReply(request: MockClaudeRequest, id: number): Promise<ScriptedReply> {
-    const step = typeof script === "function" ? script : queue.shift();
-    if (step === undefined) throw new Error(`mockClaude: the script ran out at request ${id}`);
-    return typeof step === "function" ? parseReply(await step(request), "reply") : step;
-  }
 
   async function answer(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     if (incoming.method !== "POST" || incoming.url?.split("?")[0] !== "/v1/messages") {
@@ -110,7 +99,7 @@ export async function mockClaude(script: MockClaudeScript, options: MockClaudeOp
         throw new Error(`prompt is too long: ${history.tokens} tokens > ${contextWindowTokens} maximum`);
       }
       request.usage = readAndWriteCache(cache, prefixes);
-      const reply = await nextReply(request, id);
+      const reply = await (typeof script === "function" ? playerOf([script]) : listed).next(request);
       if (reply.raw) sent.raw.push(reply.raw.body);
       if (history && reply.stopReason === "pause_turn") sent.paused.add(history.hash);
       sendReply(response, reply, messageOf(reply, request, id, history), request.body.stream === true);
@@ -122,20 +111,15 @@ export async function mockClaude(script: MockClaudeScript, options: MockClaudeOp
 
   const { default: Client } = await import("@anthropic-ai/sdk");
   // With no idle timeout, a slow test cannot reuse a connection just as the server closes it.
-  const server = createServer({ keepAliveTimeout: 0 }, answer).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const server = await listen(createServer({ keepAliveTimeout: 0 }, answer));
+  const url = new URL(server.url).origin;
   return {
     url,
     client: new Client({ baseURL: url, apiKey: "mock-key", authToken: null, maxRetries: 0 }),
     requests,
     get unused() {
-      return queue.length;
+      return listed.unused;
     },
-    close: () =>
-      new Promise((resolve) => {
-        server.close(() => resolve());
-        server.closeAllConnections();
-      }),
+    close: server.close,
   };
 }

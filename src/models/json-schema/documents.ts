@@ -3,7 +3,7 @@ import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import uri from "ajv/dist/runtime/uri.js";
 import { isObject } from "../../core/json.js";
-import { preview } from "../json-value.js";
+import { preview } from "../../core/text.js";
 import { type Draft, type Schema, type SchemaObject, subschemasOf, upgradeBounds } from "./keywords.js";
 
 /** A schema that has an id of its own, with the anchors that belong to it. */
@@ -21,7 +21,7 @@ export interface Resource {
 export interface Located {
   schema: Schema;
   resource: Resource;
-  /** For messages. */
+  /** Where the schema is, as a message names it. */
   place: string;
 }
 
@@ -127,7 +127,7 @@ export class SchemaIndex {
   }
 
   #addDocument(id: string, given: object | boolean, inherited: Dialect): Located {
-    // A copy, so that later changes to the caller's object change nothing, and no object stands in two places.
+    // The schema is copied, so that the caller's later changes have no effect and no object stands in two places.
     const schema: Schema = JSON.parse(JSON.stringify(given, refuseNonJson));
     const dialect = this.#dialectOf(schema, inherited);
     const resource: Resource = { id, ...dialect, dynamicAnchors: new Map() };

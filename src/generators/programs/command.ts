@@ -1,22 +1,26 @@
 import * as z from "zod";
 import { messageOf, StepError } from "../../core/errors.js";
 import { fingerprintOf, hashOfCode } from "../../core/fingerprint.js";
+import type { Model } from "../../core/model.js";
+import { NO_DIRECTORY } from "../../core/no-directory.js";
 import type { Generator, Task } from "../../core/roles.js";
 import { clip } from "../../core/text.js";
 import type { Usage } from "../../core/usage.js";
 import { aFunction, wholeNumber } from "../../core/validate.js";
-import { launchOptions, type ProgramCall, type ProgramOptions, parseProgram, showProgram } from "../../process/program.js";
-import { type ProcessOutcome, startProcess } from "../../process/run-process.js";
-import { withCheckpointFile } from "./checkpoint-file.js";
+import { hashNamedFiles } from "../../process/named-files.js";
+import { type ProgramCall, type ProgramOptions, parseProgram, showProgram } from "../../process/program.js";
+import type { ProcessOutcome } from "../../process/run-process.js";
+import { type CheckpointedRun, withCheckpointFile } from "../checkpoints.js";
+import { asJson, asPrompt } from "../task-prompt.js";
 import {
   externalProgramOptions,
+  inEmptyDirectory,
   MAX_REPLY_BYTES,
   replyOf,
+  runExternal,
   textSourcesOption,
   throwIfFailed,
-  throwIfMissing,
 } from "./external-program.js";
-import { asJson, asPrompt } from "./program-input.js";
 
 const MAX_LOG_NOTED = 20_000;
 
@@ -72,33 +76,14 @@ export function commandGenerator<Output = string>(
   ...call: ProgramCall<CommandGeneratorOptions<Output>>
 ): Generator<Output> {
   const program = parseProgram("commandGenerator", optionsSchema<Output>(), call);
-  const { input, sources, timeoutMs, maxOutputBytes } = program;
+  const { input, sources, maxOutputBytes } = program;
   const name = showProgram(program);
   const uncounted: Usage = {};
+  const render = typeof input === "function" ? input : { markdown: asPrompt, json: asJson }[input];
 
-  async function run(
-    task: Task<Output>,
-    path: string,
-    own: Record<string, string>,
-    signal: AbortSignal,
-  ): Promise<ProcessOutcome> {
-    const render = typeof input === "function" ? input : { markdown: asPrompt, json: asJson }[input];
-    const { env, ...launch } = launchOptions(program);
+  function run({ task, path, env, signal }: CheckpointedRun<Output>): Promise<ProcessOutcome> {
     const { outputDir: cwd, processDir } = task;
-    const stdin = render(task, sources ?? {}, path);
-    const child = startProcess({
-      ...launch,
-      env: { ...env, ...own },
-      cwd,
-      processDir,
-      timeoutMs,
-      maxOutputBytes,
-      input: stdin,
-    });
-    // Not through the `signal` option, so that what it printed before an abort can still be read for its spend.
-    const stop = () => child.stop().catch(() => {});
-    signal.addEventListener("abort", stop);
-    return child.exited.finally(() => signal.removeEventListener("abort", stop));
+    return runExternal(program, { cwd, processDir, env, signal, input: render(task, sources ?? {}, path) });
   }
 
   async function recordUsage(task: Task<Output>, result: CommandResult): Promise<void> {
@@ -115,13 +100,12 @@ export function commandGenerator<Output = string>(
   }
 
   return {
-    // Not the command line, which is where the model is chosen.
+    // The command line is left out, so that a sprint under way can change to another model.
     fingerprint: sources && fingerprintOf({ sources }),
     version: hashOfCode(program.command, program.args, input, program.output),
     needsDirectory: true,
     generate: async (task) => {
       const outcome = await withCheckpointFile(task, run);
-      throwIfMissing(program, outcome);
       const { stdout, stderr } = outcome;
       const exitCode = outcome.kind === "exited" ? outcome.exitCode : undefined;
       const result = { stdout, stderr, exitCode, truncated: outcome.truncated.stdout };
@@ -136,4 +120,30 @@ export function commandGenerator<Output = string>(
       return { output: replyOf(outcome, `${name} printed more than ${maxOutputBytes} bytes. ${fix}`) as Output };
     },
   };
+}
+
+/** The options of `commandModel`. */
+export interface CommandModelOptions extends ProgramOptions {
+  /** A program that takes longer is ended, and the step is retried. Default: 3600000 (an hour). */
+  timeoutMs?: number;
+}
+
+/**
+ * Makes a `Model` of a program that reads a prompt on standard input and prints its reply. It runs in an empty
+ * directory, away from the generator's plan and notes, and its spend is not counted. A non-zero exit or a timeout is
+ * retried; a program that is not installed pauses the sprint.
+ */
+export function commandModel(...call: ProgramCall<CommandModelOptions>): Model {
+  const program = parseProgram("commandModel", z.strictObject(externalProgramOptions), call);
+
+  const model: Model = async ({ prompt: input, signal, processDir }) => {
+    const limited = { ...program, maxOutputBytes: MAX_REPLY_BYTES };
+    const outcome = await inEmptyDirectory((cwd) => runExternal(limited, { cwd, input, signal, processDir }));
+    signal.throwIfAborted();
+    throwIfFailed(program, outcome);
+    return {
+      text: replyOf(outcome, `${showProgram(program)} printed more than 16 MiB. Have it print only its reply.`),
+    };
+  };
+  return Object.assign(model, { id: hashOfCode(program.command, program.args, hashNamedFiles(program, NO_DIRECTORY)) });
 }

@@ -1,9 +1,11 @@
+import PQueue from "p-queue";
 import * as z from "zod";
-import type { ModelTool } from "../../core/model.js";
+import type { Model, ModelTool } from "../../core/model.js";
 import { clip } from "../../core/text.js";
-import { type ToolContext, tool } from "../../core/tool.js";
-import { isAttachment, readMaterial } from "../../models/material.js";
-import { bindTool } from "../../models/toolbox.js";
+import { tool } from "../../core/tool.js";
+import { fence } from "../../models/fence.js";
+import { isAttachment, readMaterial, whyUnseen } from "../../models/material.js";
+import type { BuiltInTool } from "../../models/toolbox.js";
 import type { FindVisible, VisibleFile } from "./visible-files.js";
 
 const MAX_MATCHES = 500;
@@ -12,7 +14,7 @@ const MAX_LINE_LENGTH = 400;
 const where = z.string().default(".").describe("A directory or file, relative to the work's root");
 
 /** Read-only tools over the files that a judge may see. None repeats its arguments, which could then be "quoted". */
-export function readOnlyTools(findVisible: FindVisible, context: ToolContext): ModelTool[] {
+export function readOnlyTools(findVisible: FindVisible): BuiltInTool[] {
   async function find(path: string): Promise<VisibleFile[]> {
     const files = await findVisible(path, "node_modules");
     if (!files) throw new Error("There is no such path in the work.");
@@ -59,5 +61,60 @@ export function readOnlyTools(findVisible: FindVisible, context: ToolContext): M
     },
   };
 
-  return [list, read, search].map((one) => bindTool(one, context));
+  return [list, read, search];
+}
+
+/** A tool call that really ran in this review, and what the judge was shown of it. */
+export interface Observation {
+  call: string;
+  text: string;
+  failed: boolean;
+  hasAttachments: boolean;
+  /** What it left in `evidenceDir`. */
+  files: string[];
+}
+
+/** The harness's own record of one review's tool calls. Observation 1 is `all[0]`. */
+export class Observations {
+  readonly all: Observation[] = [];
+  #files: string[] = [];
+  readonly #queue = new PQueue({ concurrency: 1 });
+
+  constructor(
+    private readonly model: Model,
+    private readonly maxToolCalls: number,
+  ) {}
+
+  /** Gives evidence files to the call that is running. */
+  readonly addFiles = (files: string[]): void => {
+    this.#files.push(...files);
+  };
+
+  /** Numbers and records the calls of `tool`. They run one at a time, as a user's actions would. */
+  watch(tool: ModelTool): ModelTool {
+    return { ...tool, call: (input) => this.#queue.add(() => this.#observe(tool, input)) };
+  }
+
+  async #observe(tool: ModelTool, input: unknown): ReturnType<ModelTool["call"]> {
+    if (this.all.length >= this.maxToolCalls) {
+      return { text: 'No more tool calls. Give your verdicts now, with "error" for what is unchecked.', isError: true };
+    }
+    this.#files = [];
+    const outcome = await tool.call(input);
+    const unseen = whyUnseen(this.model, outcome.attachments ?? []);
+    const { text, attachments, isError = false } = unseen ? { text: `Not shown: ${unseen}.`, isError: true } : outcome;
+    const call = `${tool.name} ${JSON.stringify(input)}`;
+    const number = this.all.push({
+      call,
+      text,
+      failed: isError,
+      hasAttachments: Boolean(attachments?.length),
+      files: this.#files,
+    });
+    return {
+      text: `Observation ${number}${isError ? " (failed)" : ""}:\n${fence("result", text)}`,
+      attachments,
+      isError,
+    };
+  }
 }

@@ -1,13 +1,13 @@
 import { Ajv, type ErrorObject, type FuncKeywordDefinition } from "ajv";
 import { fingerprintOf } from "../../core/fingerprint.js";
 import { isObject } from "../../core/json.js";
-import { preview } from "../json-value.js";
-import { type Announce, stepsOf } from "../time-limit.js";
+import { preview } from "../../core/text.js";
+import { type Announce, stepsOf } from "../../process/time-limit.js";
 import type { KnownFormat, TextTest } from "./formats.js";
 import type { Schema, SchemaObject } from "./keywords.js";
 import { type LinkedSchema, toRegExp } from "./link.js";
 
-/** Equal for equal JSON values. ajv's own comparison trips on keys such as `valueOf`. */
+/** Gives the same text for equal JSON values. ajv's own comparison trips on keys such as `valueOf`. */
 function identityOf(value: unknown): string {
   return typeof value === "object" && value !== null ? `#${fingerprintOf(value)}` : `${typeof value} ${value}`;
 }
@@ -24,7 +24,7 @@ export function firstRepeat(items: unknown[]): [number, number] | undefined {
   return undefined;
 }
 
-/** In decimal, as the numbers were written: in binary, 19.99 is not a multiple of 0.01. */
+/** Divides in decimal, as the numbers were written: in binary, 19.99 is not a multiple of 0.01. */
 function isMultiple(value: number, of: number): boolean {
   const [a, b] = [value, of].map((number) => {
     const [digits = "", exponent] = number.toExponential().split("e");
@@ -109,7 +109,7 @@ export class Validator {
     return validate(value) === true ? undefined : [...(validate.errors ?? [])];
   }
 
-  /** Remembered, or a recursive schema would judge each level twice as often as the one above. */
+  /** Verdicts are remembered, or a recursive schema would judge each level twice as often as the one above. */
   fits(schema: Schema, value: unknown): boolean {
     if (typeof value !== "object" || value === null) return !this.errors(schema, value);
     const verdicts = this.#verdicts.get(value) ?? new Map<Schema, boolean>();
@@ -156,7 +156,7 @@ export class Validator {
       (containsEvaluates === true && this.fits(contains as Schema, item));
   }
 
-  /** Those that must fit are not tried here: where one does not, the value has failed already. */
+  /** Subschemas that must fit are not tried here: where one does not, the value has failed already. */
   #appliedInPlace(schema: SchemaObject, value: object): Schema[] {
     const { allOf = [], anyOf = [], oneOf = [] } = schema as Record<string, Schema[]>;
     const applied: unknown[] = [...allOf, ...[...anyOf, ...oneOf].filter((branch) => this.fits(branch, value))];

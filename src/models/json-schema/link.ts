@@ -17,6 +17,8 @@ interface LinkOptions {
   /** Undefined when `format` is not checked. */
   formats: object | undefined;
   ignoreKeywords: string[];
+  /** Takes a schema that would check less than it seems to, such as one with an unknown keyword or format. */
+  allowsMistakes?: boolean;
 }
 
 /** The outermost dynamic anchor of each name on the way to a schema. */
@@ -103,7 +105,7 @@ export function link(index: SchemaIndex, options: LinkOptions): LinkedSchema {
     if (!isObject(located.schema)) return located.schema;
     const entries = Object.entries(located.schema).filter(([key]) => !options.ignoreKeywords.includes(key));
     const schema = Object.fromEntries(entries);
-    checkKeywords(schema, located, options);
+    if (!options.allowsMistakes) checkKeywords(schema, located, options);
     const scope = new Map([...resource.dynamicAnchors, ...outer]);
     const part = (value: unknown, step: string) => linkOne(index.child(located, value, step), scope);
 
@@ -129,7 +131,8 @@ export function link(index: SchemaIndex, options: LinkOptions): LinkedSchema {
   checkSchema(index.root);
   const root = linkOne(index.root, new Map());
   const emptiness = isObject(index.root.schema) && emptinessOf(index.root.schema);
-  if (emptiness) throw new Error(`the schema checks nothing, so any output would pass; ${emptiness}.`);
+  if (emptiness && !options.allowsMistakes)
+    throw new Error(`the schema checks nothing, so any output would pass; ${emptiness}.`);
   const targets = new Map<string, Schema>();
   for (const { id, target, scope } of queue.values()) {
     checkSchema(target);

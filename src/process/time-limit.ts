@@ -3,7 +3,6 @@ import { type Context, createContext, Script } from "node:vm";
 import { errnoOf } from "../core/errors.js";
 import { LONGEST_TIMER_MS } from "../core/timers.js";
 import { wholeNumber } from "../core/validate.js";
-import { cannotJudge, type Verdict } from "./verdict.js";
 
 const BASE_LIMIT_MS = 2000;
 const CHARACTERS_PER_EXTRA_MS = 250;
@@ -65,17 +64,17 @@ export interface TimeLimit {
   signal: AbortSignal;
   /** Default: 2 seconds, and 4 more for each million characters. */
   timeoutMs?: number;
-  /** Of what is checked. Asked for only once a check has proved slow. */
+  /** Gives the length of what is checked. It is called only once a check has proved slow. */
   characters: () => number;
   /** The work was cut off at any point, with no `finally` run, so what it was changing must be thrown away. */
   onInterrupted?: () => void;
 }
 
-/** The result of synchronous `work`, which may be started up to three times, or the `error` that says what was slow. */
+/** The result of synchronous `work`, which may be started up to three times, or a message that says what was slow. */
 export async function withinTime<Value>(
   { signal, timeoutMs, characters, onInterrupted }: TimeLimit,
   work: (announce: Announce) => Value,
-): Promise<{ value: Value } | Verdict> {
+): Promise<{ value: Value } | { timedOut: string }> {
   const quick = runWhileQuick(work);
   if (quick) return quick;
 
@@ -97,11 +96,8 @@ export async function withinTime<Value>(
   if (first) return first;
   const limitMs = timeoutMs ?? BASE_LIMIT_MS + Math.floor(characters() / CHARACTERS_PER_EXTRA_MS);
   const second = limitMs > FIRST_TRY_MS ? await tryFor(limitMs) : undefined;
-  return (
-    second ??
-    cannotJudge(
-      `The check timed out after ${limitMs} ms, while ${describeLatest()}. Rewrite any pattern that has one repeat ` +
-        "inside another, such as (a+)+, since it can backtrack without end. If the check is only slow, raise timeoutMs.",
-    )
-  );
+  const timedOut =
+    `The check timed out after ${limitMs} ms, while ${describeLatest()}. Rewrite any pattern that has one repeat ` +
+    "inside another, such as (a+)+, since it can backtrack without end. If the check is only slow, raise timeoutMs.";
+  return second ?? { timedOut };
 }

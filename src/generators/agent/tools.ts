@@ -1,13 +1,18 @@
-// These tools are a beta part of the Anthropic SDK, and change between its minor releases. They call no API.
+// The file tools are a beta part of the Anthropic SDK, and change between its minor releases. They call no API.
+
 import { relative, resolve, sep } from "node:path";
 import type Anthropic from "@anthropic-ai/sdk";
+import which from "which";
 import * as z from "zod";
-import type { ModelAttachment, ModelTool } from "../../core/model.js";
+import type { ModelAttachment } from "../../core/model.js";
 import { isInside } from "../../core/paths.js";
-import type { ToolContext } from "../../core/tool.js";
-import { bindTool } from "../../models/toolbox.js";
+import { type ToolContext, type Toolset, tool } from "../../core/tool.js";
+import type { BuiltInTool } from "../../models/toolbox.js";
 import { isGitName } from "../../process/list-entries.js";
-import type { AgentDirectories } from "./directories.js";
+import { describeOutcome, runProcess } from "../../process/run-process.js";
+import { openSandbox, type Shell } from "../../process/sandbox.js";
+import type { AgentDirectories } from "./logs.js";
+import type { AgentSettings } from "./options.js";
 
 const file_path = z.string().describe("Relative to the working directory");
 const path = z.string().optional().describe("Where to look. Default: the working directory");
@@ -45,7 +50,7 @@ function attachmentsOf(name: string, blocks: Anthropic.ContentBlockParam[]): Mod
 }
 
 /** The SDK's file tools, which keep to `outputDir`, with `.git` and the harness's records closed to writing. */
-export async function fileTools(directories: AgentDirectories, context: ToolContext): Promise<ModelTool[]> {
+export async function fileTools(directories: AgentDirectories): Promise<BuiltInTool[]> {
   const { outputDir, handoffDir, privateDir } = directories;
   const sdk = await import("@anthropic-ai/sdk/tools/agent-toolset/node");
   const roots = { workdir: outputDir, allowedRoots: [handoffDir], readOnlyRoots: [handoffDir] };
@@ -58,7 +63,7 @@ export async function fileTools(directories: AgentDirectories, context: ToolCont
   };
 
   async function assertWritable(given: string): Promise<void> {
-    // As given, and with every link followed.
+    // The path is checked as it was given, and again with every link followed.
     for (const target of [resolve(outputDir, given), await sdk.resolvePath(roots, given)]) {
       // Hooks and config there would run as the harness the next time that it uses git.
       if (relative(outputDir, target).split(sep).some(isGitName)) throw new Error(".git cannot be changed.");
@@ -70,16 +75,57 @@ export async function fileTools(directories: AgentDirectories, context: ToolCont
 
   return DEFINITIONS.map((definition) => {
     const { name } = definition;
-    const run = async (input: { file_path?: string }) => {
+    const run = async (input: { file_path?: string }, { signal }: ToolContext) => {
       if (name === "write" || name === "edit") await assertWritable(input.file_path ?? "");
       const toolUse = { type: "tool_use", id: name, name, input } as const;
-      const result = await sdkTools[name].run(input, { toolUse, toolUseBlock: toolUse, signal: context.signal });
+      const result = await sdkTools[name].run(input, { toolUse, toolUseBlock: toolUse, signal });
       if (typeof result === "string") return result;
       return {
         text: `${input.file_path} is attached.`,
         images: attachmentsOf(input.file_path ?? name, result as Anthropic.ContentBlockParam[]),
       };
     };
-    return bindTool({ ...definition, run }, context);
+    return { ...definition, run };
   });
+}
+
+async function openUnrestricted(cwd: string): Promise<Shell> {
+  const shell = (await which("bash", { nothrow: true })) ?? true;
+  return {
+    run: async (command, options) => ({ outcome: await runProcess({ ...options, command, shell, cwd }) }),
+    close: async () => {},
+  };
+}
+
+export function shellTool(
+  { shell, allowedDomains = [], env, shellTimeoutMs }: AgentSettings,
+  directories: AgentDirectories,
+): Toolset {
+  const confinement = ` It can write only there and in $TMPDIR, never in .git. Hosts it can reach: ${
+    allowedDomains.join(", ") || "none"
+  }.`;
+  const description = `Runs a command in a new shell in the working directory.${
+    shell === "sandboxed" ? confinement : ""
+  } Whatever it starts is stopped when it ends, so start a server and test it in one command.`;
+
+  return {
+    open: async ({ signal, processDir }) => {
+      const options = { env, signal, processDir, timeoutMs: shellTimeoutMs };
+      const { run, close } =
+        shell === "sandboxed"
+          ? await openSandbox({ ...directories, allowedDomains }, options)
+          : await openUnrestricted(directories.outputDir);
+      const bash = tool({
+        name: "bash",
+        description,
+        input: z.object({ command: z.string().min(1) }),
+        run: async ({ command }) => {
+          const { outcome, notice } = await run(command, options);
+          // The exit status comes first, so that it survives when long output is cut.
+          return [`The command ${describeOutcome(outcome)}.`, notice, outcome.output].filter(Boolean).join("\n");
+        },
+      });
+      return { tools: [bash], close };
+    },
+  };
 }

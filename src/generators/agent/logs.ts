@@ -1,9 +1,11 @@
+// What an agent keeps in the step's `logDir`: its whole handoff, and a transcript.
 import { existsSync } from "node:fs";
-import { mkdir, mkdtemp, realpath, rm } from "node:fs/promises";
+import { appendFile, mkdir, mkdtemp, realpath, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import type { Task } from "../../core/roles.js";
-import { JOURNAL, PRIVATE_DIRECTORY } from "../../files/work-dir.js";
+import { secretScrubber } from "../../core/secrets.js";
+import { JOURNAL, PRIVATE_DIRECTORY, PRIVATE_FILE, twoDigits } from "../../files/work-dir.js";
 
 /** The directories of one run of the agent, by their real paths. */
 export interface AgentDirectories {
@@ -27,4 +29,19 @@ export async function withDirectories<T>(
   } finally {
     if (task.logDir === undefined) await rm(logDir, { recursive: true, force: true });
   }
+}
+
+export type Transcribe = (entry: { type: "context" | "turn" | "harness" } & Record<string, unknown>) => Promise<void>;
+
+/** Appends an attempt's conversation to a file for people. It is never read back. */
+export async function openTranscript({ logDir, attempt, redact }: Task<string>): Promise<Transcribe> {
+  if (logDir === undefined) return async () => {};
+  const directory = join(logDir, "transcripts");
+  await mkdir(directory, { recursive: true, mode: PRIVATE_DIRECTORY });
+  const scrub = redact ?? secretScrubber();
+  const hide = (_key: string, value: unknown) => (typeof value === "string" ? scrub(value) : value);
+  return (entry) => {
+    const line = JSON.stringify({ time: new Date().toISOString(), ...entry }, hide);
+    return appendFile(join(directory, `attempt-${twoDigits(attempt)}.jsonl`), `${line}\n`, { mode: PRIVATE_FILE });
+  };
 }

@@ -1,12 +1,22 @@
 import type { ErrorObject } from "ajv";
-import { clip, plural } from "../../core/text.js";
-import { describePath, type Path, preview } from "../json-value.js";
-import type { Announce } from "../time-limit.js";
+import { clip, plural, preview } from "../../core/text.js";
+import type { Announce } from "../../process/time-limit.js";
 import type { Schema, SchemaObject } from "./keywords.js";
 import { firstRepeat, type Validator } from "./validator.js";
 
 const MAX_CHOICES_SHOWN = 30;
 const MAX_LINE_LENGTH = 1000;
+
+type Path = readonly PropertyKey[];
+
+/** `lines[2].amount`, or `the output` for the whole. */
+export function describePath(path: Path): string {
+  const steps = path.map((key) => {
+    if (typeof key === "number") return `[${key}]`;
+    return /^[\p{L}_$][\p{L}\p{N}_$-]{0,79}$/u.test(String(key)) ? `.${String(key)}` : `[${preview(String(key))}]`;
+  });
+  return steps.join("").replace(/^\./, "") || "the output";
+}
 
 interface Problem {
   path: Path;
@@ -116,7 +126,7 @@ function explainErrors(search: Search, against: Schema, value: unknown, base: Pa
     const { keyword, params, schema, data, parentSchema } = error;
     const path = [...base, ...pathTo(error.instancePath, value)];
     const object = data as SchemaObject;
-    // The first only repeats the errors under `then` or `else`, and the others are summed up by `propertyNames`.
+    // An `if` error only repeats those under `then` or `else`, and `propertyNames` sums up the errors in a name.
     if (keyword === "if" || (error.propertyName !== undefined && keyword !== "propertyNames")) return [];
     if (keyword === "propertyNames") {
       const reasons = problemsOf(search, schema as Schema, params.propertyName, path);
@@ -157,7 +167,7 @@ function explainErrors(search: Search, against: Schema, value: unknown, base: Pa
   });
 }
 
-/** Remembered, or a recursive union would be explained twice as often at each level down. */
+/** Problems are remembered, or a recursive union would be explained twice as often at each level down. */
 function problemsOf(search: Search, against: Schema, value: unknown, path: Path): Problem[] {
   if (typeof value !== "object" || value === null) return explainErrors(search, against, value, path);
   const byPlace = search.explained.get(against) ?? new Map<string, Problem[]>();
