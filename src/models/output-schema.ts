@@ -133,16 +133,16 @@ function withJsonSchema(schema: StandardSchemaV1): StandardSchemaV1 & Partial<St
 
 function fromJsonSchema(schema: object): OutputSchema {
   const { $schema = "", $async: _async, ...json } = JSON.parse(JSON.stringify(schema));
-  const shown = { ...($schema && { $schema }), ...json };
+  const draft = /draft-0/.test($schema) ? "7" : /2019-09/.test($schema) ? "2019-09" : "2020-12";
   const formats = formatsFrom(true);
   // A keyword or a format that no validator knows can still tell the model something.
-  const linked = link(new SchemaIndex(shown, {}, "2020-12"), { formats, ignoreKeywords: [], allowsMistakes: true });
+  const linked = link(new SchemaIndex(json, {}, draft), { formats, ignoreKeywords: [], allowsMistakes: true });
   const validator = new Validator(linked, formats);
   const check: OutputSchema["check"] = async (value) => {
     const problems = findProblems(validator, value, () => {});
     return problems.length > 0 ? { problems } : { output: value };
   };
-  return { json, check, shape: { json: shown, problemsIn: problemsBy(check) } };
+  return { json, check, shape: { json: { ...($schema && { $schema }), ...json }, problemsIn: problemsBy(check) } };
 }
 
 /** What keeps `value` from fitting a stored JSON Schema. A schema that cannot be compiled gives no problems. */

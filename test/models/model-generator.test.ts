@@ -37,6 +37,22 @@ describe("modelGenerator", () => {
     expect(model.calls[2].prompt).not.toContain("Sure!");
   });
 
+  it("reads a JSON Schema as jsonSchema() does, so that 19.99 is a multiple of 0.01", async () => {
+    const model = scriptedModel(['{"price":19.995}', '{"price":19.99}']);
+    const schema = { type: "object", properties: { price: { multipleOf: 0.01 } } };
+    const result = await sprint({ generator: modelGenerator({ model, schema }) });
+    expect(result).toMatchObject({ attempts: 1, output: { price: 19.99 } });
+    expect(model.calls[1].prompt).toContain("price: expected a multiple of 0.01, found 19.995");
+  });
+
+  it("takes keywords, formats and drafts that no validator knows, but not a broken pattern", async () => {
+    const schema = { $schema: "https://example.com/mine", type: "string", format: "colour", maxLenght: 1 };
+    const result = await sprint({ generator: modelGenerator({ model: scriptedModel(['"teal"']), schema }) });
+    expect(result.output).toBe("teal");
+    const broken = { model: scriptedModel([]), schema: { anyOf: [{ pattern: "(" }] } };
+    expect(() => modelGenerator(broken)).toThrow(/schema cannot be used/);
+  });
+
   it("pauses rather than return an output that never fits, or an empty one", async () => {
     const model = scriptedModel(["1", "2"]);
     const unfit = await sprint({ generator: modelGenerator({ model, schema: z.string(), maxRepairs: 1 }) });

@@ -1,12 +1,11 @@
 import { delimiter, join } from "node:path";
-import { parse } from "smol-toml";
 import * as z from "zod";
 import { parseOptions } from "../../core/validate.js";
 import { type Price, pricesOption } from "../../models/prices.js";
 import type { Environment } from "../../process/environment.js";
 import { type AgentProgram, type AgentProgramOptions, agentProgram, commonOptions } from "./agent-program.js";
 import { codexDecoder, codexHome } from "./codex-events.js";
-import { flag, textIn } from "./preset.js";
+import { flag, namedIn, textIn } from "./preset.js";
 
 /** The options of `codex`. */
 export interface CodexOptions extends AgentProgramOptions {
@@ -23,38 +22,23 @@ const NO_TOOLS = ["shell_tool", "view_image", "multi_agent", "apps", "plugins", 
   .concat('web_search="disabled"')
   .flatMap((setting) => ["-c", setting]);
 
-/** The parts of Codex's settings that are read. */
-interface Config {
-  model_providers?: Record<string, { env_key?: string }>;
-  projects?: Record<string, { trust_level?: string }>;
-}
-
-function configOf(env: Environment): Config {
-  try {
-    return parse(textIn(join(codexHome(env), "config.toml")));
-  } catch {
-    // Codex itself will say what is wrong with the file.
-    return {};
-  }
-}
-
 function variables(env: Environment): (name: string) => boolean {
-  const keys = new Set(Object.values(configOf(env).model_providers ?? {}).map((provider) => provider.env_key));
+  const keys = namedIn([join(codexHome(env), "config.toml")], /\benv_key\s*=\s*["'](\w+)["']/g);
   // The exceptions are set when the harness itself runs inside Codex.
   return (name) => /^(OPENAI_|CODEX_(?!SANDBOX|THREAD_ID))/.test(name) || keys.has(name);
 }
+
+const TRUST_LEVEL = /("[^"\n]+"|'[^'\n]+')\s*(?:\]|=\s*\{|\.)\s*trust_level\s*=\s*["'](\w+)/g;
 
 /** Codex reads a repository's settings and rules only at a path that the user trusts, so a fix's copy gets that trust. */
 function trustOfCopy(env: Environment): string[] {
   const { HARNESS_KIT_COPY: copy, HARNESS_KIT_COPY_OF: originals } = env;
   if (!copy || !originals) return [];
-  const { projects } = configOf(env);
-  const level = originals
-    .split(delimiter)
-    .map((path) => projects?.[path]?.trust_level)
-    .find(Boolean);
+  const rows = [...textIn(join(codexHome(env), "config.toml")).matchAll(TRUST_LEVEL)];
+  const levelOf = (path: string) => rows.find(([, key]) => key === JSON.stringify(path) || key === `'${path}'`)?.[2];
+  const level = originals.split(delimiter).map(levelOf).find(Boolean);
   // The setting is given as a table, since Codex splits a dotted key at every dot in the path.
-  return level ? ["-c", `projects={${JSON.stringify(copy)}={trust_level=${JSON.stringify(level)}}}`] : [];
+  return level ? ["-c", `projects={${JSON.stringify(copy)}={trust_level="${level}"}}`] : [];
 }
 
 /** Codex as a generator. Its own sandbox lets it write in `outputDir`, and it uses your login and settings. */

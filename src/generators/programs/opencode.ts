@@ -8,7 +8,7 @@ import { parseOptions } from "../../core/validate.js";
 import type { Environment } from "../../process/environment.js";
 import { type AgentProgram, type AgentProgramOptions, agentProgram, commonOptions } from "./agent-program.js";
 import { opencodeDecoder } from "./opencode-events.js";
-import { flag, type Launch, textIn } from "./preset.js";
+import { flag, type Launch, namedIn, textIn } from "./preset.js";
 
 const optionsSchema = z.strictObject(commonOptions);
 
@@ -61,12 +61,7 @@ function lastPicked(env: Environment): string | undefined {
 
 function variables(env: Environment, model: string | undefined): (name: string) => boolean {
   // A repository's own settings are not read here: the agent can edit those, and could name any secret there.
-  const named = new Set(
-    settingsFiles(env)
-      .map(textIn)
-      .join("\n")
-      .match(/(?<=\{env:)\w+(?=\})/g),
-  );
+  const named = namedIn(settingsFiles(env), /\{env:(\w+)\}/g);
   const config = configOf(env);
   const chosen = model || config.model || lastPicked(env);
   const providers = chosen ? [chosen] : [...Object.keys(config.provider ?? {}), ...(config.enabled_providers ?? [])];

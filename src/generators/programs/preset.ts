@@ -112,3 +112,8 @@ export function textIn(file: string): string {
     return "";
   }
 }
+
+/** What the program's own settings name, such as the variable of a gateway's key. `pattern` captures each name. */
+export function namedIn(files: string[], pattern: RegExp): Set<string | undefined> {
+  return new Set([...files.map(textIn).join("\n").matchAll(pattern)].map(([, name]) => name));
+}

@@ -34,11 +34,12 @@ export function toRegExp(pattern: string): RegExp {
 }
 
 function checkKeywords(schema: SchemaObject, { place, resource }: Located, options: LinkOptions): void {
+  for (const pattern of [schema.pattern ?? "", ...Object.keys(schema.patternProperties ?? {})]) toRegExp(`${pattern}`);
+  if (options.allowsMistakes) return;
   for (const key of Object.keys(schema)) {
     const mistake = mistakeIn(schema, key, resource.draft);
     if (mistake) throw new Error(`"${key}" at ${place} ${mistake}, or list it in ignoreKeywords.`);
   }
-  for (const pattern of [schema.pattern ?? "", ...Object.keys(schema.patternProperties ?? {})]) toRegExp(`${pattern}`);
   const { format } = schema;
   // zod writes formats of its own, each with the pattern that checks it.
   if (options.formats && typeof format === "string" && !Object.hasOwn(options.formats, format) && !schema.pattern) {
@@ -105,7 +106,7 @@ export function link(index: SchemaIndex, options: LinkOptions): LinkedSchema {
     if (!isObject(located.schema)) return located.schema;
     const entries = Object.entries(located.schema).filter(([key]) => !options.ignoreKeywords.includes(key));
     const schema = Object.fromEntries(entries);
-    if (!options.allowsMistakes) checkKeywords(schema, located, options);
+    checkKeywords(schema, located, options);
     const scope = new Map([...resource.dynamicAnchors, ...outer]);
     const part = (value: unknown, step: string) => linkOne(index.child(located, value, step), scope);
 
