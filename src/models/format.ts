@@ -1,3 +1,4 @@
+// Turns a JSON Schema into the narrower dialects in which providers and grammars can enforce it.
 import { isObject } from "../core/json.js";
 
 type Schema = Record<string, unknown>;
@@ -19,6 +20,15 @@ class Unexpressible extends Error {}
 
 function assertExpressible(condition: unknown): asserts condition {
   if (!condition) throw new Unexpressible();
+}
+
+function ifExpressible(convert: () => Schema): Schema | undefined {
+  try {
+    return convert();
+  } catch (thrown) {
+    if (thrown instanceof Unexpressible) return undefined;
+    throw thrown;
+  }
 }
 
 /** Bounds cannot be enforced, so they become words. zod gives every integer the safe range, which says nothing. */
@@ -83,12 +93,7 @@ export function structuredFormat(root: Schema, { keepsListBounds = false } = {})
     );
   }
 
-  try {
-    return convert(root, []);
-  } catch (thrown) {
-    if (thrown instanceof Unexpressible) return undefined;
-    throw thrown;
-  }
+  return ifExpressible(() => convert(root, []));
 }
 
 /** OpenAI's limits for a strict schema. */
@@ -123,4 +128,31 @@ export function fitsStrictRules(root: Schema): boolean {
     values.join("").length <= STRICT_LIMITS.enumCharacters &&
     [...names, ...values].join("").length <= STRICT_LIMITS.characters
   );
+}
+
+/** Each optional property doubles the ways to write an object. */
+const MAX_OPTIONAL = 4;
+const GRAMMAR_FORMATS = ["date-time", "date", "time"];
+
+function toGrammar({ description: _description, anyOf, format, ...schema }: Schema): Schema {
+  if (Array.isArray(anyOf)) return { oneOf: anyOf.map(toGrammar) };
+  if (schema.type === "array") return { ...schema, items: toGrammar(schema.items as Schema) };
+  if (schema.type !== "object") return GRAMMAR_FORMATS.includes(format as string) ? { ...schema, format } : schema;
+  const required = schema.required as string[];
+  const properties = Object.entries(schema.properties as Record<string, Schema>);
+  assertExpressible(properties.length - required.length <= MAX_OPTIONAL);
+  // The grammar writes every property that it is told of, which would make a model invent the optional ones.
+  let forms: [string, Schema][][] = [[]];
+  for (const [name, part] of properties) {
+    const entry: [string, Schema] = [name, toGrammar(part)];
+    forms = [...forms.map((form) => [...form, entry]), ...(required.includes(name) ? [] : forms)];
+  }
+  const oneOf = forms.map((form) => ({ type: "object", properties: Object.fromEntries(form) }));
+  return oneOf.length === 1 ? (oneOf[0] as Schema) : { oneOf };
+}
+
+/** A schema in the dialect that node-llama-cpp makes a grammar of, or undefined if it cannot be said in that. */
+export function grammarSchemaOf(schema: Schema): Schema | undefined {
+  const format = structuredFormat(schema, { keepsListBounds: true });
+  return format && ifExpressible(() => toGrammar(format));
 }

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { Slots } from "../../src/models/local/slots.js";
+import { Slots } from "../../src/models/local/load.js";
 
 const sequence = { nextTokenIndex: 0, compareContextTokens: () => ({ firstDifferentIndex: 0 }) };
 

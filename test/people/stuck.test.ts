@@ -84,7 +84,7 @@ describe("a person's output", () => {
     const { workDir } = await waitingWith(schema, '{"total":1}');
     for (const decision of ["accept", "edit"]) {
       await expect(answerSprint(workDir, { decision, output: { total: "two" } })).rejects.toThrow(
-        /total: must be number/,
+        /total: expected a number, found "two"/,
       );
     }
     writeFileSync(join(workDir, "result.json"), '"two"');

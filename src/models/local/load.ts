@@ -4,7 +4,7 @@ import { availableParallelism } from "node:os";
 import { resolve } from "node:path";
 import type * as Library from "node-llama-cpp";
 import { HarnessError, messageOf, StepError } from "../../core/errors.js";
-import { Slots } from "./slots.js";
+import { unlessAborted } from "../../core/timers.js";
 
 const PACKAGE = "node-llama-cpp";
 const DEFAULT_CONTEXT_SIZE = 16_384;
@@ -18,6 +18,44 @@ export interface LoadSettings {
   contextSize?: number;
   thinking: boolean;
   directory?: string;
+}
+
+/**
+ * Runs requests one at a time: side by side they were no faster on a CPU, and some replies were garbled. Each of a
+ * context's sequences remembers the last prompt that it read. A request gets the one that holds most of its own, so
+ * that a generator and a judge do not make each other read everything again.
+ */
+export class Slots {
+  /** The sequence that has been idle longest comes first. */
+  readonly #sequences: Library.LlamaContextSequence[];
+  /** Resolves once every request so far has ended or given up waiting. */
+  #free: Promise<void> = Promise.resolve();
+
+  constructor(sequences: Library.LlamaContextSequence[]) {
+    this.#sequences = sequences;
+  }
+
+  use<T>(
+    prompt: Library.Token[],
+    signal: AbortSignal,
+    work: (sequence: Library.LlamaContextSequence) => Promise<T>,
+  ): Promise<T> {
+    const earlier = this.#free;
+    const result = unlessAborted(signal, () => earlier).then(() => {
+      const sequence = this.#bestFor(prompt);
+      this.#sequences.push(...this.#sequences.splice(this.#sequences.indexOf(sequence), 1));
+      return work(sequence);
+    });
+    this.#free = Promise.allSettled([earlier, result]).then(() => {});
+    return result;
+  }
+
+  #bestFor(prompt: Library.Token[]): Library.LlamaContextSequence {
+    const held = (sequence: Library.LlamaContextSequence) => sequence.compareContextTokens(prompt).firstDifferentIndex;
+    const best = this.#sequences.reduce((most, sequence) => (held(sequence) > held(most) ? sequence : most));
+    const unused = this.#sequences.find(({ nextTokenIndex }) => nextTokenIndex === 0);
+    return unused && held(best) * 2 < Math.min(prompt.length, best.nextTokenIndex) ? unused : best;
+  }
 }
 
 export interface Engine {

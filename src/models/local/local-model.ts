@@ -7,10 +7,10 @@ import type { TurnReply, TurnRequest } from "../../core/turn.js";
 import { parseOptions, wholeNumber } from "../../core/validate.js";
 import { temperatureOption } from "../ai-sdk/ai-sdk-model.js";
 import { withFormatInPrompt } from "../fallbacks.js";
+import { grammarSchemaOf } from "../format.js";
 import { readyModel } from "../ready-model.js";
 import { historyOf, readReply } from "./chat.js";
 import { choiceProbabilities, readPrompt, write } from "./generate.js";
-import { grammarSchemaOf } from "./grammar.js";
 import { engineFor, locate } from "./load.js";
 
 /** The options of `localModel`. */
