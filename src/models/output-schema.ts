@@ -91,7 +91,9 @@ function fromZod(schema: z.core.$ZodType): OutputSchema {
 /** The JSON Schemas that zod makes carry `~standard` too, and are read as what they are. */
 const isStandard = (value: object): boolean => "~standard" in value && !("$schema" in value);
 
-function fromStandard({ "~standard": standard }: StandardSchemaV1 & Partial<StandardJSONSchemaV1>): OutputSchema {
+type Standard = { "~standard": StandardSchemaV1.Props & Partial<StandardJSONSchemaV1.Props> };
+
+function fromStandard({ "~standard": standard }: Standard): OutputSchema {
   if (!standard.jsonSchema) {
     throw new Error(
       `this ${standard.vendor} schema cannot give its JSON Schema, which the model must be shown. Use zod 4, or ` +
@@ -117,7 +119,7 @@ function fromStandard({ "~standard": standard }: StandardSchemaV1 & Partial<Stan
 }
 
 /** Many apps have zod 3, if only through another package. It validates by the standard, but gives no JSON Schema. */
-function withJsonSchema(schema: StandardSchemaV1): StandardSchemaV1 & Partial<StandardJSONSchemaV1> {
+function withJsonSchema(schema: StandardSchemaV1): Standard {
   if (!("_def" in schema) || schema["~standard"].vendor !== "zod") return schema;
   const convert = (pipeStrategy: "input" | "output") => () =>
     zodToJsonSchema(schema as never, {
