@@ -49,3 +49,15 @@ export function slugOf(text: string): string {
     .match(/[\p{L}\p{N}\p{M}]+/gu) ?? ["feature"];
   return [...words.join("-").normalize()].slice(0, 40).join("").replace(/-$/, "");
 }
+
+const MAX_PREVIEW = 80;
+
+/** A value as JSON, kept short. */
+export function preview(value: unknown): string {
+  if (value === undefined) return "nothing";
+  if (typeof value === "number") return String(value);
+  const json = JSON.stringify(value);
+  if (json.length <= MAX_PREVIEW) return json;
+  if (Array.isArray(value)) return `an array of ${plural(value.length, "item")}`;
+  return `${json.slice(0, MAX_PREVIEW).replace(/[\ud800-\udbff]$/, "")}…`;
+}

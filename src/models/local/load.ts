@@ -4,20 +4,58 @@ import { availableParallelism } from "node:os";
 import { resolve } from "node:path";
 import type * as Library from "node-llama-cpp";
 import { HarnessError, messageOf, StepError } from "../../core/errors.js";
-import { Slots } from "./slots.js";
+import { unlessAborted } from "../../core/timers.js";
 
 const PACKAGE = "node-llama-cpp";
 const DEFAULT_CONTEXT_SIZE = 16_384;
-/** One for the generator, and one for the judge. */
+/** One sequence is for the generator, and one for the judge. */
 const SLOTS = 2;
 const BAR_WIDTH = 30;
 
 export interface LoadSettings {
-  /** From `locate`. */
+  /** The path or address that `locate` gave. */
   model: string;
   contextSize?: number;
   thinking: boolean;
   directory?: string;
+}
+
+/**
+ * Runs requests one at a time: side by side they were no faster on a CPU, and some replies were garbled. Each of a
+ * context's sequences remembers the last prompt that it read. A request gets the one that holds most of its own, so
+ * that a generator and a judge do not make each other read everything again.
+ */
+export class Slots {
+  /** The sequence that has been idle longest comes first. */
+  readonly #sequences: Library.LlamaContextSequence[];
+  /** Resolves once every request so far has ended or given up waiting. */
+  #free: Promise<void> = Promise.resolve();
+
+  constructor(sequences: Library.LlamaContextSequence[]) {
+    this.#sequences = sequences;
+  }
+
+  use<T>(
+    prompt: Library.Token[],
+    signal: AbortSignal,
+    work: (sequence: Library.LlamaContextSequence) => Promise<T>,
+  ): Promise<T> {
+    const earlier = this.#free;
+    const result = unlessAborted(signal, () => earlier).then(() => {
+      const sequence = this.#bestFor(prompt);
+      this.#sequences.push(...this.#sequences.splice(this.#sequences.indexOf(sequence), 1));
+      return work(sequence);
+    });
+    this.#free = Promise.allSettled([earlier, result]).then(() => {});
+    return result;
+  }
+
+  #bestFor(prompt: Library.Token[]): Library.LlamaContextSequence {
+    const held = (sequence: Library.LlamaContextSequence) => sequence.compareContextTokens(prompt).firstDifferentIndex;
+    const best = this.#sequences.reduce((most, sequence) => (held(sequence) > held(most) ? sequence : most));
+    const unused = this.#sequences.find(({ nextTokenIndex }) => nextTokenIndex === 0);
+    return unused && held(best) * 2 < Math.min(prompt.length, best.nextTokenIndex) ? unused : best;
+  }
 }
 
 export interface Engine {
@@ -42,7 +80,7 @@ export function locate(name: string): string {
   throw new HarnessError("INVALID_OPTIONS", message);
 }
 
-/** On standard error, where it cannot spoil a program's output. A log gets a line for each tenth. */
+/** Draws on standard error, where it cannot spoil a program's output. A log gets a line for each tenth. */
 function progressBar(name: string): (status: { totalSize: number; downloadedSize: number }) => void {
   const { isTTY } = process.stderr;
   let shown = -1;
@@ -73,7 +111,7 @@ async function loadWeights(library: typeof Library, { model, directory }: LoadSe
   const modelPath = await library.resolveModelFile(model, { directory, cli: false, onProgress: progressBar(model) });
   const llama = await once(runtimes, PACKAGE, async () => {
     const llama = await library.getLlama({ logLevel: library.LlamaLogLevel.error, progressLogs: "stderr" });
-    // Its default is at least four, and more threads than cores are many times slower.
+    // The library's default is at least four threads, and more threads than cores are many times slower.
     if (!llama.gpu) llama.maxThreads = Math.min(llama.cpuMathCores, availableParallelism());
     return llama;
   });
@@ -90,13 +128,13 @@ const NO_THINKING = {
 } as const;
 
 async function start(settings: LoadSettings): Promise<Engine> {
-  // Not a literal, so that a bundler does not follow it into the native builds.
+  // The name is not a literal, so that a bundler does not follow it into the native builds.
   const library: typeof Library = await import(PACKAGE);
   const model = await once(models, settings.model, () => loadWeights(library, settings));
   const context = await model.createContext({
     sequences: SLOTS,
     contextSize: settings.contextSize ?? { max: DEFAULT_CONTEXT_SIZE },
-    // On a CPU, it reads a prompt more slowly.
+    // On a CPU, flash attention reads a prompt more slowly.
     flashAttention: model.llama.gpu ? "auto" : false,
   });
   return {

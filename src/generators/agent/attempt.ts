@@ -1,0 +1,175 @@
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { StepError } from "../../core/errors.js";
+import type { Model, ModelTool } from "../../core/model.js";
+import type { Task } from "../../core/roles.js";
+import { secretScrubber } from "../../core/secrets.js";
+import { plural } from "../../core/text.js";
+import type { TakeTurn, TurnMessage } from "../../core/turn.js";
+import { PRIVATE_FILE } from "../../files/work-dir.js";
+import { draftText } from "../../models/draft-text.js";
+import { isTooLarge } from "../../models/failures.js";
+import { bullets, paragraphs, section } from "../../models/fence.js";
+import { fitAttachments } from "../../models/images.js";
+import { isAttachment, type Material, renderMaterials } from "../../models/material.js";
+import { openingMessage, say, type Turn, toolLoop } from "../../models/tool-loop.js";
+import { progressSections, renderContract, renderSections, reviewImages } from "../task-prompt.js";
+import type { Transcribe } from "./logs.js";
+import { Notes } from "./notes.js";
+import type { AgentSettings } from "./options.js";
+import { Progress } from "./progress.js";
+import { CUT_OFF, EMPTY_REPLY, REMINDER, renderWithin, sendBack, systemPrompt } from "./prompt.js";
+
+const HANDOFF_LENGTH = { least: 4000, most: 40_000 };
+const MAX_EMPTY_REPLIES = 2;
+const TURNS_BETWEEN_REMINDERS = 15;
+
+/** The state of an attempt. It is kept after a throw, so that a retry continues in the same context. */
+export interface AttemptState {
+  notes: Notes;
+  progress: Progress;
+  /** The current context's conversation, which is empty between contexts. */
+  messages: TurnMessage[];
+  turns: number;
+  sendBacks: number;
+  idleContexts: number;
+  /** The files that earlier contexts of this attempt changed. Those contexts may have ended before any checkpoint. */
+  changedFiles: Set<string>;
+  /** As much of the guidance as this context has been given. */
+  guidance?: string;
+}
+
+export async function freshState(task: Task<string>): Promise<AttemptState> {
+  const progress = await Progress.from(task.outputDir, task.handoff);
+  const counts = { turns: 0, sendBacks: 0, idleContexts: 0 };
+  return { notes: new Notes(task), progress, messages: [], changedFiles: new Set(), ...counts };
+}
+
+export interface Attempt {
+  task: Task<string>;
+  state: AttemptState;
+  settings: AgentSettings;
+  sources: readonly Material[];
+  tools: readonly ModelTool[];
+  handoffDir: string;
+  model: Model;
+  takeTurn: TakeTurn;
+  transcribe: Transcribe;
+}
+
+type ContextEnd = { output: string } | { reset: string };
+
+const FULL: ContextEnd = { reset: "the model said that the context was full" };
+
+/** Renders the one message of a fresh context from the handoff. No earlier message is carried over. */
+async function openContext({ task, state, settings, sources, model, handoffDir, transcribe }: Attempt): Promise<void> {
+  state.guidance = (await task.readGuidance?.()) ?? task.guidance;
+  const sections = progressSections({ ...task, handoff: state.notes.handoff, guidance: state.guidance });
+  sections.push(["Files that you have already changed", bullets([...state.changedFiles])]);
+  // The handoff gets one character for each token allowed, so it fills about a quarter of the context at most.
+  const room = settings.resetAfterTokens || HANDOFF_LENGTH.most;
+  const whole = renderSections(sections);
+  const shown = renderWithin(sections, Math.min(HANDOFF_LENGTH.most, Math.max(HANDOFF_LENGTH.least, room)));
+  const file = join(handoffDir, "handoff.md");
+  if (shown !== whole) await writeFile(file, secretScrubber()(whole), { mode: PRIVATE_FILE });
+  const images = await reviewImages(task, model);
+  const stable = paragraphs(section("Sources", renderMaterials("source", sources)), renderContract(task.contract));
+  const changing = paragraphs(
+    "# Your notes",
+    shown,
+    shown !== whole && `Parts were left out above. To see them, read or grep ${file}`,
+    renderMaterials("screenshot", images),
+  );
+  const attachments = await fitAttachments([...sources.filter(isAttachment), ...images], true);
+  state.messages.push(openingMessage(stable, `\n\n${changing}`, attachments));
+  await transcribe({ type: "context", text: paragraphs(renderContract(task.contract), changing) });
+}
+
+/** The attempt still goes to review: its files may be good, and if not, the review says what is missing. */
+function giveUp({ task }: Attempt, why: string): { output: string } {
+  task.note(`The harness ended the attempt: ${why}.`);
+  return { output: "The agent was stopped before it finished." };
+}
+
+async function nextTurn(
+  turns: AsyncGenerator<Turn, never>,
+  messages: readonly TurnMessage[],
+): Promise<Turn | undefined> {
+  try {
+    return (await turns.next()).value;
+  } catch (thrown) {
+    // If the opening message alone is too large, a fresh context would be too.
+    if (isTooLarge(thrown) && messages.length > 1) return undefined;
+    throw thrown;
+  }
+}
+
+async function workInContext(attempt: Attempt): Promise<ContextEnd> {
+  const { task, state, settings, tools, model, takeTurn, transcribe } = attempt;
+  const { messages, notes } = state;
+  const { resetAfterTokens } = settings;
+  const { signal, recordUsage, retryRequest, onText } = task;
+  const system = systemPrompt(settings.instructions);
+  const streamed: TakeTurn = (request) => takeTurn({ ...request, ...(onText && { onText: draftText(onText).add }) });
+  const { accepts } = model;
+  const turns = toolLoop(streamed, { system, messages, tools, accepts, signal, recordUsage, retryRequest });
+  let emptyReplies = 0;
+  const tell = (text: string) => {
+    say(messages, text);
+    return transcribe({ type: "harness", text });
+  };
+
+  for (let sinceCheckpoint = 1; state.turns < settings.maxTurns; sinceCheckpoint++) {
+    const guidance = await task.readGuidance?.();
+    if (guidance !== undefined && guidance !== state.guidance) {
+      const added = guidance.startsWith(state.guidance ?? "") ? guidance.slice(state.guidance?.length) : guidance;
+      state.guidance = guidance;
+      await tell(section("New guidance from the person in charge", added.trim()));
+    }
+    const turn = await nextTurn(turns, messages);
+    if (!turn) return FULL;
+    state.turns++;
+    await transcribe({ type: "turn", ...turn });
+    if (turn.kind === "full") return FULL;
+    if (turn.kind === "stuck") return giveUp(attempt, "many turns in a row had no tool call that worked");
+    if (turn.kind === "cut-off") await tell(CUT_OFF);
+    if (turn.kind === "stopped") {
+      if (messages.length === 1) throw new StepError("The model's reply was empty.");
+      if (notes.ownRemaining.length > 0 && state.sendBacks < settings.maxSendBacks) {
+        state.sendBacks++;
+        await tell(sendBack(notes.ownRemaining));
+      } else if (turn.text.trim() !== "") return { output: turn.text };
+      else if (++emptyReplies > MAX_EMPTY_REPLIES) return giveUp(attempt, "its last replies were empty");
+      else await tell(EMPTY_REPLY);
+    }
+    if (resetAfterTokens && turn.contextTokens > resetAfterTokens) {
+      return { reset: `the context reached ${turn.contextTokens} tokens` };
+    }
+    if (turn.calls.some(({ name }) => name === "checkpoint")) sinceCheckpoint = 0;
+    else if (turn.calls.length > 0 && sinceCheckpoint % TURNS_BETWEEN_REMINDERS === 0) await tell(REMINDER);
+  }
+  return giveUp(attempt, `it reached maxTurns (${settings.maxTurns})`);
+}
+
+/** Works through as many contexts as it takes. */
+export async function runAttempt(attempt: Attempt): Promise<{ output: string }> {
+  const { task, state, settings } = attempt;
+  for (;;) {
+    if (state.messages.length === 0) await openContext(attempt);
+    const end = await workInContext(attempt);
+    if ("output" in end) return end;
+    if (settings.resetAfterTokens === false) {
+      const message =
+        "The agent's one context is full. Run again to go on from its checkpoint, or set resetAfterTokens.";
+      throw new StepError(message, { retryable: false, code: "input-too-large" });
+    }
+    const { changed, advanced } = await state.progress.sinceLastAsked(state.notes.handoff);
+    state.idleContexts = advanced ? 0 : state.idleContexts + 1;
+    if (state.idleContexts >= settings.maxIdleContexts) {
+      return giveUp(attempt, `${plural(state.idleContexts, "context")} in a row made no progress`);
+    }
+    await task.recordReset?.({ reason: end.reset, changed });
+    for (const path of changed) state.changedFiles.add(path);
+    state.messages = [];
+  }
+}

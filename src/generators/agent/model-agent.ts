@@ -1,0 +1,75 @@
+import { HarnessError } from "../../core/errors.js";
+import { fingerprintOf, hashOfCode } from "../../core/fingerprint.js";
+import type { Model } from "../../core/model.js";
+import type { Generator, Task } from "../../core/roles.js";
+import { parseOptions } from "../../core/validate.js";
+import { modelOption } from "../../models/ask.js";
+import { loadSources } from "../../models/material.js";
+import { withTurns } from "../../models/plain-turns.js";
+import { withTools } from "../../models/toolbox.js";
+import { findSandbox } from "../../process/sandbox.js";
+import { handoffSections, renderSections } from "../task-prompt.js";
+import { type AttemptState, freshState, runAttempt } from "./attempt.js";
+import { openTranscript, withDirectories } from "./logs.js";
+import { type AgentSettings, agentOptions, type ModelAgentOptions } from "./options.js";
+import { fileTools, shellTool } from "./tools.js";
+
+export function makeAgent(factory: string, model: Model, settings: AgentSettings): Generator<string> {
+  if (!model.accepts?.includes("tools")) {
+    throw new HarnessError(
+      "INVALID_OPTIONS",
+      `${factory}: an agent needs a model that \`accepts\` "tools"; for text alone, use modelGenerator.`,
+    );
+  }
+  const sources = loadSources(factory, settings.sources, model);
+  if (settings.shell === "sandboxed") findSandbox();
+  // The tries of one step share a signal, so a context is kept for exactly as long as a retry can come.
+  const interrupted = new WeakMap<AbortSignal, { stepId: string; state: AttemptState }>();
+
+  async function generate(task: Task<string>): Promise<{ output: string; plan: string }> {
+    const { stepId, outputDir, processDir, signal } = task;
+    const kept = interrupted.get(signal);
+    interrupted.delete(signal);
+    const state = kept?.stepId === stepId ? kept.state : await freshState(task);
+    try {
+      const { output } = await withDirectories(task, async (directories) => {
+        const shell = settings.shell ? [shellTool(settings, directories)] : [];
+        const builtIn = [...(await fileTools(directories)), state.notes.checkpointTool(task.checkpoint)];
+        return withTools(
+          [...builtIn, ...settings.tools, ...shell],
+          { outputDir, processDir, signal },
+          async (tools) => {
+            const logs = { transcribe: await openTranscript(task), handoffDir: directories.handoffDir };
+            return withTurns(model, (takeTurn) =>
+              runAttempt({ task, state, settings, sources, tools, model, takeTurn, ...logs }),
+            );
+          },
+        );
+      });
+      const notes = { ...state.notes.handoff, remaining: state.notes.ownRemaining };
+      return { output, plan: renderSections(handoffSections(notes)) };
+    } catch (thrown) {
+      interrupted.set(signal, { stepId, state });
+      throw thrown;
+    }
+  }
+
+  return {
+    fingerprint: fingerprintOf({ sources, instructions: settings.instructions }),
+    version: hashOfCode(model),
+    needsDirectory: true,
+    generate,
+  };
+}
+
+const optionsSchema = agentOptions.safeExtend({ model: modelOption });
+
+/**
+ * A generator that works in `outputDir` with tools, across as many fresh contexts as it needs. The output is its last
+ * reply, and the plan is its notes. A failed call or a refusal throws a `StepError`: a retry carries on in the same
+ * context, and a resume from the last checkpoint.
+ */
+export function modelAgent(options: ModelAgentOptions): Generator<string> {
+  const { model, ...settings } = parseOptions("modelAgent", optionsSchema, options);
+  return makeAgent("modelAgent", model, settings);
+}
