@@ -51,9 +51,9 @@ export type { InStore, SprintStore } from "./core/store.js";
 export { type Tool, type ToolContext, type ToolResult, type Toolset, tool } from "./core/tool.js";
 export type { Usage, UsageTotal } from "./core/usage.js";
 export { answerSprint } from "./review/answer-sprint.js";
-export { type EvaluateOptions, type Evaluation, evaluate } from "./review/evaluate.js";
 export { guideSprint } from "./review/guide-sprint.js";
 export { type RegradeOptions, regrade } from "./review/regrade.js";
+export { type EvaluateOptions, type Evaluation, evaluate } from "./sprint/evaluate.js";
 export type { SprintOptions, StoredSprintOptions } from "./sprint/options.js";
 export { purgeSprint } from "./sprint/purge-sprint.js";
 export {

@@ -1,4 +1,4 @@
-import { messageOf, StepError } from "./errors.js";
+import { HarnessError, messageOf, StepError } from "./errors.js";
 import { formatPath } from "./validate.js";
 
 const MAX_JSON_LENGTH = 32 * 1024 * 1024;
@@ -68,4 +68,13 @@ export function throughJson<T>(name: string, value: T): T {
   if (text === undefined) throw refusal(`${name} is missing; return { output }, with null if there are only files.`);
   if (text.length > MAX_JSON_LENGTH) throw tooLarge();
   return JSON.parse(text);
+}
+
+/** The same for an output that a caller gives to `functionName`, which is misuse if JSON cannot hold it. */
+export function asJson(functionName: string, output: unknown): unknown {
+  try {
+    return throughJson("output", output);
+  } catch (error) {
+    throw new HarnessError("INVALID_OPTIONS", `${functionName}: ${messageOf(error)}`);
+  }
 }

@@ -2,13 +2,11 @@ import { mkdtempSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { HarnessError } from "../core/errors.js";
-import type { RepositoryView, ReviewItem, Submission } from "../core/roles.js";
-import { hideSecrets } from "../core/secrets.js";
+import type { Evaluator, RepositoryView, ReviewItem } from "../core/roles.js";
 import { nameSome } from "../core/text.js";
-import { addUsage, NO_USAGE } from "../core/usage.js";
-import { askEvaluator, reviewOf } from "../core/verdict.js";
 import type { Verdict } from "../evaluators/verdict.js";
 import { removeTree } from "../files/tree.js";
+import { reviewOnce } from "../sprint/evaluate.js";
 import { Checkout, newCheckoutPath } from "../workspace/checkout/checkout.js";
 import { environmentFor } from "../workspace/checkout/environment.js";
 import { baseOf, commitAt, readSource, type Source } from "../workspace/checkout/source.js";
@@ -20,6 +18,8 @@ import { Checks, type Place } from "./checks.js";
 import { HiddenFiles } from "./hidden.js";
 import { type CheckOptions, type CheckResult, checkSettingsFrom, type ReviewSettings } from "./options.js";
 import { ReviewPlan } from "./review.js";
+
+const PROTECTED_PATHS = "protected-paths";
 
 /** The checks run where the files are, unless hidden files have to be laid over them. */
 async function verdictsOn(
@@ -90,27 +90,26 @@ export async function runCheck(options: CheckOptions): Promise<CheckResult> {
 
   const plan = new ReviewPlan(settings);
   const evidenceDir = mkdtempSync(join(tmpdir(), "harness-kit-check-"));
-  let usage = NO_USAGE;
   try {
-    const place = { outputDir: found?.source.git.dir ?? realpathSync(dir), evidenceDir, signal };
-    const verdicts = await verdictsOn(settings, hidden, place, found);
-    const recordUsage: Submission<string>["recordUsage"] = (spent) => {
-      usage = addUsage(usage, spent);
+    const outputDir = found?.source.git.dir ?? realpathSync(dir);
+    const verdicts = await verdictsOn(settings, hidden, { outputDir, evidenceDir, signal }, found);
+    const own = found ? [{ id: PROTECTED_PATHS, description: "No protected path differs from the base." }] : [];
+    const criteria = [...plan.criteria, ...own];
+    const evaluate: Evaluator<unknown>["evaluate"] = async (submission) => {
+      const asked = submission.criteria.filter(({ id }) => !found || id !== PROTECTED_PATHS);
+      const work = { ...submission, criteria: asked, outputDir, evidenceDir, repository };
+      const items = [
+        ...(await plan.decide(work, async () => verdicts)),
+        ...(found ? [protectedItem(changedProtected)] : []),
+      ];
+      return items.map(({ attachments: _attachments, ...item }) => item);
     };
-    const submission = { ...place, output: "", repository, criteria: plan.criteria, recordUsage };
-    const items = await askEvaluator({ evaluate: (own) => plan.decide(own, async () => verdicts) }, submission);
-    signal.throwIfAborted();
-    const criteria = [...plan.criteria];
-    if (found) {
-      criteria.push({ id: "protected-paths", description: "No protected path differs from the base." });
-      items.push(protectedItem(changedProtected));
-    }
-    const shown = items.map(({ attachments: _attachments, ...item }) => ({
-      ...item,
-      evidence: item.evidence && hideSecrets(item.evidence),
-      ...(item.fix && { fix: hideSecrets(item.fix) }),
-    }));
-    const review = reviewOf(1, criteria, shown);
+    const options = { criteria, output: "", allowEmpty: true, signal };
+    const {
+      usage,
+      error: _error,
+      ...review
+    } = await reviewOnce("runCheck", { evaluate, needsDirectory: true }, options);
     return { status: review.passed ? "passed" : "failed", criteria, review, changedProtected, leftOut: secrets, usage };
   } finally {
     await removeTree(evidenceDir);
@@ -118,7 +117,7 @@ export async function runCheck(options: CheckOptions): Promise<CheckResult> {
 }
 
 function protectedItem(paths: readonly string[]): ReviewItem {
-  const criterionId = "protected-paths";
+  const criterionId = PROTECTED_PATHS;
   if (paths.length === 0) return { criterionId, status: "pass" };
   const evidence = `These were changed, deleted or added: ${nameSome(paths)}.`;
   return { criterionId, status: "fail", evidence, fix: "Put them back as they were, and put new tests in new files." };

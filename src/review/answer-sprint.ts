@@ -7,7 +7,7 @@ import { isNeverSaved } from "../core/file-kinds.js";
 import type { Answer } from "../core/journal/events.js";
 import { EMPTY_SNAPSHOT } from "../core/journal/events.js";
 import { bestAttempt, type SprintState } from "../core/journal/state.js";
-import { copyData, throughJson } from "../core/json.js";
+import { asJson, copyData } from "../core/json.js";
 import { describeMisfit } from "../core/loop/stored-verdict.js";
 import { secretScrubber } from "../core/secrets.js";
 import type { InStore } from "../core/store.js";
@@ -140,12 +140,7 @@ export function answerSprint(sprint: unknown, answer: Answer): Promise<unknown> 
 export async function giveAnswer(sprint: unknown, answer: Answer): Promise<SprintRecord> {
   const valid = parseOptions("answerSprint", answerSchema, answer);
   const { decision, by, note, marks } = valid;
-  let output: unknown;
-  try {
-    output = valid.output === undefined ? undefined : throughJson("output", valid.output);
-  } catch (error) {
-    throw invalid(messageOf(error));
-  }
+  let output = valid.output === undefined ? undefined : asJson("answerSprint", valid.output);
 
   const place = placeOf("answerSprint", sprint);
   const session = await openExisting(place, (state) => assertAnswerable(place, state, valid));

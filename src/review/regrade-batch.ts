@@ -11,8 +11,8 @@ import { abortSignal, aFunction, parseOptions, pathSchema, positiveNumber, whole
 import { unsettledItems } from "../core/verdict.js";
 import { LOGS } from "../files/work-dir.js";
 import { readTarget } from "../observe/target.js";
+import type { Evaluation } from "../sprint/evaluate.js";
 import type { SprintRecord } from "../sprint/read-sprint.js";
-import type { Evaluation } from "./evaluate.js";
 import { type Item, itemsOf } from "./items.js";
 import { regrade } from "./regrade.js";
 

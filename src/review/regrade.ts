@@ -7,11 +7,11 @@ import type { Evaluator } from "../core/roles.js";
 import type { InStore } from "../core/store.js";
 import { implementing, parseOptions } from "../core/validate.js";
 import { SNAPSHOTS } from "../files/work-dir.js";
+import { type Evaluation, type ReviewOptions, reviewOnce, reviewOptionsShape } from "../sprint/evaluate.js";
 import { placeOf } from "../sprint/place.js";
 import { readState } from "../sprint/read-sprint.js";
 import { copyWorkspace } from "../workspace/copies/copy-workspace.js";
 import { isOwnSnapshot } from "../workspace/snapshots.js";
-import { type Evaluation, type ReviewOptions, reviewOnce, reviewOptionsShape } from "./evaluate.js";
 
 /** The options of `regrade`. */
 export interface RegradeOptions<Output> extends ReviewOptions {

@@ -108,7 +108,9 @@ const optionsSchema = z.strictObject({
   takeOver: trueOrFalse.optional(),
 });
 
-type Parsed = z.output<typeof optionsSchema>;
+const reviewSchema = optionsSchema.partial({ generator: true });
+
+type Parsed = z.output<typeof reviewSchema>;
 export type Settings = Parsed & JobSettings & { contract: SprintContract | ContractFunction; place: Place };
 
 function createdDirectory(name: string, path: string): string {
@@ -144,7 +146,7 @@ function assertNoFiles(functionName: string, { outputDir, workspace, protect, ge
     outputDir && "outputDir is set",
     workspace && "workspace is set",
     protect && "protect is set",
-    generator.needsDirectory && "the generator works on files",
+    generator?.needsDirectory && "the generator works on files",
     evaluator.needsDirectory && "the evaluator reads files or runs a program",
   ].find(Boolean);
   if (!user) return;
@@ -153,7 +155,7 @@ function assertNoFiles(functionName: string, { outputDir, workspace, protect, ge
 }
 
 export function settingsFrom(options: unknown, functionName = "runSprint", job: JobSettings = {}): Settings {
-  const parsed = parseOptions(functionName, optionsSchema, options);
+  const parsed = parseOptions(functionName, job.work ? reviewSchema : optionsSchema, options);
   const place = placeFrom(functionName, parsed);
   const contract =
     typeof parsed.contract === "function"
@@ -167,5 +169,6 @@ export function settingsFrom(options: unknown, functionName = "runSprint", job: 
   const outputDir = workDir && parsed.outputDir && callersOutputDir(parsed.outputDir, workDir, hasWorkspace);
   // A pass that was given without protection must not stand for one with it.
   const fingerprint = parsed.protect ? fingerprintOf([parsed.fingerprint, parsed.protect]) : parsed.fingerprint;
-  return { ...parsed, fingerprint, contract, place, workDir, outputDir, ...job };
+  const limits = job.work ? { maxAttempts: 1 } : parsed.limits;
+  return { ...parsed, limits, fingerprint, contract, place, workDir, outputDir, ...job };
 }

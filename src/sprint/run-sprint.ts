@@ -51,8 +51,11 @@ export async function runSprint(options: unknown): Promise<unknown> {
   return runSettings(settingsFrom(options));
 }
 
+/** A job that gives the `work` gives no generator. */
+export type JobOptions = Omit<SprintOptions<unknown>, "generator"> & Partial<Pick<SprintOptions<unknown>, "generator">>;
+
 /** `runSprint` for a batch, a fix or a project. */
-export async function runInJob(options: SprintOptions<unknown>, job: JobSettings): Promise<SprintResult<unknown>> {
+export async function runInJob(options: JobOptions, job: JobSettings): Promise<SprintResult<unknown>> {
   return runSettings(settingsFrom(options, "runSprint", job));
 }
 

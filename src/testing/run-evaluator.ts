@@ -3,7 +3,7 @@ import type { Criterion } from "../core/contract.js";
 import type { Evaluator, Review } from "../core/roles.js";
 import type { Usage } from "../core/usage.js";
 import { parseOptions } from "../core/validate.js";
-import { reviewOnce, reviewOptionsShape } from "../review/evaluate.js";
+import { reviewOnce, reviewOptionsShape } from "../sprint/evaluate.js";
 import { type Files, filesSchema, writeFiles } from "./files.js";
 
 /** The options of `runEvaluator`. */

@@ -7,7 +7,7 @@ import type { Ending } from "../journal/events.js";
 import { notify } from "../journal/session.js";
 import { startOf } from "../journal/state.js";
 import { copyData, throughJson } from "../json.js";
-import type { Generated, Task } from "../roles.js";
+import type { Generated, Generator, Task } from "../roles.js";
 import { clip } from "../text.js";
 import { parseOptions, show } from "../validate.js";
 import { takeGuidance } from "./guidance.js";
@@ -102,9 +102,14 @@ export async function generate(run: Run): Promise<Ending | undefined> {
   const attempt = session.state.attempts + 1;
   const generator = withHooks(
     settings.hooks?.map((one) => one.generation),
-    (task) => settings.generator.generate(task),
+    (task) => (settings.generator as Generator<unknown>).generate(task),
   );
   let returned = session.state.unsavedOutput;
+  if (!returned && settings.work) {
+    await files.prepareGeneration();
+    await settings.work.writeFiles?.(files.outputDir);
+    returned = { output: settings.work.output };
+  }
 
   const tryOnce = async (scope: StepScope): Promise<void> => {
     const resumed = session.state.generating;

@@ -23,7 +23,7 @@ export function identityOf({ contract, fingerprint, generator, evaluator }: Loop
   return {
     contract: typeof contract === "function" ? hashed(contract.fingerprint) : contractHash(contract),
     caller: hashed(fingerprint),
-    generator: hashed(generator.fingerprint),
+    generator: hashed(generator?.fingerprint),
     evaluator: hashed(evaluator.fingerprint),
   };
 }

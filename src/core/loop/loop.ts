@@ -19,12 +19,12 @@ export async function runLoop(settings: LoopSettings, session: Session, disk: Di
   const run: Run = { ...disk, settings, session, scrub, redact: redactor(scrub, settings.redact) };
   session.startClock();
   const { limits, outputDir, generator } = settings;
-  const isKnown = isDeepStrictEqual(generator.outputShape?.json, session.state.outputSchema);
+  const isKnown = isDeepStrictEqual(generator?.outputShape?.json, session.state.outputSchema);
   session.append({
     type: "run-started",
     limits,
     outputDir,
-    ...(!isKnown && { outputSchema: generator.outputShape?.json }),
+    ...(!isKnown && { outputSchema: generator?.outputShape?.json }),
   });
 
   let ending: Ending | undefined;

@@ -19,6 +19,8 @@ export interface PartialText {
 /** What a job that is built on a sprint can add to its options. */
 export interface JobSettings {
   hooks?: Hooks[];
+  /** Work that exists already. The sprint reviews it once, and needs no generator. */
+  work?: { output: unknown; writeFiles?: (outputDir: string) => Promise<void> };
   /** Whether a step that cannot go on waits for a person. Default: as `onExhausted` says. */
   asksWhenStuck?: boolean;
   /** True if the files are the work, and the output only an account of it. */
@@ -30,7 +32,7 @@ export interface JobSettings {
 /** The options that the loop itself reads. */
 export interface LoopSettings extends JobSettings {
   contract: SprintContract | ContractFunction;
-  generator: Generator<unknown>;
+  generator?: Generator<unknown>;
   evaluator: Evaluator<unknown>;
   limits: Limits;
   retry: RetryPolicy;

@@ -9,8 +9,11 @@ export const describeMisfit = (problems: string[]): string =>
   `The output does not fit the generator's schema: ${nameSome(problems)}.`;
 
 /** Why a person's output is none that the generator could have returned. */
-export async function misfitOf({ outputShape }: Generator<unknown>, output: unknown): Promise<string | undefined> {
-  const problems = (await outputShape?.problemsIn?.(output)) ?? [];
+export async function misfitOf(
+  generator: Generator<unknown> | undefined,
+  output: unknown,
+): Promise<string | undefined> {
+  const problems = (await generator?.outputShape?.problemsIn?.(output)) ?? [];
   return problems.length > 0 ? describeMisfit(problems) : undefined;
 }
 

@@ -27,8 +27,8 @@ function lastGoodCommit({ repository, worktree }: Build, sprint: OpenSprint): Wo
 }
 
 /**
- * Judges passing features on the last good commit. It is a sprint whose generator does nothing, so it retries,
- * counts spend and resumes as any other does.
+ * Judges passing features on the last good commit. The review is journalled as a sprint, so it retries, counts
+ * spend and resumes as any other does.
  */
 export async function checkFeatures(
   run: Build,
@@ -43,14 +43,12 @@ export async function checkFeatures(
     (await sprint.run(
       {
         contract: sprint.state.contract ?? { objective: sprint.entry.title, criteria: features.map(criterionOf) },
-        generator: { generate: async () => ({ output: "" }) },
         evaluator: run.settings.evaluator,
-        limits: { maxAttempts: 1 },
         onFilesChanged: run.settings.onFilesChanged,
         outputDir: run.settings.dir,
         workspace: lastGoodCommit(run, sprint),
       },
-      onFeatures(run, { review }),
+      { ...onFeatures(run, { review }), work: { output: "" } },
     ));
   const end = async (status: "passed" | "failed" | "superseded", verified?: string[]): Promise<undefined> => {
     await endSprint(run, { status, ...sprint.totals, verified });

@@ -6,8 +6,7 @@ import type { Hooks } from "../../core/loop/hooks.js";
 import type { JobSettings } from "../../core/loop/run.js";
 import type { SprintResult } from "../../core/result.js";
 import type { ReviewItem, Submission } from "../../core/roles.js";
-import type { SprintOptions } from "../../sprint/options.js";
-import { runInJob } from "../../sprint/run-sprint.js";
+import { type JobOptions, runInJob } from "../../sprint/run-sprint.js";
 import { workDirOf } from "../layout.js";
 import { describeSprint } from "../progress.js";
 import { ABORTED, type Build, emit, paused, type Run } from "../run.js";
@@ -35,7 +34,7 @@ export async function endSprint(run: Run, end: SprintEnd): Promise<void> {
   emit(run.settings, { type: "sprint-ended", sprint: describeSprint(run.store.log.workDir, entry), ...counts(run) });
 }
 
-type OwnOptions = Omit<SprintOptions<unknown>, "workDir" | "onEvent">;
+type OwnOptions = Omit<JobOptions, "workDir" | "onEvent">;
 
 /** The project's open sprint, with its own state kept up to date as it runs. */
 export class OpenSprint {
@@ -134,7 +133,7 @@ export function reviewHook(
 /** What a sprint that judges features adds to its options. */
 export function onFeatures({ guard, list }: Build, hooks: Hooks): JobSettings {
   return {
-    hooks: [hooks, { generation: hooks.generation && guard?.generation, review: guard?.review }],
+    hooks: [hooks, guard ?? {}],
     isWorkInFiles: true,
     otherCriteria: list.features.map(criterionOf),
   };

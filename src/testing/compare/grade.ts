@@ -12,8 +12,8 @@ import { copyWorkspace } from "../../workspace/copies/copy-workspace.js";
 import type { PlannedRun } from "./plan.js";
 
 /**
- * Grades a run's final attempt in a sprint of its own, whose one generation is a copy of that attempt. So a grade is
- * journalled, retried and costed like any review, and nothing in the grader's paths names the variant.
+ * Grades a run's final attempt on a copy, in a work directory of its own. So a grade is journalled,
+ * retried and costed like any review, and nothing in the grader's paths names the variant.
  */
 export function grade(
   root: string,
@@ -25,28 +25,17 @@ export function grade(
   // A better attempt after a raised limit, or another grader, is a new grade and not a conflict with the old one.
   const grading = [task.contract, grader.fingerprint, versionOf([grader], run)];
   const name = fingerprintOf([variant, task.id, repeat, output, snapshot, ...grading]);
-  return runInJob(
-    {
-      workDir: join(root, "grades", name.slice(0, 32)),
-      contract: task.contract,
-      generator: {
-        generate: async ({ outputDir }) => {
-          await removeTree(outputDir);
-          // The copy brings node_modules, which no snapshot holds. The snapshot then undoes any edits since the run.
-          if (existsSync(run.outputDir))
-            await cp(run.outputDir, outputDir, { recursive: true, verbatimSymlinks: true, filter: isCopyable });
-          await copyWorkspace(join(run.workDir, SNAPSHOTS)).restore(snapshot, outputDir);
-          return { output };
-        },
-      },
-      evaluator: grader,
-      limits: { maxAttempts: 1 },
-      allowEmpty: sprint.allowEmpty,
-      retry,
-      signal,
-    },
-    { otherCriteria },
-  );
+  const writeFiles = async (outputDir: string): Promise<void> => {
+    await removeTree(outputDir);
+    // The copy brings node_modules, which no snapshot holds. The snapshot then undoes any edits since the run.
+    if (existsSync(run.outputDir)) {
+      await cp(run.outputDir, outputDir, { recursive: true, verbatimSymlinks: true, filter: isCopyable });
+    }
+    await copyWorkspace(join(run.workDir, SNAPSHOTS)).restore(snapshot, outputDir);
+  };
+  const workDir = join(root, "grades", name.slice(0, 32));
+  const options = { workDir, contract: task.contract, evaluator: grader, allowEmpty: sprint.allowEmpty, retry, signal };
+  return runInJob(options, { work: { output, writeFiles }, otherCriteria });
 }
 
 /** `cp` refuses the sockets and pipes that a server may have left. */

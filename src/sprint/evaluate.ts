@@ -6,7 +6,8 @@ import * as z from "zod";
 import type { Criterion } from "../core/contract.js";
 import { SprintContract } from "../core/contract.js";
 import { HarnessError } from "../core/errors.js";
-import type { StepFailure } from "../core/journal/events.js";
+import type { SprintEvent, StepFailure } from "../core/journal/events.js";
+import { asJson } from "../core/json.js";
 import { type RetryPolicy, retrySchema } from "../core/limits.js";
 import type { Evaluator, Review } from "../core/roles.js";
 import type { Usage, UsageTotal } from "../core/usage.js";
@@ -14,9 +15,9 @@ import { abortSignal, aFunction, implementing, parseOptions, pathSchema } from "
 import { assertCovered } from "../core/verdict.js";
 import { removeTree } from "../files/tree.js";
 import { evidencePath } from "../files/work-dir.js";
-import { settingsFrom } from "../sprint/options.js";
-import { runSettings } from "../sprint/run-sprint.js";
 import { memoryStore } from "../stores/memory.js";
+import { settingsFrom } from "./options.js";
+import { runSettings } from "./run-sprint.js";
 
 /** How one review is run. */
 export interface ReviewOptions {
@@ -61,7 +62,7 @@ interface OneReview extends ReviewOptions {
   writeFiles?: (outputDir: string) => Promise<void>;
 }
 
-/** Runs the loop for one attempt that is given, so that every rule of a review holds. It uses the disk only if it must. */
+/** Reviews work that is given, under every rule of the loop. It uses the disk only if it must. */
 export async function reviewOnce<Output>(
   functionName: string,
   evaluator: Evaluator<Output>,
@@ -71,35 +72,18 @@ export async function reviewOnce<Output>(
   const contract = parseOptions(functionName, SprintContract, { objective: "Review one output.", criteria });
   assertCovered(functionName, evaluator, contract.criteria);
 
+  const work = { output: asJson(functionName, output), writeFiles };
   const needsDisk = writeFiles || evidenceDir || evaluator.needsDirectory;
   const workDir = needsDisk ? await realpath(await mkdtemp(join(tmpdir(), "harness-kit-review-"))) : undefined;
   try {
-    let unwritten: unknown;
-    const generate = async ({ outputDir }: { outputDir: string }) => {
-      await writeFiles?.(outputDir).catch((error) => {
-        unwritten = error;
-        throw new HarnessError("INVALID_OPTIONS", error.message);
-      });
-      return { output };
-    };
-    const settings = settingsFrom({
-      ...(workDir ? { workDir } : { store: memoryStore(), id: functionName }),
-      contract,
-      generator: { generate },
-      evaluator,
-      limits: { maxAttempts: 1 },
-      allowEmpty,
-      retry,
-      signal,
-    });
-    settings.onEvent = (event) => event.type === "usage" && recordUsage?.(event.usage);
-    const { reason, review, error, usage } = await runSettings(settings);
+    const place = workDir ? { workDir } : { store: memoryStore(), id: functionName };
+    const onEvent = (event: SprintEvent) => event.type === "usage" && recordUsage?.(event.usage);
+    const options = { ...place, contract, evaluator, allowEmpty, retry, signal, onEvent };
+    const { reason, review, error, usage } = await runSettings(settingsFrom(options, functionName, { work }));
     if (reason === "aborted") throw signal?.reason;
-    if (unwritten instanceof HarnessError) throw unwritten;
-    if (!review) throw new HarnessError("INVALID_OPTIONS", `${functionName}: ${error?.message}`);
     const evidence = workDir && join(workDir, evidencePath(1));
     if (evidenceDir && evidence && existsSync(evidence)) await cp(evidence, evidenceDir, { recursive: true });
-    return { ...review, usage, ...(error && { error }) };
+    return { ...(review as Review), usage, ...(error && { error }) };
   } finally {
     if (workDir) await removeTree(workDir);
   }
