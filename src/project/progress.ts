@@ -1,8 +1,8 @@
 import type { SprintState } from "../core/journal/state.js";
 import { copyData } from "../core/json.js";
 import { addUsage } from "../core/usage.js";
+import { type ListedFeature, withoutKey } from "../tasks/feature-list.js";
 import { workDirOf } from "./layout.js";
-import { type ListedFeature, withoutKey } from "./list/feature-list.js";
 import { buildsFeature, type ProjectState, type SprintEntry } from "./state/state.js";
 import type { ProjectFeature, ProjectProgress, ProjectSprint } from "./types.js";
 

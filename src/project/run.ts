@@ -1,10 +1,10 @@
 import { notify } from "../core/journal/session.js";
 import type { Redact } from "../core/secrets.js";
+import type { FeatureList } from "../tasks/feature-list.js";
 import type { Guard } from "../workspace/protect/roles.js";
 import type { App } from "./app.js";
 import type { Repository } from "./git/repository.js";
 import type { Worktree } from "./git/worktree.js";
-import type { FeatureList } from "./list/feature-list.js";
 import type { Settings } from "./options.js";
 import type { ProjectState } from "./state/state.js";
 import type { ProjectStore } from "./state/store.js";

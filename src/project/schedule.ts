@@ -1,6 +1,6 @@
 import { DEFAULT_MAX_ATTEMPTS, type LimitReason, type Limits } from "../core/limits.js";
 import { nameSome, plural } from "../core/text.js";
-import type { ListedFeature } from "./list/feature-list.js";
+import type { ListedFeature } from "../tasks/feature-list.js";
 import type { Settings } from "./options.js";
 import type { ProjectState } from "./state/state.js";
 import type { ProjectEnding } from "./types.js";

@@ -3,27 +3,10 @@ import type { FailReason, SprintEvent } from "../core/journal/events.js";
 import type { Limits, RetryPolicy } from "../core/limits.js";
 import type { ContractFunction, Evaluator, Generator, Task } from "../core/roles.js";
 import type { UsageTotal } from "../core/usage.js";
+import type { Feature } from "../tasks/features.js";
 import type { Protect } from "../workspace/protect/options.js";
 
-/** One entry of a feature list, whatever its keys are called in the file. */
-export interface Feature {
-  /** Unique. The file's own, or else the position from 1. */
-  id: string;
-  description: string;
-  steps: string[];
-  passes: boolean;
-  /** Only where the file gives one besides the description. */
-  title?: string;
-  category?: string;
-  /** In a plan of checkboxes, the headings and items that it is under. */
-  partOf?: string;
-  /** Why it is not to be built. It keeps no project from passing, unless another feature depends on it. */
-  skipped?: "cancelled" | "deferred" | "optional";
-  /** Lower goes first. */
-  priority?: number;
-  /** The ids of the features that must be finished first. */
-  dependsOn: string[];
-}
+export type { Feature };
 
 /** A feature as a planner proposes it. */
 export interface PlannedFeature {

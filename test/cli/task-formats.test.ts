@@ -2,8 +2,8 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { check, runSprint } from "harness-kit";
 import { expect, test } from "vitest";
-import { readFreeForm } from "../../src/project/task-file/free-form.js";
-import { sourceOf } from "../../src/project/task-file/source.js";
+import { readFreeForm } from "../../src/tasks/formats/free-form.js";
+import { sourceOf } from "../../src/tasks/source.js";
 import { SPEC_KIT } from "../project/task-samples.js";
 import { folderWith } from "./support.js";
 

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { readFeatureList } from "harness-kit/project";
 import { describe, expect, test } from "vitest";
-import { FeatureList } from "../../src/project/list/feature-list.js";
+import { FeatureList } from "../../src/tasks/feature-list.js";
 import { outsideData } from "../support/outside-data.js";
 import { tempDir } from "../support/temp.js";
 import { LIST, listOf, project, read, repository, write } from "./support.js";

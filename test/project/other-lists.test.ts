@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { readFeatureList, readProject } from "harness-kit/project";
 import { describe, expect, test } from "vitest";
-import { FeatureList } from "../../src/project/list/feature-list.js";
+import { FeatureList } from "../../src/tasks/feature-list.js";
 import { tempDir } from "../support/temp.js";
 import { project, read, write } from "./support.js";
 import { PLAN } from "./task-samples.js";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { check, runSprint } from "harness-kit";
 import { readTask } from "harness-kit/project";
 import { describe, expect, test } from "vitest";
-import { parseTask } from "../../src/project/task-file/parse-task.js";
+import { parseTask } from "../../src/tasks/parse-task.js";
 import { tempDir } from "../support/temp.js";
 
 const CLEAN = {

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { readFreeForm } from "../../src/project/task-file/free-form.js";
-import { parseTask } from "../../src/project/task-file/parse-task.js";
-import { sourceOf } from "../../src/project/task-file/source.js";
+import { readFreeForm } from "../../src/tasks/formats/free-form.js";
+import { parseTask } from "../../src/tasks/parse-task.js";
+import { sourceOf } from "../../src/tasks/source.js";
 import { KIRO, PLAN, SPEC_KIT } from "./task-samples.js";
 
 const criteriaOf = (text: string) =>

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { nameSome } from "../../core/text.js";
 import { FENCE_RULE, fence, paragraphs } from "../../models/fence.js";
+import type { ListedFeature } from "../../tasks/feature-list.js";
 import { hiddenFromReview } from "../git/review-files.js";
 import { INIT_SCRIPT, PROGRESS, ralphProgressOf } from "../layout.js";
-import type { ListedFeature } from "../list/feature-list.js";
 import type { Build } from "../run.js";
 import { tailOf } from "./files.js";
 

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { plural } from "../../core/text.js";
 import { assertCovered } from "../../core/verdict.js";
-import type { ListedFeature } from "../list/feature-list.js";
+import type { ListedFeature } from "../../tasks/feature-list.js";
 import { shortLine, slugOf } from "../notes/pages.js";
 import { historyPath } from "../notes/task-notes.js";
 import { ABORTED, type Build, paused } from "../run.js";

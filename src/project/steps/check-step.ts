@@ -1,8 +1,8 @@
 import { StepError } from "../../core/errors.js";
 import type { Workspace } from "../../core/roles.js";
 import { clip, plural } from "../../core/text.js";
+import type { ListedFeature } from "../../tasks/feature-list.js";
 import { draftCommit } from "../git/commit-message.js";
-import type { ListedFeature } from "../list/feature-list.js";
 import { progressEntry } from "../notes/pages.js";
 import { type Build, paused } from "../run.js";
 import type { ProjectEnding } from "../types.js";

@@ -1,8 +1,8 @@
 import type { HandoffState } from "../../core/handoff.js";
 import { bestAttempt } from "../../core/journal/state.js";
 import { plural } from "../../core/text.js";
+import type { ListedFeature } from "../../tasks/feature-list.js";
 import { draftCommit } from "../git/commit-message.js";
-import type { ListedFeature } from "../list/feature-list.js";
 import { progressEntry, shortLine } from "../notes/pages.js";
 import type { TaskNotes } from "../notes/task-notes.js";
 import { type Build, paused } from "../run.js";

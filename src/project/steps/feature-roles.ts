@@ -1,7 +1,7 @@
 import type { SprintContract } from "../../core/contract.js";
 import type { ContractFunction, Evaluator, Generator } from "../../core/roles.js";
 import { wrapGenerator } from "../../core/wrap.js";
-import type { ListedFeature } from "../list/feature-list.js";
+import type { ListedFeature } from "../../tasks/feature-list.js";
 import { projectRules, projectStatus } from "../notes/generator-context.js";
 import type { Build } from "../run.js";
 import { allGuidance, type FeatureSprint } from "./feature-endings.js";

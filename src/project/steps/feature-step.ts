@@ -1,7 +1,7 @@
 import type { HandoffUpdate } from "../../core/handoff.js";
 import { bestAttempt } from "../../core/journal/state.js";
 import type { SprintResult } from "../../core/result.js";
-import type { ListedFeature } from "../list/feature-list.js";
+import type { ListedFeature } from "../../tasks/feature-list.js";
 import { shortLine } from "../notes/pages.js";
 import { TaskNotes } from "../notes/task-notes.js";
 import { type Build, emit, paused } from "../run.js";

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { PROCESSES } from "../../files/work-dir.js";
 import { endRecordedProcesses } from "../../process/processes.js";
+import { FeatureList } from "../../tasks/feature-list.js";
 import type { Head } from "../../workspace/git/status.js";
 import { workDirOf } from "../layout.js";
-import { FeatureList } from "../list/feature-list.js";
 import { writeNote } from "../notes/files.js";
 import type { Run } from "../run.js";
 import type { SprintEnd } from "../state/events.js";

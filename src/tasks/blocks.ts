@@ -1,6 +1,7 @@
-import type { ListItem, Nodes } from "mdast";
+import type { ListItem, Nodes, RootContent } from "mdast";
 import { toString as plainText } from "mdast-util-to-string";
-import { parse, positionOf } from "./markdown.js";
+import type { Line } from "./lines.js";
+import { parse, positionOf } from "./source.js";
 
 /** One list item or table row. */
 export interface Item {
@@ -80,7 +81,7 @@ function cellsOf(row: string): string[] {
 }
 
 /** A table's rows, and any lines above it. Undefined if the lines hold no table. */
-export function tableOf(lines: string[]): { lead: string; rows: Item[] } | undefined {
+function tableOf(lines: string[]): { lead: string; rows: Item[] } | undefined {
   const rule = lines.findIndex((line) => TABLE_RULE.test(line));
   if (rule < 1) return undefined;
   const names = cellsOf(lines[rule - 1] as string);
@@ -108,3 +109,34 @@ export function tableOf(lines: string[]): { lead: string; rows: Item[] } | undef
     rows,
   };
 }
+
+/** A paragraph, list, table or code block. */
+export interface Block {
+  node: RootContent;
+  line: number;
+  typed: string;
+  /** The words of a paragraph, or of the lines above a table. */
+  words: string;
+  /** The items of a list, or the rows of a table. */
+  items?: Item[];
+}
+
+export function linesOf(node: Nodes, lines: Line[]): Line[] {
+  const { start, end } = positionOf(node);
+  return lines.slice(start.line - 1, end.line);
+}
+
+export function blockOf(node: RootContent, lines: Line[], source: string): Block {
+  const own = linesOf(node, lines);
+  const block = { node, line: own[0]?.number ?? 0, typed: own.map(({ typed }) => typed).join("\n"), words: "" };
+  if (node.type === "list") return { ...block, items: node.children.map((item) => itemOf(item, source)) };
+  if (node.type !== "paragraph") return block;
+  const table = tableOf(own.map(({ text }) => text));
+  return table ? { ...block, words: table.lead, items: table.rows } : { ...block, words: wordsOf(node, source) };
+}
+
+export const unquoted = (node: RootContent): RootContent[] =>
+  node.type === "blockquote" ? node.children.flatMap(unquoted) : [node];
+
+/** Whether the line above a list negates its items, as "It must never:" does. */
+export const negates = (words: string): boolean => /\b(not|never|no|none|avoid)\b.*:$|n['’]t\b.*:$/i.test(words);

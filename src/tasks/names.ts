@@ -23,7 +23,7 @@ const NAMES: Record<SectionKind, RegExp> = {
 export const holdsItems = (kind?: SectionKind): boolean =>
   kind === "criteria" || kind === "optional" || kind === "constraints";
 
-/** Whatever its case, numbering, emoji or closing punctuation. */
+/** The kind that a name stands for, whatever its case, numbering, emoji or closing punctuation. */
 export function kindOf(name: string): SectionKind | undefined {
   const words = name
     .toLowerCase()
@@ -33,7 +33,7 @@ export function kindOf(name: string): SectionKind | undefined {
     .trim();
   const kinds = Object.keys(NAMES) as SectionKind[];
   const kind = kinds.find((one) => NAMES[one].test(words));
-  // As in "Criteria (all must hold)".
+  // A remark in brackets does not count, as in "Criteria (all must hold)".
   return kind ?? (/^[^(]+\(.*\)\W*$/.test(name) ? kindOf(name.slice(0, name.indexOf("("))) : undefined);
 }
 

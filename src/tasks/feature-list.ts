@@ -1,12 +1,10 @@
 import { readFile, stat } from "node:fs/promises";
 import * as z from "zod";
-import { errnoOf, HarnessError, messageOf } from "../../core/errors.js";
-import { sha256 } from "../../core/fingerprint.js";
-import { parseOptions, show } from "../../core/validate.js";
-import type { Feature } from "../types.js";
-import type { Entry, Refuse, Slot } from "./entry.js";
-import { jsonEntries } from "./json-entries.js";
-import { linkFeatures } from "./link.js";
+import { errnoOf, HarnessError, messageOf } from "../core/errors.js";
+import { sha256 } from "../core/fingerprint.js";
+import { parseOptions, show } from "../core/validate.js";
+import { type Entry, type Feature, linkFeatures, type Refuse, type Slot } from "./features.js";
+import { jsonEntries } from "./formats/json-list.js";
 
 const MAX_MIB = 16;
 
@@ -28,7 +26,7 @@ export class FeatureList {
   readonly #slots: Slot[];
   readonly #path: string;
 
-  /** Of JSON, unless the entries are given. `parse` takes any format. */
+  /** Reads `text` as JSON, unless its entries are given. `parse` takes any format. */
   constructor(path: string, text: string, given?: Entry[]) {
     const refuse: Refuse = ({ offset }, problem) => {
       const lines = text.slice(0, offset).split("\n");
@@ -50,9 +48,15 @@ export class FeatureList {
 
   static async parse(path: string, text: string): Promise<FeatureList> {
     if (!isPlan(path, text)) return new FeatureList(path, text);
-    // Only now, since the Markdown parser is slow to load.
-    const { planEntries } = await import("./plan-entries.js");
-    return new FeatureList(path, text, planEntries(path, text));
+    // The Markdown parser is slow to load, so it is imported on first use.
+    const { planEntries } = await import("./formats/plan.js");
+    let entries: Entry[];
+    try {
+      entries = planEntries(text);
+    } catch (cause) {
+      throw new HarnessError("INVALID_FILE", `${path}: ${messageOf(cause)}`, { cause });
+    }
+    return new FeatureList(path, text, entries);
   }
 
   static async read(path: string): Promise<FeatureList> {

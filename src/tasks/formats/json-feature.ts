@@ -1,32 +1,6 @@
 import type { Node } from "jsonc-parser";
 import { show } from "../../core/validate.js";
-import type { Feature } from "../types.js";
-import { meansPassing, meansSkipped } from "./status.js";
-
-/** Throws `INVALID_FILE`, naming the line and column of `node`. */
-export type Refuse = (node: { offset: number }, problem: string) => never;
-
-/** Where a feature's status is written, and as what. `prefix` is the new key, for a feature that has none yet. */
-export interface Slot {
-  offset: number;
-  length: number;
-  prefix: string;
-  passing: string;
-  failing: string;
-}
-
-/** A feature as the file has it, before its id is made unique and its dependencies are looked up. */
-export interface Entry {
-  offset: number;
-  fields: Omit<Feature, "id" | "dependsOn">;
-  id?: string;
-  /** What else a dependency may call it. */
-  names: string[];
-  needs: string[];
-  /** The steps that go into its key. Projects have stored keys from before details and subtasks were steps. */
-  keySteps: string[];
-  slot: Slot;
-}
+import type { Entry, Feature, Refuse, Slot } from "../features.js";
 
 const STEP_KEYS = [
   ...["steps", "acceptancecriteria", "acceptance", "criteria", "verification", "verificationsteps"],
@@ -36,10 +10,58 @@ const FLAG_KEYS = ["passed", "passing", "done", "complete", "completed"];
 const DEPENDENCY_KEYS = ["dependencies", "dependson", "depends", "deps", "blockedby"];
 const PRIORITY_WORDS = ["critical", "high", "medium", "low"];
 
-/** By name, in any letter case and with or without separators. Of a repeated key the last counts, as in JSON.parse. */
+/** Each word for a finished feature, with the word that usually stands against it. */
+const OPPOSITES = new Map([
+  ["done", "pending"],
+  ["completed", "pending"],
+  ["complete", "pending"],
+  ["finished", "pending"],
+  ["verified", "pending"],
+  ["passing", "failing"],
+  ["passed", "failed"],
+  ["pass", "fail"],
+]);
+const NOT_BEGUN = ["pending", "todo", "notstarted", "failing", "failed", "fail", "planned", "open", "backlog", "new"];
+const UNDER_WAY = [
+  ...["inprogress", "active", "doing", "wip", "started", "partial", "incomplete", "implemented", "untested", "testing"],
+  ...["ready", "specready", "draft", "proposed", "queued", "review", "inreview", "blocked", "skipped"],
+];
+
+const SKIPPED = new Map<string, "cancelled" | "deferred">([
+  ["cancelled", "cancelled"],
+  ["canceled", "cancelled"],
+  ["wontdo", "cancelled"],
+  ["wontfix", "cancelled"],
+  ["deferred", "deferred"],
+  ["postponed", "deferred"],
+]);
+
+const plain = (word: string): string => word.toLowerCase().replace(/[\s_-]/g, "");
+
+/** Why a feature with this status is not to be built, if it is not. */
+const meansSkipped = (word: string): "cancelled" | "deferred" | undefined => SKIPPED.get(plain(word));
+
+/** Whether a status says "done". An unknown word gives undefined: a guess could skip a feature, or build a dropped one. */
+function meansPassing(word: string): boolean | undefined {
+  if (OPPOSITES.has(plain(word))) return true;
+  return [...NOT_BEGUN, ...UNDER_WAY, ...SKIPPED.keys()].includes(plain(word)) ? false : undefined;
+}
+
+/** The words to write, which are the file's own wherever it has shown them. */
+export function statusWords(used: readonly string[]): Pick<Slot, "passing" | "failing"> {
+  const passing = used.find((word) => OPPOSITES.has(plain(word)));
+  const failing = used.find((word) => NOT_BEGUN.includes(plain(word)));
+  const counterpart = [...OPPOSITES].find(([, opposite]) => opposite === plain(failing ?? ""))?.[0];
+  return {
+    passing: passing ?? counterpart ?? "done",
+    failing: failing ?? OPPOSITES.get(plain(passing ?? "")) ?? "pending",
+  };
+}
+
+/** An object's values by name, in any letter case and with or without separators. The last of a repeated key counts. */
 export function propertiesOf(object: Node): Map<string, Node> {
   const pairs = (object.children ?? []).map(({ children }) => children as [Node, Node]);
-  return new Map(pairs.map(([key, value]) => [key.value.toLowerCase().replace(/[\s_-]/g, ""), value]));
+  return new Map(pairs.map(([key, value]) => [plain(key.value), value]));
 }
 
 /** All the text in a value, so that a step written as an object loses nothing. */
@@ -50,6 +72,9 @@ function textsOf(node: Node | undefined): string[] {
   if (node.type === "property") return [(node.children ?? []).flatMap(textsOf).join(": ")];
   return String(node.value).trim() === "" ? [] : [String(node.value)];
 }
+
+const textsUnder = (properties: Map<string, Node>, keys: string[]): string[] =>
+  keys.flatMap((key) => textsOf(properties.get(key)));
 
 function priorityOf(text: string | undefined): number | undefined {
   const word = text?.trim().toLowerCase() ?? "";
@@ -80,9 +105,8 @@ function subtaskStep(subtask: Node): string[] {
   if (subtask.type !== "object") return textsOf(subtask).map((text) => `Subtask: ${text}`);
   const properties = propertiesOf(subtask);
   if (skippedOf(properties)) return [];
-  const texts = (keys: string[]): string[] => keys.flatMap((key) => textsOf(properties.get(key)));
-  const headline = [...new Set(texts(["title", "name", "description"]))].join(": ");
-  const lines = [headline, ...detailsOf(properties), ...texts(STEP_KEYS)].filter(Boolean);
+  const headline = [...new Set(textsUnder(properties, ["title", "name", "description"]))].join(": ");
+  const lines = [headline, ...detailsOf(properties), ...textsUnder(properties, STEP_KEYS)].filter(Boolean);
   return lines.length > 0 ? [`Subtask: ${lines.join("\n  ")}`] : [];
 }
 
@@ -99,19 +123,18 @@ export function entryOf(node: Node, position: number, refuse: Refuse): Omit<Entr
   if (node.type !== "object") refuse(node, `feature ${position} is not an object; use { description, steps, passes }.`);
   const properties = propertiesOf(node);
   const text = (key: string): string | undefined => textsOf(properties.get(key)).join("\n") || undefined;
-  const texts = (keys: string[]): string[] => keys.flatMap((key) => textsOf(properties.get(key)));
 
   const id = text("id");
   const place = `feature ${position}${id === undefined ? "" : ` (id ${show(id)})`}`;
-  const names = texts(["title", "name", "feature"]);
-  const described = texts(["description", "uservisiblebehavior"]).join("\n") || names[0];
+  const names = textsUnder(properties, ["title", "name", "feature"]);
+  const described = textsUnder(properties, ["description", "uservisiblebehavior"]).join("\n") || names[0];
   const description = described ?? refuse(node, `${place} has no description; give it one.`);
   const title = names[0] === description ? undefined : names[0];
   const category = text("category");
   const priority = priorityOf(text("priority"));
   const passes = passesOf(statusOf(properties), place, refuse);
   const skipped = passes ? undefined : skippedOf(properties);
-  const keySteps = texts(STEP_KEYS);
+  const keySteps = textsUnder(properties, STEP_KEYS);
   const listed = properties.get("subtasks");
   const subtasks = listed?.type === "array" ? (listed.children ?? []) : [];
   const fields = {
@@ -126,6 +149,6 @@ export function entryOf(node: Node, position: number, refuse: Refuse): Omit<Entr
   // To depend on the subtask "2.1" is to depend on task 2, which is built whole.
   const subtaskIds = subtasks.flatMap((one) => (one.type === "object" ? textsOf(propertiesOf(one).get("id")) : []));
   const subtaskNames = subtaskIds.map((own) => `${id}.${own}`);
-  const needs = texts(DEPENDENCY_KEYS).filter((name) => !subtaskNames.includes(name));
+  const needs = textsUnder(properties, DEPENDENCY_KEYS).filter((name) => !subtaskNames.includes(name));
   return { offset: node.offset, fields, id, names: [...names, description, ...subtaskNames], needs, keySteps };
 }

@@ -1,14 +1,42 @@
 import { show } from "../../core/parse-options.js";
-import { type Block, negates } from "./blocks.js";
-import { contractOf, type TaskFile, uncheckedLine, uncheckedList } from "./contract.js";
-import { type Item, joined, withDetail } from "./items.js";
-import { refusal } from "./markdown.js";
-import { holdsItems, splitLabel } from "./names.js";
-import { outline, type Section } from "./outline.js";
-import type { Source } from "./source.js";
+import { type Block, type Item, joined, negates, withDetail } from "../blocks.js";
+import { contractOf, type TaskFile, uncheckedLine, uncheckedList } from "../contract.js";
+import { holdsItems, kindOf, splitLabel } from "../names.js";
+import { LABEL_DEPTH, lineageOf, type OutlineRules, outlineOf, type Section } from "../outline.js";
+import { refusal, type Source } from "../source.js";
 
 const OPTIONAL_PREFIX = /^(?:[([]optional[)\]]:?|optional:)\s+/i;
 const SIGN_OFF = /^((many )?thanks|thank you|cheers|good luck)( in advance| a lot| very much)?\P{L}*$/iu;
+
+/** "Requirements" with "Objective" straight below it is the title of the whole file, and lists no criteria. */
+function isTitleAbove(parent: Section, earlier: Section[]): boolean {
+  return earlier.length === 2 && parent === earlier[1] && parent.kind === "criteria" && parent.blocks.length === 0;
+}
+
+/** A subheading takes the kind of the criteria or constraints above it, and a heading may hold its own text. */
+function interpret(section: Section, heading: Block, earlier: Section[]): Section {
+  const { name, depth, parent } = section;
+  const label = splitLabel(name);
+  const kind = label?.kind ?? section.kind;
+  if (parent && kind === "objective" && isTitleAbove(parent, earlier)) parent.kind = "objective";
+  // Below "Criteria", a subheading "Summary" names a part of the work.
+  const isNested = lineageOf(parent).filter((above) => above.depth > 0).length > 1;
+  const namesPart = !kind || (kind === "objective" && depth < LABEL_DEPTH && isNested);
+  if (parent && holdsItems(parent.kind) && namesPart)
+    return { ...section, kind: parent.kind, path: [...parent.path, name] };
+  if (!label?.rest || kind === "context") return { ...section, kind };
+  if (holdsItems(kind)) return { ...section, kind, path: [label.rest] };
+  return { ...section, kind, blocks: [{ ...heading, typed: label.rest, words: label.rest }] };
+}
+
+const RULES: OutlineRules = {
+  vocabulary: kindOf,
+  interpret,
+  unquotes: ({ kind }) => holdsItems(kind),
+  // Only criteria go on after a remark, with the next list that the remark does not introduce.
+  interruptedBy: (_remark, current, waiting) => waiting ?? (current.kind === "criteria" ? current : undefined),
+  endsRemark: (node, remark) => node.type === "list" && !remark.blocks.at(-1)?.words.endsWith(":"),
+};
 
 /** What a block is, in a section of criteria or constraints. */
 type BlockRole = "sign-off" | "list" | "rule" | "example" | "lead-in" | "item" | "outside-list" | "context";
@@ -70,7 +98,7 @@ function markCriteria(sections: Section[], notices: string[]): Section[] {
 }
 
 /** The items of a section of criteria or constraints. Text that only introduces them goes to `context`. */
-function itemsOf(section: Section, source: string, context: string[], notices: string[]): Item[] {
+function itemsOf(section: Section, markdown: string, context: string[], notices: string[]): Item[] {
   const { blocks, name } = section;
   const items: Item[] = [];
   let lead: string[] = [];
@@ -100,10 +128,10 @@ function itemsOf(section: Section, source: string, context: string[], notices: s
         isAfterRule = true;
         break;
       case "example":
-        items[items.length - 1] = withDetail(last as Item, node, source);
+        items[items.length - 1] = withDetail(last as Item, node, markdown);
         break;
       case "lead-in":
-        if (section.isLabel && last) {
+        if (section.depth === LABEL_DEPTH && last) {
           throw refusal(`${place} could start a new section or more of the same. Make it a heading, or remove it.`);
         }
         lead = onlyIntroduces(words) ? [] : [words];
@@ -126,7 +154,7 @@ function itemsOf(section: Section, source: string, context: string[], notices: s
 
 function proseOf({ kind, name, typedHeading, blocks }: Section, isTitle: boolean): string[] {
   const [only] = blocks;
-  // How a sprint writes an objective that Markdown would otherwise act on.
+  // A sprint writes its objective as a code block where Markdown would otherwise act on it.
   if (kind === "objective" && blocks.length === 1 && only?.node.type === "code" && only.node.lang === "text") {
     return [only.node.value];
   }
@@ -139,16 +167,16 @@ function proseOf({ kind, name, typedHeading, blocks }: Section, isTitle: boolean
  * Reads a task in no known format, and refuses rather than guess at what is a criterion. Release 0.1.0 read every file
  * this way, and `readTask` knows a sprint that it began by getting the same contract from here: keep the result as it is.
  */
-export function readFreeForm(file: Source): TaskFile {
+export function readFreeForm(source: Source): TaskFile {
   const notices: string[] = [];
-  const { sections: found, source } = outline(file);
+  const { sections: found, markdown } = outlineOf(source, RULES);
   const sections = found.some(({ kind }) => kind === "criteria") ? found : markCriteria(found, notices);
   const [prose, context, criteria, constraints]: [string[], string[], Item[], Item[]] = [[], [], [], []];
 
   sections.forEach((section, index) => {
     const { kind, name, blocks } = section;
     if (holdsItems(kind)) {
-      const items = itemsOf(section, source, context, notices);
+      const items = itemsOf(section, markdown, context, notices);
       const isLeaf = (sections[index + 1]?.path.length ?? 0) <= section.path.length;
       // A heading with nothing below it says it all, as in "### The page loads in a second".
       if (items.length === 0 && isLeaf && section.path.length > 0) {

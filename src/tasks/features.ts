@@ -1,6 +1,49 @@
-import { show } from "../../core/validate.js";
-import type { Feature } from "../types.js";
-import type { Entry, Refuse } from "./entry.js";
+import { show } from "../core/validate.js";
+
+/** One entry of a feature list, whatever its keys are called in the file. */
+export interface Feature {
+  /** Unique. The file's own, or else the position from 1. */
+  id: string;
+  description: string;
+  steps: string[];
+  passes: boolean;
+  /** Only where the file gives one besides the description. */
+  title?: string;
+  category?: string;
+  /** In a plan of checkboxes, the headings and items that it is under. */
+  partOf?: string;
+  /** Why it is not to be built. It keeps no project from passing, unless another feature depends on it. */
+  skipped?: "cancelled" | "deferred" | "optional";
+  /** Lower goes first. */
+  priority?: number;
+  /** The ids of the features that must be finished first. */
+  dependsOn: string[];
+}
+
+/** Throws `INVALID_FILE`, naming the line and column of `node`. */
+export type Refuse = (node: { offset: number }, problem: string) => never;
+
+/** Where a feature's status is written, and as what. `prefix` is the new key, for a feature that has none yet. */
+export interface Slot {
+  offset: number;
+  length: number;
+  prefix: string;
+  passing: string;
+  failing: string;
+}
+
+/** A feature as the file has it, before its id is made unique and its dependencies are looked up. */
+export interface Entry {
+  offset: number;
+  fields: Omit<Feature, "id" | "dependsOn">;
+  id?: string;
+  /** What else a dependency may call it. */
+  names: string[];
+  needs: string[];
+  /** The steps that go into its key. Projects have stored keys from before details and subtasks were steps. */
+  keySteps: string[];
+  slot: Slot;
+}
 
 const MAX_CYCLE_SHOWN = 12;
 

@@ -1,13 +1,12 @@
 import { stripVTControlCharacters } from "node:util";
-import { HarnessError } from "../../core/errors.js";
-import { fingerprintOf } from "../../core/fingerprint.js";
-import { SprintContract } from "../../core/public-schemas.js";
+import { HarnessError } from "../core/errors.js";
+import { fingerprintOf } from "../core/fingerprint.js";
+import { SprintContract } from "../core/public-schemas.js";
 import type { TaskFile } from "./contract.js";
-import { readFreeForm } from "./free-form.js";
-import { refusal } from "./markdown.js";
-import { readPlan } from "./plan.js";
-import { sourceOf } from "./source.js";
-import { readSpec } from "./spec.js";
+import { readFreeForm } from "./formats/free-form.js";
+import { readPlan } from "./formats/plan.js";
+import { readSpec } from "./formats/spec.js";
+import { refusal, sourceOf } from "./source.js";
 
 const RESUMED =
   "This work began under an earlier reading of the same file, so it keeps its stored contract, with the criteria " +

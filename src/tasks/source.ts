@@ -1,6 +1,19 @@
-import type { Nodes } from "mdast";
-import { parse, positionOf, refusal } from "./markdown.js";
+import type { Nodes, Root } from "mdast";
+import { fromMarkdown } from "mdast-util-from-markdown";
+import { HarnessError } from "../core/errors.js";
 import { holdsItems, kindOf } from "./names.js";
+
+export function parse(text: string, ...disabled: string[]): Root {
+  // People indent lists without meaning code, and "[x]: done" is no link definition.
+  return fromMarkdown(text, { extensions: [{ disable: { null: ["codeIndented", "definition", ...disabled] } }] });
+}
+
+/** The parser gives every node a position, although its types leave that optional. */
+export const positionOf = (node: Nodes): NonNullable<Nodes["position"]> =>
+  node.position as NonNullable<Nodes["position"]>;
+
+/** What is wrong with a task file. Whoever knows its path puts that in front. */
+export const refusal = (problem: string): HarnessError => new HarnessError("INVALID_FILE", problem);
 
 export const LINE_END = /\r\n?|[\n\u2028\u2029]/g;
 const MAX_LINES = 3000;
@@ -29,7 +42,7 @@ function withoutFrontMatter(text: string): string {
   return blanked(matter) + text.slice(matter.length);
 }
 
-/** The parser's time grows faster than any of these. */
+/** The parser's time grows faster than linearly with lines, marks and nesting, so each has a limit. */
 function assertWithinLimits(text: string): void {
   const lines = text.split("\n");
   const fix = "Keep source material in files of its own, or split the work.";
@@ -50,7 +63,7 @@ export function sourceOf(file: string): Source {
   const isSprintsOwn = text.startsWith(SPRINT_OPENING) && /^- `/m.test(text);
   const verbatim = new Set(isSprintsOwn ? [SPRINT_OBJECTIVE_LINE] : []);
 
-  // Last to first, so that blanking a comment moves nothing that is still to come.
+  // The nodes are taken last to first, so that blanking a comment moves nothing that is still to come.
   for (const node of /```|~~~|<!--/.test(text) ? innermostBlocks(parse(text)).reverse() : []) {
     const { start, end } = positionOf(node);
     const written = text.slice(start.offset, end.offset);

@@ -1,11 +1,9 @@
 import type { List, ListItem } from "mdast";
-import { linesOf, negates } from "./blocks.js";
+import { itemOf, joined, linesOf, negates, withDetail } from "./blocks.js";
 import { STRUCK_OUT } from "./contract.js";
-import { type Document, lineageOf, type Part } from "./document.js";
-import { itemOf, joined, withDetail } from "./items.js";
 import type { Line } from "./lines.js";
-import { refusal } from "./markdown.js";
-import type { Source } from "./source.js";
+import { lineageOf, type Outline, type Section } from "./outline.js";
+import { refusal, type Source } from "./source.js";
 
 /** A line that starts with a box. Between the brackets, Kiro writes "-" or "~" for a task that is under way. */
 export const BOX_LINE = /^([\s>#|]*(?:[-*+•◦]|\d{1,9}[.)])?\s*\[)([xX ]|[^\p{L}\p{N}[\]]\ufe0f?|)\](?![(:[])/u;
@@ -27,13 +25,13 @@ export interface Box {
   isTicked: boolean;
   /** Why it need not be done. */
   skipped?: "cancelled" | "deferred" | "optional";
-  part: Part;
+  section: Section;
   /** The box or bullet that it is nested in. */
   parent?: Box;
 }
 
-function skippedUnder(part: Part): Box["skipped"] {
-  for (const { name, kind } of lineageOf(part)) {
+function skippedUnder(section: Section): Box["skipped"] {
+  for (const { name, kind } of lineageOf(section)) {
     if (NOT_WANTED.test(name)) return "cancelled";
     if (PUT_OFF.test(name)) return "deferred";
     if (kind === "optional") return "optional";
@@ -52,14 +50,14 @@ function takeIds(boxes: Box[]): void {
 }
 
 /** Every checkbox that starts a list item, in the file's order. */
-export function boxesIn({ parts, lines, markdown }: Document): Box[] {
+export function boxesIn({ sections, lines, markdown }: Outline): Box[] {
   const boxes: Box[] = [];
   const firstLineOf = (item: ListItem): Line => linesOf(item, lines)[0] as Line;
   const holdsBox = (item: ListItem): boolean =>
     BOX_LINE.test(firstLineOf(item).typed) ||
     item.children.some((child) => child.type === "list" && child.children.some(holdsBox));
 
-  const collect = (list: List, part: Part, lead: string, parent?: Box): void => {
+  const collect = (list: List, section: Section, lead: string, parent?: Box): void => {
     for (const item of list.children.filter(holdsBox)) {
       const { typed, number } = firstLineOf(item);
       const [, , mark] = BOX_LINE.exec(typed) ?? [];
@@ -78,7 +76,7 @@ export function boxesIn({ parts, lines, markdown }: Document): Box[] {
             ? child.children.filter((one) => !holdsBox(one)).map((one) => joined(itemOf(one, markdown)))
             : withDetail({ text: "", detail: "" }, child, markdown).detail,
         );
-      const inherited = parent?.skipped ?? skippedUnder(part) ?? (isOptional ? "optional" : undefined);
+      const inherited = parent?.skipped ?? skippedUnder(section) ?? (isOptional ? "optional" : undefined);
       const box: Box = {
         line: number,
         text: `${lead}${text}`,
@@ -86,19 +84,19 @@ export function boxesIn({ parts, lines, markdown }: Document): Box[] {
         mark: mark ?? "",
         isTicked: /[xX✓✔✅]/.test(mark ?? ""),
         skipped: STRUCK_OUT.test(text.replace(TASK_ID, "")) ? "cancelled" : inherited,
-        part,
+        section,
         parent,
       };
       if (mark !== undefined) boxes.push(box);
-      for (const child of item.children) if (child.type === "list") collect(child, part, lead, box);
+      for (const child of item.children) if (child.type === "list") collect(child, section, lead, box);
     }
   };
-  for (const part of parts) {
-    part.blocks.forEach(({ node }, index) => {
-      const above = part.blocks[index - 1]?.words ?? "";
+  for (const section of sections) {
+    section.blocks.forEach(({ node }, index) => {
+      const above = section.blocks[index - 1]?.words ?? "";
       // Only a short line is about the items. A plan's remarks, such as "No work can begin until…:", are not.
       const negatesItems = negates(above) && above.split(" ").length <= 8;
-      if (node.type === "list") collect(node, part, negatesItems ? `${above} ` : "");
+      if (node.type === "list") collect(node, section, negatesItems ? `${above} ` : "");
     });
   }
   takeIds(boxes);

@@ -1,7 +1,8 @@
-import type { Criterion, SprintContract } from "../../core/contract.js";
-import { show } from "../../core/parse-options.js";
-import { type Item, joined } from "./items.js";
-import { refusal } from "./markdown.js";
+import type { Criterion } from "../core/contract.js";
+import type { SprintContract } from "../core/public-schemas.js";
+import { show } from "../core/validate.js";
+import { type Item, joined } from "./blocks.js";
+import { refusal } from "./source.js";
 
 const ID_PREFIX = /^(`+) ?(.+?) ?\1: (.+)$/s;
 const REMARKS = /\s*[([](?:(optional)|(?:(optional); )?score ([\d.e-]+) or more)[)\]]\.?$/i;
