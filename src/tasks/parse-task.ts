@@ -1,12 +1,13 @@
+import { readFile, stat } from "node:fs/promises";
 import { stripVTControlCharacters } from "node:util";
-import { HarnessError } from "../core/errors.js";
+import { errnoOf, HarnessError, messageOf } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";
 import { SprintContract } from "../core/public-schemas.js";
 import type { TaskFile } from "./contract.js";
 import { readFreeForm } from "./formats/free-form.js";
 import { readPlan } from "./formats/plan.js";
 import { readSpec } from "./formats/spec.js";
-import { refusal, sourceOf } from "./source.js";
+import { MAX_TASK_BYTES, NOT_UTF8, refusal, sourceOf, TOO_LARGE } from "./source.js";
 
 const RESUMED =
   "This work began under an earlier reading of the same file, so it keeps its stored contract, with the criteria " +
@@ -41,4 +42,16 @@ export function parseTask(text: string, stored?: SprintContract): TaskFile {
   }
   if (task instanceof HarnessError) throw task;
   return task;
+}
+
+export async function readTaskFile(path: string, stored: SprintContract | undefined): Promise<TaskFile> {
+  try {
+    if ((await stat(path)).size > MAX_TASK_BYTES) throw new Error(TOO_LARGE);
+    const text = new TextDecoder().decode(await readFile(path));
+    if (/[\0\ufffd]/.test(text)) throw new Error(NOT_UTF8);
+    return parseTask(text, stored);
+  } catch (cause) {
+    if (errnoOf(cause) === "ENOENT") throw new HarnessError("NOT_FOUND", `There is no file ${path}; check the path.`);
+    throw new HarnessError("INVALID_FILE", `${path}: ${messageOf(cause)}`, { cause });
+  }
 }

@@ -16,6 +16,9 @@ export const positionOf = (node: Nodes): NonNullable<Nodes["position"]> =>
 export const refusal = (problem: string): HarnessError => new HarnessError("INVALID_FILE", problem);
 
 export const LINE_END = /\r\n?|[\n\u2028\u2029]/g;
+export const MAX_TASK_BYTES = 200_000;
+export const TOO_LARGE = `It is over ${MAX_TASK_BYTES / 1000} KB. Keep source material in files of its own.`;
+export const NOT_UTF8 = "It is not UTF-8 text. Save it as UTF-8.";
 const MAX_LINES = 3000;
 const MAX_MARKS = 6000;
 const TOO_DEEP = /^(?:[ \t]*(?:>|[-*+] |\d{1,9}[.)] )){51}|^[ \t]{200}\S/;

@@ -5,8 +5,7 @@ import { contractOf, type TaskFile, withUniqueIds } from "../contract.js";
 import type { Entry, Slot } from "../features.js";
 import { holdsItems, type SectionKind, splitLabel } from "../names.js";
 import { LABEL_DEPTH, lineageOf, type Outline, outlineOf, PLAIN_RULES, type Section } from "../outline.js";
-import { MAX_TASK_BYTES, NOT_UTF8, TOO_LARGE } from "../read-task.js";
-import { LINE_END, refusal, type Source, sourceOf } from "../source.js";
+import { LINE_END, MAX_TASK_BYTES, NOT_UTF8, refusal, type Source, sourceOf, TOO_LARGE } from "../source.js";
 
 /** The kind of the nearest heading that names criteria or constraints. */
 function listKindOf(section: Section): SectionKind | undefined {
