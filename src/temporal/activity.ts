@@ -11,12 +11,41 @@ import { placeOf } from "../sprint/place.js";
 import { readEvents, readRecord, type SprintRecord } from "../sprint/read-sprint.js";
 import { runSettings } from "../sprint/run-sprint.js";
 import type { Job } from "./jobs.js";
-import { LeaseLost, startHeartbeat, whileCurrent } from "./lease.js";
 import type { Activities, JobStatus, SentAnswer, Turn, TurnResult } from "./protocol.js";
+
+const BEATS_PER_TIMEOUT = 4;
+
+/** This attempt of the activity is no longer the one that Temporal counts on, or cannot show that it is. */
+class LeaseLost extends Error {}
+
+function startHeartbeat(context: Context): () => void {
+  const timer = setInterval(() => context.heartbeat(), timeoutOf(context) / BEATS_PER_TIMEOUT);
+  return () => clearInterval(timer);
+}
+
+const timeoutOf = ({ info }: Context): number => info.heartbeatTimeoutMs as number;
+
+/**
+ * Calls `lock`, which must take the work directory without delay, only while no later attempt can exist.
+ * The server takes a heartbeat from the current attempt alone, and starts no other for a timeout after it. The
+ * SDK's own heartbeat will not do: it is sent in the background, and a refusal arrives too late.
+ */
+async function whileCurrent<T>(context: Context, lock: () => Promise<T>): Promise<T> {
+  const [sentAt, sentAtByClock] = [performance.now(), Date.now()];
+  try {
+    await context.client.activity.heartbeat(context.info.taskToken);
+  } catch (cause) {
+    throw new LeaseLost("Temporal did not confirm this attempt.", { cause });
+  }
+  // Both clocks are read: one can be set back, and the other stands still while a machine is suspended.
+  const ageMs = Math.max(performance.now() - sentAt, Date.now() - sentAtByClock);
+  if (ageMs > timeoutOf(context) / 2) throw new LeaseLost("Temporal's confirmation of this attempt came too late.");
+  return lock();
+}
 
 export type SprintFor = (id: string) => JobOptions<unknown> | Promise<JobOptions<unknown>>;
 
-/** For the caller's `sprint` function, which may have met a database that was down for a moment. */
+/** How often the caller's `sprint` function is tried, since it may meet a database that is down for a moment. */
 const TRIES_AT_OPTIONS = 3;
 const REFUSALS = ["WRONG_STATUS", "INVALID_OPTIONS", "INVALID_FILE"];
 
@@ -55,7 +84,7 @@ async function runTurn(context: Context, job: Job, settings: Settings, { answer 
   const signal = AbortSignal.any([context.cancellationSignal, ...(settings.signal ? [settings.signal] : [])]);
   const run = () => whileCurrent(context, () => runSettings({ ...settings, signal, takeOver: true }));
 
-  // Also before an answer: it checks the sprint's identity, and takes the lock from a host that died answering.
+  // The sprint is run before an answer too: that checks the sprint's identity, and takes the lock from a host that died answering.
   let result = await run();
   if (answer && result.reason === "needs-human" && (await answersIn(job)) === answer.answersBefore) {
     const code = await applyAnswer(context, job, answer);

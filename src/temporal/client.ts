@@ -61,7 +61,7 @@ const idSchema = z
     error: "use a string of 1 to 1000 bytes, with no lone surrogate",
   });
 
-// By name, so that a client needs nothing imported here.
+// Errors are told by name, so that a client needs nothing imported here.
 const isNamed = (error: unknown, name: string): boolean => (error as Error | undefined)?.name === name;
 
 /** Submits jobs to the workers of `sprintWorker`, and follows them. A job's id is its workflow id. */
@@ -96,7 +96,7 @@ export function sprintClient(options: SprintClientOptions): SprintClient {
     return (found.memo?.[STATUS] as JobStatus | undefined) ?? { status: "running" };
   }
 
-  /** False if the workflow has closed. */
+  /** Resolves to false if the workflow has closed. */
   async function reached(call: Promise<unknown>): Promise<boolean> {
     try {
       await call;
@@ -129,7 +129,7 @@ export function sprintClient(options: SprintClientOptions): SprintClient {
     if (job.reason !== "needs-human") throw refusal(`it is not waiting for one (${job.reason ?? job.status})`);
     const noteId = [note, output, marks].some((part) => part !== undefined) ? randomUUID() : undefined;
     if (noteId) await jobAt(id).leaveContent(noteId, { note: note && secretScrubber()(note), output, marks });
-    const args: [SentAnswer] = [{ ...decided, noteId }];
+    const args: [SentAnswer] = [{ ...decided, noteId, hasOutput: output !== undefined }];
     const why = await reached(handleOf(id).executeUpdate(ANSWER, { args })).then(
       (isOpen) => (isOpen ? undefined : "it has ended"),
       (error) => {

@@ -22,7 +22,7 @@ export interface Job {
 }
 
 function onVolume(workDir: string): Job {
-  // In logs/, which a purge deletes.
+  // The content goes in logs/, which a purge deletes.
   const pathOf = (noteId: string): string => join(workDir, LOGS, `note-${encodeURIComponent(noteId)}.json`);
   return {
     sprint: workDir,
@@ -46,7 +46,7 @@ function inStore(store: SprintStore, id: string): Job {
   };
 }
 
-/** Undefined if neither is given. */
+/** Gives the function that finds a job by its id. Undefined if there is neither a root nor a store. */
 export function jobsIn(
   functionName: string,
   { root, store }: { root?: string; store?: SprintStore },

@@ -28,6 +28,8 @@ export interface WorkflowInput {
 export interface SentAnswer extends Omit<Answer, "note" | "output" | "marks"> {
   /** Names what was left with the sprint: the note, the output and the marks. */
   noteId?: string;
+  /** Whether the person gave a version of their own, which can be accepted where there is no attempt. */
+  hasOutput?: boolean;
 }
 
 export interface Turn {

@@ -4,13 +4,12 @@ import type { Worker, WorkerOptions } from "@temporalio/worker";
 import * as z from "zod";
 import type { JobOptions } from "../batch/options.js";
 import { openRoot } from "../batch/root.js";
-import { HarnessError } from "../core/errors.js";
+import { errnoOf, HarnessError } from "../core/errors.js";
 import type { SprintStore } from "../core/store.js";
 import { aFunction, parseOptions, pathSchema, storeSchema, wholeNumber } from "../core/validate.js";
 import { activitiesFor, type SprintFor } from "./activity.js";
 import { taskQueueSchema } from "./client.js";
 import { jobsIn } from "./jobs.js";
-import { importPeer } from "./peer.js";
 
 /** The options of `sprintWorker`, with a shared volume. */
 export interface SprintWorkerOptions<Output> {
@@ -41,6 +40,26 @@ const optionsSchema = z.strictObject({
   concurrency: wholeNumber(1).default(4),
   temporal: z.looseObject({ taskQueue: ours, activities: ours, workflowsPath: ours }).default({}),
 });
+
+interface Peers {
+  "@temporalio/activity": typeof import("@temporalio/activity");
+  "@temporalio/worker": typeof import("@temporalio/worker");
+}
+
+/** Imports a package on first use, so that importing this entry needs none of them. */
+export async function importPeer<Name extends keyof Peers>(name: Name): Promise<Peers[Name]> {
+  try {
+    return await import(name);
+  } catch (cause) {
+    if (errnoOf(cause) !== "ERR_MODULE_NOT_FOUND") throw cause;
+    throw new HarnessError(
+      "MISSING_DEPENDENCY",
+      `harness-kit/temporal needs ${name}. Run: npm install @temporalio/activity @temporalio/client ` +
+        "@temporalio/worker @temporalio/workflow",
+      { cause },
+    );
+  }
+}
 
 /** The workflow's file, for Temporal's `bundleWorkflowCode`. A worker given that bundle starts seconds sooner. */
 export function sprintWorkflowsPath(): string {

@@ -23,12 +23,15 @@ import {
 /** About a quarter of an hour of tries. A job that crashes every worker must not be retried for ever. */
 const RETRY = { initialInterval: "1s", maximumInterval: "1m", maximumAttempts: 20 } as const;
 
-function refuseUnlessAnswerable({ status, reason, bestAttempt }: JobStatus, { decision }: SentAnswer): void {
+function refuseUnlessAnswerable({ status, reason, bestAttempt }: JobStatus, { decision, hasOutput }: SentAnswer): void {
   if (reason !== "needs-human") {
     throw ApplicationFailure.nonRetryable(`it is not waiting for an answer (${reason ?? status})`, "WRONG_STATUS");
   }
-  if (decision === "accept" && bestAttempt === undefined) {
-    throw ApplicationFailure.nonRetryable("it has no reviewed attempt to accept; reject it or retry", "WRONG_STATUS");
+  if (decision === "accept" && bestAttempt === undefined && !hasOutput) {
+    throw ApplicationFailure.nonRetryable(
+      "it has no reviewed attempt to accept; give an output, reject it or retry",
+      "WRONG_STATUS",
+    );
   }
 }
 
