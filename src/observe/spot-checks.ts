@@ -1,11 +1,12 @@
-import type { BatchItem } from "../batch/read-batch.js";
 import { isRequired } from "../core/contract.js";
 import { sha256 } from "../core/fingerprint.js";
 import type { Answer } from "../core/journal/events.js";
 import { plural } from "../core/text.js";
 import { wilson } from "../core/wilson.js";
-import { readEvents, type SprintRecord } from "../sprint/read-sprint.js";
-import { count } from "./format.js";
+import type { SprintRecord } from "../sprint/read-sprint.js";
+import { readView } from "./sprint-view.js";
+import type { Item } from "./target.js";
+import { count } from "./words.js";
 
 /** An item that the evaluator passed, whatever a person has said since. */
 export interface Pass {
@@ -35,17 +36,12 @@ export function faultsAPass({ contract }: SprintRecord, marks: Answer["marks"] =
   return contract?.criteria.some((criterion) => isRequired(criterion) && marks[criterion.id] === "wrong") ?? false;
 }
 
-export async function passOf({
-  id,
-  record,
-  error,
-}: Pick<BatchItem, "id" | "record" | "error">): Promise<Pass | undefined> {
+export async function passOf({ id, record, error }: Item): Promise<Pass | undefined> {
   if (!record || error || record.purged || (record.status !== "passed" && !record.answer?.overturned)) return undefined;
   const { answer, startedAt, updatedAt, workDir } = record;
   const rank = Number.parseInt(sha256(`${startedAt} ${id}`).slice(0, 13), 16);
   if (answer?.decision !== "confirm" && !answer?.overturned) return { rank, passedAt: updatedAt };
-  let passedAt = startedAt;
-  for await (const event of readEvents(workDir)) if (event.type === "sprint-ended") passedAt = event.time;
+  const { passedAt = startedAt } = await readView(workDir);
   const isWrong = answer.overturned === true || faultsAPass(record, answer.marks);
   return { rank, passedAt, check: { isWrong, at: updatedAt } };
 }
@@ -73,7 +69,7 @@ export function spotChecksOf(passes: Pass[]): SpotChecks {
 }
 
 export function spotChecksInWords({ passes, checked, wrong, low, high, outOfTurn, newer }: SpotChecks): string {
-  // Rounded outwards, so that the claim is never stronger than the sample.
+  // The interval is rounded outwards, so that the claim is never stronger than the sample.
   const percent = (share: number, round: (tenths: number) => number) => `${round(share * 1000) / 10}%`;
   const found = `We checked ${count(checked)} of ${count(passes)} passes, and found ${count(wrong)} wrong`;
   const range =

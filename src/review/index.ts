@@ -1,6 +1,6 @@
-export { type ExportOptions, exportResults } from "./export.js";
-export { splitInput, withInput } from "./input.js";
-export { type ReviewServer, type ServeReviewOptions, serveReview } from "./page/serve-review.js";
+export { type ExportOptions, exportResults } from "../observe/export.js";
+export { splitInput, withInput } from "../observe/input.js";
+export { type ReviewServer, type ServeReviewOptions, serveReview } from "../observe/review-page/serve-review.js";
 export {
   type Grader,
   type RegradeBatchOptions,

@@ -10,10 +10,9 @@ import type { Evaluator, ReviewItem } from "../core/roles.js";
 import { abortSignal, aFunction, parseOptions, pathSchema, positiveNumber, wholeNumber } from "../core/validate.js";
 import { unsettledItems } from "../core/verdict.js";
 import { LOGS } from "../files/work-dir.js";
-import { readTarget } from "../observe/target.js";
+import { type Item, itemsOf, readTarget } from "../observe/target.js";
 import type { SprintRecord } from "../sprint/read-sprint.js";
 import type { Evaluation } from "./evaluate.js";
-import { type Item, itemsOf } from "./items.js";
 import { regrade } from "./regrade.js";
 
 const FORMAT_VERSION = 1;

@@ -1,3 +1,6 @@
+import * as z from "zod";
+import { implementing } from "../../core/validate.js";
+
 /** Where progress goes: `process.stderr`, or anything with a `write`. */
 export interface ProgressStream {
   write: (text: string) => unknown;
@@ -15,23 +18,27 @@ export interface Line {
   tone?: keyof typeof COLOURS;
 }
 
+export const toneOfEnding = (status: string): Line["tone"] =>
+  status === "failed" ? "bad" : status === "passed" || status === "accepted" ? "good" : "warning";
+
+export const screenOptions = {
+  stream: implementing<ProgressStream>("write").optional(),
+  live: z.boolean({ error: "use true or false" }).optional(),
+};
+
 /** Lines that stay and, on a terminal, one below them that is redrawn. */
 export class Screen {
   readonly #stream: ProgressStream;
-  readonly #isLive: boolean;
+  readonly isLive: boolean;
   readonly #hasColour: boolean;
   #status: (() => string) | undefined;
   #timer: NodeJS.Timeout | undefined;
   #frame = 0;
 
-  constructor(stream: ProgressStream, live: boolean | undefined) {
+  constructor({ stream = process.stderr, live }: { stream?: ProgressStream; live?: boolean }) {
     this.#stream = stream;
-    this.#isLive = live ?? (stream.isTTY === true && process.env.TERM !== "dumb");
-    this.#hasColour = this.#isLive && !process.env.NO_COLOR;
-  }
-
-  get isLive(): boolean {
-    return this.#isLive;
+    this.isLive = live ?? (stream.isTTY === true && process.env.TERM !== "dumb");
+    this.#hasColour = this.isLive && !process.env.NO_COLOR;
   }
 
   print(lines: Line[]): void {
@@ -45,7 +52,7 @@ export class Screen {
 
   /** Keeps `status` on the last line until `hide`. */
   show(status: () => string): void {
-    if (!this.#isLive) return;
+    if (!this.isLive) return;
     const wasHidden = !this.#status;
     this.#status = status;
     if (!wasHidden) return;

@@ -1,19 +1,27 @@
 import { DENIED_NOTE, TOOL_NOTE } from "../../agents/programs/activity.js";
 import type { EventOf, SprintEvent } from "../../core/journal/events.js";
-import { DEFAULT_MAX_ATTEMPTS, type Limits } from "../../core/limits.js";
+import { DEFAULT_MAX_ATTEMPTS } from "../../core/limits.js";
 import { describeUndone } from "../../core/loop/changed-files.js";
-import type { Review, ReviewItem } from "../../core/roles.js";
 import { plural } from "../../core/text.js";
-import { addUsage, NO_USAGE, type UsageTotal } from "../../core/usage.js";
+import { addUsage, NO_USAGE } from "../../core/usage.js";
 import type { SprintRecord } from "../../sprint/read-sprint.js";
-import { duration, oneLine, spend, titleOf } from "../format.js";
-import { explain, keptInWords, ROLES } from "../wording.js";
-import type { Line } from "./screen.js";
+import { SprintView, type Tally, tallyOf } from "../sprint-view.js";
+import {
+  duration,
+  explain,
+  keptInWords,
+  oneLine,
+  ROLES,
+  spend,
+  titleOf,
+  unchangedInWords,
+  withdrawalInWords,
+} from "../words.js";
+import { type Line, toneOfEnding } from "./screen.js";
 
 const MAX_ITEMS_SHOWN = 5;
 
-const passing = ({ items }: Review): string =>
-  `${items.filter(({ status }) => status === "pass").length}/${items.length} criteria passing`;
+const passingInWords = ({ passing, total }: Tally): string => `${passing}/${total} criteria passing`;
 
 function countdown(ms: number): string {
   const seconds = Math.ceil(ms / 1000);
@@ -28,27 +36,28 @@ function gistOf(evidence: string): string {
   return failure > 0 ? [first, "…", ...log.slice(failure)].join("\n") : evidence;
 }
 
+/** What is known of a resumed sprint before its first event. */
+type Earlier = Pick<SprintRecord, "usage" | "attempts" | "lastReview">;
+
 /** Follows one sprint's events, and says what they mean. */
 export class Tracker {
-  #usage: UsageTotal;
-  /** False for a resumed sprint whose earlier spend was not given. */
-  #knowsAllSpend: boolean;
-  #review: Review | undefined;
-  #limits: Limits = {};
-  #attempt: number;
+  readonly #view: SprintView;
+  readonly #from: Earlier | undefined;
+  #tally: Tally | undefined;
+  #isNew = false;
   #doing = "starting";
   /** When a wait for a limit ends, in milliseconds since 1970. */
   #waitsUntil = 0;
-  /** Whether the generator has reported spend. Undefined until it has run. */
-  #countsGenerator: boolean | undefined;
-  #isNew = false;
   #clockOrigin = performance.now();
 
-  constructor(from?: Pick<SprintRecord, "usage" | "attempts" | "lastReview">) {
-    this.#usage = from?.usage ?? NO_USAGE;
-    this.#knowsAllSpend = from !== undefined;
-    this.#review = from?.lastReview;
-    this.#attempt = from?.attempts ?? 0;
+  constructor(from?: Earlier) {
+    this.#view = new SprintView({ earlierReview: from?.lastReview });
+    this.#from = from;
+    this.#tally = from?.lastReview && tallyOf(from.lastReview);
+  }
+
+  get #attempt(): number {
+    return this.#view.step?.attempt ?? this.#from?.attempts ?? 0;
   }
 
   /** How it stands now, on one line. */
@@ -57,18 +66,18 @@ export class Tracker {
     const doing = waitMs > 0 ? `waiting for a limit to end, ${countdown(waitMs)} left` : this.#doing;
     const step = this.#attempt > 0 ? `${this.#attemptName()} ${doing}` : doing;
     const time = duration(performance.now() - this.#clockOrigin);
-    return [step, this.#review && passing(this.#review), this.#spend(), time].filter(Boolean).join(" · ");
+    return [step, this.#tally && passingInWords(this.#tally), this.#spend(), time].filter(Boolean).join(" · ");
   }
 
   /** Takes in an event, and gives the lines worth keeping. Where a live line shows the step, its start is not one. */
   linesFor(event: SprintEvent, isLive: boolean): Line[] {
+    this.#view.add(event);
     this.#clockOrigin = performance.now() - event.activeMs;
     switch (event.type) {
       case "sprint-started":
-        this.#isNew = this.#knowsAllSpend = true;
+        this.#isNew = true;
         return [];
       case "run-started":
-        this.#limits = event.limits;
         return this.#isNew ? [] : [{ text: "Resuming where it left off", tone: "quiet" }];
       case "contract-message":
         this.#doing = "agreeing the contract";
@@ -79,13 +88,8 @@ export class Tracker {
       }
       case "generation-started":
       case "review-started":
-        this.#attempt = event.attempt;
         this.#doing = event.type === "review-started" ? "reviewing" : "generating";
         return isLive ? [] : [{ text: `${this.#attemptName()} ${this.#doing}` }];
-      case "usage":
-        this.#usage = addUsage(this.#usage, event.usage);
-        if (event.step === "generation") this.#countsGenerator = true;
-        return [];
       case "guided":
         return [{ text: `  guidance from ${oneLine(event.by ?? "a person", 60)}: ${oneLine(event.note)}` }];
       case "note":
@@ -95,15 +99,17 @@ export class Tracker {
       case "context-reset":
         return [{ text: `  context reset: ${oneLine(event.reason)}`, tone: "quiet" }];
       case "step-failed":
-        // One that is not retried is told once, with the ending.
+        // A failure that is not retried is told once, with the ending.
         return event.willRetry ? [{ text: `  ${this.#retrying(event)}`, tone: "warning" }] : [];
       case "files-set-aside":
         return event.path ? [{ text: `  ${oneLine(keptInWords(event))} (kept in ${event.path})`, tone: "quiet" }] : [];
       case "generation-finished":
-        this.#countsGenerator ??= false;
         return event.restored
           ? [{ text: `  protected paths put back: ${oneLine(event.restored.join(", "), 500)}`, tone: "warning" }]
           : [];
+      case "review-withdrawn":
+        this.#tally = undefined;
+        return [{ text: withdrawalInWords(event), tone: "warning" }];
       case "review-finished":
         return this.#reviewLines(event);
       case "sprint-ended":
@@ -115,14 +121,16 @@ export class Tracker {
 
   #attemptName(): string {
     // A person's retry goes past the limit.
-    return `Attempt ${this.#attempt}/${Math.max(this.#attempt, this.#limits.maxAttempts ?? DEFAULT_MAX_ATTEMPTS)}:`;
+    return `Attempt ${this.#attempt}/${Math.max(this.#attempt, this.#view.limits.maxAttempts ?? DEFAULT_MAX_ATTEMPTS)}:`;
   }
 
   #spend(): string {
-    if (!this.#knowsAllSpend) return `${spend(this.#usage)} since resuming`;
-    const { maxCostUsd } = this.#limits;
-    const isPartial = maxCostUsd !== undefined && this.#usage.costUsd > 0 && this.#countsGenerator === false;
-    return `${spend(this.#usage, maxCostUsd)}${isPartial ? " (the generator reported none)" : ""}`;
+    const { totalUsage, usage, limits, attempts } = this.#view;
+    if (!this.#isNew && !this.#from) return `${spend(totalUsage)} since resuming`;
+    const spent = addUsage(this.#from?.usage ?? NO_USAGE, totalUsage);
+    const isGeneratorSilent = usage.generation === NO_USAGE && attempts.some(({ snapshot }) => snapshot !== undefined);
+    const isPartial = limits.maxCostUsd !== undefined && spent.costUsd > 0 && isGeneratorSilent;
+    return `${spend(spent, limits.maxCostUsd)}${isPartial ? " (the generator reported none)" : ""}`;
   }
 
   #retrying({ step, error: { message, code, retryAfterMs } }: EventOf<"step-failed">): string {
@@ -131,39 +139,28 @@ export class Tracker {
     return `Waiting ${duration(retryAfterMs)}, which uses no attempt. ${oneLine(message, 300)}`;
   }
 
-  #reviewLines({ review, activeMs }: EventOf<"review-finished">): Line[] {
-    const before = this.#review?.items;
-    this.#review = review;
-    const describe = ({ criterionId, status, evidence }: ReviewItem, index: number): Line[] => {
-      if (status === "pass" || status === "skipped") return [];
-      const regressed = status === "fail" && before?.[index]?.status === "pass" ? " (regressed)" : "";
-      return [
-        {
-          text: `  ${status} ${oneLine(criterionId, 60)}${regressed}${evidence ? `: ${oneLine(gistOf(evidence))}` : ""}`,
-        },
-      ];
-    };
-    const faults = review.items.flatMap(describe);
-    const more = faults.length - MAX_ITEMS_SHOWN;
-    return [
-      {
-        text: `${this.#attemptName()} ${passing(review)} · ${this.#spend()} · ${duration(activeMs)}`,
-        tone: review.passed ? "good" : "bad",
-      },
-      ...faults.slice(0, MAX_ITEMS_SHOWN),
-      ...(more > 0 ? [{ text: `  and ${more} more` }] : []),
-      ...(review.undone
-        ? [{ text: `  ${oneLine(describeUndone(review.undone), 500)}`, tone: "warning" as const }]
-        : []),
-    ];
+  #reviewLines({ attempt, review, activeMs }: EventOf<"review-finished">): Line[] {
+    this.#tally = tallyOf(review);
+    const headline = `${this.#attemptName()} ${passingInWords(this.#tally)} · ${this.#spend()} · ${duration(activeMs)}`;
+    const lines: Line[] = [{ text: headline, tone: review.passed ? "good" : "bad" }];
+    if (review.unchangedFrom !== undefined)
+      lines.push({ text: `  ${unchangedInWords(review.unchangedFrom)}`, tone: "warning" });
+    const faults = review.items.filter(({ status }) => status !== "pass" && status !== "skipped");
+    for (const { criterionId, status, evidence } of faults.slice(0, MAX_ITEMS_SHOWN)) {
+      const regressed = this.#view.attempts[attempt - 1]?.regressed.includes(criterionId) ? " (regressed)" : "";
+      const found = evidence ? `: ${oneLine(gistOf(evidence))}` : "";
+      lines.push({ text: `  ${status} ${oneLine(criterionId, 60)}${regressed}${found}` });
+    }
+    if (faults.length > MAX_ITEMS_SHOWN) lines.push({ text: `  and ${faults.length - MAX_ITEMS_SHOWN} more` });
+    if (review.undone) lines.push({ text: `  ${oneLine(describeUndone(review.undone), 500)}`, tone: "warning" });
+    return lines;
   }
 
   #endingLines(event: EventOf<"sprint-ended">): Line[] {
     const { status, error, activeMs } = event;
-    const tone = status === "failed" ? "bad" : status === "paused" ? "warning" : "good";
     const word = `${status[0]?.toUpperCase()}${status.slice(1)}`;
     return [
-      { text: `${word}: ${explain(event)} · ${this.#spend()} · ${duration(activeMs)}`, tone },
+      { text: `${word}: ${explain(event)} · ${this.#spend()} · ${duration(activeMs)}`, tone: toneOfEnding(status) },
       ...(error ? [{ text: `  ${oneLine(error.message, 500)}` }] : []),
     ];
   }

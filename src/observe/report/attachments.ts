@@ -5,11 +5,9 @@ import { clip } from "../../core/text.js";
 import { realPathInside } from "../../files/real-path.js";
 import { evidencePath } from "../../files/work-dir.js";
 import { materialOf } from "../../models/material.js";
-import { oneLine } from "../format.js";
-import type { AttemptHistory } from "../history.js";
-import type { Budget } from "./budget.js";
-import { type Content, Html, html } from "./html.js";
-import { firstOf, leftOut } from "./parts.js";
+import type { AttemptView } from "../sprint-view.js";
+import { oneLine } from "../words.js";
+import { type Budget, type Content, firstOf, Html, html, leftOut } from "./html.js";
 
 const MAX_BYTES = 4_000_000;
 const MAX_PER_ITEM = 12;
@@ -19,7 +17,7 @@ const PICTURE = /\.(png|jpe?g|gif|webp)$/i;
 async function embed(workDir: string, attempt: number, name: string, budget: Budget): Promise<Html> {
   const omitted = (why: string) => leftOut(`${evidencePath(attempt)}/${name} is left out: ${why}.`);
   try {
-    // Twice, since the evidence directory could itself be a link out of the sprint.
+    // Both paths are checked, since the evidence directory could itself be a link out of the sprint.
     const directory = await realPathInside(workDir, join(workDir, evidencePath(attempt)));
     const path = directory && (await realPathInside(directory, name));
     if (!path) return omitted("it leads out of the evidence directory");
@@ -55,11 +53,7 @@ export async function attachments(workDir: string, attempt: number, names: strin
 }
 
 /** Each screenshot that several attempts have, side by side. They are matched by criterion and by order. */
-export async function screenshotsByAttempt(
-  workDir: string,
-  attempts: AttemptHistory[],
-  budget: Budget,
-): Promise<Content> {
+export async function screenshotsByAttempt(workDir: string, attempts: AttemptView[], budget: Budget): Promise<Content> {
   const series = new Map<string, [attempt: number, name: string][]>();
   for (const { number, review } of attempts) {
     for (const { criterionId, attachments: names = [] } of review?.items ?? []) {

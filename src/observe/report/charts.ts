@@ -1,9 +1,10 @@
 import type { StepName } from "../../core/journal/events.js";
-import { count, dollars } from "../format.js";
-import type { UsageByStep } from "../history.js";
-import { type Content, type Html, html } from "./html.js";
+import type { SprintView, Tally, UsageByStep } from "../sprint-view.js";
+import { count, dollars } from "../words.js";
+import { type Content, type Html, html, when } from "./html.js";
 
 const MAX_POINTS = 60;
+const MAX_GROUPS = 40;
 const MAX_LABELS = 12;
 const MAX_DOTS = 30;
 
@@ -93,12 +94,12 @@ export function stackedBars(chart: Chart): Content {
   return frame(chart, top, marks);
 }
 
-/** In dollars, or in tokens where nothing had a price. Each bar is the mean of its group. */
-export function costChart(per: string, labels: string[], groups: UsageByStep[][]): Content {
-  const isPriced = groups.flat().some((usage) => Object.values(usage).some(({ costUsd }) => costUsd > 0));
+/** The cost in dollars, or in tokens where nothing had a price. Each bar is the mean of its group. */
+export function costChart(per: string, labels: string[], groups: { usage: UsageByStep }[][]): Content {
+  const isPriced = groups.flat().some(({ usage }) => Object.values(usage).some(({ costUsd }) => costUsd > 0));
   const valuesOf = (step: StepName) =>
     groups.map((group) =>
-      mean(group.map(({ [step]: one }) => (isPriced ? one.costUsd : one.inputTokens + one.outputTokens))),
+      mean(group.map(({ usage: { [step]: one } }) => (isPriced ? one.costUsd : one.inputTokens + one.outputTokens))),
     );
   const contract = valuesOf("contract");
   return stackedBars({
@@ -111,6 +112,40 @@ export function costChart(per: string, labels: string[], groups: UsageByStep[][]
     ],
     format: isPriced ? dollars : (tokens) => count(Math.round(tokens)),
   });
+}
+
+/** Each point is the mean over one group of reviews. */
+export function scoreChart(title: string, labels: string[], groups: Tally[][]): Content {
+  const series = [
+    {
+      name: "Criteria passing",
+      values: groups.map((group) => mean(group.map(({ passing, total }) => passing / total))),
+    },
+    { name: "Mean score", values: groups.map((group) => mean(group.flatMap(({ scores }) => scores))) },
+  ];
+  return lineChart({ title, labels, series, format: asPercent, top: 1 });
+}
+
+/** Groups of five or more once there are enough, since single verdicts hide a trend in their noise. */
+export const smoothed = <T>(list: T[]): T[][] =>
+  grouped(list, Math.min(MAX_GROUPS, Math.max(4, Math.floor(list.length / 5))));
+
+export const shortTime = (time: string | undefined): string => (time ? when(time).slice(5, 19) : "");
+
+const byTime = (a: { time: string }, b: { time: string }): number => (a.time < b.time ? -1 : 1);
+
+/** Every review counts, not each sprint's last alone: those nearly all pass, however the judge drifts. */
+export function scoresOverTime(sprints: SprintView[]): Content {
+  const groups = smoothed(sprints.flatMap(({ reviewed }) => reviewed.map(({ tally }) => tally)).sort(byTime));
+  const labels = groups.map(([first]) => shortTime(first?.time));
+  return scoreChart("The judge's scores over time", labels, groups);
+}
+
+export function costOverTime(per: string, sprints: SprintView[]): Content {
+  const timed = sprints.flatMap(({ reviewed: [first], usage }) => (first ? { time: first.tally.time, usage } : []));
+  const groups = grouped(timed.sort(byTime), MAX_GROUPS);
+  const labels = groups.map(([first]) => shortTime(first?.time));
+  return costChart(per, labels, groups);
 }
 
 export function charts(...list: Content[]): Content {

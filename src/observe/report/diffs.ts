@@ -10,19 +10,14 @@ import { readSnapshot, type SprintRecord } from "../../sprint/read-sprint.js";
 import { isGitSnapshot } from "../../workspace/copies/store.js";
 import { leadsToNotes } from "../../workspace/project-notes.js";
 import type { SnapshotFile } from "../../workspace/snapshot-file.js";
-import type { Budget } from "./budget.js";
 import { gitChanges } from "./git-changes.js";
-import { type Content, type Html, html } from "./html.js";
-import { firstOf, leftOut } from "./parts.js";
+import { type Budget, type Content, firstOf, type Html, html, leftOut } from "./html.js";
 
 const MAX_SIZE = 1_000_000;
 const MAX_MS = 300;
 const MAX_FILES = 40;
 const MAX_LINES = 400;
 const MAX_LINE_LENGTH = 2000;
-
-export const outputText = (output: unknown): string =>
-  typeof output === "string" ? output : JSON.stringify(output, null, 2);
 
 function lineOf(line: string): Html {
   if (line.startsWith("+")) return html`<ins>${line}</ins>`;

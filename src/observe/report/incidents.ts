@@ -1,12 +1,10 @@
 import type { ProjectRecord, ProjectSprint } from "../../project/index.js";
 import type { ProjectState, SprintEntry } from "../../project/state/state.js";
 import { leadsToNotes } from "../../workspace/project-notes.js";
-import { oneLine } from "../format.js";
-import { Budget } from "./budget.js";
+import type { SprintView } from "../sprint-view.js";
+import { oneLine } from "../words.js";
 import { fileChanges } from "./diffs.js";
-import { type Content, type Html, html, prose } from "./html.js";
-import type { Digest } from "./many.js";
-import { badge, firstOf, when } from "./parts.js";
+import { Budget, badge, type Content, firstOf, type Html, html, prose, when } from "./html.js";
 
 const MAX_INCIDENTS = 100;
 const MAX_SUSPECTS = 5;
@@ -14,16 +12,16 @@ const MAX_SUSPECTS = 5;
 interface Sources {
   record: ProjectRecord;
   journal: ProjectState;
-  /** Every sprint in order, and the digest of each. */
+  /** Every sprint in order, and the view of each. */
   all: ProjectSprint[];
-  digests: (Digest | undefined)[];
+  views: (SprintView | undefined)[];
   link: (sprint: number, text: string) => Content;
 }
 
 interface Incident {
   time: string;
   label: string;
-  /** Called only for those that are shown, since each diff runs git. */
+  /** It is called only for those that are shown, since each diff runs git. */
   tell: () => Promise<Content>;
 }
 
@@ -103,10 +101,10 @@ class Teller {
   }
 
   /** A break that the sprint's own review caught. */
-  async caught(sprint: SprintEntry, id: string, reviews: Digest["reviews"]): Promise<Content> {
-    const first = reviews.findIndex(({ failed }) => failed.includes(id));
+  async caught(sprint: SprintEntry, id: string, reviews: SprintView["reviewed"]): Promise<Content> {
+    const first = reviews.findIndex(({ tally }) => tally.failed.includes(id));
     const [before, broke] = [reviews[first - 1], reviews[first]];
-    const fix = reviews.slice(first).find(({ passed }) => passed);
+    const fix = reviews.slice(first).find(({ tally }) => tally.passed);
     const ending = sprint.end?.status === "accepted" ? "A person accepted the work." : "That work was not committed.";
     return html`<p>${this.#sprint(sprint)}, on ${this.#feature(sprint.featureId)}, broke ${this.#feature(id)} in
       attempt ${broke?.number}. ${fix ? `Attempt ${fix.number} fixed it before the commit.` : ending}</p>
@@ -124,12 +122,12 @@ class Teller {
 
 /** Which feature broke which and what fixed it, which sprint tampered, and what was set aside. Latest first. */
 export async function incidents(sources: Sources): Promise<Content> {
-  const { record, journal, digests } = sources;
+  const { record, journal, views } = sources;
   const teller = new Teller(sources);
   const inSprint = (sprint: SprintEntry, index: number): Incident[] => {
     const time = sprint.end?.time ?? sprint.startedAt;
-    const reviews = sprint.featureId === undefined ? [] : (digests[index]?.reviews ?? []);
-    const others = [...new Set(reviews.flatMap(({ failed }) => failed))].filter(
+    const reviews = sprint.featureId === undefined ? [] : (views[index]?.reviewed ?? []);
+    const others = [...new Set(reviews.flatMap(({ tally }) => tally.failed))].filter(
       (id) => id !== sprint.featureId && teller.isFeature(id),
     );
     return [

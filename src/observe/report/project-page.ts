@@ -1,22 +1,28 @@
 import { basename } from "node:path";
-import pMap from "p-map";
 import { plural } from "../../core/text.js";
 import type { ProjectRecord, ProjectSprint } from "../../project/index.js";
-import { count, duration, oneLine, shellWord, spend } from "../format.js";
-import { projectMessage } from "../status/read-status.js";
-import { countBy, projectJournal } from "../target.js";
-import { countsInWords } from "../wording.js";
-import { charts, grouped, lineChart, sum } from "./charts.js";
-import { type Content, html } from "./html.js";
+import { totalOf } from "../sprint-view.js";
+import { projectJournal } from "../target.js";
+import {
+  count,
+  countBy,
+  countsInWords,
+  duration,
+  oneLine,
+  projectMessage,
+  shellWord,
+  spend,
+  spendByRole,
+} from "../words.js";
+import { charts, costOverTime, grouped, lineChart, scoresOverTime, shortTime, sum } from "./charts.js";
+import { anchorOf, badge, type Content, firstOf, html, leftOut, page, section, table, tiles } from "./html.js";
 import { incidents } from "./incidents.js";
-import { costOverTime, digestOf, scoresOverTime, shortTime, spendOfAll, sprintsInFull } from "./many.js";
-import { anchorOf, badge, firstOf, leftOut, page, section, table, tiles } from "./parts.js";
+import { readViews, sprintsInFull } from "./sprint-page.js";
 
 const MAX_FEATURES = 2000;
 const MAX_UNFOLDED = 30;
-const READ_AHEAD = 8;
 
-/** Counted back from today's list, since some features may have passed before the harness came. */
+/** The passes are counted back from today's list, since some features may have passed before the harness came. */
 function featuresOverTime({ features, startedAt }: ProjectRecord, all: ProjectSprint[]): Content {
   const passing = new Set(features.filter(({ passes }) => passes).map(({ id }) => id));
   const known = new Set(features.map(({ id }) => id));
@@ -51,9 +57,9 @@ function attemptsIn(sprints: ProjectSprint[], inWords: (attempts: number) => str
 export async function projectPage(record: ProjectRecord): Promise<string> {
   const { dir, features, sprints, checks, usage } = record;
   const all = [...sprints, ...checks].sort((a, b) => a.number - b.number);
-  const read = await pMap(all, ({ workDir }) => digestOf(workDir), { concurrency: READ_AHEAD });
-  const digests = read.filter((digest) => digest !== undefined);
-  const built = read.flatMap((digest, index) => (digest && all[index]?.featureId !== undefined ? digest : []));
+  const read = await readViews(all);
+  const views = read.filter((view) => view !== undefined);
+  const built = read.flatMap((view, index) => (view && all[index]?.featureId !== undefined ? view : []));
   const unread = all.filter((sprint, index) => !read[index] && sprint.endedAt);
 
   const need = ({ status, attempts }: ProjectSprint) =>
@@ -83,13 +89,7 @@ export async function projectPage(record: ProjectRecord): Promise<string> {
     const [shown, more] = firstOf(list, MAX_FEATURES, "features");
     const rows = shown.map(({ id, description, status }) => {
       const own = byFeature.get(id) ?? [];
-      const total = (field: "costUsd" | "inputTokens" | "outputTokens") =>
-        sum(own.map((sprint) => sprint.usage[field]));
-      const cost = spend({
-        costUsd: total("costUsd"),
-        inputTokens: total("inputTokens"),
-        outputTokens: total("outputTokens"),
-      });
+      const cost = spend(totalOf(own.map((sprint) => sprint.usage)));
       return [
         html`<code id="feature-${anchorOf(id)}">${oneLine(id, 40)}</code> ${link(own.at(-1)?.number, oneLine(description))}`,
         badge(status),
@@ -103,10 +103,10 @@ export async function projectPage(record: ProjectRecord): Promise<string> {
   };
 
   const counts = countBy(features, ({ status }) => status);
-  const answer = `harness-kit answer ${shellWord(dir)} accept`;
   const body = [
     record.waiting &&
-      html`<div class="callout warn"><p>Accept, reject or retry ${oneLine(record.waiting.title)}:</p><pre>${answer}</pre></div>`,
+      html`<div class="callout warn"><p>${oneLine(record.waiting.title)} waits for a person. To see the answers that it takes:</p>
+        <pre>harness-kit status ${shellWord(dir)}</pre></div>`,
     tiles([
       {
         label: "Features passing",
@@ -118,7 +118,7 @@ export async function projectPage(record: ProjectRecord): Promise<string> {
         value: count(sprints.length),
         remark: attemptsIn(sprints, (attempts) => plural(attempts, "attempt")),
       },
-      { label: "Cost", value: spend(usage), remark: spendOfAll(digests) },
+      { label: "Cost", value: spend(usage), remark: spendByRole(views) },
       { label: "Running time", value: duration(record.activeMs), remark: `began ${record.startedAt.slice(0, 10)}` },
     ]),
     section(
@@ -130,7 +130,7 @@ export async function projectPage(record: ProjectRecord): Promise<string> {
     section("Open features", listOf("building", "waiting", "failed", "blocked", "accepted")),
     section(
       "Regressions and work set aside",
-      journal && (await incidents({ record, journal, all, digests: read, link })),
+      journal && (await incidents({ record, journal, all, views: read, link })),
     ),
     section("Passed", listOf("passed")),
     section("Not begun", listOf("pending", "skipped")),

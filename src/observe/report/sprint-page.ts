@@ -1,105 +1,86 @@
 import { basename } from "node:path";
+import pMap from "p-map";
+import { messageOf } from "../../core/errors.js";
 import { plural } from "../../core/text.js";
-import type { SprintRecord } from "../../sprint/read-sprint.js";
-import { isProjectSprint } from "../../stores/directory/read.js";
-import { count, duration, oneLine, shellWord, spend } from "../format.js";
-import { readHistory, type SprintHistory } from "../history.js";
-import { explain, sentence, spendByRole } from "../wording.js";
+import { readSprint, type SprintRecord } from "../../sprint/read-sprint.js";
+import { answersTo, readView, type SprintView, tallyOf } from "../sprint-view.js";
+import { count, duration, explain, oneLine, sentence, shellWord, spend, spendByRole } from "../words.js";
 import { screenshotsByAttempt } from "./attachments.js";
-import { attemptCard } from "./attempts.js";
-import { Budget } from "./budget.js";
-import { asPercent, charts, costChart, grouped, lineChart, mean } from "./charts.js";
+import { attemptCard, chooseRows, folded, grid } from "./attempts.js";
+import { charts, costChart, grouped, scoreChart, sum } from "./charts.js";
 import { startOf } from "./diffs.js";
-import { chooseRows, grid } from "./grid.js";
-import { type Content, html, prose } from "./html.js";
-import { EventLog } from "./log.js";
-import { firstOf, leftOut, page, section, tiles } from "./parts.js";
+import { Budget, badge, type Content, firstOf, type Html, html, leftOut, page, prose, section, tiles } from "./html.js";
+import { eventLog, isLogged } from "./log.js";
 
-const LATEST_ATTEMPTS_SHOWN = 20;
+/** How many of the latest attempts are shown in a sprint's own report, and where it is one of many. */
+const LATEST_ATTEMPTS = { alone: 20, amongMany: 4 };
+const MAX_SPRINTS_IN_FULL = 40;
+const READ_AHEAD = 8;
 
-export interface SprintParts {
-  history: SprintHistory;
-  grid: Content;
-  attempts: Content;
-  screenshots: Content;
-  log: Content;
-}
+/** The parts of a page on one sprint. `all` has them in one piece. */
+type SprintParts = Record<"grid" | "attempts" | "screenshots" | "log" | "all", Content> & { view: SprintView };
 
 /** The first attempt, the best, and the `latest` ones, in full. Links within them begin with `anchor`. */
 export async function sprintParts(
   record: SprintRecord,
-  anchor: string,
   budget: Budget,
-  latest: number,
-  start = startOf(record),
+  { anchor = "", latest = LATEST_ATTEMPTS.amongMany, start = startOf(record) },
 ): Promise<SprintParts> {
   const { workDir, bestAttempt } = record;
   const criteria = record.contract?.criteria ?? [];
   const isShown = (number: number) => number === 1 || number === bestAttempt || number > record.attempts - latest;
-  const log = new EventLog();
-  const history = await readHistory(workDir, {
-    keeps: (number) => isShown(number) || isShown(number + 1),
-    onEvent: log.add,
-  });
-  const shown = history.attempts.filter(({ number }) => isShown(number));
-  const context = { workDir, criteria, rows: chooseRows(criteria, shown)[0], anchor, start, budget };
+  // An attempt's diff needs the one before it.
+  const keepsAttempt = (number: number) => isShown(number) || isShown(number + 1);
+  const view = await readView(workDir, { keepsAttempt, keepsEvent: isLogged });
+  const shown = view.attempts.filter(({ number }) => isShown(number));
+  const [rows, moreRows] = chooseRows(criteria, shown);
+  const context = { workDir, criteria, rows, anchor, start, budget };
   const cards: Content[] = [];
-  // Newest first, so that if the page runs out of room, the old attempts are the ones shortened.
+  // The newest is made first, so that if the page runs out of room, the old attempts are the ones shortened.
   for (const attempt of shown.toReversed()) {
     const isOpen = attempt.number === (bestAttempt ?? shown.at(-1)?.number);
-    cards.unshift(await attemptCard(attempt, history.attempts[attempt.number - 2], isOpen, context));
+    cards.unshift(await attemptCard(attempt, view.attempts[attempt.number - 2], isOpen, context));
   }
-  const hidden = history.attempts.length - shown.length;
+  const hidden = view.attempts.length - shown.length;
   const more = hidden > 0 && leftOut(`${plural(hidden, "earlier attempt")} left out; each has its review-NN.md.`);
-  return {
-    history,
-    grid: criteria.length > 0 && [grid(criteria, shown, bestAttempt, anchor), more],
+  const parts = {
+    grid: criteria.length > 0 && [grid(shown, bestAttempt, context), moreRows, more],
     attempts: cards,
     screenshots: await screenshotsByAttempt(workDir, shown, budget),
-    log: log.render(budget),
+    log: eventLog(view, budget),
   };
+  return { ...parts, all: Object.values(parts), view };
 }
 
-export function callout({ reason, error, workDir, purged }: SprintRecord): Content {
+const ANSWER_FLAGS: Record<string, string> = { edit: " --output FILE", retry: ' --note "what to change"' };
+
+function callout(record: SprintRecord): Content {
+  const { error, workDir, purged } = record;
   if (purged) return html`<p class="callout idle">This sprint was purged: only its status and spend are left.</p>`;
   const why = error !== undefined && html`<p>${prose(error.message)}</p>`;
-  if (reason !== "needs-human")
-    return why && html`<div class="callout warn">${why}<p>Fix that, and run it again.</p></div>`;
-  const edit = isProjectSprint(workDir) ? [] : ["edit --output FILE"];
-  const commands = ["accept", ...edit, "reject", 'retry --note "what to change"'].map(
-    (decision) => `harness-kit answer ${shellWord(workDir)} ${decision}`,
+  const commands = answersTo(record)?.map(
+    (decision) => `harness-kit answer ${shellWord(workDir)} ${decision}${ANSWER_FLAGS[decision] ?? ""}`,
   );
+  if (!commands) return why && html`<div class="callout warn">${why}<p>Fix that, and run it again.</p></div>`;
   return html`<div class="callout warn">${why}<p>It needs one of these answers:</p><pre>${commands.join("\n")}</pre></div>`;
 }
 
-function attemptCharts({ attempts }: SprintHistory): Content {
+function attemptCharts({ attempts }: SprintView): Content {
   const groups = grouped(attempts);
   const labels = groups.map((group) => String(group.at(-1)?.number));
-  const judged = groups.map((group) => group.flatMap(({ verdicts }) => verdicts ?? []));
-  const scores = lineChart({
-    title: "Scores by attempt",
-    labels,
-    series: [
-      { name: "Criteria passing", values: judged.map((all) => mean(all.map(({ passing, total }) => passing / total))) },
-      { name: "Mean score", values: judged.map((all) => mean(all.flatMap((one) => one.scores))) },
-    ],
-    format: asPercent,
-    top: 1,
-  });
-  const usage = groups.map((group) => group.map((attempt) => attempt.usage));
-  return charts(scores, costChart("attempt", labels, usage));
+  const tallies = groups.map((group) => group.flatMap(({ tally }) => tally ?? []));
+  return charts(scoreChart("Scores by attempt", labels, tallies), costChart("attempt", labels, groups));
 }
 
 export async function sprintPage(record: SprintRecord): Promise<string> {
   const { contract, review, usage, bestAttempt } = record;
-  const parts = await sprintParts(record, "", new Budget(), LATEST_ATTEMPTS_SHOWN);
-  const { history } = parts;
+  const parts = await sprintParts(record, new Budget(), { latest: LATEST_ATTEMPTS.alone });
+  const { view } = parts;
   const objective = contract?.objective.trim() ?? "";
   // An objective that is data makes no heading.
   const firstLine = /^(\{\s*"|\[\s*["{[])/.test(objective) ? basename(record.workDir) : objective.split("\n", 1)[0];
   const title = firstLine || "A sprint with no contract";
-  const passing = review?.items.filter(({ status }) => status === "pass").length;
-  const regressions = history.attempts.reduce((total, { regressed }) => total + regressed.length, 0);
+  const regressions = sum(view.attempts.map(({ regressed }) => regressed.length));
   const [constraints, more] = firstOf(contract?.constraints ?? [], 100, "constraints");
   const body = [
     callout(record),
@@ -107,15 +88,15 @@ export async function sprintPage(record: SprintRecord): Promise<string> {
     tiles([
       {
         label: "Criteria passing",
-        value: review ? `${passing} of ${count(review.items.length)}` : "–",
+        value: review ? `${tallyOf(review).passing} of ${count(review.items.length)}` : "–",
         remark: review && `in attempt ${bestAttempt}, the best`,
       },
       { label: "Attempts", value: count(record.attempts), remark: plural(regressions, "regression") },
-      { label: "Cost", value: spend(usage), remark: spendByRole(history.usage, history.unpricedTokens) },
+      { label: "Cost", value: spend(usage), remark: spendByRole([view]) },
       { label: "Running time", value: duration(record.activeMs), remark: `began ${record.startedAt.slice(0, 10)}` },
     ]),
     section("Criteria by attempt", parts.grid),
-    section("Scores and cost", attemptCharts(history)),
+    section("Scores and cost", attemptCharts(view)),
     section("Evidence and changes", parts.attempts),
     section("Screenshots by attempt", parts.screenshots),
     section("Notes, retries, resets and decisions", parts.log),
@@ -135,4 +116,40 @@ export async function sprintPage(record: SprintRecord): Promise<string> {
     dir: record.workDir,
     body,
   });
+}
+
+/** Reads the views of many sprints. One that cannot be read is undefined, so that it does not hide the rest. */
+export const readViews = (sprints: { workDir: string }[]): Promise<(SprintView | undefined)[]> =>
+  pMap(sprints, ({ workDir }) => readView(workDir).catch(() => undefined), { concurrency: READ_AHEAD });
+
+export interface Listed {
+  title: string;
+  status: string;
+  workDir: string;
+  anchor: string;
+  /** The commit that it started from, in a project. */
+  start?: string;
+}
+
+/** The first sprints of `list` in full, each folded away, and the anchors of those. */
+export async function sprintsInFull(list: Listed[]): Promise<{ cards: Content; anchors: Set<string> }> {
+  const budget = new Budget();
+  const shown = list.slice(0, MAX_SPRINTS_IN_FULL);
+  const cards: Html[] = [];
+  for (const { title, status, workDir, anchor, start } of shown) {
+    let body: Content;
+    try {
+      const record = await readSprint(workDir);
+      const parts = await sprintParts(record, budget, { anchor, start });
+      const objective = folded("Objective", record.contract?.objective, budget);
+      body = [callout(record), objective, parts.all];
+    } catch (error) {
+      body = html`<p class="callout bad">${messageOf(error)}</p>`;
+    }
+    cards.push(html`<details class="card"><summary>${badge(status)} <strong dir="auto">${oneLine(title)}</strong></summary>
+      <div><p class="quiet place" id="${anchor}"><code>${workDir}</code></p>${body}</div></details>`);
+  }
+  const more = list.length - cards.length;
+  const rest = `${count(more)} more are not shown in full. harness-kit review shows every one.`;
+  return { cards: [cards, more > 0 && leftOut(rest)], anchors: new Set(shown.map(({ anchor }) => anchor)) };
 }

@@ -4,6 +4,7 @@ import * as z from "zod";
 import { errnoOf, HarnessError, messageOf } from "../../core/errors.js";
 import { parseOptions, pathSchema } from "../../core/validate.js";
 import { PRIVATE_FILE } from "../../files/work-dir.js";
+import { viewItems } from "../item-view.js";
 import { readTarget, type Target } from "../target.js";
 import { batchPage } from "./batch-page.js";
 import { projectPage } from "./project-page.js";
@@ -20,8 +21,8 @@ const optionsSchema = z.strictObject(
   { error: "use { out }" },
 );
 
-function pageOf(target: Target): Promise<string> {
-  if (target.kind === "batch") return batchPage(target.dir, target.items);
+async function pageOf(target: Target): Promise<string> {
+  if (target.kind === "batch") return batchPage(target.dir, await viewItems(target.items));
   return target.kind === "sprint" ? sprintPage(target.record) : projectPage(target.record);
 }
 
@@ -47,7 +48,7 @@ export async function writeReport(dir: string, options: ReportOptions): Promise<
   try {
     if (await holdsOtherWork(out)) throw new Error("it is there already, and is not a report; choose another name");
     await mkdir(dirname(out), { recursive: true });
-    // As private as the work that it quotes.
+    // The report is as private as the work that it quotes.
     await writeFile(out, page, { mode: PRIVATE_FILE });
   } catch (cause) {
     throw new HarnessError("INVALID_OPTIONS", `Cannot write ${out}: ${messageOf(cause)}.`, { cause });

@@ -1,8 +1,19 @@
 import { describeUndone } from "../../core/loop/changed-files.js";
 import { plural } from "../../core/text.js";
-import { count, duration, oneLine, spend, titleOf } from "../format.js";
 import { spotChecksInWords } from "../spot-checks.js";
-import { answerInWords, countsInWords, keptInWords, refusedInWords, spendByRole } from "../wording.js";
+import {
+  answerInWords,
+  count,
+  countsInWords,
+  duration,
+  keptInWords,
+  oneLine,
+  refusedInWords,
+  spend,
+  spendByRole,
+  titleOf,
+  unchangedInWords,
+} from "../words.js";
 import type { BatchStatus, OpenItem, ProjectStatus, SprintStatus, Status } from "./types.js";
 
 const MAX_LISTED = 10;
@@ -54,13 +65,14 @@ function sprintParts(sprint: SprintStatus): string[] {
   const best =
     criteria &&
     `; the best is attempt ${sprint.bestAttempt}, with ${criteria.passing} of ${criteria.total} criteria passing`;
-  const roles = spendByRole(sprint.usageByStep, sprint.unpricedTokens);
+  const roles = spendByRole([{ usage: sprint.usageByStep, unpricedTokens: sprint.unpricedTokens }]);
   return [
     facts([
       ["Error", sprint.error?.message],
       ["Task", objective && titleOf(objective)],
       ["Step", isUnfinished && step && `the ${step.name} of attempt ${step.attempt}`],
       ["Attempts", `${attempts}${best ?? ""}`],
+      ["Latest", sprint.unchangedFrom !== undefined && unchangedInWords(sprint.unchangedFrom)],
       ["Cost", `${spend(usage, limits.maxCostUsd)}${roles && ` (${roles})`}`],
       ["Time", times(sprint)],
       ["Answer", answer && answerInWords(answer)],

@@ -1,4 +1,4 @@
-import type { StepFailure, StepName } from "../../core/journal/events.js";
+import type { Answer, StepFailure, StepName } from "../../core/journal/events.js";
 import type { LimitReason, Limits } from "../../core/limits.js";
 import type { KeptFiles } from "../../core/result.js";
 import type { ReviewItem } from "../../core/roles.js";
@@ -11,7 +11,7 @@ interface Common {
   dir: string;
   /** How it stands and why, for a person. */
   message: string;
-  /** Over all calls. */
+  /** The spend of all calls. */
   usage: UsageTotal;
   /** ISO 8601, in UTC. Missing for a batch with no items. */
   updatedAt?: string;
@@ -26,13 +26,17 @@ export interface SprintStatus extends Common {
   limit?: LimitReason;
   /** Why the generator says that the task cannot be done as stated. */
   question?: string;
+  /** The answers that it takes, when it waits for a person. With no attempt, `accept` needs an output and is left out. */
+  answers?: Answer["decision"][];
+  /** Whether a person's version of the output is JSON rather than text, when it waits for a person. */
+  takesJson?: boolean;
   /** The protected paths that were put back. */
   restored?: string[];
   error?: StepFailure;
   objective?: string;
   attempts: number;
   bestAttempt?: number;
-  /** In the best attempt. */
+  /** How many criteria pass in the best attempt. */
   criteria?: { passing: number; total: number };
   /** The items of the best attempt that are not a pass. */
   faults: (ReviewItem & { description: string; required: boolean })[];
@@ -41,7 +45,7 @@ export interface SprintStatus extends Common {
   usageByStep: Record<StepName, UsageTotal>;
   /** Tokens that came with no price, and so are not in `costUsd`. */
   unpricedTokens: number;
-  /** Of the latest call. */
+  /** The limits of the latest call. */
   limits: Limits;
   answer?: SprintRecord["answer"];
   /** Who made the output, if a person did. */
@@ -50,10 +54,12 @@ export interface SprintStatus extends Common {
   guidance?: { note: string; by?: string }[];
   owner?: SprintRecord["owner"];
   outputDir: string;
-  /** As in the result. */
+  /** The files that were set aside, oldest first. */
   kept?: KeptFiles[];
   /** Judged files that the check of the best attempt changed. The changes were undone. */
   undone?: string[];
+  /** The earlier attempt that the latest one repeated, so that the evaluator was not asked again. */
+  unchangedFrom?: number;
   activeMs: number;
 }
 
@@ -64,6 +70,8 @@ export interface OpenItem {
   reason?: string;
   message: string;
   workDir?: string;
+  /** The answers that an item of a batch takes, when it waits for a person. */
+  answers?: Answer["decision"][];
 }
 
 /** How a project stands. */
@@ -80,7 +88,7 @@ export interface ProjectStatus extends Common {
   current?: SprintStatus;
   /** How many sprints on features there have been. */
   sprints: number;
-  /** Of the latest sprint of any kind. */
+  /** The directory of the latest sprint of any kind. */
   latestWorkDir?: string;
   tampering: Tampering[];
   kept: KeptWork[];
@@ -100,7 +108,7 @@ export interface BatchStatus extends Common {
   open: OpenItem[];
   /** Items whose latest run had other criteria and was turned away. They keep their status. */
   refused?: number;
-  /** Once a person has checked a pass. */
+  /** Missing until a person has checked a pass. */
   spotChecks?: SpotChecks;
 }
 

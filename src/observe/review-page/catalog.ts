@@ -7,35 +7,30 @@ import { SPRINTS } from "../../batch/root.js";
 import { messageOf } from "../../core/errors.js";
 import { sha256 } from "../../core/fingerprint.js";
 import { JOURNAL, LOGS } from "../../files/work-dir.js";
-import { oneLine, titleOf } from "../../observe/format.js";
-import { outputText } from "../../observe/report/diffs.js";
-import { byRank, type Pass, passOf } from "../../observe/spot-checks.js";
-import { troubleWith } from "../../observe/status/read-status.js";
-import { readTarget, type Target } from "../../observe/target.js";
-import { type Item, itemAt, type Place, placesIn } from "../items.js";
+import { type ItemView, viewItem } from "../item-view.js";
+import { byRank, type Pass } from "../spot-checks.js";
+import { tallyOf } from "../sprint-view.js";
+import { type Item, itemAt, type Place, placesIn, readTarget, type Target } from "../target.js";
+import { outputText } from "../words.js";
 
 const READ_AHEAD = 8;
 const STATS_PER_TURN = 50;
 const MAX_GIVE_WAY_MS = 300;
-/** Between two looks at every item: five seconds for 10,000. The item on the screen is read at every request. */
+/** The pause between two looks at every item is five seconds for 10,000. The item shown is read at every request. */
 const PAUSE_PER_ITEM_MS = 0.5;
 const MIN_PAUSE_MS = 500;
-/** Of each of an item's objective, output and evidence. */
+/** How much of an item's objective, of its output and of its evidence is searched. */
 const MAX_SEARCHED_LENGTH = 20_000;
 
 /** What is kept in memory of each item, for the list, the search and the sample. */
-export interface Entry {
-  /** Names it in a link. */
+export interface Entry extends ItemView {
+  /** Its name in a link. */
   key: string;
   place: Place;
-  id: string;
-  /** Its status, or `waiting` if it is paused for a person. */
-  standing: string;
-  remark: string;
+  /** The ids of the criteria that it fails. */
   failing: string[];
-  /** In lower case. */
+  /** What a search looks through, in lower case. */
   text: string;
-  pass?: Pass;
 }
 
 const natural = new Intl.Collator("en", { numeric: true }).compare;
@@ -45,29 +40,23 @@ export const searchable = (text: string): string => text.normalize("NFC").toLowe
 
 const keyOf = ({ workDir }: Place): string => sha256(workDir).slice(0, 16);
 
-/** Changes with the journal, the lock, or a batch's note of an error. */
+/** A stamp that changes with the journal, the lock, or a batch's note of an error. */
 function stampOf({ workDir, isSuperseded }: Place): string {
   const stats = [JOURNAL, "", LOGS].map((name) => statSync(join(workDir, name), { throwIfNoEntry: false }));
   return `${stats.map((one) => `${one?.size} ${one?.mtimeMs}`)} ${isSuperseded}`;
 }
 
-async function entryOf(place: Place, item: Item, hasSample: boolean): Promise<Entry> {
-  const { id, status, record, error } = item;
-  const verdicts = record?.review?.items ?? [];
-  const output = record?.output === undefined ? "" : outputText(record.output);
-  const evidence = verdicts.map((verdict) => verdict.evidence ?? "").join("\n");
-  const { by, note } = record?.answer ?? {};
-  const texts = [id, record?.contract?.objective, output, evidence, by, note, error?.message];
-  const isGood = status === "passed" || status === "accepted";
+async function entryOf(place: Place, item: Item): Promise<Entry> {
+  const { id, record, error } = item;
+  const { review, output = "", contract, answer } = record ?? {};
+  const evidence = review?.items.map((verdict) => verdict.evidence ?? "").join("\n");
+  const texts = [id, contract?.objective, outputText(output), evidence, answer?.by, answer?.note, error?.message];
   return {
+    ...(await viewItem(item)),
     key: keyOf(place),
     place,
-    id,
-    standing: status === "paused" && record?.reason === "needs-human" ? "waiting" : status,
-    remark: oneLine(isGood ? output || titleOf(record?.contract?.objective ?? "") : troubleWith(item), 90),
-    failing: verdicts.flatMap((verdict) => (verdict.status === "fail" ? verdict.criterionId : [])),
+    failing: review ? tallyOf(review).failed : [],
     text: searchable(texts.map((text = "") => text.slice(0, MAX_SEARCHED_LENGTH)).join("\n")),
-    pass: hasSample ? await passOf(item).catch(() => undefined) : undefined,
   };
 }
 
@@ -100,16 +89,17 @@ export class Catalog {
     return basename(this.dir);
   }
 
-  /** In the order of their ids. */
+  /** The entries in the order of their ids. */
   get entries(): Entry[] {
-    // Nearly sorted already, which is quick.
+    // The list is nearly sorted already, so this is quick.
     if (!this.#isSorted) this.#order = this.#order.filter((entry) => this.#entries.get(entry.key) === entry).sort(byId);
     this.#isSorted = true;
     return this.#order;
   }
 
-  /** Those that the evaluator passed, in the random order of the spot checks. */
+  /** The items of a batch that the evaluator passed, in the random order of the spot checks. */
   get passes(): Entry[] {
+    if (this.kind !== "batch") return [];
     this.#passes ??= this.entries.filter(({ pass }) => pass).sort((a, b) => byRank(a.pass as Pass, b.pass as Pass));
     return this.#passes;
   }
@@ -144,14 +134,14 @@ export class Catalog {
     return this.#sweep;
   }
 
-  /** As the disk has it now. */
+  /** Reads an item as the disk has it now. */
   async read(key: string): Promise<{ entry: Entry; item: Item } | undefined> {
     const place = this.#places.get(key);
     if (!place) return undefined;
-    // Taken first, so that a change during the read is seen next time.
+    // The stamp is taken first, so that a change during the read is seen next time.
     const stamp = stampOf(place);
     const item = await itemAt(place);
-    const fresh = item && (await entryOf(place, item, this.kind === "batch"));
+    const fresh = item && (await entryOf(place, item));
     const known = this.#entries.get(key);
     this.#stamps.set(key, stamp);
     if (known?.id !== fresh?.id) this.#isSorted = false;
@@ -196,5 +186,54 @@ export class Catalog {
     await pMap([...changed, ...gone], read, { concurrency: READ_AHEAD });
     for (const key of gone) this.#places.delete(key);
     this.#restUntil = performance.now() + Math.max(MIN_PAUSE_MS, places.length * PAUSE_PER_ITEM_MS);
+  }
+}
+
+/** What the page's address asks for. */
+export interface Query {
+  view: "waiting" | "sample" | "all";
+  /** Words that must all be there. */
+  q?: string;
+  status?: string;
+  failing?: string;
+}
+
+/** The items of one view, in order. */
+export class Queue {
+  readonly entries: Entry[];
+  readonly #view: Query["view"];
+
+  constructor(catalog: Catalog, { view, q = "", status, failing }: Query) {
+    this.#view = view;
+    const words = searchable(q).split(/\s+/).filter(Boolean);
+    const isListed = {
+      waiting: ({ standing }: Entry) => standing === "waiting",
+      // The random order is known only once every pass is.
+      sample: () => !catalog.loading,
+      all: (entry: Entry) =>
+        (!status || entry.standing === status) &&
+        (!failing || entry.failing.includes(failing)) &&
+        words.every((word) => entry.text.includes(word)),
+    };
+    this.entries = (view === "sample" ? catalog.passes : catalog.entries).filter(isListed[view]);
+  }
+
+  /** Where an entry stands, or would stand: one that has been answered is no longer listed. */
+  positionOf(entry: Entry): number {
+    const own = this.entries.findIndex(({ key }) => key === entry.key);
+    if (own !== -1 || this.#view === "sample") return Math.max(0, own);
+    const next = this.entries.findIndex((other) => byId(other, entry) > 0);
+    return next === -1 ? this.entries.length : next;
+  }
+
+  /** What to show next. Items in `taken` are open on another reviewer's screen, and come last. */
+  next(taken: ReadonlySet<string>, { after, q }: { after?: Entry; q?: string }): Entry | undefined {
+    const from = after && this.#view !== "sample" ? this.positionOf(after) : 0;
+    const open = [...this.entries.slice(from), ...this.entries.slice(0, from)].filter(
+      ({ key, pass }) => key !== after?.key && !(this.#view === "sample" && pass?.check),
+    );
+    if (this.#view !== "all") return open.find(({ key }) => !taken.has(key)) ?? open[0];
+    // A search for "call-7" finds call-70 too, and whatever mentions either.
+    return open.find(({ id }) => id === q?.trim()) ?? open[0] ?? after;
   }
 }

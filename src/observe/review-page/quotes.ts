@@ -2,7 +2,7 @@ import type { ReviewItem } from "../../core/roles.js";
 import { clip } from "../../core/text.js";
 import { quoteSpans } from "../../matching/find.js";
 import { type Folding, fold, unfolder } from "../../matching/fold.js";
-import { type Html, html } from "../../observe/report/html.js";
+import { type Html, html } from "../report/html.js";
 
 const MAX_QUOTES = 200;
 const MAX_TEXT_LENGTH = 200_000;

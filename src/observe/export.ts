@@ -2,9 +2,8 @@ import * as z from "zod";
 import type { ReviewItem } from "../core/roles.js";
 import { clip } from "../core/text.js";
 import { parseOptions, pathSchema } from "../core/validate.js";
-import { outputText } from "../observe/report/diffs.js";
-import { readTarget } from "../observe/target.js";
-import { type Item, itemsOf } from "./items.js";
+import { type Item, itemsOf, readTarget } from "./target.js";
+import { outputText } from "./words.js";
 
 /** Excel holds 32,767 characters in a cell, and spills the rest into new rows. */
 const MAX_CELL_LENGTH = 32_000;

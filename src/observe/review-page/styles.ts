@@ -1,4 +1,4 @@
-import { STYLES } from "../../observe/report/styles.js";
+import { STYLES } from "../report/styles.js";
 
 /** The report's styles, and the review page's layout. */
 export const REVIEW_STYLES = `${STYLES}

@@ -1,14 +1,14 @@
 import * as z from "zod";
 import { HarnessError, messageOf } from "../../core/errors.js";
 import { parseOptions } from "../../core/validate.js";
-import { oneLine } from "../../observe/format.js";
-import { faultsAPass } from "../../observe/spot-checks.js";
-import { answerInWords } from "../../observe/wording.js";
-import { answerSprint } from "../answer-sprint.js";
-import { guideSprint } from "../guide-sprint.js";
+import { answerSprint } from "../../review/answer-sprint.js";
+import { guideSprint } from "../../review/guide-sprint.js";
+import type { SprintRecord } from "../../sprint/read-sprint.js";
+import { faultsAPass } from "../spot-checks.js";
+import { readView, takesJson } from "../sprint-view.js";
+import { answerInWords, oneLine } from "../words.js";
 import type { Catalog } from "./catalog.js";
-import { actionsFor } from "./item-view.js";
-import { outputFrom } from "./output.js";
+import { actionsFor } from "./item.js";
 
 const DONE = {
   accept: "Accepted",
@@ -40,6 +40,20 @@ const answerSchema = z.strictObject({
 
 const misuse = (message: string): HarnessError => new HarnessError("INVALID_OPTIONS", message);
 
+/** What a person typed, as an output of the kind that the generator returns. */
+async function outputFrom(typed: string, record: SprintRecord): Promise<unknown> {
+  if (!takesJson(record, await readView(record.workDir))) {
+    // A browser turns every line end into "\n".
+    const stored = String(record.output);
+    return stored.includes("\r\n") && !/(?<!\r)\n/.test(stored) ? typed.replace(/\r?\n/g, "\r\n") : typed;
+  }
+  try {
+    return JSON.parse(typed);
+  } catch (error) {
+    throw misuse(`This output is data, and your version is not valid JSON: ${messageOf(error)}. Correct it.`);
+  }
+}
+
 /** Records what the page sent, and says what was done. */
 export async function takeAnswer(catalog: Catalog, sent: unknown): Promise<string> {
   const { key, seq, action, by, note, marks, output: typed } = parseOptions("answer", answerSchema, sent);
@@ -58,12 +72,7 @@ export async function takeAnswer(catalog: Catalog, sent: unknown): Promise<strin
     if (!note) throw misuse("Write the note first.");
     await guideSprint(record.workDir, note, { by });
   } else {
-    let output: unknown;
-    try {
-      output = typed === undefined ? undefined : outputFrom(typed, record.output);
-    } catch (error) {
-      throw misuse(`This output is data, and your version is not valid JSON: ${messageOf(error)}. Correct it.`);
-    }
+    const output = typed === undefined ? undefined : await outputFrom(typed, record);
     const decision = action === "overturn" ? "reject" : action;
     const { editedBy } = await answerSprint(record.workDir, { decision, by, note, output, marks, seq });
     // The edit may have been made on disk, where the page does not show it.

@@ -1,10 +1,9 @@
 import * as z from "zod";
-import type { BatchOutcome } from "../batch/options.js";
-import { addUsage, NO_USAGE } from "../core/usage.js";
-import { implementing, parseOptions, wholeNumber } from "../core/validate.js";
-import { count, duration, oneLine, spend } from "./format.js";
-import { type ProgressStream, Screen } from "./progress/screen.js";
-import { countsInWords } from "./wording.js";
+import type { BatchOutcome } from "../../batch/options.js";
+import { addUsage, NO_USAGE } from "../../core/usage.js";
+import { parseOptions, wholeNumber } from "../../core/validate.js";
+import { count, countsInWords, duration, oneLine, spend } from "../words.js";
+import { type ProgressStream, Screen, screenOptions } from "./screen.js";
 
 const BAR_WIDTH = 12;
 const MAX_ERRORS_SHOWN = 5;
@@ -30,14 +29,13 @@ export interface BatchProgressListener {
 
 const optionsSchema = z.strictObject({
   total: wholeNumber(0).optional(),
-  stream: implementing<ProgressStream>("write").optional(),
-  live: z.boolean({ error: "use true or false" }).optional(),
+  ...screenOptions,
 });
 
 /** Shows a batch as it goes: a bar, the spend of the items that have ended, and the time left. */
 export function batchProgress(options: BatchProgressOptions = {}): BatchProgressListener {
-  const { total, stream = process.stderr, live } = parseOptions("batchProgress", optionsSchema, options);
-  const screen = new Screen(stream, live);
+  const { total, ...shown } = parseOptions("batchProgress", optionsSchema, options);
+  const screen = new Screen(shown);
   const counts: Record<string, number> = {};
   let [done, worked, usage] = [0, 0, NO_USAGE];
   let [workBeganAt, endedAt, printedAt] = [performance.now(), 0, performance.now()];

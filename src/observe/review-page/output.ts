@@ -1,6 +1,6 @@
-import { EMPTY_OUTPUT, isEmptyOutput } from "../../observe/report/attempts.js";
-import { outputText } from "../../observe/report/diffs.js";
-import { type Content, type Html, html } from "../../observe/report/html.js";
+import { EMPTY_OUTPUT } from "../report/attempts.js";
+import { type Content, type Html, html } from "../report/html.js";
+import { isEmptyOutput, outputText } from "../words.js";
 
 /** Past this, data is shown and edited as JSON. */
 const MAX_FIELDS = 300;
@@ -61,11 +61,4 @@ export function outputEditor(output: unknown): Html {
     : whole;
   return html`<div class="when-editing" id="editor" data-text="${JSON.stringify(outputText(output))}">${controls}
     <p><button type="button" data-do="discard">Discard my changes</button></p></div>`;
-}
-
-/** What a person typed, as an output of the same kind as `stored`. Throws if data is no longer JSON. */
-export function outputFrom(typed: string, stored: unknown): unknown {
-  if (typeof stored !== "string") return JSON.parse(typed);
-  // A browser turns every line end into "\n".
-  return stored.includes("\r\n") && !/(?<!\r)\n/.test(stored) ? typed.replace(/\r?\n/g, "\r\n") : typed;
 }

@@ -1,8 +1,7 @@
-import type { Html } from "../../observe/report/html.js";
-import type { Catalog } from "./catalog.js";
-import { itemView } from "./item-view.js";
-import { type Query, Queue } from "./queue.js";
-import { type Screen, screen } from "./screen.js";
+import type { Html } from "../report/html.js";
+import { type Catalog, type Query, Queue } from "./catalog.js";
+import { itemArticle } from "./item.js";
+import { type ScreenContent, screen } from "./screen.js";
 
 /** A page asks once a second, so one that has been silent for this long is closed or hidden. */
 const PRESENCE_MS = 4000;
@@ -37,12 +36,12 @@ export class Screens {
     const found =
       (await catalog.read(given("item") ?? "")) ??
       (await catalog.read(new Queue(catalog, query).next(taken, { after, q: query.q })?.key ?? ""));
-    let shown: Screen["shown"];
+    let shown: ScreenContent["shown"];
     if (found) {
       const { entry, item } = found;
       if (viewer) this.#viewers.set(viewer, { key: entry.key, until: performance.now() + PRESENCE_MS });
       const state = JSON.stringify([entry.key, entry.standing, item.record?.seq, item.error, item.refused]);
-      const made = this.#views.get(state) ?? (await itemView(catalog.kind, entry, item));
+      const made = this.#views.get(state) ?? (await itemArticle(catalog.kind, entry, item));
       this.#views.set(state, made);
       if (this.#views.size > MAX_VIEWS_KEPT) this.#views.delete(this.#views.keys().next().value as string);
       shown = { entry, view: made, isTaken: viewer !== undefined && taken.has(entry.key) };
@@ -50,7 +49,7 @@ export class Screens {
     return screen({ catalog, query, queue: new Queue(catalog, query), shown, linkTo: this.#linkTo });
   }
 
-  readonly #linkTo: Screen["linkTo"] = (query) =>
+  readonly #linkTo: ScreenContent["linkTo"] = (query) =>
     `?${new URLSearchParams([["token", this.#token], ...Object.entries(query).filter(([, value]) => value)])}`;
 
   /** The items that others have open. */

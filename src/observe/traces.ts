@@ -1,9 +1,13 @@
 import { type Attributes, context, type Span, SpanStatusCode, type Tracer, trace } from "@opentelemetry/api";
-import type { Failure } from "../../core/errors.js";
-import type { SprintEvent, StepName } from "../../core/journal/events.js";
-import type { Review } from "../../core/roles.js";
-import { clip } from "../../core/text.js";
-import type { Usage } from "../../core/usage.js";
+import * as z from "zod";
+import type { Failure } from "../core/errors.js";
+import type { SprintEvent, StepName } from "../core/journal/events.js";
+import type { Review } from "../core/roles.js";
+import { clip } from "../core/text.js";
+import type { Usage } from "../core/usage.js";
+import { implementing, parseOptions } from "../core/validate.js";
+import type { ProjectEvent } from "../project/index.js";
+import { SprintView, tallyOf } from "./sprint-view.js";
 
 const MAX_CONTENT_LENGTH = 20_000;
 const USAGE_ATTRIBUTES = {
@@ -16,10 +20,21 @@ const USAGE_ATTRIBUTES = {
   "harness_kit.cost_usd": "costUsd",
 } as const satisfies Record<string, keyof Usage>;
 
-interface Settings {
+/** The options of `traces`. */
+export interface TracesOptions {
+  /** Default: one from the global provider, which records nothing until you register an SDK. */
   tracer?: Tracer;
-  content: boolean;
-  attributes: Attributes;
+  /** Also record the objective, outputs, evidence, notes and error messages. Default: false. */
+  content?: boolean;
+  /** Added to the sprint's span, such as the id of a job. Default: none. */
+  attributes?: Attributes;
+}
+
+/** An `onEvent` listener for a project, or for one sprint at a time. */
+export interface TracesListener {
+  (event: SprintEvent | ProjectEvent): void;
+  /** Ends any open spans as errors. A sprint's ending closes them itself; call it if `runSprint` throws. */
+  close: () => void;
 }
 
 const operation = (name: string, kind: "agent" | "workflow"): Attributes => ({
@@ -38,11 +53,11 @@ export class CallSpans {
   readonly #sprint: Span;
   #attempt: { number: number; span: Span } | undefined;
   #step: { span: Span; totals: Record<string, number> } | undefined;
-  #costUsd = 0;
+  readonly #view = new SprintView();
 
-  constructor({ tracer = trace.getTracer("harness-kit"), content, attributes }: Settings, sprintId?: string) {
+  constructor({ tracer = trace.getTracer("harness-kit"), content, attributes }: TracesOptions, sprintId?: string) {
     this.#tracer = tracer;
-    this.#hasContent = content;
+    this.#hasContent = content === true;
     this.#sprint = tracer.startSpan("invoke_workflow sprint", {
       attributes: {
         ...attributes,
@@ -54,6 +69,7 @@ export class CallSpans {
   }
 
   record(event: SprintEvent): void {
+    this.#view.add(event);
     switch (event.type) {
       case "contract-message":
         this.#step ??= this.#startStep("contract");
@@ -152,7 +168,6 @@ export class CallSpans {
   }
 
   #addUsage(usage: Usage): void {
-    this.#costUsd += usage.costUsd ?? 0;
     if (!this.#step) return;
     const { span, totals } = this.#step;
     for (const [name, field] of Object.entries(USAGE_ATTRIBUTES)) {
@@ -162,10 +177,14 @@ export class CallSpans {
     span.setAttributes({ ...totals, "gen_ai.request.model": usage.model });
   }
 
-  #addVerdicts({ items }: Review): void {
-    const passes = items.filter(({ status }) => status === "pass").length;
-    this.#step?.span.setAttributes({ "harness_kit.criteria": items.length, "harness_kit.criteria_passed": passes });
-    for (const { criterionId, status, score, evidence } of items) {
+  #addVerdicts(review: Review): void {
+    const { total, passing } = tallyOf(review);
+    this.#step?.span.setAttributes({
+      "harness_kit.criteria": total,
+      "harness_kit.criteria_passed": passing,
+      "harness_kit.unchanged_from": review.unchangedFrom,
+    });
+    for (const { criterionId, status, score, evidence } of review.items) {
       this.#step?.span.addEvent("gen_ai.evaluation.result", {
         "gen_ai.evaluation.name": criterionId,
         "gen_ai.evaluation.score.label": status,
@@ -188,6 +207,44 @@ export class CallSpans {
   #end(): void {
     this.#endStep();
     this.#endAttempt();
-    this.#sprint.setAttribute("harness_kit.total_cost_usd", this.#costUsd).end();
+    this.#sprint.setAttribute("harness_kit.total_cost_usd", this.#view.totalUsage.costUsd).end();
   }
+}
+
+const optionsSchema = z.strictObject({
+  tracer: implementing<Tracer>("startSpan").optional(),
+  content: z.boolean({ error: "use true or false" }).default(false),
+  attributes: z.record(z.string(), z.custom<Attributes[string]>(), { error: "use an object" }).default({}),
+});
+
+/**
+ * Records OpenTelemetry spans for the sprint, each attempt, and each try at a generation or a review, under the span
+ * that is active when `runSprint` is called. Pass it as `onEvent`; sprints that run at once each need their own.
+ */
+export function traces(options: TracesOptions = {}): TracesListener {
+  const settings = parseOptions("traces", optionsSchema, options);
+  let sprintId: string | undefined;
+  let call: CallSpans | undefined;
+
+  function close(): void {
+    call?.abandon();
+    call = undefined;
+  }
+
+  function listen(given: SprintEvent | ProjectEvent): void {
+    const inProject = given.type === "sprint-event" ? given : undefined;
+    const event = inProject?.event ?? given;
+    if (!("seq" in event)) return;
+    if (event.type === "sprint-started") sprintId = event.sprintId;
+    if (event.type === "run-started") {
+      close();
+      const place = { "harness_kit.sprint.kind": inProject?.kind, "harness_kit.feature.id": inProject?.featureId };
+      call = new CallSpans({ ...settings, attributes: { ...settings.attributes, ...place } }, sprintId);
+      sprintId = undefined;
+    }
+    call?.record(event);
+    if (event.type === "sprint-ended") call = undefined;
+  }
+
+  return Object.assign(listen, { close });
 }

@@ -1,21 +1,15 @@
-import { oneLine, spend } from "../../observe/format.js";
-import { verdictOn } from "../../observe/report/attempts.js";
-import { Budget } from "../../observe/report/budget.js";
-import { fileChanges, startOf } from "../../observe/report/diffs.js";
-import { chooseRows } from "../../observe/report/grid.js";
-import { type Content, type Html, html, prose } from "../../observe/report/html.js";
-import { badge, leftOut } from "../../observe/report/parts.js";
-import { sprintParts } from "../../observe/report/sprint-page.js";
-import type { Target } from "../../observe/target.js";
-import { answerInWords, explain, sentence } from "../../observe/wording.js";
+import type { ReviewItem } from "../../core/roles.js";
 import type { SprintRecord } from "../../sprint/read-sprint.js";
 import { splitInput } from "../input.js";
-import type { Item } from "../items.js";
+import { type Additions, chooseRows, verdictsOn } from "../report/attempts.js";
+import { fileChanges, startOf } from "../report/diffs.js";
+import { Budget, badge, type Content, type Html, html, leftOut, prose } from "../report/html.js";
+import { sprintParts } from "../report/sprint-page.js";
+import type { Item, Target } from "../target.js";
+import { answerInWords, explain, oneLine, sentence, spend, unchangedInWords } from "../words.js";
 import type { Entry } from "./catalog.js";
 import { outputEditor, outputView } from "./output.js";
 import { quoteMarker } from "./quotes.js";
-
-const LATEST_ATTEMPTS_SHOWN = 4;
 
 const ACTIONS = {
   accept: ["a", html`Accept<span class="when-edited"> my version</span>`],
@@ -31,21 +25,26 @@ const ACTIONS = {
 export type Action = keyof typeof ACTIONS;
 
 /** What a person can do with an item now. The server holds an answer to the same list. */
-export function actionsFor(kind: Target["kind"], { standing }: Entry, record: SprintRecord | undefined): Action[] {
+export function actionsFor(
+  kind: Target["kind"],
+  { standing, answers }: Entry,
+  record: SprintRecord | undefined,
+): Action[] {
   if (!record || record.purged) return [];
-  // A project's work is its files, and its passes are commits that a sprint's answer would not take back.
-  const isOutput = kind !== "project";
-  if (standing === "passed") return isOutput ? ["confirm", "overturn"] : [];
+  // A project's passes are commits, which a sprint's answer would not take back.
+  if (standing === "passed") return kind === "project" ? [] : ["confirm", "overturn"];
   if (standing === "running") return ["guide"];
-  if (standing !== "waiting") return [];
-  if (record.bestAttempt === undefined) return ["retry", "reject"];
-  return isOutput ? ["accept", "write", "edit", "retry", "reject"] : ["accept", "retry", "reject"];
+  if (!answers) return [];
+  // With no attempt, a person can still accept a version of their own.
+  if (answers.includes("edit")) return ["accept", "write", "edit", "retry", "reject"];
+  return answers.includes("accept") ? ["accept", "retry", "reject"] : ["retry", "reject"];
 }
 
-function answerForm(actions: Action[]): Content {
+function answerForm(actions: Action[], hasAttempt: boolean): Content {
   const buttons = actions.map((action, index) => {
     const [key, label] = ACTIONS[action];
-    const look = [index === 0 && "primary", action === "edit" && "when-edited"].filter(Boolean).join(" ");
+    const needsEdit = action === "edit" || (action === "accept" && !hasAttempt);
+    const look = [index === 0 && "primary", needsEdit && "when-edited"].filter(Boolean).join(" ");
     return html`<button type="button" class="${look}" data-do="${action}" data-key="${key}">${label}
       <kbd aria-hidden="true">${key}</kbd></button>`;
   });
@@ -60,30 +59,24 @@ function answerForm(actions: Action[]): Content {
   );
 }
 
-async function verdictsOf(record: SprintRecord, canMark: boolean, show: (text: string) => Html, budget: Budget) {
+function markButtons({ criterionId, status }: ReviewItem): Content {
+  const buttons = ["right", "wrong"].map(
+    (mark) => html` <button type="button" data-mark="${mark}" data-criterion="${JSON.stringify(criterionId)}"
+      aria-pressed="false" aria-label="The verdict on ${oneLine(criterionId, 60)} is ${mark}">${mark}</button>`,
+  );
+  return (status === "pass" || status === "fail") && html`<p class="marks quiet">This verdict is${buttons}</p>`;
+}
+
+async function verdictsOf(record: SprintRecord, budget: Budget, additions: Additions): Promise<Content> {
   const { workDir, review, contract: { criteria = [] } = {} } = record;
   if (!review) return leftOut("Nothing has been judged yet.");
   const attempt = { number: review.attempt, review, regressed: [] };
   const [rows, more] = chooseRows(criteria, [attempt]);
-  const passes = (index: number) => Number(review.items[index]?.status === "pass");
-  const verdicts: Content[] = [];
-  for (const index of rows.toSorted((a, b) => passes(a) - passes(b))) {
-    const { criterionId = "", status } = review.items[index] ?? {};
-    const buttons = ["right", "wrong"].map(
-      (mark) => html` <button type="button" data-mark="${mark}" data-criterion="${JSON.stringify(criterionId)}"
-        aria-pressed="false" aria-label="The verdict on ${oneLine(criterionId, 60)} is ${mark}">${mark}</button>`,
-    );
-    const marks =
-      canMark && (status === "pass" || status === "fail") && html`<p class="marks quiet">This verdict is${buttons}</p>`;
-    verdicts.push(
-      await verdictOn(attempt, index, { workDir, criteria, anchor: "shown", budget }, { show, more: marks }),
-    );
-  }
-  return [verdicts, more];
+  return [await verdictsOn(attempt, { workDir, criteria, rows, anchor: "shown", budget }, additions), more];
 }
 
 function remarksOn({ error, refused, record }: Item, { standing }: Entry): Content {
-  const ranOut = standing === "failed" && record?.reason !== "rejected";
+  const ranOut = standing === "failed" && record?.reason !== "rejected" && record?.reason !== "files-changed";
   const remarks = [
     (error ?? record?.error)?.message,
     refused && "The latest run had other criteria, and left this item as it was.",
@@ -91,6 +84,7 @@ function remarksOn({ error, refused, record }: Item, { standing }: Entry): Conte
     record?.answer && answerInWords(record.answer),
     record?.editedBy !== undefined && `The output is as ${record.editedBy || "a person"} edited it.`,
     standing === "accepted" && record?.editedBy !== undefined && "The verdicts may be of the text before that edit.",
+    record?.lastReview?.unchangedFrom !== undefined && unchangedInWords(record.lastReview.unchangedFrom),
     standing === "ready" && "It goes on when the work is next run.",
     ranOut && "To decide on it here, run the work again with --ask.",
   ].filter((remark) => typeof remark === "string");
@@ -106,21 +100,14 @@ async function panesOf(record: SprintRecord, { place }: Entry, actions: Action[]
   const budget = new Budget();
   const show = quoteMarker(review?.items ?? []);
   const { objective, input } = splitInput(contract?.objective ?? "");
-  const verdicts = await verdictsOf(record, actions.length > 0 && !actions.includes("guide"), show, budget);
+  const canMark = actions.length > 0 && !actions.includes("guide");
+  const verdicts = await verdictsOf(record, budget, { show, after: canMark ? markButtons : undefined });
   const start = place.start ?? startOf(record);
-  const { history, grid, attempts, screenshots, log } = await sprintParts(
-    record,
-    "",
-    budget,
-    LATEST_ATTEMPTS_SHOWN,
-    start,
-  );
-  const snapshot = history.attempts[(bestAttempt ?? 0) - 1]?.snapshot;
+  const { view, all: history } = await sprintParts(record, budget, { start });
+  const snapshot = view.attempts[(bestAttempt ?? 0) - 1]?.snapshot;
   const files = start && snapshot && (await fileChanges(workDir, start, snapshot, new Budget()));
-  const made =
-    bestAttempt === undefined
-      ? leftOut("There is no output yet.")
-      : html`<div class="unless-editing">${outputView(output, show)}</div>${outputEditor(output)}`;
+  const shown = bestAttempt === undefined ? leftOut("There is no output yet.") : outputView(output, show);
+  const made = html`<div class="unless-editing">${shown}</div>${outputEditor(output === undefined ? "" : output)}`;
   const rules = contract?.constraints?.map((rule) => html`<li>${prose(rule)}</li>`) ?? [];
   return html`<div class="panes">
     ${pane(
@@ -131,11 +118,11 @@ async function panesOf(record: SprintRecord, { place }: Entry, actions: Action[]
     )}
     ${pane("Output", made, files && html`<h3>Files</h3>${files}`)}
     ${pane("Verdicts", verdicts)}</div>
-    <details class="history"><summary>Every attempt and decision</summary>${grid}${attempts}${screenshots}${log}</details>`;
+    <details class="history"><summary>Every attempt and decision</summary>${history}</details>`;
 }
 
 /** One item: the task, the output and the verdicts side by side, and what a person can answer. */
-export async function itemView(kind: Target["kind"], entry: Entry, item: Item): Promise<Html> {
+export async function itemArticle(kind: Target["kind"], entry: Entry, item: Item): Promise<Html> {
   const { record } = item;
   const actions = actionsFor(kind, entry, record);
   const facts = record && [
@@ -148,5 +135,5 @@ export async function itemView(kind: Target["kind"], entry: Entry, item: Item): 
       <span class="quiet">${facts?.filter(Boolean).join(" ")}</span></div>
     ${remarksOn(item, entry)}
     <p class="callout warn when-stale">This item has moved on since you began your edit. Your text is kept below.</p>
-    ${record && !record.purged && (await panesOf(record, entry, actions))}${answerForm(actions)}</article>`;
+    ${record && !record.purged && (await panesOf(record, entry, actions))}${answerForm(actions, record?.bestAttempt !== undefined)}</article>`;
 }

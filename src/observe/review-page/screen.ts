@@ -1,16 +1,12 @@
-import { count, oneLine } from "../../observe/format.js";
-import { type Content, type Html, html } from "../../observe/report/html.js";
-import { badge } from "../../observe/report/parts.js";
-import { spotChecksInWords, spotChecksOf } from "../../observe/spot-checks.js";
-import { countBy } from "../../observe/target.js";
-import { countsInWords } from "../../observe/wording.js";
-import type { Catalog, Entry } from "./catalog.js";
-import type { Query, Queue } from "./queue.js";
+import { badge, type Content, type Html, html } from "../report/html.js";
+import { spotChecksInWords, spotChecksOf } from "../spot-checks.js";
+import { count, countBy, countsInWords, oneLine } from "../words.js";
+import type { Catalog, Entry, Query, Queue } from "./catalog.js";
 
 const PAGE_SIZE = 50;
 const MAX_FILTER_OPTIONS = 200;
 
-export interface Screen {
+export interface ScreenContent {
   catalog: Catalog;
   query: Query;
   queue: Queue;
@@ -28,7 +24,7 @@ function filter(name: string, label: string, counts: Record<string, number>, cho
   return html`<select name="${name}" aria-label="${label}"><option value="">${label}: any</option>${options}</select>`;
 }
 
-function header({ catalog, query, linkTo }: Screen): Html {
+function header({ catalog, query, linkTo }: ScreenContent): Html {
   const { entries, loading, failure, kind, name } = catalog;
   const counts = countBy(entries, ({ standing }) => standing);
   const failing = countBy(
@@ -48,7 +44,7 @@ function header({ catalog, query, linkTo }: Screen): Html {
     ${failure && html`<p class="callout bad">${failure}</p>`}</header>`;
 }
 
-function list({ queue, query, shown, linkTo }: Screen): Html {
+function list({ catalog, queue, query, shown, linkTo }: ScreenContent): Html {
   const { entries } = queue;
   const at = shown ? queue.positionOf(shown.entry) : 0;
   const isListed = entries[at]?.key === shown?.entry.key;
@@ -58,7 +54,7 @@ function list({ queue, query, shown, linkTo }: Screen): Html {
   const rows = entries.slice(first, first + PAGE_SIZE).map((entry) => {
     const check = entry.pass?.check && (entry.pass.check.isWrong ? "overturned" : "confirmed");
     const label = html`<strong dir="auto">${oneLine(entry.id, 80)}</strong> ${query.view !== "waiting" && badge(check ?? entry.standing)}
-      <span class="quiet" dir="auto">${entry.remark}</span>`;
+      <span class="quiet" dir="auto">${oneLine(entry.isDone && catalog.kind === "project" ? entry.objective : entry.message, 90)}</span>`;
     return html`<li>${link(entry, label, entry.key === shown?.entry.key && html`aria-current="true"`)}</li>`;
   });
   return html`<nav class="queue" aria-label="Items"><p class="steps quiet">
@@ -68,14 +64,14 @@ function list({ queue, query, shown, linkTo }: Screen): Html {
       ${first + PAGE_SIZE < entries.length && html`<li>${link(entries[first + PAGE_SIZE], "More items")}</li>`}</ol></nav>`;
 }
 
-function nothingToShow({ catalog, query }: Screen): string {
+function nothingToShow({ catalog, query }: ScreenContent): string {
   if (catalog.loading) return "Still reading the items…";
   if (query.view === "all") return catalog.entries.length > 0 ? "No item matches." : "No item has begun yet.";
   return query.view === "sample" ? "No pass is left to check." : "Nothing is waiting for a person.";
 }
 
 /** All of the page that the server keeps up to date. */
-export function screen(given: Screen): Html {
+export function screen(given: ScreenContent): Html {
   const { catalog, query, queue, shown } = given;
   const passes = query.view === "sample" && !catalog.loading && queue.entries.flatMap(({ pass }) => pass ?? []);
   return html`<div id="screen" data-view="${query.view}">${header(given)}${list(given)}<main>

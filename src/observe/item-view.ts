@@ -1,0 +1,66 @@
+import { NO_USAGE, type UsageTotal } from "../core/usage.js";
+import type { SprintRecord } from "../sprint/read-sprint.js";
+import { type Pass, passOf } from "./spot-checks.js";
+import { answersTo, faultsOf } from "./sprint-view.js";
+import type { OpenItem } from "./status/types.js";
+import type { Item } from "./target.js";
+import { answerInWords, explain, isEmptyOutput, oneLine, outputText, titleOf } from "./words.js";
+
+/** What the lists of every view say of an item. It holds no output, so it is small enough to keep for thousands. */
+export interface ItemView extends OpenItem {
+  workDir: string;
+  /** Its status, or `waiting` if it is paused for a person. */
+  standing: string;
+  /** Whether it passed or was accepted. `message` is then the start of its output, and otherwise what was found. */
+  isDone: boolean;
+  /** Whether the latest run had other criteria, and left it as it was. */
+  isRefused: boolean;
+  objective: string;
+  usage: UsageTotal;
+  updatedAt: string;
+  /** A person's latest answer, in words. */
+  answer?: string;
+  pass?: Pass;
+}
+
+function startOfOutput({ purged, output }: SprintRecord): string {
+  if (purged) return "It was purged.";
+  return isEmptyOutput(output) ? "The output is empty." : oneLine(outputText(output), 120);
+}
+
+/** The first thing that a person would want to know of an item that is not done. */
+function troubleWith({ error, record }: Item): string {
+  const [fault] = record ? faultsOf(record) : [];
+  const found = fault && `${fault.criterionId}: ${fault.evidence ?? fault.description}`;
+  return oneLine(error?.message ?? record?.error?.message ?? found ?? (record ? explain(record) : ""), 300);
+}
+
+export async function viewItem(item: Item): Promise<ItemView> {
+  const { id, workDir, status, record, error } = item;
+  const isDone = status === "passed" || status === "accepted";
+  const answers = record && status === "paused" ? answersTo(record) : undefined;
+  return {
+    id,
+    workDir,
+    status,
+    standing: answers ? "waiting" : status,
+    reason: error ? error.code : record?.reason,
+    message: record && isDone ? startOfOutput(record) : troubleWith(item),
+    answers,
+    isDone,
+    isRefused: item.refused !== undefined,
+    objective: titleOf(record?.contract?.objective ?? "", 300),
+    usage: record?.usage ?? NO_USAGE,
+    updatedAt: record?.updatedAt ?? "",
+    answer: record?.answer && oneLine(answerInWords(record.answer), 300),
+    // An item that is deleted during the read must not hide the others.
+    pass: await passOf(item).catch(() => undefined),
+  };
+}
+
+/** The items of a batch, with the one that changed longest ago first. */
+export async function viewItems(items: AsyncIterable<Item>): Promise<ItemView[]> {
+  const views: ItemView[] = [];
+  for await (const item of items) views.push(await viewItem(item));
+  return views.sort((a, b) => (a.updatedAt < b.updatedAt ? -1 : 1));
+}
