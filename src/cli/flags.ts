@@ -1,4 +1,3 @@
-import { isAbsolute, relative, sep } from "node:path";
 import type { Limits } from "../index.js";
 
 /** Who makes the work and who judges it, where no config says. */
@@ -19,7 +18,7 @@ export interface RoleFlags {
   maxTokens?: number;
 }
 
-/** What `run` and `project` share. */
+/** The flags of every command that does work. */
 export interface WorkFlags extends RoleFlags {
   dir?: string;
   maxAttempts?: number;
@@ -35,15 +34,7 @@ export interface ProtectFlags {
   allow?: string[];
 }
 
-export const fromHere = (path: string): string => (isAbsolute(path) ? relative(".", path).replaceAll(sep, "/") : path);
-
-export interface ProjectFlags extends WorkFlags, ProtectFlags {
-  brief?: string;
-  planOnly?: boolean;
-  maxSprints?: number;
-}
-
-/** Without the flags that were not given, so that spreading it over a config keeps the config's values. */
+/** Leaves out the flags that were not given, so that spreading the result over a config keeps the config's values. */
 export function given<T extends object>(values: T): Partial<T> {
   return Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined)) as Partial<T>;
 }
@@ -56,3 +47,8 @@ export const attemptLimitsOf = ({ maxAttempts, stallAfter }: WorkFlags): Limits 
 
 export const policyOf = ({ ask, takeOver }: WorkFlags): { onExhausted?: "ask"; takeOver?: boolean } =>
   given({ onExhausted: ask ? ("ask" as const) : undefined, takeOver });
+
+/** The limits of a sprint that the flags set. */
+export const limitsOf = (flags: WorkFlags): Limits => ({ ...attemptLimitsOf(flags), ...capsOf(flags) });
+
+export const userName = (): string | undefined => process.env.USER ?? process.env.USERNAME;

@@ -4,21 +4,22 @@ import { EXIT, warn } from "./output.js";
 import { buildProgram } from "./program.js";
 
 const EXPECTED = ["Misuse", "HarnessError"];
-/** The library's messages name its options. These say the same in flags. */
-const HINTS: [RegExp, string][] = [
-  [/use a new workDir/, "Here, that is --dir."],
-  [/onExhausted: "ask"/, "Here, that is --ask."],
-  [/takeOver: true/, "Here, that is --take-over."],
-  [/give a brief/, "Here, that is --brief."],
-];
+/** The library's messages name its options. By the error's code, these say which flag stands for the option. */
+const HINTS: Record<string, [flag: string, option: string]> = {
+  CONTRACT_CHANGED: ["--dir", "workDir"],
+  INPUT_CHANGED: ["--dir", "workDir"],
+  WORKDIR_LOCKED: ["--take-over", "a takeover from another host"],
+};
+
+let flagsOfCommand: (string | undefined)[] = [];
 
 function exitCodeFor(thrown: unknown): number {
   if (thrown instanceof CommanderError) return thrown.exitCode === 0 ? EXIT.passed : EXIT.misuse;
-  const { name, message, stack, syscall } = thrown as NodeJS.ErrnoException;
+  const { name, message, stack, syscall, code = "" } = thrown as NodeJS.ErrnoException;
   // Anything else is a bug, and its stack is what a report of it needs.
   const text = EXPECTED.includes(name) || syscall ? message : (stack ?? String(thrown));
-  const [, hint = ""] = HINTS.find(([option]) => option.test(text)) ?? [];
-  warn(`harness-kit: ${text} ${hint}`.trimEnd());
+  const [flag, option] = HINTS[code] ?? [];
+  warn(`harness-kit: ${text}${flag && flagsOfCommand.includes(flag) ? ` Here, ${option} is ${flag}.` : ""}`);
   return EXIT.misuse;
 }
 
@@ -26,7 +27,10 @@ function exitCodeFor(thrown: unknown): number {
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 
 try {
-  await buildProgram().parseAsync();
+  const program = buildProgram().hook("preAction", (_program, command) => {
+    flagsOfCommand = command.options.map(({ long }) => long);
+  });
+  await program.parseAsync();
 } catch (thrown) {
   process.exitCode = exitCodeFor(thrown);
 }

@@ -1,8 +1,41 @@
-import { isAbsolute, relative } from "node:path";
-import type { BatchStop } from "../index.js";
-import type { Status } from "../observe/index.js";
-import type { Invocation } from "./invocation.js";
-import { commandLine, ownCommand } from "./output.js";
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { type Answer, type BatchStop, hideSecrets } from "../index.js";
+import type { BatchStatus, Status } from "../observe/index.js";
+import { commandLine, ownCommand, shortPath } from "./output.js";
+
+/** How a run was started, so that `status` can give the very command that goes on. */
+interface Invocation {
+  cwd: string;
+  args: string[];
+}
+
+// It is kept in logs/, which no evaluator is given and a purge deletes.
+const pathIn = (workDir: string): string => join(workDir, "logs", "command.json");
+
+export const thisInvocation = (): Invocation => ({ cwd: process.cwd(), args: process.argv.slice(2) });
+
+/** Call it only while the sprint is ours and has a journal. A command that seems to hold a key is not kept. */
+export function saveInvocation(workDir: string): void {
+  const line = process.argv.slice(2).join(" ");
+  if (hideSecrets(line) !== line) {
+    rmSync(pathIn(workDir), { force: true });
+    return;
+  }
+  mkdirSync(dirname(pathIn(workDir)), { recursive: true, mode: 0o700 });
+  writeFileSync(pathIn(workDir), JSON.stringify(thisInvocation()), { mode: 0o600 });
+}
+
+/** Reads how the work was started. Undefined for work that a program of the user's own started. */
+export function savedInvocation(status: Status): Invocation | undefined {
+  const workDir = status.kind === "project" ? status.latestWorkDir : status.dir;
+  try {
+    const { cwd, args } = JSON.parse(readFileSync(pathIn(workDir as string), "utf8"));
+    return [cwd, ...args].every((word) => typeof word === "string") ? { cwd, args } : undefined;
+  } catch {
+    return undefined;
+  }
+}
 
 export interface NextStep {
   why: string;
@@ -10,68 +43,73 @@ export interface NextStep {
   command?: string;
 }
 
-/** For one try only: a takeover must be meant each time, and planning is done. */
+/** These flags are for one run only: a takeover must be meant each time, and planning is done once. */
 const NOT_REPEATED = ["--take-over", "--plan-only"];
 
-export function shortPath(path: string): string {
-  const below = relative(process.cwd(), path) || ".";
-  return /^(\.\.|-)/.test(below) || isAbsolute(below) ? path : below;
+/** What may keep a sprint or project from going on. After a retry, a sprint is past its attempts but not past a cap. */
+function limitReached(status: Exclude<Status, BatchStatus>): string | undefined {
+  if (status.status === "failed") return status.reason;
+  if (status.kind === "project" || status.status !== "ready") return undefined;
+  const { usage, activeMs, limits } = status;
+  if (usage.costUsd >= (limits.maxCostUsd ?? Infinity)) return "max-cost";
+  if (usage.inputTokens + usage.outputTokens >= (limits.maxTokens ?? Infinity)) return "max-tokens";
+  return activeMs >= (limits.maxDurationMs ?? Infinity) ? "max-duration" : undefined;
 }
 
-/** The flag that lifts the limit which was reached, with room to go on. */
-function raisedLimit(status: Status): [flag: string, value: string, option: string] | undefined {
+type Raise = [flag: string, value: string, option: string];
+
+/** The flags that lift the limit which was reached, with room to go on. */
+function raisesFor(status: Status, reached: string | undefined): Raise[] {
   const doubled = (amount: number, unit = 1) => String(Math.max(1, Math.ceil((amount * 2) / unit)) / (1 / unit));
-  if (status.kind === "batch") return ["--max-cost", doubled(status.usage.costUsd, 0.01), "maxCostUsd"];
-  const { usage, activeMs } = status;
-  const reached = status.kind === "sprint" ? (status.limit ?? status.reason) : status.reason;
-  if (reached === "max-cost") return ["--max-cost", doubled(usage.costUsd, 0.01), "maxCostUsd"];
-  if (reached === "max-tokens") return ["--max-tokens", doubled(usage.inputTokens + usage.outputTokens), "maxTokens"];
-  if (reached === "max-duration") return ["--max-minutes", doubled(activeMs / 60_000), "maxDurationMs"];
-  if (status.kind === "project") {
-    return reached === "max-sprints" ? ["--max-sprints", doubled(status.sprints), "maxSprints"] : undefined;
-  }
-  if (reached === "stalled") return ["--stall-after", String((status.limits.stallAfter ?? 0) + 2), "stallAfter"];
-  return reached === "max-attempts" ? ["--max-attempts", String(status.attempts + 2), "maxAttempts"] : undefined;
+  const { costUsd, inputTokens, outputTokens } = status.usage;
+  if (reached === "max-cost") return [["--max-cost", doubled(costUsd, 0.01), "maxCostUsd"]];
+  if (status.kind === "batch") return [];
+  if (reached === "max-tokens") return [["--max-tokens", doubled(inputTokens + outputTokens), "maxTokens"]];
+  if (reached === "max-duration") return [["--max-minutes", doubled(status.activeMs / 60_000), "maxDurationMs"]];
+  if (status.kind === "project")
+    return reached === "max-sprints" ? [["--max-sprints", doubled(status.sprints), "maxSprints"]] : [];
+  const attempts: Raise = ["--max-attempts", String(status.attempts + 2), "maxAttempts"];
+  if (reached !== "stalled") return reached === "max-attempts" ? [attempts] : [];
+  const { stallAfter = 0, maxAttempts = 3 } = status.limits;
+  // Stalling may have hidden that the attempts are used up too.
+  return [
+    ["--stall-after", String(stallAfter + 2), "stallAfter"],
+    ...(status.attempts >= maxAttempts ? [attempts] : []),
+  ];
 }
 
-function withFlag(args: string[], flag: string, value: string): string[] {
+function withFlag(args: string[], [flag, value]: Raise): string[] {
   const others = args.filter((arg, index) => arg !== flag && args[index - 1] !== flag && !arg.startsWith(`${flag}=`));
   return [...others, flag, value];
 }
 
-function goOn(status: Status, invocation: Invocation | undefined, why: string, raise = false): NextStep {
-  const limit = raise ? raisedLimit(status) : undefined;
+function resumeStep(status: Status, invocation: Invocation | undefined, why: string, raises: Raise[]): NextStep {
   if (!invocation) {
     const call = { sprint: "runSprint", project: "runProject", batch: "runBatch" }[status.kind];
-    return {
-      why: `${why}, run again the command or program that called ${call}${limit ? `, and raise ${limit[2]}` : ""}.`,
-    };
+    const raise = raises.length > 0 ? `, and raise ${raises.map(([, , option]) => option).join(" and ")}` : "";
+    return { why: `${why}, run again the command or program that called ${call}${raise}.` };
   }
-  let args = invocation.args.filter((arg) => !NOT_REPEATED.includes(arg));
-  if (limit) args = withFlag(args, limit[0], limit[1]);
-  // Stalling may have hidden that the attempts are used up too.
-  if (
-    limit?.[0] === "--stall-after" &&
-    status.kind === "sprint" &&
-    status.attempts >= (status.limits.maxAttempts ?? 3)
-  ) {
-    args = withFlag(args, "--max-attempts", String(status.attempts + 2));
-  }
+  const args = invocation.args.filter((arg) => !NOT_REPEATED.includes(arg));
   const move = invocation.cwd === process.cwd() ? "" : `${commandLine(["cd", invocation.cwd])} && `;
-  return { why: `${why}:`, command: move + ownCommand(...args) };
+  return { why: `${why}:`, command: move + ownCommand(...raises.reduce(withFlag, args)) };
 }
 
-function answers(dir: string, canAccept: boolean, canEdit: boolean, ...item: string[]): NextStep[] {
-  const answer = (...words: string[]) => ownCommand("answer", shortPath(dir), ...words, ...item);
+function answerSteps(dir: string, answers: Answer["decision"][] = [], ...item: string[]): NextStep[] {
+  const step = (why: string, ...words: string[]) => ({
+    why,
+    command: ownCommand("answer", shortPath(dir), ...words, ...item),
+  });
+  const [canAccept, canEdit] = [answers.includes("accept"), answers.includes("edit")];
   return [
-    ...(canAccept ? [{ why: "To take the best attempt as it is:", command: answer("accept") }] : []),
-    ...(canEdit ? [{ why: "To have your own version judged:", command: answer("edit", "--output", "FILE") }] : []),
-    { why: "To give it up:", command: answer("reject") },
-    { why: "To grant one more attempt:", command: answer("retry", "--note", "what to change") },
-  ];
+    canAccept && step("To take the best attempt as it is:", "accept"),
+    canEdit && step("To have your own version judged:", "edit", "--output", "FILE"),
+    canEdit && !canAccept && step("To take your own version, with no review:", "accept", "--output", "FILE"),
+    step("To give it up:", "reject"),
+    step("To grant one more attempt:", "retry", "--note", "what to change"),
+  ].filter((one) => one !== false);
 }
 
-interface Circumstances {
+export interface Circumstances {
   /** Why a batch has just ended early. */
   stopped?: BatchStop["reason"];
   /** The same command would be refused again. */
@@ -91,45 +129,32 @@ export function nextSteps(
     command: ownCommand("report", shortPath(status.dir), "--out", "report.html"),
   };
   const review = { why: "To review in a browser:", command: ownCommand("review", shortPath(status.dir)) };
-  const resume = (why: string, raise?: boolean) => goOn(status, invocation, why, raise);
+  const resume = (why: string, raises: Raise[] = []) => resumeStep(status, invocation, why, raises);
   if (status.kind === "batch") {
     const [first] = status.open;
     // An id that a terminal would not show as it is cannot be pasted back. Its directory can.
-    const answersTo = ({ id, workDir }: (typeof status.open)[number]) =>
-      workDir && /\p{C}/u.test(id) ? answers(workDir, true, true) : answers(status.dir, true, true, `--item=${id}`);
-    const isUnfinished =
-      stopped !== undefined || status.open.some((item) => item.status !== "failed" && item.reason !== "needs-human");
+    const answersTo = ({ id, workDir, answers }: BatchStatus["open"][number]) =>
+      workDir && /\p{C}/u.test(id) ? answerSteps(workDir, answers) : answerSteps(status.dir, answers, `--item=${id}`);
+    const isUnfinished = stopped !== undefined || status.open.some((item) => item.status !== "failed" && !item.answers);
+    const canResume = isUnfinished && !wasRefused && status.status !== "running";
     return [
-      ...(first?.reason === "needs-human" ? answersTo(first) : []),
-      ...(isUnfinished && !wasRefused && status.status !== "running"
-        ? [resume("To finish the rest", stopped === "max-cost")]
-        : []),
+      ...(first?.answers ? answersTo(first) : []),
+      ...(canResume ? [resume("To finish the rest", raisesFor(status, stopped))] : []),
       review,
       { why: "To get a spreadsheet:", command: `${ownCommand("export", shortPath(status.dir))} > results.csv` },
       report,
     ];
   }
   if (status.reason === "needs-human") {
-    const waiting = status.kind === "sprint" ? status : status.current;
-    const hasWork = waiting?.bestAttempt !== undefined;
-    return [...answers(status.dir, hasWork, hasWork && status.kind === "sprint" && !isFiles), review, report];
+    const { answers = [] } = (status.kind === "sprint" ? status : status.current) ?? {};
+    return [...answerSteps(status.dir, isFiles ? answers.filter((one) => one !== "edit") : answers), review, report];
   }
-  if (status.status === "failed")
-    return [...(raisedLimit(status) ? [resume("To go on with a higher limit", true)] : []), report];
-  if (status.reason?.match(/-(error|failed)$/)) return [resume("To go on, once that is fixed"), report];
-  if (status.status === "ready" && status.kind === "sprint") {
-    // A retry goes past the attempts, but not past a cap.
-    const { maxCostUsd = Infinity, maxTokens = Infinity, maxDurationMs = Infinity } = status.limits;
-    const { costUsd, inputTokens, outputTokens } = status.usage;
-    const caps = {
-      "max-cost": costUsd >= maxCostUsd,
-      "max-tokens": inputTokens + outputTokens >= maxTokens,
-      "max-duration": status.activeMs >= maxDurationMs,
-    };
-    const limit = (Object.keys(caps) as (keyof typeof caps)[]).find((cap) => caps[cap]);
-    if (limit) return [goOn({ ...status, limit }, invocation, "To go on with a higher limit", true), report];
-  }
-  return ["paused", "interrupted", "ready"].includes(status.status) ? [resume("To go on"), report] : [report];
+  const raises = raisesFor(status, limitReached(status));
+  if (raises.length > 0) return [resume("To go on with a higher limit", raises), report];
+  if (status.reason === "files-changed")
+    return [resume("To have the files reviewed again, once you have corrected them"), report];
+  if (!["paused", "interrupted", "ready"].includes(status.status)) return [report];
+  return [resume(status.reason?.match(/-(error|failed)$/) ? "To go on, once that is fixed" : "To go on"), report];
 }
 
 export function formatSteps(steps: NextStep[]): string {

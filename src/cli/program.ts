@@ -48,27 +48,37 @@ function variableNames(name: string, earlier: string[] = []): string[] {
 
 const repeated = (text: string, earlier: string[] = []): string[] => [...earlier, someText(text)];
 
-function withWorkOptions(command: Command, capped: string): Command {
+function withJudgeOptions(command: Command): Command {
   return command
+    .option(
+      "--judge <command>",
+      "judges: claude-code, codex, opencode, or a shell line with the prompt on stdin",
+      someText,
+    )
+    .option("--check <command>", "must exit with 0 before the judge is asked; can be repeated", repeated)
+    .option("--no-judge", "let --check alone decide every criterion")
+    .option("--judge-model <name>", "judges (default: --model, unless that is Claude)", someText)
+    .option("--base-url <url>", "the server of an openai: or ollama: model", someText)
+    .option("--pass-env <name>", "give --agent and --judge this key or token; can be repeated", variableNames);
+}
+
+/** `capped` names what the caps on tokens and time are for, and `costCapped` what that on cost is for. */
+function withWorkOptions(command: Command, capped: string, costCapped = capped): Command {
+  command
     .option(
       "--agent <command>",
       "does the work: claude-code, codex, opencode, or a shell line (default: Claude)",
       someText,
     )
-    .option("--judge <command>", "judges: the same names, or a shell line with the prompt on stdin", someText)
-    .option("--check <command>", "must exit with 0 before the judge is asked; can be repeated", repeated)
-    .option("--no-judge", "let --check alone decide every criterion")
     .option(
       "--model <name>",
       "does the work: openai:NAME, ollama:NAME, local:PATH, a Claude model, or one of --agent's",
       someText,
-    )
-    .option("--judge-model <name>", "judges (default: --model, unless that is Claude)", someText)
-    .option("--base-url <url>", "the server of an openai: or ollama: model", someText)
-    .option("--pass-env <name>", "give --agent and --judge this key or token; can be repeated", variableNames)
+    );
+  return withJudgeOptions(command)
     .option("--max-attempts <n>", "attempts in a sprint (default: 3)", wholeNumber)
     .option("--stall-after <n>", "end a sprint after this many reviews with no gain", wholeNumber)
-    .option("--max-cost <usd>", `cap on the ${capped}'s cost`, amount)
+    .option("--max-cost <usd>", `cap on the ${costCapped}'s cost`, amount)
     .option("--max-tokens <n>", `cap on the ${capped}'s tokens`, wholeNumber)
     .option("--max-minutes <n>", `cap on the ${capped}'s running time`, amount)
     .option("--no-wait", "pause when an agent program reaches a usage limit, rather than wait")
@@ -87,11 +97,7 @@ function withProtectOptions(command: Command): Command {
     .option("--allow <glob>", "let the work change these protected paths; can be repeated", repeated);
 }
 
-/** The options of `run` that `takes`, and those of a review in a repository. */
-function withJobOptions(command: Command, takes: (flag: string) => boolean): Command {
-  for (const option of withWorkOptions(new Command(), "fix").options) {
-    if (takes(option.long ?? "")) command.addOption(option);
-  }
+function withRepositoryOptions(command: Command): Command {
   return withProtectOptions(command)
     .option("--junit <file>", "the report that a check writes: each test that ran at the start must run", someText)
     .option("--hidden <dir>", "files to lay over the tree for the checks alone", someText)
@@ -124,7 +130,7 @@ export function buildProgram(): Command {
     .description("have an agent change a copy of this repository until the checks pass, and leave a branch")
     .argument("[objective]", "what to fix, or a task.md (default: task.md)")
     .option("--dir <dir>", "the work directory (default: in .git)", someText);
-  withJobOptions(fix, () => true)
+  withRepositoryOptions(withWorkOptions(fix, "fix"))
     .addHelpText(
       "after",
       `\n  harness-kit fix "Dates before 1970 are parsed wrongly" --check "npm test" --agent claude-code\n${EXIT_CODES}`,
@@ -136,9 +142,9 @@ export function buildProgram(): Command {
     .description("review the files as they are now, whoever changed them, and exit with 0 or 1")
     .argument("[objective]", "what the change should do, or a task.md (default: task.md)")
     .option("--base <ref>", "the work is what has changed since this (default: HEAD)", someText);
-  withJobOptions(check, (flag) => /check|judge|base-url|pass-env|json/.test(flag)).action(async (objective, flags) =>
-    (await import("./commands/check.js")).check(objective, flags),
-  );
+  withRepositoryOptions(withJudgeOptions(check))
+    .option("--json", "print the result as JSON")
+    .action(async (objective, flags) => (await import("./commands/fix.js")).check(objective, flags));
 
   const run = program
     .command("run")
@@ -179,21 +185,17 @@ export function buildProgram(): Command {
     )
     .option("--concurrency <n>", "items at once (default: 4)", wholeNumber)
     .option("--tools", "let the model write files (default: it replies with text, unless there is a --check)");
-  withWorkOptions(batch, "item")
+  withWorkOptions(batch, "item", "whole batch")
     .addHelpText("after", "\n  harness-kit batch task.md calls.csv --ask\n  harness-kit review work/calls")
     .action(async (file, inputs, flags) => (await import("./commands/batch.js")).batch(file, inputs, flags));
-  Object.assign(batch.options.find(({ long }) => long === "--max-cost") ?? {}, {
-    description: "cap on the whole batch's cost",
-  });
 
   const regrade = program
     .command("regrade")
     .description("judge a batch's stored outputs again, and list the verdicts that differ")
     .argument("<dir>", "a batch or a sprint")
     .argument("[file]", "a config or a task.md, with the criteria (default: harness.config.ts, or else task.md)");
-  const judging = ["--judge", "--no-judge", "--check", "--judge-model", "--base-url", "--pass-env", "--concurrency"];
-  for (const option of batch.options) if (judging.includes(option.long ?? "")) regrade.addOption(option);
-  regrade
+  withJudgeOptions(regrade)
+    .option("--concurrency <n>", "items at once (default: 4)", wholeNumber)
     .option("--max-cost <usd>", "begin no item once this run has spent so much", amount)
     .option("--fresh", "judge again what an unfinished regrade has judged in the same way")
     .option("--json", "print a line of JSON for every item")
@@ -207,7 +209,7 @@ export function buildProgram(): Command {
       text === "0" ? 0 : wholeNumber(text),
     )
     .option("--by <name>", "the reviewer, until they type another name (default: your user name)")
-    .action(async (dir, flags) => (await import("./commands/review.js")).review(dir, flags));
+    .action(async (dir, flags) => (await import("./commands/people.js")).review(dir, flags));
 
   program
     .command("export")
@@ -215,7 +217,7 @@ export function buildProgram(): Command {
     .argument("<dir>", "a batch, a project or a sprint")
     .addOption(new Option("--format <format>", "what to print").choices(["csv", "jsonl"]).default("csv"))
     .addOption(new Option("--separator <mark>", "between the cells of a CSV").choices([",", ";", "tab"]).default(","))
-    .action(async (dir, flags) => (await import("./commands/export.js")).exportRows(dir, flags));
+    .action(async (dir, flags) => (await import("./commands/show.js")).exportRows(dir, flags));
 
   program
     .command("guide")
@@ -224,14 +226,14 @@ export function buildProgram(): Command {
     .argument("<note>", "the generator gets it, and no evaluator does", someText)
     .option("--by <name>", "who wrote it (default: your user name)")
     .option("--item <id>", "which item of a batch")
-    .action(async (dir, note, flags) => (await import("./commands/guide.js")).guide(dir, note, flags));
+    .action(async (dir, note, flags) => (await import("./commands/people.js")).guide(dir, note, flags));
 
   program
     .command("status")
     .description("say what happened, what it cost and what to do next")
     .argument("<dir>", "a sprint, a project or a batch")
     .option("--json", "print it as JSON")
-    .action(async (dir, flags) => (await import("./commands/status.js")).status(dir, flags));
+    .action(async (dir, flags) => (await import("./commands/show.js")).status(dir, flags));
 
   program
     .command("answer")
@@ -249,14 +251,14 @@ export function buildProgram(): Command {
     .option("--note <text>", "why; with retry, the generator gets it as guidance")
     .option("--by <name>", "who decided (default: your user name)")
     .option("--item <id>", "which item of a batch")
-    .action(async (dir, decision, flags) => (await import("./commands/answer.js")).answer(dir, decision, flags));
+    .action(async (dir, decision, flags) => (await import("./commands/people.js")).answer(dir, decision, flags));
 
   program
     .command("report")
     .description("write one self-contained HTML file")
     .argument("<dir>", "a sprint, a project or a batch")
     .option("-o, --out <file>", "where to write it", "report.html")
-    .action(async (dir, flags) => (await import("./commands/report.js")).report(dir, flags));
+    .action(async (dir, flags) => (await import("./commands/show.js")).report(dir, flags));
 
   return program;
 }

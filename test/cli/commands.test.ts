@@ -1,12 +1,12 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { readSprint } from "harness-kit";
+import { check, readSprint, runBatch, runSprint } from "harness-kit";
 import { readStatus } from "harness-kit/observe";
 import { mockClaude } from "harness-kit/testing";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { nextSteps } from "../../src/cli/next-steps.js";
 import { batchOf } from "../batch/support.js";
-import { contentsOf, driftingBatch } from "../observe/support.js";
+import { brokenBeforeAnyAttempt, contentsOf, driftingBatch } from "../observe/support.js";
 import { folderWith } from "./support.js";
 
 const TASK = "Write a greeting to note.txt.\n\n## Criteria\n- It says hello\n";
@@ -157,6 +157,35 @@ test("answer finds an item of a batch by its id, and report writes a file", asyn
   expect((await cli("answer", "calls", "accept", "--item", "call-4")).code).toBe(0);
   expect((await cli("report", "calls", "--out", "calls.html")).code).toBe(0);
   expect(readFileSync(join(cwd, "calls.html"), "utf8")).toContain("4 passed, 1 accepted");
+});
+
+test("an item that broke before any attempt takes a person's data, by the command that status prints", async () => {
+  const { cwd, cli } = folderWith({ FILE: '{ "total": 12 }\n' });
+  const runAll = () => runBatch(["a"], { root: join(cwd, "sums"), id: String, sprint: brokenBeforeAnyAttempt });
+  await runAll();
+  const [edit] = JSON.parse((await cli("status", "sums", "--json")).stdout).next;
+  expect(edit.command).toBe("harness-kit answer sums edit --output FILE --item=a");
+  expect(await cli(...edit.command.split(" ").slice(1))).toMatchObject({ code: 0, stderr: "" });
+  expect((await runAll()).counts).toMatchObject({ passed: 1 });
+});
+
+test("a refusal names the flag that stands for the library's option", async () => {
+  const { cwd, cli } = folderWith({ "task.md": TASK });
+  const contract = { objective: "Another job", criteria: [{ id: "a", description: "a" }] };
+  const roles = { generator: { generate: async () => ({ output: "" }) }, evaluator: check(() => false) };
+  await runSprint({ workDir: join(cwd, "work/task"), contract, ...roles, limits: { maxAttempts: 1 } });
+  const roleFlags = ["--agent", "true", "--check", "true", "--no-judge"];
+  expect((await cli("run", ...roleFlags)).stderr).toContain("Here, workDir is --dir.");
+  expect((await cli("answer", "work/task", "accept")).stderr).toContain("only a run with --ask");
+  expect((await cli("project", "site", ...roleFlags)).stderr).toContain("needs --brief");
+});
+
+test("a config for another command is refused with that command", async () => {
+  const { cli } = folderWith({ "calls.mjs": "export default { items: [], id: String, sprint: () => ({}) };" });
+  expect(await cli("run", "calls.mjs")).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("harness-kit batch calls.mjs"),
+  });
 });
 
 test("an item whose id cannot be pasted is answered by its directory", async () => {

@@ -1,17 +1,79 @@
-import { existsSync } from "node:fs";
-import { relative } from "node:path";
-import type { SprintEvent } from "../../index.js";
-import { formatStatus, readStatus } from "../../observe/index.js";
-import { type FixResult, runFix } from "../../project/index.js";
-import { attemptLimitsOf, capsOf, policyOf } from "../flags.js";
-import { saveInvocation, thisInvocation } from "../invocation.js";
-import { type JobFlags, readObjective, reviewOptions, rolesFor } from "../job.js";
-import { Misuse } from "../misuse.js";
-import { formatSteps, type NextStep, nextSteps } from "../next-steps.js";
-import { commandLine, EXIT, say } from "../output.js";
-import { teller, watch } from "../watch.js";
+import { existsSync, statSync } from "node:fs";
+import { isAbsolute, relative, sep } from "node:path";
+import type { Criterion, Evaluator, SprintEvent } from "../../index.js";
+import {
+  type CheckOptions,
+  type CheckResult,
+  type FixResult,
+  readTask,
+  runCheck,
+  runFix,
+} from "../../project/index.js";
+import { limitsOf, type ProtectFlags, policyOf, type RoleFlags, type WorkFlags } from "../flags.js";
+import type { NextStep } from "../next-steps.js";
+import { commandLine, EXIT, Misuse, say, teller } from "../output.js";
+import { judgeFrom, rolesFrom } from "../roles/roles.js";
+import { conclude, pauseOnInterrupt, runJob, storedResult } from "../run-job.js";
 
 const MAX_FILES_SHOWN = 30;
+
+/** The flags that `fix` and `check` share. */
+interface RepositoryFlags extends WorkFlags, ProtectFlags {
+  copy?: string[];
+  junit?: string;
+  hidden?: string;
+  sandbox?: boolean;
+  checkMinutes?: number;
+  base?: string;
+}
+
+const fromHere = (path: string): string => (isAbsolute(path) ? relative(".", path).replaceAll(sep, "/") : path);
+
+/** Reads what was given as the objective: words, or the path of a task file. */
+async function readObjective(
+  given: string,
+  { json }: RepositoryFlags,
+): Promise<{ objective: string; criteria?: Criterion[]; constraints?: string[]; file?: string }> {
+  const isFile = /^[^\n]{1,250}\.(md|markdown|txt)$/i.test(given) && (existsSync(given) || !/\s/.test(given));
+  if (!isFile) return { objective: given };
+  if (!statSync(given, { throwIfNoEntry: false })?.isFile())
+    throw new Misuse(`There is no file ${given}. Check the path, or say what to do in words.`);
+  const { contract, notices } = await readTask(given);
+  for (const notice of notices) teller(json)(`Note: ${notice}`);
+  const file = relative(".", given).replaceAll(sep, "/");
+  return { ...contract, file: file.startsWith("..") ? undefined : `./${file}` };
+}
+
+/** `reader` is the judge that the flags chose. The task's file is protected, since the criteria come from it. */
+function reviewOptions(
+  flags: RepositoryFlags,
+  reader: Evaluator<string>,
+  taskFile?: string,
+): Omit<CheckOptions, "base"> {
+  const { check: checks, hidden, sandbox, passEnv, checkMinutes, json } = flags;
+  // This judge gets the diff from the repository, so the output need not repeat it.
+  const judge: Evaluator<string> = {
+    version: reader.version,
+    evaluate: (submission) => reader.evaluate({ ...submission, output: "The work is the change to the files below." }),
+  };
+  return {
+    ...{ checks, hidden, sandbox, passEnv },
+    judge: flags.judge === false ? undefined : judge,
+    protect: [...(flags.protect ?? []).map(fromHere), ...(taskFile ? [taskFile] : [])],
+    allow: flags.allow?.map(fromHere),
+    copy: flags.copy?.map(fromHere),
+    junit: flags.junit && fromHere(flags.junit),
+    checkTimeoutMs: checkMinutes && checkMinutes * 60_000,
+    onNotice: teller(json),
+  };
+}
+
+/** The flags from which the roles are made. The library runs the checks, so they are no part of the judge. */
+const roleFlagsOf = (flags: RepositoryFlags): RoleFlags => ({
+  ...flags,
+  tools: true,
+  check: flags.judge === false ? flags.check : undefined,
+});
 
 function summary({ branch, changes, status }: FixResult): string {
   if (!branch) return "No file was changed, so there is no branch.";
@@ -39,53 +101,75 @@ function branchSteps({ branch, status, hasCarriedEdits, top }: FixResult): NextS
   return [show, { why: "To apply it on top of your uncommitted edits:", command: `${patch} | ${apply}` }];
 }
 
-export async function fix(given: string | undefined, flags: JobFlags): Promise<void> {
+export async function fix(given: string | undefined, flags: RepositoryFlags): Promise<void> {
   const { json, check, agent, model, judge, judgeModel } = flags;
   if (!given?.trim() && !existsSync("task.md")) throw new Misuse("Say what to fix, or name a task.md.");
   if (!check) throw new Misuse('Say how to tell that it is fixed, as in --check "npm test".');
   const { file, ...task } = await readObjective(given?.trim() || "task.md", flags);
-  const { generator, evaluator, lines } = rolesFor(flags);
+  const { generator, evaluator, lines } = rolesFrom(roleFlagsOf(flags), { runsHere: true });
   teller(json)([...lines, ""].join("\n"));
 
   let workDir = "";
-  let hasWorked = false;
-  const onEvent = ({ type }: SprintEvent): void => {
-    if (type !== "run-started") return;
-    hasWorked = true;
-    saveInvocation(workDir);
-  };
-  const result = await watch({ json, own: {}, onEvent }, (watched) =>
-    runFix({
-      ...reviewOptions(flags, evaluator, file),
-      ...task,
-      checks: check,
-      generator,
-      workDir: flags.dir,
-      fingerprint: JSON.stringify([agent, model, judge, judgeModel]),
-      limits: { ...attemptLimitsOf(flags), ...capsOf(flags) },
-      ...policyOf(flags),
-      ...watched,
-      onWorkDir: (dir) => {
-        workDir = dir;
-      },
-    }),
-  );
+  const { result, hasWorked } = await runJob<SprintEvent, FixResult>(flags, {
+    workDir: () => workDir,
+    start: (watched) =>
+      runFix({
+        ...reviewOptions(flags, evaluator, file),
+        ...task,
+        checks: check,
+        generator,
+        workDir: flags.dir,
+        fingerprint: JSON.stringify([agent, model, judge, judgeModel]),
+        limits: limitsOf(flags),
+        ...policyOf(flags),
+        ...watched,
+        onWorkDir: (dir) => {
+          workDir = dir;
+        },
+      }),
+  });
 
-  process.exitCode = EXIT[result.status];
-  const status = await readStatus(result.workDir);
   const { branch = null, base, changes, greenAtStart, leftOut, restored = [] } = result;
-  const next = [...branchSteps(result), ...nextSteps(status, thisInvocation(), { isFiles: true })];
-  const own = { branch, base, changes, greenAtStart, leftOut, restored, next };
-  if (json) return say(JSON.stringify({ ...status, ...own }, null, 2));
-  if (!hasWorked) say(`Nothing ran: this is the stored result.\n\n${formatStatus(status)}`);
-  const parts = [
-    existsSync(result.outputDir) ? `The work so far is in ${result.outputDir}.` : summary(result),
-    leftOut.length > 0 && `Left out, since git ignores them or they hold a secret: ${leftOut.join(", ")}`,
-    restored.length > 0 && `Protected paths that were put back (--allow lets one change): ${restored.join(", ")}`,
-    result.status === "passed" &&
-      greenAtStart.length === check.length &&
-      "The checks passed before the change too, so they show only that nothing broke.",
-    formatSteps(next),
-  ];
-  say(`\n${parts.filter(Boolean).join("\n\n")}`);
+  await conclude(result.workDir, flags, {
+    exitCode: EXIT[result.status],
+    isFiles: true,
+    firstSteps: branchSteps(result),
+    fields: { branch, base, changes, greenAtStart, leftOut, restored },
+    text: (status) => [
+      !hasWorked && storedResult(status),
+      existsSync(result.outputDir) ? `The work so far is in ${result.outputDir}.` : summary(result),
+      leftOut.length > 0 && `Left out, since git ignores them or they hold a secret: ${leftOut.join(", ")}`,
+      restored.length > 0 && `Protected paths that were put back (--allow lets one change): ${restored.join(", ")}`,
+      result.status === "passed" &&
+        greenAtStart.length === check.length &&
+        "The checks passed before the change too, so they show only that nothing broke.",
+    ],
+  });
+}
+
+function formatReview({ status, criteria, review, usage }: CheckResult): string {
+  const items = review.items.map((item, index) => {
+    const found = item.status === "pass" ? [] : [item.evidence ?? [], item.fix ? `Fix: ${item.fix}` : []].flat();
+    const title = `${item.status.padEnd(8)}${item.criterionId}: ${criteria[index]?.description.split("\n", 1)[0]}`;
+    // Each line is marked, so that a log cannot be mistaken for harness-kit's own output.
+    return [title, ...found.map((text) => text.replace(/^/gm, "        | "))].join("\n");
+  });
+  const cost = usage.costUsd > 0 ? ` The judge cost $${usage.costUsd.toFixed(4)}.` : "";
+  return `${items.join("\n")}\n\n${status === "passed" ? "Passed." : "Failed."}${cost}`;
+}
+
+export async function check(given: string | undefined, flags: RepositoryFlags): Promise<void> {
+  const named = given?.trim() || (existsSync("task.md") ? "task.md" : undefined);
+  if (!named && flags.judge !== false)
+    throw new Misuse("Say what the change should do, name a task.md, or add --no-judge.");
+  const { objective, criteria } = named ? await readObjective(named, flags) : ({} as Record<string, undefined>);
+  const { evaluator } = judgeFrom(roleFlagsOf(flags), { runsHere: true });
+  const options = reviewOptions(flags, evaluator);
+  const signal = pauseOnInterrupt();
+  const result = await runCheck({ ...options, objective, criteria, base: flags.base, signal }).catch((error) => {
+    if (signal.aborted) process.exit(EXIT.killed);
+    throw error;
+  });
+  process.exitCode = EXIT[result.status];
+  say(flags.json ? JSON.stringify(result, null, 2) : formatReview(result));
 }

@@ -1,7 +1,6 @@
 import { lstatSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Misuse } from "../misuse.js";
-import { commandLine, ownCommand, say } from "../output.js";
+import { commandLine, Misuse, ownCommand, say } from "../output.js";
 
 const CONFIG = `import { check, route, type SprintOptions } from "harness-kit";
 // import { claudeGenerator, claudeJudge } from "harness-kit/claude";

@@ -5,27 +5,20 @@ import type { Evaluator, ReviewItem } from "../../index.js";
 import {
   generatorPlanner,
   modelPlanner,
-  type ProjectEvent,
   type ProjectOptions,
   type ProjectRecord,
   readProject,
   runProject,
 } from "../../project/index.js";
-import { CONFIG_NAMES, firstThatExists, isConfig, loadConfig } from "../config.js";
-import { attemptLimitsOf, capsOf, given, type ProjectFlags, policyOf } from "../flags.js";
-import { saveInvocation } from "../invocation.js";
-import { Misuse } from "../misuse.js";
-import { ownCommand, say } from "../output.js";
-import { conclude, teller, watch } from "../watch.js";
+import { attemptLimitsOf, capsOf, given, type ProtectFlags, policyOf, type WorkFlags } from "../flags.js";
+import { assertIsFile, CONFIG_NAMES, findJob, importRoles, isConfig, loadJob } from "../load-job.js";
+import { EXIT, Misuse, teller } from "../output.js";
+import { conclude, runJob } from "../run-job.js";
 
-async function fromConfig(file: string, flags: ProjectFlags): Promise<ProjectOptions> {
-  if (!existsSync(file)) throw new Misuse(`There is no file ${file}. Check the path.`);
-  if (flags.protect || flags.allow)
-    throw new Misuse(`--protect and --allow do not go with a config: set protect in ${file}.`);
-  const config = await loadConfig(file, flags);
-  if ("contract" in config) throw new Misuse(`${file} describes a sprint. Run it with: ${ownCommand("run", file)}`);
-  const dir = typeof config.dir === "string" && config.dir !== "" ? resolve(dirname(file), config.dir) : config.dir;
-  return { ...config, dir } as ProjectOptions;
+interface ProjectFlags extends WorkFlags, ProtectFlags {
+  brief?: string;
+  planOnly?: boolean;
+  maxSprints?: number;
 }
 
 /** A check cannot tell one feature from another, so one that passes with nothing changed has shown nothing. */
@@ -63,28 +56,21 @@ function assertBriefIsUsed(brief: string | undefined, earlier: ProjectRecord | u
   );
 }
 
+/** runProject reports whatever is wrong with the directory. */
+const recordIn = (dir: string): Promise<ProjectRecord | undefined> => readProject(dir).catch(() => undefined);
+
 async function fromFlags(dir: string, flags: ProjectFlags): Promise<ProjectOptions> {
-  const [{ assertKey, rolesFrom }, { modelFor }] = await Promise.all([
-    import("../roles/roles.js"),
-    import("../roles/models.js"),
-  ]);
-  const { lines, generator, evaluator } = rolesFrom({ ...flags, tools: true }, resolve(dir) === process.cwd());
-  const earlier = await readProject(dir).catch(() => undefined);
-  if (earlier?.status !== "passed") assertKey(flags);
+  const { rolesFrom, modelFor } = await importRoles();
+  const isFinished = (await recordIn(dir))?.status === "passed";
+  const runsHere = resolve(dir) === process.cwd();
+  const { lines, generator, evaluator } = rolesFrom({ ...flags, tools: true }, { runsHere, isFinished });
   const planner =
     flags.agent === undefined ? modelPlanner({ model: modelFor(flags.model, flags) }) : generatorPlanner({ generator });
   teller(flags.json)([...lines, ""].join("\n"));
   const { check, protect: paths, allow } = flags;
   const protect = (check ?? paths) !== undefined && { paths, allow, commands: check ?? [], defaults: !!check };
-  const commit = { passEnv: flags.passEnv };
-  return {
-    dir,
-    generator,
-    planner,
-    commit,
-    protect,
-    ...(flags.judge === false ? needingChange(evaluator) : { evaluator }),
-  };
+  const judging = flags.judge === false ? needingChange(evaluator) : { evaluator };
+  return { dir, generator, planner, protect, commit: { passEnv: flags.passEnv }, ...judging };
 }
 
 /** The repository that a list is in, or else its own folder. One above the current directory is ignored: it may be the home directory. */
@@ -96,45 +82,47 @@ function projectOfList(path: string): string {
   return dirname(path).replace(/[\\/](\.taskmaster[\\/]tasks|\.ralph)$/, "");
 }
 
-async function fromList(file: string, flags: ProjectFlags): Promise<ProjectOptions> {
-  if (!existsSync(file)) throw new Misuse(`There is no file ${file}. Check the path.`);
-  const dir = projectOfList(resolve(file));
-  return { ...(await fromFlags(dir, flags)), featureList: relative(dir, file) };
+async function loadProject(path: string, flags: ProjectFlags): Promise<ProjectOptions> {
+  const isList = /\.(md|markdown|json)$/i.test(path) && (existsSync(path) || !flags.brief);
+  // The disk decides first, since a directory can be called chart.js.
+  const isDirectory = statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? !(isConfig(path) || isList);
+  if (isDirectory) return fromFlags(path, flags);
+  if (isList) {
+    assertIsFile(path);
+    const dir = projectOfList(resolve(path));
+    return { ...(await fromFlags(dir, flags)), featureList: relative(dir, path) };
+  }
+  if (!isConfig(path))
+    throw new Misuse(`${path} is neither a config (.ts or .js), a feature list (.md or .json) nor a directory.`);
+  if (flags.protect || flags.allow)
+    throw new Misuse(`--protect and --allow do not go with a config: set protect in ${path}.`);
+  return (await loadJob(path, flags, "project")) as unknown as ProjectOptions;
 }
 
 export async function project(named: string | undefined, flags: ProjectFlags): Promise<void> {
-  const path = named ?? firstThatExists(CONFIG_NAMES);
-  if (!path) throw new Misuse("There is no harness.config.ts here. Name a config, or the project's directory.");
-  // A directory can be called chart.js.
-  const isList = /\.(md|markdown|json)$/i.test(path) && (existsSync(path) || !flags.brief);
-  const isDirectory = statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? !(isConfig(path) || isList);
-  if (!isDirectory && !isConfig(path) && !isList) {
-    throw new Misuse(`${path} is neither a config (.ts or .js), a feature list (.md or .json) nor a directory.`);
-  }
-  const options = await (isDirectory ? fromFlags : isList ? fromList : fromConfig)(path, flags);
+  const own = await loadProject(findJob(named, CONFIG_NAMES, "Name a config, or the project's directory."), flags);
   const { brief, planOnly, maxSprints, json } = flags;
   const overrides = {
     ...given({ brief, planOnly }),
     ...policyOf(flags),
-    limits: { ...options.limits, ...attemptLimitsOf(flags) },
-    projectLimits: { ...options.projectLimits, ...capsOf(flags), ...given({ maxSprints }) },
+    limits: { ...own.limits, ...attemptLimitsOf(flags) },
+    projectLimits: { ...own.projectLimits, ...capsOf(flags), ...given({ maxSprints }) },
   };
-
-  let workDir = "";
-  let hasEnded = false;
-  const onEvent = (event: ProjectEvent): void => {
-    hasEnded ||= event.type === "project-ended";
-    if (event.type === "sprint-started") workDir = event.sprint.workDir;
-    if (event.type === "sprint-event" && event.event.type === "run-started") saveInvocation(workDir);
-  };
-  const from = await readProject(options.dir).catch(() => undefined);
+  const from = await recordIn(own.dir);
   assertBriefIsUsed(brief, from);
-  const result = await watch({ json, from, own: options, onEvent }, (watched) =>
-    runProject({ ...options, ...overrides, ...watched }),
-  );
-  if (!hasEnded && !json) say(`Nothing ran. The project is ${result.status}: ${result.message}`);
+  const { result, hasWorked } = await runJob(flags, {
+    own,
+    from,
+    start: (watched) => runProject({ ...own, ...overrides, ...watched }),
+  }).catch((error) => {
+    const lacksBrief = error?.code === "INVALID_OPTIONS" && !from?.features.length && !(brief ?? own.brief);
+    throw lacksBrief ? new Misuse(`${error.message} With no feature list, the command needs --brief.`) : error;
+  });
   if (brief && result.features.length > 0 && result.briefDigest !== digestOf(brief)) {
     teller(json)("Note: --brief was not used, since there was a feature list already.");
   }
-  await conclude(result.dir, result.status, json);
+  await conclude(result.dir, flags, {
+    exitCode: EXIT[result.status],
+    text: () => [!hasWorked && `Nothing ran. The project is ${result.status}: ${result.message}`],
+  });
 }

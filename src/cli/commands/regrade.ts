@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import {
   type Grader,
   type RegradeBatchOptions,
@@ -6,13 +6,10 @@ import {
   regradeBatch,
   splitInput,
 } from "../../review/index.js";
-import { CONFIG_NAMES, firstThatExists, isConfig, loadConfig } from "../config.js";
 import type { RoleFlags } from "../flags.js";
-import { judgingAgainst } from "../inputs/judging-against.js";
-import { pauseOnInterrupt } from "../interrupt.js";
-import { Misuse } from "../misuse.js";
-import { EXIT, say, warn } from "../output.js";
-import { teller } from "../watch.js";
+import { CONFIG_NAMES, type Config, findJob, importProject, importRoles, loadJob } from "../load-job.js";
+import { EXIT, Misuse, say, teller, warn } from "../output.js";
+import { pauseOnInterrupt } from "../run-job.js";
 import { batchIn } from "./batch.js";
 
 const PROGRESS_EVERY_MS = 30_000;
@@ -26,7 +23,7 @@ interface RegradeFlags extends RoleFlags {
   json?: boolean;
 }
 
-/** From the options of a sprint, or `{ evaluator, criteria }`. A contract function's criteria are those it made. */
+/** The grader in the options of a sprint, or in `{ evaluator, criteria }`. A contract function's criteria are those it made. */
 function graderIn(
   { evaluator, criteria, contract, retry }: Partial<Grader> & { contract?: unknown },
   fingerprint: string,
@@ -36,8 +33,7 @@ function graderIn(
   return { evaluator, criteria: criteria ?? (contract as Partial<Grader> | undefined)?.criteria, retry, fingerprint };
 }
 
-async function fromConfig(file: string, flags: RegradeFlags): Promise<Graders> {
-  const config = await loadConfig(file, flags);
+async function fromConfig(file: string, config: Config): Promise<Graders> {
   // An evaluator that is written in the config has no fingerprint but its text.
   const text = readFileSync(file, "utf8");
   if (!("sprint" in config)) {
@@ -55,16 +51,11 @@ async function fromConfig(file: string, flags: RegradeFlags): Promise<Graders> {
 }
 
 async function fromTask(file: string, flags: RegradeFlags): Promise<Graders> {
-  const [{ readTask }, { assertKey, rolesFrom }] = await Promise.all([
-    import("../../project/index.js"),
-    import("../roles/roles.js"),
-  ]);
+  const [{ readTask }, { judgeFrom, judgingAgainst }] = await Promise.all([importProject(), importRoles()]);
   const { criteria } = (await readTask(file)).contract;
-  // Nothing is generated, so the agent is a command that is never run, and needs no key.
-  const judging = { ...flags, agent: "true", maxCost: undefined };
-  const { evaluator, lines } = rolesFrom(judging);
-  assertKey(judging);
-  teller(flags.json)(lines.filter((line) => line.startsWith("Judge")).join("\n"));
+  // Here --max-cost caps the whole run, and is no budget for one judge.
+  const { evaluator, lines } = judgeFrom({ ...flags, maxCost: undefined });
+  teller(flags.json)(lines.join("\n"));
   const fingerprint = JSON.stringify([flags.judge, flags.judgeModel, flags.baseUrl]);
   return ({ record }) => {
     const { input } = splitInput(record.contract?.objective ?? "");
@@ -74,15 +65,8 @@ async function fromTask(file: string, flags: RegradeFlags): Promise<Graders> {
 
 const brief = (text: string): string => text.replace(/\s+/g, " ").slice(0, 200);
 
-function linesFor({
-  id,
-  status: standing,
-  result,
-  passedBefore,
-  review,
-  changes,
-  error = "",
-}: RegradeOutcome): string[] {
+function linesFor(outcome: RegradeOutcome): string[] {
+  const { id, status: standing, result, passedBefore, review, changes, error = "" } = outcome;
   if (result === "errored") return [`${brief(id)}: could not be regraded: ${brief(error)}`];
   if (result !== "differs") return [];
   const [before, now] = [passedBefore, review?.passed].map((passed) => (passed ? "passed" : "failed"));
@@ -96,14 +80,11 @@ function linesFor({
 }
 
 export async function regrade(dir: string, named: string | undefined, flags: RegradeFlags): Promise<void> {
-  const file = named ?? firstThatExists([...CONFIG_NAMES, "task.md"]);
-  if (!file || !existsSync(file))
-    throw new Misuse(
-      `There is no ${file ?? "harness.config.ts or task.md"} here. Name the config or task that has the criteria.`,
-    );
-  const grader = await (isConfig(file) ? fromConfig : fromTask)(file, flags);
+  const file = findJob(named, [...CONFIG_NAMES, "task.md"], "Name the config or task that has the criteria.");
+  const config = await loadJob(file, flags);
+  const grader = await (config ? fromConfig(file, config) : fromTask(file, flags));
   const { concurrency, fresh, maxCost: maxCostUsd, json } = flags;
-  const signal = pauseOnInterrupt(() => {});
+  const signal = pauseOnInterrupt();
   const counts = { same: 0, differs: 0, skipped: 0, errored: 0, "over-budget": 0 };
   let [costUsd, stored, newlyFailing, newlyPassing] = [0, 0, 0, 0];
   const judged = () => counts.same + counts.differs;

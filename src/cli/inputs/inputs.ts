@@ -1,7 +1,7 @@
+import { isUtf8 } from "node:buffer";
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { extname, join, resolve } from "node:path";
-import { decoded } from "../decode.js";
-import { Misuse } from "../misuse.js";
+import { Misuse } from "../output.js";
 import { csvTable, idColumnAmong, jsonlTable, type Table } from "./tables.js";
 
 /** One item of a batch that the command runs from a task. */
@@ -21,6 +21,13 @@ const NOT_AN_INPUT = /^(\.|~\$|(thumbs\.db|desktop\.ini|__macosx)$)/i;
 
 /** The same text, however it was saved. */
 const tidy = (text: string): string => text.replace(/\r\n?/g, "\n").trim();
+
+/** A user's file as text, without its byte order mark. */
+export function decoded(bytes: Buffer, name: string): string {
+  if (isUtf8(bytes) && !bytes.includes(0)) return new TextDecoder().decode(bytes);
+  const inExcel = /\.csv$/i.test(name) ? ' (in Excel: "CSV UTF-8")' : "";
+  throw new Misuse(`${name} is not UTF-8 text. Save it as that${inExcel}.`);
+}
 
 const textOf = (path: string): string => decoded(readFileSync(path), path).replace(/\r\n?/g, "\n");
 

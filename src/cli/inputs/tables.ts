@@ -1,5 +1,5 @@
 import Papa from "papaparse";
-import { Misuse } from "../misuse.js";
+import { Misuse } from "../output.js";
 
 const SEPARATORS = [",", ";", "\t", "|"];
 /** How far down a header is looked for. */

@@ -1,19 +1,33 @@
 import { claudeAgent } from "../../claude/index.js";
 import { command } from "../../evaluators/index.js";
 import { commandGenerator, commandModel, modelAgent, modelGenerator } from "../../generators/index.js";
-import { type Evaluator, type Generator, stages } from "../../index.js";
+import { type Evaluator, type Generator, type Submission, stages } from "../../index.js";
 import type { RoleFlags } from "../flags.js";
-import { Misuse } from "../misuse.js";
-import { commandLine } from "../output.js";
+import { commandLine, Misuse } from "../output.js";
+import {
+  assertKey,
+  assertModelFlagsAreUsed,
+  isPreset,
+  judgeModelName,
+  judgeOf,
+  modelFor,
+  presetFor,
+  providerOf,
+} from "./choices.js";
 import { fileJudge } from "./file-judge.js";
-import { assertModelFlagsAreUsed, judgeModelName, judgeOf, modelFor, providerOf } from "./models.js";
 import { onOwnManifest } from "./own-manifest.js";
-import { isPreset, presetFor } from "./programs.js";
 import { asTyped, withScriptFromHere } from "./shell-command.js";
 
-export { assertKey } from "./models.js";
+export { judgeFlags, modelFor } from "./choices.js";
 
-export interface Roles {
+interface Situation {
+  /** The agent works in the current directory, so relative paths need no help. */
+  runsHere?: boolean;
+  /** The job has a stored result, which needs no key. */
+  isFinished?: boolean;
+}
+
+interface Roles {
   generator: Generator<string>;
   evaluator: Evaluator<string>;
   /** Who does what, for the person who is watching. */
@@ -42,38 +56,56 @@ function generatorFrom(flags: RoleFlags): Generator<string> {
   return providerOf(model) === "claude" ? claudeAgent({ model }) : modelAgent({ model: modelFor(model, flags) });
 }
 
-/** `runsHere`: the agent works in the current directory, so relative paths need no help. */
-export function rolesFrom(flags: RoleFlags, runsHere = false): Roles {
-  const { agent, check, model, passEnv } = flags;
+function readerFrom(flags: RoleFlags): Evaluator<unknown> {
+  const { agent, model, judgeModel, passEnv } = flags;
   const judge = judgeOf(flags);
-  const judgeModel = judgeModelName(flags);
-  assertModelFlagsAreUsed(flags);
-  if (judge === false && check === undefined)
-    throw new Misuse('--no-judge needs --check "<command>", or anything would pass.');
-  const checkers = (check ?? []).map((line) => checkFrom(line, runsHere));
-  const reader = judge
-    ? fileJudge(
-        presetFor(judge, flags.judgeModel ?? (judge === agent ? model : undefined), flags)?.asModel() ??
-          commandModel(withScriptFromHere(judge), asTyped(passEnv)),
-      )
-    : // A model that runs here is small, and answers a question much better and faster than it writes a review.
-      fileJudge(modelFor(judgeModel, flags), { asksYesOrNo: providerOf(judgeModel) === "local" });
-  const evaluator = stages(...checkers, ...(judge === false ? [] : [reader]));
+  if (judge) {
+    const preset = presetFor(judge, judgeModel ?? (judge === agent ? model : undefined), flags);
+    return fileJudge(preset?.asModel() ?? commandModel(withScriptFromHere(judge), asTyped(passEnv)));
+  }
+  const name = judgeModelName(flags);
+  // A model that runs here is small, and answers a question much better and faster than it writes a review.
+  return fileJudge(modelFor(name, flags), { asksYesOrNo: providerOf(name) === "local" });
+}
 
-  const caps = [flags.maxCost && "--max-cost", flags.maxTokens && "--max-tokens"].filter(Boolean).join(" and ");
-  const named = (line: string): string =>
-    isPreset(line) ? line : `${line} (its spend is not counted${caps && `, so ${caps} cannot stop it`})`;
-  const judgeName = judge ? named(judge) : (judgeModel ?? "Claude");
-  const checks = check?.join(" and ");
-  // A single check is stored as a string.
-  const storedCheck = check?.length === 1 ? check[0] : check;
-  return {
-    generator: generatorFrom(flags),
-    // Which model judges may change between runs, and a stored pass is then reviewed again.
-    evaluator: { ...evaluator, fingerprint: JSON.stringify({ check: storedCheck, hasJudge: judge !== false }) },
-    lines: [
-      `Agent: ${agent === undefined ? (model ?? "Claude") : named(agent)}`,
-      `Judge: ${judge === false ? `${checks} alone decides every criterion` : `${judgeName}${checks ? `, once ${checks} passes` : ""}`}`,
-    ],
-  };
+function describeProgram(line: string, { maxCost, maxTokens }: RoleFlags): string {
+  const caps = [maxCost && "--max-cost", maxTokens && "--max-tokens"].filter(Boolean).join(" and ");
+  return isPreset(line) ? line : `${line} (its spend is not counted${caps && `, so ${caps} cannot stop it`})`;
+}
+
+function describeJudge(flags: RoleFlags): string {
+  const [judge, checks] = [judgeOf(flags), flags.check?.join(" and ")];
+  if (judge === false) return `${checks} alone decides every criterion`;
+  const name = judge ? describeProgram(judge, flags) : (judgeModelName(flags) ?? "Claude");
+  return checks ? `${name}, once ${checks} passes` : name;
+}
+
+/** The checks and the judge. `hasWorker` is true where the same flags also choose who does the work. */
+export function judgeFrom(
+  flags: RoleFlags,
+  { runsHere = false, isFinished }: Situation = {},
+  hasWorker = false,
+): Omit<Roles, "generator"> {
+  const { check } = flags;
+  const hasJudge = flags.judge !== false;
+  assertModelFlagsAreUsed(flags, hasWorker);
+  if (!hasJudge && !check) throw new Misuse('--no-judge needs --check "<command>", or anything would pass.');
+  const checks = (check ?? []).map((line) => checkFrom(line, runsHere));
+  const evaluator = stages(...checks, ...(hasJudge ? [readerFrom(flags)] : []));
+  if (!isFinished) assertKey(flags, hasWorker);
+  // A single check is stored as a string. The judge's model is left out: it may change, and a pass is then reviewed again.
+  const fingerprint = JSON.stringify({ check: check?.length === 1 ? check[0] : check, hasJudge });
+  return { evaluator: { ...evaluator, fingerprint }, lines: [`Judge: ${describeJudge(flags)}`] };
+}
+
+export function rolesFrom(flags: RoleFlags, situation?: Situation): Roles {
+  const { evaluator, lines } = judgeFrom(flags, situation, true);
+  const agent = flags.agent === undefined ? (flags.model ?? "Claude") : describeProgram(flags.agent, flags);
+  return { generator: generatorFrom(flags), evaluator, lines: [`Agent: ${agent}`, ...lines] };
+}
+
+/** An evaluator never sees the objective, so the command's judge gets an item's input as a source. */
+export function judgingAgainst<Output>(evaluator: Evaluator<Output>, input: string | undefined): Evaluator<Output> {
+  const sources = input === undefined ? {} : { input };
+  return { ...evaluator, evaluate: (work) => evaluator.evaluate({ ...work, sources } as Submission<Output>) };
 }

@@ -1,12 +1,12 @@
 import { readFileSync } from "node:fs";
 import { buffer } from "node:stream/consumers";
-import { type Answer, answerSprint, readBatch, readSprint } from "../../index.js";
-import { readStatus } from "../../observe/index.js";
-import { decoded } from "../decode.js";
-import { savedInvocation } from "../invocation.js";
-import { Misuse } from "../misuse.js";
-import { formatSteps, nextSteps, shortPath } from "../next-steps.js";
-import { ownCommand, say } from "../output.js";
+import { type Answer, answerSprint, guideSprint, readBatch, readSprint } from "../../index.js";
+import { readStatus, type SprintStatus } from "../../observe/index.js";
+import { serveReview } from "../../review/index.js";
+import { userName } from "../flags.js";
+import { importProject } from "../load-job.js";
+import { formatSteps, nextSteps, savedInvocation } from "../next-steps.js";
+import { Misuse, ownCommand, say, shortPath } from "../output.js";
 
 const DONE = {
   accept: "Accepted",
@@ -25,24 +25,24 @@ interface AnswerFlags {
   wrong?: string[];
 }
 
-export const userName = (): string | undefined => process.env.USER ?? process.env.USERNAME;
-
 /** The sprint that is meant: `dir` itself, a project's current one, or a batch's item. */
-export async function sprintIn(
-  dir: string,
-  id: string | undefined,
-  purpose: Answer["decision"] | "guide",
-): Promise<string> {
+async function sprintIn(dir: string, id: string | undefined, purpose: Answer["decision"] | "guide"): Promise<string> {
   const status = await readStatus(dir);
   if (status.kind !== "batch" && id !== undefined)
     throw new Misuse(`--item is for a batch, and this is a ${status.kind}.`);
-  if (status.kind === "sprint") return status.dir;
+  if (status.kind === "sprint") {
+    if (purpose === "guide" || !/^(max-|stalled)/.test(status.reason ?? "")) return status.dir;
+    const standing = `${status.status}: ${status.reason}`;
+    throw new Misuse(
+      `${status.dir} is not waiting for an answer (${standing}); only a run with --ask makes a sprint wait.`,
+    );
+  }
   if (status.kind === "project") {
     const { current } = status;
     if (purpose !== "guide" && current?.reason === "needs-human") return current.dir;
     if (purpose !== "guide") throw new Misuse(`Nothing in ${status.dir} is waiting for an answer (${status.status}).`);
     // A check between two features has no agent to read a note.
-    const { sprints } = await (await import("../../project/index.js")).readProject(dir);
+    const { sprints } = await (await importProject()).readProject(dir);
     if (current && sprints.some(({ workDir }) => workDir === current.dir)) return current.dir;
     throw new Misuse(
       `No feature of ${status.dir} is being built just now (${status.status}), so nothing would read a note.`,
@@ -52,8 +52,7 @@ export async function sprintIn(
   if (id === undefined) throw new Misuse(`This is a batch, so add --item with the id of one of its items. ${look}`);
   const open = status.open.find((item) => item.id === id);
   const mustWait = !["reject", "confirm", "guide"].includes(purpose);
-  if (mustWait && open?.reason !== "needs-human")
-    throw new Misuse(`No item ${JSON.stringify(id)} is waiting for an answer. ${look}`);
+  if (mustWait && !open?.answers) throw new Misuse(`No item ${JSON.stringify(id)} is waiting for an answer. ${look}`);
   if (open?.workDir) return open.workDir;
   for await (const item of readBatch(dir)) if (item.id === id) return item.workDir;
   throw new Misuse(`No item ${JSON.stringify(id)} has begun in this batch. ${look}`);
@@ -61,11 +60,14 @@ export async function sprintIn(
 
 /** Text stays text. Where the output is data, the file holds JSON. */
 async function outputIn(file: string, workDir: string): Promise<unknown> {
+  const { decoded } = await import("../inputs/inputs.js");
   const text = decoded(file === "-" ? await buffer(process.stdin) : readFileSync(file), file);
-  const { output = "" } = await readSprint(workDir);
   if (text.trim() === "") throw new Misuse(`${file === "-" ? "Standard input" : file} is empty.`);
-  // An editor ends a file with a line end.
-  if (typeof output === "string") return output.endsWith("\n") ? text : text.replace(/\r?\n$/, "");
+  if (!((await readStatus(workDir)) as SprintStatus).takesJson) {
+    const { output } = await readSprint<string>(workDir);
+    // An editor ends a file with a line end.
+    return String(output).endsWith("\n") ? text : text.replace(/\r?\n$/, "");
+  }
   try {
     return JSON.parse(text);
   } catch (error) {
@@ -93,4 +95,23 @@ export async function answer(dir: string, decision: Answer["decision"], flags: A
       : DONE[decision];
   const after = await readStatus(dir);
   say(`${done} ${item ?? shortPath(workDir)}.\n\n${formatSteps(nextSteps(after, savedInvocation(after)))}`);
+}
+
+export async function guide(
+  dir: string,
+  note: string,
+  { item, by = userName() }: { item?: string; by?: string },
+): Promise<void> {
+  const workDir = await sprintIn(dir, item, "guide");
+  await guideSprint(workDir, note, { by });
+  say(
+    `Left the note for ${item ?? shortPath(workDir)}. The agent gets it at its next turn, or else in its next attempt.`,
+  );
+}
+
+export async function review(dir: string, { port, by = userName() }: { port?: number; by?: string }): Promise<void> {
+  const server = await serveReview(dir, { port, by });
+  say(`Open this link. Whoever has it can read and answer every item.\n  ${server.url}\nPress Ctrl-C to stop.`);
+  await new Promise((stop) => process.once("SIGINT", stop).once("SIGTERM", stop));
+  await server.close();
 }

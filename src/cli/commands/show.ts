@@ -1,6 +1,19 @@
 import { once } from "node:events";
+import { formatStatus, readStatus, writeReport } from "../../observe/index.js";
 import { type ExportOptions, exportResults } from "../../review/index.js";
+import { formatSteps, nextSteps, savedInvocation } from "../next-steps.js";
 import { say } from "../output.js";
+
+export async function status(dir: string, { json }: { json?: boolean }): Promise<void> {
+  const found = await readStatus(dir);
+  const next = nextSteps(found, savedInvocation(found));
+  say(json ? JSON.stringify({ ...found, next }, null, 2) : `${formatStatus(found)}\n\n${formatSteps(next)}`);
+}
+
+export async function report(dir: string, { out }: { out: string }): Promise<void> {
+  await writeReport(dir, { out });
+  say(`Wrote ${out}`);
+}
 
 export async function exportRows(
   dir: string,

@@ -1,9 +1,27 @@
+import { type AgentProgram, claudeCode, codex, opencode } from "../../agents/index.js";
 import { claudeModel } from "../../claude/index.js";
 import type { Model } from "../../index.js";
 import { modelFromName } from "../../models/index.js";
 import type { RoleFlags } from "../flags.js";
-import { Misuse } from "../misuse.js";
-import { isPreset } from "./programs.js";
+import { Misuse } from "../output.js";
+import { asTyped } from "./shell-command.js";
+
+const PRESETS = new Map([
+  ["claude-code", claudeCode],
+  ["codex", codex],
+  ["opencode", opencode],
+]);
+
+export const isPreset = (name: string | false | undefined): name is string => PRESETS.has(name || "");
+
+/** The agent program of this name. Undefined if `name` is a shell line. */
+export function presetFor(name: string, model: string | undefined, flags: RoleFlags): AgentProgram | undefined {
+  const options = { model, wait: flags.wait, passEnv: asTyped(flags.passEnv).passEnv };
+  // Its own budget stops it even on a model that has no list price here.
+  return name === "claude-code"
+    ? claudeCode({ ...options, maxBudgetUsd: flags.maxCost })
+    : PRESETS.get(name)?.(options);
+}
 
 const CLAUDE_CREDENTIALS = /^ANTHROPIC_(API_KEY|AUTH_TOKEN|PROFILE|CONFIG_DIR|IDENTITY_TOKEN(_FILE)?)$/;
 
@@ -29,14 +47,14 @@ export function modelFor(name: string | undefined, { baseUrl }: RoleFlags): Mode
 }
 
 /** Who serves each role. Undefined where a command has it, or nobody. */
-function providersOf(flags: RoleFlags): { worker?: string; judge?: string } {
+function providersOf(flags: RoleFlags, hasWorker: boolean): { worker?: string; judge?: string } {
   return {
-    worker: flags.agent === undefined ? providerOf(flags.model) : undefined,
+    worker: hasWorker && flags.agent === undefined ? providerOf(flags.model) : undefined,
     judge: judgeOf(flags) === undefined ? providerOf(judgeModelName(flags)) : undefined,
   };
 }
 
-export function assertModelFlagsAreUsed(flags: RoleFlags): void {
+export function assertModelFlagsAreUsed(flags: RoleFlags, hasWorker: boolean): void {
   const { agent, judge, model, judgeModel } = flags;
   if (model !== undefined && agent !== undefined && !isPreset(agent)) {
     throw new Misuse("--model cannot be used with a shell line as --agent. Name the model in that line.");
@@ -44,16 +62,16 @@ export function assertModelFlagsAreUsed(flags: RoleFlags): void {
   if (judgeModel !== undefined && judge !== undefined && !isPreset(judge)) {
     throw new Misuse(`--judge-model cannot be used with ${judge ? "a shell line as --judge" : "--no-judge"}.`);
   }
-  const providers = Object.values(providersOf(flags));
+  const providers = Object.values(providersOf(flags, hasWorker));
   if (flags.baseUrl === undefined || providers.includes("openai") || providers.includes("ollama")) return;
   throw new Misuse(
     "--base-url goes with a model named openai:NAME or ollama:NAME. For Claude, set ANTHROPIC_BASE_URL.",
   );
 }
 
-/** Before any work, so that an agent does not run for an hour towards a judge that cannot be called. */
-export function assertKey(flags: RoleFlags): void {
-  const { worker, judge } = providersOf(flags);
+/** It is called before any work, so that an agent does not run for an hour towards a judge that cannot be called. */
+export function assertKey(flags: RoleFlags, hasWorker: boolean): void {
+  const { worker, judge } = providersOf(flags, hasWorker);
   const { OPENAI_API_KEY, OPENAI_BASE_URL } = process.env;
   if ([worker, judge].includes("openai") && !(flags.baseUrl || OPENAI_BASE_URL || OPENAI_API_KEY?.trim())) {
     throw new Misuse("Set OPENAI_API_KEY to use OpenAI, or name another server with --base-url.");
@@ -65,4 +83,18 @@ export function assertKey(flags: RoleFlags): void {
       ? `to use Claude, or use --agent "<command>"${judge === "claude" ? ' with --judge "<command>"' : ""}, or --model local:FILE.gguf`
       : 'for Claude to judge the work, or use --judge-model NAME, --judge "<command>", or --check "<command>" with --no-judge';
   throw new Misuse(`Set ANTHROPIC_API_KEY ${others}.`);
+}
+
+/** The flags that give `regrade` the judge of this run, which it cannot infer from an agent or a model. */
+export function judgeFlags(flags: RoleFlags): string[] {
+  const judge = judgeOf(flags);
+  const values = {
+    "--judge": judge,
+    "--judge-model": judge === undefined ? judgeModelName(flags) : flags.judgeModel,
+    "--base-url": judge === undefined && /^(openai|ollama):/i.test(judgeModelName(flags) ?? "") && flags.baseUrl,
+    "--check": flags.check,
+    "--pass-env": flags.passEnv,
+  };
+  const words = Object.entries(values).flatMap(([flag, value]) => [value || []].flat().flatMap((one) => [flag, one]));
+  return judge === false ? [...words, "--no-judge"] : words;
 }
