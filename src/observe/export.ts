@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { ReviewItem } from "../core/roles.js";
 import { clip } from "../core/text.js";
-import { parseOptions, pathSchema } from "../core/validate.js";
+import { parseOptions } from "../core/validate.js";
 import { type Item, itemsOf, readTarget } from "./target.js";
 import { outputText } from "./words.js";
 
@@ -79,7 +79,7 @@ async function criterionColumns(items: AsyncIterable<Item>): Promise<Column[]> {
  */
 export async function* exportResults(dir: string, options: ExportOptions = {}): AsyncGenerator<string> {
   const { format, separator } = parseOptions("exportResults", optionsSchema, options);
-  const items = async () => itemsOf(await readTarget(parseOptions("exportResults", pathSchema, dir, "dir")));
+  const items = async () => itemsOf(await readTarget(dir, "exportResults"));
   if (format === "jsonl") {
     for await (const item of await items()) yield `${JSON.stringify(rowOf(item))}\n`;
     return;

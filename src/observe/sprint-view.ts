@@ -5,7 +5,7 @@ import type { Review } from "../core/roles.js";
 import { addUsage, isUnpriced, NO_USAGE, type UsageTotal } from "../core/usage.js";
 import { readEvents, type SprintRecord } from "../sprint/read-sprint.js";
 import { isProjectSprint } from "../stores/directory/read.js";
-import type { SprintStatus } from "./status/types.js";
+import type { SprintStatus } from "./status.js";
 
 const MAX_LOGGED_OF_A_TYPE = 100;
 
@@ -41,7 +41,7 @@ export interface AttemptView {
 export type LoggedEvent = SprintEvent & { overturned?: boolean };
 
 /** The large parts of a journal that a view is to keep. Without it, a view is small enough to hold for thousands. */
-export interface Detail {
+interface Detail {
   keepsAttempt: (attempt: number) => boolean;
   keepsEvent: (event: SprintEvent) => boolean;
 }
@@ -73,6 +73,7 @@ export class SprintView {
   readonly attempts: AttemptView[] = [];
   readonly usage: UsageByStep = usageByStep(() => NO_USAGE);
   readonly guidance: { note: string; by?: string }[] = [];
+  /** Tokens that came with no price, and so are not in `costUsd`. */
   unpricedTokens = 0;
   /** The limits of the latest call. */
   limits: Limits = {};
@@ -126,7 +127,7 @@ export class SprintView {
         this.step = { name: event.type === "review-started" ? "review" : "generation", attempt: event.attempt };
         break;
       case "usage":
-        this.usage[event.step] = addUsage(this.usage[event.step], event.usage);
+        this.usage[event.step] = addUsage(this.usage[event.step] ?? NO_USAGE, event.usage);
         if (isUnpriced(event.usage))
           this.unpricedTokens += (event.usage.inputTokens ?? 0) + (event.usage.outputTokens ?? 0);
         break;

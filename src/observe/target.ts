@@ -3,24 +3,29 @@ import { basename, join, resolve } from "node:path";
 import { type BatchItem, readBatch, readItem } from "../batch/read-batch.js";
 import { isBatch } from "../batch/root.js";
 import { HarnessError } from "../core/errors.js";
+import { parseOptions, pathSchema } from "../core/validate.js";
 import type { ProjectRecord } from "../project/index.js";
 import type { ProjectState } from "../project/state/state.js";
 import { readSprint, type SprintRecord } from "../sprint/read-sprint.js";
 
 /** What a directory holds. */
-export type Target =
+export type Target = { dir: string } & (
   | { kind: "sprint"; record: SprintRecord }
   | { kind: "project"; record: ProjectRecord }
-  | { kind: "batch"; dir: string; items: AsyncIterable<BatchItem> };
+  | { kind: "batch"; items: AsyncIterable<BatchItem> }
+);
 
-/** Reads a sprint, a batch or a project, with no lock and no change. */
-export async function readTarget(path: string): Promise<Target> {
-  const dir = resolve(path);
+/** Reads a sprint, a batch or a project, with no lock and no change. `caller` is named if `path` is no path. */
+export async function readTarget(path: string, caller = "readStatus"): Promise<Target> {
+  const dir = resolve(parseOptions(caller, pathSchema, path, "dir"));
   if (!existsSync(dir)) throw new HarnessError("NOT_FOUND", `There is no directory ${dir}. Check the path.`);
   const readers: (() => Promise<Target | undefined>)[] = [
-    async () => ({ kind: "sprint", record: await readSprint(dir) }),
+    async () => ({ kind: "sprint", dir, record: await readSprint(dir) }),
     async () => (isBatch(dir) ? { kind: "batch", dir, items: readBatch(dir) } : undefined),
-    async () => ({ kind: "project", record: await (await import("../project/index.js")).readProject(dir) }),
+    async () => {
+      const record = await (await import("../project/index.js")).readProject(dir);
+      return { kind: "project", dir: record.dir, record };
+    },
   ];
   // A project's own task.md looks like a sprint that lost its journal, so damage counts only if nothing else fits.
   let damage: unknown;
@@ -63,7 +68,7 @@ export interface Place {
 /** The places of a sprint or a project. A batch lists its own. */
 export async function placesIn(target: Target): Promise<Place[]> {
   if (target.kind === "batch") return [];
-  if (target.kind === "sprint") return [{ workDir: target.record.workDir, id: basename(target.record.workDir) }];
+  if (target.kind === "sprint") return [{ workDir: target.dir, id: basename(target.dir) }];
   const journal = await projectJournal(target.record);
   return target.record.sprints.map(({ workDir, number, featureId, status }) => ({
     workDir,

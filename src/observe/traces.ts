@@ -47,7 +47,7 @@ function markFailed(span: Span | undefined, type: string, message?: string): voi
 }
 
 /** The open spans of one call to `runSprint`. */
-export class CallSpans {
+class CallSpans {
   readonly #tracer: Tracer;
   readonly #hasContent: boolean;
   readonly #sprint: Span;

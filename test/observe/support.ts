@@ -1,6 +1,6 @@
 import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { answerSprint, runBatch, runSprint, StepError } from "harness-kit";
+import { answerSprint, check, runBatch, runSprint, StepError } from "harness-kit";
 import { runProject } from "harness-kit/project";
 import { PNG } from "pngjs";
 
@@ -156,3 +156,16 @@ export function contentsOf(dir) {
   const names = readdirSync(dir, { recursive: true }).sort();
   return names.map((name) => [name, statSync(join(dir, name)).isFile() && readFileSync(join(dir, name), "base64")]);
 }
+
+/** The options of a sprint for data, whose generator breaks at once, so that it waits with no attempt. */
+export const brokenBeforeAnyAttempt = () => ({
+  contract: { objective: "Give the total", criteria: [{ id: "total", description: "The total is 12" }] },
+  generator: {
+    outputShape: { json: { type: "object", properties: { total: { type: "number" } }, required: ["total"] } },
+    generate: async () => {
+      throw new StepError("No reply fits the schema.", { retryable: false });
+    },
+  },
+  evaluator: check(({ total }) => total === 12),
+  onExhausted: "ask",
+});

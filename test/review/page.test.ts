@@ -6,7 +6,7 @@ import { serveReview } from "harness-kit/review";
 import { type Browser, chromium } from "playwright";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { gate } from "../batch/support.js";
-import { smallProject } from "../observe/support.js";
+import { brokenBeforeAnyAttempt, smallProject } from "../observe/support.js";
 import { chromiumPath, hasChromium } from "../support/chromium.js";
 import { tempDir } from "../support/temp.js";
 import { callBatch, itemsById, reportOf } from "./calls.js";
@@ -208,6 +208,22 @@ describe.skipIf(!hasChromium)("in Chromium", () => {
     await page.getByRole("button", { name: "Accept my version" }).click();
     await sees("main", "Nothing is waiting");
     expect((await recordOf(markup)).output).toEqual({ ...shape(reportOf(0, 999)), refund: { euros: 20, paid: true } });
+  });
+
+  test("where a step broke before any attempt, a person writes the output and accepts it", async () => {
+    const workDir = tempDir();
+    await runSprint({ ...brokenBeforeAnyAttempt(), workDir });
+    const { page, sees, press } = await open(await served(workDir));
+    await sees(".callout", "No reply fits the schema.");
+    expect(await page.locator("[data-do=accept]").isVisible()).toBe(false);
+    await press("e");
+    await page.locator("[name=output]").fill('{ "sum": 12 }');
+    await page.locator("[data-do=accept]").click();
+    await sees("#notice", "does not fit");
+    await page.locator("[name=output]").fill('{ "total": 12 }');
+    await page.locator("[data-do=accept]").click();
+    await sees("#notice", "Accepted the edited version");
+    expect(await readSprint(workDir)).toMatchObject({ status: "accepted", output: { total: 12 }, editedBy: "Ana" });
   });
 
   test("a running sprint is followed live, and takes a note", async () => {

@@ -6,6 +6,7 @@ import { postgresStore } from "harness-kit/stores";
 import { sprintClient } from "harness-kit/temporal";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { allTextIn, contract, gate, ids, itemsIn } from "../batch/support.js";
+import { brokenBeforeAnyAttempt } from "../observe/support.js";
 import { hasPostgres, usePostgres } from "../stores/support.js";
 import { checkout, packedProject } from "../support/packed.js";
 import { hasTemporal } from "./server.js";
@@ -119,6 +120,16 @@ describe.runIf(hasTemporal)("on a Temporal server", () => {
     expect(history).not.toContain("4111");
     await purgeSprint(jobs.workDir("waits"));
     expect(allTextIn(root)).not.toContain("4111");
+  });
+
+  test("a job that broke before any attempt is accepted only with a person's output", async () => {
+    const { jobs, startWorker, settled } = setUp();
+    await startWorker(brokenBeforeAnyAttempt);
+    await jobs.submit("broken");
+    expect(await settled("broken")).toMatchObject({ reason: "needs-human", attempts: 0 });
+    await expect(jobs.answer("broken", { decision: "accept" })).rejects.toMatchObject({ code: "WRONG_STATUS" });
+    await jobs.answer("broken", { decision: "accept", output: { total: 12 } });
+    expect(await jobs.result("broken")).toMatchObject({ status: "accepted" });
   });
 
   test("an answer is applied once, though its activity dies before it can report", async () => {

@@ -3,7 +3,7 @@ import type { BatchOutcome } from "../../batch/options.js";
 import { addUsage, NO_USAGE } from "../../core/usage.js";
 import { parseOptions, wholeNumber } from "../../core/validate.js";
 import { count, countsInWords, duration, oneLine, spend } from "../words.js";
-import { type ProgressStream, Screen, screenOptions } from "./screen.js";
+import { Screen, type ScreenOptions, screenOptions } from "./screen.js";
 
 const BAR_WIDTH = 12;
 const MAX_ERRORS_SHOWN = 5;
@@ -11,13 +11,9 @@ const MAX_ERRORS_SHOWN = 5;
 const LINE_EVERY_MS = 30_000;
 
 /** The options of `batchProgress`. */
-export interface BatchProgressOptions {
+export interface BatchProgressOptions extends ScreenOptions {
   /** How many items there are. Without it there is no bar, and no time left. */
   total?: number;
-  /** Default: `process.stderr`. */
-  stream?: ProgressStream;
-  /** Redraw one line. Default: true on a terminal. */
-  live?: boolean;
 }
 
 /** An `onResult` for `runBatch`. */

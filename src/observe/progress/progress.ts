@@ -6,15 +6,28 @@ import { parseOptions } from "../../core/validate.js";
 import type { ProjectEvent, ProjectRecord, ProjectSprint } from "../../project/index.js";
 import type { SprintRecord } from "../../sprint/read-sprint.js";
 import { duration, oneLine, spend } from "../words.js";
-import { type Line, type ProgressStream, Screen, screenOptions, toneOfEnding } from "./screen.js";
+import { type Line, Screen, type ScreenOptions, screenOptions, toneOfEnding } from "./screen.js";
 import { Tracker } from "./tracker.js";
+
+/** The options of `progress`. */
+export interface ProgressOptions extends ScreenOptions {
+  /** What `readSprint` or `readProject` gave before a resume, so that earlier spend counts. Default: none. */
+  from?: SprintRecord | ProjectRecord;
+}
+
+/** An `onEvent` listener, for `runSprint` or `runProject`. */
+export interface ProgressListener {
+  (event: SprintEvent | ProjectEvent): void;
+  /** Takes the live line away. An ending does this itself; call it if the run throws. */
+  close: () => void;
+}
 
 const isCheck = ({ kind }: Pick<ProjectSprint, "kind">): boolean => kind !== "feature" && kind !== "mend";
 const nameOf = ({ kind, featureId }: ProjectSprint): string =>
   `${kind === "mend" ? "Repair of feature" : "Feature"} ${oneLine(featureId ?? "", 40)}`;
 
 /** Follows a project's events, and says what they mean. */
-export class ProjectTracker {
+class ProjectTracker {
   #tracker = new Tracker();
   #features = "";
   #check: string | undefined;
@@ -67,23 +80,6 @@ export class ProjectTracker {
         return [];
     }
   }
-}
-
-/** The options of `progress`. */
-export interface ProgressOptions {
-  /** Default: `process.stderr`. */
-  stream?: ProgressStream;
-  /** Redraw one line with the attempt, criteria passing, spend and time. Default: true on a terminal. */
-  live?: boolean;
-  /** What `readSprint` or `readProject` gave before a resume, so that earlier spend counts. Default: none. */
-  from?: SprintRecord | ProjectRecord;
-}
-
-/** An `onEvent` listener, for `runSprint` or `runProject`. */
-export interface ProgressListener {
-  (event: SprintEvent | ProjectEvent): void;
-  /** Takes the live line away. An ending does this itself; call it if the run throws. */
-  close: () => void;
 }
 
 const optionsSchema = z.strictObject({

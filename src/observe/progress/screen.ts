@@ -2,7 +2,7 @@ import * as z from "zod";
 import { implementing } from "../../core/validate.js";
 
 /** Where progress goes: `process.stderr`, or anything with a `write`. */
-export interface ProgressStream {
+interface ProgressStream {
   write: (text: string) => unknown;
   isTTY?: boolean;
   columns?: number;
@@ -21,6 +21,14 @@ export interface Line {
 export const toneOfEnding = (status: string): Line["tone"] =>
   status === "failed" ? "bad" : status === "passed" || status === "accepted" ? "good" : "warning";
 
+/** Where and how progress is shown. */
+export interface ScreenOptions {
+  /** Default: `process.stderr`. */
+  stream?: ProgressStream;
+  /** Whether the last line is redrawn, to show how it stands now. Default: true on a terminal. */
+  live?: boolean;
+}
+
 export const screenOptions = {
   stream: implementing<ProgressStream>("write").optional(),
   live: z.boolean({ error: "use true or false" }).optional(),
@@ -35,7 +43,7 @@ export class Screen {
   #timer: NodeJS.Timeout | undefined;
   #frame = 0;
 
-  constructor({ stream = process.stderr, live }: { stream?: ProgressStream; live?: boolean }) {
+  constructor({ stream = process.stderr, live }: ScreenOptions) {
     this.#stream = stream;
     this.isLive = live ?? (stream.isTTY === true && process.env.TERM !== "dumb");
     this.#hasColour = this.isLive && !process.env.NO_COLOR;

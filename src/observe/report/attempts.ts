@@ -24,7 +24,7 @@ const MAX_ROWS = 200;
 const MAX_OUTPUT_LENGTH = 10_000;
 const MARKS = { pass: "✓", fail: "✗", error: "!", skipped: "–", regressed: "▼" };
 
-export interface AttemptContext {
+interface AttemptContext {
   workDir: string;
   criteria: Criterion[];
   /** Positions in `criteria`. */
@@ -49,7 +49,7 @@ export function chooseRows(criteria: Criterion[], attempts: Pick<AttemptView, "r
 const statusOf = ({ status, criterionId }: ReviewItem, { regressed }: Judged): keyof typeof MARKS =>
   regressed.includes(criterionId) ? "regressed" : status;
 
-export function terms(criterion: Criterion): string {
+function terms(criterion: Criterion): string {
   const { minScore, weight } = criterion;
   return [
     !isRequired(criterion) && "optional",
@@ -61,7 +61,7 @@ export function terms(criterion: Criterion): string {
 }
 
 /** `prefix` names the sprint, in a page that has several. */
-export function attemptAnchor(prefix: string, attempt: number, criterionId?: string): string {
+function attemptAnchor(prefix: string, attempt: number, criterionId?: string): string {
   return [prefix, `attempt-${attempt}`, criterionId && anchorOf(criterionId)].filter(Boolean).join("__");
 }
 

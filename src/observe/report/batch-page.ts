@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import type { ItemView } from "../item-view.js";
 import { spotChecksInWords } from "../spot-checks.js";
 import type { SprintView } from "../sprint-view.js";
-import { batchStatus } from "../status/read-status.js";
+import { batchStatus } from "../status.js";
 import { count, countsInWords, oneLine, refusedInWords, shellWord, spend, spendByRole } from "../words.js";
 import { asPercent, charts, costOverTime, lineChart, mean, scoresOverTime, shortTime, smoothed } from "./charts.js";
 import { anchorOf, badge, type Content, html, leftOut, page, percent, section, table, tiles, when } from "./html.js";

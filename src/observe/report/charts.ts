@@ -8,7 +8,7 @@ const MAX_GROUPS = 40;
 const MAX_LABELS = 12;
 const MAX_DOTS = 30;
 
-export interface Chart {
+interface Chart {
   title: string;
   /** One for each point, left to right. */
   labels: string[];
@@ -73,7 +73,7 @@ export function lineChart(given: Chart): Content {
   return frame(chart, top, marks);
 }
 
-export function stackedBars(chart: Chart): Content {
+function stackedBars(chart: Chart): Content {
   const { labels, series, format } = chart;
   const heightAt = (index: number, layers: number) =>
     sum(series.slice(0, layers).map(({ values }) => values[index] ?? 0));

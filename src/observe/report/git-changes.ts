@@ -9,7 +9,7 @@ const MAX_BYTES = 8_000_000;
 const TIMEOUT_MS = 2000;
 
 /** One file's part of a patch. It has no lines if it is not text, or only its mode changed. */
-export interface FilePatch {
+interface FilePatch {
   name: string;
   lines: string[];
 }

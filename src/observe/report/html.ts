@@ -113,7 +113,7 @@ export function table(headings: string[], rows: Content[][]): Content {
     <tbody>${body}</tbody></table></div>`;
 }
 
-export interface Page {
+interface Page {
   kind: string;
   title: string;
   status: string;

@@ -122,7 +122,7 @@ export async function sprintPage(record: SprintRecord): Promise<string> {
 export const readViews = (sprints: { workDir: string }[]): Promise<(SprintView | undefined)[]> =>
   pMap(sprints, ({ workDir }) => readView(workDir).catch(() => undefined), { concurrency: READ_AHEAD });
 
-export interface Listed {
+interface Listed {
   title: string;
   status: string;
   workDir: string;

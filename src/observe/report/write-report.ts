@@ -2,7 +2,7 @@ import { mkdir, open, writeFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import * as z from "zod";
 import { errnoOf, HarnessError, messageOf } from "../../core/errors.js";
-import { parseOptions, pathSchema } from "../../core/validate.js";
+import { parseOptions } from "../../core/validate.js";
 import { PRIVATE_FILE } from "../../files/work-dir.js";
 import { viewItems } from "../item-view.js";
 import { readTarget, type Target } from "../target.js";
@@ -44,7 +44,7 @@ async function holdsOtherWork(path: string): Promise<boolean> {
  */
 export async function writeReport(dir: string, options: ReportOptions): Promise<void> {
   const out = resolve(parseOptions("writeReport", optionsSchema, options).out);
-  const page = await pageOf(await readTarget(parseOptions("writeReport", pathSchema, dir, "dir")));
+  const page = await pageOf(await readTarget(dir, "writeReport"));
   try {
     if (await holdsOtherWork(out)) throw new Error("it is there already, and is not a report; choose another name");
     await mkdir(dirname(out), { recursive: true });

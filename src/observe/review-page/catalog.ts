@@ -34,9 +34,9 @@ export interface Entry extends ItemView {
 }
 
 const natural = new Intl.Collator("en", { numeric: true }).compare;
-export const byId = (a: Entry, b: Entry): number => natural(a.id, b.id) || (a.key < b.key ? -1 : Number(a.key > b.key));
+const byId = (a: Entry, b: Entry): number => natural(a.id, b.id) || (a.key < b.key ? -1 : Number(a.key > b.key));
 
-export const searchable = (text: string): string => text.normalize("NFC").toLowerCase();
+const searchable = (text: string): string => text.normalize("NFC").toLowerCase();
 
 const keyOf = ({ workDir }: Place): string => sha256(workDir).slice(0, 16);
 
@@ -81,8 +81,7 @@ export class Catalog {
 
   constructor(target: Target) {
     this.kind = target.kind;
-    this.dir =
-      target.kind === "batch" ? target.dir : target.kind === "sprint" ? target.record.workDir : target.record.dir;
+    this.dir = target.dir;
   }
 
   get name(): string {

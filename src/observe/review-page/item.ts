@@ -1,6 +1,6 @@
 import type { ReviewItem } from "../../core/roles.js";
 import type { SprintRecord } from "../../sprint/read-sprint.js";
-import { splitInput } from "../input.js";
+import { splitInput } from "../item-view.js";
 import { type Additions, chooseRows, verdictsOn } from "../report/attempts.js";
 import { fileChanges, startOf } from "../report/diffs.js";
 import { Budget, badge, type Content, type Html, html, leftOut, prose } from "../report/html.js";
@@ -22,7 +22,7 @@ const ACTIONS = {
   guide: ["t", "Send the note"],
 } as const;
 
-export type Action = keyof typeof ACTIONS;
+type Action = keyof typeof ACTIONS;
 
 /** What a person can do with an item now. The server holds an answer to the same list. */
 export function actionsFor(

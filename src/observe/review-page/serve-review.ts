@@ -9,7 +9,7 @@ import { setTimeout } from "node:timers/promises";
 import * as z from "zod";
 import { HarnessError, messageOf } from "../../core/errors.js";
 import { sha256 } from "../../core/fingerprint.js";
-import { parseOptions, pathSchema, wholeNumber } from "../../core/validate.js";
+import { parseOptions, wholeNumber } from "../../core/validate.js";
 import { Html, hashSource, html, pageFrame } from "../report/html.js";
 import { readTarget } from "../target.js";
 import { oneLine } from "../words.js";
@@ -102,7 +102,7 @@ function frame(name: string, by: string | undefined, screen: Html, script: strin
  */
 export async function serveReview(dir: string, options: ServeReviewOptions = {}): Promise<ReviewServer> {
   const { port, by } = parseOptions("serveReview", optionsSchema, options);
-  const catalog = new Catalog(await readTarget(parseOptions("serveReview", pathSchema, dir, "dir")));
+  const catalog = new Catalog(await readTarget(dir, "serveReview"));
   const { default: polka } = await import("polka");
   const [token, script] = [randomBytes(18).toString("base64url"), scriptText()];
   const screens = new Screens(catalog, token);

@@ -1,6 +1,7 @@
-import { describeUndone } from "../../core/loop/changed-files.js";
-import { plural } from "../../core/text.js";
-import { spotChecksInWords } from "../spot-checks.js";
+import { describeUndone } from "../core/loop/changed-files.js";
+import { plural } from "../core/text.js";
+import { spotChecksInWords } from "./spot-checks.js";
+import type { BatchStatus, OpenItem, ProjectStatus, SprintStatus, Status } from "./status.js";
 import {
   answerInWords,
   count,
@@ -13,8 +14,7 @@ import {
   spendByRole,
   titleOf,
   unchangedInWords,
-} from "../words.js";
-import type { BatchStatus, OpenItem, ProjectStatus, SprintStatus, Status } from "./types.js";
+} from "./words.js";
 
 const MAX_LISTED = 10;
 const MAX_PATH_LENGTH = 1000;
