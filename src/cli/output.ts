@@ -10,7 +10,7 @@ export const EXIT = { passed: 0, accepted: 0, failed: 1, misuse: 2, paused: 3, k
 
 const UNPRINTABLE = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
 
-/** The escapes are JSON's own, so JSON stays JSON. */
+/** Escapes what could drive a terminal. The escapes are JSON's own, so printed JSON stays valid. */
 const line = (text: string): string =>
   `${text.replace(UNPRINTABLE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`)}\n`;
 
@@ -37,7 +37,7 @@ export function commandLine(words: string[]): string {
   return words.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : quoted(word))).join(" ");
 }
 
-/** A call of this command, in the form that will find it again. */
+/** A call of harness-kit for a person to type, with npx if that is how it was started. */
 export function ownCommand(...args: string[]): string {
   const isLocal = /[\\/]node_modules[\\/]\.bin[\\/]/.test(process.argv[1] ?? "") || process.env.npm_command === "exec";
   return commandLine([...(isLocal ? ["npx"] : []), "harness-kit", ...args]);

@@ -64,9 +64,12 @@ export function tallyOf({ items, passed }: Review): Tally {
   };
 }
 
+const outputKindOf = ({ type }: Record<string, unknown>): SprintView["outputKind"] =>
+  typeof type !== "string" ? "either" : type === "string" ? "text" : "data";
+
 /**
  * How a sprint got to where it is: the one fold of its events that every view reads. Where it stands now is in its
- * record, which the core folds. A view can begin at any event, because a listener first hears of a resumed sprint midway.
+ * record, which the core folds. A view can begin at any event, since a listener joins a resumed sprint midway.
  */
 export class SprintView {
   /** By position, so the attempts from before its first event are holes. */
@@ -83,8 +86,8 @@ export class SprintView {
   asked = false;
   /** When the evaluator last passed it. */
   passedAt?: string;
-  /** Whether the generator's schema asks for data rather than text. */
-  wantsData = false;
+  /** What the generator's schema asks for, if it has one. `either` is for a schema that names no single type. */
+  outputKind?: "text" | "data" | "either";
   /** How many events `log` has dropped. */
   unlogged = 0;
   readonly #detail: Detail | undefined;
@@ -120,7 +123,7 @@ export class SprintView {
     switch (event.type) {
       case "run-started":
         this.limits = event.limits;
-        if (event.outputSchema) this.wantsData = event.outputSchema.type !== "string";
+        if (event.outputSchema) this.outputKind = outputKindOf(event.outputSchema);
         break;
       case "generation-started":
       case "review-started":
@@ -220,6 +223,8 @@ export function answersTo({ reason, bestAttempt, contract, workDir }: SprintReco
   ];
 }
 
-/** Whether a person's version of the output is JSON rather than text. */
-export const takesJson = ({ output }: SprintRecord, view: SprintView): boolean =>
-  output === undefined ? view.wantsData : typeof output !== "string";
+/** Whether a person's version of the output is JSON rather than text. The schema decides, or else the output shown. */
+export function takesJson({ output }: SprintRecord, { outputKind }: SprintView): boolean {
+  if (outputKind === "text" || outputKind === "data") return outputKind === "data";
+  return output === undefined ? outputKind === "either" : typeof output !== "string";
+}

@@ -33,7 +33,7 @@ export interface SprintStatus
   kind: "sprint";
   /** Why the generator says that the task cannot be done as stated. */
   question?: string;
-  /** The answers that it takes, when it waits for a person. With no attempt, `accept` needs an output and is left out. */
+  /** The answers that it takes while it waits for a person. `accept` is listed only if there is an attempt. */
   answers?: Answer["decision"][];
   /** Whether a person's version of the output is JSON rather than text, when it waits for a person. */
   takesJson?: boolean;

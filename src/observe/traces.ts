@@ -15,7 +15,7 @@ const USAGE_ATTRIBUTES = {
   "gen_ai.usage.output_tokens": "outputTokens",
   "gen_ai.usage.cache_read.input_tokens": "cacheReadTokens",
   "gen_ai.usage.cache_write.input_tokens": "cacheWriteTokens",
-  // The conventions' earlier name for cache_write, which dashboards may still use.
+  // This is the conventions' earlier name for cache_write, which dashboards may still use.
   "gen_ai.usage.cache_creation.input_tokens": "cacheWriteTokens",
   "harness_kit.cost_usd": "costUsd",
 } as const satisfies Record<string, keyof Usage>;

@@ -106,6 +106,7 @@ interface Standing {
 
 function whyItWaits({ limit, question, error }: Standing): string | undefined {
   if (question) return `the agent says that it cannot be done as stated: "${oneLine(question, 1000)}"`;
+  if (error?.code === "schema-mismatch") return "the output does not fit the generator's schema";
   if (error) return REASONS[error.step === "review" ? "evaluator-error" : "generator-error"];
   return limit && (REASONS[limit] ?? limit);
 }

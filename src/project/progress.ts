@@ -8,7 +8,7 @@ import type { ProjectFeature, ProjectProgress, ProjectSprint } from "./types.js"
 
 type Totals = Pick<SprintState, "attempts" | "usage" | "activeMs">;
 
-/** `live` is for a sprint that has not ended. */
+/** A sprint as users see it. `live` gives the totals of one that has not ended. */
 export function describeSprint(
   stateDir: string,
   entry: SprintEntry,
@@ -45,7 +45,7 @@ function describeFeatures(state: ProjectState, all: readonly ListedFeature[], is
     if (key === building) return isWaiting ? "waiting" : "building";
     if (state.accepted.has(key)) return "accepted";
     if (skipped) return "skipped";
-    // What is left at the end, with nothing in its way, has reached `maxMends`.
+    // A feature that is left at the end, with no unfinished dependency, has reached `maxMends`.
     return state.gaveUp.has(key) || (isOver && !dependsOn.some((id) => unfinished.has(id))) ? "failed" : "pending";
   };
   const features = all.map((feature) => ({ ...withoutKey(feature), status: statusOf(feature) }));
@@ -68,7 +68,7 @@ export interface Sources {
   stateDir: string;
   state: ProjectState;
   features: readonly ListedFeature[];
-  /** That of `state.open`. */
+  /** The state of the project's open sprint. */
   sprint: SprintState;
   isOwned: boolean;
 }

@@ -2,19 +2,19 @@ import { show } from "../core/validate.js";
 
 /** One entry of a feature list, whatever its keys are called in the file. */
 export interface Feature {
-  /** Unique. The file's own, or else the position from 1. */
+  /** Its unique id: the file's own, or else its position from 1. */
   id: string;
   description: string;
   steps: string[];
   passes: boolean;
-  /** Only where the file gives one besides the description. */
+  /** It is there only if the file gives a title besides the description. */
   title?: string;
   category?: string;
   /** In a plan of checkboxes, the headings and items that it is under. */
   partOf?: string;
   /** Why it is not to be built. It keeps no project from passing, unless another feature depends on it. */
   skipped?: "cancelled" | "deferred" | "optional";
-  /** Lower goes first. */
+  /** A lower priority is built first. */
   priority?: number;
   /** The ids of the features that must be finished first. */
   dependsOn: string[];

@@ -84,7 +84,7 @@ async function runTurn(context: Context, job: Job, settings: Settings, { answer 
   const signal = AbortSignal.any([context.cancellationSignal, ...(settings.signal ? [settings.signal] : [])]);
   const run = () => whileCurrent(context, () => runSettings({ ...settings, signal, takeOver: true }));
 
-  // The sprint is run before an answer too: that checks the sprint's identity, and takes the lock from a host that died answering.
+  // A run comes before an answer too: it checks the sprint's identity, and takes the lock from a host that died.
   let result = await run();
   if (answer && result.reason === "needs-human" && (await answersIn(job)) === answer.answersBefore) {
     const code = await applyAnswer(context, job, answer);

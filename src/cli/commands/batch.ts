@@ -27,7 +27,7 @@ interface BatchFlags extends WorkFlags {
 /** What a config for `batch` exports. */
 type BatchConfig<Item = unknown, Output = unknown> = BatchOptions<Item, Output> & {
   items: Iterable<Item> | AsyncIterable<Item>;
-  /** For the progress bar, where `items` is not an array. */
+  /** How many items there are, for the progress bar, where `items` is not an array. */
   total?: number;
 };
 

@@ -58,7 +58,7 @@ async function sprintIn(dir: string, id: string | undefined, purpose: Answer["de
   throw new Misuse(`No item ${JSON.stringify(id)} has begun in this batch. ${look}`);
 }
 
-/** Text stays text. Where the output is data, the file holds JSON. */
+/** Reads a person's version of the output. The file holds JSON if the output is data, and otherwise plain text. */
 async function outputIn(file: string, workDir: string): Promise<unknown> {
   const { decoded } = await import("../inputs/inputs.js");
   const text = decoded(file === "-" ? await buffer(process.stdin) : readFileSync(file), file);

@@ -73,7 +73,10 @@ async function fromFlags(dir: string, flags: ProjectFlags): Promise<ProjectOptio
   return { dir, generator, planner, protect, commit: { passEnv: flags.passEnv }, ...judging };
 }
 
-/** The repository that a list is in, or else its own folder. One above the current directory is ignored: it may be the home directory. */
+/**
+ * The repository that a list is in, or else its own folder. A repository above the current directory is ignored,
+ * since it may be the home directory.
+ */
 function projectOfList(path: string): string {
   for (let dir = dirname(path); dir !== dirname(dir); dir = dirname(dir)) {
     if (process.cwd().startsWith(dir + sep)) break;

@@ -23,7 +23,7 @@ interface RegradeFlags extends RoleFlags {
   json?: boolean;
 }
 
-/** The grader in the options of a sprint, or in `{ evaluator, criteria }`. A contract function's criteria are those it made. */
+/** The grader in a sprint's options, or in `{ evaluator, criteria }`. With no criteria, the stored ones are used. */
 function graderIn(
   { evaluator, criteria, contract, retry }: Partial<Grader> & { contract?: unknown },
   fingerprint: string,

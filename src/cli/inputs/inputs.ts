@@ -19,7 +19,7 @@ export interface Inputs {
 
 const NOT_AN_INPUT = /^(\.|~\$|(thumbs\.db|desktop\.ini|__macosx)$)/i;
 
-/** The same text, however it was saved. */
+/** Evens out line ends and outer spaces, so that saving a file again does not change its item. */
 const tidy = (text: string): string => text.replace(/\r\n?/g, "\n").trim();
 
 /** A user's file as text, without its byte order mark. */

@@ -17,7 +17,7 @@ export const isPreset = (name: string | false | undefined): name is string => PR
 /** The agent program of this name. Undefined if `name` is a shell line. */
 export function presetFor(name: string, model: string | undefined, flags: RoleFlags): AgentProgram | undefined {
   const options = { model, wait: flags.wait, passEnv: asTyped(flags.passEnv).passEnv };
-  // Its own budget stops it even on a model that has no list price here.
+  // Claude Code's own budget stops it even on a model that has no list price here.
   return name === "claude-code"
     ? claudeCode({ ...options, maxBudgetUsd: flags.maxCost })
     : PRESETS.get(name)?.(options);
@@ -46,7 +46,7 @@ export function modelFor(name: string | undefined, { baseUrl }: RoleFlags): Mode
   return modelFromName(name ?? "", { baseURL: baseUrl }) ?? claudeModel({ model: name });
 }
 
-/** Who serves each role. Undefined where a command has it, or nobody. */
+/** The provider of each role. It is undefined for a role that a program has, or that nobody has. */
 function providersOf(flags: RoleFlags, hasWorker: boolean): { worker?: string; judge?: string } {
   return {
     worker: hasWorker && flags.agent === undefined ? providerOf(flags.model) : undefined,

@@ -36,7 +36,7 @@ interface Roles {
 
 function checkFrom(line: string, runsHere: boolean): Evaluator<string> {
   const own = withScriptFromHere(line);
-  // A guess could run the app.js that is here, and pass the agent's without running it.
+  // Guessing could run the user's own app.js, and so pass the agent's app.js without running it.
   if (own !== line && !runsHere) {
     throw new Misuse(
       `--check runs in the agent's directory, and names a file that is in this one. To run yours, use ` +
@@ -93,7 +93,7 @@ export function judgeFrom(
   const checks = (check ?? []).map((line) => checkFrom(line, runsHere));
   const evaluator = stages(...checks, ...(hasJudge ? [readerFrom(flags)] : []));
   if (!isFinished) assertKey(flags, hasWorker);
-  // A single check is stored as a string. The judge's model is left out: it may change, and a pass is then reviewed again.
+  // A single check is stored as a string. The judge's model is left out, since a sprint can go on with another.
   const fingerprint = JSON.stringify({ check: check?.length === 1 ? check[0] : check, hasJudge });
   return { evaluator: { ...evaluator, fingerprint }, lines: [`Judge: ${describeJudge(flags)}`] };
 }

@@ -27,7 +27,7 @@ async function embed(workDir: string, attempt: number, name: string, budget: Bud
     if (stats.size > budget.attachmentBytes) return omitted("the report has no room for more attachments");
     const material = materialOf(name, await readFile(path));
     if (material && "text" in material) {
-      // Version 0.1 stored attachments as they were written.
+      // An attachment that an earlier release stored may still hold a secret.
       const text = clip(secretScrubber()(material.text), MAX_LOG_LENGTH);
       budget.attachmentBytes -= text.length;
       return html`<details><summary><code>${name}</code></summary><pre>${text}</pre></details>`;

@@ -27,7 +27,7 @@ const MARKS = { pass: "✓", fail: "✗", error: "!", skipped: "–", regressed:
 interface AttemptContext {
   workDir: string;
   criteria: Criterion[];
-  /** Positions in `criteria`. */
+  /** The positions in `criteria` of those that are shown. */
   rows: number[];
   anchor: string;
   /** The snapshot or commit that the first attempt started from. */

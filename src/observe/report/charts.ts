@@ -10,12 +10,12 @@ const MAX_DOTS = 30;
 
 interface Chart {
   title: string;
-  /** One for each point, left to right. */
+  /** A label for each point, left to right. */
   labels: string[];
-  /** Three at most. A point with no value is skipped. */
+  /** There are three series at most. A point with no value is skipped. */
   series: { name: string; values: (number | undefined)[] }[];
   format: (value: number) => string;
-  /** Default: a round number above the highest point. */
+  /** The top of the scale. Default: a round number above the highest point. */
   top?: number;
 }
 
@@ -24,7 +24,7 @@ export const mean = (values: number[]): number | undefined =>
   values.length > 0 ? sum(values) / values.length : undefined;
 export const asPercent = (share: number): string => `${Math.round(share * 100)}%`;
 
-/** Neighbours in groups of equal size, so that a chart of any length stays readable. */
+/** Puts neighbours in groups of equal size, so that a chart of any length stays readable. */
 export function grouped<T>(list: readonly T[], most = MAX_POINTS): T[][] {
   const groups = Math.min(most, list.length);
   const edge = (index: number) => Math.floor((index * list.length) / groups);

@@ -38,7 +38,7 @@ export class Budget {
   attachmentBytes = 20_000_000;
   diffMs = 2000;
   diffCharacters = 1_500_000;
-  /** Evidence, fixes, notes and handoffs. */
+  /** The room for evidence, fixes, notes and handoffs. */
   textCharacters = 4_000_000;
 }
 
@@ -122,7 +122,7 @@ interface Page {
   body: Content;
 }
 
-/** For a content security policy: the one inline style or script that may run. */
+/** The source by which a content security policy allows this one inline style or script. */
 export const hashSource = (text: string): string => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
 
 /** A whole page. It may load nothing but what `allowed` adds to its policy. */

@@ -21,7 +21,7 @@ interface Sources {
 interface Incident {
   time: string;
   label: string;
-  /** It is called only for those that are shown, since each diff runs git. */
+  /** Makes its text. Only the incidents that are shown are told, since each diff runs git. */
   tell: () => Promise<Content>;
 }
 

@@ -87,7 +87,8 @@ function entryOf(event: LoggedEvent): Entry | undefined {
   }
 }
 
-export const isLogged = (event: SprintEvent): boolean => entryOf(event) !== undefined;
+/** Notes are told by their type alone, since there can be too many to make an entry for each. */
+export const isLogged = (event: SprintEvent): boolean => event.type === "note" || entryOf(event) !== undefined;
 
 /** Notes, retries, resets and decisions. A decision is shown even if the page has no room left. */
 export function eventLog({ log, unlogged }: SprintView, budget: Budget): Content {

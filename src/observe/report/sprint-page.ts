@@ -77,7 +77,7 @@ export async function sprintPage(record: SprintRecord): Promise<string> {
   const parts = await sprintParts(record, new Budget(), { latest: LATEST_ATTEMPTS.alone });
   const { view } = parts;
   const objective = contract?.objective.trim() ?? "";
-  // An objective that is data makes no heading.
+  // An objective that is JSON would make a poor heading, so the directory's name is used.
   const firstLine = /^(\{\s*"|\[\s*["{[])/.test(objective) ? basename(record.workDir) : objective.split("\n", 1)[0];
   const title = firstLine || "A sprint with no contract";
   const regressions = sum(view.attempts.map(({ regressed }) => regressed.length));

@@ -173,7 +173,7 @@ export class Catalog {
       const key = keyOf(place);
       gone.delete(key);
       this.#places.set(key, place);
-      // A process that is killed leaves no trace on disk.
+      // A running item is always read, since a process that is killed leaves no trace on disk.
       const isRunning = this.#entries.get(key)?.standing === "running";
       if (isRunning || !this.#stamps.has(key) || this.#stamps.get(key) !== stampOf(place)) changed.push(key);
     }

@@ -2,7 +2,7 @@ import { EMPTY_OUTPUT } from "../report/attempts.js";
 import { type Content, type Html, html } from "../report/html.js";
 import { isEmptyOutput, outputText } from "../words.js";
 
-/** Past this, data is shown and edited as JSON. */
+/** Past these limits, data is shown and edited as JSON. */
 const MAX_FIELDS = 300;
 const MAX_DEPTH = 6;
 

@@ -35,7 +35,7 @@ function header({ catalog, query, linkTo }: ScreenContent): Html {
     html`<a href="${linkTo({ view })}" ${view === query.view && html`aria-current="page"`}>${label}</a>`;
   const standing = loading ? `Reading ${count(loading.done)} of ${count(loading.total)} items…` : countsInWords(counts);
   return html`<header><div class="title"><h1 dir="auto">${oneLine(name, 80)}</h1>
-      <span class="quiet" id="standing">${standing}</span>
+      <span class="quiet" id="standing" ${loading && "data-loading"}>${standing}</span>
       <label class="quiet name">Your name <input name="by" size="10" autocomplete="name"></label></div>
     <div class="bar"><nav aria-label="Views">${tab("waiting", `To review (${count(counts.waiting ?? 0)})`)}
       ${kind === "batch" && tab("sample", "Spot checks")}${tab("all", `All (${count(entries.length)})`)}</nav>

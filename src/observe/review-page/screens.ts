@@ -12,7 +12,7 @@ export class Screens {
   readonly #catalog: Catalog;
   readonly #token: string;
   readonly #viewers = new Map<string, { key: string; until: number }>();
-  /** An item's view can take git to make, and is asked for every second. */
+  /** The latest items' markup is kept, since making it may run git and a page asks for it every second. */
   readonly #views = new Map<string, Html>();
 
   constructor(catalog: Catalog, token: string) {

@@ -253,11 +253,8 @@ export function pageScript(morph: Morph): void {
       slot.holder[slot.key] = type === "checkbox" ? field.checked : type === "number" ? field.valueAsNumber : value;
       change({ output: JSON.stringify(slot.data, null, 2) });
     } else if (name) {
-      for (const [key, text] of [
-        [name, value],
-        ["view", "all"],
-      ] as const)
-        params.set(key, text);
+      params.set(name, value);
+      params.set("view", "all");
       params.delete("item");
       void load();
     }
@@ -283,7 +280,7 @@ export function pageScript(morph: Morph): void {
   });
 
   (function poll(): void {
-    const isFilling = find("#standing")?.textContent?.startsWith("Reading");
+    const isFilling = find("#standing[data-loading]");
     setTimeout(
       () => (pending > 0 || isSending || document.hidden ? poll() : load().then(poll)),
       isFilling ? POLL_MS / 5 : POLL_MS,

@@ -40,7 +40,7 @@ const STATUS_OF: Record<string, number> = {
 
 /** The options of `serveReview`. */
 export interface ServeReviewOptions {
-  /** On 127.0.0.1. 0 takes any that is free. Default: 4747, or any other if that is in use. */
+  /** The port on 127.0.0.1. 0 takes any that is free. Default: 4747, or any other if that is in use. */
   port?: number;
   /** The reviewer's name, until they type another on the page. Default: none. */
   by?: string;

@@ -165,7 +165,7 @@ function proseOf({ kind, name, typedHeading, blocks }: Section, isTitle: boolean
 
 /**
  * Reads a task in no known format, and refuses rather than guess at what is a criterion. Release 0.1.0 read every file
- * this way, and `readTask` knows a sprint that it began by getting the same contract from here: keep the result as it is.
+ * this way, and `readTask` recognises its sprints by getting the same contract from here. Keep the results as they are.
  */
 export function readFreeForm(source: Source): TaskFile {
   const notices: string[] = [];

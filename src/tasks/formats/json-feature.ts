@@ -41,7 +41,7 @@ const plain = (word: string): string => word.toLowerCase().replace(/[\s_-]/g, ""
 /** Why a feature with this status is not to be built, if it is not. */
 const meansSkipped = (word: string): "cancelled" | "deferred" | undefined => SKIPPED.get(plain(word));
 
-/** Whether a status says "done". An unknown word gives undefined: a guess could skip a feature, or build a dropped one. */
+/** Whether a status means done. An unknown word gives undefined, since a guess could skip or revive a feature. */
 function meansPassing(word: string): boolean | undefined {
   if (OPPOSITES.has(plain(word))) return true;
   return [...NOT_BEGUN, ...UNDER_WAY, ...SKIPPED.keys()].includes(plain(word)) ? false : undefined;
