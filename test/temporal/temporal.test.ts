@@ -93,7 +93,8 @@ describe.runIf(hasTemporal)("on a Temporal server", () => {
     const sprint = (id) => {
       if (id === "other") return sprintOf(() => "fine");
       if (trouble === "options") throw new StepError(secret, { retryable: false, code: "no-transcript" });
-      return sprintOf(generate, asks);
+      // A sprint that asks would wait for a person when its generator breaks, and this one is to pause.
+      return trouble === "generator" ? sprintOf(generate) : sprintOf(generate, asks);
     };
     await startWorker(sprint, { concurrency: 1 });
     await jobs.submit("waits");
