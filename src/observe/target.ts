@@ -50,7 +50,7 @@ export async function readTarget(path: string, caller = "readStatus"): Promise<T
 export async function projectJournal({ sprints, checks }: ProjectRecord): Promise<ProjectState | undefined> {
   const sprint = sprints[0] ?? checks[0];
   const { loadProject } = await import("../project/state/store.js");
-  return sprint && (await loadProject(join(sprint.workDir, "../.."))).state;
+  return sprint && loadProject(join(sprint.workDir, "../.."));
 }
 
 /** An item of a batch, a project's sprint on a feature, or a sprint by itself. */

@@ -1,5 +1,4 @@
-import type { Criterion } from "../core/contract.js";
-import type { SprintContract } from "../core/public-schemas.js";
+import type { Criterion, SprintContract } from "../core/contract.js";
 import { show } from "../core/validate.js";
 import { type Item, joined } from "./blocks.js";
 import { refusal } from "./source.js";

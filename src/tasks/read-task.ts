@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { SprintContract } from "../core/public-schemas.js";
+import { SprintContract } from "../core/contract.js";
 import { parseOptions } from "../core/validate.js";
 import type { TaskFile } from "./contract.js";
 

@@ -1,4 +1,4 @@
-import { show } from "../../core/parse-options.js";
+import { show } from "../../core/validate.js";
 import { type Block, type Item, joined, negates, withDetail } from "../blocks.js";
 import { contractOf, type TaskFile, uncheckedLine, uncheckedList } from "../contract.js";
 import { holdsItems, kindOf, splitLabel } from "../names.js";

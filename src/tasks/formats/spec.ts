@@ -1,4 +1,4 @@
-import { show } from "../../core/parse-options.js";
+import { show } from "../../core/validate.js";
 import { type Block, type Item, negates, withDetail } from "../blocks.js";
 import { contractOf, type TaskFile, uncheckedLine, uncheckedList, withUniqueIds } from "../contract.js";
 import { holdsItems, kindOf, type SectionKind } from "../names.js";
