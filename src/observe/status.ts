@@ -1,11 +1,13 @@
-import type { Answer, StepName } from "../core/journal/events.js";
+import type { Answer, StepFailure, StepName } from "../core/journal/events.js";
+import type { LimitReason, Limits } from "../core/limits.js";
+import type { KeptFiles } from "../core/result.js";
 import type { ReviewItem } from "../core/roles.js";
 import type { UsageTotal } from "../core/usage.js";
-import type { ProjectRecord } from "../project/index.js";
+import type { KeptWork, ProjectRecord, Tampering } from "../project/index.js";
 import { readSprint, type SprintRecord } from "../sprint/read-sprint.js";
 import { type ItemView, viewItems } from "./item-view.js";
 import { type SpotChecks, spotChecksOf } from "./spot-checks.js";
-import { answersTo, faultsOf, readView, type SprintView, takesJson, tallyOf, totalOf } from "./sprint-view.js";
+import { answersTo, faultsOf, readView, takesJson, tallyOf, totalOf } from "./sprint-view.js";
 import { readTarget } from "./target.js";
 import { countBy, explain, projectMessage, sentence } from "./words.js";
 
@@ -19,36 +21,50 @@ interface Common {
   updatedAt?: string;
 }
 
-/** The fields that a status has in common with the record and the view that it is made from. */
-const SPRINT_STANDING = ["status", "reason", "limit", "error", "attempts", "bestAttempt", "answer", "owner"] as const;
-const SPRINT_WORK = ["outputDir", "editedBy", "restored", "kept", "activeMs"] as const;
-const SPRINT_HISTORY = ["step", "limits", "unpricedTokens"] as const;
-const PROJECT_FIELDS = ["status", "reason", "tampering", "kept", "owner", "activeMs"] as const;
-
 /** How a sprint stands. */
-export interface SprintStatus
-  extends Common,
-    Pick<SprintRecord, (typeof SPRINT_STANDING | typeof SPRINT_WORK)[number]>,
-    Pick<SprintView, (typeof SPRINT_HISTORY)[number]> {
+export interface SprintStatus extends Common {
   kind: "sprint";
+  status: SprintRecord["status"];
+  reason?: SprintRecord["reason"];
+  /** What ran out, when it waits for a person. */
+  limit?: LimitReason;
   /** Why the generator says that the task cannot be done as stated. */
   question?: string;
   /** The answers that it takes while it waits for a person. `accept` is listed only if there is an attempt. */
   answers?: Answer["decision"][];
   /** Whether a person's version of the output is JSON rather than text, when it waits for a person. */
   takesJson?: boolean;
+  /** The protected paths that were put back. */
+  restored?: string[];
+  error?: StepFailure;
   objective?: string;
+  attempts: number;
+  bestAttempt?: number;
   /** How many criteria pass in the best attempt. */
   criteria?: { passing: number; total: number };
   /** The items of the best attempt that are not a pass. */
   faults: (ReviewItem & { description: string; required: boolean })[];
+  /** The step that was begun last. */
+  step?: { name: StepName; attempt: number };
   usageByStep: Record<StepName, UsageTotal>;
+  /** Tokens that came with no price, and so are not in `costUsd`. */
+  unpricedTokens: number;
+  /** The limits of the latest call. */
+  limits: Limits;
+  answer?: SprintRecord["answer"];
+  /** Who made the output, if a person did. */
+  editedBy?: string;
   /** The notes that people sent while it ran, oldest first. */
   guidance?: { note: string; by?: string }[];
+  owner?: SprintRecord["owner"];
+  outputDir: string;
+  /** The files that were set aside, oldest first. */
+  kept?: KeptFiles[];
   /** Judged files that the check of the best attempt changed. The changes were undone. */
   undone?: string[];
   /** The earlier attempt that the latest one repeated, so that the evaluator was not asked again. */
   unchangedFrom?: number;
+  activeMs: number;
 }
 
 /** An item of a batch, or a feature of a project, that did not pass or is under way. */
@@ -63,8 +79,10 @@ export interface OpenItem {
 }
 
 /** How a project stands. */
-export interface ProjectStatus extends Common, Pick<ProjectRecord, (typeof PROJECT_FIELDS)[number]> {
+export interface ProjectStatus extends Common {
   kind: "project";
+  status: ProjectRecord["status"];
+  reason?: ProjectRecord["reason"];
   total: number;
   /** Features by status. */
   counts: Record<string, number>;
@@ -76,6 +94,10 @@ export interface ProjectStatus extends Common, Pick<ProjectRecord, (typeof PROJE
   sprints: number;
   /** The directory of the latest sprint of any kind. */
   latestWorkDir?: string;
+  tampering: Tampering[];
+  kept: KeptWork[];
+  owner?: SprintRecord["owner"];
+  activeMs: number;
 }
 
 /** How the items that have begun stand. A batch does not know how many more there are, so it is never `passed`. */
@@ -107,8 +129,9 @@ async function sprintStatus(record: SprintRecord): Promise<SprintStatus> {
   return {
     kind: "sprint",
     dir: workDir,
-    ...pick(record, [...SPRINT_STANDING, ...SPRINT_WORK, "usage", "updatedAt"]),
-    ...pick(view, [...SPRINT_HISTORY, "guidance"]),
+    ...pick(record, ["status", "reason", "limit", "error", "attempts", "bestAttempt", "usage", "answer", "editedBy"]),
+    ...pick(record, ["owner", "outputDir", "restored", "kept", "activeMs", "updatedAt"]),
+    ...pick(view, ["step", "limits", "unpricedTokens", "guidance"]),
     message: sentence(explain(record)),
     question: record.reason === "needs-human" ? record.question : undefined,
     answers,
@@ -141,7 +164,7 @@ async function projectStatus(record: ProjectRecord): Promise<ProjectStatus> {
       .catch(() => undefined));
   return {
     kind: "project",
-    ...pick(record, ["dir", ...PROJECT_FIELDS, "usage", "updatedAt"]),
+    ...pick(record, ["dir", "status", "reason", "usage", "tampering", "kept", "owner", "activeMs", "updatedAt"]),
     message: projectMessage(record),
     total: features.length,
     counts: countBy(features, ({ status }) => status),

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { implementing } from "../../core/validate.js";
 
 /** Where progress goes: `process.stderr`, or anything with a `write`. */
-interface ProgressStream {
+export interface ProgressStream {
   write: (text: string) => unknown;
   isTTY?: boolean;
   columns?: number;
