@@ -1,26 +1,31 @@
 import { existsSync } from "node:fs";
-import { join, resolve } from "node:path";
-import { type BatchItem, readBatch } from "../batch/read-batch.js";
+import { basename, join, resolve } from "node:path";
+import { type BatchItem, readBatch, readItem } from "../batch/read-batch.js";
 import { isBatch } from "../batch/root.js";
 import { HarnessError } from "../core/errors.js";
+import { parseOptions, pathSchema } from "../core/validate.js";
 import type { ProjectRecord } from "../project/index.js";
 import type { ProjectState } from "../project/state/state.js";
 import { readSprint, type SprintRecord } from "../sprint/read-sprint.js";
 
 /** What a directory holds. */
-export type Target =
+export type Target = { dir: string } & (
   | { kind: "sprint"; record: SprintRecord }
   | { kind: "project"; record: ProjectRecord }
-  | { kind: "batch"; dir: string; items: AsyncIterable<BatchItem> };
+  | { kind: "batch"; items: AsyncIterable<BatchItem> }
+);
 
-/** Reads a sprint, a batch or a project, with no lock and no change. */
-export async function readTarget(path: string): Promise<Target> {
-  const dir = resolve(path);
+/** Reads a sprint, a batch or a project, with no lock and no change. `caller` is named if `path` is no path. */
+export async function readTarget(path: string, caller = "readStatus"): Promise<Target> {
+  const dir = resolve(parseOptions(caller, pathSchema, path, "dir"));
   if (!existsSync(dir)) throw new HarnessError("NOT_FOUND", `There is no directory ${dir}. Check the path.`);
   const readers: (() => Promise<Target | undefined>)[] = [
-    async () => ({ kind: "sprint", record: await readSprint(dir) }),
+    async () => ({ kind: "sprint", dir, record: await readSprint(dir) }),
     async () => (isBatch(dir) ? { kind: "batch", dir, items: readBatch(dir) } : undefined),
-    async () => ({ kind: "project", record: await (await import("../project/index.js")).readProject(dir) }),
+    async () => {
+      const record = await (await import("../project/index.js")).readProject(dir);
+      return { kind: "project", dir: record.dir, record };
+    },
   ];
   // A project's own task.md looks like a sprint that lost its journal, so damage counts only if nothing else fits.
   let damage: unknown;
@@ -48,8 +53,41 @@ export async function projectJournal({ sprints, checks }: ProjectRecord): Promis
   return sprint && loadProject(join(sprint.workDir, "../.."));
 }
 
-export function countBy<T>(list: readonly T[], keyOf: (item: T) => string): Record<string, number> {
-  const counts: Record<string, number> = {};
-  for (const key of list.map(keyOf)) counts[key] = (counts[key] ?? 0) + 1;
-  return counts;
+/** An item of a batch, a project's sprint on a feature, or a sprint by itself. */
+export type Item = Omit<BatchItem, "status"> & { status: BatchItem["status"] | "superseded" };
+
+/** Where an item is, and what only its project knows of it. */
+export interface Place {
+  workDir: string;
+  id?: string;
+  isSuperseded?: boolean;
+  /** The commit that it started from. */
+  start?: string;
+}
+
+/** The places of a sprint or a project. A batch lists its own. */
+export async function placesIn(target: Target): Promise<Place[]> {
+  if (target.kind === "batch") return [];
+  if (target.kind === "sprint") return [{ workDir: target.dir, id: basename(target.dir) }];
+  const journal = await projectJournal(target.record);
+  return target.record.sprints.map(({ workDir, number, featureId, status }) => ({
+    workDir,
+    id: `Sprint ${number}, feature ${featureId}`,
+    isSuperseded: status === "superseded",
+    start: journal?.sprints[number - 1]?.base,
+  }));
+}
+
+/** Reads an item. Undefined if it has not begun. */
+export async function itemAt({ workDir, id, isSuperseded }: Place): Promise<Item | undefined> {
+  const item = await readItem(workDir);
+  return item && { ...item, id: id ?? item.id, status: isSuperseded ? "superseded" : item.status };
+}
+
+export async function* itemsOf(target: Target): AsyncGenerator<Item> {
+  if (target.kind === "batch") return yield* target.items;
+  for (const place of await placesIn(target)) {
+    const item = await itemAt(place);
+    if (item) yield item;
+  }
 }

@@ -1,20 +1,21 @@
 import type { StepName } from "../../core/journal/events.js";
-import { count, dollars } from "../format.js";
-import type { UsageByStep } from "../history.js";
-import { type Content, type Html, html } from "./html.js";
+import type { SprintView, Tally, UsageByStep } from "../sprint-view.js";
+import { count, dollars } from "../words.js";
+import { type Content, type Html, html, when } from "./html.js";
 
 const MAX_POINTS = 60;
+const MAX_GROUPS = 40;
 const MAX_LABELS = 12;
 const MAX_DOTS = 30;
 
-export interface Chart {
+interface Chart {
   title: string;
-  /** One for each point, left to right. */
+  /** A label for each point, left to right. */
   labels: string[];
-  /** Three at most. A point with no value is skipped. */
+  /** There are three series at most. A point with no value is skipped. */
   series: { name: string; values: (number | undefined)[] }[];
   format: (value: number) => string;
-  /** Default: a round number above the highest point. */
+  /** The top of the scale. Default: a round number above the highest point. */
   top?: number;
 }
 
@@ -23,7 +24,7 @@ export const mean = (values: number[]): number | undefined =>
   values.length > 0 ? sum(values) / values.length : undefined;
 export const asPercent = (share: number): string => `${Math.round(share * 100)}%`;
 
-/** Neighbours in groups of equal size, so that a chart of any length stays readable. */
+/** Puts neighbours in groups of equal size, so that a chart of any length stays readable. */
 export function grouped<T>(list: readonly T[], most = MAX_POINTS): T[][] {
   const groups = Math.min(most, list.length);
   const edge = (index: number) => Math.floor((index * list.length) / groups);
@@ -72,7 +73,7 @@ export function lineChart(given: Chart): Content {
   return frame(chart, top, marks);
 }
 
-export function stackedBars(chart: Chart): Content {
+function stackedBars(chart: Chart): Content {
   const { labels, series, format } = chart;
   const heightAt = (index: number, layers: number) =>
     sum(series.slice(0, layers).map(({ values }) => values[index] ?? 0));
@@ -93,12 +94,12 @@ export function stackedBars(chart: Chart): Content {
   return frame(chart, top, marks);
 }
 
-/** In dollars, or in tokens where nothing had a price. Each bar is the mean of its group. */
-export function costChart(per: string, labels: string[], groups: UsageByStep[][]): Content {
-  const isPriced = groups.flat().some((usage) => Object.values(usage).some(({ costUsd }) => costUsd > 0));
+/** The cost in dollars, or in tokens where nothing had a price. Each bar is the mean of its group. */
+export function costChart(per: string, labels: string[], groups: { usage: UsageByStep }[][]): Content {
+  const isPriced = groups.flat().some(({ usage }) => Object.values(usage).some(({ costUsd }) => costUsd > 0));
   const valuesOf = (step: StepName) =>
     groups.map((group) =>
-      mean(group.map(({ [step]: one }) => (isPriced ? one.costUsd : one.inputTokens + one.outputTokens))),
+      mean(group.map(({ usage: { [step]: one } }) => (isPriced ? one.costUsd : one.inputTokens + one.outputTokens))),
     );
   const contract = valuesOf("contract");
   return stackedBars({
@@ -111,6 +112,40 @@ export function costChart(per: string, labels: string[], groups: UsageByStep[][]
     ],
     format: isPriced ? dollars : (tokens) => count(Math.round(tokens)),
   });
+}
+
+/** Each point is the mean over one group of reviews. */
+export function scoreChart(title: string, labels: string[], groups: Tally[][]): Content {
+  const series = [
+    {
+      name: "Criteria passing",
+      values: groups.map((group) => mean(group.map(({ passing, total }) => passing / total))),
+    },
+    { name: "Mean score", values: groups.map((group) => mean(group.flatMap(({ scores }) => scores))) },
+  ];
+  return lineChart({ title, labels, series, format: asPercent, top: 1 });
+}
+
+/** Groups of five or more once there are enough, since single verdicts hide a trend in their noise. */
+export const smoothed = <T>(list: T[]): T[][] =>
+  grouped(list, Math.min(MAX_GROUPS, Math.max(4, Math.floor(list.length / 5))));
+
+export const shortTime = (time: string | undefined): string => (time ? when(time).slice(5, 19) : "");
+
+const byTime = (a: { time: string }, b: { time: string }): number => (a.time < b.time ? -1 : 1);
+
+/** Every review counts, not each sprint's last alone: those nearly all pass, however the judge drifts. */
+export function scoresOverTime(sprints: SprintView[]): Content {
+  const groups = smoothed(sprints.flatMap(({ reviewed }) => reviewed.map(({ tally }) => tally)).sort(byTime));
+  const labels = groups.map(([first]) => shortTime(first?.time));
+  return scoreChart("The judge's scores over time", labels, groups);
+}
+
+export function costOverTime(per: string, sprints: SprintView[]): Content {
+  const timed = sprints.flatMap(({ reviewed: [first], usage }) => (first ? { time: first.tally.time, usage } : []));
+  const groups = grouped(timed.sort(byTime), MAX_GROUPS);
+  const labels = groups.map(([first]) => shortTime(first?.time));
+  return costChart(per, labels, groups);
 }
 
 export function charts(...list: Content[]): Content {

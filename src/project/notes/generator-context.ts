@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { nameSome } from "../../core/text.js";
 import { FENCE_RULE, fence, paragraphs } from "../../models/fence.js";
+import type { ListedFeature } from "../../tasks/feature-list.js";
 import { INIT_SCRIPT, PROGRESS, ralphProgressOf } from "../layout.js";
-import type { ListedFeature } from "../list/feature-list.js";
 import type { Build } from "../run.js";
 import { hiddenFromReview } from "../steps/review-files.js";
 import { tailOf } from "./files.js";

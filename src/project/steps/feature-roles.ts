@@ -1,8 +1,8 @@
 import type { SprintContract } from "../../core/contract.js";
 import type { Hooks } from "../../core/loop/hooks.js";
 import type { ContractFunction } from "../../core/roles.js";
+import type { ListedFeature } from "../../tasks/feature-list.js";
 import { withConstraints } from "../../workspace/protect/roles.js";
-import type { ListedFeature } from "../list/feature-list.js";
 import { projectRules, projectStatus } from "../notes/generator-context.js";
 import type { Build } from "../run.js";
 import { allGuidance, type FeatureSprint } from "./feature-endings.js";

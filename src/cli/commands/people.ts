@@ -1,0 +1,117 @@
+import { readFileSync } from "node:fs";
+import { buffer } from "node:stream/consumers";
+import { type Answer, answerSprint, guideSprint, readBatch, readSprint } from "../../index.js";
+import { readStatus, type SprintStatus } from "../../observe/index.js";
+import { serveReview } from "../../review/index.js";
+import { userName } from "../flags.js";
+import { importProject } from "../load-job.js";
+import { formatSteps, nextSteps, savedInvocation } from "../next-steps.js";
+import { Misuse, ownCommand, say, shortPath } from "../output.js";
+
+const DONE = {
+  accept: "Accepted",
+  reject: "Rejected",
+  retry: "Granted one more attempt to",
+  edit: "The next run will review your version of",
+  confirm: "Confirmed the pass of",
+};
+
+interface AnswerFlags {
+  note?: string;
+  item?: string;
+  by?: string;
+  output?: string;
+  right?: string[];
+  wrong?: string[];
+}
+
+/** The sprint that is meant: `dir` itself, a project's current one, or a batch's item. */
+async function sprintIn(dir: string, id: string | undefined, purpose: Answer["decision"] | "guide"): Promise<string> {
+  const status = await readStatus(dir);
+  if (status.kind !== "batch" && id !== undefined)
+    throw new Misuse(`--item is for a batch, and this is a ${status.kind}.`);
+  if (status.kind === "sprint") {
+    if (purpose === "guide" || !/^(max-|stalled)/.test(status.reason ?? "")) return status.dir;
+    const standing = `${status.status}: ${status.reason}`;
+    throw new Misuse(
+      `${status.dir} is not waiting for an answer (${standing}); only a run with --ask makes a sprint wait.`,
+    );
+  }
+  if (status.kind === "project") {
+    const { current } = status;
+    if (purpose !== "guide" && current?.reason === "needs-human") return current.dir;
+    if (purpose !== "guide") throw new Misuse(`Nothing in ${status.dir} is waiting for an answer (${status.status}).`);
+    // A check between two features has no agent to read a note.
+    const { sprints } = await (await importProject()).readProject(dir);
+    if (current && sprints.some(({ workDir }) => workDir === current.dir)) return current.dir;
+    throw new Misuse(
+      `No feature of ${status.dir} is being built just now (${status.status}), so nothing would read a note.`,
+    );
+  }
+  const look = `To see them: ${ownCommand("status", shortPath(status.dir))}`;
+  if (id === undefined) throw new Misuse(`This is a batch, so add --item with the id of one of its items. ${look}`);
+  const open = status.open.find((item) => item.id === id);
+  const mustWait = !["reject", "confirm", "guide"].includes(purpose);
+  if (mustWait && !open?.answers) throw new Misuse(`No item ${JSON.stringify(id)} is waiting for an answer. ${look}`);
+  if (open?.workDir) return open.workDir;
+  for await (const item of readBatch(dir)) if (item.id === id) return item.workDir;
+  throw new Misuse(`No item ${JSON.stringify(id)} has begun in this batch. ${look}`);
+}
+
+/** Reads a person's version of the output. The file holds JSON if the output is data, and otherwise plain text. */
+async function outputIn(file: string, workDir: string): Promise<unknown> {
+  const { decoded } = await import("../inputs/inputs.js");
+  const text = decoded(file === "-" ? await buffer(process.stdin) : readFileSync(file), file);
+  if (text.trim() === "") throw new Misuse(`${file === "-" ? "Standard input" : file} is empty.`);
+  if (!((await readStatus(workDir)) as SprintStatus).takesJson) {
+    const { output } = await readSprint<string>(workDir);
+    // An editor ends a file with a line end.
+    return String(output).endsWith("\n") ? text : text.replace(/\r?\n$/, "");
+  }
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw new Misuse(`This output is data, so ${file} must hold JSON: ${(error as Error).message}`);
+  }
+}
+
+function marksIn({ right = [], wrong = [] }: AnswerFlags): Answer["marks"] {
+  const both = right.find((id) => wrong.includes(id));
+  if (both !== undefined) throw new Misuse(`${both} is marked both --right and --wrong.`);
+  const marks = [...right.map((id) => [id, "right"]), ...wrong.map((id) => [id, "wrong"])];
+  return marks.length > 0 ? Object.fromEntries(marks) : undefined;
+}
+
+export async function answer(dir: string, decision: Answer["decision"], flags: AnswerFlags): Promise<void> {
+  const { note, item, by = userName() } = flags;
+  const workDir = await sprintIn(dir, item, decision);
+  const output = flags.output === undefined ? undefined : await outputIn(flags.output, workDir);
+  const record = await answerSprint(workDir, { decision, by, note, output, marks: marksIn(flags) });
+  const isEdited = decision === "accept" && record.editedBy !== undefined;
+  const done = record.answer?.overturned
+    ? "Overturned the pass of"
+    : isEdited
+      ? "Accepted the edited version of"
+      : DONE[decision];
+  const after = await readStatus(dir);
+  say(`${done} ${item ?? shortPath(workDir)}.\n\n${formatSteps(nextSteps(after, savedInvocation(after)))}`);
+}
+
+export async function guide(
+  dir: string,
+  note: string,
+  { item, by = userName() }: { item?: string; by?: string },
+): Promise<void> {
+  const workDir = await sprintIn(dir, item, "guide");
+  await guideSprint(workDir, note, { by });
+  say(
+    `Left the note for ${item ?? shortPath(workDir)}. The agent gets it at its next turn, or else in its next attempt.`,
+  );
+}
+
+export async function review(dir: string, { port, by = userName() }: { port?: number; by?: string }): Promise<void> {
+  const server = await serveReview(dir, { port, by });
+  say(`Open this link. Whoever has it can read and answer every item.\n  ${server.url}\nPress Ctrl-C to stop.`);
+  await new Promise((stop) => process.once("SIGINT", stop).once("SIGTERM", stop));
+  await server.close();
+}

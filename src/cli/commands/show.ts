@@ -1,0 +1,36 @@
+import { once } from "node:events";
+import { formatStatus, readStatus, writeReport } from "../../observe/index.js";
+import { type ExportOptions, exportResults } from "../../review/index.js";
+import { formatSteps, nextSteps, savedInvocation } from "../next-steps.js";
+import { say } from "../output.js";
+
+export async function status(dir: string, { json }: { json?: boolean }): Promise<void> {
+  const found = await readStatus(dir);
+  const next = nextSteps(found, savedInvocation(found));
+  say(json ? JSON.stringify({ ...found, next }, null, 2) : `${formatStatus(found)}\n\n${formatSteps(next)}`);
+}
+
+export async function report(dir: string, { out }: { out: string }): Promise<void> {
+  await writeReport(dir, { out });
+  say(`Wrote ${out}`);
+}
+
+export async function exportRows(
+  dir: string,
+  { format, separator }: { format: string; separator: string },
+): Promise<void> {
+  const options = { format, separator: separator === "tab" ? "\t" : separator } as ExportOptions;
+  for await (const text of exportResults(dir, options)) {
+    // A file gets the text as it is. A terminal must not be driven by it.
+    if (process.stdout.isTTY) say(text.replace(/\r?\n$/, ""));
+    else if (!process.stdout.write(text)) {
+      const failure: NodeJS.ErrnoException | undefined = await once(process.stdout, "drain").then(
+        () => undefined,
+        (error) => error,
+      );
+      // The reader has seen enough, as `head` does. A full disk, though, must not pass for a whole export.
+      if (failure?.code === "EPIPE") return;
+      if (failure) throw failure;
+    }
+  }
+}
