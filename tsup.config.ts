@@ -1,23 +1,10 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import type { Plugin } from "esbuild";
 import { defineConfig } from "tsup";
 
-const layers = [
-  "stores",
-  "models",
-  "generators",
-  "agents",
-  "evaluators",
-  "claude",
-  "browser",
-  "project",
-  "observe",
-  "review",
-  "testing",
-  "temporal",
-];
+const entries = readdirSync("src/entries").map((file) => [basename(file, ".ts"), `src/entries/${file}`]);
 
 // A package in devDependencies that the source imports is copied into dist/. That is for those that would break a user's
 // bundle, and those that install far more than is used. These plugins make the copies fit to bundle, and credit them.
@@ -67,13 +54,9 @@ const writeLicences: Plugin = {
 // The declarations come from tsc (see the build script), which is several times quicker than bundling them.
 export default defineConfig({
   entry: {
-    index: "src/index.ts",
-    ...Object.fromEntries(layers.map((layer) => [layer, `src/${layer}/index.ts`])),
-    // Not exported. They get chunks of their own, so that a bundle of just these holds only what they import.
-    "run-sprint": "src/sprint/run-sprint.ts",
-    check: "src/core/compose/check.ts",
+    ...Object.fromEntries(entries),
     cli: "src/cli/main.ts",
-    "temporal-workflow": "src/temporal/workflow.ts",
+    "temporal-workflow": "src/jobs/temporal/workflow.ts",
   },
   format: "esm",
   target: "node20",

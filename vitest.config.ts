@@ -13,8 +13,8 @@ export default defineConfig({
   ],
   resolve: {
     alias: [
-      { find: /^harness-kit$/, replacement: `${src}/index.ts` },
-      { find: /^harness-kit\/(\w+)$/, replacement: `${src}/$1/index.ts` },
+      { find: /^harness-kit$/, replacement: `${src}/entries/index.ts` },
+      { find: /^harness-kit\/(\w+)$/, replacement: `${src}/entries/$1.ts` },
     ],
   },
   test: {

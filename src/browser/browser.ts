@@ -3,7 +3,7 @@ import type { Criterion } from "../core/contract.js";
 import { fingerprintOf, hashOfCode } from "../core/fingerprint.js";
 import type { Evaluator, ReviewItem } from "../core/roles.js";
 import { parseOptions } from "../core/validate.js";
-import { hashNamedFiles } from "../process/named-files.js";
+import { hashNamedFiles } from "../system/process/named-files.js";
 import type { BrowserCheck, CheckFunction } from "./check.js";
 import { accessible } from "./checks/accessible.js";
 import { contrast } from "./checks/contrast.js";

@@ -2,7 +2,7 @@ import type { Browser } from "playwright";
 import which from "which";
 import { messageOf, StepError } from "../core/errors.js";
 import { clip } from "../core/text.js";
-import { cleanEnvironment } from "../process/environment.js";
+import { cleanEnvironment } from "../system/process/environment.js";
 
 const NAMES = [
   "chromium",

@@ -1,5 +1,5 @@
 import { createServer } from "node:http";
-import { listen } from "../process/listen.js";
+import { listen } from "../system/process/listen.js";
 
 const portOf = (url: URL) => url.port || (/^(https|wss):/.test(url.protocol) ? "443" : "80");
 

@@ -1,4 +1,4 @@
-import type { Limits } from "../index.js";
+import type { Limits } from "../entries/index.js";
 
 /** Who makes the work and who judges it, where no config says. */
 export interface RoleFlags {

@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, parse, resolve } from "node:path";
-import type { TaskFile } from "../project/index.js";
+import type { TaskFile } from "../entries/project.js";
 import type { RoleFlags } from "./flags.js";
 import { Misuse, ownCommand } from "./output.js";
 
@@ -72,7 +72,7 @@ export const workBeside = (file: string, name = parse(file).name.replace(/\.conf
 
 // A config needs neither of these, and both are slow to load.
 export const importRoles = (): Promise<typeof import("./roles/roles.js")> => import("./roles/roles.js");
-export const importProject = (): Promise<typeof import("../project/index.js")> => import("../project/index.js");
+export const importProject = (): Promise<typeof import("../entries/project.js")> => import("../entries/project.js");
 
 /** The criteria as they were read, for the person to check before anything is spent. */
 export function describeTask({ contract: { criteria, constraints = [] }, notices }: TaskFile): string[] {

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { type Answer, type BatchStop, hideSecrets } from "../index.js";
-import type { BatchStatus, Status } from "../observe/index.js";
+import { type Answer, type BatchStop, hideSecrets } from "../entries/index.js";
+import type { BatchStatus, Status } from "../entries/observe.js";
 import { commandLine, ownCommand, shortPath } from "./output.js";
 
 /** How a run was started, so that `status` can give the very command that goes on. */

@@ -1,6 +1,6 @@
-import type { SprintEvent } from "../index.js";
-import { formatStatus, type ProgressOptions, progress, readStatus, type Status } from "../observe/index.js";
-import type { ProjectEvent } from "../project/index.js";
+import type { SprintEvent } from "../entries/index.js";
+import { formatStatus, type ProgressOptions, progress, readStatus, type Status } from "../entries/observe.js";
+import type { ProjectEvent } from "../entries/project.js";
 import type { WorkFlags } from "./flags.js";
 import {
   type Circumstances,

@@ -1,4 +1,4 @@
-import { DIRECTORY_ADVICE, mentionsNoDirectory } from "./no-directory.js";
+import { DIRECTORY_ADVICE, mentionsNoDirectory } from "./paths.js";
 import { hideSecrets } from "./secrets.js";
 
 /** Why a call was refused. The codes are stable; the messages are not. */

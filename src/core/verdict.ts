@@ -5,7 +5,7 @@ import { type Failure, failureOf, HarnessError } from "./errors.js";
 import { copyData } from "./json.js";
 import { isInside } from "./paths.js";
 import type { Evaluator, Review, ReviewItem, Submission } from "./roles.js";
-import { describeIssues, optionalText, score, show } from "./validate.js";
+import { describeIssues, implementing, optionalText, score, show } from "./validate.js";
 
 const itemSchema: z.ZodType<ReviewItem> = z.object({
   criterionId: z.string(),
@@ -155,4 +155,11 @@ export function assertCovered<Output>(
     `${functionName}: no evaluator covers ${ids.join(", ")}${uncovered.length > ids.length ? " and more" : ""}; ` +
       "add each to a route, or give the route a fallback.",
   );
+}
+
+export const evaluatorSchema = implementing<unknown>("evaluate");
+
+/** Whether the evaluator has a check of its own for the criterion, rather than taking whatever comes. */
+export function names(evaluator: Evaluator<never>, criterion: Criterion): boolean {
+  return evaluator.covers ? covers(evaluator, criterion) : Boolean(evaluator.names?.({ ...criterion }));
 }

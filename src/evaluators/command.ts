@@ -2,7 +2,7 @@ import { join } from "node:path";
 import * as z from "zod";
 import type { Evaluator } from "../core/roles.js";
 import { aFunction } from "../core/validate.js";
-import { type ProgramCall, parseProgram } from "../process/program.js";
+import { type ProgramCall, parseProgram } from "../system/process/program.js";
 import { type EmptyPasses, findEmptyPassesInLog } from "./empty-passes.js";
 import {
   cutShortRun,

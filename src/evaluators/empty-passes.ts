@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { listTree } from "../files/tree.js";
+import { listTree } from "../system/files/tree.js";
 import type { ReadReport } from "./read-junit.js";
 import type { TestLog } from "./test-log.js";
 

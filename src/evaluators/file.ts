@@ -4,7 +4,7 @@ import { errnoOf, messageOf } from "../core/errors.js";
 import { fingerprintOf, hashOfCode, versionOf } from "../core/fingerprint.js";
 import type { Evaluator } from "../core/roles.js";
 import { implementing, parseOptions, wholeNumber } from "../core/validate.js";
-import { realPathInside } from "../files/paths.js";
+import { realPathInside } from "../system/files/paths.js";
 import { pathInOutput } from "./run-program.js";
 import { parseJson } from "./value-check.js";
 import { forEveryCriterion, type Verdict } from "./verdict.js";

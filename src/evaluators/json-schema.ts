@@ -9,7 +9,7 @@ import { formatsFrom } from "../models/json-schema/formats.js";
 import { link } from "../models/json-schema/link.js";
 import { findProblems } from "../models/json-schema/problems.js";
 import { Validator } from "../models/json-schema/validator.js";
-import { timeoutOption } from "../process/time-limit.js";
+import { timeoutOption } from "../system/process/time-limit.js";
 import { valueCheck } from "./value-check.js";
 
 /** The options of `jsonSchema`. */

@@ -8,7 +8,7 @@ import { firstFew } from "../core/lists.js";
 import type { Evaluator, Submission } from "../core/roles.js";
 import { clip, plural } from "../core/text.js";
 import { wholeNumber } from "../core/validate.js";
-import { type ProgramCall, parseProgram } from "../process/program.js";
+import { type ProgramCall, parseProgram } from "../system/process/program.js";
 import { type EmptyPasses, findEmptyPasses } from "./empty-passes.js";
 import { type JUnitCase, type JUnitReport, readReport, reportOf } from "./read-junit.js";
 import {

@@ -7,8 +7,8 @@ import type { Evaluator, Submission } from "../core/roles.js";
 import { secretScrubber } from "../core/secrets.js";
 import { clip } from "../core/text.js";
 import { someText, wholeNumber } from "../core/validate.js";
-import { realPathInside } from "../files/paths.js";
-import { hashNamedFiles } from "../process/named-files.js";
+import { realPathInside } from "../system/files/paths.js";
+import { hashNamedFiles } from "../system/process/named-files.js";
 import {
   launchOptions,
   missingProgram,
@@ -17,10 +17,15 @@ import {
   programOptions,
   showProgram,
   timeLimit,
-} from "../process/program.js";
-import { describeOutcome, type ProcessOptions, type ProcessOutcome, runProcess } from "../process/run-process.js";
-import { openSandbox } from "../process/sandbox.js";
-import { namesInLine, quoted } from "../process/shell.js";
+} from "../system/process/program.js";
+import {
+  describeOutcome,
+  type ProcessOptions,
+  type ProcessOutcome,
+  runProcess,
+} from "../system/process/run-process.js";
+import { openSandbox } from "../system/process/sandbox.js";
+import { namesInLine, quoted } from "../system/process/shell.js";
 import { TestLog } from "./test-log.js";
 import { attach, cannotJudge, singleCheck, type Verdict } from "./verdict.js";
 

@@ -5,7 +5,7 @@ import type { Evaluator } from "../core/roles.js";
 import { preview } from "../core/text.js";
 import { parseOptions } from "../core/validate.js";
 import { describePath } from "../models/json-schema/problems.js";
-import { timeoutOption } from "../process/time-limit.js";
+import { timeoutOption } from "../system/process/time-limit.js";
 import { valueCheck } from "./value-check.js";
 
 /** The options of `schema`. */

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { fingerprintOf } from "../core/fingerprint.js";
 import type { Evaluator, Submission } from "../core/roles.js";
 import { parseOptions, show, someText, wholeNumber } from "../core/validate.js";
-import { timeoutOption, withinTime } from "../process/time-limit.js";
+import { timeoutOption, withinTime } from "../system/process/time-limit.js";
 import { Draft } from "./text/draft.js";
 import { Phrase, type PhraseInput, type PhraseOptions, PLACEHOLDERS } from "./text/phrase.js";
 import { lengthProblems, type Rules, UNITS, wordingProblems } from "./text/problems.js";

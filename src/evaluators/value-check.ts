@@ -2,7 +2,7 @@ import { type ParseError, printParseErrorCode, visit } from "jsonc-parser";
 import { hashOfCode } from "../core/fingerprint.js";
 import type { Evaluator } from "../core/roles.js";
 import { preview } from "../core/text.js";
-import { type Announce, type TimeLimit, withinTime } from "../process/time-limit.js";
+import { type Announce, type TimeLimit, withinTime } from "../system/process/time-limit.js";
 import { cannotJudge, failWith, singleCheck, type Verdict } from "./verdict.js";
 
 /** Node 20's own message gives an offset at best, and a model needs the line. */

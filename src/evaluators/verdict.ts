@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { NO_DIRECTORY } from "../core/no-directory.js";
+import { NO_DIRECTORY } from "../core/paths.js";
 import type { Evaluator, ReviewItem, Submission } from "../core/roles.js";
 
 const MAX_PROBLEMS_SHOWN = 20;

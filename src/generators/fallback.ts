@@ -2,7 +2,7 @@ import * as z from "zod";
 import { failureOf, StepError } from "../core/errors.js";
 import { combineFingerprints, hashOfCode } from "../core/fingerprint.js";
 import type { RetryRequest } from "../core/model.js";
-import { needsOf } from "../core/no-directory.js";
+import { needsOf } from "../core/paths.js";
 import type { Generator, Task } from "../core/roles.js";
 import { implementing, parseOptions, wholeNumber } from "../core/validate.js";
 import { followingCheckpoints } from "./checkpoints.js";

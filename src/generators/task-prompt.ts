@@ -5,10 +5,10 @@ import { type Criterion, isRequired, type SprintContract } from "../core/contrac
 import type { HandoffState } from "../core/handoff.js";
 import type { Model, ModelAttachment } from "../core/model.js";
 import type { Review, ReviewItem, Task } from "../core/roles.js";
-import { realPathInside } from "../files/paths.js";
 import { asText, bullets, FENCE_RULE, fence, paragraphs, section } from "../models/fence.js";
 import { fitAttachments } from "../models/images.js";
 import { canSee, isAttachment, readMaterial } from "../models/material.js";
+import { realPathInside } from "../system/files/paths.js";
 
 /** A heading and its body. */
 export type PromptSection = [title: string, body: string];

@@ -1,5 +1,5 @@
 import { httpErrorOf, messageOf } from "../core/errors.js";
-import type { TakeTurn, TurnRequest } from "../core/turn.js";
+import type { TakeTurn, TurnRequest } from "../core/model.js";
 import { REPLY_FORMAT, replyFormat } from "./ask.js";
 import { isTooLarge } from "./failures.js";
 

@@ -1,8 +1,7 @@
 import * as z from "zod";
 import { StepError } from "../core/errors.js";
-import type { Model } from "../core/model.js";
+import type { Model, TurnReply, TurnRequest } from "../core/model.js";
 import { rememberSecrets } from "../core/secrets.js";
-import type { TurnReply, TurnRequest } from "../core/turn.js";
 import { parseOptions } from "../core/validate.js";
 import { aiSdkTurn, type ProviderOptions, providerOptionsShape } from "./ai-sdk/ai-sdk-model.js";
 import { fitsStrictRules } from "./format.js";

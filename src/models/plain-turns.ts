@@ -1,5 +1,4 @@
-import type { Model, ModelTool } from "../core/model.js";
-import type { TakeTurn, TurnMessage, TurnReply, TurnRequest } from "../core/turn.js";
+import type { Model, ModelTool, TakeTurn, TurnMessage, TurnReply, TurnRequest } from "../core/model.js";
 import { fence, paragraphs } from "./fence.js";
 import { withUsageReport } from "./usage.js";
 

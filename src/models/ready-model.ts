@@ -1,7 +1,6 @@
 import { StepError } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";
-import type { Model, ModelReply, ModelRequest } from "../core/model.js";
-import type { TakeTurn } from "../core/turn.js";
+import type { Model, ModelReply, ModelRequest, TakeTurn } from "../core/model.js";
 import type { Usage } from "../core/usage.js";
 import { withFallbacks } from "./fallbacks.js";
 import { fitAttachments } from "./images.js";

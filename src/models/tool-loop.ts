@@ -1,5 +1,15 @@
-import type { Model, ModelAttachment, ModelTool, RetryRequest } from "../core/model.js";
-import type { TakeTurn, ToolCall, TurnMessage, TurnReply, TurnRequest, UserPart } from "../core/turn.js";
+import type {
+  Model,
+  ModelAttachment,
+  ModelTool,
+  RetryRequest,
+  TakeTurn,
+  ToolCall,
+  TurnMessage,
+  TurnReply,
+  TurnRequest,
+  UserPart,
+} from "../core/model.js";
 import { whyUnseen } from "./material.js";
 import { withoutThinking } from "./reply.js";
 

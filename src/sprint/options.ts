@@ -7,13 +7,12 @@ import { type HandoffState, type HandoffUpdate, handoffUpdateSchema } from "../c
 import type { SprintEvent } from "../core/journal/events.js";
 import { type Limits, limitsSchema, type RetryPolicy, retrySchema } from "../core/limits.js";
 import type { JobSettings, PartialText } from "../core/loop/run.js";
-import { DIRECTORY_ADVICE } from "../core/no-directory.js";
-import { isInside } from "../core/paths.js";
+import { DIRECTORY_ADVICE, isInside } from "../core/paths.js";
 import type { ContractFunction, Evaluator, Generator, Workspace } from "../core/roles.js";
 import type { InStore } from "../core/store.js";
 import { abortSignal, aFunction, implementing, parseOptions, pathSchema, trueOrFalse } from "../core/validate.js";
 import { assertCovered } from "../core/verdict.js";
-import { PRIVATE_DIRECTORY } from "../files/work-dir.js";
+import { PRIVATE_DIRECTORY } from "../system/files/work-dir.js";
 import { type Protect, protectSchema } from "../workspace/protect/options.js";
 import { inStoreSchema, type Place, placeOf } from "./place.js";
 

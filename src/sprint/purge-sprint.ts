@@ -5,14 +5,14 @@ import { fingerprintOf } from "../core/fingerprint.js";
 import { type Ending, FORMAT_VERSION, type SprintEvent } from "../core/journal/events.js";
 import { applyEvent, BLANK_STATE, type SprintState } from "../core/journal/state.js";
 import { parseOptions, pathSchema } from "../core/validate.js";
-import { namesIn, removeTree } from "../files/tree.js";
-import { CONTENT, PRIVATE_FILE } from "../files/work-dir.js";
-import { encodeLine } from "../stores/directory/journal/line.js";
+import type { DirectorySession } from "../stores/directory/directory-log.js";
+import { encodeLine } from "../stores/directory/journal-file.js";
 import { unwritable } from "../stores/directory/layout.js";
-import type { DirectorySession } from "../stores/directory/session.js";
 import { replaceJournal } from "../stores/directory/takeover.js";
 import { stateView } from "../stores/directory/views/views.js";
 import { writeView } from "../stores/directory/views/write.js";
+import { namesIn, removeTree } from "../system/files/tree.js";
+import { CONTENT, PRIVATE_FILE } from "../system/files/work-dir.js";
 import { openExisting, placeOf } from "./place.js";
 
 function eventsToKeep(state: SprintState): [SprintEvent, SprintEvent] {

@@ -1,6 +1,6 @@
 import type { SprintContract } from "../core/contract.js";
 import type { Ending, SprintEvent } from "../core/journal/events.js";
-import { foldEvents } from "../core/journal/session.js";
+import { foldEvents } from "../core/journal/journal.js";
 import { BLANK_STATE, type GivenAnswer, type SprintState } from "../core/journal/state.js";
 import { type Progress, progressOf, type SprintPaths } from "../core/result.js";
 import type { Review } from "../core/roles.js";

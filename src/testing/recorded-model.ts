@@ -8,8 +8,8 @@ import type { Model, ModelReply, ModelRequest, ModelTool } from "../core/model.j
 import { clip } from "../core/text.js";
 import { usageSchema } from "../core/usage.js";
 import { aFunction, parseOptions } from "../core/validate.js";
+import { filePath } from "../measure/calibrate/options.js";
 import { acceptsOption } from "../models/ask.js";
-import { filePath } from "./calibrate/options.js";
 
 const FORMAT = "harness-kit-recording";
 const FORMAT_VERSION = 1;

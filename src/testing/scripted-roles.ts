@@ -5,8 +5,8 @@ import { type HandoffUpdate, handoffUpdateSchema } from "../core/handoff.js";
 import type { Model, ModelRequest, ModelTool } from "../core/model.js";
 import type { Evaluator, Generator, ReviewItem, Submission, Task } from "../core/roles.js";
 import { parseOptions } from "../core/validate.js";
+import { type Files, filesSchema, writeFiles } from "../measure/run-evaluator.js";
 import { acceptsOption } from "../models/ask.js";
-import { type Files, filesSchema, writeFiles } from "./files.js";
 import { type Effects, effectsShape, Player, type Script, type Scripted, stringAs } from "./script.js";
 
 interface Generation<Output> extends Effects {

@@ -4,8 +4,7 @@ import { check } from "../core/compose/check.js";
 import type { SprintEvent } from "../core/journal/events.js";
 import type { Task } from "../core/roles.js";
 import type { SprintStore } from "../core/store.js";
-import { answerSprint } from "../review/answer-sprint.js";
-import { guideSprint } from "../review/guide-sprint.js";
+import { answerSprint, guideSprint } from "../sprint/answers.js";
 import { readSprint } from "../sprint/read-sprint.js";
 import { runSprint } from "../sprint/run-sprint.js";
 

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import type { Workspace } from "../core/roles.js";
-import { namesIn } from "../files/tree.js";
-import { PROCESSES, SNAPSHOTS } from "../files/work-dir.js";
-import type { DirectorySession } from "../stores/directory/session.js";
+import type { DirectorySession } from "../stores/directory/directory-log.js";
+import { namesIn } from "../system/files/tree.js";
+import { PROCESSES, SNAPSHOTS } from "../system/files/work-dir.js";
 import { copyWorkspace } from "./copies/copy-workspace.js";
 import { isGitSnapshot } from "./copies/store.js";
 import type { GitWorkspace, Location } from "./git-snapshots/index.js";

@@ -5,11 +5,11 @@ import { EMPTY_SNAPSHOT, type SetAsideReason } from "../core/journal/events.js";
 import { SnapshotAbandoned } from "../core/loop/run.js";
 import type { ChangedFile, Reverting } from "../core/roles.js";
 import { afterGrace, unlessAborted } from "../core/timers.js";
-import { moveAll } from "../files/move.js";
-import { ensureDirectory } from "../files/tree.js";
+import type { DirectorySession } from "../stores/directory/directory-log.js";
+import { newSetAside } from "../stores/directory/directory-log.js";
 import { unwritable } from "../stores/directory/layout.js";
-import type { DirectorySession } from "../stores/directory/session.js";
-import { newSetAside } from "../stores/directory/set-aside.js";
+import { moveAll } from "../system/files/move.js";
+import { ensureDirectory } from "../system/files/tree.js";
 import type { SprintWorkspace, WorkspaceFactory } from "./choose-workspace.js";
 import { noteEnvFiles } from "./secret-files.js";
 

@@ -7,11 +7,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { HarnessError } from "../core/errors.js";
 import { sha256 } from "../core/fingerprint.js";
 import { isInside } from "../core/paths.js";
-import { writeWhole } from "../files/durable.js";
-import { namesIn } from "../files/tree.js";
-import { PRIVATE_DIRECTORY, PRIVATE_FILE, PROCESSES } from "../files/work-dir.js";
-import { livenessOf, type ProcessIdentity, thisProcess } from "../process/process-identity.js";
-import { TOKEN_VARIABLE } from "../process/process-tree.js";
+import { writeWhole } from "../system/files/durable.js";
+import { namesIn } from "../system/files/tree.js";
+import { PRIVATE_DIRECTORY, PRIVATE_FILE, PROCESSES } from "../system/files/work-dir.js";
+import { livenessOf, type ProcessIdentity, thisProcess } from "../system/process/process-identity.js";
+import { TOKEN_VARIABLE } from "../system/process/process-tree.js";
 
 const MAX_TRIES = 3;
 const MAX_WAIT_MS = 30;

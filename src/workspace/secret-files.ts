@@ -12,8 +12,8 @@ import {
   URL_PASSWORD,
 } from "../core/secrets.js";
 import { nameSome } from "../core/text.js";
-import { osPath } from "../files/paths.js";
-import { direntsIn, statsOf } from "../files/tree.js";
+import { osPath } from "../system/files/paths.js";
+import { direntsIn, statsOf } from "../system/files/tree.js";
 import { TEST } from "./protect/patterns.js";
 
 const ENV_FILE = /(^|\/)(\.env([._-][^/]*)?|[^/]+\.env|\.envrc|\.dev\.vars)(?<!\.([cm]?[jt]s|py|md))$/i;

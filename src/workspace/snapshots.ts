@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { EMPTY_SNAPSHOT } from "../core/journal/events.js";
-import { namesIn } from "../files/tree.js";
-import { SNAPSHOTS } from "../files/work-dir.js";
+import { namesIn } from "../system/files/tree.js";
+import { SNAPSHOTS } from "../system/files/work-dir.js";
 import { isGitSnapshot, SnapshotStore } from "./copies/store.js";
 
 /** One file of an attempt. */

@@ -11,7 +11,7 @@ import { modelGenerator } from "harness-kit/generators";
 import { localModel, modelFromName } from "harness-kit/models";
 import { calibrate, recordedModel } from "harness-kit/testing";
 import pMap from "p-map";
-import { rateOf } from "../../src/testing/calibrate/statistics.js";
+import { rateOf } from "../../src/measure/calibrate/statistics.js";
 import { rulesOf } from "./real/ifeval-rules.js";
 
 const { values: flags, positionals } = parseArgs({

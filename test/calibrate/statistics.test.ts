@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { cohensKappa, rateOf } from "../../src/testing/calibrate/statistics.js";
+import { cohensKappa, rateOf } from "../../src/measure/calibrate/statistics.js";
 
 const times = (count, value) => Array.from({ length: count }, () => value);
 

@@ -14,15 +14,15 @@ import { join } from "node:path";
 import { readSprint, runSprint } from "harness-kit";
 import { runEvaluator, scriptedEvaluator, scriptedGenerator } from "harness-kit/testing";
 import { describe, expect, it, vi } from "vitest";
-import { syncDirectory, syncFile } from "../../src/files/durable.js";
-import { removeTree } from "../../src/files/tree.js";
+import { syncDirectory, syncFile } from "../../src/system/files/durable.js";
+import { removeTree } from "../../src/system/files/tree.js";
 import { copyWorkspace } from "../../src/workspace/copies/copy-workspace.js";
 import { tempDir } from "../support/temp.js";
 import { criteria, sprintIn } from "../testing/support.js";
 import { treeOf } from "./sprint.mjs";
 import { asOrdinaryUser, never, read } from "./support.js";
 
-vi.mock("../../src/files/durable.js", { spy: true });
+vi.mock("../../src/system/files/durable.js", { spy: true });
 const posix = process.platform !== "win32";
 
 describe("a snapshot that does not finish", () => {

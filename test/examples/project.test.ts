@@ -3,7 +3,7 @@ import { execaNode } from "execa";
 import getPort from "get-port";
 import { readProject } from "harness-kit/project";
 import { expect, onTestFinished, test } from "vitest";
-import { endRecordedProcesses } from "../../src/process/processes.js";
+import { endRecordedProcesses } from "../../src/system/process/processes.js";
 import { git, passes, subjects } from "../project/support.js";
 import { hasChromium } from "../support/chromium.js";
 import { tempDir } from "../support/temp.js";

@@ -5,7 +5,7 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { readSprint } from "harness-kit";
 import { expect, test } from "vitest";
-import { cleanEnvironment } from "../../src/process/environment.js";
+import { cleanEnvironment } from "../../src/system/process/environment.js";
 import { chromiumPath, hasChromium } from "../support/chromium.js";
 import { tempDir } from "../support/temp.js";
 

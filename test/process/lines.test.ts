@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { splitLines } from "../../src/process/output.js";
+import { splitLines } from "../../src/system/process/output.js";
 
 test("lines are whole wherever the chunks are cut, and an endless one is dropped", () => {
   const lines = [];

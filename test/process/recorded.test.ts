@@ -6,10 +6,10 @@ import { dirname, join } from "node:path";
 import { check, runSprint } from "harness-kit";
 import { commandGenerator } from "harness-kit/generators";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { identify, thisProcess } from "../../src/process/process-identity.js";
-import { TOKEN_VARIABLE } from "../../src/process/process-tree.js";
-import { endRecordedProcesses } from "../../src/process/processes.js";
-import { startProcess } from "../../src/process/run-process.js";
+import { identify, thisProcess } from "../../src/system/process/process-identity.js";
+import { TOKEN_VARIABLE } from "../../src/system/process/process-tree.js";
+import { endRecordedProcesses } from "../../src/system/process/processes.js";
+import { startProcess } from "../../src/system/process/run-process.js";
 import { tempDir } from "../support/temp.js";
 import { eventually, isRunning, linux, pidIn } from "./support.js";
 

@@ -3,8 +3,8 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { BoundedOutput } from "../../src/process/output.js";
-import { runProcess, startProcess } from "../../src/process/run-process.js";
+import { BoundedOutput } from "../../src/system/process/output.js";
+import { runProcess, startProcess } from "../../src/system/process/run-process.js";
 import { tempDir } from "../support/temp.js";
 import { eventually, isRunning, linux, pidIn, posix } from "./support.js";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { commandsIn, namesInLine, programsNotRun, wordsOf } from "../../src/process/shell.js";
+import { commandsIn, namesInLine, programsNotRun, wordsOf } from "../../src/system/process/shell.js";
 
 test("a line is split into commands, and quotes keep a word whole", () => {
   expect(commandsIn(`cd "my app" && node a\\ b.js 'x;y' > out.txt || exit`).map(({ words }) => words)).toEqual([

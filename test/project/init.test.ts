@@ -1,7 +1,7 @@
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
-import { processTable } from "../../src/process/process-table.js";
+import { processTable } from "../../src/system/process/process-table.js";
 import { tempDir } from "../support/temp.js";
 import { git, passes, project, read, repository, write } from "./support.js";
 

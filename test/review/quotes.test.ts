@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { quoteMarker } from "../../src/observe/review-page/quotes.js";
+import { quoteMarker } from "../../src/views/review-page/quotes.js";
 
 test("the page marks a quote only where a judge could have taken it from", () => {
   const show = quoteMarker([

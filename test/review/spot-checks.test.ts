@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { spotChecksInWords, spotChecksOf } from "../../src/observe/spot-checks.js";
+import { spotChecksInWords, spotChecksOf } from "../../src/views/spot-checks.js";
 
 const passes = (size, checks, passedAt = "1") =>
   Array.from({ length: size }, (_, n) => ({

@@ -5,8 +5,8 @@ import which from "which";
 import { StepError } from "../../core/errors.js";
 import { clip } from "../../core/text.js";
 import type { ToolContext } from "../../core/tool.js";
-import { realPathInside } from "../../files/paths.js";
-import { describeOutcome, type ProcessOutcome, startProcess } from "../../process/run-process.js";
+import { realPathInside } from "../../system/files/paths.js";
+import { describeOutcome, type ProcessOutcome, startProcess } from "../../system/process/run-process.js";
 import type { StartCommand } from "../options.js";
 
 /** The app under review, answering at `url`. */

@@ -2,8 +2,8 @@ import { stat } from "node:fs/promises";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { join, relative, sep } from "node:path";
 import sirv from "sirv";
-import { realPathInside } from "../../files/paths.js";
-import { listen } from "../../process/listen.js";
+import { realPathInside } from "../../system/files/paths.js";
+import { listen } from "../../system/process/listen.js";
 import { leadsToNotes } from "../../workspace/project-notes.js";
 import { type App, AppFault } from "./app.js";
 

@@ -1,8 +1,14 @@
 import { statSync } from "node:fs";
 import { dirname, join, parse, resolve } from "node:path";
-import { type BatchOptions, type BatchResult, type HarnessError, runBatch, type SprintEvent } from "../../index.js";
-import { batchProgress, formatStatus } from "../../observe/index.js";
-import { withInput } from "../../review/index.js";
+import {
+  type BatchOptions,
+  type BatchResult,
+  type HarnessError,
+  runBatch,
+  type SprintEvent,
+} from "../../entries/index.js";
+import { batchProgress, formatStatus } from "../../entries/observe.js";
+import { withInput } from "../../entries/review.js";
 import { given, limitsOf, policyOf, type WorkFlags } from "../flags.js";
 import type { Input } from "../inputs/inputs.js";
 import {

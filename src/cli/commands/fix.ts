@@ -1,6 +1,6 @@
 import { existsSync, statSync } from "node:fs";
 import { isAbsolute, relative, sep } from "node:path";
-import type { Criterion, Evaluator, SprintEvent } from "../../index.js";
+import type { Criterion, Evaluator, SprintEvent } from "../../entries/index.js";
 import {
   type CheckOptions,
   type CheckResult,
@@ -8,7 +8,7 @@ import {
   readTask,
   runCheck,
   runFix,
-} from "../../project/index.js";
+} from "../../entries/project.js";
 import { limitsOf, type ProtectFlags, policyOf, type RoleFlags, type WorkFlags } from "../flags.js";
 import type { NextStep } from "../next-steps.js";
 import { commandLine, EXIT, Misuse, say, teller } from "../output.js";

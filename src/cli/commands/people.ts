@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { buffer } from "node:stream/consumers";
-import { type Answer, answerSprint, guideSprint, readBatch, readSprint } from "../../index.js";
-import { readStatus, type SprintStatus } from "../../observe/index.js";
-import { serveReview } from "../../review/index.js";
+import { type Answer, answerSprint, guideSprint, readBatch, readSprint } from "../../entries/index.js";
+import { readStatus, type SprintStatus } from "../../entries/observe.js";
+import { serveReview } from "../../entries/review.js";
 import { userName } from "../flags.js";
 import { importProject } from "../load-job.js";
 import { formatSteps, nextSteps, savedInvocation } from "../next-steps.js";

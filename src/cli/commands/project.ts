@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, statSync } from "node:fs";
 import { dirname, join, relative, resolve, sep } from "node:path";
-import type { Evaluator, ReviewItem } from "../../index.js";
+import type { Evaluator, ReviewItem } from "../../entries/index.js";
 import {
   generatorPlanner,
   modelPlanner,
@@ -9,7 +9,7 @@ import {
   type ProjectRecord,
   readProject,
   runProject,
-} from "../../project/index.js";
+} from "../../entries/project.js";
 import { attemptLimitsOf, capsOf, given, type ProtectFlags, policyOf, type WorkFlags } from "../flags.js";
 import { assertIsFile, CONFIG_NAMES, findJob, importRoles, isConfig, loadJob } from "../load-job.js";
 import { EXIT, Misuse, teller } from "../output.js";

@@ -5,7 +5,7 @@ import {
   type RegradeOutcome,
   regradeBatch,
   splitInput,
-} from "../../review/index.js";
+} from "../../entries/review.js";
 import type { RoleFlags } from "../flags.js";
 import { CONFIG_NAMES, type Config, findJob, importProject, importRoles, loadJob } from "../load-job.js";
 import { EXIT, Misuse, say, teller, warn } from "../output.js";

@@ -1,6 +1,12 @@
 import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { readSprint, runSprint, type SprintOptions, type SprintRecord, type SprintResult } from "../../index.js";
+import {
+  readSprint,
+  runSprint,
+  type SprintOptions,
+  type SprintRecord,
+  type SprintResult,
+} from "../../entries/index.js";
 import { limitsOf, policyOf, type WorkFlags } from "../flags.js";
 import {
   CONFIG_NAMES,

@@ -1,6 +1,6 @@
 import { once } from "node:events";
-import { formatStatus, readStatus, writeReport } from "../../observe/index.js";
-import { type ExportOptions, exportResults } from "../../review/index.js";
+import { formatStatus, readStatus, writeReport } from "../../entries/observe.js";
+import { type ExportOptions, exportResults } from "../../entries/review.js";
 import { formatSteps, nextSteps, savedInvocation } from "../next-steps.js";
 import { say } from "../output.js";
 

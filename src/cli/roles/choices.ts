@@ -1,7 +1,7 @@
-import { type AgentProgram, claudeCode, codex, opencode } from "../../agents/index.js";
-import { claudeModel } from "../../claude/index.js";
-import type { Model } from "../../index.js";
-import { modelFromName } from "../../models/index.js";
+import { type AgentProgram, claudeCode, codex, opencode } from "../../entries/agents.js";
+import { claudeModel } from "../../entries/claude.js";
+import type { Model } from "../../entries/index.js";
+import { modelFromName } from "../../entries/models.js";
 import type { RoleFlags } from "../flags.js";
 import { Misuse } from "../output.js";
 import { asTyped } from "./shell-command.js";

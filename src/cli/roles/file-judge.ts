@@ -1,8 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import { readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { modelJudge, yesNoJudge } from "../../evaluators/index.js";
-import type { Evaluator, Model } from "../../index.js";
+import { modelJudge, yesNoJudge } from "../../entries/evaluators.js";
+import type { Evaluator, Model } from "../../entries/index.js";
 
 const NOT_THE_WORK = new Set(["node_modules", ".git", ".venv", "__pycache__", ".pytest_cache"]);
 const PICTURE = /\.(png|jpe?g|gif|webp|pdf)$/i;

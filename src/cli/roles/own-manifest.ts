@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve, sep } from "node:path";
-import type { Evaluator } from "../../index.js";
+import type { Evaluator } from "../../entries/index.js";
 
 /** Tools that search upwards for their manifest, and then run whatever it describes. */
 const SEARCH_UPWARDS: [uses: RegExp, manifest: string][] = [

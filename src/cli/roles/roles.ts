@@ -1,7 +1,7 @@
-import { claudeAgent } from "../../claude/index.js";
-import { command } from "../../evaluators/index.js";
-import { commandGenerator, commandModel, modelAgent, modelGenerator } from "../../generators/index.js";
-import { type Evaluator, type Generator, type Submission, stages } from "../../index.js";
+import { claudeAgent } from "../../entries/claude.js";
+import { command } from "../../entries/evaluators.js";
+import { commandGenerator, commandModel, modelAgent, modelGenerator } from "../../entries/generators.js";
+import { type Evaluator, type Generator, type Submission, stages } from "../../entries/index.js";
 import type { RoleFlags } from "../flags.js";
 import { commandLine, Misuse } from "../output.js";
 import {

@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
-import { isSecret } from "../../index.js";
+import { isSecret } from "../../entries/index.js";
 import { commandLine } from "../output.js";
 
 const SCRIPT =

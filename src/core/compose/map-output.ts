@@ -1,8 +1,8 @@
 import { hashOfCode, versionOf } from "../fingerprint.js";
-import { needsOf } from "../no-directory.js";
+import { needsOf } from "../paths.js";
 import type { Evaluator, Submission } from "../roles.js";
 import { aFunction, parseOptions } from "../validate.js";
-import { evaluatorSchema } from "./parts.js";
+import { evaluatorSchema } from "../verdict.js";
 
 /** Judges a part or a rendering of the output. If `fn` throws, the criteria are `error`. */
 export function mapOutput<Output, Mapped>(

@@ -2,11 +2,10 @@ import * as z from "zod";
 import type { Criterion } from "../contract.js";
 import { HarnessError } from "../errors.js";
 import { combineFingerprints, fingerprintOf, hashOfCode, versionOf } from "../fingerprint.js";
-import { needsOf } from "../no-directory.js";
+import { needsOf } from "../paths.js";
 import type { Evaluator } from "../roles.js";
 import { parseOptions, show } from "../validate.js";
-import { askEvaluator, covers } from "../verdict.js";
-import { evaluatorSchema, names } from "./parts.js";
+import { askEvaluator, covers, evaluatorSchema, names } from "../verdict.js";
 
 /** Without case and punctuation, unless there is nothing else. */
 function spellingOf(id: string): string {

@@ -1,11 +1,10 @@
 import * as z from "zod";
 import { type Criterion, isRequired } from "../contract.js";
 import { combineFingerprints, versionOf } from "../fingerprint.js";
-import { needsOf } from "../no-directory.js";
+import { needsOf } from "../paths.js";
 import type { Evaluator, ReviewItem } from "../roles.js";
 import { parseOptions } from "../validate.js";
-import { askEvaluator, covers } from "../verdict.js";
-import { evaluatorSchema, names } from "./parts.js";
+import { askEvaluator, covers, evaluatorSchema, names } from "../verdict.js";
 
 /** The verdict of the stages so far, of which all but `later` passed. */
 function combined(earlier: ReviewItem | undefined, later: ReviewItem): ReviewItem {

@@ -1,10 +1,9 @@
 import * as z from "zod";
 import { combineFingerprints, fingerprintOf, hashOfCode, versionOf } from "../fingerprint.js";
-import { needsOf } from "../no-directory.js";
+import { needsOf } from "../paths.js";
 import type { Evaluator, ReviewItem } from "../roles.js";
 import { parseOptions } from "../validate.js";
-import { askEvaluator, covers } from "../verdict.js";
-import { evaluatorSchema, names } from "./parts.js";
+import { askEvaluator, covers, evaluatorSchema, names } from "../verdict.js";
 
 /** The options of `vote`. */
 export interface VoteOptions {

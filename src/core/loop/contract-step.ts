@@ -5,8 +5,8 @@ import type { Ending, EventBody } from "../journal/events.js";
 import { copyData, throughJson } from "../json.js";
 import { parseOptions } from "../validate.js";
 import { assertCovered } from "../verdict.js";
-import { withHooks } from "./hooks.js";
 import type { Run } from "./run.js";
+import { withHooks } from "./run.js";
 import { runStep } from "./step.js";
 
 const messageSchema = z.strictObject({ from: z.string(), text: z.string(), data: z.unknown().optional() });

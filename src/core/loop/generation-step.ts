@@ -4,17 +4,34 @@ import type { SprintContract } from "../contract.js";
 import { StepError } from "../errors.js";
 import { handoffUpdateSchema } from "../handoff.js";
 import type { Ending } from "../journal/events.js";
-import { notify } from "../journal/session.js";
+import { notify, type Session } from "../journal/journal.js";
 import { startOf } from "../journal/state.js";
 import { copyData, throughJson } from "../json.js";
 import type { Generated, Generator, Task } from "../roles.js";
+import type { StoreMessage } from "../store.js";
 import { clip } from "../text.js";
 import { parseOptions, show } from "../validate.js";
-import { takeGuidance } from "./guidance.js";
-import { withHooks } from "./hooks.js";
-import type { Run } from "./run.js";
+import { type Run, withHooks } from "./run.js";
 import { runStep } from "./step.js";
 import { MAX_TEXT_LENGTH, type StepScope } from "./step-scope.js";
+
+/** What `guideSprint` leaves for the sprint's owner. */
+export interface GuidanceMessage extends StoreMessage {
+  kind: "guidance";
+  note: string;
+  by?: string;
+}
+
+/** Journals the notes that are waiting. One is removed only once it is durable, and its id keeps it from counting twice. */
+export async function takeGuidance(session: Session): Promise<void> {
+  for (const message of await session.log.messages()) {
+    if (message.kind !== "guidance" || !session.isOpen) continue;
+    const { id, note, by } = message as GuidanceMessage;
+    if (session.state.noteIds.includes(id)) await session.log.sync();
+    else await session.commit({ type: "guided", noteId: id, note, by });
+    await session.log.removeMessage(id);
+  }
+}
 
 const resetSchema = z.strictObject({ reason: z.string(), changed: z.array(z.string()).default([]) });
 

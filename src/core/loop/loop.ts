@@ -1,11 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Ending } from "../journal/events.js";
-import type { Session } from "../journal/session.js";
+import type { Session } from "../journal/journal.js";
 import type { SprintState } from "../journal/state.js";
 import { redactor, secretScrubber } from "../secrets.js";
 import { settleContract } from "./contract-step.js";
-import { generate } from "./generation-step.js";
-import { takeGuidance } from "./guidance.js";
+import { generate, takeGuidance } from "./generation-step.js";
 import { nextStep, type Policy } from "./next-step.js";
 import { review } from "./review-step.js";
 import { type Disk, type LoopSettings, type Run, SnapshotAbandoned } from "./run.js";

@@ -4,17 +4,17 @@ import { type Failure, failureOf } from "../errors.js";
 import { fingerprintOf, versionOf } from "../fingerprint.js";
 import { EMPTY_SNAPSHOT, type Ending } from "../journal/events.js";
 import type { Attempt } from "../journal/state.js";
-import { NO_DIRECTORY } from "../no-directory.js";
+import { NO_DIRECTORY } from "../paths.js";
 import type { ChangedFile, Review, ReviewItem } from "../roles.js";
 import { clip } from "../text.js";
 import { askEvaluator, failPasses, reviewOf, unsettledItems } from "../verdict.js";
-import { hasAbandonedStep } from "./abandoned.js";
 import { failForChanges, judgedAmong, pathsOf } from "./changed-files.js";
-import { withHooks } from "./hooks.js";
+import { misfitOf } from "./resume.js";
 import type { Run } from "./run.js";
+import { withHooks } from "./run.js";
 import { runStep } from "./step.js";
 import { MAX_TEXT_LENGTH, StepFailed, type StepScope } from "./step-scope.js";
-import { misfitOf } from "./stored-verdict.js";
+import { hasAbandonedStep } from "./step-stopper.js";
 
 const MAX_CAUSES_SHOWN = 3;
 

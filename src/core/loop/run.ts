@@ -1,11 +1,37 @@
 import type { Criterion, SprintContract } from "../contract.js";
 import type { HandoffUpdate } from "../handoff.js";
 import type { Ending } from "../journal/events.js";
-import type { Session } from "../journal/session.js";
+import type { Session } from "../journal/journal.js";
 import type { Limits, RetryPolicy } from "../limits.js";
-import type { ChangedFile, ContractFunction, Evaluator, Generator, ReviewItem, Submission } from "../roles.js";
+import type {
+  ChangedFile,
+  ContractContext,
+  ContractFunction,
+  Evaluator,
+  Generated,
+  Generator,
+  ReviewItem,
+  Submission,
+  Task,
+} from "../roles.js";
 import type { Redact } from "../secrets.js";
-import type { Hooks } from "./hooks.js";
+
+type Hook<Input, Result> = (input: Input, next: (input: Input) => Promise<Result>) => Promise<Result>;
+
+/** How a job acts before and after a step. `next` runs the later hooks, and then the caller's role. */
+export interface Hooks {
+  contract?: Hook<ContractContext, SprintContract>;
+  generation?: Hook<Task<unknown>, Generated<unknown>>;
+  review?: Hook<Submission<unknown>, ReviewItem[]>;
+}
+
+/** The first hook is the outermost. */
+export function withHooks<Input, Result>(
+  hooks: (Hook<Input, Result> | undefined)[] | undefined,
+  role: (input: Input) => Promise<Result>,
+): (input: Input) => Promise<Result> {
+  return (hooks ?? []).reduceRight<typeof role>((next, hook) => (hook ? (input) => hook(input, next) : next), role);
+}
 
 /** A piece of the draft that a generator is writing. It is never journalled. */
 export interface PartialText {

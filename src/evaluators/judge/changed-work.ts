@@ -2,8 +2,8 @@ import { firstFew } from "../../core/lists.js";
 import type { Model } from "../../core/model.js";
 import type { RepositoryView } from "../../core/roles.js";
 import { hideSecrets } from "../../core/secrets.js";
-import { listTree } from "../../files/tree.js";
 import { canSee, isAttachment, type Material, readMaterial } from "../../models/material.js";
+import { listTree } from "../../system/files/tree.js";
 import type { Visibility } from "./visible-files.js";
 
 /** A repository of up to this size is shown whole, and so is this much of the files that changed. */

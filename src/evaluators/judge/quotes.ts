@@ -1,5 +1,5 @@
-import { LETTER_OR_DIGIT, quoteSpans } from "../../matching/find.js";
-import { type Folding, fold } from "../../matching/fold.js";
+import { LETTER_OR_DIGIT, quoteSpans } from "../../core/matching/find.js";
+import { type Folding, fold } from "../../core/matching/fold.js";
 import { tryParseJson } from "../../models/reply.js";
 
 /** Text that a judge may quote. */

@@ -1,10 +1,10 @@
 import * as z from "zod";
 import type { Criterion } from "../../core/contract.js";
 import { messageOf } from "../../core/errors.js";
+import { LETTER_OR_DIGIT } from "../../core/matching/find.js";
 import type { ReviewItem } from "../../core/roles.js";
 import { clip } from "../../core/text.js";
 import { describeIssues, score, show } from "../../core/validate.js";
-import { LETTER_OR_DIGIT } from "../../matching/find.js";
 import { describeMistakes } from "../../models/reply.js";
 import { type Quotable, quoteFinder, quotesIn } from "./quotes.js";
 import type { Observation } from "./tools.js";

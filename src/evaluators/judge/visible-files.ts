@@ -4,10 +4,10 @@ import { dirname, isAbsolute, join, normalize, relative, resolve, sep } from "no
 import * as z from "zod";
 import { isInside } from "../../core/paths.js";
 import { nameSome } from "../../core/text.js";
-import { parentsOf, realPathInside } from "../../files/paths.js";
-import { listTree } from "../../files/tree.js";
-import { JOURNAL } from "../../files/work-dir.js";
 import type { Material } from "../../models/material.js";
+import { parentsOf, realPathInside } from "../../system/files/paths.js";
+import { listTree } from "../../system/files/tree.js";
+import { JOURNAL } from "../../system/files/work-dir.js";
 import { CURRENT_TASK, HISTORY, PROGRESS } from "../../workspace/project-notes.js";
 import { isCredentialFile, secretFilesAmong } from "../../workspace/secret-files.js";
 import { loadGitWorkspace, mayBeInRepository } from "../../workspace/snapshots.js";

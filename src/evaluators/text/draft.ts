@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
+import { canonical, type Folding, fold, unfolder, withoutBreakHints } from "../../core/matching/fold.js";
 import { preview } from "../../core/text.js";
-import { canonical, type Folding, fold, unfolder, withoutBreakHints } from "../../matching/fold.js";
-import type { Announce } from "../../process/time-limit.js";
+import type { Announce } from "../../system/process/time-limit.js";
 import { type Rendered, render, withoutComments } from "./render.js";
 
 const CONTEXT = 25;

@@ -1,7 +1,7 @@
-import { cutsNumber, mayCutNumber } from "../../matching/edges.js";
-import { escaped, type IsCut, LETTER_OR_DIGIT, type Span, sourceOf, spansOf } from "../../matching/find.js";
-import { canonical, type Folding } from "../../matching/fold.js";
-import { stepsOf } from "../../process/time-limit.js";
+import { cutsNumber, mayCutNumber } from "../../core/matching/edges.js";
+import { escaped, type IsCut, LETTER_OR_DIGIT, type Span, sourceOf, spansOf } from "../../core/matching/find.js";
+import { canonical, type Folding } from "../../core/matching/fold.js";
+import { stepsOf } from "../../system/process/time-limit.js";
 import type { Draft, Place, Searchable, Version } from "./draft.js";
 import { ITEM_MARK } from "./render.js";
 import { isWordBoundary } from "./words.js";

@@ -1,6 +1,6 @@
+import { mayCutNumber } from "../../core/matching/edges.js";
+import { fold, withoutInvisibles } from "../../core/matching/fold.js";
 import { plural, preview } from "../../core/text.js";
-import { mayCutNumber } from "../../matching/edges.js";
-import { fold, withoutInvisibles } from "../../matching/fold.js";
 import { type Draft, excerpt, lineAt } from "./draft.js";
 import type { Matches, Phrase } from "./phrase.js";
 import { type Block, render, withoutComments } from "./render.js";

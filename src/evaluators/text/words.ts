@@ -1,4 +1,4 @@
-import { UNSPACED } from "../../matching/fold.js";
+import { UNSPACED } from "../../core/matching/fold.js";
 
 const WINDOW = 1024;
 const LOOKAHEAD = 128;

@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import type { Task } from "../../core/roles.js";
 import { secretScrubber } from "../../core/secrets.js";
-import { JOURNAL, PRIVATE_DIRECTORY, PRIVATE_FILE, twoDigits } from "../../files/work-dir.js";
+import { JOURNAL, PRIVATE_DIRECTORY, PRIVATE_FILE, twoDigits } from "../../system/files/work-dir.js";
 
 /** The directories of one run of the agent, by their real paths. */
 export interface AgentDirectories {

@@ -7,7 +7,7 @@ import { modelOption } from "../../models/ask.js";
 import { loadSources } from "../../models/material.js";
 import { withTurns } from "../../models/plain-turns.js";
 import { withTools } from "../../models/toolbox.js";
-import { findSandbox } from "../../process/sandbox.js";
+import { findSandbox } from "../../system/process/sandbox.js";
 import { handoffSections, renderSections } from "../task-prompt.js";
 import { type AttemptState, freshState, runAttempt } from "./attempt.js";
 import { openTranscript, withDirectories } from "./logs.js";

@@ -2,8 +2,8 @@ import { lstat, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { sha256 } from "../../core/fingerprint.js";
 import type { HandoffState } from "../../core/handoff.js";
-import { realPathInside } from "../../files/paths.js";
-import { listEntries } from "../../files/tree.js";
+import { realPathInside } from "../../system/files/paths.js";
+import { listEntries } from "../../system/files/tree.js";
 
 const MAX_HASHED_BYTES = 8 * 1024 * 1024;
 

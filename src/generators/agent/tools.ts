@@ -8,10 +8,10 @@ import type { ModelAttachment } from "../../core/model.js";
 import { isInside } from "../../core/paths.js";
 import type { ToolContext } from "../../core/tool.js";
 import { type Toolset, tool } from "../../core/tool.js";
-import { isGitName } from "../../files/tree.js";
 import type { BuiltInTool } from "../../models/toolbox.js";
-import { describeOutcome, runProcess } from "../../process/run-process.js";
-import { openSandbox, type Shell } from "../../process/sandbox.js";
+import { isGitName } from "../../system/files/tree.js";
+import { describeOutcome, runProcess } from "../../system/process/run-process.js";
+import { openSandbox, type Shell } from "../../system/process/sandbox.js";
 import type { AgentDirectories } from "./logs.js";
 import type { AgentSettings } from "./options.js";
 

@@ -7,7 +7,7 @@ import type { Model } from "../../core/model.js";
 import type { Generator, Task } from "../../core/roles.js";
 import { clip } from "../../core/text.js";
 import { someText } from "../../core/validate.js";
-import { argsOption, type ProgramOptions } from "../../process/program.js";
+import { argsOption, type ProgramOptions } from "../../system/process/program.js";
 import { followingCheckpoints, withCheckpointFile } from "../checkpoints.js";
 import { asPrompt } from "../task-prompt.js";
 import { externalProgramOptions, inEmptyDirectory, textSourcesOption } from "./external-program.js";

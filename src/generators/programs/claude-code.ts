@@ -1,7 +1,7 @@
 import { realpathSync } from "node:fs";
 import * as z from "zod";
 import { parseOptions, positiveNumber, someText, wholeNumber } from "../../core/validate.js";
-import type { Environment } from "../../process/environment.js";
+import type { Environment } from "../../system/process/environment.js";
 import { type AgentProgram, type AgentProgramOptions, agentProgram, commonOptions } from "./agent-program.js";
 import { claudeDecoder } from "./claude-code-events.js";
 import { flag } from "./preset.js";

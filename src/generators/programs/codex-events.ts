@@ -5,8 +5,8 @@ import type { Usage } from "../../core/usage.js";
 import { type Price, priced } from "../../models/prices.js";
 import { tryParseJson } from "../../models/reply.js";
 import { amount } from "../../models/usage.js";
-import type { Environment } from "../../process/environment.js";
-import { splitLines } from "../../process/output.js";
+import type { Environment } from "../../system/process/environment.js";
+import { splitLines } from "../../system/process/output.js";
 import { resetTimeIn } from "./external-program.js";
 import {
   type Decoder,

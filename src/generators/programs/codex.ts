@@ -2,7 +2,7 @@ import { delimiter, join } from "node:path";
 import * as z from "zod";
 import { parseOptions } from "../../core/validate.js";
 import { type Price, pricesOption } from "../../models/prices.js";
-import type { Environment } from "../../process/environment.js";
+import type { Environment } from "../../system/process/environment.js";
 import { type AgentProgram, type AgentProgramOptions, agentProgram, commonOptions } from "./agent-program.js";
 import { codexDecoder, codexHome } from "./codex-events.js";
 import { flag, namedIn, textIn } from "./preset.js";

@@ -2,14 +2,14 @@ import * as z from "zod";
 import { messageOf, StepError } from "../../core/errors.js";
 import { fingerprintOf, hashOfCode } from "../../core/fingerprint.js";
 import type { Model } from "../../core/model.js";
-import { NO_DIRECTORY } from "../../core/no-directory.js";
+import { NO_DIRECTORY } from "../../core/paths.js";
 import type { Generator, Task } from "../../core/roles.js";
 import { clip } from "../../core/text.js";
 import type { Usage } from "../../core/usage.js";
 import { aFunction, wholeNumber } from "../../core/validate.js";
-import { hashNamedFiles } from "../../process/named-files.js";
-import { type ProgramCall, type ProgramOptions, parseProgram, showProgram } from "../../process/program.js";
-import type { ProcessOutcome } from "../../process/run-process.js";
+import { hashNamedFiles } from "../../system/process/named-files.js";
+import { type ProgramCall, type ProgramOptions, parseProgram, showProgram } from "../../system/process/program.js";
+import type { ProcessOutcome } from "../../system/process/run-process.js";
 import { type CheckpointedRun, withCheckpointFile } from "../checkpoints.js";
 import { asJson, asPrompt } from "../task-prompt.js";
 import {

@@ -13,8 +13,13 @@ import {
   programOptions,
   showProgram,
   timeLimit,
-} from "../../process/program.js";
-import { describeOutcome, type ProcessOptions, type ProcessOutcome, startProcess } from "../../process/run-process.js";
+} from "../../system/process/program.js";
+import {
+  describeOutcome,
+  type ProcessOptions,
+  type ProcessOutcome,
+  startProcess,
+} from "../../system/process/run-process.js";
 
 const MAX_LOG_SHOWN = 2000;
 

@@ -5,7 +5,7 @@ import { parse } from "jsonc-parser";
 import * as z from "zod";
 import { isSecret } from "../../core/secrets.js";
 import { parseOptions } from "../../core/validate.js";
-import type { Environment } from "../../process/environment.js";
+import type { Environment } from "../../system/process/environment.js";
 import { type AgentProgram, type AgentProgramOptions, agentProgram, commonOptions } from "./agent-program.js";
 import { opencodeDecoder } from "./opencode-events.js";
 import { flag, type Launch, namedIn, textIn } from "./preset.js";

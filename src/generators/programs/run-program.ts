@@ -1,8 +1,8 @@
 import { rmdir } from "node:fs/promises";
 import { join } from "node:path";
 import { tryParseJson } from "../../models/reply.js";
-import { rewritten } from "../../process/environment.js";
-import { describeOutcome } from "../../process/run-process.js";
+import { rewritten } from "../../system/process/environment.js";
+import { describeOutcome } from "../../system/process/run-process.js";
 import type { Settings } from "./agent-program.js";
 import { type ExternalRun, runExternal } from "./external-program.js";
 import type { Launch, Listener, Preset, ProgramFailure, RunState } from "./preset.js";

@@ -1,8 +1,7 @@
 import type { LanguageModelV3, LanguageModelV3CallOptions } from "@ai-sdk/provider";
 import * as z from "zod";
 import { StepError } from "../../core/errors.js";
-import type { Model } from "../../core/model.js";
-import type { TurnReply, TurnRequest } from "../../core/turn.js";
+import type { Model, TurnReply, TurnRequest } from "../../core/model.js";
 import { parseOptions, wholeNumber } from "../../core/validate.js";
 import { acceptsOption } from "../ask.js";
 import { refusal, requestFailed } from "../failures.js";

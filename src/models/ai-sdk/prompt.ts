@@ -1,6 +1,5 @@
 import type { LanguageModelV3Message, LanguageModelV3Prompt } from "@ai-sdk/provider";
-import type { ModelAttachment } from "../../core/model.js";
-import type { TurnMessage, TurnRequest, UserPart } from "../../core/turn.js";
+import type { ModelAttachment, TurnMessage, TurnRequest, UserPart } from "../../core/model.js";
 
 type ContentOf<Role> = Extract<LanguageModelV3Message, { role: Role }>["content"];
 export type AssistantContent = ContentOf<"assistant">;

@@ -1,6 +1,5 @@
 import type Anthropic from "@anthropic-ai/sdk";
-import type { ModelAttachment } from "../../core/model.js";
-import type { TurnMessage, TurnRequest, UserPart } from "../../core/turn.js";
+import type { ModelAttachment, TurnMessage, TurnRequest, UserPart } from "../../core/model.js";
 
 type InputBlock = Anthropic.TextBlockParam | Anthropic.ImageBlockParam | Anthropic.DocumentBlockParam;
 

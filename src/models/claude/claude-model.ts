@@ -1,8 +1,7 @@
 import type Anthropic from "@anthropic-ai/sdk";
 import * as z from "zod";
 import { StepError } from "../../core/errors.js";
-import type { Model } from "../../core/model.js";
-import type { TurnReply, TurnRequest } from "../../core/turn.js";
+import type { Model, TurnReply, TurnRequest } from "../../core/model.js";
 import { parseOptions } from "../../core/validate.js";
 import { refusal } from "../failures.js";
 import { withFormatInPrompt } from "../fallbacks.js";

@@ -1,7 +1,7 @@
 import { domainToASCII } from "node:url";
 import type { Format } from "ajv";
 import { fullFormats } from "ajv-formats/dist/formats.js";
-import { stepsOf } from "../../process/time-limit.js";
+import { stepsOf } from "../../system/process/time-limit.js";
 
 const integers = (min: number, limit: number): Format => ({
   type: "number",

@@ -1,6 +1,6 @@
 import type { ErrorObject } from "ajv";
 import { clip, plural, preview } from "../../core/text.js";
-import type { Announce } from "../../process/time-limit.js";
+import type { Announce } from "../../system/process/time-limit.js";
 import type { Schema, SchemaObject } from "./keywords.js";
 import { firstRepeat, type Validator } from "./validator.js";
 

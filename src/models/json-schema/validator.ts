@@ -2,7 +2,7 @@ import { Ajv, type ErrorObject, type FuncKeywordDefinition } from "ajv";
 import { fingerprintOf } from "../../core/fingerprint.js";
 import { isObject } from "../../core/json.js";
 import { preview } from "../../core/text.js";
-import { type Announce, stepsOf } from "../../process/time-limit.js";
+import { type Announce, stepsOf } from "../../system/process/time-limit.js";
 import type { KnownFormat, TextTest } from "./formats.js";
 import type { Schema, SchemaObject } from "./keywords.js";
 import { type LinkedSchema, toRegExp } from "./link.js";

@@ -1,6 +1,6 @@
 // Tools are offered in the <tool_call> form, which most open models are trained on and the rest can follow.
 import type { ChatHistoryItem } from "node-llama-cpp";
-import type { ToolCall, TurnMessage, TurnReply, TurnRequest } from "../../core/turn.js";
+import type { ToolCall, TurnMessage, TurnReply, TurnRequest } from "../../core/model.js";
 import { paragraphs } from "../fence.js";
 import { toolInputOf, withoutThinking } from "../reply.js";
 

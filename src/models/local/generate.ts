@@ -1,5 +1,5 @@
 import type { ChatHistoryItem, GbnfJsonSchema, LlamaContextSequence, Token } from "node-llama-cpp";
-import type { TurnRequest } from "../../core/turn.js";
+import type { TurnRequest } from "../../core/model.js";
 import { probabilitiesOf } from "../reply.js";
 import type { Engine } from "./load.js";
 

@@ -2,17 +2,16 @@ import { randomUUID } from "node:crypto";
 import { existsSync, renameSync } from "node:fs";
 import { join, resolve } from "node:path";
 import pMap from "p-map";
-import { foldEvents } from "../../core/journal/session.js";
+import { foldEvents } from "../../core/journal/journal.js";
 import { BLANK_STATE, statusOf } from "../../core/journal/state.js";
 import type { ListedSprint, SprintStore } from "../../core/store.js";
 import { parseOptions, pathSchema } from "../../core/validate.js";
-import { namesIn, removeTree } from "../../files/tree.js";
+import { namesIn, removeTree } from "../../system/files/tree.js";
 import { leaseLost, listed, matching } from "../common.js";
+import { lockDirectory } from "./directory-log.js";
 import { postMessage, readMessages, removeMessage } from "./inbox.js";
-import { lockDirectory } from "./journal/directory-journal.js";
-import { directoryNameFor } from "./layout.js";
+import { directoryNameFor, eventsIn, hasJournal } from "./layout.js";
 import { acquireLock, ownerOf } from "./lock.js";
-import { eventsIn, hasJournal } from "./read.js";
 
 async function describe(workDir: string): Promise<{ sprint: ListedSprint; startedAt: string }[]> {
   const state = await foldEvents(eventsIn(workDir), BLANK_STATE);

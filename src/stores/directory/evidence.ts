@@ -5,9 +5,9 @@ import { errnoOf } from "../../core/errors.js";
 import type { SprintEvidence } from "../../core/loop/run.js";
 import type { ReviewItem } from "../../core/roles.js";
 import type { Redact } from "../../core/secrets.js";
-import { syncDirectory, syncFile } from "../../files/durable.js";
-import { listTree, mapFiles, namesIn } from "../../files/tree.js";
-import { evidencePath, PRIVATE_DIRECTORY } from "../../files/work-dir.js";
+import { syncDirectory, syncFile } from "../../system/files/durable.js";
+import { listTree, mapFiles, namesIn } from "../../system/files/tree.js";
+import { evidencePath, PRIVATE_DIRECTORY } from "../../system/files/work-dir.js";
 import { unwritable } from "./layout.js";
 import { redactFile } from "./redact-file.js";
 

@@ -3,9 +3,9 @@ import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { errnoOf } from "../../core/errors.js";
 import type { StoreMessage } from "../../core/store.js";
-import { syncDirectory, syncFile } from "../../files/durable.js";
-import { namesIn } from "../../files/tree.js";
-import { INBOX, PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../files/work-dir.js";
+import { syncDirectory, syncFile } from "../../system/files/durable.js";
+import { namesIn } from "../../system/files/tree.js";
+import { INBOX, PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../system/files/work-dir.js";
 import { unwritable } from "./layout.js";
 
 // A file for each message, named NUMBER.ID.json, so that posting needs no lock.

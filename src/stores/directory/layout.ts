@@ -1,11 +1,13 @@
-import { readdirSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { HarnessError, messageOf } from "../../core/errors.js";
 import { sha256 } from "../../core/fingerprint.js";
+import type { SprintEvent } from "../../core/journal/events.js";
 import type { SprintState } from "../../core/journal/state.js";
 import type { KeptFiles, SprintPaths } from "../../core/result.js";
-import { namesIn } from "../../files/tree.js";
-import { CONTENT, JOURNAL } from "../../files/work-dir.js";
+import { namesIn } from "../../system/files/tree.js";
+import { CONTENT, JOURNAL } from "../../system/files/work-dir.js";
+import { readJournal } from "./journal-file.js";
 
 /** Each takeover moves to a new directory, where the displaced owner's generator does not write. */
 export function ownOutputDir(workDir: string, takeovers: number): string {
@@ -63,4 +65,29 @@ export function assertNoContent(workDir: string): void {
     `${workDir} holds ${found.slice(0, 5).join(", ")} but no journal: either it is not a harness-kit work directory, ` +
       `or its ${JOURNAL} was lost. Nothing was changed; use an empty or new workDir, or put the journal back.`,
   );
+}
+
+export const hasJournal = (workDir: string): boolean => existsSync(join(workDir, JOURNAL));
+
+/** Whether a project runs this sprint. Its journal is beside the directory of its sprints. */
+export const isProjectSprint = (workDir: string): boolean =>
+  /[\\/]harness-kit[\\/]sprints[\\/][^\\/]+$/.test(workDir) && hasJournal(join(workDir, "../.."));
+
+/** The verified events above `after`. It takes no lock. Throws `STATE_DAMAGED` for views with no journal. */
+export async function* eventsIn(workDir: string, after = 0): AsyncGenerator<SprintEvent> {
+  for (let look = 0; ; look++) {
+    let isEmpty = true;
+    for await (const { event } of readJournal(join(workDir, JOURNAL))) {
+      isEmpty = false;
+      if (event.seq > after) yield event;
+    }
+    if (!isEmpty || !existsSync(workDir) || !statSync(workDir).isDirectory()) return;
+    try {
+      assertNoContent(workDir);
+      return;
+    } catch (error) {
+      // A sprint may have started, and written its views, since the first look.
+      if (look > 0) throw error;
+    }
+  }
 }

@@ -15,10 +15,15 @@ import {
 import { join } from "node:path";
 import { errnoOf, HarnessError } from "../../core/errors.js";
 import type { SprintOwner } from "../../core/store.js";
-import { namesIn } from "../../files/tree.js";
-import { PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../files/work-dir.js";
-import { type ContainerLock, isContainerGone, isInContainer, takeContainerLock } from "../../process/container-lock.js";
-import { type Liveness, livenessOf, type ProcessIdentity, thisProcess } from "../../process/process-identity.js";
+import { namesIn } from "../../system/files/tree.js";
+import { PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../system/files/work-dir.js";
+import {
+  type ContainerLock,
+  isContainerGone,
+  isInContainer,
+  takeContainerLock,
+} from "../../system/process/container-lock.js";
+import { type Liveness, livenessOf, type ProcessIdentity, thisProcess } from "../../system/process/process-identity.js";
 
 // The lock is a directory with one file in it, which has a unique name and names the owner. A contender makes
 // such a directory and renames it into place, which fails unless the place is empty. A dead owner's file is

@@ -5,9 +5,9 @@ import { rename, rm, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { errnoOf } from "../../core/errors.js";
 import type { Redact } from "../../core/secrets.js";
-import { bytesOf, osPath, textOf } from "../../files/paths.js";
-import { isDenied } from "../../files/tree.js";
-import { PRIVATE_FILE } from "../../files/work-dir.js";
+import { bytesOf, osPath, textOf } from "../../system/files/paths.js";
+import { isDenied } from "../../system/files/tree.js";
+import { PRIVATE_FILE } from "../../system/files/work-dir.js";
 
 const BLOCK_BYTES = 4 * 1024 * 1024;
 const MAX_LINE_BYTES = 16 * BLOCK_BYTES;

@@ -2,9 +2,9 @@ import { randomUUID } from "node:crypto";
 import { existsSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { copyFile } from "node:fs/promises";
 import { join } from "node:path";
-import { syncDirectory, syncFile } from "../../files/durable.js";
-import { copyTree, namesIn, removeTree } from "../../files/tree.js";
-import { JOURNAL, PRIVATE_FILE } from "../../files/work-dir.js";
+import { syncDirectory, syncFile } from "../../system/files/durable.js";
+import { copyTree, namesIn, removeTree } from "../../system/files/tree.js";
+import { JOURNAL, PRIVATE_FILE } from "../../system/files/work-dir.js";
 import { ownOutputDir } from "./layout.js";
 
 // Left before a lock is taken from an owner that may be alive, and removed once that owner can no longer write

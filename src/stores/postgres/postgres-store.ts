@@ -4,8 +4,7 @@ import { sha256 } from "../../core/fingerprint.js";
 import type { Lease, SprintOwner, SprintStore, StoredStatus } from "../../core/store.js";
 import { implementing, parseOptions, wholeNumber } from "../../core/validate.js";
 import { checkedQuery, inUse, leaseLost, listed, thisOwner } from "../common.js";
-import { type PostgresPool, type Query, queryOn } from "./query.js";
-import { prepareTables } from "./tables.js";
+import { type PostgresPool, prepareTables, type Query, queryOn } from "./tables.js";
 
 /** The options of `postgresStore`. */
 export interface PostgresStoreOptions {

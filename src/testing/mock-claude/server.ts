@@ -4,7 +4,7 @@ import type Anthropic from "@anthropic-ai/sdk";
 import * as z from "zod";
 import { messageOf as describeThrow } from "../../core/errors.js";
 import { aFunction, parseOptions, wholeNumber } from "../../core/validate.js";
-import { listen } from "../../process/listen.js";
+import { listen } from "../../system/process/listen.js";
 import { Player, stringAs } from "../script.js";
 import { blocksOf, prefixesOf, readAndWriteCache, textOf } from "./prompt.js";
 import { messageOf, sendError, sendReply } from "./reply.js";

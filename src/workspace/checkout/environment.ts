@@ -2,9 +2,9 @@ import { existsSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { isInside } from "../../core/paths.js";
-import { isUnder, withSlashes } from "../../files/paths.js";
-import type { Rewrite } from "../../process/environment.js";
-import { runProcess } from "../../process/run-process.js";
+import { isUnder, withSlashes } from "../../system/files/paths.js";
+import type { Rewrite } from "../../system/process/environment.js";
+import { runProcess } from "../../system/process/run-process.js";
 import { REPOSITORY_VARIABLE } from "../git/git.js";
 import type { Source } from "./source.js";
 

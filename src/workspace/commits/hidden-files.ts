@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmdirSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { writeWhole } from "../../files/durable.js";
-import { isSame, readEntry } from "../../files/entry.js";
-import { osPath } from "../../files/paths.js";
-import { entriesIn, isThere, statsOf } from "../../files/tree.js";
-import { SET_ASIDE } from "../../files/work-dir.js";
+import { writeWhole } from "../../system/files/durable.js";
+import { isSame, readEntry } from "../../system/files/entry.js";
+import { osPath } from "../../system/files/paths.js";
+import { entriesIn, isThere, statsOf } from "../../system/files/tree.js";
+import { SET_ASIDE } from "../../system/files/work-dir.js";
 
 const HIDDEN = "hidden";
 const MANIFEST = "paths.json";

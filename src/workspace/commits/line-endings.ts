@@ -1,9 +1,9 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { appendRows, readRows } from "../../files/durable.js";
-import { osPath } from "../../files/paths.js";
-import { statsOf } from "../../files/tree.js";
+import { appendRows, readRows } from "../../system/files/durable.js";
+import { osPath } from "../../system/files/paths.js";
+import { statsOf } from "../../system/files/tree.js";
 import { SnapshotStore } from "../copies/store.js";
 import type { FileIndex } from "../git/file-index.js";
 

@@ -4,8 +4,8 @@ import { errnoOf } from "../../core/errors.js";
 import { isInNeverSaved, isNeverSaved } from "../../core/file-kinds.js";
 import { EMPTY_SNAPSHOT } from "../../core/journal/events.js";
 import type { ChangedFile, Reverting, Workspace } from "../../core/roles.js";
-import { isFileOrLink } from "../../files/entry.js";
-import { bytesOf, osPath, parentsOf, textOf } from "../../files/paths.js";
+import { isFileOrLink } from "../../system/files/entry.js";
+import { bytesOf, osPath, parentsOf, textOf } from "../../system/files/paths.js";
 import {
   Access,
   ensureDirectory,
@@ -17,7 +17,7 @@ import {
   stampOf,
   statsOf,
   type TreeEntry,
-} from "../../files/tree.js";
+} from "../../system/files/tree.js";
 import { loadGitWorkspace } from "../snapshots.js";
 import { digestOfFile, isGitSnapshot, type ManifestEntry, SnapshotStore } from "./store.js";
 

@@ -5,9 +5,9 @@ import { dirname, join } from "node:path";
 import { errnoOf, HarnessError } from "../../core/errors.js";
 import { sha256 } from "../../core/fingerprint.js";
 import { EMPTY_SNAPSHOT } from "../../core/journal/events.js";
-import { syncDirectory, syncFile } from "../../files/durable.js";
-import { namesIn } from "../../files/tree.js";
-import { PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../files/work-dir.js";
+import { syncDirectory, syncFile } from "../../system/files/durable.js";
+import { namesIn } from "../../system/files/tree.js";
+import { PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../system/files/work-dir.js";
 
 export type ManifestEntry = { path: string } & (
   | { kind: "file"; digest: string; size: number; mode: number }

@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import { createReadStream, readlinkSync, rmdirSync, type Stats } from "node:fs";
 import { isInNeverSaved } from "../../core/file-kinds.js";
-import { isFileOrLink, reach } from "../../files/entry.js";
-import { osPath } from "../../files/paths.js";
-import { type Access, entriesIn, isDenied, listTree, type TreeEntry } from "../../files/tree.js";
+import { isFileOrLink, reach } from "../../system/files/entry.js";
+import { osPath } from "../../system/files/paths.js";
+import { type Access, entriesIn, isDenied, listTree, type TreeEntry } from "../../system/files/tree.js";
 import { LINK_MODE, type Version } from "../git/trees.js";
 
 const SHA1_LENGTH = 40;

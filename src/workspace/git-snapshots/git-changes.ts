@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { SNAPSHOTS } from "../../files/work-dir.js";
-import type { ProcessOptions } from "../../process/run-process.js";
+import { SNAPSHOTS } from "../../system/files/work-dir.js";
+import type { ProcessOptions } from "../../system/process/run-process.js";
 import { isGitSnapshot } from "../copies/store.js";
 
 /** An object's id, or one of a project's side refs. */
@@ -41,7 +41,7 @@ async function placeOf(
 /** The patches between two snapshots, commits or side refs, for a report. One short call to git compares all the files. */
 export async function gitChanges(workDir: string, before: string, after: string): Promise<FilePatch[]> {
   const { trees, env } = await placeOf(workDir, [before, after]);
-  const { runProcess } = await import("../../process/run-process.js");
+  const { runProcess } = await import("../../system/process/run-process.js");
   const options = ["--patch", "--no-prefix", "--no-renames", "--no-ext-diff", "--no-textconv"];
   const args = ["-c", "core.quotePath=false", "diff-tree", ...options, ...trees];
   const outcome = await runProcess({

@@ -1,7 +1,7 @@
 import type { Stats } from "node:fs";
 import { HarnessError } from "../../core/errors.js";
-import { parentsOf, textOf } from "../../files/paths.js";
-import type { TreeEntry } from "../../files/tree.js";
+import { parentsOf, textOf } from "../../system/files/paths.js";
+import type { TreeEntry } from "../../system/files/tree.js";
 import { failureText, type Git, nulJoined, nulSplit } from "../git/git.js";
 import type { Notes } from "./snapshot-repository.js";
 

@@ -1,6 +1,6 @@
 import { HarnessError } from "../../core/errors.js";
 import { sha256 } from "../../core/fingerprint.js";
-import { ensureDirectory } from "../../files/tree.js";
+import { ensureDirectory } from "../../system/files/tree.js";
 import { withScratchIndex } from "../git/file-index.js";
 import { nulSplit } from "../git/git.js";
 import { readBlobs, sizesOf } from "../git/trees.js";

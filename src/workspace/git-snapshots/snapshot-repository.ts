@@ -1,9 +1,9 @@
 import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { HarnessError } from "../../core/errors.js";
-import { readPlainJson, syncDirectory, writeWhole } from "../../files/durable.js";
-import { mapFiles } from "../../files/tree.js";
-import { PRIVATE_DIRECTORY } from "../../files/work-dir.js";
+import { readPlainJson, syncDirectory, writeWhole } from "../../system/files/durable.js";
+import { mapFiles } from "../../system/files/tree.js";
+import { PRIVATE_DIRECTORY } from "../../system/files/work-dir.js";
 import { GIT_SNAPSHOT_PREFIX, SnapshotStore } from "../copies/store.js";
 import { Git, type GitOptions } from "../git/git.js";
 

@@ -1,9 +1,9 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { isFileOrLink } from "../../files/entry.js";
-import { withoutSlash } from "../../files/paths.js";
-import { listTree, statsOf } from "../../files/tree.js";
+import { isFileOrLink } from "../../system/files/entry.js";
+import { withoutSlash } from "../../system/files/paths.js";
+import { listTree, statsOf } from "../../system/files/tree.js";
 import { type Git, type GitCall, nulJoined, nulSplit } from "./git.js";
 import { type Change, parseChanges, SUBMODULE_MODE } from "./trees.js";
 

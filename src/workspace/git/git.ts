@@ -2,8 +2,8 @@ import { devNull } from "node:os";
 import { HarnessError } from "../../core/errors.js";
 import { isSecret } from "../../core/secrets.js";
 import { clip } from "../../core/text.js";
-import { bytesOf, textOf } from "../../files/paths.js";
-import { describeOutcome, type ProcessOutcome, runProcess } from "../../process/run-process.js";
+import { bytesOf, textOf } from "../../system/files/paths.js";
+import { describeOutcome, type ProcessOutcome, runProcess } from "../../system/process/run-process.js";
 
 /** These name another repository, or change how paths are read. A harness that runs inside a git hook has them set. */
 export const REPOSITORY_VARIABLE = new RegExp(

@@ -1,4 +1,4 @@
-import { type Entry, isSame, readEntry } from "../../files/entry.js";
+import { type Entry, isSame, readEntry } from "../../system/files/entry.js";
 import type { Git } from "../git/git.js";
 import { type Change, LINK_MODE, pathsIn, readBlobs, sizesOf, type Version, versionsIn } from "../git/trees.js";
 import { Rules, type Scope, startOf } from "./rules.js";

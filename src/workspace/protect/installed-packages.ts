@@ -3,10 +3,10 @@ import { delimiter, join, posix } from "node:path";
 import which from "which";
 import { HarnessError } from "../../core/errors.js";
 import { isCache } from "../../core/file-kinds.js";
-import { type Entry, isSame, reach, readEntry } from "../../files/entry.js";
-import { parentsOf, textOf } from "../../files/paths.js";
-import { listTree, statsOf } from "../../files/tree.js";
-import { runProcess } from "../../process/run-process.js";
+import { type Entry, isSame, reach, readEntry } from "../../system/files/entry.js";
+import { parentsOf, textOf } from "../../system/files/paths.js";
+import { listTree, statsOf } from "../../system/files/tree.js";
+import { runProcess } from "../../system/process/run-process.js";
 import { nulSplit, succeeded } from "../git/git.js";
 import { packagesIn, relocated } from "./installs.js";
 

@@ -2,9 +2,9 @@ import { existsSync, mkdirSync, realpathSync, rmSync } from "node:fs";
 import { dirname, join, posix, relative, resolve } from "node:path";
 import { isCache } from "../../core/file-kinds.js";
 import { isInside } from "../../core/paths.js";
-import { type Entry, isSame, putEntries, readEntry } from "../../files/entry.js";
-import { copyTree, direntsIn, removeTree, statsOf } from "../../files/tree.js";
-import { runProcess } from "../../process/run-process.js";
+import { type Entry, isSame, putEntries, readEntry } from "../../system/files/entry.js";
+import { copyTree, direntsIn, removeTree, statsOf } from "../../system/files/tree.js";
+import { runProcess } from "../../system/process/run-process.js";
 
 /** These make `cp` use reflinks where the disk has them. Node's own copy does not on macOS. */
 const CP_FLAGS: Record<string, string[]> = { linux: ["-a", "--reflink=auto"], darwin: ["-c", "-R", "-p"] };

@@ -1,4 +1,4 @@
-import type { Hooks } from "../../core/loop/hooks.js";
+import type { Hooks } from "../../core/loop/run.js";
 import type { Task } from "../../core/roles.js";
 import { nameSome } from "../../core/text.js";
 import type { ProtectSettings } from "./options.js";

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { isBuildOutput } from "../../core/file-kinds.js";
-import type { Entry } from "../../files/entry.js";
-import { isUnder, parentsOf } from "../../files/paths.js";
+import type { Entry } from "../../system/files/entry.js";
+import { isUnder, parentsOf } from "../../system/files/paths.js";
 import { matcherOf } from "./globs.js";
 import { withJsonFields } from "./json-fields.js";
 import type { ProtectSettings } from "./options.js";

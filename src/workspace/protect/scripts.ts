@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { commandsInsideQuotes } from "../../process/shell.js";
+import { commandsInsideQuotes } from "../../system/process/shell.js";
 import { matcherOf } from "./globs.js";
 
 const LAUNCHER =

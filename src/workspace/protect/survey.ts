@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join, relative, sep } from "node:path";
 import { isCache } from "../../core/file-kinds.js";
-import { reach } from "../../files/entry.js";
-import { direntsIn } from "../../files/tree.js";
+import { reach } from "../../system/files/entry.js";
+import { direntsIn } from "../../system/files/tree.js";
 
 export interface Survey {
   files: string[];

@@ -2,7 +2,7 @@ import { type Criterion, isRequired } from "../../../core/contract.js";
 import { describeUndone } from "../../../core/loop/changed-files.js";
 import type { Review, ReviewItem } from "../../../core/roles.js";
 import { unsettledItems } from "../../../core/verdict.js";
-import { evidencePath } from "../../../files/work-dir.js";
+import { evidencePath } from "../../../system/files/work-dir.js";
 import { block, bullets, code, inline, page, section } from "./markdown.js";
 
 interface Row {

@@ -1,6 +1,6 @@
 import type { SprintEvent } from "../../../core/journal/events.js";
 import { bestAttempt, type SprintState } from "../../../core/journal/state.js";
-import { LOGS, RESULT, twoDigits } from "../../../files/work-dir.js";
+import { LOGS, RESULT, twoDigits } from "../../../system/files/work-dir.js";
 import { negotiationPage, planPage, resetPage, taskPage } from "./pages.js";
 import { reviewPage } from "./review-page.js";
 

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { namesIn } from "../../../files/tree.js";
-import { PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../../files/work-dir.js";
+import { namesIn } from "../../../system/files/tree.js";
+import { PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../../system/files/work-dir.js";
 import type { View } from "./views.js";
 
 // One name is enough for one owner, and leaves nothing to sweep up after a crash.
@@ -34,4 +34,43 @@ export function repairViews(workDir: string, views: View[], spared?: string): vo
   );
   for (const name of stale) rmSync(join(workDir, name));
   for (const view of views) if (view.name !== spared && !isIntact(workDir, view)) writeView(workDir, view);
+}
+
+const BURST = 10;
+const INTERVAL_MS = 100;
+
+/**
+ * Lets ten writes through at once, and after that one every 100 ms, always ending on the latest. Replacing
+ * state.json costs more than the rest of an attempt, and nobody can follow it faster.
+ */
+export class WriteThrottle {
+  #allowance = BURST;
+  #countedAt = performance.now();
+  #timer: NodeJS.Timeout | undefined;
+
+  /** A write that is put off must report its own failure: it has no caller to throw to. */
+  run(write: () => void): void {
+    const now = performance.now();
+    this.#allowance = Math.min(BURST, this.#allowance + (now - this.#countedAt) / INTERVAL_MS);
+    this.#countedAt = now;
+    if (this.#allowance >= 1) {
+      this.#allowance--;
+      this.cancel();
+      write();
+      return;
+    }
+    this.#timer ??= setTimeout(() => {
+      this.#timer = undefined;
+      try {
+        write();
+      } catch {
+        // `write` has reported it.
+      }
+    }, INTERVAL_MS);
+  }
+
+  cancel(): void {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+  }
 }

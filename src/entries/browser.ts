@@ -1,0 +1,10 @@
+export { type BrowserOptions, browser } from "../browser/browser.js";
+export type { BrowserCheck, CheckFunction, CheckOptions, CheckResult, Visit } from "../browser/check.js";
+export { type AccessibleOptions, accessible } from "../browser/checks/accessible.js";
+export { type ContrastOptions, contrast } from "../browser/checks/contrast.js";
+export { flow } from "../browser/checks/flow.js";
+export { type NoConsoleErrorsOptions, noConsoleErrors } from "../browser/checks/no-console-errors.js";
+export { type NoOverflowOptions, noOverflow } from "../browser/checks/no-overflow.js";
+export type { DialogAnswer, DialogRecord } from "../browser/dialogs.js";
+export type { AppOptions } from "../browser/options.js";
+export { browserTools } from "../browser/tools/browser-tools.js";

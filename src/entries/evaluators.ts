@@ -1,0 +1,12 @@
+export { type CommandOptions, command } from "../evaluators/command.js";
+export { type FileOptions, file } from "../evaluators/file.js";
+export { type JsonSchemaOptions, jsonSchema } from "../evaluators/json-schema.js";
+export { modelJudge, yesNoJudge } from "../evaluators/judge/judge.js";
+export type { ModelJudgeOptions, YesNoJudgeOptions } from "../evaluators/judge/options.js";
+export type { JudgeExample } from "../evaluators/judge/prompt.js";
+export { type JUnitOptions, junit } from "../evaluators/junit.js";
+export { type JUnitCase, type JUnitReport, readJUnit } from "../evaluators/read-junit.js";
+export { type SchemaOptions, schema } from "../evaluators/schema.js";
+export type { PhraseOptions } from "../evaluators/text/phrase.js";
+export { type TextOptions, text } from "../evaluators/text.js";
+export { webDesignRubric } from "../evaluators/web-design-rubric.js";

@@ -1,0 +1,5 @@
+export { type AiSdkLanguageModel, type AiSdkModelOptions, aiSdkModel } from "../models/ai-sdk/ai-sdk-model.js";
+export { type LocalModelOptions, localModel } from "../models/local/local-model.js";
+export { modelFromName } from "../models/model-from-name.js";
+export { type OpenaiModelOptions, openaiModel } from "../models/openai-model.js";
+export type { Price } from "../models/prices.js";

@@ -1,0 +1,110 @@
+import { randomUUID } from "node:crypto";
+import type { Failure } from "../../core/errors.js";
+import type { BatchStop, Settings } from "./options.js";
+import { type Notice, Notices, Spend } from "./spend.js";
+import { Throttle } from "./throttle.js";
+
+const UNPRICED =
+  "Tokens were reported with no price, so the batch's limits.maxCostUsd cannot be kept. Report costUsd with them " +
+  "(for Claude, add the model to prices), or leave the cap out.";
+
+/** What the items of one call to `runBatch` share: the spend, the throttle and the decision to stop. */
+export class Batch {
+  readonly settings: Settings;
+  readonly throttle: Throttle;
+  /** Called when `generationsStopped` or `stopped` changes. A set, since an AbortSignal with 200 listeners prints a warning. */
+  readonly watchers = new Set<() => void>();
+  /** Why no generation may start. It is reported only if that leaves something undone. */
+  generationsStopped: BatchStop | undefined;
+  /** Why no item may start. */
+  stopped: BatchStop | undefined;
+  /** `generationsStopped`, once it has paused an item. Items that are finished can still be read and counted. */
+  cutShortBy: BatchStop | undefined;
+  readonly #notices: Notices;
+  readonly #spend = new Spend();
+  readonly #id = randomUUID();
+  #isClosed = false;
+
+  constructor(settings: Settings) {
+    this.settings = settings;
+    this.throttle = new Throttle(settings.concurrency);
+    this.#notices = new Notices(settings.root);
+  }
+
+  get hasCap(): boolean {
+    return this.settings.limits.maxCostUsd !== undefined;
+  }
+
+  async start(): Promise<void> {
+    const { signal, root } = this.settings;
+    signal?.addEventListener("abort", this.#onAbort);
+    if (signal?.aborted) this.#onAbort();
+    if (this.hasCap) await this.#spend.readJournals(root, signal);
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.settings.signal?.removeEventListener("abort", this.#onAbort);
+    this.#notices.close();
+    this.throttle.close();
+  }
+
+  /** Reads the spend and the rate limits that any process has posted since the last call. */
+  catchUp(): void {
+    if (this.#isClosed) return;
+    for (const notice of this.#notices.fresh()) {
+      if ("holdUntil" in notice) this.#holdFor(notice);
+      else if (this.hasCap) this.#spend.update(notice.name, notice.costUsd);
+    }
+    const { maxCostUsd = Infinity } = this.settings.limits;
+    const { costUsd } = this.#spend;
+    if (costUsd < maxCostUsd) return;
+    const message = `The batch has spent $${costUsd}, and limits.maxCostUsd is ${maxCostUsd}; raise it to go on.`;
+    this.#stopGenerations({ reason: "max-cost", message });
+  }
+
+  noteItemCost(name: string, costUsd: number): void {
+    if (this.hasCap) this.#spend.update(name, costUsd);
+    this.#notices.post({ name, costUsd });
+    this.catchUp();
+  }
+
+  noteUnpricedTokens(): void {
+    if (this.hasCap) this.#stopGenerations({ reason: "unpriced-tokens", message: UNPRICED });
+  }
+
+  /** Slows down or stops, if that is what a failure calls for. */
+  noteFailure({ code, message, retryAfterMs }: Failure, firstWaitMs = 1000): void {
+    if (code === "credentials") {
+      const stop = { reason: "credentials", message } as const;
+      this.stop(stop);
+      this.#stopGenerations(stop);
+    } else if (code === "rate-limit" || retryAfterMs !== undefined) {
+      const waitMs = retryAfterMs || this.throttle.backoffMs(firstWaitMs);
+      this.throttle.hold(waitMs);
+      this.#notices.post({ holdUntil: Date.now() + waitMs, waitMs, from: this.#id });
+    }
+  }
+
+  stop(stop: BatchStop): void {
+    this.stopped ??= stop;
+    this.#notifyWatchers();
+  }
+
+  /** Processes share only the wall clock. If that has stepped back, the wait is still no longer than was asked for. */
+  #holdFor({ holdUntil, waitMs = Infinity, from }: Extract<Notice, { holdUntil: number }>): void {
+    if (from !== this.#id) this.throttle.hold(Math.min(holdUntil - Date.now(), waitMs));
+  }
+
+  #stopGenerations(why: BatchStop): void {
+    if (this.generationsStopped) return;
+    this.generationsStopped = why;
+    this.#notifyWatchers();
+  }
+
+  #notifyWatchers(): void {
+    for (const watcher of this.watchers) watcher();
+  }
+
+  readonly #onAbort = (): void => this.stop({ reason: "aborted", message: "The batch was aborted by its signal." });
+}

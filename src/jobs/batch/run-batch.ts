@@ -1,0 +1,222 @@
+import { statSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { HarnessError, messageOf } from "../../core/errors.js";
+import { addUsage, NO_USAGE } from "../../core/usage.js";
+import { parseOptions, show } from "../../core/validate.js";
+import { hasJournal } from "../../stores/directory/layout.js";
+import { acquireLock, ownerOf } from "../../stores/directory/lock.js";
+import { JOURNAL } from "../../system/files/work-dir.js";
+import { Batch } from "./batch.js";
+import { Repeats, repeatedId } from "./item-files.js";
+import {
+  type BatchOptions,
+  type BatchResult,
+  type BatchStop,
+  itemsSchema,
+  optionsSchema,
+  type Settings,
+} from "./options.js";
+import { openRoot } from "./root.js";
+import { asError, errored, type Job, runItem, type Settled, workDirFor } from "./run-item.js";
+
+/**
+ * Runs one sprint for each item, each in its own directory under `root`. `items` is read lazily. Running it again
+ * skips what is finished, and several processes can share a `root` and split the work.
+ *
+ * An item's throw makes it `errored` and stops no other. An early end, a throw from `items` included, is returned
+ * in `stopped`. It throws only for bad options or a `root` that cannot be used, before it reads any item.
+ */
+export async function runBatch<Item, Output>(
+  items: Iterable<Item> | AsyncIterable<Item>,
+  options: BatchOptions<Item, Output>,
+): Promise<BatchResult> {
+  parseOptions("runBatch", itemsSchema, items, "items");
+  const settings = parseOptions("runBatch", optionsSchema, options);
+  const root = resolve(settings.root);
+  await openRoot(root);
+  const batch = new Batch({ ...settings, root });
+  try {
+    await batch.start();
+    return await new Scheduler(batch, items).run();
+  } finally {
+    batch.close();
+  }
+}
+
+/** Counts outcomes and hands them to `onResult`. It keeps none of them. */
+export class Tally {
+  readonly result: BatchResult = {
+    counts: { passed: 0, failed: 0, paused: 0, accepted: 0, errored: 0 },
+    usage: { ...NO_USAGE },
+  };
+  readonly #onResult: Settings["onResult"];
+
+  constructor(onResult: Settings["onResult"]) {
+    this.#onResult = onResult;
+  }
+
+  async add({ outcome, usage }: Settled): Promise<void> {
+    const { result } = this;
+    result.counts[outcome.status]++;
+    result.usage = addUsage(result.usage, usage);
+    try {
+      await this.#onResult?.(outcome);
+    } catch (error) {
+      result.undelivered ??= { count: 0, id: outcome.id, error };
+      result.undelivered.count++;
+    }
+  }
+}
+
+const POLL_MS = 100;
+
+type Work = () => Promise<void>;
+
+/**
+ * Keeps `concurrency` items going, from two sources: the caller's iterator, which is read only when a slot is free,
+ * and the items that another process held. Either can block for ever without holding up the other, or a stop.
+ */
+export class Scheduler {
+  readonly #batch: Batch;
+  readonly #tally: Tally;
+  readonly #items: AsyncGenerator<unknown>;
+  readonly #repeats = new Repeats();
+  readonly #locked = new Set<Job>();
+  readonly #ready: Work[] = [];
+  #source: "idle" | "reading" | "ended" = "idle";
+  #sourceFailure: BatchStop | undefined;
+  #running = 0;
+  #wake = (): void => {};
+
+  constructor(batch: Batch, items: Iterable<unknown> | AsyncIterable<unknown>) {
+    this.#batch = batch;
+    this.#tally = new Tally(batch.settings.onResult);
+    this.#items = (async function* () {
+      yield* items;
+    })();
+  }
+
+  async run(): Promise<BatchResult> {
+    const batch = this.#batch;
+    batch.watchers.add(() => this.#wake());
+    const poll = setInterval(() => this.#lookAtLocks(), POLL_MS);
+    try {
+      while (this.#fill()) {
+        await new Promise<void>((resolve) => {
+          this.#wake = resolve;
+        });
+      }
+    } finally {
+      clearInterval(poll);
+    }
+    const closed = this.#items.return(undefined).catch(() => {});
+    // Closing queues behind a read, which may never return.
+    if (this.#source !== "reading") await closed;
+    const stopped = this.#sourceFailure ?? batch.stopped ?? batch.cutShortBy;
+    if (!stopped) this.#repeats.clearResolvedMarks(batch.settings.root);
+    return { ...this.#tally.result, ...(stopped && { stopped }) };
+  }
+
+  /** Starts what can start. False once there is nothing to wait for. */
+  #fill(): boolean {
+    const hasSlot = () => !this.#batch.stopped && this.#running < this.#batch.settings.concurrency;
+    while (hasSlot() && this.#ready.length > 0) this.#start(this.#ready.shift() as Work);
+    if (hasSlot() && this.#source === "idle") void this.#read();
+    if (this.#running > 0) return true;
+    return !this.#batch.stopped && (this.#source !== "ended" || this.#locked.size > 0);
+  }
+
+  #start(work: Work): void {
+    this.#running++;
+    // Through the event loop, or endless items that all fail at once would keep an abort from being noticed.
+    void work().then(() =>
+      setImmediate(() => {
+        this.#running--;
+        this.#wake();
+      }),
+    );
+  }
+
+  async #read(): Promise<void> {
+    this.#source = "reading";
+    try {
+      const { done, value } = await this.#items.next();
+      this.#source = done ? "ended" : "idle";
+      if (!done) this.#ready.push(() => this.#startItem(value));
+    } catch (error) {
+      this.#source = "ended";
+      this.#sourceFailure = { reason: "items-error", message: `Reading the items failed: ${messageOf(error)}`, error };
+    }
+    this.#wake();
+  }
+
+  async #startItem(item: unknown): Promise<void> {
+    const { settings } = this.#batch;
+    let id: string | undefined;
+    try {
+      id = checkedId(settings.id(item));
+      const workDir = workDirFor(settings.root, id);
+      if (this.#repeats.isFirst(workDir)) return this.#attempt({ id, item, workDir });
+      await this.#repeats.mark(workDir, id);
+      throw repeatedId(id);
+    } catch (thrown) {
+      const outcome = { id, item, status: "errored", stored: false, error: asError(thrown) } as const;
+      return this.#tally.add({ outcome, usage: NO_USAGE });
+    }
+  }
+
+  async #attempt(job: Job): Promise<void> {
+    const batch = this.#batch;
+    batch.catchUp();
+    // Items that have begun are still looked at, so that a batch at its cap counts and delivers what is finished.
+    if (batch.generationsStopped && !hasJournal(job.workDir)) return batch.stop(batch.generationsStopped);
+    const run = await runItem(batch, job);
+    if (run.kind === "locked") this.#locked.add(job);
+    else if (run.kind === "settled") await this.#tally.add(run);
+  }
+
+  #lookAtLocks(): void {
+    for (const job of this.#locked) {
+      try {
+        if (isStillOwned(job.workDir)) continue;
+        this.#ready.push(() => this.#attempt(job));
+      } catch (thrown) {
+        this.#ready.push(async () => this.#tally.add(await errored(job, thrown)));
+      }
+      this.#locked.delete(job);
+      this.#wake();
+    }
+  }
+}
+
+function checkedId(id: unknown): string {
+  if (typeof id === "string" || typeof id === "bigint" || Number.isFinite(id)) return String(id);
+  throw new HarnessError("INVALID_OPTIONS", `runBatch: id(item) is ${show(id)}; return a string or a number.`);
+}
+
+/** How long an owner that cannot be checked may write nothing before we stop waiting for it. */
+const LONGEST_SILENCE_MS = 10 * 60_000;
+
+/** Whether to go on waiting for an item. Throws if its owner cannot be checked and shows no sign of life. */
+export function isStillOwned(workDir: string): boolean {
+  const owner = ownerOf(workDir);
+  if (!owner) return false;
+  const wroteAt = statSync(join(workDir, JOURNAL), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  if (Date.now() - Math.max(wroteAt, Date.parse(owner.since)) < LONGEST_SILENCE_MS) return true;
+  const silent = new HarnessError(
+    "WORKDIR_LOCKED",
+    `${workDir} is held by process ${owner.pid} on ${owner.host}, which cannot be checked from here and has written ` +
+      "nothing for 10 minutes. If it is gone, run again with takeOver: true in the item's options.",
+  );
+  const refuse = (): never => {
+    throw silent;
+  };
+  try {
+    // The lock asks before it displaces an owner that it cannot check, and never displaces a live one.
+    acquireLock(workDir, { beforeTakeOver: refuse }).release();
+    return false;
+  } catch (thrown) {
+    if (thrown !== silent && thrown instanceof HarnessError) return true;
+    throw thrown;
+  }
+}

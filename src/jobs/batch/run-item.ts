@@ -1,0 +1,129 @@
+import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import * as z from "zod";
+import type { SprintContract } from "../../core/contract.js";
+import { failureOf, HarnessError, messageOf } from "../../core/errors.js";
+import { type Redact, redactor, secretScrubber } from "../../core/secrets.js";
+import { clip } from "../../core/text.js";
+import type { UsageTotal } from "../../core/usage.js";
+import { parseOptions } from "../../core/validate.js";
+import { type SprintOptions, settingsFrom } from "../../sprint/options.js";
+import { readSprint, type SprintRecord } from "../../sprint/read-sprint.js";
+import { directoryNameFor, hasJournal } from "../../stores/directory/layout.js";
+import { OutputDirInUse } from "../../workspace/output-owner.js";
+import type { Batch } from "./batch.js";
+import { prepareItem, writeError } from "./item-files.js";
+import { ItemLimiter } from "./item-limiter.js";
+import type { BatchOutcome } from "./options.js";
+import { SPRINTS } from "./root.js";
+import { usageIn } from "./spend.js";
+
+const MAX_MESSAGE_LENGTH = 4000;
+
+export interface Job {
+  id: string;
+  item: unknown;
+  workDir: string;
+}
+
+export interface Settled {
+  outcome: BatchOutcome<unknown, unknown>;
+  usage: UsageTotal;
+}
+
+type ItemRun =
+  | ({ kind: "settled" } & Settled)
+  /** Another process has the item. */
+  | { kind: "locked" }
+  /** The batch stopped before the item's turn came. */
+  | { kind: "not-started" };
+
+const jobOptionsSchema = z.looseObject(
+  { workDir: z.undefined({ error: "leave it out, since each job gets its own under root" }).optional() },
+  { error: "return the options of runSprint, without workDir" },
+);
+
+/** Joins what a caller's `sprint` function returned to the directory chosen for it. */
+export function optionsAt(functionName: string, workDir: string, returned: unknown): SprintOptions<unknown> {
+  return { ...parseOptions(functionName, jobOptionsSchema, returned, "sprint()"), workDir } as SprintOptions<unknown>;
+}
+
+export const workDirFor = (root: string, id: string): string => join(root, SPRINTS, directoryNameFor(id));
+
+export function asError(thrown: unknown): Error {
+  return thrown instanceof Error ? thrown : new Error(messageOf(thrown), { cause: thrown });
+}
+
+function isRefusedForCriteria(code: string | undefined, given: Partial<SprintContract>, stored: SprintRecord): boolean {
+  // Another objective may hold another input, of which the stored verdict says nothing.
+  if (!stored.purged && given.objective !== stored.contract?.objective) return false;
+  // New criteria that are invalid, or that no evaluator covers, are refused before they are compared.
+  const areOther = !stored.purged && !isDeepStrictEqual(given.criteria, stored.contract?.criteria);
+  return code === "CONTRACT_CHANGED" || (code === "INVALID_OPTIONS" && areOther);
+}
+
+/** Keeps the reason beside the job, for `readBatch`. `contract` is that of the run that threw, and may be invalid. */
+export async function saveError(
+  { id, workDir, contract }: Omit<Job, "item"> & { contract?: Partial<SprintContract> },
+  thrown: unknown,
+  redact?: Redact,
+): Promise<void> {
+  const { message, code } = failureOf(thrown);
+  try {
+    const record = hasJournal(workDir) ? await readSprint(workDir).catch(() => undefined) : undefined;
+    const kept = record?.purged
+      ? "The message is not kept, because the sprint was purged."
+      : clip(redactor(secretScrubber(), redact)(message), MAX_MESSAGE_LENGTH);
+    const keepsStatus = record && contract && isRefusedForCriteria(code, contract, record);
+    await prepareItem(workDir, id);
+    await writeError(workDir, { message: kept, code, ...(keepsStatus && { keepsStatus }) });
+  } catch {
+    // The directory cannot be written, which is most likely the error itself. The caller is still told of it.
+  }
+}
+
+export async function errored(job: Job, thrown: unknown): Promise<Settled> {
+  const outcome = { ...job, status: "errored", stored: false, error: asError(thrown) } as const;
+  return { outcome, usage: await usageIn(job.workDir) };
+}
+
+async function runOrRead(job: Job, options: SprintOptions<unknown>, limiter: ItemLimiter): Promise<ItemRun> {
+  try {
+    const result = await limiter.run(options);
+    const outcome = { ...job, status: result.status, result, stored: !limiter.didWork } as Settled["outcome"];
+    return { kind: "settled", outcome, usage: { ...result.usage } };
+  } catch (thrown) {
+    const code = thrown instanceof HarnessError ? thrown.code : undefined;
+    if (code === "WORKDIR_LOCKED" && !(thrown instanceof OutputDirInUse)) return { kind: "locked" };
+    if (code !== "SPRINT_PURGED") throw thrown;
+    const { status, usage } = await readSprint(job.workDir);
+    return { kind: "settled", outcome: { ...job, status, stored: true, purged: true } as Settled["outcome"], usage };
+  }
+}
+
+/** Never rejects. */
+export async function runItem(batch: Batch, job: Job): Promise<ItemRun> {
+  const limiter = new ItemLimiter(batch, job.workDir);
+  let redact: Redact | undefined;
+  let contract: SprintContract | undefined;
+  try {
+    const options = optionsAt(
+      "runBatch",
+      job.workDir,
+      await limiter.loadOptions(() => batch.settings.sprint(job.item)),
+    );
+    if (typeof options.contract !== "function") contract = options.contract;
+    redact = settingsFrom(options).redact;
+    await prepareItem(job.workDir, job.id);
+    const run = await runOrRead(job, options, limiter);
+    const wasCutShort = run.kind === "settled" && run.outcome.result?.reason === "aborted" && limiter.didPause;
+    if (wasCutShort) batch.cutShortBy = batch.generationsStopped;
+    return run;
+  } catch (thrown) {
+    if (limiter.didPause && thrown === batch.settings.signal?.reason) return { kind: "not-started" };
+    await saveError({ ...job, contract }, thrown, redact);
+    return { kind: "settled", ...(await errored(job, thrown)) };
+  } finally {
+    limiter.dispose();
+  }
+}

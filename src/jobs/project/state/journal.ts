@@ -1,0 +1,62 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { HarnessError } from "../../../core/errors.js";
+import { Journal } from "../../../core/journal/journal.js";
+import { applyEvent, BLANK_STATE, type SprintState } from "../../../core/journal/state.js";
+import { FileLog } from "../../../stores/directory/file-log.js";
+import { readJournal } from "../../../stores/directory/journal-file.js";
+import { unwritable } from "../../../stores/directory/layout.js";
+import { finishTakeOver } from "../../../stores/directory/takeover.js";
+import { syncDirectory } from "../../../system/files/durable.js";
+import { JOURNAL } from "../../../system/files/work-dir.js";
+import { workDirOf } from "../layout.js";
+import { type JournalBody, type JournalEvent, PROJECT_FORMAT_VERSION } from "./events.js";
+import { ProjectState } from "./state.js";
+
+/** The journal of a project, in its state directory. */
+export type ProjectJournal = Journal<JournalBody, ProjectState, { workDir: string }>;
+
+const fold = (state: ProjectState, event: JournalEvent): ProjectState => state.apply(event);
+
+async function foldProject(stateDir: string, events: AsyncIterable<JournalEvent>): Promise<ProjectState> {
+  // This is looked at first, or a project that starts meanwhile would seem damaged.
+  const hasSprints = existsSync(workDirOf(stateDir, ""));
+  const state = new ProjectState();
+  for await (const event of events) state.apply(event);
+  if (state.seq > 0 || !hasSprints) return state;
+  throw new HarnessError(
+    "STATE_DAMAGED",
+    `${stateDir} holds sprints but no journal. Nothing was changed; put ${JOURNAL} back, or move that directory ` +
+      "away to carry on from the feature list.",
+  );
+}
+
+export async function* projectEvents(stateDir: string): AsyncGenerator<JournalEvent> {
+  for await (const { event } of readJournal<JournalEvent>(join(stateDir, JOURNAL), PROJECT_FORMAT_VERSION)) yield event;
+}
+
+/** Needs no lock. Where there is no project, `seq` is 0. */
+export const loadProject = (stateDir: string): Promise<ProjectState> => foldProject(stateDir, projectEvents(stateDir));
+
+/** The open sprint's own state, which is blank if there is none or it has not begun. */
+export async function loadOpenSprint(stateDir: string, { open }: ProjectState): Promise<SprintState> {
+  const path = open && join(workDirOf(stateDir, open.name), JOURNAL);
+  let state = BLANK_STATE;
+  for await (const { event } of path && existsSync(path) ? readJournal(path) : []) state = applyEvent(state, event);
+  return state;
+}
+
+export async function openProject(stateDir: string, takeOver: boolean | undefined): Promise<ProjectJournal> {
+  let log: FileLog<JournalEvent, ProjectState> | undefined;
+  try {
+    log = new FileLog(stateDir, takeOver);
+    const state = await foldProject(stateDir, log.stored(PROJECT_FORMAT_VERSION));
+    finishTakeOver(stateDir);
+    log.beginWriting();
+    if (state.seq === 0) await syncDirectory(stateDir);
+    return new Journal<JournalBody, ProjectState, { workDir: string }>(log, state, fold);
+  } catch (error) {
+    await log?.close();
+    throw unwritable(stateDir, error);
+  }
+}

@@ -1,0 +1,49 @@
+import { join } from "node:path";
+import { nameSome } from "../../../core/text.js";
+import { PROTECTED } from "../../../system/files/work-dir.js";
+import { pathsIn } from "../../../workspace/git/trees.js";
+import { Protection } from "../../../workspace/protect/protection.js";
+import { Guard } from "../../../workspace/protect/roles.js";
+import type { Run } from "../run.js";
+import { firstCommitOf } from "./review-files.js";
+
+/** Task Master's state.json chooses which of its lists is read, so a change to that file could end the project early. */
+const TASK_MASTER_LIST = /^(.*\.taskmaster)\/tasks\/[^/]+$/;
+
+const recordDirOf = ({ store }: Run): string => join(store.log.workDir, PROTECTED);
+
+/**
+ * Protects what was there when the project began, as the last good commit has it, so a person's commits count. Call
+ * it while the files are those of that commit. Undefined if nothing is protected.
+ */
+export async function openGuard(run: Run, isResumed: boolean): Promise<Guard | undefined> {
+  const { settings, repository, worktree } = run;
+  const home = TASK_MASTER_LIST.exec(worktree.listPath)?.[1];
+  if (!settings.protect && !home) return undefined;
+  const given = settings.protect ?? { paths: [], allow: [], commands: [], defaults: false };
+  const list = (commit: string) => pathsIn(repository.git, commit);
+  // A person may have rewritten the history since the first commit.
+  const startPaths = await list(firstCommitOf(run) ?? repository.baseTree).catch(() => list(repository.baseTree));
+
+  await Protection.forget(recordDirOf(run), "files");
+  // No commit holds the packages, and a generator that was interrupted may have changed them.
+  if (!isResumed) await Protection.forget(recordDirOf(run), "packages");
+  const guard = new Guard({
+    scope: { ...given, paths: [...given.paths, ...(home ? [`${home}/state.json`] : [])] },
+    recordDir: recordDirOf(run),
+    startPaths,
+    onRestored: (paths, ref) =>
+      worktree.report({
+        type: "tampering-undone",
+        message: `Protected paths were changed, and were put back: ${nameSome(paths)}.`,
+        ref,
+      }),
+  });
+  await guard.open(settings.dir, true);
+  return guard;
+}
+
+/** The copy of the packages is large, and only a sprint that is still open needs it. */
+export async function closeGuard(run: Run): Promise<void> {
+  if (!run.state.open) await Protection.forget(recordDirOf(run), "packages");
+}

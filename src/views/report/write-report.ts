@@ -1,0 +1,56 @@
+import { mkdir, open, writeFile } from "node:fs/promises";
+import { dirname, resolve } from "node:path";
+import * as z from "zod";
+import { errnoOf, HarnessError, messageOf } from "../../core/errors.js";
+import { parseOptions } from "../../core/validate.js";
+import { PRIVATE_FILE } from "../../system/files/work-dir.js";
+import { viewItems } from "../item-view.js";
+import { readTarget, type Target } from "../target.js";
+import { batchPage } from "./batch-page.js";
+import { projectPage } from "./project-page.js";
+import { sprintPage } from "./sprint-page.js";
+
+/** The options of `writeReport`. */
+export interface ReportOptions {
+  /** The file to write. Its directory is created if need be. A file that is there is replaced only if it is a report. */
+  out: string;
+}
+
+const optionsSchema = z.strictObject(
+  { out: z.string({ error: "use the path of a file" }).min(1) },
+  { error: "use { out }" },
+);
+
+async function pageOf(target: Target): Promise<string> {
+  if (target.kind === "batch") return batchPage(target.dir, await viewItems(target.items));
+  return target.kind === "sprint" ? sprintPage(target.record) : projectPage(target.record);
+}
+
+/** A wrong `out` must not overwrite a journal, or the index.html that the agent made. */
+async function holdsOtherWork(path: string): Promise<boolean> {
+  const file = await open(path).catch((error) => (errnoOf(error) === "ENOENT" ? undefined : Promise.reject(error)));
+  if (!file) return false;
+  try {
+    const { buffer, bytesRead } = await file.read(Buffer.alloc(200));
+    return bytesRead > 0 && !buffer.includes('<meta name="generator" content="harness-kit">');
+  } finally {
+    await file.close();
+  }
+}
+
+/**
+ * Writes one self-contained HTML file on the sprint, project or batch in `dir`, which it only reads, also during a
+ * run. Throws as `readStatus` does, before it writes anything, and `INVALID_OPTIONS` if `out` cannot be used.
+ */
+export async function writeReport(dir: string, options: ReportOptions): Promise<void> {
+  const out = resolve(parseOptions("writeReport", optionsSchema, options).out);
+  const page = await pageOf(await readTarget(dir, "writeReport"));
+  try {
+    if (await holdsOtherWork(out)) throw new Error("it is there already, and is not a report; choose another name");
+    await mkdir(dirname(out), { recursive: true });
+    // The report is as private as the work that it quotes.
+    await writeFile(out, page, { mode: PRIVATE_FILE });
+  } catch (cause) {
+    throw new HarnessError("INVALID_OPTIONS", `Cannot write ${out}: ${messageOf(cause)}.`, { cause });
+  }
+}

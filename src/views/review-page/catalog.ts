@@ -1,0 +1,238 @@
+import { statSync } from "node:fs";
+import { basename, join } from "node:path";
+import { setImmediate, setTimeout } from "node:timers/promises";
+import pMap from "p-map";
+import { messageOf } from "../../core/errors.js";
+import { sha256 } from "../../core/fingerprint.js";
+import { directoryNamesIn } from "../../jobs/batch/item-files.js";
+import { SPRINTS } from "../../jobs/batch/root.js";
+import { JOURNAL, LOGS } from "../../system/files/work-dir.js";
+import { type ItemView, viewItem } from "../item-view.js";
+import { byRank, type Pass } from "../spot-checks.js";
+import { tallyOf } from "../sprint-view.js";
+import { type Item, itemAt, type Place, placesIn, readTarget, type Target } from "../target.js";
+import { outputText } from "../words.js";
+
+const READ_AHEAD = 8;
+const STATS_PER_TURN = 50;
+const MAX_GIVE_WAY_MS = 300;
+/** The pause between two looks at every item is five seconds for 10,000. The item shown is read at every request. */
+const PAUSE_PER_ITEM_MS = 0.5;
+const MIN_PAUSE_MS = 500;
+/** How much of an item's objective, of its output and of its evidence is searched. */
+const MAX_SEARCHED_LENGTH = 20_000;
+
+/** What is kept in memory of each item, for the list, the search and the sample. */
+export interface Entry extends ItemView {
+  /** Its name in a link. */
+  key: string;
+  place: Place;
+  /** The ids of the criteria that it fails. */
+  failing: string[];
+  /** What a search looks through, in lower case. */
+  text: string;
+}
+
+const natural = new Intl.Collator("en", { numeric: true }).compare;
+const byId = (a: Entry, b: Entry): number => natural(a.id, b.id) || (a.key < b.key ? -1 : Number(a.key > b.key));
+
+const searchable = (text: string): string => text.normalize("NFC").toLowerCase();
+
+const keyOf = ({ workDir }: Place): string => sha256(workDir).slice(0, 16);
+
+/** A stamp that changes with the journal, the lock, or a batch's note of an error. */
+function stampOf({ workDir, isSuperseded }: Place): string {
+  const stats = [JOURNAL, "", LOGS].map((name) => statSync(join(workDir, name), { throwIfNoEntry: false }));
+  return `${stats.map((one) => `${one?.size} ${one?.mtimeMs}`)} ${isSuperseded}`;
+}
+
+async function entryOf(place: Place, item: Item): Promise<Entry> {
+  const { id, record, error } = item;
+  const { review, output = "", contract, answer } = record ?? {};
+  const evidence = review?.items.map((verdict) => verdict.evidence ?? "").join("\n");
+  const texts = [id, contract?.objective, outputText(output), evidence, answer?.by, answer?.note, error?.message];
+  return {
+    ...(await viewItem(item)),
+    key: keyOf(place),
+    place,
+    failing: review ? tallyOf(review).failed : [],
+    text: searchable(texts.map((text = "") => text.slice(0, MAX_SEARCHED_LENGTH)).join("\n")),
+  };
+}
+
+/** Every item under a directory. It fills in the background, and then reads again only what has changed. */
+export class Catalog {
+  readonly kind: Target["kind"];
+  readonly dir: string;
+  /** How far the first reading has come. Undefined once it is done. */
+  loading: { done: number; total: number } | undefined = { done: 0, total: 0 };
+  /** Why the latest look at the directory failed. */
+  failure: string | undefined;
+  readonly #entries = new Map<string, Entry>();
+  readonly #places = new Map<string, Place>();
+  readonly #stamps = new Map<string, string>();
+  #order: Entry[] = [];
+  #isSorted = true;
+  #passes: Entry[] | undefined;
+  #requests = 0;
+  #sweep: Promise<void> | undefined;
+  #restUntil = 0;
+  #isClosed = false;
+
+  constructor(target: Target) {
+    this.kind = target.kind;
+    this.dir = target.dir;
+  }
+
+  get name(): string {
+    return basename(this.dir);
+  }
+
+  /** The entries in the order of their ids. */
+  get entries(): Entry[] {
+    // The list is nearly sorted already, so this is quick.
+    if (!this.#isSorted) this.#order = this.#order.filter((entry) => this.#entries.get(entry.key) === entry).sort(byId);
+    this.#isSorted = true;
+    return this.#order;
+  }
+
+  /** The items of a batch that the evaluator passed, in the random order of the spot checks. */
+  get passes(): Entry[] {
+    if (this.kind !== "batch") return [];
+    this.#passes ??= this.entries.filter(({ pass }) => pass).sort((a, b) => byRank(a.pass as Pass, b.pass as Pass));
+    return this.#passes;
+  }
+
+  /** Holds the background reading back while a person waits for `work`. */
+  async promptly<T>(work: () => Promise<T>): Promise<T> {
+    this.#requests++;
+    try {
+      return await work();
+    } finally {
+      this.#requests--;
+    }
+  }
+
+  async #giveWay(): Promise<void> {
+    const until = performance.now() + MAX_GIVE_WAY_MS;
+    while (this.#requests > 0 && performance.now() < until) await setTimeout(10);
+  }
+
+  /** Starts a look at every item, unless one is under way or has only just ended. With no page open, nothing runs. */
+  refresh(): Promise<void> {
+    if (this.#sweep || performance.now() < this.#restUntil) return this.#sweep ?? Promise.resolve();
+    this.#sweep = this.#lookAtAll()
+      .then(
+        () => undefined,
+        (error) => messageOf(error),
+      )
+      .then((failure) => {
+        this.failure = failure;
+        this.#sweep = this.loading = undefined;
+      });
+    return this.#sweep;
+  }
+
+  /** Reads an item as the disk has it now. */
+  async read(key: string): Promise<{ entry: Entry; item: Item } | undefined> {
+    const place = this.#places.get(key);
+    if (!place) return undefined;
+    // The stamp is taken first, so that a change during the read is seen next time.
+    const stamp = stampOf(place);
+    const item = await itemAt(place);
+    const fresh = item && (await entryOf(place, item));
+    const known = this.#entries.get(key);
+    this.#stamps.set(key, stamp);
+    if (known?.id !== fresh?.id) this.#isSorted = false;
+    if (known?.pass?.rank !== fresh?.pass?.rank) this.#passes = undefined;
+    if (!item || !fresh) return void this.#entries.delete(key);
+    if (!known) this.#order.push(fresh);
+    this.#entries.set(key, known ? Object.assign(known, fresh) : fresh);
+    return { entry: fresh, item };
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await this.#sweep;
+  }
+
+  async #placesNow(): Promise<Place[]> {
+    if (this.kind !== "batch") return placesIn(await readTarget(this.dir));
+    return directoryNamesIn(this.dir).map((name) => ({ workDir: join(this.dir, SPRINTS, name) }));
+  }
+
+  async #lookAtAll(): Promise<void> {
+    // The request that asked for this look goes first.
+    if (!this.loading) await this.#giveWay();
+    const places = await this.#placesNow();
+    const gone = new Set(this.#places.keys());
+    const changed: string[] = [];
+    if (this.loading) this.loading.total = places.length;
+    for (const [index, place] of places.entries()) {
+      if (!this.loading && index % STATS_PER_TURN === 0) await setImmediate().then(() => this.#giveWay());
+      const key = keyOf(place);
+      gone.delete(key);
+      this.#places.set(key, place);
+      // A running item is always read, since a process that is killed leaves no trace on disk.
+      const isRunning = this.#entries.get(key)?.standing === "running";
+      if (isRunning || !this.#stamps.has(key) || this.#stamps.get(key) !== stampOf(place)) changed.push(key);
+    }
+    const read = async (key: string): Promise<void> => {
+      await this.#giveWay();
+      if (!this.#isClosed) await this.read(key);
+      if (this.loading) this.loading.done++;
+    };
+    await pMap([...changed, ...gone], read, { concurrency: READ_AHEAD });
+    for (const key of gone) this.#places.delete(key);
+    this.#restUntil = performance.now() + Math.max(MIN_PAUSE_MS, places.length * PAUSE_PER_ITEM_MS);
+  }
+}
+
+/** What the page's address asks for. */
+export interface Query {
+  view: "waiting" | "sample" | "all";
+  /** Words that must all be there. */
+  q?: string;
+  status?: string;
+  failing?: string;
+}
+
+/** The items of one view, in order. */
+export class Queue {
+  readonly entries: Entry[];
+  readonly #view: Query["view"];
+
+  constructor(catalog: Catalog, { view, q = "", status, failing }: Query) {
+    this.#view = view;
+    const words = searchable(q).split(/\s+/).filter(Boolean);
+    const isListed = {
+      waiting: ({ standing }: Entry) => standing === "waiting",
+      // The random order is known only once every pass is.
+      sample: () => !catalog.loading,
+      all: (entry: Entry) =>
+        (!status || entry.standing === status) &&
+        (!failing || entry.failing.includes(failing)) &&
+        words.every((word) => entry.text.includes(word)),
+    };
+    this.entries = (view === "sample" ? catalog.passes : catalog.entries).filter(isListed[view]);
+  }
+
+  /** Where an entry stands, or would stand: one that has been answered is no longer listed. */
+  positionOf(entry: Entry): number {
+    const own = this.entries.findIndex(({ key }) => key === entry.key);
+    if (own !== -1 || this.#view === "sample") return Math.max(0, own);
+    const next = this.entries.findIndex((other) => byId(other, entry) > 0);
+    return next === -1 ? this.entries.length : next;
+  }
+
+  /** What to show next. Items in `taken` are open on another reviewer's screen, and come last. */
+  next(taken: ReadonlySet<string>, { after, q }: { after?: Entry; q?: string }): Entry | undefined {
+    const from = after && this.#view !== "sample" ? this.positionOf(after) : 0;
+    const open = [...this.entries.slice(from), ...this.entries.slice(0, from)].filter(
+      ({ key, pass }) => key !== after?.key && !(this.#view === "sample" && pass?.check),
+    );
+    if (this.#view !== "all") return open.find(({ key }) => !taken.has(key)) ?? open[0];
+    // A search for "call-7" finds call-70 too, and whatever mentions either.
+    return open.find(({ id }) => id === q?.trim()) ?? open[0] ?? after;
+  }
+}
