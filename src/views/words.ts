@@ -79,7 +79,7 @@ const REASONS: Record<string, string> = {
 
 const STATUSES: Record<string, string> = {
   passed: "every required criterion passed",
-  accepted: "a person accepted it, although its review failed",
+  accepted: "a person accepted it, although it had not passed its review",
   running: "it is being worked on",
   interrupted: "its process ended without finishing",
   ready: "its review was withdrawn, and the next run reviews the work again",

@@ -45,11 +45,13 @@ describe("unchanged work", () => {
     expect((await runSprint(sprint({ generator: { generate }, evaluator: luckyAfter(1) }))).status).toBe("passed");
   });
 
-  test("is judged again by a mended check", async () => {
+  test("is judged again by a corrected check, with no new attempt", async () => {
     const options = sprint({ generator: saying("same"), evaluator: check(() => false) });
     await runSprint(options);
-    const mended = { ...options, evaluator: check(() => true), limits: { maxAttempts: 4 } };
-    expect((await runSprint(mended)).status).toBe("passed");
+    expect(await runSprint({ ...options, evaluator: check(() => true) })).toMatchObject({
+      status: "passed",
+      attempts: 3,
+    });
   });
 
   test("is named in a model's prompt", async () => {

@@ -106,8 +106,8 @@ test("refuses state that is damaged, lost or newer, and changes nothing", async 
   const path = ".git/harness-kit/events.jsonl";
   const sound = read(dir, path);
   for (const [code, text] of [
-    ["STATE_DAMAGED", sound.replace('"feature"', '"mend"')],
-    ["STATE_TOO_NEW", sound.replace('"formatVersion":1', '"formatVersion":2')],
+    ["STATE_DAMAGED", sound.replace('"feature"', '"repair"')],
+    ["STATE_TOO_NEW", sound.replace('"formatVersion":2', '"formatVersion":3')],
   ] as const) {
     write(dir, path, text);
     await expect(run()).rejects.toMatchObject({ code });

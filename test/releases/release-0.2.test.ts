@@ -15,9 +15,9 @@ const FIXTURE = join(import.meta.dirname, "../fixtures/release-0.2");
 const MADE_IN = "/tmp/release-0.2";
 
 /** Puts the jobs in a new place, and rewrites the paths that they hold. */
-function unpack() {
+function unpack(archive = "jobs.tar.gz") {
   const root = tempDir();
-  sh(root, `tar --no-same-owner -xzf "${FIXTURE}/jobs.tar.gz"`);
+  sh(root, `tar --no-same-owner -xzf "${FIXTURE}/${archive}"`);
   for (const path of sh(root, `grep -rlI ${MADE_IN} .`).trim().split("\n")) {
     let checksum = "";
     const moved = read(root, path)
@@ -85,17 +85,24 @@ describe.skipIf(process.platform === "win32")("what release 0.2 stored", () => {
     expect(changedBy(options.dir, result.branch)).toEqual(["M\tdraft.txt", "A\thalf.txt"]);
   });
 
-  test("a paused project finishes, with the files of its unfinished attempt", async () => {
-    const options = jobs.project(unpack());
-    expect(await readProject(options.dir)).toMatchObject({
-      reason: "generator-error",
-      features: [{ status: "passed" }, { status: "building" }],
-      usage: { costUsd: 0.5 },
-    });
-    expect(await runProject(options)).toMatchObject({ status: "passed", usage: { costUsd: 1 } });
-    expect(git(options.dir, "show", "HEAD:first.txt", "HEAD:half.txt", "HEAD:draft.txt")).toBe("first\nhalf\ndraft 3");
-    expect([git(options.dir, "status", "--porcelain"), read(options.dir, ".env")]).toEqual(["", "MODE=mine\n"]);
-  });
+  // The second is the same project, as format 2 first stored it.
+  test.each(["jobs.tar.gz", "../project-2.tar.gz"])(
+    "a paused project finishes, with all its files: %s",
+    async (archive) => {
+      const options = jobs.project(unpack(archive));
+      expect(await readProject(options.dir)).toMatchObject({
+        reason: "generator-error",
+        features: [{ status: "passed" }, { status: "building" }],
+        checks: [{ kind: "sample" }],
+        usage: { costUsd: 0.5 },
+      });
+      expect(await runProject(options)).toMatchObject({ status: "passed", usage: { costUsd: 1 } });
+      expect(git(options.dir, "show", "HEAD:first.txt", "HEAD:half.txt", "HEAD:draft.txt")).toBe(
+        "first\nhalf\ndraft 3",
+      );
+      expect([git(options.dir, "status", "--porcelain"), read(options.dir, ".env")]).toEqual(["", "MODE=mine\n"]);
+    },
+  );
 
   test("a batch finishes, and repeats nothing", async () => {
     const options = jobs.batch(unpack());

@@ -70,11 +70,12 @@ export async function misfitOf(
 }
 
 /** Whether a call would end on a review that another version of the evaluator gave. */
-export function hasStaleReview({ evaluator }: LoopSettings, { last, ending }: SprintState, outputDir: string): boolean {
-  const restsOnPass = last?.review?.passed && ending?.status !== "accepted" && ending?.reason !== "rejected";
-  // Mending the evaluator frees what it could not judge, with no answer to each.
+export function hasStaleReview({ evaluator }: LoopSettings, state: SprintState, outputDir: string): boolean {
+  const { last, ending, generating } = state;
+  if (!last?.version || generating || ending?.status === "accepted" || ending?.reason === "rejected") return false;
+  // A corrected evaluator frees what it could not judge, with no answer to each. Other waits are for a person to end.
   const isUnjudged = ending?.reason === "needs-human" && ending.error?.step === "review";
-  if (!last?.version || !(restsOnPass || isUnjudged || ending?.reason === "files-changed")) return false;
+  if (!last.review?.passed && ending?.status !== "failed" && !isUnjudged) return false;
   return last.version !== versionOf([evaluator], { outputDir });
 }
 

@@ -158,7 +158,13 @@ export function review(run: Run): Promise<Ending | undefined> {
     let version = versionOf([settings.evaluator], files);
     const work = () => {
       const output = settings.isWorkInFiles ? null : last.output;
-      return fingerprintOf([version, last.snapshot, output, settings.allowEmpty, settings.onFilesChanged]);
+      return fingerprintOf([
+        version,
+        settings.deliveredOf?.(last.snapshot) ?? last.snapshot,
+        output,
+        settings.allowEmpty,
+        settings.onFilesChanged,
+      ]);
     };
     const failed = session.state.best || session.state.failures.length > 0 ? earlierFailure(run, work()) : undefined;
     if (failed) {

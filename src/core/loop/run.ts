@@ -51,6 +51,8 @@ export interface JobSettings {
   asksWhenStuck?: boolean;
   /** True if the files are the work, and the output only an account of it. */
   isWorkInFiles?: boolean;
+  /** The part of a snapshot that is delivered. Default: all of it. */
+  deliveredOf?: (snapshot: string) => string;
   /** The job's criteria that are in other sprints. The evaluator may have checks for them too. */
   otherCriteria?: Criterion[];
 }

@@ -212,7 +212,8 @@ async function work(fix: Fix): Promise<SprintResult<unknown>> {
       },
       ...{ retry, onExhausted, signal, redact, takeOver },
     },
-    { hooks: hooksOf(parts), isWorkInFiles: true },
+    // A branch holds the tree alone, with no empty directory.
+    { hooks: hooksOf(parts), isWorkInFiles: true, deliveredOf: (snapshot) => snapshot.replace(/(?<=^git-\w+)-.*/, "") },
   );
 }
 

@@ -7,8 +7,8 @@ import type { ProjectEnding } from "./types.js";
 
 /** The next sprint. Where it builds a feature, that one comes first, and the rest are checked again. */
 export interface Job {
-  /** `mend` fixes a regression, `ground` checks a sample for one, and `final` checks a part of the whole list. */
-  kind: "feature" | "mend" | "ground" | "final";
+  /** `repair` fixes a regression, `sample` checks a sample for one, and `final` checks a part of the whole list. */
+  kind: "feature" | "repair" | "sample" | "final";
   features: ListedFeature[];
 }
 
@@ -79,11 +79,11 @@ export function nextJob(state: ProjectState, all: readonly ListedFeature[], sett
   const feature = nextToBuild(state, all, settings);
   if (feature) {
     const sample = state.regressionSample ? [] : leastRecentlyPassed(state, passing, settings.regressionSample);
-    if (sample.length > 0) return { kind: "ground", features: sample };
+    if (sample.length > 0) return { kind: "sample", features: sample };
     // The same sample, so that a feature is never blamed for what was broken before it.
     const sampled = new Set(state.regressionSample);
     const rechecked = passing.filter(({ key }) => sampled.has(key));
-    return { kind: state.broken.has(feature.key) ? "mend" : "feature", features: [feature, ...rechecked] };
+    return { kind: state.broken.has(feature.key) ? "repair" : "feature", features: [feature, ...rechecked] };
   }
   const unchecked = passing.filter(({ key }) => !state.passedFinalCheck.has(key));
   if (unchecked.length > 0)

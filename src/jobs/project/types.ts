@@ -159,9 +159,9 @@ export interface ProjectFeature extends Feature {
 export interface ProjectSprint {
   /** From 1, over all kinds. */
   number: number;
-  /** `ground` checks a sample before a sprint, and `final` a part of the whole list. Neither calls the generator. */
-  kind: "plan" | "feature" | "mend" | "ground" | "final";
-  /** For `feature` and `mend`. */
+  /** `sample` checks a sample before a sprint, and `final` a part of the whole list. Neither calls the generator. */
+  kind: "plan" | "feature" | "repair" | "sample" | "final";
+  /** For `feature` and `repair`. */
   featureId?: string;
   /** The feature's description, or what the sprint is for. */
   title: string;

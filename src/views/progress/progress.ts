@@ -22,9 +22,9 @@ export interface ProgressListener {
   close: () => void;
 }
 
-const isCheck = ({ kind }: Pick<ProjectSprint, "kind">): boolean => kind !== "feature" && kind !== "mend";
+const isCheck = ({ kind }: Pick<ProjectSprint, "kind">): boolean => kind !== "feature" && kind !== "repair";
 const nameOf = ({ kind, featureId }: ProjectSprint): string =>
-  `${kind === "mend" ? "Repair of feature" : "Feature"} ${oneLine(featureId ?? "", 40)}`;
+  `${kind === "repair" ? "Repair of feature" : "Feature"} ${oneLine(featureId ?? "", 40)}`;
 
 /** Follows a project's events, and says what they mean. */
 class ProjectTracker {

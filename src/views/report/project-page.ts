@@ -49,8 +49,8 @@ function featuresOverTime({ features, startedAt }: ProjectRecord, all: ProjectSp
 
 /** A repair is made after a feature has passed, so it is no attempt at building it. */
 function attemptsIn(sprints: ProjectSprint[], inWords: (attempts: number) => string): string {
-  const repairs = sprints.filter(({ kind }) => kind === "mend").length;
-  const attempts = sum(sprints.map((sprint) => (sprint.kind === "mend" ? 0 : sprint.attempts)));
+  const repairs = sprints.filter(({ kind }) => kind === "repair").length;
+  const attempts = sum(sprints.map((sprint) => (sprint.kind === "repair" ? 0 : sprint.attempts)));
   return `${inWords(attempts)}${repairs > 0 ? `, and ${plural(repairs, "later repair")}` : ""}`;
 }
 

@@ -4,7 +4,7 @@ import type { Limits } from "../../../core/limits.js";
 import type { UsageTotal } from "../../../core/usage.js";
 import type { PlanBatch, ProjectEnding, ProjectSprint } from "../types.js";
 
-export const PROJECT_FORMAT_VERSION = 1;
+export const PROJECT_FORMAT_VERSION = 2;
 
 /** What a sprint takes over from one that was superseded. */
 export interface Carried {
@@ -21,7 +21,7 @@ export interface SprintStart {
   number: number;
   /** Of its work directory, its side refs and its history files. */
   name: string;
-  /** `mend` fixes a regression, and `ground` checks a sample of the passing features for one. */
+  /** `repair` fixes a regression, and `sample` checks a sample of the passing features for one. */
   kind: ProjectSprint["kind"];
   title: string;
   featureId?: string;
@@ -51,7 +51,7 @@ export interface SprintEnd {
   carried?: Carried;
 }
 
-/** A line of the project's journal. It is a stored format: add to it, and change nothing. */
+/** A line of the project's journal. It is a stored format, so a change needs a step in `migrated`. */
 export type JournalBody =
   /** `created`: the harness made the repository, so the files that it found there go in the first commit. */
   | { type: "project-started"; formatVersion: number; created: boolean }
@@ -59,7 +59,7 @@ export type JournalBody =
       type: "run-started";
       listPath: string;
       /** Ignored paths that are a person's. */
-      untouchable: string[];
+      personalIgnored: string[];
       /** A hash of the generator's and the evaluator's fingerprints. */
       roles: string;
       /** A hash of the evaluator's version. */
@@ -89,3 +89,11 @@ export type JournalBody =
     };
 
 export type JournalEvent = Stamped<JournalBody>;
+
+const KINDS_IN_FORMAT_1: Record<string, SprintStart["kind"]> = { mend: "repair", ground: "sample" };
+
+/** An event as this release writes it. A journal that began in format 1 can hold events of both formats. */
+export function migrated(event: JournalEvent & { untouchable?: string[] }): JournalEvent {
+  if (event.type === "sprint-started") return { ...event, kind: KINDS_IN_FORMAT_1[event.kind] ?? event.kind };
+  return event.type === "run-started" && event.untouchable ? { ...event, personalIgnored: event.untouchable } : event;
+}

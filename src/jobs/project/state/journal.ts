@@ -10,7 +10,7 @@ import { finishTakeOver } from "../../../stores/directory/takeover.js";
 import { syncDirectory } from "../../../system/files/durable.js";
 import { JOURNAL } from "../../../system/files/work-dir.js";
 import { workDirOf } from "../layout.js";
-import { type JournalBody, type JournalEvent, PROJECT_FORMAT_VERSION } from "./events.js";
+import { type JournalBody, type JournalEvent, migrated, PROJECT_FORMAT_VERSION } from "./events.js";
 import { ProjectState } from "./state.js";
 
 /** The journal of a project, in its state directory. */
@@ -22,7 +22,7 @@ async function foldProject(stateDir: string, events: AsyncIterable<JournalEvent>
   // This is looked at first, or a project that starts meanwhile would seem damaged.
   const hasSprints = existsSync(workDirOf(stateDir, ""));
   const state = new ProjectState();
-  for await (const event of events) state.apply(event);
+  for await (const event of events) state.apply(migrated(event));
   if (state.seq > 0 || !hasSprints) return state;
   throw new HarnessError(
     "STATE_DAMAGED",
@@ -31,7 +31,7 @@ async function foldProject(stateDir: string, events: AsyncIterable<JournalEvent>
   );
 }
 
-export async function* projectEvents(stateDir: string): AsyncGenerator<JournalEvent> {
+async function* projectEvents(stateDir: string): AsyncGenerator<JournalEvent> {
   for await (const { event } of readJournal<JournalEvent>(join(stateDir, JOURNAL), PROJECT_FORMAT_VERSION)) yield event;
 }
 

@@ -17,7 +17,7 @@ export interface SprintEntry extends SprintStart {
   end?: SprintEnd & { time: string };
 }
 
-export const buildsFeature = ({ kind }: SprintStart): boolean => kind === "feature" || kind === "mend";
+export const buildsFeature = ({ kind }: SprintStart): boolean => kind === "feature" || kind === "repair";
 
 /** The fold of a project's journal. It is changed in place, so an event costs the same however many came before. */
 export class ProjectState {
@@ -87,7 +87,7 @@ export class ProjectState {
         this.roles = event.roles;
         this.version = event.version;
         this.listPath = event.listPath;
-        this.personalIgnored = event.untouchable;
+        this.personalIgnored = event.personalIgnored;
         break;
       case "commit-adopted":
         if (event.commit !== this.head.commit) this.#forgetResults();
@@ -159,7 +159,7 @@ export class ProjectState {
     if (buildsFeature(sprint)) this.#endFeature(sprint, end);
     else if (sprint.kind !== "plan" && end.status !== "superseded") {
       for (const { key, evidence } of end.broken ?? []) this.broken.set(key, evidence);
-      if (sprint.kind === "ground") this.regressionSample = sprint.keys;
+      if (sprint.kind === "sample") this.regressionSample = sprint.keys;
       else for (const key of end.verified ?? []) this.passedFinalCheck.add(key);
     } else if (this.plan && end.batch) {
       this.plan.features.push(...end.batch.features);
@@ -178,7 +178,7 @@ export class ProjectState {
     if (end.gaveUpUnder) this.gaveUp.set(key, { reason: end.reason, limits: end.gaveUpUnder });
     if (end.status === "accepted") this.accepted.add(key);
     if (end.status !== "passed") return;
-    if (kind === "mend") this.fixCounts.set(key, (this.fixCounts.get(key) ?? 0) + 1);
+    if (kind === "repair") this.fixCounts.set(key, (this.fixCounts.get(key) ?? 0) + 1);
     for (const marks of [this.broken, this.gaveUp, this.accepted]) marks.delete(key);
   }
 }

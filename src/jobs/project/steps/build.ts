@@ -16,7 +16,7 @@ import { criterionOf, OpenSprint, sprintName, startSprint } from "./sprint.js";
 async function start(run: Build, { kind, features }: Job): Promise<void> {
   const { state, settings } = run;
   const common = { kind, keys: features.map(({ key }) => key), base: state.head.commit };
-  if (kind === "ground" || kind === "final") {
+  if (kind === "sample" || kind === "final") {
     const title = `Check ${plural(features.length, "passing feature")} ${kind === "final" ? "on the final commit" : "before a sprint"}`;
     await startSprint(run, kind, { ...common, title });
     return;

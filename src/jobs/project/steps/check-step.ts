@@ -56,7 +56,7 @@ export async function checkFeatures(
   if (!result) return end("superseded");
   if (result.error?.code === INIT_FAILED) {
     // Before a sprint, the generator can fix init.sh. After the final check no generator runs.
-    return sprint.entry.kind === "ground" ? end("failed") : paused(INIT_FAILED, run.redact(run.app.failure ?? ""));
+    return sprint.entry.kind === "sample" ? end("failed") : paused(INIT_FAILED, run.redact(run.app.failure ?? ""));
   }
   if (result.status === "paused") return pauseFor(result);
 

@@ -35,7 +35,7 @@ export async function commitWork(run: Build, job: FeatureSprint, status: "passed
   const { sprint, feature, notes } = job;
   if (run.worktree.tree !== tree) await run.worktree.restore(tree);
   const passed = status === "passed";
-  const verb = passed ? (sprint.entry.kind === "mend" ? "Fix" : "Build") : "Accept";
+  const verb = passed ? (sprint.entry.kind === "repair" ? "Fix" : "Build") : "Accept";
   const outcome = passed
     ? `passed after ${plural(sprint.state.attempts, "attempt")}`
     : `was accepted by ${sprint.state.answer?.by ?? "a person"}, with no passing verdict`;
@@ -45,7 +45,7 @@ export async function commitWork(run: Build, job: FeatureSprint, status: "passed
     end: { status, ...sprint.totals, decisions, verified: passed ? sprint.entry.keys : [] },
     flip: passed ? [feature] : [],
     message: draftCommit(
-      { type: sprint.entry.kind === "mend" ? "fix" : "feat", featureId: feature.id },
+      { type: sprint.entry.kind === "repair" ? "fix" : "feat", featureId: feature.id },
       `${verb} feature ${feature.id}: ${feature.title ?? feature.description}`,
       criterionOf(feature).description,
       `It ${outcome}.`,

@@ -103,7 +103,7 @@ export async function startRun(run: Run): Promise<void> {
   worktree.lastStatus = status;
   const version = versionOf([settings.evaluator], { outputDir: settings.dir });
   const roles = fingerprintOf([settings.generator.fingerprint, settings.evaluator.fingerprint]);
-  await store.commit({ type: "run-started", listPath: worktree.listPath, untouchable: personal, roles, version });
+  await store.commit({ type: "run-started", listPath: worktree.listPath, personalIgnored: personal, roles, version });
 }
 
 /** Commits what was planned, found in a new repository, or edited in the list, and records HEAD as the last good commit. */
