@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { commandsIn, namesInLine, programsNotRun, wordsOf } from "../../src/system/process/shell.js";
+import { commandsIn, namesInLine, programsNotRun, wordsOfCall } from "../../src/system/process/shell.js";
 
 test("a line is split into commands, and quotes keep a word whole", () => {
   expect(commandsIn(`cd "my app" && node a\\ b.js 'x;y' > out.txt || exit`).map(({ words }) => words)).toEqual([
@@ -21,8 +21,8 @@ test("a command says whether the line uses its output", () => {
 });
 
 test("a call's words include those of a line that it gives to a shell", () => {
-  expect(wordsOf({ command: "bash", args: ["-ec", "a 'b c'; d"] })).toEqual(["bash", "-ec", "a", "b c", "d"]);
-  expect(wordsOf({ command: "grep", args: ["-c", "a b"] })).toEqual(["grep", "-c", "a b"]);
+  expect(wordsOfCall({ command: "bash", args: ["-ec", "a 'b c'; d"] })).toEqual(["bash", "-ec", "a", "b c", "d"]);
+  expect(wordsOfCall({ command: "grep", args: ["-c", "a b"] })).toEqual(["grep", "-c", "a b"]);
   expect(namesInLine(`watch "lint && check.sh"`)).toEqual(["watch", "lint", "check.sh"]);
 });
 

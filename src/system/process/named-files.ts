@@ -6,7 +6,7 @@ import { belongsToTool, isCode } from "../../core/file-kinds.js";
 import { sha256 } from "../../core/fingerprint.js";
 import { isInside } from "../../core/paths.js";
 import type { ProcessOptions } from "./run-process.js";
-import { wordsOf } from "./shell.js";
+import { wordsOfCall } from "./shell.js";
 import { tryRead } from "./system.js";
 
 const MAX_HASHED_BYTES = 1024 * 1024;
@@ -26,7 +26,7 @@ function wordsRead(call: Call): string[] {
     word.replace(/^~(?=\/)/, homedir).replace(/\$\{?(\w+)\}?/g, (_, name) => env[name] ?? process.env[name] ?? "");
   const words = [
     ...Object.entries(env).flatMap(([name, value]) => [name, value ?? ""]),
-    ...wordsOf(call, expand).flatMap((word) => /^([\w.-]+)=(.*)$/.exec(word)?.slice(1) ?? word),
+    ...wordsOfCall(call, expand).flatMap((word) => /^([\w.-]+)=(.*)$/.exec(word)?.slice(1) ?? word),
   ];
   const isWritten = (index: number): boolean =>
     WRITES.test(words[index - 1] ?? "") || (words[index - 2] === "tee" && words[index - 1] === "-a");

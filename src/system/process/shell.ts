@@ -39,7 +39,7 @@ export function commandsIn(line: string, expand: Expand = (word) => word): Shell
 }
 
 /** The words of a call, with those of a shell line in place of the line, also where the line is given to `sh -c`. */
-export function wordsOf(call: Pick<ProcessOptions, "command" | "args" | "shell">, expand?: Expand): string[] {
+export function wordsOfCall(call: Pick<ProcessOptions, "command" | "args" | "shell">, expand?: Expand): string[] {
   const wordsIn = (line: string): string[] => commandsIn(line, expand).flatMap(({ words }) => words);
   const given = [call.command, ...(call.args ?? [])];
   const words = call.shell ? wordsIn(given.join(" ")) : given;
