@@ -112,6 +112,7 @@ describe("run task.md", () => {
 describe.skipIf(process.platform === "win32")("Ctrl-C", () => {
   // It imports the package without having it installed: the command lends its own.
   const config = (body) => `import { existsSync, writeFileSync } from "node:fs";
+import { check } from "harness-kit";
 export default {
   contract: { objective: "Wait", criteria: [{ id: "a", description: "a" }] },
   generator: { generate: async () => {

@@ -204,6 +204,8 @@ export function pageScript(morph: Morph): void {
     try {
       const response = await fetch(`/answer?token=${params.get("token")}`, { method: "POST", body });
       tell(await response.text(), response.ok ? "good" : "bad");
+      // A refused answer leaves the same item on the screen, so a corrected one need not wait for the update.
+      isSending = response.ok;
       if (response.ok) store(`draft ${key}`, null);
       if (response.ok && action !== "guide" && params.get("item") === key) {
         params.delete("item");
