@@ -123,7 +123,7 @@ async function judgeSnapshot(
 }
 
 /** The review of the same work by the same checks, if it failed. Asking again would get a pass by chance. */
-function earlierFailure({ session }: Run, work: string): Review | undefined {
+function earlierFailure({ session, settings }: Run, work: string): Review | undefined {
   const { failures, best, last } = session.state;
   // A journal that holds no hashes still holds its best attempt. After an edit, that review is of other work.
   const isBest =
@@ -132,7 +132,15 @@ function earlierFailure({ session }: Run, work: string): Review | undefined {
     !best.editedBy &&
     best.snapshot === last?.snapshot &&
     isDeepStrictEqual(best.output, last.output);
-  return failures.find((failure) => failure.work === work)?.review ?? (isBest ? best.review : undefined);
+  const own = failures.find((failure) => failure.work === work)?.review ?? (isBest ? best.review : undefined);
+  const inherited = settings.earlierFailures?.find((failure) => failure.work === work)?.review;
+  if (own || !inherited) return own;
+  // An earlier sprint may have had other criteria too, and its attachments are not here.
+  const { criteria } = session.state.contract as SprintContract;
+  const byId = new Map(inherited.items.map(({ attachments: _attachments, ...item }) => [item.criterionId, item]));
+  const items = criteria.map(({ id }): ReviewItem => byId.get(id) ?? { criterionId: id, status: "skipped" });
+  const review = reviewOf(session.state.attempts, criteria, items);
+  return !review.passed && unsettledItems(criteria, items).length === 0 ? review : undefined;
 }
 
 /** Why the attempt cannot pass, whatever the evaluator says of it. */
@@ -156,17 +164,13 @@ export function review(run: Run): Promise<Ending | undefined> {
   return runStep(run, "review", attempt, async (scope) => {
     const last = session.state.last as Attempt;
     let version = versionOf([settings.evaluator], files);
-    const work = () => {
+    const work = async () => {
       const output = settings.isWorkInFiles ? null : last.output;
-      return fingerprintOf([
-        version,
-        settings.deliveredOf?.(last.snapshot) ?? last.snapshot,
-        output,
-        settings.allowEmpty,
-        settings.onFilesChanged,
-      ]);
+      const delivered = (await settings.deliveredOf?.(last.snapshot)) ?? last.snapshot;
+      return fingerprintOf([version, delivered, output, settings.allowEmpty, settings.onFilesChanged]);
     };
-    const failed = session.state.best || session.state.failures.length > 0 ? earlierFailure(run, work()) : undefined;
+    const hasFailedBefore = session.state.best || session.state.failures.length > 0 || settings.earlierFailures?.length;
+    const failed = hasFailedBefore ? earlierFailure(run, await work()) : undefined;
     if (failed) {
       session.append({ type: "review-started", attempt });
       evidence?.copy(failed.attempt, attempt);
@@ -196,7 +200,7 @@ export function review(run: Run): Promise<Ending | undefined> {
         attempt,
         review,
         version,
-        ...(!review.passed && { work: work() }),
+        ...(!review.passed && { work: await work() }),
       });
     }
     await session.commit({ type: "review-incomplete", attempt, review, version });

@@ -2,6 +2,7 @@ import type { Criterion, SprintContract } from "../contract.js";
 import type { HandoffUpdate } from "../handoff.js";
 import type { Ending } from "../journal/events.js";
 import type { Session } from "../journal/journal.js";
+import type { SprintState } from "../journal/state.js";
 import type { Limits, RetryPolicy } from "../limits.js";
 import type {
   ChangedFile,
@@ -52,7 +53,9 @@ export interface JobSettings {
   /** True if the files are the work, and the output only an account of it. */
   isWorkInFiles?: boolean;
   /** The part of a snapshot that is delivered. Default: all of it. */
-  deliveredOf?: (snapshot: string) => string;
+  deliveredOf?: (snapshot: string) => unknown;
+  /** What earlier sprints on the same work failed. */
+  earlierFailures?: SprintState["failures"];
   /** The job's criteria that are in other sprints. The evaluator may have checks for them too. */
   otherCriteria?: Criterion[];
 }

@@ -39,7 +39,7 @@ async function* projectEvents(stateDir: string): AsyncGenerator<JournalEvent> {
 export const loadProject = (stateDir: string): Promise<ProjectState> => foldProject(stateDir, projectEvents(stateDir));
 
 /** The open sprint's own state, which is blank if there is none or it has not begun. */
-export async function loadOpenSprint(stateDir: string, { open }: ProjectState): Promise<SprintState> {
+export async function loadOpenSprint(stateDir: string, { open }: Pick<ProjectState, "open">): Promise<SprintState> {
   const path = open && join(workDirOf(stateDir, open.name), JOURNAL);
   let state = BLANK_STATE;
   for await (const { event } of path && existsSync(path) ? readJournal(path) : []) state = applyEvent(state, event);

@@ -1,11 +1,15 @@
 import type { HandoffUpdate } from "../../../core/handoff.js";
-import { bestAttempt } from "../../../core/journal/state.js";
+import { bestAttempt, type SprintState } from "../../../core/journal/state.js";
+import type { JobSettings } from "../../../core/loop/run.js";
 import type { SprintResult } from "../../../core/result.js";
 import { shortLine } from "../../../core/text.js";
 import type { ListedFeature } from "../../../tasks/feature-list.js";
+import { changesBetween } from "../../../workspace/git/trees.js";
+import { isTaskFile, PROGRESS } from "../../../workspace/project-notes.js";
 import { TaskNotes } from "../notes/task-notes.js";
 import { type Build, emit, paused } from "../run.js";
 import type { Carried, SprintEnd } from "../state/events.js";
+import { loadOpenSprint } from "../state/journal.js";
 import type { SprintEntry } from "../state/state.js";
 import type { ProjectEnding } from "../types.js";
 import { projectCapThatStopped, reachedProjectCap, withinCaps } from "./caps.js";
@@ -116,6 +120,27 @@ function waitForAnswer({ feature, sprint }: FeatureSprint): ProjectEnding {
   return paused("needs-human", `Feature ${feature.id} ${why} Answer the sprint in ${sprint.workDir}, and run again.`);
 }
 
+/**
+ * A raised limit starts a new sprint, in which unchanged work must not get another chance. Only the record of the
+ * failure has been committed since, so the work is told by what it changes.
+ */
+async function failuresSoFar({ state, store, repository }: Build, entry: SprintEntry): Promise<JobSettings> {
+  const earlierFailures: SprintState["failures"] = [];
+  let { base } = entry;
+  for (const earlier of state.sprints.filter(({ end }) => end?.commit !== undefined).reverse()) {
+    if (earlier.end?.commit !== base || earlier.end?.status !== "failed") break;
+    base = earlier.base;
+    // A sprint that init.sh stopped has not given up, and says nothing of the work.
+    if (!earlier.end.gaveUpUnder || earlier.keys[0] !== entry.keys[0]) continue;
+    earlierFailures.push(...(await loadOpenSprint(store.log.workDir, { open: earlier })).failures);
+  }
+  const deliveredOf = async (tree: string) => {
+    const changes = await changesBetween(repository.git, entry.base as string, tree);
+    return changes.filter(({ path }) => path !== PROGRESS && !isTaskFile(path));
+  };
+  return { earlierFailures, deliveredOf };
+}
+
 /** Undefined if the roles are not those that the sprint began with. */
 async function runFeatureSprint(
   run: Build,
@@ -137,7 +162,11 @@ async function runFeatureSprint(
     workspace: worktree,
     onFilesChanged: settings.onFilesChanged,
   };
-  const added = { ...onFeatures(run, featureHooks(run, job)), asksWhenStuck: settings.onExhausted === "ask" };
+  const added = {
+    ...onFeatures(run, featureHooks(run, job)),
+    ...(await failuresSoFar(run, sprint.entry)),
+    asksWhenStuck: settings.onExhausted === "ask",
+  };
   const result = await sprint.run(options, added);
 
   // `onExhausted` is passed only now, since a sprint that the project's cap stopped has no question for a person.
