@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import * as z from "zod";
 import type { Evaluator } from "../core/roles.js";
-import { aFunction } from "../core/validate.js";
+import { aFunction, trueOrFalse } from "../core/validate.js";
 import { type ProgramCall, parseProgram } from "../system/process/program.js";
 import { type EmptyPasses, findEmptyPassesInLog } from "./empty-passes.js";
 import {
@@ -43,7 +43,7 @@ export function command<Output = unknown>(...call: ProgramCall<CommandOptions<Ou
   const optionsSchema = z.strictObject({
     ...runOptions,
     input: aFunction<(output: Output) => string>().optional(),
-    allowNoTests: z.boolean({ error: "use true or false" }).optional(),
+    allowNoTests: trueOrFalse.optional(),
   });
   const program = parseProgram("command", optionsSchema, call);
   return programCheck<Output>(

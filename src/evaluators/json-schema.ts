@@ -3,7 +3,7 @@ import { HarnessError, messageOf } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";
 import { isObject } from "../core/json.js";
 import type { Evaluator } from "../core/roles.js";
-import { aFunction, parseOptions } from "../core/validate.js";
+import { aFunction, parseOptions, trueOrFalse } from "../core/validate.js";
 import { SchemaIndex } from "../models/json-schema/documents.js";
 import { formatsFrom } from "../models/json-schema/formats.js";
 import { link } from "../models/json-schema/link.js";
@@ -46,7 +46,7 @@ const optionsSchema = z.strictObject({
       error: "use true, false, or an object that maps names to a RegExp or a function",
     })
     .default(true),
-  parse: z.boolean({ error: "use true or false" }).default(false),
+  parse: trueOrFalse.default(false),
   ignoreKeywords: z.array(z.string(), { error: "use a list of names" }).default([]),
   timeoutMs: timeoutOption,
 });

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { fingerprintOf } from "../core/fingerprint.js";
 import type { Evaluator } from "../core/roles.js";
 import { preview } from "../core/text.js";
-import { parseOptions } from "../core/validate.js";
+import { parseOptions, trueOrFalse } from "../core/validate.js";
 import { describePath } from "../models/json-schema/problems.js";
 import { timeoutOption } from "../system/process/time-limit.js";
 import { valueCheck } from "./value-check.js";
@@ -21,7 +21,7 @@ const standardSchema = z.custom<StandardSchemaV1>(
   { error: "use a zod schema or another Standard Schema, or give a JSON Schema to jsonSchema()" },
 );
 const optionsSchema = z.strictObject({
-  parse: z.boolean({ error: "use true or false" }).default(false),
+  parse: trueOrFalse.default(false),
   timeoutMs: timeoutOption,
 });
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { fingerprintOf } from "../core/fingerprint.js";
 import type { Evaluator, Submission } from "../core/roles.js";
-import { parseOptions, show, someText, wholeNumber } from "../core/validate.js";
+import { parseOptions, show, someText, trueOrFalse, wholeNumber } from "../core/validate.js";
 import { timeoutOption, withinTime } from "../system/process/time-limit.js";
 import { Draft } from "./text/draft.js";
 import { Phrase, type PhraseInput, type PhraseOptions, PLACEHOLDERS } from "./text/phrase.js";
@@ -50,9 +50,8 @@ export interface TextOptions {
   timeoutMs?: number;
 }
 
-const flag = z.boolean({ error: "use true or false" });
 const wordsOrPattern = z.union([someText, z.instanceof(RegExp)], { error: "use some text or a RegExp" });
-const phraseShape = { phrase: wordsOrPattern, description: someText.optional(), wholeWords: flag.optional() };
+const phraseShape = { phrase: wordsOrPattern, description: someText.optional(), wholeWords: trueOrFalse.optional() };
 const phrase = z.union([wordsOrPattern, z.strictObject(phraseShape)], {
   error: "use some text, a RegExp or { phrase, description, wholeWords }",
 });
@@ -84,15 +83,15 @@ const optionsSchema = z
       uses: z.array(use, { error: "use a list of { phrase, min, max }" }).optional(),
       startsWith: anyOf,
       endsWith: anyOf,
-      caseSensitive: flag.default(false),
-      wholeWords: flag.optional(),
+      caseSensitive: trueOrFalse.default(false),
+      wholeWords: trueOrFalse.optional(),
       words: range,
       sentences: range,
       characters: range,
       paragraphs: range,
       bullets: range,
       headings: z.array(someText, { error: "use a list" }).default([]),
-      noPlaceholders: flag.default(false),
+      noPlaceholders: trueOrFalse.default(false),
       locale: z.string().refine(isLocale, { error: 'use a language tag, such as "de"' }).default("en"),
       timeoutMs: timeoutOption,
     },

@@ -6,7 +6,15 @@ import { HarnessError, messageOf } from "../core/errors.js";
 import { fingerprintOf, versionOf } from "../core/fingerprint.js";
 import type { RetryPolicy } from "../core/limits.js";
 import type { Evaluator, ReviewItem } from "../core/roles.js";
-import { abortSignal, aFunction, parseOptions, pathSchema, positiveNumber, wholeNumber } from "../core/validate.js";
+import {
+  abortSignal,
+  aFunction,
+  parseOptions,
+  pathSchema,
+  positiveNumber,
+  trueOrFalse,
+  wholeNumber,
+} from "../core/validate.js";
 import { unsettledItems } from "../core/verdict.js";
 import { readJson, writeJson } from "../jobs/batch/root.js";
 import type { SprintRecord } from "../sprint/read-sprint.js";
@@ -64,7 +72,7 @@ export interface RegradeOutcome {
 const optionsSchema = z.strictObject({
   grader: aFunction<RegradeBatchOptions["grader"]>(),
   concurrency: wholeNumber(1).default(4),
-  fresh: z.boolean({ error: "use true or false" }).default(false),
+  fresh: trueOrFalse.default(false),
   maxCostUsd: positiveNumber.optional(),
   signal: abortSignal.optional(),
 });

@@ -12,7 +12,7 @@ import { type RetryPolicy, retrySchema } from "../core/limits.js";
 import type { Evaluator, Review } from "../core/roles.js";
 import type { InStore } from "../core/store.js";
 import type { Usage, UsageTotal } from "../core/usage.js";
-import { abortSignal, aFunction, implementing, parseOptions, pathSchema } from "../core/validate.js";
+import { abortSignal, aFunction, implementing, parseOptions, pathSchema, trueOrFalse } from "../core/validate.js";
 import { assertCovered } from "../core/verdict.js";
 import { memoryStore } from "../stores/memory.js";
 import { removeTree } from "../system/files/tree.js";
@@ -122,7 +122,7 @@ export interface RegradeOptions<Output> extends ReviewOptions {
 const regradeSchema = z.strictObject({
   ...reviewOptionsShape,
   evaluator: implementing<Evaluator<unknown>>("evaluate"),
-  files: z.boolean({ error: "use true or false" }).default(true),
+  files: trueOrFalse.default(true),
 });
 
 /**

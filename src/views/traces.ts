@@ -5,7 +5,7 @@ import type { SprintEvent, StepName } from "../core/journal/events.js";
 import type { Review } from "../core/roles.js";
 import { clip } from "../core/text.js";
 import type { Usage } from "../core/usage.js";
-import { implementing, parseOptions } from "../core/validate.js";
+import { implementing, parseOptions, trueOrFalse } from "../core/validate.js";
 import type { ProjectEvent } from "../jobs/project/types.js";
 import { SprintView, tallyOf } from "./sprint-view.js";
 
@@ -213,7 +213,7 @@ class CallSpans {
 
 const optionsSchema = z.strictObject({
   tracer: implementing<Tracer>("startSpan").optional(),
-  content: z.boolean({ error: "use true or false" }).default(false),
+  content: trueOrFalse.default(false),
   attributes: z.record(z.string(), z.custom<Attributes[string]>(), { error: "use an object" }).default({}),
 });
 

@@ -2,6 +2,7 @@ import * as z from "zod";
 import type { Criterion } from "../contract.js";
 import { HarnessError } from "../errors.js";
 import { combineFingerprints, fingerprintOf, hashOfCode, versionOf } from "../fingerprint.js";
+import { groupBy } from "../lists.js";
 import { needsOf } from "../paths.js";
 import type { Evaluator } from "../roles.js";
 import { parseOptions, show } from "../validate.js";
@@ -43,14 +44,9 @@ function unknownKey(key: string, ids: string[]): HarnessError {
 
 /** The criteria that each part is to judge. One that no part takes is left out, and so ends as an `error`. */
 function assign<Part>(criteria: readonly Criterion[], partFor: (criterion: Criterion) => Part | undefined) {
-  const assigned = new Map<Part, Criterion[]>();
-  for (const criterion of criteria) {
-    const part = partFor(criterion);
-    if (!part) continue;
-    if (!assigned.has(part)) assigned.set(part, []);
-    assigned.get(part)?.push(criterion);
-  }
-  return assigned;
+  const assigned = groupBy(criteria, partFor);
+  assigned.delete(undefined);
+  return assigned as Map<Part, Criterion[]>;
 }
 
 /**

@@ -164,9 +164,11 @@ export function review(run: Run): Promise<Ending | undefined> {
   return runStep(run, "review", attempt, async (scope) => {
     const last = session.state.last as Attempt;
     let version = versionOf([settings.evaluator], files);
+    // It is asked for only when a failure is looked up or stored, and then once, since a project runs git for it.
+    let delivered: unknown;
     const work = async () => {
       const output = settings.isWorkInFiles ? null : last.output;
-      const delivered = (await settings.deliveredOf?.(last.snapshot)) ?? last.snapshot;
+      delivered ??= (await settings.deliveredOf?.(last.snapshot)) ?? last.snapshot;
       return fingerprintOf([version, delivered, output, settings.allowEmpty, settings.onFilesChanged]);
     };
     const hasFailedBefore = session.state.best || session.state.failures.length > 0 || settings.earlierFailures?.length;

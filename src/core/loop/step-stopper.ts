@@ -8,7 +8,7 @@ import type { Run } from "./run.js";
 // A function cannot be killed, so one that ignored its signal outlives its call to runSprint and can still write files.
 const stillRunning = new Map<string, number>();
 
-export function noteAbandoned(outputDir: string, work: Promise<unknown>): void {
+function noteAbandoned(outputDir: string, work: Promise<unknown>): void {
   stillRunning.set(outputDir, (stillRunning.get(outputDir) ?? 0) + 1);
   const forget = (): void => {
     const left = (stillRunning.get(outputDir) as number) - 1;

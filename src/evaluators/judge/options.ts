@@ -3,7 +3,7 @@ import type { Criterion } from "../../core/contract.js";
 import type { Model, ModelReply } from "../../core/model.js";
 import type { Submission } from "../../core/roles.js";
 import type { Tool, Toolset } from "../../core/tool.js";
-import { score, wholeNumber } from "../../core/validate.js";
+import { score, trueOrFalse, wholeNumber } from "../../core/validate.js";
 import { modelOption, type Question } from "../../models/ask.js";
 import { dataOption, type Material, type Sources, sourcesOption } from "../../models/material.js";
 import { toolsOption } from "../../models/toolbox.js";
@@ -71,7 +71,7 @@ export const judgeOptionsShape = {
 
 const { sources, instructions, files, hide, maxPromptLength } = judgeOptionsShape;
 const method = z.enum(["auto", "review", "yes-no"], { error: 'use "auto", "review" or "yes-no"' }).default("auto");
-const explain = z.boolean({ error: "use true or false" }).default(true);
+const explain = trueOrFalse.default(true);
 
 export const modelJudgeOptions = z.strictObject(
   { model: modelOption, ...judgeOptionsShape, method },

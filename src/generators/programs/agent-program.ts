@@ -1,12 +1,12 @@
 import { readdir } from "node:fs/promises";
 import { dirname, sep } from "node:path";
-import * as z from "zod";
+import type * as z from "zod";
 import { StepError } from "../../core/errors.js";
 import { fingerprintOf, hashOfCode } from "../../core/fingerprint.js";
 import type { Model } from "../../core/model.js";
 import type { Generator, Task } from "../../core/roles.js";
 import { clip } from "../../core/text.js";
-import { someText } from "../../core/validate.js";
+import { someText, trueOrFalse } from "../../core/validate.js";
 import { argsOption, type ProgramOptions } from "../../system/process/program.js";
 import { followingCheckpoints, withCheckpointFile } from "../checkpoints.js";
 import { asPrompt } from "../task-prompt.js";
@@ -45,7 +45,7 @@ export const commonOptions = {
   program: someText.optional(),
   args: argsOption,
   sources: textSourcesOption,
-  wait: z.boolean({ error: "use true or false" }).default(true),
+  wait: trueOrFalse.default(true),
 };
 
 export type Settings = z.output<z.ZodObject<typeof commonOptions>>;

@@ -19,8 +19,8 @@ import type { Batch } from "./batch.js";
 import { usageIn } from "./spend.js";
 
 /**
- * Applies the batch's throttle and cost cap to one item's sprint. Once the batch
- * allows no more generations, the sprint is paused at the first point where that wastes nothing that was paid for.
+ * Applies the batch's throttle and cost cap to one item's sprint. Once the batch allows no more generations, the
+ * sprint is paused at the first point where that wastes nothing that was paid for.
  */
 export class ItemLimiter {
   /** False if the sprint only returned its stored result. */

@@ -44,7 +44,7 @@ export async function runBatch<Item, Output>(
 }
 
 /** Counts outcomes and hands them to `onResult`. It keeps none of them. */
-export class Tally {
+class Tally {
   readonly result: BatchResult = {
     counts: { passed: 0, failed: 0, paused: 0, accepted: 0, errored: 0 },
     usage: { ...NO_USAGE },
@@ -76,7 +76,7 @@ type Work = () => Promise<void>;
  * Keeps `concurrency` items going, from two sources: the caller's iterator, which is read only when a slot is free,
  * and the items that another process held. Either can block for ever without holding up the other, or a stop.
  */
-export class Scheduler {
+class Scheduler {
   readonly #batch: Batch;
   readonly #tally: Tally;
   readonly #items: AsyncGenerator<unknown>;
@@ -198,7 +198,7 @@ function checkedId(id: unknown): string {
 const LONGEST_SILENCE_MS = 10 * 60_000;
 
 /** Whether to go on waiting for an item. Throws if its owner cannot be checked and shows no sign of life. */
-export function isStillOwned(workDir: string): boolean {
+function isStillOwned(workDir: string): boolean {
   const owner = ownerOf(workDir);
   if (!owner) return false;
   const wroteAt = statSync(join(workDir, JOURNAL), { throwIfNoEntry: false })?.mtimeMs ?? 0;

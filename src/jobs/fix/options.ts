@@ -5,7 +5,15 @@ import { limitsSchema, retrySchema } from "../../core/limits.js";
 import type { SprintResult } from "../../core/result.js";
 import type { Evaluator, Generator, Review } from "../../core/roles.js";
 import type { UsageTotal } from "../../core/usage.js";
-import { abortSignal, aFunction, implementing, parseOptions, pathSchema, someText } from "../../core/validate.js";
+import {
+  abortSignal,
+  aFunction,
+  implementing,
+  parseOptions,
+  pathSchema,
+  someText,
+  trueOrFalse,
+} from "../../core/validate.js";
 import { pathInOutput, type RunOptions, runOptions } from "../../evaluators/run-program.js";
 import type { SprintOptions } from "../../sprint/options.js";
 import { timeLimit } from "../../system/process/program.js";
@@ -139,7 +147,7 @@ const fixSchema = z.strictObject(
     onExhausted: z.enum(["fail", "ask"], { error: 'use "fail" or "ask"' }).optional(),
     onEvent: aFunction<NonNullable<FixOptions["onEvent"]>>().optional(),
     redact: aFunction<(text: string) => string>().optional(),
-    takeOver: z.boolean({ error: "use true or false" }).optional(),
+    takeOver: trueOrFalse.optional(),
   },
   { error: "use { objective, checks, generator }" },
 );

@@ -17,6 +17,7 @@ import { Checkout, newCheckoutPath } from "../../workspace/checkout/checkout.js"
 import { environmentFor } from "../../workspace/checkout/environment.js";
 import { baseOf, readSource, type Source } from "../../workspace/checkout/source.js";
 import { exportSnapshot, GitWorkspace, locate } from "../../workspace/git-snapshots/index.js";
+import { treeOf } from "../../workspace/git-snapshots/snapshot-repository.js";
 import { Protection, type ProtectionOptions, recordFiles } from "../../workspace/protect/protection.js";
 import { Guard } from "../../workspace/protect/roles.js";
 import { describeSecretFiles } from "../../workspace/secret-files.js";
@@ -213,7 +214,7 @@ async function work(fix: Fix): Promise<SprintResult<unknown>> {
       ...{ retry, onExhausted, signal, redact, takeOver },
     },
     // A branch holds the tree alone, with no empty directory.
-    { hooks: hooksOf(parts), isWorkInFiles: true, deliveredOf: (snapshot) => snapshot.replace(/(?<=^git-\w+)-.*/, "") },
+    { hooks: hooksOf(parts), isWorkInFiles: true, deliveredOf: treeOf },
   );
 }
 

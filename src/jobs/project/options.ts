@@ -11,6 +11,7 @@ import {
   pathSchema,
   positiveNumber,
   someText,
+  trueOrFalse,
   wholeNumber,
 } from "../../core/validate.js";
 import { onFilesChangedSchema } from "../../sprint/options.js";
@@ -21,7 +22,6 @@ import type { CommitDraft, Planner, ProjectOptions } from "./types.js";
 type Given<Name extends keyof ProjectOptions> = NonNullable<ProjectOptions[Name]>;
 
 const TOP = resolve("/project");
-const flag = z.boolean({ error: "use true or false" });
 const names = z.array(someText, { error: "use a list of strings" });
 
 const pathInProject = z
@@ -48,7 +48,7 @@ const optionsSchema = z.strictObject(
     evaluator: implementing<Evaluator<unknown>>("evaluate"),
     brief: someText.optional(),
     planner: implementing<Planner>("plan").optional(),
-    planOnly: flag.default(false),
+    planOnly: trueOrFalse.default(false),
     featureList: pathInProject.optional(),
     limits: limitsSchema.default({}),
     projectLimits: z
@@ -79,7 +79,7 @@ const optionsSchema = z.strictObject(
     signal: abortSignal.optional(),
     onEvent: aFunction<Given<"onEvent">>().optional(),
     redact: aFunction<Given<"redact">>().optional(),
-    takeOver: flag.optional(),
+    takeOver: trueOrFalse.optional(),
   },
   { error: "use { dir, generator, evaluator }" },
 );

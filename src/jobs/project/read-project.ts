@@ -10,7 +10,7 @@ import { changedPaths, readStatus } from "../../workspace/git/status.js";
 import { textIn } from "../../workspace/git/trees.js";
 import { isTaskFile, stateDirOf } from "./layout.js";
 import { progressOf } from "./progress.js";
-import { loadOpenSprint, loadProject } from "./state/journal.js";
+import { loadProject, loadSprint } from "./state/journal.js";
 import type { ProjectState } from "./state/state.js";
 import type { ProjectRecord } from "./types.js";
 
@@ -43,7 +43,7 @@ export async function readProject(dir: string): Promise<ProjectRecord> {
   if (state.seq === 0) throw missing();
   const owner = ownerOf(stateDir) ?? (state.isRunning ? earlierOwner : undefined);
 
-  const [sprint, features] = await Promise.all([loadOpenSprint(stateDir, state), committedFeatures(git, state)]);
+  const [sprint, features] = await Promise.all([loadSprint(stateDir, state.open), committedFeatures(git, state)]);
   const progress = progressOf({ dir: git.dir, stateDir, state, features, sprint, isOwned: owner !== undefined });
   if (owner) return { status: "running", ...progress, owner };
   if (!state.ending) return { status: "interrupted", ...progress };

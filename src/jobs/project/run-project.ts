@@ -19,7 +19,7 @@ import { type Settings, settingsFrom } from "./options.js";
 import { progressOf } from "./progress.js";
 import { type Build, emit, paused, type Run } from "./run.js";
 import { PROJECT_FORMAT_VERSION } from "./state/events.js";
-import { loadOpenSprint, openProject, type ProjectJournal } from "./state/journal.js";
+import { loadSprint, openProject, type ProjectJournal } from "./state/journal.js";
 import { build } from "./steps/build.js";
 import { recordRunEnded, saveUnfinished } from "./steps/pause.js";
 import { dropOpenSprint, plan } from "./steps/plan-step.js";
@@ -55,7 +55,7 @@ export async function runProject<Output = string>(options: ProjectOptions<Output
     await startRun(run);
     const ending = await work(run);
     emit(settings, { type: "project-ended", ...ending });
-    const sprint = await loadOpenSprint(stateDir, state);
+    const sprint = await loadSprint(stateDir, state.open);
     const features = run.list?.features ?? [];
     return { ...ending, ...progressOf({ dir: git.dir, stateDir, state, features, sprint, isOwned: false }) };
   } catch (cause) {

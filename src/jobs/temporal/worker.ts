@@ -47,7 +47,7 @@ interface Peers {
 }
 
 /** Imports a package on first use, so that importing this entry needs none of them. */
-export async function importPeer<Name extends keyof Peers>(name: Name): Promise<Peers[Name]> {
+async function importPeer<Name extends keyof Peers>(name: Name): Promise<Peers[Name]> {
   try {
     return await import(name);
   } catch (cause) {

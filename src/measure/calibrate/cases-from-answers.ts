@@ -11,7 +11,7 @@ import {
   type SprintState,
 } from "../../core/journal/state.js";
 import type { InStore } from "../../core/store.js";
-import { parseOptions, pathSchema } from "../../core/validate.js";
+import { parseOptions, pathSchema, trueOrFalse } from "../../core/validate.js";
 import { placeOf } from "../../sprint/place.js";
 import { readEvents, readSnapshot } from "../../sprint/read-sprint.js";
 import type { Files } from "../run-evaluator.js";
@@ -29,7 +29,7 @@ const sprintsSchema = z.array(
   z.union([pathSchema, z.looseObject({})], { error: "use a work directory, or { store, id }" }),
   { error: "use a list of work directories" },
 );
-const optionsSchema = z.strictObject({ files: z.boolean({ error: "use true or false" }).default(true) });
+const optionsSchema = z.strictObject({ files: trueOrFalse.default(true) });
 
 async function filesOf(workDir: string, snapshot: string): Promise<Files> {
   const files: [string, string | Uint8Array][] = [];

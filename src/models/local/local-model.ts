@@ -3,7 +3,7 @@ import { basename, isAbsolute } from "node:path";
 import * as z from "zod";
 import { StepError } from "../../core/errors.js";
 import type { Model, TurnReply, TurnRequest } from "../../core/model.js";
-import { parseOptions, wholeNumber } from "../../core/validate.js";
+import { parseOptions, trueOrFalse, wholeNumber } from "../../core/validate.js";
 import { temperatureOption } from "../ai-sdk/ai-sdk-model.js";
 import { withFormatInPrompt } from "../fallbacks.js";
 import { grammarSchemaOf } from "../format.js";
@@ -37,7 +37,7 @@ const optionsSchema = z.strictObject(
     contextSize: wholeNumber(64).optional(),
     temperature: temperatureOption.default(0),
     seed: wholeNumber(0).optional(),
-    thinking: z.boolean({ error: "use true or false" }).default(false),
+    thinking: trueOrFalse.default(false),
     directory: z.string().optional(),
   },
   { error: "use { model }" },

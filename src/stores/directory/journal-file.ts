@@ -25,14 +25,14 @@ export function encodeLine(event: { seq: number }, previous: string): Line & { t
 }
 
 /** Undefined unless the text, without its line end, is exactly what `encodeLine` wrote after `previous`. */
-export function decodeLine(text: string, previous: string): Line | undefined {
+function decodeLine(text: string, previous: string): Line | undefined {
   const json = `${text.slice(0, -TRAILER_LENGTH)}}`;
   const checksum = checksumOf(previous, json);
   return text.endsWith(trailerFor(checksum)) ? { json, checksum } : undefined;
 }
 
 /** Whether a crash while writing event `seq` could have left this text. Power loss can leave zeros. */
-export function couldBeTorn(text: string, seq: number): boolean {
+function couldBeTorn(text: string, seq: number): boolean {
   const start = `{"seq":${seq},`;
   return seq > 1 || text.startsWith(start) || start.startsWith(text.replaceAll("\0", ""));
 }

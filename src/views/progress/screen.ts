@@ -1,5 +1,4 @@
-import * as z from "zod";
-import { implementing } from "../../core/validate.js";
+import { implementing, trueOrFalse } from "../../core/validate.js";
 
 /** Where progress goes: `process.stderr`, or anything with a `write`. */
 export interface ProgressStream {
@@ -31,7 +30,7 @@ export interface ScreenOptions {
 
 export const screenOptions = {
   stream: implementing<ProgressStream>("write").optional(),
-  live: z.boolean({ error: "use true or false" }).optional(),
+  live: trueOrFalse.optional(),
 };
 
 /** Lines that stay and, on a terminal, one below them that is redrawn. */

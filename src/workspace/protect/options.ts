@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { trueOrFalse } from "../../core/validate.js";
 
 /** Which files a generator's work may not change. Globs are relative to the directory that it works in. */
 export interface ProtectOptions {
@@ -29,7 +30,7 @@ const settingsSchema = z.strictObject(
     paths: globsSchema,
     allow: globsSchema,
     commands: z.array(z.string(), { error: "use a list of command lines" }).default([]),
-    defaults: z.boolean({ error: "use true or false" }).default(true),
+    defaults: trueOrFalse.default(true),
   },
   { error: "use true, a list of globs, or { paths, allow, commands, defaults }" },
 );

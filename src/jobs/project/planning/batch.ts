@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { messageOf } from "../../../core/errors.js";
-import { describeIssues, someText } from "../../../core/validate.js";
+import { describeIssues, someText, trueOrFalse } from "../../../core/validate.js";
 import { parseJsonReply } from "../../../models/ask.js";
 import type { PlanBatch, PlannedFeature } from "../types.js";
 
@@ -14,7 +14,7 @@ export const batchSchema = z.object(
       }),
       { error: "use a list of { category, description, steps }" },
     ),
-    done: z.boolean({ error: "use true or false" }),
+    done: trueOrFalse,
     initScript: z.string().nullish(),
   },
   { error: "use { features, done }" },

@@ -11,7 +11,7 @@ import { syncDirectory } from "../../../system/files/durable.js";
 import { JOURNAL } from "../../../system/files/work-dir.js";
 import { workDirOf } from "../layout.js";
 import { type JournalBody, type JournalEvent, migrated, PROJECT_FORMAT_VERSION } from "./events.js";
-import { ProjectState } from "./state.js";
+import { ProjectState, type SprintEntry } from "./state.js";
 
 /** The journal of a project, in its state directory. */
 export type ProjectJournal = Journal<JournalBody, ProjectState, { workDir: string }>;
@@ -38,9 +38,9 @@ async function* projectEvents(stateDir: string): AsyncGenerator<JournalEvent> {
 /** Needs no lock. Where there is no project, `seq` is 0. */
 export const loadProject = (stateDir: string): Promise<ProjectState> => foldProject(stateDir, projectEvents(stateDir));
 
-/** The open sprint's own state, which is blank if there is none or it has not begun. */
-export async function loadOpenSprint(stateDir: string, { open }: Pick<ProjectState, "open">): Promise<SprintState> {
-  const path = open && join(workDirOf(stateDir, open.name), JOURNAL);
+/** A sprint's own state, which is blank if there is no such sprint or it has not begun. */
+export async function loadSprint(stateDir: string, sprint: SprintEntry | undefined): Promise<SprintState> {
+  const path = sprint && join(workDirOf(stateDir, sprint.name), JOURNAL);
   let state = BLANK_STATE;
   for await (const { event } of path && existsSync(path) ? readJournal(path) : []) state = applyEvent(state, event);
   return state;

@@ -9,7 +9,7 @@ import { isTaskFile, PROGRESS } from "../../../workspace/project-notes.js";
 import { TaskNotes } from "../notes/task-notes.js";
 import { type Build, emit, paused } from "../run.js";
 import type { Carried, SprintEnd } from "../state/events.js";
-import { loadOpenSprint } from "../state/journal.js";
+import { loadSprint } from "../state/journal.js";
 import type { SprintEntry } from "../state/state.js";
 import type { ProjectEnding } from "../types.js";
 import { projectCapThatStopped, reachedProjectCap, withinCaps } from "./caps.js";
@@ -132,7 +132,7 @@ async function failuresSoFar({ state, store, repository }: Build, entry: SprintE
     base = earlier.base;
     // A sprint that init.sh stopped has not given up, and says nothing of the work.
     if (!earlier.end.gaveUpUnder || earlier.keys[0] !== entry.keys[0]) continue;
-    earlierFailures.push(...(await loadOpenSprint(store.log.workDir, { open: earlier })).failures);
+    earlierFailures.push(...(await loadSprint(store.log.workDir, earlier)).failures);
   }
   const deliveredOf = async (tree: string) => {
     const changes = await changesBetween(repository.git, entry.base as string, tree);

@@ -8,7 +8,7 @@ import { workDirOf } from "../layout.js";
 import { writeNote } from "../notes/files.js";
 import type { Run } from "../run.js";
 import type { SprintEnd } from "../state/events.js";
-import { loadOpenSprint } from "../state/journal.js";
+import { loadSprint } from "../state/journal.js";
 import type { SprintEntry } from "../state/state.js";
 import { recordRunEnded, saveUnfinished } from "./pause.js";
 import { endSprint } from "./sprint.js";
@@ -61,7 +61,7 @@ async function findCrash(run: Run): Promise<Crash> {
     const commit = await repository.findMarked(mark, state.head, head);
     if (commit) return { kind: "after-commit", head, end: { ...end, commit } };
   }
-  const wasGenerating = !sprint.savedWork && (await loadOpenSprint(store.log.workDir, state)).generating;
+  const wasGenerating = !sprint.savedWork && (await loadSprint(store.log.workDir, state.open)).generating;
   return { kind: "mid-sprint", head, sprint, wasGenerating };
 }
 

@@ -10,7 +10,7 @@ import { workDirOf } from "../layout.js";
 import { describeSprint } from "../progress.js";
 import { ABORTED, type Build, emit, paused, type Run } from "../run.js";
 import type { SprintEnd, SprintStart } from "../state/events.js";
-import { loadOpenSprint } from "../state/journal.js";
+import { loadSprint } from "../state/journal.js";
 import type { SprintEntry } from "../state/state.js";
 import type { Feature, ProjectEnding } from "../types.js";
 import { hideUncommittable, repositoryView } from "./review-files.js";
@@ -51,7 +51,7 @@ export class OpenSprint {
 
   static async load(run: Run): Promise<OpenSprint> {
     const open = new OpenSprint(run);
-    open.state = await loadOpenSprint(run.store.log.workDir, run.state);
+    open.state = await loadSprint(run.store.log.workDir, run.state.open);
     run.worktree.refLabel = open.entry.name;
     const sprint = describeSprint(run.store.log.workDir, open.entry, { ...open.state, status: "running" });
     emit(run.settings, { type: "sprint-started", sprint, resumed: open.hasBegun, ...counts(run) });
