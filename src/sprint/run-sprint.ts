@@ -2,10 +2,10 @@ import { join } from "node:path";
 import { HarnessError } from "../core/errors.js";
 import { EMPTY_SNAPSHOT } from "../core/journal/events.js";
 import type { Session, SessionOptions } from "../core/journal/journal.js";
-import type { SprintState } from "../core/journal/state.js";
+import { bestAttempt, type SprintState } from "../core/journal/state.js";
 import { copyData } from "../core/json.js";
 import { runLoop, storedEnding } from "../core/loop/loop.js";
-import { assertSameSprint, identityOf, withdrawIfStale } from "../core/loop/resume.js";
+import { assertSameSprint, hasStaleReview, identityOf, withdrawIfStale } from "../core/loop/resume.js";
 import type { JobSettings, SprintFiles } from "../core/loop/run.js";
 import { NO_DIRECTORY } from "../core/paths.js";
 import { progressOf, type SprintResult, type StoredSprintResult } from "../core/result.js";
@@ -115,7 +115,14 @@ async function runInDirectory(
   const isCallers = settings.outputDir !== undefined && !isProjectSprint(workDir);
   const found =
     isCallers && (ending?.status === "passed" || ending?.reason === "files-changed") && (await files.snapshot());
-  await withdrawIfStale(settings, session, outputDir);
+  // Reviewing a failure again restores that attempt's files, which must not displace what the caller has made since.
+  const wouldDisplace =
+    isCallers &&
+    !found &&
+    !last?.review?.passed &&
+    hasStaleReview(settings, session.state, outputDir) &&
+    (await files.snapshot()) !== bestAttempt(session.state)?.snapshot;
+  if (!wouldDisplace) await withdrawIfStale(settings, session, outputDir);
   if (last && found && found !== last.snapshot) {
     const owner = lastOwnerOf(outputDir) ?? workDir;
     if (owner !== workDir && session.state.ending?.status === "passed") return owner;

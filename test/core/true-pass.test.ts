@@ -54,6 +54,18 @@ describe("unchanged work", () => {
     });
   });
 
+  test("is not judged again over an edit in the caller's directory", async () => {
+    const outputDir = tempDir();
+    const generator = drafts(() => writeFileSync(join(outputDir, "a"), "draft"));
+    const options = sprint({ outputDir, generator, evaluator: check(() => false), limits: { maxAttempts: 1 } });
+    const corrected = { ...options, evaluator: check(() => true) };
+    await runSprint(options);
+    writeFileSync(join(outputDir, "a"), "mine");
+    expect([(await runSprint(corrected)).status, read(outputDir, "a")]).toEqual(["failed", "mine"]);
+    writeFileSync(join(outputDir, "a"), "draft");
+    expect((await runSprint(corrected)).status).toBe("passed");
+  });
+
   test("is named in a model's prompt", async () => {
     const model = vi.fn(async (_request) => ({ text: "same" }));
     await runSprint(sprint({ generator: modelGenerator({ model }), evaluator: check(() => false) }));
