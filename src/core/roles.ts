@@ -19,6 +19,11 @@ export interface ReviewItem {
   attachments?: string[];
   /** On an `error`: what the retry policy should do. Default: ask again. */
   retry?: Omit<Failure, "message">;
+  /**
+   * On an item that did not pass: a person must decide it, so it is not asked again. Once only such required items are
+   * left, the sprint waits as `needs-human`, whatever `onExhausted` says.
+   */
+  askPerson?: true;
 }
 
 /** One item for each criterion, in the contract's order. The harness computes `passed`. */

@@ -22,6 +22,7 @@ const itemSchema: z.ZodType<ReviewItem> = z.object({
       stack: optionalText,
     })
     .optional(),
+  askPerson: z.literal(true).optional(),
 });
 
 export function errorItem(criterionId: string, { message, partialText: _partialText, ...retry }: Failure): ReviewItem {
@@ -112,11 +113,20 @@ export function reviewOf(attempt: number, criteria: Criterion[], items: ReviewIt
   return { attempt, passed: required.length > 0 && required.every(isPass), score, items };
 }
 
-/** The required items to ask about again. None once any has failed, since the attempt cannot pass. */
+/** Whether the item is a failure for the generator to fix, rather than one for a person to decide. */
+export const needsFix = ({ status, askPerson }: ReviewItem): boolean => status === "fail" && !askPerson;
+
+/** The required items to ask about again. None once any needs a fix, since the attempt cannot pass. */
 export function unsettledItems(criteria: Criterion[], items: ReviewItem[]): ReviewItem[] {
   const required = requiredItems(criteria, items);
-  if (required.some(({ status }) => status === "fail")) return [];
-  return required.filter(({ status }) => status !== "pass");
+  if (required.some(needsFix)) return [];
+  return required.filter((item) => !isPass(item) && !item.askPerson);
+}
+
+/** The ids of the required criteria that did not pass, if a person is to decide every one of them. */
+export function leftToPerson(criteria: Criterion[], { items }: Review): string[] | undefined {
+  const open = requiredItems(criteria, items).filter((item) => !isPass(item));
+  return open.length > 0 && open.every((item) => item.askPerson) ? open.map((item) => item.criterionId) : undefined;
 }
 
 function rankOf(criteria: Criterion[], { passed, items }: Review): number[] {

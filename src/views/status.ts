@@ -30,6 +30,8 @@ export interface SprintStatus extends Common {
   limit?: LimitReason;
   /** Why the generator says that the task cannot be done as stated. */
   question?: string;
+  /** The ids of the criteria that the review left to a person. */
+  toDecide?: string[];
   /** The answers that it takes while it waits for a person. `accept` is listed only if there is an attempt. */
   answers?: Answer["decision"][];
   /** Whether a person's version of the output is JSON rather than text, when it waits for a person. */
@@ -134,6 +136,7 @@ async function sprintStatus(record: SprintRecord): Promise<SprintStatus> {
     ...pick(view, ["step", "limits", "unpricedTokens", "guidance"]),
     message: sentence(explain(record)),
     question: record.reason === "needs-human" ? record.question : undefined,
+    toDecide: record.reason === "needs-human" ? record.toDecide : undefined,
     answers,
     takesJson: answers && takesJson(record, view),
     objective: record.contract?.objective,

@@ -100,12 +100,14 @@ interface Standing {
   reason?: string;
   limit?: string;
   question?: string;
+  toDecide?: string[];
   error?: StepFailure;
   answer?: GivenAnswer;
 }
 
-function whyItWaits({ limit, question, error }: Standing): string | undefined {
+function whyItWaits({ limit, question, toDecide, error }: Standing): string | undefined {
   if (question) return `the agent says that it cannot be done as stated: "${oneLine(question, 1000)}"`;
+  if (toDecide) return `the review asks a person to decide on ${oneLine(nameSome(toDecide))}`;
   if (error?.code === "schema-mismatch") return "the output does not fit the generator's schema";
   if (error) return REASONS[error.step === "review" ? "evaluator-error" : "generator-error"];
   return limit && (REASONS[limit] ?? limit);

@@ -6,6 +6,9 @@ import type { Evaluator, ReviewItem } from "../roles.js";
 import { parseOptions } from "../validate.js";
 import { askEvaluator, covers, evaluatorSchema, names } from "../verdict.js";
 
+/** A person is asked only once the other criteria have been checked. */
+const blocks = ({ status, askPerson }: ReviewItem): boolean => status !== "pass" && !askPerson;
+
 /** The verdict of the stages so far, of which all but `later` passed. */
 function combined(earlier: ReviewItem | undefined, later: ReviewItem): ReviewItem {
   if (!earlier || later.status !== "pass") return later;
@@ -23,8 +26,8 @@ function combined(earlier: ReviewItem | undefined, later: ReviewItem): ReviewIte
 
 /**
  * Runs evaluators in order, cheapest first. A criterion must pass every stage that covers it, and a required `fail` or
- * `error` skips the later stages. A last stage that takes any criterion, as a judge does, gets those that no other
- * stage covers, or all if there are none.
+ * `error` skips the later stages, unless it is left to a person. A last stage that takes any criterion, as a judge
+ * does, gets those that no other stage covers, or all if there are none.
  */
 export function stages<Output>(...given: Evaluator<Output>[]): Evaluator<Output> {
   parseOptions("stages", z.array(evaluatorSchema).min(1, { error: "give at least one" }), given, "evaluators");
@@ -69,7 +72,7 @@ export function stages<Output>(...given: Evaluator<Output>[]): Evaluator<Output>
         );
         const verdicts = await askEvaluator(stage, { ...submission, criteria });
         for (const item of verdicts) items.set(item.criterionId, combined(items.get(item.criterionId), item));
-        blocker = criteria.find((criterion, index) => isRequired(criterion) && verdicts[index]?.status !== "pass");
+        blocker = criteria.find((criterion, index) => isRequired(criterion) && blocks(verdicts[index] as ReviewItem));
       }
       return [...items.values()];
     },

@@ -16,7 +16,9 @@ function tally(criterionId: string, votes: ReviewItem[], quorum: number): Review
   const fails = votes.filter(({ status }) => status === "fail");
   const errors = votes.filter(({ status }) => status === "error" || status === "skipped");
   const status = passes.length >= quorum ? "pass" : passes.length + errors.length >= quorum ? "error" : "fail";
-  const deciding = { pass: passes, fail: fails, error: errors }[status];
+  const asks = votes.filter((item) => item.status !== "pass" && item.askPerson);
+  const askPerson = status !== "pass" && passes.length + asks.length >= quorum;
+  const deciding = askPerson ? asks : { pass: passes, fail: fails, error: errors }[status];
 
   const distinct = (texts: (string | undefined)[]) => [...new Set(texts.filter((text): text is string => !!text))];
   const count = `${passes.length} of ${votes.length} votes passed; ${quorum} needed.`;
@@ -32,6 +34,7 @@ function tally(criterionId: string, votes: ReviewItem[], quorum: number): Review
     ...(scores.length > 0 && { score: scores[Math.floor((scores.length - 1) / 2)] }),
     ...(attachments.length > 0 && { attachments }),
     ...(status === "error" && retry && { retry }),
+    ...(askPerson && { askPerson }),
   };
 }
 

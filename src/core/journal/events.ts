@@ -39,10 +39,12 @@ export type Ending =
       reason: "needs-human";
       /** Why a step cannot go on. */
       error?: StepFailure;
-      /** What ran out. Missing where there is a `question` or an `error`. */
+      /** What ran out. Missing where it waits for another reason. */
       limit?: LimitReason;
       /** Why the generator says that the task cannot be done as stated. */
       question?: string;
+      /** The ids of the criteria that the review left to a person, with `askPerson`. */
+      toDecide?: string[];
     };
 
 /** Hashes of what a sprint was started with. */

@@ -5,7 +5,7 @@ import type { LimitReason } from "../limits.js";
 import type { ContractMessage, Generated, Review } from "../roles.js";
 import type { StoredStatus } from "../store.js";
 import { addUsage, isUnpriced, NO_USAGE, type UsageTotal } from "../usage.js";
-import { isBetter } from "../verdict.js";
+import { isBetter, leftToPerson } from "../verdict.js";
 import {
   type Answer,
   EMPTY_SNAPSHOT,
@@ -143,8 +143,9 @@ function afterReview(state: SprintState, { review, version, work }: EventOf<"rev
   const remaining = criteria.filter((_, index) => review.items[index]?.status !== "pass").map(describeCriterion);
   const handoff = { ...rest, remaining };
   const last = { ...(state.last as Attempt), review, version, settled: true, handoff };
-  // A person's version becomes the best, however it ranks.
-  const improved = !state.best || last.editedBy !== undefined || isBetter(criteria, review, state.best.review);
+  // A person's version, or one that a person is to decide on, becomes the best, however it ranks.
+  const isForPerson = last.editedBy !== undefined || leftToPerson(criteria, review) !== undefined;
+  const improved = !state.best || isForPerson || isBetter(criteria, review, state.best.review);
   return {
     last,
     best: improved ? last : state.best,

@@ -1,6 +1,7 @@
 import type { Ending, StepFailure, StepName } from "../journal/events.js";
 import type { SprintState } from "../journal/state.js";
 import { DEFAULT_MAX_ATTEMPTS, type LimitReason, type Limits } from "../limits.js";
+import { leftToPerson } from "../verdict.js";
 
 export interface Policy {
   limits: Limits;
@@ -19,9 +20,13 @@ export function reachedCap(
   return unpriced && limits.maxCostUsd !== undefined ? "unpriced" : undefined;
 }
 
+/** Whether a person has granted one more attempt, and it has yet to be made. */
+const hasRetry = ({ answer, answeredAt, attempts }: SprintState): boolean =>
+  answer?.decision === "retry" && answeredAt?.attempts === attempts;
+
 function outOfAttempts(state: SprintState, limits: Limits): LimitReason | undefined {
   const { maxAttempts = DEFAULT_MAX_ATTEMPTS, stallAfter = Infinity } = limits;
-  if (state.answer?.decision === "retry" && state.answeredAt?.attempts === state.attempts) return undefined;
+  if (hasRetry(state)) return undefined;
   if (state.reviewsSinceBest >= stallAfter) return "stalled";
   return state.attempts - state.edits >= maxAttempts ? "max-attempts" : undefined;
 }
@@ -48,11 +53,15 @@ function unpricedPause(step: StepName): Ending {
 
 /** The next step, or the ending: a pure function of the state, which is why one call starts, resumes and retries. */
 export function nextStep(state: SprintState, { limits, onExhausted }: Policy): StepName | Ending {
-  const { ending, last } = state;
+  const { ending, last, contract } = state;
   if (ending?.status === "accepted" || ending?.reason === "rejected" || ending?.reason === "needs-human") return ending;
   if (state.unsavedOutput) return "generation";
   if (last && !last.settled) return "review";
   if (last?.review?.passed) return { status: "passed" };
+  const toDecide = contract && last?.review && leftToPerson(contract.criteria, last.review);
+  if (toDecide && !hasRetry(state)) {
+    return { status: "paused", reason: "needs-human", toDecide, ...(last.cannotDo && { question: last.cannotDo }) };
+  }
   // A generator must not be set to work on what a person has made of a finished sprint.
   if (last?.wasReplaced) return { status: "failed", reason: "files-changed" };
   if (state.answer?.decision === "edit") {
@@ -65,7 +74,7 @@ export function nextStep(state: SprintState, { limits, onExhausted }: Policy): S
   const cap = reachedCap(state, limits);
   const limit = cap ?? outOfAttempts(state, limits);
   if (limit === "unpriced") return unpricedPause(state.unpriced as StepName);
-  if (limit === undefined) return state.contract ? "generation" : "contract";
+  if (limit === undefined) return contract ? "generation" : "contract";
   return onExhausted === "ask"
     ? { status: "paused", reason: "needs-human", limit }
     : { status: "failed", reason: limit };

@@ -7,7 +7,7 @@ import type { Attempt } from "../journal/state.js";
 import { NO_DIRECTORY } from "../paths.js";
 import type { ChangedFile, Review, ReviewItem } from "../roles.js";
 import { clip } from "../text.js";
-import { askEvaluator, failPasses, reviewOf, unsettledItems } from "../verdict.js";
+import { askEvaluator, failPasses, needsFix, reviewOf, unsettledItems } from "../verdict.js";
 import { failForChanges, judgedAmong, pathsOf } from "./changed-files.js";
 import { misfitOf } from "./resume.js";
 import type { Run } from "./run.js";
@@ -104,9 +104,7 @@ async function judgeSnapshot(
 ): Promise<{ answers: ReviewItem[]; undone: string[] }> {
   const { snapshot } = run.session.state.last as Attempt;
   const undoChangesIfPassed = async (answers: ReviewItem[]): Promise<ChangedFile[]> => {
-    const hasFailed = answers.some(
-      ({ status }, index) => status === "fail" && isRequired(criteria[index] as Criterion),
-    );
+    const hasFailed = answers.some((item, index) => needsFix(item) && isRequired(criteria[index] as Criterion));
     if (hasFailed || !answers.some(({ status }) => status === "pass")) return [];
     return judgedAmong(await run.files.undoReview(snapshot));
   };
