@@ -99,7 +99,8 @@ function withProtectOptions(command: Command): Command {
 
 function withRepositoryOptions(command: Command): Command {
   return withProtectOptions(command)
-    .option("--junit <file>", "the report that a check writes: each test that ran at the start must run", someText)
+    .option("--setup <command>", "prepares the copy before each run of the checks, such as a build", someText)
+    .option("--junit <file>", "the report that a check writes, which names the tests of any runner", someText)
     .option("--hidden <dir>", "files to lay over the tree for the checks alone", someText)
     .option("--copy <path>", "an ignored path that the checks need, such as .env; can be repeated", repeated)
     .option("--sandbox", "run the checks in the OS sandbox")
@@ -127,8 +128,9 @@ export function buildProgram(): Command {
 
   const fix = program
     .command("fix")
-    .description("have an agent change a copy of this repository until the checks pass, and leave a branch")
-    .argument("[objective]", "what to fix, or a task.md (default: task.md)")
+    .description("have an agent fix a bug in a copy of this repository, prove it with a test, and leave a branch")
+    .argument("[objective]", "what to fix: words, a bug report, a task.md, or - for standard input (default: task.md)")
+    .option("--no-proof", "pass a change that no test can show")
     .option("--dir <dir>", "the work directory (default: in .git)", someText);
   withRepositoryOptions(withWorkOptions(fix, "fix"))
     .addHelpText(

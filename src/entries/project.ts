@@ -23,6 +23,7 @@ export type {
   ProjectSprint,
   Tampering,
 } from "../jobs/project/types.js";
+export { readBugReport } from "../tasks/bug-report.js";
 export type { TaskFile } from "../tasks/contract.js";
 export { readFeatureList } from "../tasks/feature-list.js";
 export { type ReadTaskOptions, readTask } from "../tasks/read-task.js";

@@ -2,8 +2,7 @@ import { join } from "node:path";
 import * as z from "zod";
 import type { Evaluator } from "../core/roles.js";
 import { aFunction, trueOrFalse } from "../core/validate.js";
-import { type ProgramCall, parseProgram } from "../system/process/program.js";
-import { type EmptyPasses, findEmptyPassesInLog } from "./empty-passes.js";
+import { type Program, type ProgramCall, parseProgram } from "../system/process/program.js";
 import {
   cutShortRun,
   failedRun,
@@ -15,6 +14,7 @@ import {
   runProgram,
   wordsOf,
 } from "./run-program.js";
+import { findEmptyPassesInLog } from "./test-runs/empty-passes.js";
 import type { Verdict } from "./verdict.js";
 
 /** The options of `command`. */
@@ -26,11 +26,18 @@ export interface CommandOptions<Output = unknown> extends RunOptions {
 }
 
 /** An exit code of 0 is not enough where the log shows a test runner that ran nothing, or did not finish. */
-async function judgeTests(run: ProgramRun, { passes, unrun }: EmptyPasses, allowNoTests = false): Promise<Verdict> {
+export async function judgeRun(
+  run: ProgramRun,
+  program: Program & Pick<CommandOptions, "cwd" | "allowNoTests">,
+  outputDir: string,
+): Promise<Verdict> {
   const { ending, tests } = run;
+  if (!run.succeeded) return failedRun(run);
   if (tests.isCutShort) return cutShortRun(run, `${ending} ${NO_SUMMARY}`);
+  const { passes, unrun } = findEmptyPassesInLog(tests, join(outputDir, program.cwd ?? "."), wordsOf(program));
   if (unrun.length > 0) return cutShortRun(run, [ending, ...unrun].join("\n"));
-  if (allowNoTests || tests.ran === undefined || tests.ran > passes) return { status: "pass", evidence: ending };
+  if (program.allowNoTests || tests.ran === undefined || tests.ran > passes)
+    return { status: "pass", evidence: ending };
   const fix = "Make at least one test run and pass. A skipped test, or a file with no test in it, does not count.";
   return run.withLog({ status: "fail", evidence: `${ending} But no test ran.`, fix });
 }
@@ -51,10 +58,7 @@ export function command<Output = unknown>(...call: ProgramCall<CommandOptions<Ou
     { command: program.command, args: program.args, cwd: program.cwd },
     async (submission) => {
       const run = await runProgram(program, submission, program.input?.(submission.output));
-      if ("status" in run) return run;
-      if (!run.succeeded) return failedRun(run);
-      const empty = findEmptyPassesInLog(run.tests, join(submission.outputDir, program.cwd), wordsOf(program));
-      return judgeTests(run, empty, program.allowNoTests);
+      return "status" in run ? run : judgeRun(run, program, submission.outputDir);
     },
   );
 }

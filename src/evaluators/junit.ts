@@ -9,7 +9,6 @@ import type { Evaluator, Submission } from "../core/roles.js";
 import { clip, plural } from "../core/text.js";
 import { wholeNumber } from "../core/validate.js";
 import { type ProgramCall, parseProgram } from "../system/process/program.js";
-import { type EmptyPasses, findEmptyPasses } from "./empty-passes.js";
 import { type JUnitCase, type JUnitReport, readReport, reportOf } from "./read-junit.js";
 import {
   cutShortRun,
@@ -24,6 +23,7 @@ import {
   runProgram,
   wordsOf,
 } from "./run-program.js";
+import { type EmptyPasses, findEmptyPasses } from "./test-runs/empty-passes.js";
 import { attach, type Verdict } from "./verdict.js";
 
 const MAX_FAILURES_DETAILED = 10;

@@ -9,6 +9,7 @@ import { clip } from "../core/text.js";
 import { someText, wholeNumber } from "../core/validate.js";
 import { realPathInside } from "../system/files/paths.js";
 import { hashNamedFiles } from "../system/process/named-files.js";
+import { BoundedOutput } from "../system/process/output.js";
 import {
   launchOptions,
   missingProgram,
@@ -18,6 +19,7 @@ import {
   showProgram,
   timeLimit,
 } from "../system/process/program.js";
+import { offerRerun } from "../system/process/reruns.js";
 import {
   describeOutcome,
   type ProcessOptions,
@@ -26,10 +28,14 @@ import {
 } from "../system/process/run-process.js";
 import { openSandbox } from "../system/process/sandbox.js";
 import { namesInLine, quoted } from "../system/process/shell.js";
-import { TestLog } from "./test-log.js";
+import { TestLog } from "./test-runs/log.js";
+import type { TestResults } from "./test-runs/results.js";
 import { attach, cannotJudge, singleCheck, type Verdict } from "./verdict.js";
 
 const MAX_LOG_SHOWN = 4000;
+const MAX_LOG_KEPT = 1024 * 1024;
+/** A line that names tests, and does more than read their files. */
+const RUNS_TESTS = /^(?!(grep|rg|test|diff|cmp|wc) ).*(test|spec)/is;
 
 /** How `command` and `junit` run their program. */
 export interface RunOptions extends ProgramOptions {
@@ -99,18 +105,23 @@ async function runSandboxed(
   }
 }
 
-/** Resolves to a verdict instead if the program could not be run at all. */
+/** Resolves to a verdict instead if the program could not be run at all. With `results`, the log omits what passed. */
 export async function runProgram(
   program: Program & RunOptions,
   submission: Submission<unknown>,
   input?: string,
+  results?: TestResults,
 ): Promise<ProgramRun | Verdict> {
   const { outputDir, signal, processDir } = submission;
   const { timeoutMs, maxOutputBytes, sandbox, cwd: where = "." } = program;
   const cwd = await directoryIn(outputDir, where);
   if (!cwd) return { status: "fail", evidence: `There is no directory ${where} to run in.`, fix: `Create ${where}.` };
   const tests = new TestLog([program.command, ...program.args].join(" "));
-  const onLine = (line: string): void => tests.add(line);
+  const shown = new BoundedOutput(MAX_LOG_KEPT);
+  const onLine = (line: string): void => {
+    tests.add(line);
+    if (results && !results.add(line)) shown.add(Buffer.from(`${line}\n`));
+  };
   const options = { ...launchOptions(program), cwd, input, timeoutMs, maxOutputBytes, signal, processDir, onLine };
   const domains = typeof sandbox === "object" ? sandbox.allowedDomains : undefined;
   const outcome = await (sandbox ? runSandboxed(options, outputDir, domains) : runProcess(options));
@@ -124,14 +135,21 @@ export async function runProgram(
   }
   if (missing) return cannotJudge(`${missing} is not installed or cannot be run. Install it, then run again.`);
 
+  const succeeded = outcome.kind === "exited" && outcome.exitCode === 0;
+  if (succeeded && (tests.ran !== undefined || RUNS_TESTS.test([program.command, ...program.args].join(" ")))) {
+    offerRerun(async () => {
+      const again = await runProgram(program, submission, input);
+      return "status" in again ? again.evidence : again.succeeded ? undefined : (await failedRun(again)).evidence;
+    });
+  }
   return {
-    succeeded: outcome.kind === "exited" && outcome.exitCode === 0,
+    succeeded,
     timedOut: outcome.kind === "timed-out",
     tests,
     ending: `${showProgram(program)} ${describeOutcome(outcome)}.`,
     withLog: async (verdict) => {
       // Secrets are hidden before the log is clipped, since half of a key would no longer be recognised.
-      const log = secretScrubber(program.env)(stripVTControlCharacters(outcome.output).trim());
+      const log = secretScrubber(program.env)(stripVTControlCharacters(results ? shown.text() : outcome.output).trim());
       const evidence = `${verdict.evidence}\n${log ? clip(log, MAX_LOG_SHOWN) : "It printed nothing."}`;
       if (log.length <= MAX_LOG_SHOWN) return { ...verdict, evidence };
       return { ...verdict, evidence, attachments: [await attach(submission, "log", log)] };

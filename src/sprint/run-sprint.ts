@@ -20,6 +20,7 @@ import { chooseWorkspace, repositoryOf } from "../workspace/choose-workspace.js"
 import { OutputFiles } from "../workspace/output-files.js";
 import { asOwnerOf, lastOwnerOf } from "../workspace/output-owner.js";
 import { Guard } from "../workspace/protect/roles.js";
+import { TESTS_ONLY } from "../workspace/protect/rules.js";
 import { type Settings, type SprintOptions, type StoredSprintOptions, settingsFrom } from "./options.js";
 import { addressOf, type Place } from "./place.js";
 
@@ -138,7 +139,8 @@ async function runInDirectory(
     return undefined;
   }
   const disk = { files, evidence: new Evidence(workDir), logDir: join(workDir, LOGS), processDir, endProcesses };
-  const guard = settings.protect ? [new Guard({ scope: settings.protect, recordDir: join(workDir, PROTECTED) })] : [];
+  const scope = settings.protect ?? (settings.outputDir && repository && !settings.work && TESTS_ONLY);
+  const guard = scope ? [new Guard({ scope, recordDir: join(workDir, PROTECTED) })] : [];
   const work = () => runLoop({ ...settings, hooks: [...guard, ...(settings.hooks ?? [])] }, session, disk);
   await (settings.outputDir && !settings.workspace ? asOwnerOf(outputDir, workDir, work) : work());
   return undefined;

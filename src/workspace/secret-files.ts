@@ -14,7 +14,7 @@ import {
 import { nameSome } from "../core/text.js";
 import { osPath } from "../system/files/paths.js";
 import { direntsIn, statsOf } from "../system/files/tree.js";
-import { TEST } from "./protect/patterns.js";
+import { isTestPath } from "./protect/patterns.js";
 
 const ENV_FILE = /(^|\/)(\.env([._-][^/]*)?|[^/]+\.env|\.envrc|\.dev\.vars)(?<!\.([cm]?[jt]s|py|md))$/i;
 /** A file that shows which settings there are, with made-up values. */
@@ -87,7 +87,7 @@ function startOf(root: string, path: string): string {
 export function isCredentialFile(root: string, path: string): boolean {
   if (EXAMPLE.test(path)) return false;
   if (isEnvFile(path) || KEY_STORE.test(path)) return true;
-  if (CREDENTIALS.test(path)) return !ABOUT_CREDENTIALS.test(path) && !TEST.test(path);
+  if (CREDENTIALS.test(path)) return !ABOUT_CREDENTIALS.test(path) && !isTestPath(path);
   if (TOOL_SETTINGS.test(path)) return !ABOUT_CREDENTIALS.test(path) && LOGIN.test(startOf(root, path));
   if (!KEY_FILE.test(path)) return false;
   const text = startOf(root, path);
@@ -96,7 +96,7 @@ export function isCredentialFile(root: string, path: string): boolean {
 
 /** This needs more evidence than the scrubber does: a wrong guess there blanks out a word, and here it holds back a file. */
 function hasSecretText(path: string, text: string, known: readonly string[]): boolean {
-  const isIllustration = [EXAMPLE, DOCUMENT, TEST].some((pattern) => pattern.test(path));
+  const isIllustration = EXAMPLE.test(path) || DOCUMENT.test(path) || isTestPath(path);
   const isReal = (value: string): boolean =>
     isOpaque(value) && !PLACEHOLDER.test(value) && !(isIllustration && MADE_UP.test(value));
   const finds = (pattern: RegExp, applies: (lead: string, after: string) => boolean = () => true): boolean =>

@@ -1,10 +1,12 @@
-import { existsSync, statSync } from "node:fs";
+import { existsSync, fstatSync, readFileSync, statSync } from "node:fs";
 import { isAbsolute, relative, sep } from "node:path";
+import { text as readAll } from "node:stream/consumers";
 import type { Criterion, Evaluator, SprintEvent } from "../../entries/index.js";
 import {
   type CheckOptions,
   type CheckResult,
   type FixResult,
+  readBugReport,
   readTask,
   runCheck,
   runFix,
@@ -15,10 +17,12 @@ import { commandLine, EXIT, Misuse, say, teller } from "../output.js";
 import { judgeFrom, rolesFrom } from "../roles/roles.js";
 import { conclude, pauseOnInterrupt, runJob, storedResult } from "../run-job.js";
 
-const MAX_FILES_SHOWN = 30;
+const MAX_LISTED = 30;
 
 /** The flags that `fix` and `check` share. */
 interface RepositoryFlags extends WorkFlags, ProtectFlags {
+  setup?: string;
+  proof?: boolean;
   copy?: string[];
   junit?: string;
   hidden?: string;
@@ -27,18 +31,25 @@ interface RepositoryFlags extends WorkFlags, ProtectFlags {
   base?: string;
 }
 
+const isPiped = (): boolean => fstatSync(0).isFIFO() || fstatSync(0).isFile() || fstatSync(0).isSocket();
+
 const fromHere = (path: string): string => (isAbsolute(path) ? relative(".", path).replaceAll(sep, "/") : path);
 
-/** Reads what was given as the objective: words, or the path of a task file. */
+/** Reads what was given as the objective: words, or a bug report or task in a file or on standard input. */
 async function readObjective(
   given: string,
   { json }: RepositoryFlags,
 ): Promise<{ objective: string; criteria?: Criterion[]; constraints?: string[]; file?: string }> {
+  if (given === "-") {
+    const typed = (await readAll(process.stdin)).trim();
+    if (!typed) throw new Misuse("Say what to fix, name a bug report or a task.md, or give one on standard input.");
+    return readBugReport(typed)?.contract ?? { objective: typed };
+  }
   const isFile = /^[^\n]{1,250}\.(md|markdown|txt)$/i.test(given) && (existsSync(given) || !/\s/.test(given));
-  if (!isFile) return { objective: given };
+  if (!isFile) return (given.includes("\n") && readBugReport(given)?.contract) || { objective: given };
   if (!statSync(given, { throwIfNoEntry: false })?.isFile())
     throw new Misuse(`There is no file ${given}. Check the path, or say what to do in words.`);
-  const { contract, notices } = await readTask(given);
+  const { contract, notices } = readBugReport(readFileSync(given, "utf8")) ?? (await readTask(given));
   for (const notice of notices) teller(json)(`Note: ${notice}`);
   const file = relative(".", given).replaceAll(sep, "/");
   return { ...contract, file: file.startsWith("..") ? undefined : `./${file}` };
@@ -50,14 +61,14 @@ function reviewOptions(
   reader: Evaluator<string>,
   taskFile?: string,
 ): Omit<CheckOptions, "base"> {
-  const { check: checks, hidden, sandbox, passEnv, checkMinutes, json } = flags;
+  const { check: checks, setup, hidden, sandbox, passEnv, checkMinutes, json } = flags;
   // This judge gets the diff from the repository, so the output need not repeat it.
   const judge: Evaluator<string> = {
     version: reader.version,
     evaluate: (submission) => reader.evaluate({ ...submission, output: "The work is the change to the files below." }),
   };
   return {
-    ...{ checks, hidden, sandbox, passEnv },
+    ...{ checks, setup, hidden, sandbox, passEnv },
     judge: flags.judge === false ? undefined : judge,
     protect: [...(flags.protect ?? []).map(fromHere), ...(taskFile ? [taskFile] : [])],
     allow: flags.allow?.map(fromHere),
@@ -75,18 +86,18 @@ const roleFlagsOf = (flags: RepositoryFlags): RoleFlags => ({
   check: flags.judge === false ? flags.check : undefined,
 });
 
+function listed(lead: string, rows: readonly string[]): string {
+  const more = rows.length - MAX_LISTED;
+  return [lead, ...rows.slice(0, MAX_LISTED), ...(more > 0 ? [`and ${more} more`] : [])].join("\n  ");
+}
+
 function summary({ branch, changes, status }: FixResult): string {
   if (!branch) return "No file was changed, so there is no branch.";
   const width = Math.min(60, Math.max(...changes.map(({ path }) => path.length)));
-  const rows = changes.map(({ path, added, removed }) => `  ${path.padEnd(width)}  +${added} -${removed}`);
-  const more = rows.length - MAX_FILES_SHOWN;
+  const rows = changes.map(({ path, added, removed }) => `${path.padEnd(width)}  +${added} -${removed}`);
   const lead =
     status === "passed" || status === "accepted" ? "The change is" : "The best attempt, which did not pass, is";
-  return [
-    `${lead} on the branch ${branch}:`,
-    ...rows.slice(0, MAX_FILES_SHOWN),
-    ...(more > 0 ? [`  and ${more} more`] : []),
-  ].join("\n");
+  return listed(`${lead} on the branch ${branch}:`, rows);
 }
 
 function branchSteps({ branch, status, hasCarriedEdits, top }: FixResult): NextStep[] {
@@ -103,9 +114,10 @@ function branchSteps({ branch, status, hasCarriedEdits, top }: FixResult): NextS
 
 export async function fix(given: string | undefined, flags: RepositoryFlags): Promise<void> {
   const { json, check, agent, model, judge, judgeModel } = flags;
-  if (!given?.trim() && !existsSync("task.md")) throw new Misuse("Say what to fix, or name a task.md.");
+  const named = given?.trim() || (existsSync("task.md") ? "task.md" : isPiped() && "-");
+  if (!named) throw new Misuse("Say what to fix, or name a task.md.");
   if (!check) throw new Misuse('Say how to tell that it is fixed, as in --check "npm test".');
-  const { file, ...task } = await readObjective(given?.trim() || "task.md", flags);
+  const { file, ...task } = await readObjective(named, flags);
   const { generator, evaluator, lines } = rolesFrom(roleFlagsOf(flags), { runsHere: true });
   teller(json)([...lines, ""].join("\n"));
 
@@ -117,6 +129,7 @@ export async function fix(given: string | undefined, flags: RepositoryFlags): Pr
         ...reviewOptions(flags, evaluator, file),
         ...task,
         checks: check,
+        proof: flags.proof,
         generator,
         workDir: flags.dir,
         fingerprint: JSON.stringify([agent, model, judge, judgeModel]),
@@ -129,20 +142,20 @@ export async function fix(given: string | undefined, flags: RepositoryFlags): Pr
       }),
   });
 
-  const { branch = null, base, changes, greenAtStart, leftOut, restored = [] } = result;
+  const { branch = null, base, changes, proved, provedBy, stillFailing, greenAtStart, leftOut, restored = [] } = result;
   await conclude(result.workDir, flags, {
     exitCode: EXIT[result.status],
     isFiles: true,
     firstSteps: branchSteps(result),
-    fields: { branch, base, changes, greenAtStart, leftOut, restored },
+    fields: { branch, base, changes, proved, provedBy, stillFailing, greenAtStart, leftOut, restored },
     text: (status) => [
       !hasWorked && storedResult(status),
       existsSync(result.outputDir) ? `The work so far is in ${result.outputDir}.` : summary(result),
       leftOut.length > 0 && `Left out, since git ignores them or they hold a secret: ${leftOut.join(", ")}`,
       restored.length > 0 && `Protected paths that were put back (--allow lets one change): ${restored.join(", ")}`,
-      result.status === "passed" &&
-        greenAtStart.length === check.length &&
-        "The checks passed before the change too, so they show only that nothing broke.",
+      proved && listed("Proved by these, which fail without the change and pass with it:", provedBy),
+      stillFailing.length > 0 && listed("These failed before the change, and still do:", stillFailing),
+      result.status === "passed" && !proved && "No test proves the change, so the checks show only that nothing broke.",
     ],
   });
 }

@@ -1,13 +1,12 @@
 import { existsSync, realpathSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import { HarnessError } from "../../core/errors.js";
 import { isCache } from "../../core/file-kinds.js";
 import { fingerprintOf } from "../../core/fingerprint.js";
 import { isInside } from "../../core/paths.js";
 import { nameSome } from "../../core/text.js";
-import { type Entry, inTheWayOf, putEntries, readEntry } from "../../system/files/entry.js";
-import { parentsOf } from "../../system/files/paths.js";
-import { listTree, removeTree, statsOf } from "../../system/files/tree.js";
+import { type Entry, readEntry, withOverlay } from "../../system/files/entry.js";
+import { listTree } from "../../system/files/tree.js";
 
 const DECLARED_TEST =
   /\b(?:test|it)(?:\.\w+)?\(\s*(["'`])(.{1,200}?)\1|\b(?:def|func)\s+([Tt]est\w*)|test[^\n]*\]\s*(?:async\s+)?fn\s+(\w+)/g;
@@ -41,20 +40,8 @@ export class HiddenFiles {
   }
 
   /** After a crash the files stay, until the sprint restores its snapshot or the worktree is reset. */
-  async laidOver<T>(dir: string, work: () => Promise<T>): Promise<T> {
-    const paths = [...this.#entries.keys()];
-    const discard = async (found: string[]) => {
-      for (const path of found) await removeTree(join(dir, path));
-    };
-    const made = paths.flatMap((path) => parentsOf(path).find((parent) => !statsOf(dir, parent)) ?? []);
-    const covered = inTheWayOf(dir, paths).map((path) => [path, readEntry(dir, path)] as const);
-    try {
-      await putEntries(dir, this.#entries, discard);
-      return await work();
-    } finally {
-      await discard([...inTheWayOf(dir, paths), ...made]);
-      await putEntries(dir, new Map(covered), discard);
-    }
+  laidOver<T>(dir: string, work: () => Promise<T>): Promise<T> {
+    return withOverlay(dir, this.#entries, work);
   }
 
   /** The text holds only names that the hidden files declare. It quotes nothing of the log, which the code under test can write. */

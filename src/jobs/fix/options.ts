@@ -29,11 +29,13 @@ export interface ReviewOptions extends Pick<RunOptions, "sandbox" | "passEnv"> {
   criteria?: readonly Criterion[];
   /** Is asked once the checks pass, with the diff as the output. Default: none, so the checks decide every criterion. */
   judge?: Evaluator<string>;
-  /** Globs to protect, besides the tests and what runs them. Default: none. */
+  /** Globs to protect, besides what runs the tests. Default: none. */
   protect?: readonly string[];
   /** Globs to leave unprotected. Default: none. */
   allow?: readonly string[];
-  /** The JUnit report that a check writes, or a directory of them. Each test that ran at the start must then run. */
+  /** A shell line that prepares a copy of the repository, such as a build. It runs before each run of the checks there. */
+  setup?: string;
+  /** The JUnit report that a check writes, or a directory of them. It names the tests of a runner that is not known. */
   junit?: string;
   /** A directory whose files are laid over `dir` for the checks alone. Default: none. */
   hidden?: string;
@@ -54,6 +56,8 @@ export interface FixOptions<Output = string>
   checks: readonly string[];
   /** Works in the worktree's copy of `dir`. */
   generator: Generator<Output>;
+  /** False lets a change pass with no test that fails without it. Default: true. */
+  proof?: boolean;
   /** Rules for the generator, which are not checked. Default: none. */
   constraints?: readonly string[];
   /** Where the journal goes. Default: a directory in .git that is named after the job. */
@@ -76,6 +80,12 @@ export type FixResult<Output = string> = SprintResult<Output> & {
   hasCarriedEdits: boolean;
   /** What the branch's last commit changes, in lines. A binary file has 0 of each. */
   changes: { path: string; added: number; removed: number }[];
+  /** True if the work passed or was accepted, and a test fails on the old code and passes on the new. */
+  proved: boolean;
+  /** Those tests, or the check that stands for tests with no names. */
+  provedBy: string[];
+  /** The tests that failed before the change, and still do. */
+  stillFailing: string[];
   /** The checks that passed before any work, and so show only that nothing broke. */
   greenAtStart: string[];
   /** What is not on the branch: new files that hold a secret, and the generator's files that git ignores. */
@@ -95,7 +105,7 @@ export interface CheckResult {
   status: "passed" | "failed";
   criteria: Criterion[];
   review: Review;
-  /** The protected paths that differ from the base. */
+  /** The protected paths that differ from the base, and the old test files that were weakened. */
   changedProtected: string[];
   /** The new files that hold a secret, which the judge was not shown. */
   leftOut: string[];
@@ -111,6 +121,7 @@ const shape = {
   judge: implementing<Evaluator<string>>("evaluate").optional(),
   protect: globsSchema,
   allow: globsSchema,
+  setup: someText.optional(),
   junit: pathInOutput.optional(),
   hidden: pathSchema.optional(),
   copy: z.array(pathInOutput, { error: "use a list of paths" }).default([]),
@@ -138,6 +149,7 @@ const fixSchema = z.strictObject(
     objective: someText,
     checks: lines.min(1, { error: "give at least one" }),
     generator: implementing<Generator<unknown>>("generate"),
+    proof: trueOrFalse.default(true),
     constraints: z.array(z.string(), { error: "use a list of strings" }).default([]),
     workDir: pathSchema.transform((path) => resolve(path)).optional(),
     fingerprint: z.string({ error: "use a string" }).optional(),

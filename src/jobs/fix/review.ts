@@ -51,7 +51,12 @@ export class ReviewPlan {
     const items = verdicts.map((verdict, index) => ({ ...verdict, criterionId: this.#ofChecks[index]?.id as string }));
     const withRest = (verdict: Verdict) => [...items, ...rest.map(({ id }) => ({ ...verdict, criterionId: id }))];
     if (items.some(({ status }) => status !== "pass")) {
-      return withRest({ status: "skipped", evidence: "Not judged, because a check did not pass." });
+      const { askPerson } = items.find((item) => item.askPerson) ?? {};
+      return withRest({
+        status: "skipped",
+        evidence: "Not judged, because a check did not pass.",
+        ...(askPerson && { askPerson }),
+      });
     }
     if (!judge || rest.length === 0)
       return withRest({ status: "pass", evidence: "The checks passed, and there is no judge." });

@@ -6,54 +6,84 @@ import type { Evaluator, RepositoryView, ReviewItem } from "../../core/roles.js"
 import { nameSome } from "../../core/text.js";
 import type { Verdict } from "../../evaluators/verdict.js";
 import { reviewOnce } from "../../sprint/review.js";
+import { type Overlay, withOverlay } from "../../system/files/entry.js";
 import { removeTree } from "../../system/files/tree.js";
 import { Checkout, newCheckoutPath } from "../../workspace/checkout/checkout.js";
 import { environmentFor } from "../../workspace/checkout/environment.js";
-import { baseOf, commitAt, readSource, type Source } from "../../workspace/checkout/source.js";
+import { commitAt, readSource, type Source } from "../../workspace/checkout/source.js";
 import { patchesOf } from "../../workspace/git/patches.js";
 import { changesBetween } from "../../workspace/git/trees.js";
-import { protectedSince } from "../../workspace/protect/compare.js";
+import { contentsOf, protectedSince } from "../../workspace/protect/compare.js";
+import type { FileChange, TestChanges } from "../../workspace/protect/test-changes.js";
 import { noteEnvFiles, secretFilesAmong } from "../../workspace/secret-files.js";
-import { Checks, type Place } from "./checks.js";
+import { takeBaseline, unnamedNotices } from "./baseline.js";
+import { installFault, isFile, testChangesOf } from "./change.js";
+import { Checks, type Place, type Tested } from "./checks.js";
 import { HiddenFiles } from "./hidden.js";
 import { type CheckOptions, type CheckResult, checkSettingsFrom, type ReviewSettings } from "./options.js";
+import { decideChecks } from "./proof/prove.js";
 import { ReviewPlan } from "./review.js";
 
 const PROTECTED_PATHS = "protected-paths";
 
-/** The checks run where the files are, unless hidden files have to be laid over them. */
+/** A repository's files, and how they differ from the base. */
+interface Found {
+  source: Source;
+  base: string;
+  changes: FileChange[];
+  tests: TestChanges;
+}
+
+/**
+ * The work is run where it is, unless hidden files have to be laid over it. The base, and the work with the old
+ * tests, are run in a copy.
+ */
 async function verdictsOn(
   settings: ReviewSettings,
   hidden: HiddenFiles | undefined,
   place: Place,
-  found?: { source: Source; base: string },
+  found?: Found,
 ): Promise<Verdict[]> {
   const inPlace = new Checks(settings, found?.source.prefix ?? "", undefined);
-  if (!found) return inPlace.verdicts(place, []);
-  const { source } = found;
-  async function inCopy<T>(base: string, run: (checks: Checks, place: Place) => Promise<T>): Promise<T> {
-    const dir = newCheckoutPath(source.git.dir);
-    const worktree = new Checkout(
-      source,
-      { dir, base, installs: source.installs },
-      mkdtempSync(join(place.evidenceDir, "git-")),
-    );
-    try {
-      await worktree.create();
-      const checks = new Checks(settings, source.prefix, hidden, await environmentFor(source, dir));
-      return await run(checks, { ...place, outputDir: dir });
-    } finally {
-      await worktree.remove();
-    }
+  if (!found || (found.changes.length === 0 && !hidden && !settings.junit))
+    return (await inPlace.runPrepared(place)).map(({ verdict }) => verdict);
+  const { source, base, changes, tests } = found;
+  const fault = await installFault(source, { dir: source.git.dir, base, tree: source.tree }, tests);
+  if (fault) return settings.checks.map(() => fault);
+  const dir = newCheckoutPath(source.git.dir);
+  const copy = new Checkout(
+    source,
+    { dir, base, installs: source.installs },
+    mkdtempSync(join(place.evidenceDir, "git-")),
+  );
+  try {
+    await copy.create();
+    const [checks, there] = [
+      new Checks(settings, source.prefix, hidden, await environmentFor(source, dir)),
+      { ...place, outputDir: dir },
+    ];
+    const before = await takeBaseline({ source, settings, checks }, there).catch((error): Tested[] => {
+      if (error.code !== "INVALID_OPTIONS" || hidden || settings.junit) throw error;
+      settings.onNotice?.(
+        `The old tests were only read, and not run. ${error.message.replace(", so no work was begun", "")}`,
+      );
+      return [];
+    });
+    for (const notice of unnamedNotices(settings.checks, before)) settings.onNotice?.(notice);
+    const work = changes.filter(isFile).map(({ path, now }) => [path, now] as const);
+    const runWith = (overlay: Overlay) =>
+      withOverlay(dir, new Map([...work, ...overlay]), () => checks.run(there, before));
+    const now = await (hidden ? runWith(new Map()) : inPlace.runPrepared(place, before));
+    const { objective = "", checks: lines } = settings;
+    return (await decideChecks({ objective, lines, needsProof: false, tests, before, now, runWith })).verdicts;
+  } finally {
+    await copy.remove();
   }
-  const baselines = settings.junit ? await inCopy(found.base, (checks, there) => checks.baseline(there)) : [];
-  if (!hidden) return inPlace.verdicts(place, baselines);
-  return inCopy(await baseOf(source), (checks, there) => checks.verdicts(there, baselines));
 }
 
 /**
- * Reviews a repository's files as they stand, by the rules of `runFix`, whoever changed them. A protected path that
- * differs from `base` fails the review, and is not put back. Misuse throws a `HarnessError`.
+ * Reviews a repository's files as they stand, by the rules of `runFix`, whoever changed them. It asks for no proof. A
+ * weakened test, or a protected path that differs from `base`, fails the review and is not put back. Misuse throws a `HarnessError`.
  */
 export async function runCheck(options: CheckOptions): Promise<CheckResult> {
   const settings = checkSettingsFrom(options);
@@ -71,6 +101,7 @@ export async function runCheck(options: CheckOptions): Promise<CheckResult> {
 
   let changedProtected: string[] = [];
   let secrets: string[] = [];
+  let changed: Found | undefined;
   let repository: RepositoryView | undefined;
   if (found) {
     const { git, prefix: cwd, tree, ignored, secrets: untracked, leftOut } = found.source;
@@ -81,7 +112,10 @@ export async function runCheck(options: CheckOptions): Promise<CheckResult> {
     if (secrets.length > 0) settings.onNotice?.(`Not shown to the judge, for holding a secret: ${nameSome(secrets)}.`);
     const shown = changes.filter(({ path }) => !secrets.includes(path));
     const scope = { paths, allow, commands, defaults: true, cwd, isStrict: true };
-    changedProtected = await protectedSince(git, found.base, scope, changes, [...ignored, ...untracked]);
+    const contents = await contentsOf(git, changes);
+    changed = { ...found, changes: contents, tests: testChangesOf(contents, settings, found.source) };
+    const forbidden = await protectedSince(git, found.base, scope, contents, [...ignored, ...untracked]);
+    changedProtected = [...new Set([...forbidden, ...changed.tests.weakenings.map(({ path }) => path)])].sort();
     repository = {
       changes: () => patchesOf(git, shown),
       ignored: async () => [...ignored, ...secrets, ...leftOut.map((path) => `${path}/`)],
@@ -92,7 +126,8 @@ export async function runCheck(options: CheckOptions): Promise<CheckResult> {
   const evidenceDir = mkdtempSync(join(tmpdir(), "harness-kit-check-"));
   try {
     const outputDir = found?.source.git.dir ?? realpathSync(dir);
-    const verdicts = await verdictsOn(settings, hidden, { outputDir, evidenceDir, signal }, found);
+    const verdicts =
+      commands.length > 0 ? await verdictsOn(settings, hidden, { outputDir, evidenceDir, signal }, changed) : [];
     const own = found ? [{ id: PROTECTED_PATHS, description: "No protected path differs from the base." }] : [];
     const criteria = [...plan.criteria, ...own];
     const evaluate: Evaluator<unknown>["evaluate"] = async (submission) => {
@@ -119,6 +154,11 @@ export async function runCheck(options: CheckOptions): Promise<CheckResult> {
 function protectedItem(paths: readonly string[]): ReviewItem {
   const criterionId = PROTECTED_PATHS;
   if (paths.length === 0) return { criterionId, status: "pass" };
-  const evidence = `These were changed, deleted or added: ${nameSome(paths)}.`;
-  return { criterionId, status: "fail", evidence, fix: "Put them back as they were, and put new tests in new files." };
+  const evidence = `These are protected or were weakened, and differ from the base: ${nameSome(paths)}.`;
+  return {
+    criterionId,
+    status: "fail",
+    evidence,
+    fix: "Put back what they held. Tests may be added to, and a person can agree to another change with --allow.",
+  };
 }

@@ -21,7 +21,8 @@ import { treeOf } from "../../workspace/git-snapshots/snapshot-repository.js";
 import { Protection, type ProtectionOptions, recordFiles } from "../../workspace/protect/protection.js";
 import { Guard } from "../../workspace/protect/roles.js";
 import { describeSecretFiles } from "../../workspace/secret-files.js";
-import { type Baseline, Checks } from "./checks.js";
+import { takeBaseline, unnamedNotices } from "./baseline.js";
+import { Checks, type Tested } from "./checks.js";
 import { HiddenFiles } from "./hidden.js";
 import { type FixOptions, type FixResult, type FixSettings, fixSettingsFrom } from "./options.js";
 import { defaultWorkDir, type FixRecord, messageFor, nameOf, readRecord, stateDirOf, writeRecord } from "./record.js";
@@ -67,6 +68,7 @@ export async function runFix<Output = string>(options: FixOptions<Output>): Prom
     hidden?.fingerprint,
     !!settings.judge,
     settings.judge?.fingerprint,
+    ...(settings.setup === undefined ? [] : [settings.setup]),
   ];
   const job = fingerprintOf([source.prefix, objective, criteria, constraints, checking]);
   const workDir = settings.workDir ?? (await defaultWorkDir(source, settings, job));
@@ -95,6 +97,8 @@ export async function runFix<Output = string>(options: FixOptions<Output>): Prom
     if (source.secrets.length > 0) settings.onNotice?.(describeSecretFiles(source.secrets));
     const result = (await run(fix)) as SprintResult<Output>;
     const { branch, base, hasCarriedEdits, baselines = [] } = record;
+    const isTaken = result.status === "passed" || result.status === "accepted";
+    const { provedBy = [], stillFailing = [] } = (isTaken && record.proofs?.[record.delivered ?? ""]) || {};
     const greenAtStart = checks.filter((_, index) => baselines[index]?.isGreen);
     return {
       ...result,
@@ -103,6 +107,9 @@ export async function runFix<Output = string>(options: FixOptions<Output>): Prom
       base,
       hasCarriedEdits,
       changes: await summaryOf(source.git, record),
+      proved: provedBy.length > 0,
+      provedBy,
+      stillFailing,
       greenAtStart,
       leftOut: [...new Set([...source.secrets, ...fix.worktree.setAside.all])],
     };
@@ -162,16 +169,19 @@ async function run(fix: Fix): Promise<SprintResult<unknown>> {
 
   // An attempt that was cut short still has its ignored files.
   let keptIn = "";
-  const moved = await worktree.dropIgnored(() => (keptIn = mkdtempSync(join(stateDirOf(workDir), "ignored-"))));
-  if (keptIn) settings.onNotice?.(`${nameSome(moved)} cannot go on the branch, and went to ${keptIn}.`);
+  const moved = await worktree.dropIgnored(
+    () => (keptIn ||= mkdtempSync(join(stateDirOf(workDir), "ignored-"))),
+    record.built,
+  );
+  if (moved.length > 0) settings.onNotice?.(`${nameSome(moved)} cannot go on the branch, and went to ${keptIn}.`);
 
   // After a crash from here on, the next call makes the worktree again from the best attempt's snapshot.
   await save({ isReady: false });
   await cleanUp(fix, async () => {
     const tree = await worktree.tree();
-    const [message, slug] = [messageFor(settings, result), nameOf(settings.objective)];
+    const [message, slug] = [messageFor(settings, result, record.proofs?.[tree ?? ""]), nameOf(settings.objective)];
     if (tree) await putOnBranch(source.git, { tree, message, slug }, fix);
-    await save({ ending: result.status });
+    await save({ ending: result.status, delivered: tree });
   });
   return result;
 }
@@ -193,18 +203,19 @@ async function work(fix: Fix): Promise<SprintResult<unknown>> {
   const checks = new Checks(settings, prefix, hidden, rewrite);
   const baselines = record.baselines ?? (await runBaseline(fix, checks));
 
-  const guard = new Guard(protectionOf(fix));
+  const guard = new Guard({ ...protectionOf(fix), reviewsTests: true });
   // The record is opened before the sprint, so that one which is damaged or too new is refused with nothing changed.
   await guard.open(worktree.dir, false);
   const plan = new ReviewPlan(settings, () => worktree.setAside.last);
   const keepDir = stateDirOf(workDir);
-  const parts = { settings, prefix, worktree, guard, checks, plan, baselines, rewrite, keepDir, isRemade };
+  const parts = { ...fix, guard, checks, plan, baselines, rewrite, keepDir, isRemade };
   return runInJob(
     {
       workDir,
       outputDir: worktree.dir,
       contract: { objective, criteria: plan.criteria, constraints },
       generator: settings.generator,
+      protect: false,
       evaluator: evaluatorOf(parts),
       limits: { ...limits, stallAfter: limits.stallAfter ?? DEFAULT_STALL_AFTER },
       onEvent: (event) => {
@@ -265,7 +276,7 @@ async function prepareWorktree(fix: Fix): Promise<boolean> {
 }
 
 /** Resolves to an empty list if it is aborted, and the sprint then pauses before its first step. */
-async function runBaseline({ settings, workDir, worktree, save }: Fix, checks: Checks): Promise<Baseline[]> {
+async function runBaseline({ settings, source, workDir, worktree, save }: Fix, checks: Checks): Promise<Tested[]> {
   const { onNotice, signal = new AbortController().signal } = settings;
   const stateDir = stateDirOf(workDir);
   const place = {
@@ -276,18 +287,23 @@ async function runBaseline({ settings, workDir, worktree, save }: Fix, checks: C
   };
   onNotice?.("Running the checks before any change.");
   const found = await worktree
-    .withBuildsOf("checks", () => checks.baseline(place))
+    .withBuildsOf("checks", () => takeBaseline({ source, settings, checks }, place))
     .catch((error) => (signal.aborted ? undefined : Promise.reject(error)));
   await removeTree(place.evidenceDir);
   if (!found) return [];
-  const checkOutput = await worktree.reset();
+  const { untracked: checkOutput, ignored } = await worktree.reset();
   const redact = redactor(secretScrubber(), settings.redact);
   const baselines = found.map((one) => ({ ...one, evidence: redact(one.evidence) }));
-  await save({ baselines, checkOutput });
+  await save({ baselines, checkOutput, built: settings.setup ? [...ignored, ...checkOutput] : undefined });
   await worktree.ignore(checkOutput);
+  const needed =
+    settings.proof && baselines.every(({ isGreen }) => isGreen)
+      ? " The fix must add a test that fails without it."
+      : "";
   for (const [index, line] of settings.checks.entries()) {
-    if (baselines[index]?.isGreen) onNotice?.(`${line} already passes, so it proves only that nothing broke.`);
+    if (baselines[index]?.isGreen) onNotice?.(`${line} already passes, so it proves only that nothing broke.${needed}`);
   }
+  for (const notice of unnamedNotices(settings.checks, baselines)) onNotice?.(notice);
   return baselines;
 }
 

@@ -11,7 +11,7 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { osPath, parentsOf } from "./paths.js";
-import { Access, isDenied, PERMISSIONS, statsOf, type TreeEntry } from "./tree.js";
+import { Access, isDenied, listTree, PERMISSIONS, removeTree, statsOf, type TreeEntry } from "./tree.js";
 
 /** A file, or a symlink with its target as `bytes`. */
 export interface Entry {
@@ -93,5 +93,31 @@ export async function putEntries(
       writeFileSync(file, entry.bytes, { flag: "wx" });
       chmodSync(file, entry.mode);
     }
+  }
+}
+
+/** What some paths are to hold. Undefined stands for no file. */
+export type Overlay = Map<string, Entry | undefined>;
+
+/** Runs `work` with these files in place, and then puts back what they covered. A crash leaves them there. */
+export async function withOverlay<T>(root: string, overlay: Overlay, work: () => Promise<T>): Promise<T> {
+  const paths = [...overlay.keys()];
+  const discard: TakeAway = async (found) => {
+    for (const path of found) await removeTree(join(root, path));
+  };
+  const made = paths.flatMap((path) => parentsOf(path).find((parent) => !statsOf(root, parent)) ?? []);
+  // A directory can stand where the overlay has a file.
+  const covered = inTheWayOf(root, paths)
+    .flatMap((path) => [
+      path,
+      ...(statsOf(root, path)?.isDirectory() ? listTree(root, { below: path }) : []).map((one) => one.path),
+    ])
+    .flatMap((path) => [readEntry(root, path) ?? []].flat().map((entry) => [path, entry] as const));
+  try {
+    await putEntries(root, overlay, discard);
+    return await work();
+  } finally {
+    await discard([...inTheWayOf(root, paths), ...made]);
+    await putEntries(root, new Map(covered), discard);
   }
 }

@@ -23,7 +23,10 @@ export type Rewrite = (env: Environment) => Environment;
 
 const rewrites = new AsyncLocalStorage<Rewrite>();
 
-/** Changes the variables of every child that `work` starts, whichever generator or evaluator starts it. */
-export const withEnvironment = <T>(rewrite: Rewrite, work: () => T): T => rewrites.run(rewrite, work);
+/** Changes the variables of every child that `work` starts, whichever generator or evaluator starts it. Calls nest. */
+export function withEnvironment<T>(rewrite: Rewrite, work: () => T): T {
+  const outer = rewrites.getStore();
+  return rewrites.run((env) => rewrite(outer?.(env) ?? env), work);
+}
 
 export const rewritten: Rewrite = (env) => rewrites.getStore()?.(env) ?? env;

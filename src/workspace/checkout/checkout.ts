@@ -18,7 +18,6 @@ import { CACHES, isInCache, isNamedAsEnvironment } from "../../core/file-kinds.j
 import { isInside } from "../../core/paths.js";
 import { readJson, writeJson } from "../../system/files/durable.js";
 import { reach } from "../../system/files/entry.js";
-import { moveAll } from "../../system/files/move.js";
 import { isUnder, parentsOf, withoutSlash, withSlashes } from "../../system/files/paths.js";
 import { entriesIn, mapFiles, namesIn, removeTree, statsOf } from "../../system/files/tree.js";
 import { PRIVATE_DIRECTORY, PROCESSES } from "../../system/files/work-dir.js";
@@ -27,11 +26,13 @@ import { FileIndex, treeWith } from "../git/file-index.js";
 import { Git, succeeded } from "../git/git.js";
 import { changedPaths, readStatus, type Status } from "../git/status.js";
 import { copyInstall, relocateInstall } from "../protect/installs.js";
+import { keepAll } from "../protect/keep.js";
 import { isCargoTarget } from "../protect/survey.js";
 import { secretFilesAmong } from "../secret-files.js";
 import { installOf, type Source } from "./source.js";
 
 const PARENT_NAME = /^harness-kit-fix-[0-9a-f]{12}$/;
+const OWN_BRANCH = "refs/heads/harness-kit-work";
 const NEVER_COMMITTED = ["node_modules", ...CACHES];
 
 /**
@@ -86,7 +87,6 @@ export class Checkout {
   /** Holds `base`, whatever is staged or committed here. It runs in the person's repository, as their filters need. */
   readonly #index: FileIndex;
   #checkOutput: readonly string[];
-  #wasChanged: boolean | undefined;
 
   constructor(source: Source, { dir, base, installs, checkOutput = [] }: CheckoutRecord, stateDir: string) {
     if (!PARENT_NAME.test(basename(dirname(dir)))) {
@@ -133,14 +133,15 @@ export class Checkout {
 
   async #createFiles(onFiles: (() => Promise<void>) | undefined): Promise<void> {
     const { gitDir } = this.#git;
-    const tags = await this.#source.git.run(["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"]);
+    const theirs = ["refs/heads", "refs/remotes", "refs/tags"];
+    const refs = await this.#source.git.run(["for-each-ref", "--format=%(objectname) %(refname)", ...theirs]);
     await this.#index.run(["read-tree", "--reset", "-u", this.#base], { settings: ["checkout.workers=0"] });
     for (const path of this.#source.leftOut) await removeTree(join(this.dir, path));
     for (const name of ["objects/info", "refs/heads", "info"]) mkdirSync(join(gitDir, name), { recursive: true });
     for (const name of ["index.lock", "HEAD.lock"]) await removeTree(join(gitDir, name));
-    this.#write("HEAD", "ref: refs/heads/work\n");
-    this.#write("refs/heads/work", `${this.#base}\n`);
-    this.#write("packed-refs", tags && `${tags}\n`);
+    this.#write("HEAD", `ref: ${OWN_BRANCH}\n`);
+    this.#write(OWN_BRANCH, `${this.#base}\n`);
+    this.#write("packed-refs", refs && `${refs}\n`);
     cpSync(this.#index.path, join(gitDir, "index"), { preserveTimestamps: true });
     await this.repair();
     await onFiles?.();
@@ -192,14 +193,15 @@ export class Checkout {
     }
   }
 
-  /** Goes back to the base after a run of the checks. Resolves to the files that they made and git does not ignore. */
-  async reset(): Promise<string[]> {
+  /** Goes back to the base after a run of the checks. Resolves to the files that they made. */
+  async reset(): Promise<{ untracked: string[]; ignored: string[] }> {
     const status = await this.#status();
     const made = [...status.untracked, ...status.ignored].filter((path) => !this.#isKept(path));
     for (const path of made) await removeTree(join(this.dir, path));
     // A full checkout would put a committed link back in place of the copied packages.
     await this.#index.checkOut(this.#changed({ ...status, untracked: [] }), "--force", "-u");
-    return status.untracked.filter((path) => !this.#isKept(path));
+    const isMade = (path: string): boolean => !this.#isKept(path);
+    return { untracked: status.untracked.filter(isMade), ignored: status.ignored.filter(isMade) };
   }
 
   /** Ignores the files that the checks write, so that a generator which runs them does not add those to its change. */
@@ -210,16 +212,19 @@ export class Checkout {
 
   /**
    * Takes out what the branch would not hold, so that no verdict depends on it: ignored files, and new ones that hold a
-   * secret. Any of it may be work, so all but caches is moved to `keepIn()`. Resolves to their names, for a person.
+   * secret. Any of it may be work, so all but caches is moved to `keepIn()`. Resolves to their names, for a person,
+   * less those in `expected`, which a command of theirs makes.
    */
-  async dropIgnored(keepIn: () => string): Promise<string[]> {
+  async dropIgnored(keepIn: () => string, expected: readonly string[] = []): Promise<string[]> {
     await this.repair();
     const status = await this.#status();
     const secrets = secretFilesAmong(this.dir, this.#changed({ ...status, changed: [], deleted: [] }));
-    this.#wasChanged = this.#changed(status).some((path) => !secrets.includes(path));
     const ignored = status.ignored.flatMap((path) => this.#besideInstalls(withoutSlash(path)));
     for (const path of ignored.filter(isInCache)) await removeTree(join(this.dir, path));
-    const work = ignored.filter((path) => !isInCache(path));
+    const isExpected = (path: string): boolean => expected.some((one) => withoutSlash(one) === path);
+    const built = ignored.filter((path) => !isInCache(path) && isExpected(path));
+    if (built.length > 0) await keepAll(this.dir, built, keepIn());
+    const work = ignored.filter((path) => !isInCache(path) && !isExpected(path));
     // Tools look for their settings in the directories above, too.
     const [parent, own] = [dirname(this.dir), basename(this.dir)];
     const above = namesIn(parent).filter((name) => name !== own && name !== `${own}-builds`);
@@ -231,8 +236,8 @@ export class Checkout {
     }
     if (names.length === 0) return [];
     const target = keepIn();
-    await moveAll(this.dir, [...work, ...secrets], target);
-    if (above.length > 0) await moveAll(parent, above, join(target, "above-the-worktree"));
+    await keepAll(this.dir, [...work, ...secrets], target);
+    if (above.length > 0) await keepAll(parent, above, join(target, "above-the-worktree"));
     return names;
   }
 
@@ -243,11 +248,6 @@ export class Checkout {
 
   get #setAsidePath(): string {
     return join(this.#stateDir, "set-aside.json");
-  }
-
-  /** Whether the latest attempt left any file different from the base. */
-  async isChanged(): Promise<boolean> {
-    return this.#wasChanged ?? this.#changed(await this.#status()).length > 0;
   }
 
   /** The files as a tree in the person's repository. Undefined if they are those of the base. */

@@ -62,10 +62,17 @@ export async function baseOf({ git, head, tree, isDirty }: Source): Promise<stri
 }
 
 /** The common ancestor of HEAD and a revision, as for a pull request: what has landed on that branch since is not the work. */
-export async function commitAt({ git, head }: Source, revision: string): Promise<string> {
+export async function commitAt({ git, head, commonDir }: Source, revision: string): Promise<string> {
   const commit = await git.ask(["rev-parse", "--quiet", "--verify", "--end-of-options", `${revision}^{commit}`]);
-  if (commit) return (head && commit !== head && (await git.ask(["merge-base", commit, head]))) || commit;
-  throw new HarnessError("NOT_FOUND", `There is no commit ${revision} to compare with. Check the name, or fetch it.`);
+  const ancestor = commit && head && commit !== head ? await git.ask(["merge-base", commit, head]) : commit;
+  if (ancestor) return ancestor;
+  const problem = commit
+    ? `HEAD and ${revision} have no common ancestor.`
+    : `There is no commit ${revision} to compare with.`;
+  const advice = existsSync(join(commonDir, "shallow"))
+    ? "This is a shallow clone: get the history with git fetch --unshallow, or fetch-depth: 0 in GitHub's checkout action."
+    : "Check the name, or fetch it.";
+  throw new HarnessError("NOT_FOUND", `${problem} ${advice}`);
 }
 
 /** The files that `git status` does not look at: assume-unchanged and skip-worktree, less what a sparse checkout omits. */

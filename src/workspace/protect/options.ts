@@ -13,7 +13,7 @@ export interface ProtectOptions {
   defaults?: boolean;
 }
 
-/** `true` is the defaults, and a list is the defaults and these globs. */
+/** `true` is the defaults, and a list is the defaults and these globs. `false` protects nothing, not even tests. */
 export type Protect = boolean | readonly string[] | ProtectOptions;
 export type ProtectSettings = Required<ProtectOptions>;
 
@@ -36,8 +36,17 @@ const settingsSchema = z.strictObject(
 );
 
 function spelledOut(value: unknown): unknown {
-  if (typeof value === "boolean") return value ? {} : undefined;
+  if (value === true) return {};
   return Array.isArray(value) ? { paths: value } : value;
 }
 
-export const protectSchema = z.preprocess(spelledOut, settingsSchema.optional()).optional();
+/** `false` stays, since it also lifts the protection that tests have by default. */
+export const protectSchema = z
+  .unknown()
+  .transform((value, context): ProtectSettings | false | undefined => {
+    if (value === false || value === undefined) return value;
+    const { data, error } = settingsSchema.safeParse(spelledOut(value));
+    for (const issue of error?.issues ?? []) context.addIssue({ ...issue });
+    return data;
+  })
+  .optional();

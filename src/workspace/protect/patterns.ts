@@ -3,12 +3,17 @@
 const named = (...names: string[]): RegExp => new RegExp(`(^|/)(${names.join("|")})$`, "i");
 const raw = String.raw;
 
-/** Tests, their data and vendored packages. Those that exist are protected, and new ones are allowed. */
-export const TEST = named(
+/** Packages that are committed. Those that exist are protected, and new ones are allowed. */
+export const VENDORED = named(raw`node_modules/[^.].*|vendor/(?!modules\.txt$|composer/).+`);
+
+/** Tests and their data. The work may add to them, but what they prove must still hold. */
+const TEST = named(
   "(tests?|spec|e2e|test[-_]?data|fixtures?|goldens?|__(tests?|snapshots|fixtures)__|[^/]+[._-]tests)/.+",
   raw`(?![^/]+\.(mdx?|rst|s?css)$)([^/]+[._-](tests?|spec)(-d)?\.[^/]+|tests?([_-][^/]+)?\.\w+)|[^/]+\.test\.md|[^/]+\.(snap|golden|bats|feature)`,
-  raw`setup-?tests?\.\w+|node_modules/[^.].*|vendor/(?!modules\.txt$|composer/).+`,
+  raw`setup-?tests?\.\w+`,
 );
+
+export const isTestPath = (path: string): boolean => TEST.test(path) && !VENDORED.test(path);
 
 export interface Toolchain {
   /** Files that decide how checks run. A new one can turn a check off as well as a changed one can. */

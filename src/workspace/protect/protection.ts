@@ -11,19 +11,21 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { HarnessError } from "../../core/errors.js";
-import { isNamedAsEnvironment } from "../../core/file-kinds.js";
+import { isCode, isNamedAsEnvironment } from "../../core/file-kinds.js";
 import { sha256 } from "../../core/fingerprint.js";
 import { appendRows, readJson, readRows, writeJson } from "../../system/files/durable.js";
-import { type Entry, isSame, putEntries, readEntry } from "../../system/files/entry.js";
-import { moveAll } from "../../system/files/move.js";
+import { type Entry, isSame, type Overlay, putEntries, readEntry } from "../../system/files/entry.js";
 import { removeTree, stampOf, statsOf } from "../../system/files/tree.js";
 import { PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../system/files/work-dir.js";
 import { ignoredIn } from "../git/locate.js";
 import { mayBeInRepository } from "../snapshots.js";
+import { changesDependencies, undeclaredPackages } from "./dependencies.js";
 import { changedPackages, type Installed, shadowingPackages } from "./installed-packages.js";
 import { copyInstall, packagesIn } from "./installs.js";
+import { keepAll } from "./keep.js";
 import { Rules, type Scope, type Start, startOf } from "./rules.js";
 import { isCargoTarget, survey } from "./survey.js";
+import { type FileChange, TestChanges } from "./test-changes.js";
 
 const FILES = "files.json";
 const CONTENTS = "contents";
@@ -127,14 +129,15 @@ export class Protection {
   static async open(dir: string, options: ProtectionOptions, isAtStart: boolean): Promise<Protection> {
     const { recordDir, scope } = options;
     let recorded = readJson<Recorded>(join(recordDir, FILES));
-    if (!recorded && !isAtStart) {
+    // A sprint that an earlier release began has no record of its tests.
+    if (!recorded && !isAtStart && !scope.isTestsOnly) {
       throw new HarnessError(
         "STATE_DAMAGED",
         `The originals of the protected files are gone from ${recordDir}. Restore it from a backup, or start again in a new work directory.`,
       );
     }
     recorded ??= await recordFiles(dir, options);
-    if (!scope.defaults) return new Protection(options, recorded, undefined);
+    if (!scope.defaults || scope.isTestsOnly) return new Protection(options, recorded, undefined);
     const installed = readJson<Installed>(join(recordDir, PACKAGES));
     return new Protection(options, recorded, installed ?? (await recordPackages(dir, recorded, options)));
   }
@@ -145,39 +148,81 @@ export class Protection {
       await removeTree(join(recordDir, name));
   }
 
-  /** The protected files that are not as they must be, with what each must hold. Packages are left out. */
-  changedFiles(dir: string, paths: readonly string[] = this.#survey(dir).files): Map<string, Entry | undefined> {
-    const changed = new Map<string, Entry | undefined>();
-    const present = new Set(paths);
-    for (const path of new Set([...this.#originals.keys(), ...paths.filter((one) => this.#rules.watches(one))])) {
-      const original = this.#originals.get(path);
-      const stats = present.has(path) ? statsOf(dir, path) : undefined;
-      if (stats && stampOf(stats) === original?.stamp) continue;
-      const [before, now] = [original && this.#read(path, original), readEntry(dir, path)];
-      const wanted = isSame(before, now) ? now : this.#rules.wanted(path, before, now);
-      if (!isSame(wanted, now)) changed.set(path, wanted);
-    }
-    return changed;
+  /** Whether there was any test to protect at the start. */
+  get hasTests(): boolean {
+    return [...this.#originals.keys()].some((path) => this.#rules.kindOf(path) === "test");
   }
 
-  /** Puts everything back, and notes the paths under `step`. Resolves to the directory that keeps the replaced versions. */
-  async restore(dir: string, step: string): Promise<string | undefined> {
+  /** The watched files that differ from the start. Packages are left out. */
+  changes(dir: string, paths: readonly string[] = this.#survey(dir).files): FileChange[] {
+    const present = new Set(paths);
+    return [...new Set([...this.#originals.keys(), ...paths.filter((one) => this.#rules.watches(one))])].flatMap(
+      (path) => {
+        const original = this.#originals.get(path);
+        const stats = present.has(path) ? statsOf(dir, path) : undefined;
+        if (stats && stampOf(stats) === original?.stamp) return [];
+        const [before, now] = [original && this.#read(path, original), readEntry(dir, path)];
+        return isSame(before, now) ? [] : { path, before, now };
+      },
+    );
+  }
+
+  testsAmong(changes: readonly FileChange[]): TestChanges {
+    const tests = changes.filter(({ path }) => this.#rules.kindOf(path) === "test");
+    return new TestChanges(tests, this.#rules.isAllowed);
+  }
+
+  /** What each path must hold, where the rules do not allow what it holds now. */
+  forbiddenAmong(changes: readonly FileChange[]): Overlay {
+    const wanted: Overlay = new Map();
+    let hasLostUpgrade = false;
+    for (const { path, before, now } of changes) {
+      const entry = this.#rules.wanted(path, before, now);
+      if (isSame(entry, now)) continue;
+      wanted.set(path, entry);
+      hasLostUpgrade ||= changesDependencies({ path, before: String(entry?.bytes), now: String(now?.bytes) });
+    }
+    // A lockfile goes back with its manifest, or the two would be out of step.
+    for (const { path, before } of hasLostUpgrade ? changes : [])
+      if (before && this.#rules.kindOf(path) === "lockfile") wanted.set(path, before);
+    return wanted;
+  }
+
+  /** The test files that have lost tests or had them turned off, and deleted test data, as they must be again. */
+  guttedAmong(changes: readonly FileChange[]): Overlay {
+    const { weakenings, oldTests } = this.testsAmong(changes);
+    const gutted = weakenings.flatMap(({ path, kind }) => (kind === "gutted" ? path : []));
+    const lostData = changes.flatMap(({ path, now }) => (!now && !isCode(path) && oldTests.has(path) ? path : []));
+    return new Map([...gutted, ...lostData].map((path) => [path, oldTests.get(path)]));
+  }
+
+  /** All that must be put back after a generation, packages included. */
+  async toRestore(dir: string, { withTests }: { withTests: boolean }): Promise<Overlay> {
     const installed = this.#installed;
     // The packages are searched by another process meanwhile.
-    const [packages = new Map(), [changed, installs]] = await Promise.all([
+    const [packages = new Map(), [changes, found]] = await Promise.all([
       installed && changedPackages(dir, installed, join(this.#recordDir, MARKER)),
       Promise.resolve().then(() => {
-        const { files, installs } = this.#survey(dir);
-        return [this.changedFiles(dir, files), installs] as const;
+        const found = this.#survey(dir);
+        return [this.changes(dir, found.files), found] as const;
       }),
     ]);
-    for (const path of installed ? shadowingPackages(dir, installed, installs) : []) packages.set(path, undefined);
-    for (const [path, entry] of packages) if (!this.#rules.isAllowed(path)) changed.set(path, entry);
-    if (changed.size === 0) return undefined;
+    const wanted = new Map([...(withTests ? this.guttedAmong(changes) : []), ...this.forbiddenAmong(changes)]);
+    if (!installed) return wanted;
+    const undeclared = installed.isCopy ? undeclaredPackages(dir, installed, found) : [];
+    for (const path of [...shadowingPackages(dir, installed, found.installs), ...undeclared])
+      packages.set(path, undefined);
+    for (const [path, entry] of packages) if (!this.#rules.isAllowed(path)) wanted.set(path, entry);
+    return wanted;
+  }
+
+  /** Puts the paths back, and notes them under `step`. Resolves to the directory that keeps the replaced versions. */
+  async restore(dir: string, wanted: Overlay, step: string): Promise<string | undefined> {
+    if (wanted.size === 0) return undefined;
     // The log is written first, so that a crash does not hide what was done.
-    appendRows(join(this.#recordDir, LOG), [[step, ...changed.keys()]], { flush: true });
+    appendRows(join(this.#recordDir, LOG), [[step, ...wanted.keys()]], { flush: true });
     const keptIn = mkdtempSync(join(this.#recordDir, "replaced-"));
-    await putEntries(dir, changed, (paths) => moveAll(dir, paths, keptIn));
+    await putEntries(dir, wanted, (paths) => keepAll(dir, paths, keptIn));
     return keptIn;
   }
 

@@ -2,11 +2,11 @@ import { posix } from "node:path";
 import { isBuildOutput } from "../../core/file-kinds.js";
 import type { Entry } from "../../system/files/entry.js";
 import { isUnder, parentsOf } from "../../system/files/paths.js";
+import { NODE_LOCK } from "./dependencies.js";
 import { matcherOf } from "./globs.js";
 import { withJsonFields } from "./json-fields.js";
 import type { ProtectSettings } from "./options.js";
-import { FIXTURE, GO_TEST_HOOK, PYTHON_RUNNER, TEST, TOOLCHAINS, type Toolchain } from "./patterns.js";
-import { hasRustTests, withRustTests } from "./rust-tests.js";
+import { FIXTURE, GO_TEST_HOOK, isTestPath, PYTHON_RUNNER, TOOLCHAINS, type Toolchain, VENDORED } from "./patterns.js";
 import { followCommands, type ReadStart } from "./scripts.js";
 import { TOML_SETTINGS, withTomlFields } from "./toml-fields.js";
 
@@ -18,7 +18,15 @@ export interface Scope extends ProtectSettings {
    * not there at the start, and add scripts to a package.json.
    */
   isStrict?: boolean;
+  /** Of the defaults, it protects the tests alone. */
+  isTestsOnly?: boolean;
 }
+
+/** What is protected in a repository when the caller has said nothing. */
+export const TESTS_ONLY: Scope = { paths: [], allow: [], commands: [], defaults: true, isTestsOnly: true };
+
+/** `whole` is put back, and `part` has some fields put back. The rest are only recorded, and judged with other files. */
+type Kind = "whole" | "part" | "test" | "lockfile";
 
 /** What the rules need to know of the files at the start. Plain JSON. */
 export interface Start {
@@ -32,7 +40,7 @@ export interface Start {
 export function startOf(scope: Scope, paths: readonly string[], read: ReadStart, ignored: string[] = []): Start {
   const skipped = new Set(ignored);
   const own = new Set(paths.filter((path) => !isUnder(skipped, path)));
-  const tests = [...own].filter((path) => TEST.test(path));
+  const tests = [...own].filter((path) => isTestPath(path) || VENDORED.test(path));
   const readOwn = (path: string) => (own.has(path) ? read(path) : undefined);
   const { scripts } = followCommands(scope.commands, scope.cwd ?? "", readOwn, [...own]);
   const isUsed = ({ settings, manifest, code }: Toolchain): boolean =>
@@ -61,16 +69,16 @@ export class Rules {
   readonly #aboveFixed: Set<string>;
   readonly #ignored: Set<string>;
   readonly #toolchains: Toolchain[];
-  readonly #watched = new Map<string, boolean>();
+  readonly #watched = new Map<string, Kind | undefined>();
 
   constructor(scope: Scope, { fixed, toolchains, ignored }: Start) {
     this.#scope = scope;
     this.isAllowed = matcherOf(scope.allow, scope.cwd);
     this.#isNamed = matcherOf(scope.paths, scope.cwd);
-    this.#fixed = new Set(scope.defaults ? fixed : []);
+    this.#fixed = new Set(scope.defaults && !scope.isTestsOnly ? fixed : []);
     this.#aboveFixed = new Set([...fixed, scope.cwd ? `${scope.cwd}.` : ""].flatMap(parentsOf));
     this.#ignored = new Set(ignored);
-    this.#toolchains = scope.defaults ? toolchains.flatMap((name) => TOOLCHAINS[name] ?? []) : [];
+    this.#toolchains = scope.defaults && !scope.isTestsOnly ? toolchains.flatMap((name) => TOOLCHAINS[name] ?? []) : [];
   }
 
   /** Whether a directory held a test or a check's script, at any depth. */
@@ -80,17 +88,24 @@ export class Rules {
 
   /** False where `wanted` would take any change, so that the file need not be read. */
   watches(path: string): boolean {
-    if (!this.#watched.has(path)) this.#watched.set(path, this.#kindOf(path) !== undefined);
-    return this.#watched.get(path) as boolean;
+    return this.kindOf(path) !== undefined;
+  }
+
+  kindOf(path: string): Kind | undefined {
+    if (!this.#watched.has(path)) {
+      const kind = this.#isNamed(path) ? "whole" : this.#defaultKindOf(path);
+      this.#watched.set(path, kind && !this.isAllowed(path) ? kind : undefined);
+    }
+    return this.#watched.get(path);
   }
 
   /** What the path must hold, which is `now` if that may stay. Undefined stands for no file. */
   wanted(path: string, before: Entry | undefined, now: Entry | undefined): Entry | undefined {
-    const kind = this.#kindOf(path);
+    const kind = this.kindOf(path);
     if (!kind || (!before && !this.#isNamed(path) && this.#isInert(path))) return now;
     if (kind === "whole") return before;
+    if (kind !== "part") return !before && now && this.#skipsGoTests(path, now) ? undefined : now;
     const beforeText = before?.bytes.toString() ?? "";
-    if (path.endsWith(".rs") && !hasRustTests(beforeText)) return now;
     if (!now || now.isLink || before?.isLink) return before;
     const nowText = now.bytes.toString();
     try {
@@ -103,19 +118,29 @@ export class Rules {
     }
   }
 
-  #kindOf(path: string): "whole" | "part" | undefined {
-    const kind = this.#isNamed(path) || this.#fixed.has(path) ? "whole" : this.#defaultKindOf(path);
-    return kind && !this.isAllowed(path) ? kind : undefined;
+  #defaultKindOf(path: string): Kind | undefined {
+    if (!this.#scope.defaults || (this.#ignored.size > 0 && isUnder(this.#ignored, path))) return undefined;
+    const isTest = isTestPath(path);
+    if (this.#fixed.has(path) && !isTest) return "whole";
+    if (this.#toolchains.length > 0) {
+      const isRunner = PYTHON_RUNNER.test(path.slice(this.#scope.cwd?.length));
+      // pytest takes a directory with this file for a virtual environment, and skips it.
+      if (path.endsWith("/pyvenv.cfg") && this.holdsTests(posix.dirname(path))) return "whole";
+      if (isRunner || this.#toolchains.some(({ settings }) => settings.test(path))) return "whole";
+      if (this.#toolchains.some(({ manifest }) => manifest?.test(path))) return "part";
+      if (NODE_LOCK.test(path)) return "lockfile";
+    }
+    return isTest || path.endsWith(".rs") ? "test" : undefined;
   }
 
-  #defaultKindOf(path: string): "whole" | "part" | undefined {
-    if (this.#toolchains.length === 0 || (this.#ignored.size > 0 && isUnder(this.#ignored, path))) return undefined;
-    const isRunner = PYTHON_RUNNER.test(path.slice(this.#scope.cwd?.length));
-    // pytest takes a directory with this file for a virtual environment, and skips it.
-    if (path.endsWith("/pyvenv.cfg") && this.holdsTests(posix.dirname(path))) return "whole";
-    if (isRunner || this.#toolchains.some(({ settings }) => settings.test(path))) return "whole";
-    const isPart = /(\.rs|_test\.go)$/.test(path) || this.#toolchains.some(({ manifest }) => manifest?.test(path));
-    return isPart ? "part" : undefined;
+  #isBesideTests(path: string): boolean {
+    return this.holdsTests(posix.dirname(path)) || (!path.includes("/") && this.#fixed.size > 0);
+  }
+
+  /** A fix knows each test by name and so sees any that is left out. Other work must not add the means. */
+  #skipsGoTests(path: string, { bytes }: Entry): boolean {
+    const isSuspect = !this.#scope.isStrict && !this.#scope.isTestsOnly && path.endsWith("_test.go");
+    return isSuspect && this.#isBesideTests(path) && GO_TEST_HOOK.test(bytes.toString());
   }
 
   /** Whether a new settings file is in build output or in a new fixture, where it affects no existing test. */
@@ -139,12 +164,9 @@ export class Rules {
   /** An empty `before` is no file. */
   #withFields(path: string, before: string, now: string): string {
     const name = posix.basename(path).toLowerCase();
-    const isBesideTests = this.holdsTests(posix.dirname(path)) || (!path.includes("/") && this.#fixed.size > 0);
-    if (name.endsWith(".rs")) return withRustTests(before, now);
-    if (name.endsWith(".go")) return before === "" && isBesideTests && GO_TEST_HOOK.test(now) ? before : now;
     // A new module takes its directory out of `go test ./...`.
     if (name === "go.mod")
-      return (before ? replacesModule(before, now) : isBesideTests && path !== name) ? before : now;
+      return (before ? replacesModule(before, now) : this.#isBesideTests(path) && path !== name) ? before : now;
     const keys = TOML_SETTINGS[name];
     if (keys) return withTomlFields(before, now, keys, name.endsWith(".cfg"));
     return withJsonFields(before, now, { allowsNewScripts: !this.#scope.isStrict, isInstalled: this.isInstalled });

@@ -149,7 +149,9 @@ async function runFeatureSprint(
 ): Promise<SprintResult<unknown> | undefined> {
   const { settings, worktree } = run;
   const { sprint } = job;
-  run.guard ??= await openGuard(run, sprint.hasBegun);
+  // The tests that earlier features have added bind this one.
+  if (!run.guard || (await run.guard.isOutdatedIn(settings.dir)))
+    run.guard = await openGuard(run, sprint.hasBegun || !!run.guard);
   const handoff = await restoreUnfinished(run, sprint);
   reportKeptContract(run, job);
   const options = {

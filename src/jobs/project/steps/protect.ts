@@ -4,6 +4,7 @@ import { PROTECTED } from "../../../system/files/work-dir.js";
 import { pathsIn } from "../../../workspace/git/trees.js";
 import { Protection } from "../../../workspace/protect/protection.js";
 import { Guard } from "../../../workspace/protect/roles.js";
+import { TESTS_ONLY } from "../../../workspace/protect/rules.js";
 import type { Run } from "../run.js";
 import { firstCommitOf } from "./review-files.js";
 
@@ -13,14 +14,14 @@ const TASK_MASTER_LIST = /^(.*\.taskmaster)\/tasks\/[^/]+$/;
 const recordDirOf = ({ store }: Run): string => join(store.log.workDir, PROTECTED);
 
 /**
- * Protects what was there when the project began, as the last good commit has it, so a person's commits count. Call
- * it while the files are those of that commit. Undefined if nothing is protected.
+ * Protects the tests of the last good commit, and the settings that were there when the project began, as that commit
+ * has them, so a person's commits count. Call it while the files are those of that commit. Undefined if nothing is protected.
  */
 export async function openGuard(run: Run, isResumed: boolean): Promise<Guard | undefined> {
   const { settings, repository, worktree } = run;
   const home = TASK_MASTER_LIST.exec(worktree.listPath)?.[1];
-  if (!settings.protect && !home) return undefined;
-  const given = settings.protect ?? { paths: [], allow: [], commands: [], defaults: false };
+  if (settings.protect === false && !home) return undefined;
+  const given = settings.protect || { ...TESTS_ONLY, defaults: settings.protect !== false };
   const list = (commit: string) => pathsIn(repository.git, commit);
   // A person may have rewritten the history since the first commit.
   const startPaths = await list(firstCommitOf(run) ?? repository.baseTree).catch(() => list(repository.baseTree));

@@ -82,7 +82,10 @@ export class OpenSprint {
       }
     };
     try {
-      return await runInJob({ workDir: this.workDir, retry, signal, redact, takeOver, onEvent, ...options }, job);
+      return await runInJob(
+        { workDir: this.workDir, retry, signal, redact, takeOver, onEvent, protect: false, ...options },
+        job,
+      );
     } catch (error) {
       const outdated = ["INPUT_CHANGED", "CONTRACT_CHANGED", "SPRINT_PURGED"];
       if (error instanceof HarnessError && outdated.includes(error.code)) return undefined;

@@ -1,9 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
-
-/** A longer line is no runner's summary, and is not worth matching. */
-const MAX_LINE_LENGTH = 2000;
-/** What turbo and pnpm put before each line of a package's script. */
-const PACKAGE_PREFIX = /^\S+[ :]test\S*: /;
+import { MAX_LINE_LENGTH, PACKAGE_PREFIX } from "./results.js";
 
 interface Runner {
   /** A line that shows how many tests ran. */

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { listTree } from "../system/files/tree.js";
-import type { ReadReport } from "./read-junit.js";
-import type { TestLog } from "./test-log.js";
+import { listTree } from "../../system/files/tree.js";
+import type { ReadReport } from "../read-junit.js";
+import type { TestLog } from "./log.js";
 
 const MAX_SOURCE_BYTES = 4_000_000;
 const SCRIPT = /\.[cm]?[jt]sx?$/;
