@@ -5,14 +5,12 @@ import { messageOf } from "../../core/errors.js";
 import { EMPTY_SNAPSHOT } from "../../core/journal/events.js";
 import { clip } from "../../core/text.js";
 import { materialOf } from "../../models/material.js";
-import { readSnapshot, type SprintRecord } from "../../sprint/read-sprint.js";
+import type { SprintRecord } from "../../sprint/read-sprint.js";
 import { SNAPSHOTS } from "../../system/files/work-dir.js";
-import { isGitSnapshot } from "../../workspace/copies/store.js";
-import { gitChanges } from "../../workspace/git-snapshots/git-changes.js";
+import { type Change, SUBMODULE_MODE } from "../../workspace/git/trees.js";
 import { leadsToNotes } from "../../workspace/project-notes.js";
-import type { SnapshotFile } from "../../workspace/snapshots.js";
-import type { Budget } from "./html.js";
-import { type Content, firstOf, type Html, html, leftOut } from "./html.js";
+import { diffSnapshots } from "../../workspace/snapshots.js";
+import { type Budget, type Content, firstOf, type Html, html, leftOut } from "./html.js";
 
 const MAX_SIZE = 1_000_000;
 const MAX_MS = 300;
@@ -45,14 +43,9 @@ export async function textDiff(name: string, before: string, after: string, budg
     structuredPatch("", "", before, after, "", "", { context: 3, timeout: MAX_MS }),
   );
   if (!patch) return omitted(name, "the two differ too much to compare in time");
-  const lines = patch.hunks.flatMap((hunk) => [`@@ line ${hunk.newStart}`, ...hunk.lines]);
-  return patchOf(name, lines, budget);
-}
-
-function patchOf(name: string, patch: string[], budget: Budget): Html {
-  if (patch.length === 0) return omitted(name, "no lines of text changed");
-  if (budget.diffCharacters <= 0) return omitted(name, NO_ROOM);
-  const all = patch.filter((line) => !line.startsWith("\\"));
+  const hunks = patch.hunks.flatMap((hunk) => [`@@ line ${hunk.newStart}`, ...hunk.lines]);
+  if (hunks.length === 0) return omitted(name, "no lines of text changed");
+  const all = hunks.filter((line) => !line.startsWith("\\"));
   const counted = (sign: string) => all.filter((line) => line.startsWith(sign)).length;
   const [first, more] = firstOf(all, MAX_LINES, "lines");
   const lines = first.map((line) => clip(line.replace(/\r$/, ""), MAX_LINE_LENGTH));
@@ -62,54 +55,36 @@ function patchOf(name: string, patch: string[], budget: Budget): Html {
     <pre class="diff">${lines.map(lineOf)}</pre>${more}</details>`;
 }
 
-async function textOf(file: SnapshotFile | undefined): Promise<string | undefined> {
-  const material = file ? materialOf(file.path, await file.read()) : { text: "" };
-  return material && "text" in material ? material.text : undefined;
+async function fileDiff(change: Change, contents: Map<string, Uint8Array>, budget: Budget): Promise<Html> {
+  const { path, before, after } = change;
+  const name = `${path}${before ? "" : " (new)"}${after ? "" : " (deleted)"}`;
+  if (isSpent(budget)) return omitted(name, NO_ROOM);
+  if ([before, after].some((side) => side?.mode === SUBMODULE_MODE)) return omitted(name, "it is a submodule");
+  const [old, now] = [before, after].map((side) => (side ? contents.get(side.blob) : new Uint8Array()));
+  if (!old || !now) return omitted(name, TOO_LARGE);
+  const [from, to] = [materialOf(path, old), materialOf(path, now)];
+  const isText = from && to && "text" in from && "text" in to;
+  return isText ? textDiff(name, from.text, to.text, budget) : omitted(name, "it is not text");
 }
 
-async function fileDiffs(before: SnapshotFile[], after: SnapshotFile[], budget: Budget): Promise<Content> {
-  const [old, now] = [before, after].map((files) => new Map(files.map((file) => [file.path, file])));
-  const paths = [...new Set([...before, ...after].map(({ path }) => path))].sort();
-  const changed = paths.filter((path) => old?.get(path)?.digest !== now?.get(path)?.digest);
-  const [shown, more] = firstOf(changed, MAX_FILES, "changed files");
-  const diffs: Html[] = [];
-  for (const path of shown) {
-    const pair = [old?.get(path), now?.get(path)];
-    const name = `${path}${pair[0] ? "" : " (new)"}${pair[1] ? "" : " (deleted)"}`;
-    if (pair.some((file) => file && file.size > MAX_SIZE)) diffs.push(omitted(name, TOO_LARGE));
-    else if (isSpent(budget)) diffs.push(omitted(name, NO_ROOM));
-    else {
-      const [from, to] = await timed(budget, () => Promise.all(pair.map(textOf)));
-      diffs.push(
-        from === undefined || to === undefined
-          ? omitted(name, "it is not text")
-          : await textDiff(name, from, to, budget),
-      );
-    }
-  }
-  return [diffs, more];
-}
-
-/** What changed in the files from one snapshot, commit or side ref to another. `wanted` picks among git's paths. */
+/** What changed in the files from one snapshot, commit or side ref to another. `wanted` picks among the paths. */
 export async function fileChanges(
   workDir: string,
   before: string,
   after: string,
   budget: Budget,
-  wanted = (path: string): boolean => !leadsToNotes(path),
+  wanted = (path: string): boolean => !leadsToNotes(path) || existsSync(join(workDir, SNAPSHOTS)),
 ): Promise<Content> {
   if (before === after) return false;
   if (isSpent(budget)) return omitted("the files", NO_ROOM);
   try {
-    const isOwnWorkspace = !existsSync(join(workDir, SNAPSHOTS)) && after !== EMPTY_SNAPSHOT;
-    if (isOwnWorkspace || isGitSnapshot(after)) {
-      const all = await timed(budget, () => gitChanges(workDir, before, after));
-      const patches = all.filter(({ name }) => wanted(name.replace(/ \((new|deleted)\)$/, "")));
-      const [shown, more] = firstOf(patches, MAX_FILES, "changed files");
-      return shown.length > 0 && [shown.map(({ name, lines }) => patchOf(name, lines, budget)), more];
-    }
-    const list = (snapshot: string) => timed(budget, () => readSnapshot(workDir, snapshot));
-    return await fileDiffs(await list(before), await list(after), budget);
+    const { changes, read } = await timed(budget, () => diffSnapshots(workDir, before, after));
+    const picked = changes.filter(({ path }) => wanted(path));
+    const [shown, more] = firstOf(picked, MAX_FILES, "changed files");
+    const contents = await timed(budget, () => read(shown, MAX_SIZE));
+    const diffs: Html[] = [];
+    for (const change of shown) diffs.push(await fileDiff(change, contents, budget));
+    return shown.length > 0 && [diffs, more];
   } catch (error) {
     return omitted("the files", messageOf(error).replace(/\.$/, ""));
   }

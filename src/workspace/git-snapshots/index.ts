@@ -1,11 +1,17 @@
+import { dirname } from "node:path";
 import { HarnessError } from "../../core/errors.js";
 import { sha256 } from "../../core/fingerprint.js";
 import { ensureDirectory } from "../../system/files/tree.js";
+import { isGitSnapshot } from "../copies/store.js";
 import { withScratchIndex } from "../git/file-index.js";
-import { nulSplit } from "../git/git.js";
-import { readBlobs, sizesOf } from "../git/trees.js";
-import type { SnapshotFile } from "../snapshots.js";
+import { Git, nulSplit } from "../git/git.js";
+import { contentsOf } from "../git/patches.js";
+import { changesBetween, readBlobs, sizesOf } from "../git/trees.js";
+import type { SnapshotDiff, SnapshotFile } from "../snapshots.js";
 import { SnapshotRepository, treeOf } from "./snapshot-repository.js";
+
+/** An object's id, or one of a project's side refs. */
+const GIT_ID = /^([0-9a-f]{40}([0-9a-f]{24})?|refs\/harness-kit\/\S+)$/;
 
 export { ignoredIn, type Location, listedIn, locate } from "../git/locate.js";
 export { GitWorkspace } from "./git-workspace.js";
@@ -30,6 +36,18 @@ export async function readGitSnapshot(storeDir: string, snapshot: string): Promi
     digest: digests.get(blob) as string,
     read: () => git.read(["cat-file", "blob", blob]),
   }));
+}
+
+/** A sprint in a repository has one of its own. A project's trees are in the git directory around its sprints. */
+export async function diffInGit(storeDir: string, ids: [string, string]): Promise<SnapshotDiff> {
+  const isOwn = ids.every(isGitSnapshot);
+  if (!isOwn && !ids.every((id) => GIT_ID.test(id))) throw new Error("their workspace is not one that can be read");
+  const git = isOwn ? new SnapshotRepository(storeDir).reader() : new Git(dirname(storeDir), "");
+  const [before, after] = isOwn ? [treeOf(ids[0]), treeOf(ids[1])] : ids;
+  const changes = await changesBetween(git, before, after).catch((cause) => {
+    throw new Error("git does not have them, or cannot be run", { cause });
+  });
+  return { changes, read: (chosen, maxBytes) => contentsOf(git, chosen, maxBytes) };
 }
 
 /** Makes a scratch directory hold a snapshot's files. Of what was there, only ignored files and packages stay. */

@@ -86,7 +86,7 @@ export class SnapshotRepository {
 
   /** Undefined until the repository has been made. */
   readNotes(): Notes | undefined {
-    const notes = readPlainJson<Notes>(join(this.gitDir, NOTES));
+    const notes = readPlainJson<Notes>(join(this.gitDir, NOTES)) ?? undefined;
     this.#notesText = JSON.stringify(notes);
     return notes;
   }

@@ -83,6 +83,7 @@ const textIn = (bytes: Buffer): string => textOf(bytes).replace(/\n$/, "");
 /** One repository and its files. Paths go in and come out in the form of `textOf`, so any name is safe. */
 export class Git {
   readonly dir: string;
+  /** Empty if git is to find the repository around `dir`. */
   readonly gitDir: string;
   readonly #options: GitOptions;
   readonly environment: Record<string, string | undefined>;
@@ -104,7 +105,7 @@ export class Git {
     const { assertOwner, processDir, settings: given = [] } = this.#options;
     assertOwner?.();
     const settings = [...SETTINGS, ...(call.withUserSetup ? [] : OWN_SETTINGS), ...given, ...(call.settings ?? [])];
-    const place = call.withUserSetup ? [] : [`--git-dir=${this.gitDir}`, `--work-tree=${this.dir}`];
+    const place = call.withUserSetup || !this.gitDir ? [] : [`--git-dir=${this.gitDir}`, `--work-tree=${this.dir}`];
     const outcome = await runProcess({
       command: "git",
       args: [...place, ...settings.flatMap((setting) => ["-c", setting]), ...args],

@@ -11,23 +11,25 @@ const MAX_TOTAL_MS = 10_000;
 
 type Patches = Awaited<ReturnType<RepositoryView["changes"]>>;
 
-async function textsOf(git: Git, changes: readonly Change[]): Promise<Map<string, string>> {
+/** The contents on both sides of some changes, by blob. Those that are too large are left out. */
+export async function contentsOf(git: Git, changes: readonly Change[], maxBytes: number): Promise<Map<string, Buffer>> {
   let total = 0;
   const fitting = [...(await sizesOf(git, versionsIn(changes)))].filter(([, size]) => {
-    if (size <= MAX_FILE_BYTES) total += size;
-    return size <= MAX_FILE_BYTES && total <= MAX_TOTAL_BYTES;
+    if (size <= maxBytes) total += size;
+    return size <= maxBytes && total <= MAX_TOTAL_BYTES;
   });
-  const texts = new Map<string, string>();
-  for await (const [blob, bytes] of readBlobs(git, new Map(fitting))) {
-    if (isUtf8(bytes) && !bytes.includes(0)) texts.set(blob, bytes.toString());
-  }
-  return texts;
+  const contents = new Map<string, Buffer>();
+  for await (const [blob, bytes] of readBlobs(git, new Map(fitting))) contents.set(blob, bytes);
+  return contents;
 }
 
 /** The patches are made here from the contents, because a `-diff` line in the work's .gitattributes would silence git. */
 export async function patchesOf(git: Git, changes: readonly Change[]): Promise<Patches> {
-  const texts = await textsOf(git, changes);
-  const textOf = (version: Version | undefined) => (version ? texts.get(version.blob) : "");
+  const contents = await contentsOf(git, changes, MAX_FILE_BYTES);
+  const textOf = (version: Version | undefined): string | undefined => {
+    const bytes = version ? contents.get(version.blob) : Buffer.alloc(0);
+    return bytes && isUtf8(bytes) && !bytes.includes(0) ? bytes.toString() : undefined;
+  };
   const began = performance.now();
   return changes.map(({ path, before, after }) => {
     const [from, to] = [textOf(before), textOf(after)];
