@@ -1,4 +1,4 @@
-import { resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import { HarnessError } from "../core/errors.js";
@@ -9,9 +9,8 @@ import { isObject } from "../core/json.js";
 import type { InStore, SprintOwner, StoreMessage } from "../core/store.js";
 import { parseOptions, pathSchema, show, storeSchema } from "../core/validate.js";
 import { openDirectory } from "../stores/directory/directory-log.js";
-import { postMessage } from "../stores/directory/inbox.js";
-import { eventsIn, hasJournal, pathsOf } from "../stores/directory/layout.js";
-import { ownerOf } from "../stores/directory/lock.js";
+import { storeOfDirectories } from "../stores/directory/directory-store.js";
+import { pathsOf } from "../stores/directory/layout.js";
 import { openInStore } from "../stores/store-log.js";
 
 const LONGEST_LOOK_MS = 10_000;
@@ -33,38 +32,31 @@ export interface Place {
 const idSchema = z.string({ error: "use a string that is not empty" }).min(1);
 export const inStoreSchema = z.object({ store: storeSchema, id: idSchema });
 
-function directoryPlace(workDir: string): Place {
+/** A work directory is a store of one sprint. It is opened as a directory, since it also holds views and files. */
+function placeIn(workDir: string | undefined, given?: InStore): Place {
+  const { store, id } = workDir
+    ? { store: storeOfDirectories(dirname(workDir), () => workDir), id: workDir }
+    : (given as InStore);
   return {
-    name: workDir,
+    name: workDir ?? `the sprint ${show(id)}`,
     workDir,
-    events: (after) => eventsIn(workDir, after),
-    exists: async () => hasJournal(workDir),
-    owner: async () => (hasJournal(workDir) ? ownerOf(workDir) : undefined),
-    open: (options) => openDirectory(workDir, options),
-    post: (message) => postMessage(workDir, message),
-  };
-}
-
-function storePlace({ store, id }: InStore): Place {
-  if (store.workDirOf) return { ...directoryPlace(store.workDirOf(id)), id };
-  return {
-    name: `the sprint ${show(id)}`,
-    id,
+    id: given?.id,
     events: (after) => store.read(id, after),
     exists: async () => {
       for await (const _first of store.read(id)) return true;
       return false;
     },
     owner: () => store.owner(id),
-    open: (options) => openInStore({ store, id }, options),
+    open: (options) => (workDir ? openDirectory(workDir, options) : openInStore({ store, id }, options)),
     post: (message) => store.post(id, message),
   };
 }
 
 /** Takes what a caller passed to `functionName`: a path, or `{ store, id }`. */
 export function placeOf(functionName: string, sprint: unknown): Place {
-  if (!isObject(sprint)) return directoryPlace(resolve(parseOptions(functionName, pathSchema, sprint, "workDir")));
-  return storePlace(parseOptions(functionName, inStoreSchema, sprint));
+  if (!isObject(sprint)) return placeIn(resolve(parseOptions(functionName, pathSchema, sprint, "workDir")));
+  const given = parseOptions(functionName, inStoreSchema, sprint);
+  return placeIn(given.store.workDirOf?.(given.id), given);
 }
 
 /** What a result says of where the sprint is. */

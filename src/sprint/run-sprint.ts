@@ -13,7 +13,7 @@ import { assertCovered } from "../core/verdict.js";
 import type { DirectorySession } from "../stores/directory/directory-log.js";
 import { setAsideEditedResult } from "../stores/directory/directory-log.js";
 import { Evidence } from "../stores/directory/evidence.js";
-import { isProjectSprint, ownOutputDir } from "../stores/directory/layout.js";
+import { ownOutputDir } from "../stores/directory/layout.js";
 import { LOGS, PROCESSES, PROTECTED } from "../system/files/work-dir.js";
 import { endRecordedProcesses } from "../system/process/processes.js";
 import { chooseWorkspace, repositoryOf } from "../workspace/choose-workspace.js";
@@ -52,8 +52,13 @@ export async function runSprint(options: unknown): Promise<unknown> {
 /** A job that gives the `work` gives no generator. */
 export type JobOptions = Omit<SprintOptions<unknown>, "generator"> & Partial<Pick<SprintOptions<unknown>, "generator">>;
 
+export interface Job extends JobSettings {
+  /** True if the job itself decides which files a stored verdict is true of, as a project does by its commits. */
+  ownsFiles?: boolean;
+}
+
 /** `runSprint` for a batch, a fix or a project. */
-export async function runInJob(options: JobOptions, job: JobSettings): Promise<SprintResult<unknown>> {
+export async function runInJob(options: JobOptions, job: Job): Promise<SprintResult<unknown>> {
   return runSettings(settingsFrom(options, "runSprint", job));
 }
 
@@ -98,6 +103,29 @@ export async function runSettings(
   }
 }
 
+/**
+ * Takes back a stored verdict that is not true of this call's evaluator or files. A caller's files are never put back
+ * unasked, so once they are edited they must earn a pass again, and a failure stands.
+ */
+async function withdrawIfUntrue(
+  settings: Settings & Job,
+  session: DirectorySession,
+  files: OutputFiles,
+): Promise<string | undefined> {
+  const { state, log } = session;
+  const { last, ending } = state;
+  const isPass = ending?.status === "passed" || ending?.reason === "files-changed";
+  const isInDoubt = isPass || (!last?.review?.passed && hasStaleReview(settings, state, files.outputDir));
+  const found = settings.outputDir && !settings.ownsFiles && isInDoubt && (await files.snapshot());
+  const isEdited = last && found && found !== (isPass ? last : bestAttempt(state))?.snapshot;
+  if (isPass || !isEdited) await withdrawIfStale(settings, session, files.outputDir);
+  if (!isPass || !isEdited) return undefined;
+  const owner = lastOwnerOf(files.outputDir) ?? log.workDir;
+  if (owner !== log.workDir && session.state.ending?.status === "passed") return owner;
+  await session.commit({ type: "review-withdrawn", attempt: last.number, snapshot: found });
+  return undefined;
+}
+
 /** Resolves to the later sprint that has changed the files, if its pass stands for that reason. */
 async function runInDirectory(
   settings: Settings,
@@ -111,24 +139,8 @@ async function runInDirectory(
   const endProcesses = () => endRecordedProcesses(processDir);
   await endProcesses();
 
-  const { last, ending } = session.state;
-  const isCallers = settings.outputDir !== undefined && !isProjectSprint(workDir);
-  const found =
-    isCallers && (ending?.status === "passed" || ending?.reason === "files-changed") && (await files.snapshot());
-  // Reviewing a failure again restores that attempt's files, which must not displace what the caller has made since.
-  const wouldDisplace =
-    isCallers &&
-    !found &&
-    !last?.review?.passed &&
-    hasStaleReview(settings, session.state, outputDir) &&
-    (await files.snapshot()) !== bestAttempt(session.state)?.snapshot;
-  if (!wouldDisplace) await withdrawIfStale(settings, session, outputDir);
-  if (last && found && found !== last.snapshot) {
-    const owner = lastOwnerOf(outputDir) ?? workDir;
-    if (owner !== workDir && session.state.ending?.status === "passed") return owner;
-    // A caller's files are not put back unasked, so those that are there must earn the pass.
-    await session.commit({ type: "review-withdrawn", attempt: last.number, snapshot: found });
-  }
+  const filesChangedBy = await withdrawIfUntrue(settings, session, files);
+  if (filesChangedBy) return filesChangedBy;
 
   const stored = storedEnding(session.state, settings);
   if (stored) {

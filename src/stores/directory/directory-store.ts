@@ -23,7 +23,11 @@ async function describe(workDir: string): Promise<{ sprint: ListedSprint; starte
 /** Keeps each sprint in a work directory of its own under `root`, so it also serves for work on files. */
 export function directoryStore(root: string): SprintStore & { workDirOf: (id: string) => string } {
   const top = resolve(parseOptions("directoryStore", pathSchema, root, "root"));
-  const workDirOf = (id: string): string => join(top, directoryNameFor(id));
+  return storeOfDirectories(top, (id) => join(top, directoryNameFor(id)));
+}
+
+/** The sprints in the directories under `top`, however `workDirOf` names those. */
+export function storeOfDirectories(top: string, workDirOf: (id: string) => string): ReturnType<typeof directoryStore> {
   return {
     workDirOf,
     acquire: async (id) => {
@@ -39,7 +43,7 @@ export function directoryStore(root: string): SprintStore & { workDirOf: (id: st
       };
     },
     read: (id, after) => eventsIn(workDirOf(id), after),
-    owner: async (id) => ownerOf(workDirOf(id)),
+    owner: async (id) => (hasJournal(workDirOf(id)) ? ownerOf(workDirOf(id)) : undefined),
     list: async (query) => {
       const names = namesIn(top).filter((name) => !name.startsWith("."));
       const found = await pMap(names, (name) => describe(join(top, name)), { concurrency: 8 });

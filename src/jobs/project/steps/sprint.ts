@@ -82,7 +82,8 @@ export class OpenSprint {
       }
     };
     try {
-      return await runInJob({ workDir: this.workDir, retry, signal, redact, takeOver, onEvent, ...options }, job);
+      const shared = { workDir: this.workDir, retry, signal, redact, takeOver, onEvent };
+      return await runInJob({ ...shared, ...options }, { ...job, ownsFiles: true });
     } catch (error) {
       const outdated = ["INPUT_CHANGED", "CONTRACT_CHANGED", "SPRINT_PURGED"];
       if (error instanceof HarnessError && outdated.includes(error.code)) return undefined;
