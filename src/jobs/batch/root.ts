@@ -1,11 +1,10 @@
-import { randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { errnoOf, HarnessError, messageOf } from "../../core/errors.js";
+import { HarnessError } from "../../core/errors.js";
 import { unwritable } from "../../stores/directory/layout.js";
-import { syncDirectory, syncFile } from "../../system/files/durable.js";
+import { readPlainJson, syncDirectory, writePlainJson } from "../../system/files/durable.js";
 import { namesIn } from "../../system/files/tree.js";
-import { JOURNAL, PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../system/files/work-dir.js";
+import { JOURNAL, PRIVATE_DIRECTORY } from "../../system/files/work-dir.js";
 
 const MARKER = "batch.json";
 const FORMAT = "harness-kit-batch";
@@ -16,31 +15,10 @@ export const SPRINTS = "sprints";
 export const NOTICES = "notices.jsonl";
 
 /** Undefined if there is no such file, and null if it is not JSON. */
-export function readJson(path: string): Record<string, unknown> | null | undefined {
-  try {
-    return JSON.parse(readFileSync(path, "utf8"));
-  } catch (error) {
-    if (errnoOf(error) === "ENOENT" || errnoOf(error) === "ENOTDIR") return undefined;
-    if (error instanceof SyntaxError) return null;
-    throw new HarnessError("STATE_DAMAGED", `${path} cannot be read: ${messageOf(error)}. Fix that and try again.`, {
-      cause: error,
-    });
-  }
-}
+export const readJson = (path: string) => readPlainJson<Record<string, unknown>>(path, { mayBeBroken: true });
 
-/** Atomic, also when several processes write the same file at once. The caller syncs the directory if it must. */
-export async function writeJson(path: string, value: unknown): Promise<void> {
-  const partial = join(dirname(path), `.partial-${randomUUID()}`);
-  try {
-    mkdirSync(dirname(path), { recursive: true, mode: PRIVATE_DIRECTORY });
-    writeFileSync(partial, `${JSON.stringify(value)}\n`, { mode: PRIVATE_FILE });
-    await syncFile(partial);
-    renameSync(partial, path);
-  } catch (error) {
-    if (existsSync(partial)) rmSync(partial);
-    throw unwritable(dirname(path), error);
-  }
-}
+export const writeJson = (path: string, value: unknown): Promise<void> =>
+  writePlainJson(path, value).catch((error) => Promise.reject(unwritable(dirname(path), error)));
 
 /** Throws if there is a marker that is not ours, or is too new. */
 export function isBatch(root: string): boolean {

@@ -1,11 +1,10 @@
-import { existsSync, readFileSync } from "node:fs";
-import { mkdir, rename, rm, writeFile } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { errnoOf } from "../../core/errors.js";
 import type { StoreMessage } from "../../core/store.js";
-import { syncDirectory, syncFile } from "../../system/files/durable.js";
+import { readPlainJson, syncDirectory, writePlainJson } from "../../system/files/durable.js";
 import { namesIn } from "../../system/files/tree.js";
-import { INBOX, PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../system/files/work-dir.js";
+import { INBOX } from "../../system/files/work-dir.js";
 import { unwritable } from "./layout.js";
 
 // A file for each message, named NUMBER.ID.json, so that posting needs no lock.
@@ -20,12 +19,8 @@ function messageFiles(workDir: string): string[] {
 export async function postMessage(workDir: string, message: StoreMessage): Promise<void> {
   const inbox = join(workDir, INBOX);
   try {
-    await mkdir(inbox, { recursive: true, mode: PRIVATE_DIRECTORY });
     const number = Number.parseInt(messageFiles(workDir).at(-1) ?? "0", 10) + 1;
-    const path = join(inbox, `${number}.${encodeURIComponent(message.id)}.json`);
-    await writeFile(`${path}.partial`, JSON.stringify(message), { mode: PRIVATE_FILE });
-    await syncFile(`${path}.partial`);
-    await rename(`${path}.partial`, path);
+    await writePlainJson(join(inbox, `${number}.${encodeURIComponent(message.id)}.json`), message);
     await Promise.all([syncDirectory(inbox), syncDirectory(workDir)]);
   } catch (error) {
     throw unwritable(workDir, error);
@@ -33,15 +28,9 @@ export async function postMessage(workDir: string, message: StoreMessage): Promi
 }
 
 export function readMessages(workDir: string): StoreMessage[] {
-  return messageFiles(workDir).flatMap((name) => {
-    try {
-      return [JSON.parse(readFileSync(join(workDir, INBOX, name), "utf8"))];
-    } catch (error) {
-      // It was taken just now, or is not one of ours.
-      if (errnoOf(error) === "ENOENT" || error instanceof SyntaxError) return [];
-      throw unwritable(workDir, error);
-    }
-  });
+  const read = (name: string) => readPlainJson<StoreMessage>(join(workDir, INBOX, name), { mayBeBroken: true });
+  // A file may have been taken just now, or not be one of ours.
+  return messageFiles(workDir).flatMap((name) => read(name) ?? []);
 }
 
 export async function removeMessage(workDir: string, messageId: string): Promise<void> {

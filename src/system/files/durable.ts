@@ -1,9 +1,18 @@
-import type { PathLike } from "node:fs";
-import { appendFileSync, existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import {
+  appendFileSync,
+  existsSync,
+  mkdirSync,
+  type PathLike,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { open } from "node:fs/promises";
-import { dirname } from "node:path";
-import { errnoOf, HarnessError } from "../../core/errors.js";
-import { PRIVATE_FILE } from "./work-dir.js";
+import { dirname, join } from "node:path";
+import { errnoOf, HarnessError, messageOf } from "../../core/errors.js";
+import { PRIVATE_DIRECTORY, PRIVATE_FILE } from "./work-dir.js";
 
 async function sync(path: PathLike, flags: string): Promise<void> {
   const handle = await open(path, flags);
@@ -25,18 +34,36 @@ export async function syncDirectory(path: string): Promise<void> {
 }
 
 /** Replaces a file in one step, so that a reader or a crash finds the old text or the new, and never a part. */
-export function writeWhole(path: string, text: string, { flush = true } = {}): void {
-  writeFileSync(`${path}.partial`, text, { mode: PRIVATE_FILE, flush });
-  renameSync(`${path}.partial`, path);
+export function writeWhole(path: string, text: string, { flush = true, partial = `${path}.partial` } = {}): void {
+  writeFileSync(partial, text, { mode: PRIVATE_FILE, flush });
+  renameSync(partial, path);
 }
 
-/** Undefined if there is no such file. Throws `STATE_DAMAGED` if it is not JSON. */
-export function readPlainJson<T>(path: string): T | undefined {
+/** For a file that no lock guards, so that several may write it at once. The caller syncs the directory if it must. */
+export async function writePlainJson(path: string, value: unknown): Promise<void> {
+  const partial = join(dirname(path), `.partial-${randomUUID()}`);
+  mkdirSync(dirname(path), { recursive: true, mode: PRIVATE_DIRECTORY });
+  try {
+    writeFileSync(partial, `${JSON.stringify(value)}\n`, { mode: PRIVATE_FILE });
+    await syncFile(partial);
+    renameSync(partial, path);
+  } catch (error) {
+    if (existsSync(partial)) rmSync(partial);
+    throw error;
+  }
+}
+
+/** Undefined if there is no such file. Throws `STATE_DAMAGED` if it cannot be read, or if it is not JSON and must be. */
+export function readPlainJson<T>(path: string, { mayBeBroken = false } = {}): T | null | undefined {
   try {
     return JSON.parse(readFileSync(path, "utf8"));
   } catch (cause) {
-    if (errnoOf(cause) === "ENOENT") return undefined;
-    throw new HarnessError("STATE_DAMAGED", `${path} cannot be read; put it back from a backup.`, { cause });
+    if (errnoOf(cause) === "ENOENT" || errnoOf(cause) === "ENOTDIR") return undefined;
+    if (cause instanceof SyntaxError && mayBeBroken) return null;
+    const why = cause instanceof SyntaxError ? "it is not JSON" : messageOf(cause);
+    throw new HarnessError("STATE_DAMAGED", `${path} cannot be read: ${why}. Fix that, or put it back from a backup.`, {
+      cause,
+    });
   }
 }
 

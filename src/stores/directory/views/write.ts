@@ -1,7 +1,8 @@
-import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { writeWhole } from "../../../system/files/durable.js";
 import { namesIn } from "../../../system/files/tree.js";
-import { PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../../system/files/work-dir.js";
+import { PRIVATE_DIRECTORY } from "../../../system/files/work-dir.js";
 import type { View } from "./views.js";
 
 // One name is enough for one owner, and leaves nothing to sweep up after a crash.
@@ -11,8 +12,7 @@ const PARTIAL = ".partial-view";
 export function writeView(workDir: string, { name, text }: View): void {
   const path = join(workDir, name);
   if (name.includes("/")) mkdirSync(dirname(path), { recursive: true, mode: PRIVATE_DIRECTORY });
-  writeFileSync(join(workDir, PARTIAL), text, { mode: PRIVATE_FILE });
-  renameSync(join(workDir, PARTIAL), path);
+  writeWhole(path, text, { flush: false, partial: join(workDir, PARTIAL) });
 }
 
 function isIntact(workDir: string, { name, text }: View): boolean {
