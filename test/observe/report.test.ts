@@ -1,4 +1,5 @@
-import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { answerSprint, check, purgeSprint, readBatch, runSprint } from "harness-kit";
 import { accessible, browser, contrast, flow, noConsoleErrors, noOverflow } from "harness-kit/browser";
@@ -126,6 +127,19 @@ test("diffs are bounded, and say what they leave out", async () => {
   expect(page).toMatch(/101 more lines left out.*data.bin is left out: it is not text/s);
   expect(page).toMatch(/huge.txt is left out: it is over 1 MB.*unlike.txt is left out: the two differ too much/s);
   expect(page.length).toBeLessThan(100_000);
+});
+
+test("diffs in a repository show a deleted file, and are bounded too", async () => {
+  const outputDir = tempDir();
+  execFileSync("git", ["init", "--quiet"], { cwd: outputDir });
+  writeFileSync(join(outputDir, "gone.txt"), "old\n");
+  const generate = async () => {
+    writeFileSync(join(outputDir, "huge.txt"), "x".repeat(1_100_000));
+    rmSync(join(outputDir, "gone.txt"));
+    return { output: "Done" };
+  };
+  const words = wordsOf(await reportOn(await sprintWith({ outputDir, generate, limits: { maxAttempts: 1 } })));
+  expect(words).toMatch(/gone.txt \(deleted\) \+0 −1 .* -old .*huge.txt \(new\) is left out: it is over 1 MB/);
 });
 
 test("of many attempts, the first, the best and the latest are shown", async () => {
