@@ -164,8 +164,10 @@ test("a batch's report has its rates, queue and scores, whatever is damaged or p
   expect(words).toMatch(/scores over time .* Mean score \d+%/);
 });
 
-test("a project's report has its features over time, and diffs from git", async () => {
-  const { dir } = await smallProject(tempDir());
+test("a project's report has its features over time, and diffs that .gitattributes cannot hide", async () => {
+  const dir = tempDir();
+  writeFileSync(join(dir, ".gitattributes"), "* -diff\n");
+  await smallProject(dir);
   const page = await reportOn(dir);
   const words = wordsOf(page);
   expect(words).toContain("Features passing 2 of 3");
