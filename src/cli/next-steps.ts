@@ -101,6 +101,7 @@ function answerSteps(dir: string, answers: Answer["decision"][] = [], ...item: s
   });
   const [canAccept, canEdit] = [answers.includes("accept"), answers.includes("edit")];
   return [
+    answers.includes("confirm") && step("To approve the pass:", "confirm"),
     canAccept && step("To take the best attempt as it is:", "accept"),
     canEdit && step("To have your own version judged:", "edit", "--output", "FILE"),
     canEdit && !canAccept && step("To take your own version, with no review:", "accept", "--output", "FILE"),

@@ -2,6 +2,7 @@ import type { Criterion, SprintContract } from "./contract.js";
 import type { Failure } from "./errors.js";
 import type { HandoffState, HandoffUpdate } from "./handoff.js";
 import type { RetryRequest } from "./model.js";
+import type { Sources } from "./sources.js";
 import type { Usage } from "./usage.js";
 
 /** The verdict on one criterion. */
@@ -24,6 +25,21 @@ export interface ReviewItem {
    * left, the sprint waits as `needs-human`, whatever `onExhausted` says.
    */
   askPerson?: true;
+  /** The evaluator is in doubt, so `escalate` asks the next one. A `pass` that is unsure becomes a `fail`. */
+  unsure?: true;
+  /** Where the output's values are in the sprint's sources. The review page marks them. */
+  locations?: SourceLocation[];
+}
+
+/** A stretch of one of the sprint's sources. */
+export interface SourceLocation {
+  /** The source's name. */
+  source: string;
+  /** Offsets into its text. A source that is data counts as one line for each value. */
+  start: number;
+  end: number;
+  /** The path of the output's field whose value stands there, such as `items[0].price`. */
+  field?: string;
 }
 
 /** One item for each criterion, in the contract's order. The harness computes `passed`. */
@@ -45,6 +61,8 @@ export interface Review {
 /** What a generator is given. The optional functions and directories are always there under `runSprint`. */
 export interface Task<Output> {
   contract: SprintContract;
+  /** The sprint's sources, if it has any. */
+  sources?: Sources;
   /** From 1. */
   attempt: number;
   handoff: HandoffState;
@@ -141,6 +159,8 @@ export interface Submission<Output> {
   /** True when the last call passed while judged files changed, and they have been restored for a second check. */
   isSecondCheck?: boolean;
   criteria: Criterion[];
+  /** The sprint's sources, if it has any. */
+  sources?: Sources;
   /** For screenshots and logs. Name them in an item's `attachments`. */
   evidenceDir: string;
   signal: AbortSignal;

@@ -5,7 +5,7 @@ import { type Failure, failureOf, HarnessError } from "./errors.js";
 import { copyData } from "./json.js";
 import { isInside } from "./paths.js";
 import type { Evaluator, Review, ReviewItem, Submission } from "./roles.js";
-import { describeIssues, implementing, optionalText, score, show } from "./validate.js";
+import { describeIssues, implementing, optionalText, score, show, wholeNumber } from "./validate.js";
 
 const itemSchema: z.ZodType<ReviewItem> = z.object({
   criterionId: z.string(),
@@ -23,6 +23,10 @@ const itemSchema: z.ZodType<ReviewItem> = z.object({
     })
     .optional(),
   askPerson: z.literal(true).optional(),
+  unsure: z.literal(true).optional(),
+  locations: z
+    .array(z.object({ source: z.string(), start: wholeNumber(0), end: wholeNumber(0), field: optionalText }))
+    .optional(),
 });
 
 export function errorItem(criterionId: string, { message, partialText: _partialText, ...retry }: Failure): ReviewItem {
@@ -34,13 +38,16 @@ export function failPasses(items: ReviewItem[], why: Pick<ReviewItem, "evidence"
   return items.map((item) => (isPass(item) ? { criterionId: item.criterionId, status: "fail", ...why } : item));
 }
 
+/** A pass stands only if the evaluator is sure of it, and it reaches the criterion's `minScore`. */
 function withThreshold(item: ReviewItem, { minScore }: Criterion): ReviewItem {
-  if (item.status !== "pass" || minScore === undefined) return item;
+  if (item.status !== "pass") return item;
   const restated = (status: ReviewItem["status"], why: string): ReviewItem => ({
     ...item,
     status,
     evidence: item.evidence ? `${why} ${item.evidence}` : why,
   });
+  if (item.unsure) return restated("fail", "The evaluator was not sure of a pass.");
+  if (minScore === undefined) return item;
   if (item.score === undefined) return restated("error", `The criterion needs a score of ${minScore}, and got none.`);
   return item.score < minScore ? restated("fail", `The score is ${item.score}, under the ${minScore} needed.`) : item;
 }
@@ -75,6 +82,7 @@ export async function askEvaluator<Output>(
     const answers: unknown = await evaluator.evaluate({
       ...submission,
       output: copyData(submission.output),
+      ...(submission.sources && { sources: copyData(submission.sources) }),
       criteria: criteria.map((criterion) => ({ ...criterion })),
     });
     if (!Array.isArray(answers)) throw new Error(`The evaluator's result is ${show(answers)}; return a list of items.`);

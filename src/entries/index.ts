@@ -1,4 +1,5 @@
 export { check } from "../core/compose/check.js";
+export { escalate } from "../core/compose/escalate.js";
 export { mapOutput } from "../core/compose/map-output.js";
 export { route } from "../core/compose/route.js";
 export { stages } from "../core/compose/stages.js";
@@ -33,11 +34,13 @@ export type {
   Reverting,
   Review,
   ReviewItem,
+  SourceLocation,
   Submission,
   Task,
   Workspace,
 } from "../core/roles.js";
 export { hideSecrets, isSecret } from "../core/secrets.js";
+export type { Sources } from "../core/sources.js";
 export type { InStore, SprintStore } from "../core/store.js";
 export { type Tool, type ToolContext, type ToolResult, type Toolset, tool } from "../core/tool.js";
 export type { Usage, UsageTotal } from "../core/usage.js";

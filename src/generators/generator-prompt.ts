@@ -4,7 +4,15 @@ import type { Task } from "../core/roles.js";
 import { replyFormat } from "../models/ask.js";
 import { asText, bullets, paragraphs, plainFence, section } from "../models/fence.js";
 import { type Material, renderMaterials } from "../models/material.js";
-import { handoffSections, optionalMark, renderItem, renderSections, requirementOf, UNCHANGED } from "./task-prompt.js";
+import {
+  handoffSections,
+  optionalMark,
+  renderItem,
+  renderSections,
+  requirementOf,
+  SENT_BACK,
+  UNCHANGED,
+} from "./task-prompt.js";
 
 /** What a generator is shown after a failed review: its draft and the findings, or the findings alone. */
 export type Revision = "edit" | "afresh";
@@ -86,10 +94,14 @@ function notes({ contract, handoff }: Task<unknown>): string {
 /** The part that changes. Its size does not grow with the number of attempts. */
 export function attemptPart(task: Task<unknown>, revision: Revision): string {
   const { previous, guidance } = task;
+  const draft = labelled(
+    "Your last draft:",
+    previous && plainFence("draft", asText(previous.draft ?? previous.output)),
+  );
   const review =
     revision === "edit"
       ? paragraphs(
-          labelled("Your last draft:", previous && plainFence("draft", asText(previous.draft ?? previous.output))),
+          draft,
           labelled(
             "It was rejected, so do not send it again. Keep what is right in it, and fix these faults:",
             findings(task),
@@ -100,7 +112,7 @@ export function attemptPart(task: Task<unknown>, revision: Revision): string {
   return paragraphs(
     notes(task),
     isUnchanged && UNCHANGED,
-    previous && review,
+    previous && (previous.review.passed ? revision === "edit" && paragraphs(draft, SENT_BACK) : review),
     labelled("Guidance from the person in charge:", guidance),
   );
 }

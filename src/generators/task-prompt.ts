@@ -2,6 +2,7 @@
 
 import { join } from "node:path";
 import { type Criterion, isRequired, type SprintContract } from "../core/contract.js";
+import { HarnessError } from "../core/errors.js";
 import type { HandoffState } from "../core/handoff.js";
 import type { Model, ModelAttachment } from "../core/model.js";
 import type { Review, ReviewItem, Task } from "../core/roles.js";
@@ -54,9 +55,11 @@ export function renderItem({ criterionId, status, score, evidence, fix }: Review
 }
 
 export const UNCHANGED = "You changed nothing: this same work was rejected before.";
+export const SENT_BACK = "It passed its checks, but a person sent it back. Write a better version.";
 
 /** What did not pass comes first. It is fenced because evidence repeats the output and whatever tools printed. */
-function renderReview({ items, unchangedFrom }: Review): string {
+function renderReview({ items, passed, unchangedFrom }: Review): string {
+  if (passed) return SENT_BACK;
   const ordered = items.toSorted((a, b) => Number(a.status === "pass") - Number(b.status === "pass"));
   return paragraphs(
     unchangedFrom !== undefined && UNCHANGED,
@@ -103,13 +106,27 @@ export async function reviewImages(
   return images;
 }
 
+/** A program's own sources, and the sprint's under any other name. */
+function textSources(task: Task<unknown>, own: Record<string, string>): Record<string, string> {
+  const shared = Object.entries(task.sources ?? {}).filter(([name]) => !Object.hasOwn(own, name));
+  const [unseen] = shared.find(([, source]) => source instanceof Uint8Array) ?? [];
+  if (unseen !== undefined) {
+    const message = `sources.${unseen} is an image or a PDF, and a program takes only text; readDocument can get it.`;
+    throw new HarnessError("INVALID_OPTIONS", message);
+  }
+  return { ...own, ...Object.fromEntries(shared.map(([name, source]) => [name, asText(source)])) };
+}
+
 /** A whole task as an agent program reads it on standard input. Its size does not grow with the number of attempts. */
 export function asPrompt(task: Task<unknown>, sources: Record<string, string>, checkpointFile: string): string {
   const { previous, evidenceDir, resumed } = task;
   const attachments = new Set(previous?.review.items.flatMap((item) => item.attachments ?? []));
   return `${paragraphs(
     `Do the task below. Put any files that you make in the current directory. ${FENCE_RULE}`,
-    section("Sources", paragraphs(...Object.entries(sources).map(([name, text]) => fence("source", text, name)))),
+    section(
+      "Sources",
+      paragraphs(...Object.entries(textSources(task, sources)).map(([name, text]) => fence("source", text, name))),
+    ),
     renderContract(task.contract),
     renderSections(progressSections(task)),
     evidenceDir &&
@@ -128,5 +145,5 @@ export function asPrompt(task: Task<unknown>, sources: Record<string, string>, c
 export function asJson(task: Task<unknown>, sources: Record<string, string>, checkpointFile: string): string {
   const { contract, attempt, handoff, previous, guidance, outputDir, stepId, resumed, evidenceDir } = task;
   const fields = { contract, attempt, handoff, previous, guidance, outputDir, stepId, resumed, evidenceDir };
-  return `${JSON.stringify({ ...fields, sources, checkpointFile })}\n`;
+  return `${JSON.stringify({ ...fields, sources: textSources(task, sources), checkpointFile })}\n`;
 }

@@ -3,6 +3,7 @@ import { dirname, isAbsolute, join } from "node:path";
 import * as z from "zod";
 import type { Criterion } from "../core/contract.js";
 import type { Evaluator, Review } from "../core/roles.js";
+import type { Sources } from "../core/sources.js";
 import type { Usage } from "../core/usage.js";
 import { parseOptions } from "../core/validate.js";
 import { reviewOnce, reviewOptionsShape } from "../sprint/review.js";
@@ -35,6 +36,8 @@ export interface RunEvaluatorOptions<Output> {
   output: Output;
   /** What is in `outputDir`. Default: nothing. */
   files?: Files;
+  /** What the evaluator gets as the sprint's sources. Default: none. */
+  sources?: Sources;
   /** Where to copy the evaluator's attachments. Default: they are deleted. */
   evidenceDir?: string;
   /** Rejects the call with its reason. */

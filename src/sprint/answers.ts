@@ -6,7 +6,7 @@ import * as z from "zod";
 import { HarnessError, messageOf } from "../core/errors.js";
 import { isNeverSaved } from "../core/file-kinds.js";
 import { type Answer, EMPTY_SNAPSHOT } from "../core/journal/events.js";
-import { bestAttempt, type SprintState } from "../core/journal/state.js";
+import { bestAttempt, needsApproval, type SprintState } from "../core/journal/state.js";
 import { asJson, copyData } from "../core/json.js";
 import type { GuidanceMessage } from "../core/loop/generation-step.js";
 import { describeMisfit } from "../core/loop/resume.js";
@@ -58,7 +58,7 @@ function assertAnswerable(
     const latest = answer ? `, and its last answer was ${answer.decision}${answer.by ? ` by ${answer.by}` : ""}` : "";
     throw refusal(`has changed since you saw it (it is ${status}${latest}); look at it again`);
   }
-  const isPass = ending?.status === "passed" && !state.purged;
+  const isPass = (ending?.status === "passed" || needsApproval(ending)) && !state.purged;
   if (decision === "confirm" && !isPass) throw refusal(`has no pass to confirm (${status})`);
   const isAboutPass = isPass && (decision === "confirm" || decision === "reject");
   if (!isAboutPass && ending?.reason !== "needs-human") {
@@ -139,21 +139,29 @@ export function answerSprint(sprint: unknown, answer: Answer): Promise<unknown> 
 
 export async function giveAnswer(sprint: unknown, answer: Answer): Promise<SprintRecord> {
   const valid = parseOptions("answerSprint", answerSchema, answer);
-  const { decision, by, note, marks } = valid;
+  const { by, note, marks } = valid;
   let output = valid.output === undefined ? undefined : asJson("answerSprint", valid.output);
 
   const place = placeOf("answerSprint", sprint);
   const session = await openExisting(place, (state) => assertAnswerable(place, state, valid));
   try {
     const inDirectory = place.workDir === undefined ? undefined : (session as DirectorySession);
-    const looksAtFiles = inDirectory && takesEdits(valid);
+    const isApproval = needsApproval(session.state.ending) && ["accept", "confirm"].includes(valid.decision);
+    const looksAtFiles = inDirectory && (takesEdits(valid) || isApproval);
     const isFromFile = looksAtFiles && output === undefined;
     if (isFromFile) output = outputInResultFile(inDirectory);
     const { snapshot, isUnknown } = looksAtFiles ? await editedFiles(inDirectory) : {};
     if (isDeepStrictEqual(output, bestAttempt(session.state)?.output)) output = undefined;
     await assertFits(session.state, output);
+    const isEdited = output !== undefined || snapshot !== undefined;
+    if (valid.decision === "confirm" && isEdited) {
+      throw invalid(
+        'the work was edited after it passed; answer "edit" to have that reviewed, or "accept" to take it.',
+      );
+    }
+    const decision = isApproval && !isEdited ? "confirm" : valid.decision;
     // Asking the evaluator again and again about the same work would get a pass by chance.
-    if (decision === "edit" && output === undefined && snapshot === undefined && !isUnknown) {
+    if (decision === "edit" && !isEdited && !isUnknown) {
       throw invalid("nothing was edited; give your version as output, or change the files first.");
     }
     if (inDirectory && !isFromFile) await setAsideEditedResult(inDirectory);

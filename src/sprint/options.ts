@@ -9,9 +9,11 @@ import { type Limits, limitsSchema, type RetryPolicy, retrySchema } from "../cor
 import type { JobSettings, PartialText } from "../core/loop/run.js";
 import { DIRECTORY_ADVICE, isInside } from "../core/paths.js";
 import type { ContractFunction, Evaluator, Generator, Workspace } from "../core/roles.js";
+import { type Sources, withoutLayout } from "../core/sources.js";
 import type { InStore } from "../core/store.js";
 import { abortSignal, aFunction, implementing, parseOptions, pathSchema, trueOrFalse } from "../core/validate.js";
 import { assertCovered } from "../core/verdict.js";
+import { isAttachment, MAX_MATERIAL_BYTES, materialOf, sourcesOption } from "../models/material.js";
 import { PRIVATE_DIRECTORY } from "../system/files/work-dir.js";
 import { type Protect, protectSchema } from "../workspace/protect/options.js";
 import { inStoreSchema, type Place, placeOf } from "./place.js";
@@ -24,6 +26,13 @@ export interface SprintOptions<Output> {
   contract: SprintContract | ContractFunction;
   generator: Generator<Output>;
   evaluator: Evaluator<Output>;
+  /**
+   * What the work is made from and checked against, by name. Both roles get them, and they are stored with the sprint.
+   * A change is refused with `INPUT_CHANGED`. Default: none.
+   */
+  sources?: Sources;
+  /** A pass waits as `needs-human` until a person confirms it, edits it or sends it back. Default: false. */
+  approval?: boolean;
   limits?: Limits;
   retry?: RetryPolicy;
   /** "ask" pauses until `answerSprint` at a limit, and where the work makes a step break for good. Default: "fail". */
@@ -84,12 +93,35 @@ function role<T>(method: string): z.ZodType<T> {
 
 export const onFilesChangedSchema = z.enum(["report", "fail"], { error: 'use "report" or "fail"' }).default("fail");
 
+/** A copy, as it will be read back from the journal. No sources at all are the same as an empty object. */
+function storable(given: Sources, context: z.RefinementCtx): Sources | undefined {
+  const refuse = (path: string[], message: string): void => context.addIssue({ code: "custom", path, message });
+  let size = 0;
+  const entries = Object.entries(given).map(([name, source]) => {
+    const material = source instanceof Uint8Array ? materialOf(name, source) : undefined;
+    if (material && isAttachment(material)) {
+      size += material.data.length;
+      return [name, Uint8Array.from(material.data)];
+    }
+    if (source instanceof Uint8Array && !material) refuse([name], "give its text, which readDocument can get");
+    const json = JSON.stringify(material?.text ?? withoutLayout(source));
+    size += json.length;
+    return [name, JSON.parse(json)];
+  });
+  if (size > MAX_MATERIAL_BYTES) refuse([], "the limit is 20 MiB in all, so split the work into several sprints");
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+const sprintSourcesSchema = sourcesOption.transform(storable);
+
 const optionsSchema = z.strictObject({
   workDir: pathSchema.optional(),
   ...inStoreSchema.partial().shape,
   contract: z.unknown().optional(),
   generator: role<Generator<unknown>>("generate"),
   evaluator: role<Evaluator<unknown>>("evaluate"),
+  sources: sprintSourcesSchema.optional(),
+  approval: trueOrFalse.optional(),
   limits: limitsSchema.default({}),
   retry: retrySchema.default({}),
   onExhausted: z.enum(["fail", "ask"], { error: 'use "fail" or "ask"' }).default("fail"),

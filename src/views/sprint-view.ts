@@ -1,7 +1,9 @@
 import { isRequired } from "../core/contract.js";
 import type { Answer, EventOf, SprintEvent, StepName } from "../core/journal/events.js";
+import { needsApproval } from "../core/journal/state.js";
 import type { Limits } from "../core/limits.js";
 import type { Review } from "../core/roles.js";
+import { restoreSources, type Sources } from "../core/sources.js";
 import { addUsage, isUnpriced, NO_USAGE, type UsageTotal } from "../core/usage.js";
 import { readEvents, type SprintRecord } from "../sprint/read-sprint.js";
 import { isProjectSprint } from "../stores/directory/layout.js";
@@ -88,6 +90,8 @@ export class SprintView {
   passedAt?: string;
   /** What the generator's schema asks for, if it has one. `either` is for a schema that names no single type. */
   outputKind?: "text" | "data" | "either";
+  /** The sprint's sources. They are there only with `detail`. */
+  sources?: Sources;
   /** How many events `log` has dropped. */
   unlogged = 0;
   readonly #detail: Detail | undefined;
@@ -125,6 +129,9 @@ export class SprintView {
         this.limits = event.limits;
         if (event.outputSchema) this.outputKind = outputKindOf(event.outputSchema);
         break;
+      case "contract-set":
+        if (this.#detail) this.sources = restoreSources(event.sources);
+        break;
       case "generation-started":
       case "review-started":
         this.step = { name: event.type === "review-started" ? "review" : "generation", attempt: event.attempt };
@@ -139,7 +146,7 @@ export class SprintView {
         break;
       case "sprint-ended":
         this.asked ||= event.reason === "needs-human";
-        this.#hasPassed = event.status === "passed";
+        this.#hasPassed = event.status === "passed" || needsApproval(event);
         if (this.#hasPassed) this.passedAt = event.time;
         break;
       case "purged":
@@ -211,8 +218,10 @@ export function faultsOf({ review, contract }: SprintRecord): SprintStatus["faul
 }
 
 /** The answers that a sprint takes as it stands, if it waits for a person. Every view offers these. */
-export function answersTo({ reason, bestAttempt, contract, workDir }: SprintRecord): Answer["decision"][] | undefined {
+export function answersTo(record: SprintRecord): Answer["decision"][] | undefined {
+  const { reason, bestAttempt, contract, workDir } = record;
   if (reason !== "needs-human") return undefined;
+  if (needsApproval(record)) return ["confirm", "edit", "reject", "retry"];
   // A project's work is its files, which a person changes in a commit.
   const takesEdit = contract !== undefined && !isProjectSprint(workDir);
   return [

@@ -101,11 +101,13 @@ interface Standing {
   limit?: string;
   question?: string;
   toDecide?: string[];
+  needsApproval?: true;
   error?: StepFailure;
   answer?: GivenAnswer;
 }
 
-function whyItWaits({ limit, question, toDecide, error }: Standing): string | undefined {
+function whyItWaits({ limit, question, toDecide, needsApproval, error }: Standing): string | undefined {
+  if (needsApproval) return "it has passed its review and needs approval";
   if (question) return `the agent says that it cannot be done as stated: "${oneLine(question, 1000)}"`;
   if (toDecide) return `the review asks a person to decide on ${oneLine(nameSome(toDecide))}`;
   if (error?.code === "schema-mismatch") return "the output does not fit the generator's schema";

@@ -34,6 +34,13 @@ describe("a review that asks for a person", () => {
     expect(statuses(result.review)).toEqual({ a: "fail", b: "pass" });
   });
 
+  it("waits after a retry of a review that broke, with no new attempt", async () => {
+    const options = sprint({ evaluator: verdicts({ a: "error" }, { a: "error" }, { a: ask }), onExhausted: "ask" });
+    await runSprint(options);
+    await answerSprint(options.workDir, { decision: "retry" });
+    expect(await runSprint(options)).toMatchObject({ ...waits, toDecide: ["a"], attempts: 1 });
+  });
+
   it("does not wait for an optional criterion", async () => {
     const criteria = [two[0], { ...two[1], required: false }];
     expect((await runSprint(sprint({ criteria, evaluator: verdicts({ a: "pass", b: ask }) }))).status).toBe("passed");

@@ -11,13 +11,16 @@ const blocks = ({ status, askPerson }: ReviewItem): boolean => status !== "pass"
 
 /** The verdict of the stages so far, of which all but `later` passed. */
 function combined(earlier: ReviewItem | undefined, later: ReviewItem): ReviewItem {
-  if (!earlier || later.status !== "pass") return later;
+  if (!earlier) return later;
   const both = [earlier, later];
+  const locations = both.flatMap((item) => item.locations ?? []);
+  const located = { ...later, ...(locations.length > 0 && { locations }) };
+  if (later.status !== "pass") return located;
   const evidence = both.flatMap((item) => item.evidence || []).join("\n");
   const scores = both.flatMap(({ score }) => score ?? []);
   const attachments = [...new Set(both.flatMap((item) => item.attachments ?? []))];
   return {
-    ...later,
+    ...located,
     ...(evidence && { evidence }),
     ...(scores.length > 0 && { score: Math.min(...scores) }),
     ...(attachments.length > 0 && { attachments }),

@@ -16,14 +16,17 @@ function tally(criterionId: string, votes: ReviewItem[], quorum: number): Review
   const fails = votes.filter(({ status }) => status === "fail");
   const errors = votes.filter(({ status }) => status === "error" || status === "skipped");
   const status = passes.length >= quorum ? "pass" : passes.length + errors.length >= quorum ? "error" : "fail";
+  const couldTurnIt = (some: ReviewItem[]) => status !== "pass" && passes.length + some.length >= quorum;
   const asks = votes.filter((item) => item.status !== "pass" && item.askPerson);
-  const askPerson = status !== "pass" && passes.length + asks.length >= quorum;
+  const askPerson = couldTurnIt(asks);
+  const unsure = status === "fail" && couldTurnIt([...errors, ...fails.filter((item) => item.unsure)]);
   const deciding = askPerson ? asks : { pass: passes, fail: fails, error: errors }[status];
 
   const distinct = (texts: (string | undefined)[]) => [...new Set(texts.filter((text): text is string => !!text))];
   const count = `${passes.length} of ${votes.length} votes passed; ${quorum} needed.`;
   const fixes = distinct(deciding.map(({ fix }) => fix));
   const attachments = distinct(deciding.flatMap((item) => item.attachments ?? []));
+  const locations = deciding.flatMap((item) => item.locations ?? []);
   const scores = deciding.flatMap(({ score }) => score ?? []).sort((a, b) => a - b);
   const retry = (errors.find((item) => item.retry?.retryable !== false) ?? errors[0])?.retry;
   return {
@@ -35,6 +38,8 @@ function tally(criterionId: string, votes: ReviewItem[], quorum: number): Review
     ...(attachments.length > 0 && { attachments }),
     ...(status === "error" && retry && { retry }),
     ...(askPerson && { askPerson }),
+    ...(unsure && { unsure }),
+    ...(locations.length > 0 && { locations }),
   };
 }
 

@@ -3,6 +3,7 @@ import type { Failure } from "../errors.js";
 import type { HandoffState, HandoffUpdate } from "../handoff.js";
 import type { LimitReason, Limits } from "../limits.js";
 import type { ContractMessage, Generated, Review } from "../roles.js";
+import type { StoredSource } from "../sources.js";
 import type { Usage, UsageTotal } from "../usage.js";
 
 /** Each version has only added to the one before, so one fold reads them all. */
@@ -45,6 +46,8 @@ export type Ending =
       question?: string;
       /** The ids of the criteria that the review left to a person, with `askPerson`. */
       toDecide?: string[];
+      /** The work has passed its review, and `approval` asks a person to confirm that. */
+      needsApproval?: true;
     };
 
 /** Hashes of what a sprint was started with. */
@@ -53,6 +56,7 @@ export interface Identity {
   caller?: string;
   generator?: string;
   evaluator?: string;
+  sources?: string;
 }
 
 /** A person's decision on a sprint that waits for one, or on a pass. */
@@ -60,7 +64,8 @@ export interface Answer {
   /**
    * For a sprint that waits: `accept` and `reject` end it. `retry` grants one more attempt, past `maxAttempts` and
    * `stallAfter` but not past a cap on spend or time. `edit` has the next run review the person's version.
-   * For a pass: `reject` overturns it, and `confirm` records that a person agrees.
+   * For a pass: `reject` overturns it, and `confirm` records that a person agrees. A pass that waits for `approval`
+   * takes all five, and `accept` with no edit confirms it.
    */
   decision: "accept" | "reject" | "retry" | "edit" | "confirm";
   by?: string;
@@ -83,7 +88,7 @@ export type EventBody =
   | { type: "run-started"; limits: Limits; outputDir?: string; outputSchema?: Record<string, unknown> }
   | { type: "taken-over" }
   | { type: "contract-message"; message: ContractMessage }
-  | { type: "contract-set"; contract: SprintContract; handoff: HandoffState }
+  | { type: "contract-set"; contract: SprintContract; handoff: HandoffState; sources?: StoredSource[] }
   | { type: "generation-started"; attempt: number }
   | { type: "checkpoint"; attempt: number; update: HandoffUpdate }
   | { type: "context-reset"; attempt: number; reason: string; changed: string[]; handoff: HandoffState }

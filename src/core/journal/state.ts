@@ -3,6 +3,7 @@ import { HarnessError } from "../errors.js";
 import { describeCriterion, firstHandoff, type HandoffState } from "../handoff.js";
 import type { LimitReason } from "../limits.js";
 import type { ContractMessage, Generated, Review } from "../roles.js";
+import type { StoredSource } from "../sources.js";
 import type { StoredStatus } from "../store.js";
 import { addUsage, isUnpriced, NO_USAGE, type UsageTotal } from "../usage.js";
 import { isBetter, leftToPerson } from "../verdict.js";
@@ -58,6 +59,7 @@ export interface SprintState {
   usage: UsageTotal;
   exchange: ContractMessage[];
   contract?: SprintContract;
+  sources?: StoredSource[];
   handoff: HandoffState;
   plan?: string;
   attempts: number;
@@ -97,8 +99,8 @@ export interface SprintState {
   /** The step that reported tokens with no price since a call last ended. */
   unpriced?: StepName;
   answer?: GivenAnswer;
-  /** How many attempts there were by then, and what had run out. */
-  answeredAt?: { attempts: number; limit?: LimitReason };
+  /** How many attempts there were by then, whether the last had its final review, and what had run out. */
+  answeredAt?: { attempts: number; wasReviewed?: boolean; limit?: LimitReason };
   guidance?: string;
   /** Of the notes from `guideSprint` that are in `guidance`. */
   noteIds: string[];
@@ -145,7 +147,9 @@ function afterReview(state: SprintState, { review, version, work }: EventOf<"rev
   const last = { ...(state.last as Attempt), review, version, settled: true, handoff };
   // A person's version, or one that a person is to decide on, becomes the best, however it ranks.
   const isForPerson = last.editedBy !== undefined || leftToPerson(criteria, review) !== undefined;
-  const improved = !state.best || isForPerson || isBetter(criteria, review, state.best.review);
+  // Only a pass that a person sent back is followed by another attempt, and it must not be offered again.
+  const improved =
+    !state.best || state.best.review.passed || isForPerson || isBetter(criteria, review, state.best.review);
   return {
     last,
     best: improved ? last : state.best,
@@ -184,13 +188,19 @@ function backToBest({ best, last, generating, handoff }: SprintState): Partial<S
   return { startFrom: best, handoff: { ...(best.handoff ?? handoff), decisions: handoff.decisions } };
 }
 
+export const needsApproval = (ending: { reason?: string; needsApproval?: true } | undefined): boolean =>
+  ending?.reason === "needs-human" && ending.needsApproval === true;
+
 function afterAnswer(state: SprintState, event: EventOf<"answered">): Partial<SprintState> {
   const { decision, by, note, marks, snapshot } = event;
   const { ending, last } = state;
   const best = bestAttempt(state) ?? (decision === "accept" ? noAttempt(state) : undefined);
-  const overturned = decision === "reject" && ending?.status === "passed";
+  const overturned = decision === "reject" && (ending?.status === "passed" || needsApproval(ending));
   const answer = { decision, by, note, ...(marks && { marks }), ...(overturned && { overturned }) };
-  const answered = { answer, answeredAt: { attempts: state.attempts, limit: ending?.limit } };
+  const answered = {
+    answer,
+    answeredAt: { attempts: state.attempts, wasReviewed: last?.settled, limit: ending?.limit },
+  };
   const editedBy = by ?? "a person";
   const output = event.output === undefined ? (best?.output ?? null) : event.output;
   const isEdited = event.output !== undefined || snapshot !== undefined;
@@ -203,7 +213,7 @@ function afterAnswer(state: SprintState, event: EventOf<"answered">): Partial<Sp
     case "reject":
       return { ...answered, ending: { status: "failed", reason: "rejected" } };
     case "confirm":
-      return answered;
+      return { ...answered, ending: { status: "passed" } };
     case "edit":
       return { ...goOn, ...backToBest(state), ...edited, unsavedOutput: { output, editedBy } };
     case "retry":
@@ -277,7 +287,7 @@ function changesFor(state: SprintState, event: SprintEvent): Partial<SprintState
     case "contract-message":
       return { exchange: [...state.exchange, event.message] };
     case "contract-set":
-      return { contract: event.contract, handoff: event.handoff };
+      return { contract: event.contract, handoff: event.handoff, sources: event.sources };
     case "generation-started":
       return { generating: true, unfinishedSnapshot: undefined, mayBeHalfRestored: false };
     case "checkpoint":

@@ -3,6 +3,7 @@ import { SprintContract } from "../contract.js";
 import { firstHandoff } from "../handoff.js";
 import type { Ending, EventBody } from "../journal/events.js";
 import { copyData, throughJson } from "../json.js";
+import { storeSources } from "../sources.js";
 import { parseOptions } from "../validate.js";
 import { assertCovered } from "../verdict.js";
 import type { Run } from "./run.js";
@@ -18,6 +19,7 @@ export async function settleContract(run: Run): Promise<Ending | undefined> {
     type: "contract-set",
     contract,
     handoff: firstHandoff(contract, copyData(settings.handoff, run.scrub)),
+    ...(settings.sources && { sources: storeSources(settings.sources) }),
   });
   if (typeof given !== "function") {
     // It cost nothing, so it can wait for the next sync.

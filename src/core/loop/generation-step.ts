@@ -51,6 +51,7 @@ function taskFor(run: Run, scope: StepScope, attempt: number, resumed: boolean):
   const hasBestOutput = reviewsSinceBest > 0 && !startFrom && isDeepStrictEqual(last?.output, best?.output);
   return {
     contract: copyData(contract as SprintContract),
+    ...(run.settings.sources && { sources: copyData(run.settings.sources) }),
     attempt,
     handoff: copyData(handoff),
     ...(last?.review && {

@@ -1,4 +1,4 @@
-import type { Ending, StepFailure, StepName } from "../journal/events.js";
+import type { Answer, Ending, StepFailure, StepName } from "../journal/events.js";
 import type { SprintState } from "../journal/state.js";
 import { DEFAULT_MAX_ATTEMPTS, type LimitReason, type Limits } from "../limits.js";
 import { leftToPerson } from "../verdict.js";
@@ -6,6 +6,7 @@ import { leftToPerson } from "../verdict.js";
 export interface Policy {
   limits: Limits;
   onExhausted: "fail" | "ask";
+  approval?: boolean;
 }
 
 /** The cap on spend or time that has been reached. These can stop a generation midway. */
@@ -20,13 +21,13 @@ export function reachedCap(
   return unpriced && limits.maxCostUsd !== undefined ? "unpriced" : undefined;
 }
 
-/** Whether a person has granted one more attempt, and it has yet to be made. */
-const hasRetry = ({ answer, answeredAt, attempts }: SprintState): boolean =>
-  answer?.decision === "retry" && answeredAt?.attempts === attempts;
+/** What a person has decided since the last attempt was made. */
+const decisionOnLast = ({ answer, answeredAt, attempts }: SprintState): Answer["decision"] | undefined =>
+  answeredAt?.attempts === attempts ? answer?.decision : undefined;
 
 function outOfAttempts(state: SprintState, limits: Limits): LimitReason | undefined {
   const { maxAttempts = DEFAULT_MAX_ATTEMPTS, stallAfter = Infinity } = limits;
-  if (hasRetry(state)) return undefined;
+  if (decisionOnLast(state) === "retry") return undefined;
   if (state.reviewsSinceBest >= stallAfter) return "stalled";
   return state.attempts - state.edits >= maxAttempts ? "max-attempts" : undefined;
 }
@@ -36,11 +37,12 @@ function pausedBy(error: StepFailure): Ending {
 }
 
 /** Failures of the service or the setup, which hit every item alike and end without a decision on any. */
-const NOT_ABOUT_THE_WORK = /^(rate-limit|usage-limit|credentials|unavailable|files-disturbed|init-failed|[A-Z_]+)$/;
+export const isOutage = (code = ""): boolean =>
+  /^(rate-limit|usage-limit|credentials|unavailable|files-disturbed|init-failed|[A-Z_]+)$/.test(code);
 
 /** The ending for a step that has used its retries. */
 export function stuckOn(error: StepFailure, asksPerson: boolean): Ending {
-  const waits = asksPerson && !NOT_ABOUT_THE_WORK.test(error.code ?? "");
+  const waits = asksPerson && !isOutage(error.code);
   return waits ? { status: "paused", reason: "needs-human", error } : pausedBy(error);
 }
 
@@ -52,18 +54,23 @@ function unpricedPause(step: StepName): Ending {
 }
 
 /** The next step, or the ending: a pure function of the state, which is why one call starts, resumes and retries. */
-export function nextStep(state: SprintState, { limits, onExhausted }: Policy): StepName | Ending {
+export function nextStep(state: SprintState, { limits, onExhausted, approval }: Policy): StepName | Ending {
   const { ending, last, contract } = state;
   if (ending?.status === "accepted" || ending?.reason === "rejected" || ending?.reason === "needs-human") return ending;
   if (state.unsavedOutput) return "generation";
   if (last && !last.settled) return "review";
-  if (last?.review?.passed) return { status: "passed" };
+  // A retry of a review that broke says nothing of the verdict that came after it.
+  const decision = state.answeredAt?.wasReviewed ? decisionOnLast(state) : undefined;
+  if (last?.review?.passed && decision !== "retry") {
+    const waits = approval && decision !== "confirm";
+    return waits ? { status: "paused", reason: "needs-human", needsApproval: true } : { status: "passed" };
+  }
   const toDecide = contract && last?.review && leftToPerson(contract.criteria, last.review);
-  if (toDecide && !hasRetry(state)) {
+  if (toDecide && decision !== "retry") {
     return { status: "paused", reason: "needs-human", toDecide, ...(last.cannotDo && { question: last.cannotDo }) };
   }
   // A generator must not be set to work on what a person has made of a finished sprint.
-  if (last?.wasReplaced) return { status: "failed", reason: "files-changed" };
+  if (last?.wasReplaced && decision !== "retry") return { status: "failed", reason: "files-changed" };
   if (state.answer?.decision === "edit") {
     return { status: "paused", reason: "needs-human", limit: state.answeredAt?.limit };
   }

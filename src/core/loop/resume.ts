@@ -22,12 +22,13 @@ function contractHash({ objective, criteria, constraints = [] }: SprintContract)
 const hashed = (fingerprint: string | undefined): string | undefined =>
   fingerprint === undefined ? undefined : fingerprintOf(fingerprint);
 
-export function identityOf({ contract, fingerprint, generator, evaluator }: LoopSettings): Identity {
+export function identityOf({ contract, fingerprint, generator, evaluator, sources }: LoopSettings): Identity {
   return {
     contract: typeof contract === "function" ? hashed(contract.fingerprint) : contractHash(contract),
     caller: hashed(fingerprint),
     generator: hashed(generator?.fingerprint),
     evaluator: hashed(evaluator.fingerprint),
+    ...(sources && { sources: fingerprintOf(sources) }),
   };
 }
 
@@ -35,6 +36,7 @@ const INPUT_NAMES = {
   caller: "The fingerprint option",
   generator: "The generator's fingerprint",
   evaluator: "The evaluator's fingerprint",
+  sources: "The sources option",
 };
 
 /** Throws if the contract or a fingerprint has changed, since the stored verdicts would be of another job. */
@@ -48,7 +50,7 @@ export function assertSameSprint(name: string, state: SprintState, identity: Ide
   if (!sameContract) {
     throw new HarnessError("CONTRACT_CHANGED", `The contract is not the one that ${name} started with; ${advice}`);
   }
-  for (const input of ["caller", "generator", "evaluator"] as const) {
+  for (const input of ["caller", "generator", "evaluator", "sources"] as const) {
     if (identity[input] === state.identity[input]) continue;
     throw new HarnessError(
       "INPUT_CHANGED",

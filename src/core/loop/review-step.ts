@@ -76,6 +76,7 @@ async function judge(run: Run, scope: StepScope, criteria: Criterion[], isSecond
           ...(repository && { repository }),
           ...(isSecondCheck && { isSecondCheck }),
           criteria,
+          ...(settings.sources && { sources: settings.sources }),
           evidenceDir,
           processDir: run.processDir,
           signal: scope.signal,

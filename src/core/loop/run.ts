@@ -16,6 +16,7 @@ import type {
   Task,
 } from "../roles.js";
 import type { Redact } from "../secrets.js";
+import type { Sources } from "../sources.js";
 
 type Hook<Input, Result> = (input: Input, next: (input: Input) => Promise<Result>) => Promise<Result>;
 
@@ -68,6 +69,8 @@ export interface LoopSettings extends JobSettings {
   limits: Limits;
   retry: RetryPolicy;
   onExhausted: "fail" | "ask";
+  approval?: boolean;
+  sources?: Sources;
   allowEmpty?: boolean;
   onFilesChanged: "report" | "fail";
   signal?: AbortSignal;

@@ -7,6 +7,7 @@ import { parseOptions } from "../../core/validate.js";
 import { errorItem } from "../../core/verdict.js";
 import { askModel } from "../../models/ask.js";
 import { isAttachment, loadSources } from "../../models/material.js";
+import { withSprintSources } from "../../models/sprint-sources.js";
 import { describeTools } from "../../models/toolbox.js";
 import {
   type JudgeSettings,
@@ -24,19 +25,20 @@ import { askYesOrNo } from "./yes-no.js";
 type Method = (judging: Judging) => Promise<ReviewItem[]>;
 
 function judge(settings: JudgeSettings, method: Method): Evaluator<unknown> {
-  const { model, sources, files, readFiles, maxPromptLength } = settings;
+  const { model, files, readFiles, maxPromptLength } = settings;
   return {
     ...((readFiles || files.length > 0) && { needsDirectory: true }),
     evaluate: async (submission) => {
       if (submission.criteria.length === 0) return [];
       const work = await gatherWork(submission, settings, model);
       if ("fails" in work) return work.fails;
+      const sources = withSprintSources(settings.sources, submission.sources, model);
       const attachments = [...sources, ...work.files].filter(isAttachment);
       const ask: Judging["ask"] = async (question) => {
         assertPromptFits(question.stable.length + question.changing.length, maxPromptLength);
         return askModel(model, submission, { ...question, attachments, temperature: 0 });
       };
-      return method({ settings, submission, criteria: submission.criteria, work, ask });
+      return method({ settings: { ...settings, sources }, submission, criteria: submission.criteria, work, ask });
     },
   };
 }
@@ -73,8 +75,7 @@ export function modelJudge<Output = unknown>(options: ModelJudgeOptions): Evalua
     throw new HarnessError("INVALID_OPTIONS", 'modelJudge: the method "yes-no" takes no examples, tools or readFiles.');
   }
   const asksYesOrNo = method === "yes-no" || (method === "auto" && fitsYesOrNo && !!model.accepts?.includes("choices"));
-  const stable = fixedPrompt({ instructions, examples, sources, hasTools });
-  const review: Method = (judging) => writeReview(judging, stable);
+  const review: Method = (judging) => writeReview(judging, fixedPrompt({ ...judging.settings, hasTools }));
 
   const fingerprint = fingerprintOf({
     sources,

@@ -50,18 +50,22 @@ export async function calibrate<Output>(
     usage = addUsage(usage, spent);
     unpriced ||= isUnpriced(spent);
   };
-  const judged = await mapAll([...cases.entries()], concurrency, async ([index, { output, files, expected }]) => {
-    const labels = new Map<string, Judged>(
-      Object.entries(expected).map(([id, label]) => [id, { index, criterionId: id, expected: label, items: [] }]),
-    );
-    for (let repeat = 0; repeat < repeats; repeat++) {
-      signal?.throwIfAborted();
-      const submission = { criteria, output, files, signal, recordUsage };
-      const { items } = await runEvaluator(evaluators[index] as Evaluator<Output>, submission);
-      for (const item of items) labels.get(item.criterionId)?.items.push(item);
-    }
-    return [...labels.values()];
-  });
+  const judged = await mapAll(
+    [...cases.entries()],
+    concurrency,
+    async ([index, { output, files, sources, expected }]) => {
+      const labels = new Map<string, Judged>(
+        Object.entries(expected).map(([id, label]) => [id, { index, criterionId: id, expected: label, items: [] }]),
+      );
+      for (let repeat = 0; repeat < repeats; repeat++) {
+        signal?.throwIfAborted();
+        const submission = { criteria, output, files, ...(sources && { sources }), signal, recordUsage };
+        const { items } = await runEvaluator(evaluators[index] as Evaluator<Output>, submission);
+        for (const item of items) labels.get(item.criterionId)?.items.push(item);
+      }
+      return [...labels.values()];
+    },
+  );
 
   const labels = judged.flat();
   const byCriterion = [...groupBy(labels, ({ criterionId }) => criterionId)];

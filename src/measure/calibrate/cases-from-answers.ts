@@ -10,6 +10,7 @@ import {
   type ReviewedAttempt,
   type SprintState,
 } from "../../core/journal/state.js";
+import { restoreSources } from "../../core/sources.js";
 import type { InStore } from "../../core/store.js";
 import { parseOptions, pathSchema, trueOrFalse } from "../../core/validate.js";
 import { placeOf } from "../../sprint/place.js";
@@ -118,6 +119,7 @@ export async function casesFromAnswers<Output = unknown>(
         id: version === versions.at(-1) ? name : `${name}#attempt-${number}`,
         output: output as Output,
         ...(Object.keys(files).length > 0 && { files }),
+        ...(state.sources && { sources: restoreSources(state.sources) }),
         note: version.note,
       };
       const expected = labelsOf(version, required);

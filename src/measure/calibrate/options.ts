@@ -4,6 +4,7 @@ import { HarnessError, messageOf } from "../../core/errors.js";
 import { fingerprintOf, sha256 } from "../../core/fingerprint.js";
 import { throughJson } from "../../core/json.js";
 import { abortSignal, parseOptions, score, show, wholeNumber } from "../../core/validate.js";
+import { sourcesOption } from "../../models/material.js";
 import { filesSchema } from "../run-evaluator.js";
 
 export const filePath = z.string({ error: "use the path of a file" }).regex(/^[^\0]+$/);
@@ -18,6 +19,7 @@ const caseSchema = z.strictObject(
       .refine((labels) => Object.keys(labels).length > 0, { error: "label at least one criterion" }),
     id: z.string().optional(),
     files: filesSchema.optional(),
+    sources: sourcesOption.optional(),
     note: z.string().optional(),
   },
   { error: "use { output, expected }" },
@@ -51,14 +53,14 @@ export function settingsFrom(options: unknown) {
     throw invalid("baseline is missing; give the file's path, or leave out both baseline and tolerance.");
   }
   const ids = new Set(criteria.map(({ id }) => id));
-  const digests = parsed.cases.map(({ output, expected, files = {} }, index) => {
+  const digests = parsed.cases.map(({ output, expected, files = {}, sources }, index) => {
     const unknown = Object.keys(expected).find((id) => !ids.has(id));
     if (unknown !== undefined) {
       throw invalid(`cases[${index}].expected labels ${show(unknown)}; add that criterion, or remove the label.`);
     }
     const hashes = Object.fromEntries(Object.entries(files).map(([path, content]) => [path, sha256(content)]));
     try {
-      return fingerprintOf({ output: throughJson("output", output), expected, files: hashes });
+      return fingerprintOf({ output: throughJson("output", output), expected, files: hashes, sources });
     } catch (error) {
       throw invalid(`in cases[${index}], ${messageOf(error)}`);
     }

@@ -1,5 +1,6 @@
 import type { Criterion } from "../../core/contract.js";
 import type { ReviewItem } from "../../core/roles.js";
+import type { Sources } from "../../core/sources.js";
 import type { UsageTotal } from "../../core/usage.js";
 import type { Files } from "../run-evaluator.js";
 import type { Rate } from "./statistics.js";
@@ -15,6 +16,8 @@ export interface CalibrationCase<Output = unknown> {
   id?: string;
   /** What is in `outputDir`. Default: nothing. */
   files?: Files;
+  /** What the evaluator gets as the sprint's sources. Default: none. */
+  sources?: Sources;
   /** For people. The evaluator never sees it. */
   note?: string;
 }

@@ -54,8 +54,10 @@ export async function compare<Task extends CompareTask, Output>(
       usage,
       unpriced,
     };
-    // A paused run may yet do better, so what it has so far is not graded.
-    if (status === "paused") return { ...run, grade: "unknown", error: result.error?.message ?? result.reason };
+    // A paused run may yet do better, so what it has so far is not graded. One that a review left to a person is over.
+    const isLeftToPerson = result.reason === "needs-human" && result.toDecide !== undefined;
+    if (status === "paused" && !isLeftToPerson)
+      return { ...run, grade: "unknown", error: result.error?.message ?? result.reason };
     if (!final) return { ...run, grade: "fail" };
 
     const graded = await grade(workDir, one, result, final, { retry, signal });

@@ -23,7 +23,12 @@ export function grade(
   { retry, signal }: Pick<SprintOptions<unknown>, "retry" | "signal">,
 ): Promise<SprintResult<unknown>> {
   // A better attempt after a raised limit, or another grader, is a new grade and not a conflict with the old one.
-  const grading = [task.contract, grader.fingerprint, versionOf([grader], run)];
+  const grading = [
+    task.contract,
+    grader.fingerprint,
+    versionOf([grader], run),
+    ...(sprint.sources ? [sprint.sources] : []),
+  ];
   const name = fingerprintOf([variant, task.id, repeat, output, snapshot, ...grading]);
   const writeFiles = async (outputDir: string): Promise<void> => {
     await removeTree(outputDir);
@@ -34,7 +39,8 @@ export function grade(
     await copyWorkspace(join(run.workDir, SNAPSHOTS)).restore(snapshot, outputDir);
   };
   const workDir = join(root, "grades", name.slice(0, 32));
-  const options = { workDir, contract: task.contract, evaluator: grader, allowEmpty: sprint.allowEmpty, retry, signal };
+  const { allowEmpty, sources } = sprint;
+  const options = { workDir, contract: task.contract, sources, evaluator: grader, allowEmpty, retry, signal };
   return runInJob(options, { work: { output, writeFiles }, otherCriteria });
 }
 

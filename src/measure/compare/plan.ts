@@ -57,7 +57,7 @@ const NO_REVIEW: Evaluator<unknown> = {
 function sprintFor(variant: Variant<unknown>, task: CompareTask, workDir: string): SprintOptions<unknown> {
   parseOptions("the variant", variantSchema, variant, "result");
   // Each run has a work directory of its own, and waits for nobody.
-  const { store: _store, id: _id, onExhausted: _onExhausted, ...own } = variant;
+  const { store: _store, id: _id, onExhausted: _onExhausted, approval: _approval, ...own } = variant;
   const { contract = task.contract, evaluator, limits } = variant;
   const shared = ["outputDir", "workspace"].find((name) => Reflect.get(variant, name) !== undefined);
   if (shared) {

@@ -15,7 +15,7 @@ export interface CompareTask {
   contract: SprintContract;
 }
 
-/** One way to do a task: the options of its sprint. `workDir`, `store`, `id` and `onExhausted` are ignored. */
+/** One way to do a task: the options of its sprint. `workDir`, `store`, `id`, `onExhausted` and `approval` are ignored. */
 export interface Variant<Output>
   extends Omit<SprintOptions<Output>, "workDir" | "evaluator" | "contract" | "outputDir" | "workspace">,
     Partial<InStore> {

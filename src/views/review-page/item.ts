@@ -1,4 +1,5 @@
 import type { ReviewItem } from "../../core/roles.js";
+import { sourceText } from "../../core/sources.js";
 import type { SprintRecord } from "../../sprint/read-sprint.js";
 import { splitInput } from "../item-view.js";
 import { type Additions, chooseRows, verdictsOn } from "../report/attempts.js";
@@ -35,6 +36,7 @@ export function actionsFor(
   if (standing === "passed") return kind === "project" ? [] : ["confirm", "overturn"];
   if (standing === "running") return ["guide"];
   if (!answers) return [];
+  if (answers.includes("confirm")) return ["confirm", "accept", "write", "edit", "retry", "reject"];
   // With no attempt, a person can still accept a version of their own.
   if (answers.includes("edit")) return ["accept", "write", "edit", "retry", "reject"];
   return answers.includes("accept") ? ["accept", "retry", "reject"] : ["retry", "reject"];
@@ -43,8 +45,9 @@ export function actionsFor(
 function answerForm(actions: Action[], hasAttempt: boolean): Content {
   const buttons = actions.map((action, index) => {
     const [key, label] = ACTIONS[action];
-    const needsEdit = action === "edit" || (action === "accept" && !hasAttempt);
-    const look = [index === 0 && "primary", needsEdit && "when-edited"].filter(Boolean).join(" ");
+    const needsEdit = action === "edit" || (action === "accept" && (!hasAttempt || actions.includes("confirm")));
+    const shown = needsEdit ? "when-edited" : action === "confirm" && "unless-edited";
+    const look = [index === 0 && "primary", shown].filter(Boolean).join(" ");
     return html`<button type="button" class="${look}" data-do="${action}" data-key="${key}">${label}
       <kbd aria-hidden="true">${key}</kbd></button>`;
   });
@@ -95,6 +98,14 @@ function remarksOn({ error, refused, record }: Item, { standing }: Entry): Conte
 const pane = (title: string, ...body: Content[]): Html =>
   html`<section class="card pane" tabindex="0" aria-label="${title}"><h3>${title}</h3>${body}</section>`;
 
+function sourceView(name: string, source: unknown, show: ReturnType<typeof quoteMarker>): Html {
+  const body =
+    source instanceof Uint8Array
+      ? leftOut("It is an image or a PDF, which this page does not show.")
+      : html`<p>${show(sourceText(source), name)}</p>`;
+  return html`<h3 dir="auto">Source: ${oneLine(name, 80)}</h3>${body}`;
+}
+
 async function panesOf(record: SprintRecord, { place }: Entry, actions: Action[]): Promise<Content> {
   const { contract, output, bestAttempt, review, workDir } = record;
   const budget = new Budget();
@@ -114,7 +125,8 @@ async function panesOf(record: SprintRecord, { place }: Entry, actions: Action[]
       "Task",
       html`<p>${show(objective)}</p>`,
       rules.length > 0 && html`<details><summary>Constraints</summary><ul>${rules}</ul></details>`,
-      input !== undefined && html`<h3>Input</h3><p>${show(input)}</p>`,
+      input !== undefined && view.sources?.input !== input && html`<h3>Input</h3><p>${show(input)}</p>`,
+      Object.entries(view.sources ?? {}).map(([name, source]) => sourceView(name, source, show)),
     )}
     ${pane("Output", made, files && html`<h3>Files</h3>${files}`)}
     ${pane("Verdicts", verdicts)}</div>

@@ -11,8 +11,24 @@ const FOLDING: Folding = { caseSensitive: false, wholeWords: true };
 /** A judge's own line, whose quote may hold quotation marks, or else any words between such marks. */
 const QUOTED = /^Quote from .{1,200}?: "(.{3,2000})"$|"([^"]{3,2000})"|“([^”]{3,2000})”/gm;
 
-/** Makes a function that shows a text with the evidence's quotes marked. Those of a fault come first, and stand out. */
-export function quoteMarker(verdicts: ReviewItem[]): (text: string) => Html {
+interface Mark {
+  from: number;
+  to: number;
+  tone: string;
+  title?: string;
+}
+
+/** The text between marks. A stretch of a long source is cut in its middle, so that every mark keeps its context. */
+function between(text: string, marks: Mark[], wholeLength: number): string {
+  return wholeLength > MAX_TEXT_LENGTH ? clip(text, Math.floor(MAX_TEXT_LENGTH / (marks.length + 1))) : text;
+}
+
+/**
+ * Makes a function that shows a text with the evidence's quotes marked. Those of a fault come first, and stand out.
+ * Given the name of the source that the text is, it also marks the verdicts' `locations` in it.
+ */
+export function quoteMarker(verdicts: ReviewItem[]): (text: string, source?: string) => Html {
+  const locations = verdicts.flatMap((item) => item.locations ?? []);
   const quotes = verdicts
     .flatMap(({ status, evidence = "" }) =>
       [...evidence.matchAll(QUOTED)].map((match) => ({
@@ -24,25 +40,31 @@ export function quoteMarker(verdicts: ReviewItem[]): (text: string) => Html {
     .sort((a, b) => Number(a.tone === "good") - Number(b.tone === "good") || b.words.length - a.words.length)
     .slice(0, MAX_QUOTES)
     .map(({ words, tone }) => ({ spansIn: quoteSpans(words, FOLDING), tone }));
-  return (whole) => {
-    const text = clip(whole, MAX_TEXT_LENGTH);
-    const [folded, unfold] = [fold(text, FOLDING), unfolder(text, FOLDING)];
-    const marks: { from: number; to: number; tone: string }[] = [];
+  return (text, source) => {
+    const marks: Mark[] = [];
+    const add = (mark: Mark): void => {
+      const isFree = marks.length < MAX_MARKS && marks.every(({ from, to }) => to <= mark.from || mark.to <= from);
+      if (isFree && mark.from < mark.to) marks.push(mark);
+    };
+    for (const { source: name, start, end, field } of locations) {
+      if (name === source) add({ from: start, to: Math.min(end, text.length), tone: "good", title: field });
+    }
+    const head = text.slice(0, MAX_TEXT_LENGTH);
+    const [folded, unfold] = [fold(head, FOLDING), unfolder(head, FOLDING)];
     for (const { spansIn, tone } of quotes) {
       for (const [from, to] of spansIn(folded)) {
         if (marks.length === MAX_MARKS) break;
-        if (marks.every((mark) => mark.to <= from || to <= mark.from)) marks.push({ from, to, tone });
+        add({ from: unfold(from), to: unfold(to), tone });
       }
     }
     let end = 0;
     const parts = marks
       .sort((a, b) => a.from - b.from)
-      .map(({ from, to, tone }) => {
-        const start = unfold(from);
-        const before = text.slice(end, start);
-        end = unfold(to);
-        return html`${before}<mark class="${tone}">${text.slice(start, end)}</mark>`;
+      .map(({ from, to, tone, title }) => {
+        const before = between(text.slice(end, from), marks, text.length);
+        end = to;
+        return html`${before}<mark class="${tone}"${title && html` title="${title}"`}>${text.slice(from, to)}</mark>`;
       });
-    return html`<span class="prose" dir="auto">${parts}${text.slice(end)}</span>`;
+    return html`<span class="prose" dir="auto">${parts}${between(text.slice(end), marks, text.length)}</span>`;
   };
 }

@@ -268,7 +268,8 @@ export function pageScript(morph: Morph): void {
     if (key === "Escape") return find("#item h2")?.focus();
     if (event.repeat && key === "Enter" && (target as Element).matches("button")) return event.preventDefault();
     if ((target as Element).matches("input, textarea, select") || !/^[a-z/]$/.test(key)) return;
-    const control = find(key === "/" ? "[name=q]" : key === "n" ? "[name=note]" : `:is(a, button)[data-key=${key}]`);
+    const keyed = `:is(a, button)[data-key=${key}]:not(.edited .unless-edited)`;
+    const control = find(key === "/" ? "[name=q]" : key === "n" ? "[name=note]" : keyed);
     if (!control) return;
     event.preventDefault();
     // An answer cannot be taken back, so its key only chooses the button, and Enter presses it.

@@ -27,7 +27,8 @@ mark { border-radius: 3px; background: var(--tone-bg); color: inherit; } mark.wa
 #editor textarea { display: block; width: 100%; field-sizing: content; } #editor [name=output] { min-height: 12rem; }
 .answer { position: sticky; bottom: 0; padding: .6rem 0; border-top: 1px solid var(--line); background: var(--page); }
 .answer textarea { flex: 1 1 14rem; max-height: 8rem; field-sizing: content; } .history { margin: .3rem 0; }
-body:not(.editing) .when-editing, body:not(.edited) .when-edited, body:not(.stale) .when-stale, .editing :is(.unless-editing, [data-do=write]) { display: none; }
+body:not(.editing) .when-editing, body:not(.edited) .when-edited, body:not(.stale) .when-stale, .edited .unless-edited,
+.editing :is(.unless-editing, [data-do=write]) { display: none; }
 #notice:not(:empty) { position: fixed; top: .6rem; left: 50%; z-index: 1; width: max-content; max-width: 92vw; margin: 0; padding: .5rem 1rem; color: var(--ink);
   border: 1px solid var(--tone); border-radius: 8px; background: var(--tone-bg); transform: translateX(-50%); pointer-events: none; }
 footer { margin: .3rem 0; }
