@@ -1,5 +1,6 @@
 export { type CommandOptions, command } from "../evaluators/command.js";
 export { type FileOptions, file } from "../evaluators/file.js";
+export { type GroundedOptions, grounded } from "../evaluators/grounded/grounded.js";
 export { type JsonSchemaOptions, jsonSchema } from "../evaluators/json-schema.js";
 export { modelJudge, yesNoJudge } from "../evaluators/judge/judge.js";
 export type { ModelJudgeOptions, YesNoJudgeOptions } from "../evaluators/judge/options.js";

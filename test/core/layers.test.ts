@@ -6,7 +6,7 @@ const SRC = join(import.meta.dirname, "../../src");
 
 /** A folder imports only from those before it, as docs/architecture.md says. */
 const LAYERS = (
-  "core system stores workspace models tasks sprint generators evaluators browser " +
+  "core system documents stores workspace models tasks sprint generators evaluators browser " +
   "jobs/batch jobs/fix jobs/project jobs/temporal views measure testing entries cli"
 ).split(" ");
 

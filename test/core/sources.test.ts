@@ -69,7 +69,7 @@ describe("a sprint's sources", () => {
   });
 
   it("are shown to a program", async () => {
-    const generator = commandGenerator(process.execPath, { args: ["-e", "process.stdin.pipe(process.stdout)"] });
+    const generator = commandGenerator("cat");
     expect((await runSprint(sprint({ sources, generator }))).output).toMatch(/name="invoice">\nTotal due: 41\.20\n</);
   });
 

@@ -92,3 +92,14 @@ export function cutsWord(text: string, start: number, end: number): boolean {
     return IN_WORD.some(([before, after]) => before.test(edge[0]) && after.test(edge[1]));
   });
 }
+
+/** True of "INV-2024" in "INV-2024-001", of "smith@x.com" in "j.smith@x.com", and of the first groups of an IBAN. */
+export function cutsId(text: string, start: number, end: number): boolean {
+  const found = text.slice(start, end);
+  const [before, after] = [text.slice(Math.max(0, start - REACH), start), text.slice(end, end + REACH)];
+  if (/\d{4} \d{4}$/.test(found) && /^ \d{1,4}(?![\d.,:/-]*\d)/.test(after)) return true;
+  if (/^\d{4} \d{2}/.test(found) && /\b(?:\d{4}|[a-zI]{2}\d\d) $/.test(before)) return true;
+  if (/\s/.test(found)) return false;
+  const joint = /@|\w\.[a-zI]{2}/.test(found) ? "[-_.@+/]" : /\d/.test(found) ? "[-_/]" : "[_@]";
+  return new RegExp(`\\w${joint}$`).test(before) || new RegExp(`^${joint}\\w`).test(after);
+}

@@ -1,4 +1,4 @@
-// The one matcher, for the phrases of `text`, a judge's quotes and the marks on the review page.
+// The one matcher, for the phrases of `text`, a judge's quotes, the values of `grounded` and the marks on the review page.
 import { cutsWord, mayCutNumber } from "./edges.js";
 import { type Folding, fold, UNSPACED } from "./fold.js";
 
@@ -10,12 +10,17 @@ export const LETTER_OR_DIGIT = /[\p{L}\p{Nd}]/u;
 
 export const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 
+/** Gives the source of a pattern for what may part two words, from the characters on either side. */
+type Gap = (before: string, after: string) => string;
+
+const anySpace: Gap = () => `${STRAY_EMPHASIS}\\s+${STRAY_EMPHASIS}`;
+
 /** The source of a pattern that finds `words` in folded text, wherever a line may have been wrapped or hyphenated. */
-export function sourceOf(words: string, folding: Folding): string {
+export function sourceOf(words: string, folding: Folding, gap = anySpace): string {
   const parts = fold(words, folding).match(/\s+|\S/gu) ?? [];
   const sources = parts.map((part, index) => {
     const [before = "", after = ""] = [parts[index - 1], parts[index + 1]];
-    if (/\s/.test(part)) return before && after ? `${STRAY_EMPHASIS}\\s+${STRAY_EMPHASIS}` : "\\s";
+    if (/\s/.test(part)) return before && after ? gap(before, after) : "\\s";
     const isDash = /[-—]/.test(part);
     const own = isDash ? "[-—]" : (!folding.caseSensitive && EITHER_CASE[part]) || escaped(part);
     if (!LETTER_OR_DIGIT.test(after)) return own;
@@ -46,10 +51,11 @@ export function* spansOf(pattern: RegExp, text: string, isCut: IsCut): Generator
 const PIECE = /\s*\S(?:.{0,300}\S)?/gsu;
 
 /** Makes a function that says where a quote stands in a folded text, as whole words and whole numbers. */
-export function quoteSpans(quote: string, folding: Folding): (folded: string) => Generator<Span, void> {
+export function quoteSpans(quote: string, folding: Folding, gap = anySpace): (folded: string) => Generator<Span, void> {
   const pieces = fold(quote, folding).trim().match(PIECE) ?? [];
   const [first = /(?!)/g, ...rest] = pieces.map((piece, index) => {
-    return new RegExp((/^\s/.test(piece) ? "\\s+" : "") + sourceOf(piece.trim(), folding), index === 0 ? "gu" : "yu");
+    const lead = /^\s/.test(piece) ? gap(pieces[index - 1]?.at(-1) ?? "", piece.trim().charAt(0)) : "";
+    return new RegExp(lead + sourceOf(piece.trim(), folding, gap), index === 0 ? "gu" : "yu");
   });
   return function* (folded) {
     let end = 0;

@@ -1,3 +1,5 @@
+import { lastIndexUpTo } from "../lists.js";
+
 const NOT_ASCII = /[^\0-\x7f]/;
 const INVISIBLE = /\p{Default_Ignorable_Code_Point}/gu;
 /** Normalising takes quadratic time in a run of accents. Unicode's own stream-safe limit is 30. */
@@ -50,6 +52,25 @@ export function fold(text: string, { caseSensitive, wholeWords }: Folding): stri
   return caseSensitive ? plain : foldCase(plain);
 }
 
+const JSON_STRING = /"[^"\\\n]*(?:\\.[^"\\\n]*)*"?/g;
+const JSON_ESCAPE = /\\(?:u[\da-fA-F]{4}|["\\/nrt])/g;
+
+/**
+ * The text with the JSON strings in it as they read, as where a row's cell holds a list of messages. Each escape is
+ * padded with a character that folding drops, so the offsets stay the same.
+ */
+export function unescaped(text: string): string {
+  if (!text.includes("\\")) return text;
+  const read = (written: string): string => {
+    const character: string = JSON.parse(`"${written}"`);
+    // The two halves of a surrogate pair must stay together.
+    return /[\ud800-\udbff]/.test(character)
+      ? character.padStart(written.length, "\u200b")
+      : character.padEnd(written.length, "\u200b");
+  };
+  return text.replace(JSON_STRING, (string) => string.replace(JSON_ESCAPE, read));
+}
+
 const PIECE = /[\s\S]{1,200}\S{0,200}/gu;
 
 /** Makes a function that leads from an offset in the folded text back to one in the text as it was written. */
@@ -62,9 +83,11 @@ export function unfolder(text: string, folding: Folding): (offset: number) => nu
     foldedEnd += fold(written, folding).length;
     return { start, written, foldedStart };
   });
+  const starts = pieces.map(({ foldedStart }) => foldedStart);
   return (offset) => {
-    const piece = pieces.findLast(({ foldedStart }) => foldedStart <= offset);
+    const piece = pieces[lastIndexUpTo(starts, offset)];
     if (!piece) return 0;
+    if (!NOT_ASCII.test(piece.written)) return piece.start + offset - piece.foldedStart;
     const characters = [...piece.written];
     const headOf = (count: number): string => characters.slice(0, count).join("");
     let [low, high] = [0, characters.length];

@@ -1,5 +1,5 @@
 import { LETTER_OR_DIGIT, quoteSpans } from "../../core/matching/find.js";
-import { type Folding, fold } from "../../core/matching/fold.js";
+import { type Folding, fold, unescaped } from "../../core/matching/fold.js";
 import { tryParseJson } from "../../models/reply.js";
 
 /** Text that a judge may quote. */
@@ -16,12 +16,6 @@ const FOLDING: Folding = { caseSensitive: true, wholeWords: true };
 /** Drops the spaces that JSON may or may not have. */
 function compact(text: string): string {
   return text.replace(/\s+/g, " ").replace(/ ?([{}[\]:,]) ?/g, "$1");
-}
-
-/** JSON with its strings as they read, or undefined for other text. */
-function unescapedJson(text: string): string | undefined {
-  if (tryParseJson(text) === undefined) return undefined;
-  return text.replace(/\\(?:u[\da-f]{4}|.)/gi, (escaped) => JSON.parse(`"${escaped}"`));
 }
 
 /** Text as it reads once Markdown is rendered. A mark between two digits is arithmetic, and stays. */
@@ -51,10 +45,9 @@ function looseSpellings(quote: string): string[] {
 /** Makes a function that says where a quote comes from, or undefined if it is not found. */
 export function quoteFinder(quotables: readonly Quotable[]): (quote: string, forPass: boolean) => string | undefined {
   const places = quotables.map(({ place, text, failed }) => {
-    const unescaped = unescapedJson(text);
     const plain = fold(text, FOLDING);
-    const read = unescaped === undefined ? plain : fold(unescaped, FOLDING);
-    const json = unescaped === undefined ? [] : [plain, read].map(compact);
+    const read = text.includes("\\") ? fold(unescaped(text), FOLDING) : plain;
+    const json = tryParseJson(text) === undefined ? [] : [plain, read].map(compact);
     return { place, failed, plain, json, rendered: withoutMarkdown(read) };
   });
   const finder = (spellings: string[]): ((text: string) => boolean) => {

@@ -1,5 +1,5 @@
 import { quoteSpans } from "../../core/matching/find.js";
-import { type Folding, fold, unfolder } from "../../core/matching/fold.js";
+import { type Folding, fold, unescaped, unfolder } from "../../core/matching/fold.js";
 import type { ReviewItem } from "../../core/roles.js";
 import { clip } from "../../core/text.js";
 import { type Html, html } from "../report/html.js";
@@ -49,7 +49,7 @@ export function quoteMarker(verdicts: ReviewItem[]): (text: string, source?: str
     for (const { source: name, start, end, field } of locations) {
       if (name === source) add({ from: start, to: Math.min(end, text.length), tone: "good", title: field });
     }
-    const head = text.slice(0, MAX_TEXT_LENGTH);
+    const head = unescaped(text.slice(0, MAX_TEXT_LENGTH));
     const [folded, unfold] = [fold(head, FOLDING), unfolder(head, FOLDING)];
     for (const { spansIn, tone } of quotes) {
       for (const [from, to] of spansIn(folded)) {

@@ -1,0 +1,1 @@
+export { type DocumentPart, type DocumentText, readDocument } from "../documents/read-document.js";

@@ -1,0 +1,48 @@
+import { escaped } from "../../core/matching/find.js";
+
+/** The signs and names of each currency, folded. Its code counts too. */
+const SIGNS: Record<string, string> = {
+  eur: "€ euro euros 欧元",
+  usd: "$ us$ dollar dollars 美元",
+  cad: "$ c$ ca$ dollar dollars",
+  aud: "$ a$ au$ dollar dollars",
+  nzd: "$ nz$ dollar dollars",
+  sgd: "$ s$ dollar dollars",
+  hkd: "$ hk$ dollar dollars",
+  mxn: "$ mx$ pesos",
+  brl: "r$ reais",
+  gbp: "£",
+  jpy: "¥ 円 yen",
+  cny: "¥ 元 rmb yuan",
+  krw: "₩ 원",
+  inr: "₹ rs rupees",
+  myr: "rm ringgit",
+  idr: "rp",
+  chf: "sfr",
+  sek: "kr",
+  nok: "kr",
+  dkk: "kr",
+  pln: "zł",
+  czk: "kč",
+  huf: "",
+  zar: "",
+  aed: "",
+  thb: "฿",
+  ils: "₪",
+  uah: "₴",
+  rub: "₽",
+};
+
+const CODES = new Map<string, string[]>();
+for (const [code, signs] of Object.entries(SIGNS)) {
+  for (const sign of `${code} ${signs}`.trim().split(" ")) CODES.set(sign, [...(CODES.get(sign) ?? []), code]);
+}
+
+/** The source of a pattern for any of them, which is no part of a longer word. */
+export const CURRENCY = [...CODES.keys()]
+  .sort((a, b) => b.length - a.length)
+  .map((sign) => (/^[a-z]/.test(sign) ? "(?<![a-z])" : "") + escaped(sign) + (/[a-z]$/.test(sign) ? "(?![a-z])" : ""))
+  .join("|");
+
+/** The currencies that a sign, a name or a code can stand for. */
+export const currenciesOf = (sign: string): string[] | undefined => CODES.get(sign.replaceAll("I", "i"));

@@ -1,0 +1,113 @@
+import { type Figure, withoutTaken } from "./figure.js";
+import type { Conventions } from "./locale.js";
+
+/** A date may lack its year or its day. */
+type Reading = [year: string | undefined, month: string | number, day?: string];
+
+const pattern = (source: string): RegExp => new RegExp(source, "gu");
+
+const START = "(?<![\\da-z]|\\d[.,:])";
+const END = "(?!\\d|[.,:]\\d)";
+const GAP = "(?:\\s{0,3}|[-/.])";
+const NAME = "(?<![\\p{L}\\p{M}])(?<name>\\p{L}[\\p{L}\\p{M}]{1,14})(?![\\p{L}\\p{M}])\\.?";
+const DAY = "(?<day>\\d{1,2})(?:st|nd|rd|th|er|\\.?o|\\.)?";
+const YEAR = "(?<year>(?:1[5-9]|2[01])\\d\\d)";
+const YEAR_OF = `,?${GAP}(?:del? |of )?${YEAR}${END}`;
+const DAY_OF_MONTH = `${START}${DAY}${GAP}(?:of |de |day of )?${NAME}`;
+
+const NUMERIC = pattern("(?<![\\da-z])(\\d{1,4})(\\. ?|[/-])(\\d{1,2})\\2(\\d{4}|\\d{1,2})(?!\\d)");
+/** The fullest forms come first. */
+const SPELLED = [
+  `(?<!\\d)${YEAR} ?[年년] ?(?<month>\\d{1,2}) ?[月월](?: ?(?<day>\\d{1,2}) ?[日일号])?`,
+  "(?<!\\d)(?<month>\\d{1,2}) ?[月월] ?(?<day>\\d{1,2}) ?[日일号]",
+  `${DAY_OF_MONTH}${YEAR_OF}`,
+  `${NAME}${GAP}${DAY}(?:,\\s{0,3}|\\s{1,3}|[-/])${YEAR}${END}`,
+  `${START}${YEAR}\\.?[ /-]${NAME}[ /-]${DAY}${END}`,
+  `${DAY_OF_MONTH}[ /.-]?'?(?<year>\\d\\d)${END}`,
+  `${NAME}${YEAR_OF}`,
+  `${DAY_OF_MONTH}(?<!\\.)(?<!may(?= (?:be|have|not|also|still|need|apply)\\b))`,
+  `${NAME} (?<day>\\d{1,2})(?:st|nd|rd|th)?${END}(?![%a-z])`,
+  `(?<![\\w/.-])(?<month>\\d\\d)/${YEAR}(?![\\w/-])`,
+  `(?<![\\w/.-])${YEAR}-(?<month>\\d\\d)(?![\\w/-])`,
+].map(pattern);
+const COMPACT = /(?<![\w.,/-])\d{8}(?![\w/-]|[.,]\d)/g;
+const TIME =
+  /(?<![\d:.,])(\d{1,2})(?::(\d\d)(?::(\d\d)(?:\.\d+)?)?|(?= ?[ap]\.?m\b))(?: ?([ap])\.?m\b|z\b|(?<=:\d\d:[\d.]+)[+-]\d\d:\d\d)?(?!:?\d)/g;
+
+const twoDigits = (part: string | number): string => String(Number(part)).padStart(2, "0");
+
+/** As ISO 8601 writes it, or nothing if there is no such day. */
+function isoOf([written, month, day]: Reading): string[] {
+  const year = written?.length === 2 ? `${Number(written) < 50 ? 20 : 19}${written}` : written;
+  if (year !== undefined && !/^[12]\d{3}$/.test(year)) return [];
+  const date = new Date(Date.UTC(Number(year ?? 2000), Number(month) - 1, Number(day ?? 1)));
+  if (date.getUTCMonth() !== Number(month) - 1 || (day?.length ?? 0) > 2) return [];
+  return [[year ?? "-", twoDigits(month), ...(day === undefined ? [] : [twoDigits(day)])].join("-")];
+}
+
+/** The locale's order, where that gives a date. Otherwise the day or the month may come first. */
+function numericReadings(a: string, b: string, c: string, order: string | undefined): string[] {
+  if (a.length === 4) return isoOf([a, b, c]);
+  const byOrder: Record<string, Reading> = { dmy: [c, b, a], mdy: [c, a, b], ymd: [a, b, c] };
+  const readingsIn = (name = ""): string[] => (byOrder[name] ? isoOf(byOrder[name]) : []);
+  const own = readingsIn(order);
+  return own.length > 0 ? own : ["dmy", "mdy"].flatMap(readingsIn);
+}
+
+function dateAt({ 0: written, index }: RegExpExecArray, all: string[]): Figure {
+  const readings = [...new Set(all)];
+  const implies = readings.flatMap((iso) => [
+    ...(/^\d/.test(iso) ? [`year ${iso.slice(0, 4)}`] : []),
+    ...(iso.length === 10 ? [iso.slice(0, 7), `-${iso.slice(4)}`] : []),
+  ]);
+  return { kind: "date", start: index, end: index + written.length, readings, implies };
+}
+
+/** The dates and times of a text, and what is left of it. `compact` are the numbers that may be dates, as 20240303 is. */
+export function datesIn(
+  folded: string,
+  { order, monthsOf }: Conventions,
+): { dates: Figure[]; compact: Figure[]; rest: string } {
+  // Folding leaves a capital I, which matters to words but not to figures.
+  const text = folded.replaceAll("I", "i");
+  const dates: Figure[] = [];
+  let rest = withoutTaken(text, NUMERIC, (match) => {
+    const [written, a = "", [mark = ""] = "", b = "", c = ""] = match;
+    // It is part of an id or a version where its own separator goes on.
+    const [before, after] = [
+      text.slice(Math.max(0, match.index - 2), match.index),
+      text.substr(match.index + written.length, 2),
+    ];
+    if (before[1] === mark && (mark === "." ? /\d/ : /\w/).test(before)) return false;
+    if (after[0] === mark && /\d/.test(after)) return false;
+    const readings = numericReadings(a, b, c, order);
+    return readings.length > 0 && dates.push(dateAt(match, readings)) > 0;
+  });
+  for (const spelled of SPELLED) {
+    rest = withoutTaken(rest, spelled, (match) => {
+      const { year, month, name, day } = match.groups as Record<string, string | undefined>;
+      const named = name === undefined ? { months: [Number(month)], isRare: false } : monthsOf(name);
+      const isFull = year?.length === 4 && day !== undefined;
+      if (!named || (!isFull && (named.isRare || (day !== undefined && /[\t\n]/.test(match[0]))))) return false;
+      const readings = named.months.flatMap((one) => isoOf([year, one, day]));
+      return readings.length > 0 && dates.push(dateAt(match, readings)) > 0;
+    });
+  }
+  rest = withoutTaken(rest, TIME, ({ 0: written, 1: hours, 2: minutes = "00", 3: seconds = "00", 4: half, index }) => {
+    const hour = half && Number(hours) <= 12 ? (Number(hours) % 12) + (half === "p" ? 12 : 0) : Number(hours);
+    if (hour > 24 || minutes > "59" || seconds > "59") return false;
+    const minute = `${twoDigits(hour)}:${minutes}`;
+    const exact = seconds === "00" ? { readings: [minute] } : { readings: [`${minute}:${seconds}`], implies: [minute] };
+    return dates.push({ kind: "time", start: index, end: index + written.length, ...exact }) > 0;
+  });
+  const compact = [...rest.matchAll(COMPACT)].flatMap((match) => {
+    const part = (from: number, to: number): string => match[0].slice(from, to);
+    const all = [
+      ...isoOf([part(0, 4), part(4, 6), part(6, 8)]),
+      ...numericReadings(part(0, 2), part(2, 4), part(4, 8), order),
+    ];
+    const readings = all.filter((iso) => /^(19|20)/.test(iso));
+    return readings.length > 0 ? { ...dateAt(match, readings), implies: [] } : [];
+  });
+  return { dates, compact, rest };
+}

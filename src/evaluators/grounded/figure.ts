@@ -1,0 +1,33 @@
+/** A number, a date or a time in a folded text. */
+export interface Figure {
+  kind: "number" | "date" | "time";
+  start: number;
+  end: number;
+  /** Its value in a form that is the same for every spelling. There are two where it can be read in two ways. */
+  readings: string[];
+  /** What it also vouches for, as a date does for its month and its year. */
+  implies?: string[];
+  /** "%", or the currencies that its sign can stand for. */
+  units?: string[];
+}
+
+/** Stands in for text that has been read already. It keeps the offsets, and is neither a letter nor a space. */
+const READ = "\0";
+
+/**
+ * Gives each match of a global pattern to `take`, and returns the text without those that it took. A match that is
+ * not taken hides no other that overlaps it.
+ */
+export function withoutTaken(text: string, pattern: RegExp, take: (match: RegExpExecArray) => boolean): string {
+  const pieces: string[] = [];
+  let end = 0;
+  for (let from = 0; ; ) {
+    pattern.lastIndex = from;
+    const match = pattern.exec(text);
+    if (!match) return pieces.join("") + text.slice(end);
+    from = match.index + ((match[0].codePointAt(0) ?? 0) > 0xffff ? 2 : 1);
+    if (!take(match)) continue;
+    pieces.push(text.slice(end, match.index), READ.repeat(match[0].length));
+    from = end = match.index + match[0].length;
+  }
+}

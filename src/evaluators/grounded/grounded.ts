@@ -1,0 +1,166 @@
+import * as z from "zod";
+import { HarnessError } from "../../core/errors.js";
+import { fingerprintOf, hashOfCode } from "../../core/fingerprint.js";
+import { copyData } from "../../core/json.js";
+import type { Evaluator, ReviewItem, SourceLocation } from "../../core/roles.js";
+import { type Sources, sourceText, withoutLayout } from "../../core/sources.js";
+import { plural, shortLine } from "../../core/text.js";
+import { parseOptions, someText } from "../../core/validate.js";
+import { readDocument } from "../../documents/read-document.js";
+import { sourcesOption } from "../../models/material.js";
+import { type Claim, claimsIn } from "./claims.js";
+import { type Conventions, conventionsOf } from "./locale.js";
+import { nearestTo } from "./nearest.js";
+import { type Place, Source } from "./source.js";
+
+/** The options of `grounded`. */
+export interface GroundedOptions {
+  /** By name: text, JSON values, what `readDocument` gives, or the bytes that it takes. Default: the sprint's. */
+  sources?: Sources;
+  /** Such as "de" or "en-GB". It gives 04/03/18 and 1.234 one reading. Default: none, and either reading counts. */
+  locale?: string;
+  /** The fields that are not copied from a source, each by its name or by a path such as "items.note". Default: none. */
+  except?: readonly string[];
+}
+
+/** Each failure costs a pass over the sources, and the next attempt can use only so many. */
+const MAX_FAILURES = 20;
+const MAX_LINES = 100;
+const MAX_LOCATIONS = 500;
+
+function isKnownLocale(locale: string): boolean {
+  try {
+    return Intl.DateTimeFormat.supportedLocalesOf(locale).length > 0;
+  } catch {
+    return false;
+  }
+}
+
+const optionsSchema = z.strictObject({
+  sources: sourcesOption
+    .refine((all) => Object.keys(all).length > 0, { error: "add one, or leave it out to use the sprint's" })
+    .optional(),
+  locale: z.string().refine(isKnownLocale, { error: 'use a language tag, such as "de" or "en-GB"' }).optional(),
+  except: z.array(someText, { error: "use a list of field names" }).default([]),
+});
+
+interface Read {
+  sources: Source[];
+  /** Why each of the others has no text. */
+  unread: string[];
+}
+
+interface Found {
+  claim: Claim;
+  places: Place[];
+}
+
+async function readSources(given: Sources, conventions: Conventions): Promise<Read> {
+  const read: Read = { sources: [], unread: [] };
+  for (const [name, source] of Object.entries(given)) {
+    try {
+      const value = source instanceof Uint8Array ? await readDocument(new File([source as BlobPart], name)) : source;
+      read.sources.push(new Source(name, sourceText(JSON.parse(JSON.stringify(withoutLayout(value)))), conventions));
+    } catch (error) {
+      if (!(error instanceof HarnessError)) throw error;
+      read.unread.push(error.message);
+    }
+  }
+  return read;
+}
+
+const quoted = (text: string): string => `"${shortLine(text, 200)}"`;
+const textAt = ({ source, start, end }: Place): string => quoted(source.text.slice(start, end));
+const whereIs = ({ source, start }: Place): string => `${shortLine(source.name, 80)}, ${source.describe(start)}`;
+const nameOf = ({ field, written }: Claim): string =>
+  `${field === undefined ? "" : `${shortLine(field, 200)}: `}${quoted(written)}`;
+
+function foundLine({ claim, places }: Found): string {
+  const [first] = places as [Place];
+  const [readings] = [claim.figure?.readings, first.readings].filter((some) => some && some.length > 1);
+  const spelling = textAt(first) === quoted(claim.written) ? "" : `, as ${textAt(first)}`;
+  const doubt = readings
+    ? ` That is ambiguous: it can be ${readings.join(" or ")}, and both count. A locale settles it.`
+    : "";
+  return `${nameOf(claim)} is in ${whereIs(first)}${spelling}.${doubt}`;
+}
+
+function missingLine(claim: Claim, sources: readonly Source[]): string {
+  const nearest = nearestTo(claim, sources).map((place) => `${textAt(place)} (${whereIs(place)})`);
+  return `${nameOf(claim)} is not in the sources.${nearest.length > 0 ? ` The nearest there: ${nearest.join(", ")}.` : ""}`;
+}
+
+/** Every value's first place comes before any value's second, in case there are too many to keep. */
+function locationsOf(found: Found[]): SourceLocation[] {
+  const ranked = found
+    .slice(0, MAX_LOCATIONS)
+    .flatMap(({ claim: { field }, places }) =>
+      places.map(({ source, start, end }, rank) => ({ rank, location: { source: source.name, start, end, field } })),
+    );
+  return ranked
+    .sort((a, b) => a.rank - b.rank)
+    .slice(0, MAX_LOCATIONS)
+    .map(({ location }) => location);
+}
+
+function verdictOn(claims: Claim[], { sources, unread }: Read): Omit<ReviewItem, "criterionId"> {
+  const known = new Map<string, Place[]>();
+  const [found, missing]: [Found[], Claim[]] = [[], []];
+  for (const claim of claims) {
+    const key = JSON.stringify([claim.written, claim.figure?.readings, claim.orElse]);
+    if (claim.field === undefined && known.has(key)) continue;
+    const places = known.get(key) ?? sources.flatMap((source) => source.find(claim));
+    known.set(key, places);
+    if (places.length > 0) found.push({ claim, places });
+    else if (missing.push(claim) === MAX_FAILURES) break;
+  }
+  const locations = locationsOf(found);
+  if (missing.length === 0) {
+    const more = found.length > MAX_LINES ? [`And ${plural(found.length - MAX_LINES, "more value")}.`] : [];
+    const lines = [...found.slice(0, MAX_LINES).map(foundLine), ...more];
+    return { status: "pass", evidence: lines.join("\n") || "The output has no value to look for.", locations };
+  }
+  const lines = missing.map((claim) => missingLine(claim, sources));
+  if (unread.length > 0) {
+    return { status: "error", evidence: [...unread, ...lines].join("\n"), retry: { retryable: false }, locations };
+  }
+  return {
+    status: "fail",
+    evidence: [...lines, ...(missing.length === MAX_FAILURES ? ["The search stopped there."] : [])].join("\n"),
+    fix: "Copy each of these values from the sources, or leave it out. Do not work out or guess any.",
+    score: found.length / (found.length + missing.length),
+    locations,
+  };
+}
+
+/**
+ * An evaluator that needs no model. In structured output every value must be in a source, and in prose every number,
+ * amount, date, id and quotation. It compares values rather than spellings, and never finds one inside a longer one.
+ * It shows that a value is there, and not that it is the right one, so follow it with a judge.
+ */
+export function grounded<Output = unknown>(options: GroundedOptions = {}): Evaluator<Output> {
+  const { sources: given, locale, except } = parseOptions("grounded", optionsSchema, options);
+  const own = given && copyData(given);
+  const fingerprint = fingerprintOf({ evaluator: "grounded", sources: own, locale, except });
+  let ownRead: Promise<Read> | undefined;
+  return {
+    fingerprint,
+    version: () => hashOfCode(fingerprint),
+    evaluate: async ({ output, criteria, sources: shared = {} }) => {
+      if (!own && Object.keys(shared).length === 0) {
+        throw new HarnessError("INVALID_OPTIONS", "grounded: there are no sources; give them to it, or to the sprint.");
+      }
+      const conventions = conventionsOf(locale);
+      if (own) ownRead ??= readSources(own, conventions);
+      const read = await (ownRead ?? readSources(shared, conventions));
+      const { locations = [], ...verdict } = verdictOn(claimsIn(output, except, conventions), read);
+      // A location is an offset into the text of one of the sprint's sources.
+      const sharedTexts = read.sources.filter(
+        ({ name, text }) =>
+          Object.hasOwn(shared, name) && !(shared[name] instanceof Uint8Array) && sourceText(shared[name]) === text,
+      );
+      const kept = locations.filter(({ source }) => sharedTexts.some(({ name }) => name === source));
+      return criteria.map(({ id }) => ({ criterionId: id, ...verdict, ...(kept.length > 0 && { locations: kept }) }));
+    },
+  };
+}

@@ -1,0 +1,104 @@
+import { lastIndexUpTo } from "../../core/lists.js";
+import type { Span } from "../../core/matching/find.js";
+import { fold, unescaped, unfolder } from "../../core/matching/fold.js";
+import { VALUE_FOLDING, ValueIndex } from "../../core/matching/values.js";
+import type { Claim } from "./claims.js";
+import { CURRENCY, currenciesOf } from "./currencies.js";
+import { datesIn } from "./dates.js";
+import type { Figure } from "./figure.js";
+import type { Conventions } from "./locale.js";
+import { decimalMarkIn, numbersIn } from "./numbers.js";
+
+const MAX_PLACES = 5;
+
+/** A place in a source, by offsets into its text as it was written. */
+export interface Place {
+  source: Source;
+  start: number;
+  end: number;
+  /** All the ways in which it can be read. */
+  readings?: string[];
+}
+
+/** The Arabic, Persian, Devanagari, Bengali and Thai digits become ASCII ones, each in its place. */
+export function readable(text: string): string {
+  return text
+    .replace(/[٠-٩۰-۹๐-๙]/g, (digit) => String(digit.charCodeAt(0) % 16))
+    .replace(/[०-९০-৯]/g, (digit) => String((digit.charCodeAt(0) % 16) - 6))
+    .replaceAll("٫", ".")
+    .replaceAll("٬", ",");
+}
+
+/** €5 is not $5 or 5%, but a bare 5 may be any of them. */
+const agree = (one: string[] | undefined, other: string[] | undefined): boolean =>
+  !one || !other || one.some((unit) => other.includes(unit));
+
+/** One source, read once, so that looking up a value costs the same however long it is. */
+export class Source {
+  readonly name: string;
+  readonly text: string;
+  readonly folded: string;
+  readonly figures: Figure[];
+  readonly #byReading = new Map<string, Figure[]>();
+  readonly #unfold: (offset: number) => number;
+  readonly #lineStarts: number[];
+  readonly #pageStarts: number[];
+  #words: ValueIndex | undefined;
+
+  constructor(name: string, text: string, conventions: Conventions) {
+    this.name = name;
+    this.text = text;
+    const plain = readable(unescaped(text));
+    this.folded = fold(plain, VALUE_FOLDING);
+    this.#unfold = unfolder(plain, VALUE_FOLDING);
+    const startsAfter = (mark: RegExp): number[] => [0, ...Array.from(text.matchAll(mark), ({ index }) => index + 1)];
+    [this.#lineStarts, this.#pageStarts] = [startsAfter(/\n/g), startsAfter(/\f/g)];
+
+    const { dates, compact, rest } = datesIn(this.folded, conventions);
+    this.figures = [...dates, ...numbersIn(rest, conventions.decimalMark ?? decimalMarkIn(rest)), ...compact];
+    for (const figure of this.figures) {
+      for (const reading of [...figure.readings, ...(figure.implies ?? [])]) {
+        const same = this.#byReading.get(reading);
+        if (same) same.push(figure);
+        else this.#byReading.set(reading, [figure]);
+      }
+    }
+  }
+
+  placeOf([start, end]: Span, readings?: string[]): Place {
+    return { source: this, start: this.#unfold(start), end: this.#unfold(end), readings };
+  }
+
+  /** Lines are counted from the top of their page. */
+  describe(offset: number): string {
+    const page = lastIndexUpTo(this.#pageStarts, offset);
+    const lineAt = (at: number): number => lastIndexUpTo(this.#lineStarts, at);
+    const line = lineAt(offset) - lineAt(this.#pageStarts[page] as number) + 1;
+    return `${this.#pageStarts.length > 1 ? `page ${page + 1}, ` : ""}line ${line}`;
+  }
+
+  /** The first few places that hold the value. */
+  find({ written, figure, orElse = [] }: Claim): Place[] {
+    const value = fold(readable(written), VALUE_FOLDING).trim();
+    if (!figure) return this.#findText(value).map((span) => this.placeOf(span));
+    const found = [...figure.readings, ...orElse]
+      .flatMap((reading) => this.#byReading.get(reading) ?? [])
+      .filter(({ units }) => agree(units, figure.units))
+      .slice(0, MAX_PLACES);
+    if (found.length > 0) return found.map(({ start, end, readings }) => this.placeOf([start, end], readings));
+    // What looks like a date or a long number may be an id that was copied as it stands.
+    const mayBeId = figure.kind === "number" ? /^\d(?: ?\d){7,}$/.test(value) : /^[\d./-]+$/.test(value);
+    return mayBeId ? this.#findText(value).map((span) => this.placeOf(span)) : [];
+  }
+
+  #findText(value: string): Span[] {
+    this.#words ??= new ValueIndex(this.folded);
+    const spans = this.#words.find(value, MAX_PLACES);
+    const currencies = currenciesOf(value);
+    if (spans.length > 0 || !currencies) return spans;
+    for (const { 0: sign, index } of this.folded.replaceAll("I", "i").matchAll(new RegExp(CURRENCY, "gu"))) {
+      if (agree(currenciesOf(sign), currencies)) return [[index, index + sign.length]];
+    }
+    return [];
+  }
+}

@@ -1,0 +1,182 @@
+import { evaluate, runSprint } from "harness-kit";
+import { grounded } from "harness-kit/evaluators";
+import { describe, expect, it } from "vitest";
+import { criteriaOf, sprint } from "../core/helpers.js";
+import { pdfOf } from "../documents/files.js";
+
+async function verdict(source, output, options = {}) {
+  const evaluator = grounded({ sources: { doc: source }, ...options });
+  return (await evaluate(evaluator, { criteria: criteriaOf("a"), output })).items[0];
+}
+
+/** Each row is a source, the values that it holds, those that it does not, and a locale. */
+function holds(rows, asOutput = (value) => ({ value })) {
+  it.each(rows)("%j", async (source, there, absent, locale) => {
+    const passing = [];
+    for (const value of [...there, ...absent]) {
+      if ((await verdict(source, asOutput(value), { locale })).status === "pass") passing.push(value);
+    }
+    expect(passing).toEqual(there);
+  });
+}
+
+describe("numbers", () => {
+  holds([
+    [
+      "Summe 1.234,50 €",
+      [1234.5, "€1,234.50", "1234.5", "EUR 1 234,50"],
+      [234.5, 1.234, 1234, 50, "$1,234.50", -1234.5],
+    ],
+    ["Total: 1\u202f234,50", [1234.5], [234.5, 1]],
+    ["CHF 1'234.50 and ₹1,23,456", [1234.5, 123456], [234.5, 23456]],
+    ["2 150.00, in all 1,300.00", [2, 150], [2150]],
+    ["2\t150,00", [2, 150], [2150]],
+    ["RM3.00 75.00SR 5kg No.9 .50", [3, 75, 5, 9, 0.5], [0, 50, 300]],
+    ["Refund -5.00, fee (7.25), € -9,32", [-5, -7.25, 7.25, -9.32], [5, 9.32]],
+    ["INV-2024-001 A4 tel 03-91321611 1/2", [], [2024, 1, 4, 91321611, 2]],
+    ["10-20 seats for a 30-day term", [10, 20, 30], [-20]],
+    ["25/12/2016 13:51:47", [], [25, 12, 2016, 13, 51]],
+    ["$1.2 million, €40k, 3万円, a 5m rope", [1_200_000, 40_000, 30_000, 5], [1.2, 40, 3, 5_000_000]],
+    ["VAT 19%", [19, "19 %"], ["€19", 0.19]],
+    ["It weighs 1.234", [1.234, 1234], []],
+    ["It weighs 1.234", [1234], [1.234], "de"],
+    ["1,234 units at 2.50", [1234], [1.234]],
+    ["It costs $1,234", [1234], [1.234]],
+    ["nail,2,150.00\n7,40,3", [2, 150, 40], [2150, 7.4]],
+    ["合計 １，２３４円, ٤٥٦", [1234, 456], [234]],
+    ["Order 12345678901234567891, 00123", ["12345678901234567891", "00123"], ["12345678901234567892", "0123"]],
+    [{ rows: [{ price: 1.234, note: "two\nlines" }] }, [1.234, "two lines"], [1234, 0]],
+    ['rows: [{"text":"Total\\n12.50 f\\u00fcr Tee"}]', [12.5, "für Tee"], []],
+  ]);
+
+  it("takes a year from a date, and a share from a percentage, for a field that is named so", async () => {
+    expect((await verdict("3 May 2016, VAT 19%", { year: 2016, vatRate: 0.19 })).status).toBe("pass");
+  });
+});
+
+describe("dates", () => {
+  holds([
+    [
+      "am 3. März 2024",
+      ["2024-03-03", "March 3, 2024", "03.03.24", "2024-03", "2024-03-03T00:00:00.000Z"],
+      ["2024-03-04", "2023-03-03"],
+    ],
+    ["04/03/18", ["2018-03-04", "2018-04-03"], ["2004-03-18"]],
+    ["04/03/18", ["2018-03-04"], ["2018-04-03"], "en-GB"],
+    ["04/03/18", ["2018-04-03"], ["2018-03-04"], "en-US"],
+    ["25/12/2016", ["2016-12-25"], [], "en-US"],
+    ["30 DEC 17  18:40:05", ["2017-12-30", "2017-12-30T18:40:05", "6:40 PM"], ["2017-12-30T18:41:00", "6:40"]],
+    [
+      "05-JAN-2017, 1er août 2021, 2 de mayo de 2020, 7 июня 2019",
+      ["2017-01-05", "2021-08-01", "2020-05-02", "2019-06-07"],
+      [],
+    ],
+    ["２０２４年３月３日", ["2024-03-03"], ["2024-03-30"]],
+    ["01.05.2014-31.05.2014, 25032018", ["2014-05-01", "2014-05-31", "2018-03-25"], []],
+    ["13 March 2024, 11/12/2020, REF-2022-01-02-7", [], ["2024-03-03", "1/12/2020", "2022-01-02"]],
+  ]);
+
+  it("says that a date has two readings", async () => {
+    expect((await verdict("04/03/18", { date: "2018-03-04" })).evidence).toMatch(/ambiguous.*2018-03-04 or 2018-04-03/);
+  });
+});
+
+describe("names and ids", () => {
+  holds([
+    [
+      "ENW HARDWARE\nCENTRE (M) SDN. BHD.",
+      ["Enw Hardware Centre (M) Sdn Bhd"],
+      ["Hardware Center", "ware", "ENW CENTRE"],
+    ],
+    ["the ofﬁce mainte-\nnance, non-refundable", ["Office maintenance"], ["refundable"]],
+    ["客户要求退还\n全部押金", ["退还全部押金"], ["退还部分押金"]],
+    [
+      "INV-2024-001, j.smith@x.com",
+      ["inv-2024-001", "j.smith@x.com"],
+      ["INV-2024", "2024-001", "INV-2024-01", "smith@x.com", "jsmith@x.com"],
+    ],
+    ["IBAN DE89 3704 0044 0532 0130 00", ["DE89370400440532013000"], ["DE89 3704 0044", "DE89370400440532"]],
+    ["Room 12.50, at -5 degrees", ["at -5 degrees"], ["Room 12 50", "Room 12", "at 5 degrees"]],
+    ["Total 5 €", ["EUR", "€"], ["USD"]],
+    ["DIMILIKI Straße", ["dimiliki STRASSE"], []],
+  ]);
+});
+
+describe("prose", () => {
+  const source =
+    'On 3 March 2024, order AB-1234 came to 1.234,50 €. Ana said "we will ship it by Friday, at the latest". ana@x.com';
+  holds(
+    [
+      [
+        source,
+        [
+          "1. It cost **€1,234.50** in March 2024.\n2. It was in 2024, on March 3rd [1].",
+          "3. März 2024: “We will ship it … at the latest.” Write to ana@x.com about AB-1234.",
+          "It's the team's order.",
+        ],
+        [
+          "It cost €1,234.",
+          "It took 3 days.",
+          "It was in 2023.",
+          "On 4 March.",
+          "Order AB-1235.",
+          "She said “we will ship it by Monday”.",
+          "She said 'never again'.",
+          "Ask bo@x.com.",
+        ],
+      ],
+    ],
+    String,
+  );
+});
+
+describe("a verdict", () => {
+  const receipt = "ACME STORES\nSubtotal 38.00\n\fDate 04.03.2018\nTotal 41.20\nRef XK-771";
+
+  it("says where each value is", async () => {
+    const { evidence } = await verdict(receipt, { total: 41.2, paid: true, tip: null });
+    expect(evidence).toBe('total: "41.2" is in doc, page 2, line 2, as "41.20".');
+  });
+
+  it("names each field that is not there, and the nearest values of its kind", async () => {
+    const output = { shop: "Acne Stores", items: [{ price: 42.1 }], date: "2018-03-05", ref: "XK-717" };
+    expect((await verdict(receipt, output)).evidence.split("\n")).toEqual([
+      expect.stringMatching(/^shop: "Acne Stores" is not in .*: "ACME STORES" \(doc, page 1, line 1\)/),
+      expect.stringMatching(/^items\[0\]\.price: "42.1" is not in .*: "41.20" .*"38.00"/),
+      expect.stringMatching(/^date: .*"04.03.2018"/),
+      expect.stringMatching(/^ref: .*"XK-771"/),
+    ]);
+  });
+
+  it.each([["note"], ["items.note"], ["items[].note"], ["items"]])("leaves out the field %s", async (name) => {
+    const output = { items: [{ note: "Invented" }], total: 41.2 };
+    expect((await verdict(receipt, output, { except: [name] })).status).toBe("pass");
+    expect((await verdict(receipt, JSON.stringify({ ...output, other: "Invented" }), { except: [name] })).status).toBe(
+      "fail",
+    );
+  });
+
+  it("uses the sprint's sources, and gives the offsets into them", async () => {
+    const generator = { generate: async ({ attempt }) => ({ output: { total: attempt === 1 ? 42.1 : 41.2 } }) };
+    const text = `ﬁne ${receipt}`;
+    const { review, attempts } = await runSprint(sprint({ sources: { text }, generator, evaluator: grounded() }));
+    const start = text.indexOf("41.20");
+    expect([attempts, review.items[0].locations]).toEqual([
+      2,
+      [{ source: "text", start, end: start + 5, field: "total" }],
+    ]);
+  });
+
+  it("reads a PDF, and cannot rule on a scan", async () => {
+    expect((await verdict(pdfOf("BT /F 12 Tf 9 9 Td (Total 41.20) Tj ET"), { total: 41.2 })).status).toBe("pass");
+    expect(await verdict(pdfOf(""), { total: 41.2 })).toMatchObject({
+      status: "error",
+      evidence: expect.stringContaining("scan"),
+    });
+  });
+
+  it("is an error with no sources, and an unknown locale is refused", async () => {
+    expect((await runSprint(sprint({ evaluator: grounded() }))).error.message).toContain("no sources");
+    expect(() => grounded({ locale: "en_GB" })).toThrow("language tag");
+  });
+});
