@@ -1,4 +1,5 @@
-import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { answerSprint, check, purgeSprint, readBatch, runSprint } from "harness-kit";
 import { accessible, browser, contrast, flow, noConsoleErrors, noOverflow } from "harness-kit/browser";
@@ -128,6 +129,19 @@ test("diffs are bounded, and say what they leave out", async () => {
   expect(page.length).toBeLessThan(100_000);
 });
 
+test("diffs in a repository show a deleted file, and are bounded too", async () => {
+  const outputDir = tempDir();
+  execFileSync("git", ["init", "--quiet"], { cwd: outputDir });
+  writeFileSync(join(outputDir, "gone.txt"), "old\n");
+  const generate = async () => {
+    writeFileSync(join(outputDir, "huge.txt"), "x".repeat(1_100_000));
+    rmSync(join(outputDir, "gone.txt"));
+    return { output: "Done" };
+  };
+  const words = wordsOf(await reportOn(await sprintWith({ outputDir, generate, limits: { maxAttempts: 1 } })));
+  expect(words).toMatch(/gone.txt \(deleted\) \+0 −1 .* -old .*huge.txt \(new\) is left out: it is over 1 MB/);
+});
+
 test("of many attempts, the first, the best and the latest are shown", async () => {
   const words = wordsOf(await reportOn(await sprintWith({ limits: { maxAttempts: 24 } })));
   expect(words).toContain("Attempt 1 ★ Attempt 5 ");
@@ -150,8 +164,10 @@ test("a batch's report has its rates, queue and scores, whatever is damaged or p
   expect(words).toMatch(/scores over time .* Mean score \d+%/);
 });
 
-test("a project's report has its features over time, and diffs from git", async () => {
-  const { dir } = await smallProject(tempDir());
+test("a project's report has its features over time, and diffs that .gitattributes cannot hide", async () => {
+  const dir = tempDir();
+  writeFileSync(join(dir, ".gitattributes"), "* -diff\n");
+  await smallProject(dir);
   const page = await reportOn(dir);
   const words = wordsOf(page);
   expect(words).toContain("Features passing 2 of 3");
