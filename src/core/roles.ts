@@ -74,6 +74,10 @@ export interface Task<Output> {
   isRepeating?: boolean;
   /** How often this attempt has broken because a reply hit the output limit. Missing if it has not. */
   cutOffs?: number;
+  /** Those of the contract's constraints that the job has added for an agent with tools. */
+  addedConstraints?: string[];
+  /** In a fix: the logs of the checks that failed before any change. It is empty if none did and a proof is needed. */
+  failingChecks?: string;
   /** All the notes from people so far, oldest first, through `answerSprint` and `guideSprint`. */
   guidance?: string;
   /** Resolves to `guidance` as it is now. Call it between turns, to get notes that came during the attempt. */

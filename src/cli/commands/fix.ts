@@ -118,7 +118,7 @@ export async function fix(given: string | undefined, flags: RepositoryFlags): Pr
   if (!named) throw new Misuse("Say what to fix, or name a task.md.");
   if (!check) throw new Misuse('Say how to tell that it is fixed, as in --check "npm test".');
   const { file, ...task } = await readObjective(named, flags);
-  const { generator, evaluator, lines } = rolesFrom(roleFlagsOf(flags), { runsHere: true });
+  const { generator, evaluator, lines } = rolesFrom(roleFlagsOf(flags), { runsHere: true, isFix: true });
   teller(json)([...lines, ""].join("\n"));
 
   let workDir = "";

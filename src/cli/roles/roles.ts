@@ -1,6 +1,6 @@
 import { claudeAgent } from "../../entries/claude.js";
 import { command } from "../../entries/evaluators.js";
-import { commandGenerator, commandModel, modelAgent, modelGenerator } from "../../entries/generators.js";
+import { commandGenerator, commandModel, modelAgent, modelFixer, modelGenerator } from "../../entries/generators.js";
 import { type Evaluator, type Generator, type Submission, stages } from "../../entries/index.js";
 import type { RoleFlags } from "../flags.js";
 import { commandLine, Misuse } from "../output.js";
@@ -23,6 +23,7 @@ export { judgeFlags, modelFor } from "./choices.js";
 interface Situation {
   /** The agent works in the current directory, so relative paths need no help. */
   runsHere?: boolean;
+  isFix?: boolean;
   /** The job has a stored result, which needs no key. */
   isFinished?: boolean;
 }
@@ -46,10 +47,13 @@ function checkFrom(line: string, runsHere: boolean): Evaluator<string> {
   return onOwnManifest(line, command<string>(line, { shell: true, input: (output) => output }));
 }
 
-function generatorFrom(flags: RoleFlags): Generator<string> {
+function generatorFrom(flags: RoleFlags, { isFix }: Situation = {}): Generator<string> {
   const { agent, model, passEnv, check } = flags;
   if (agent !== undefined)
     return presetFor(agent, model, flags) ?? commandGenerator(withScriptFromHere(agent), asTyped(passEnv));
+  // A model that runs here would spend minutes on an agent's prompt, and then call no tool.
+  if (isFix && providerOf(model) !== "claude")
+    return modelFixer({ model: modelFor(model, flags), tools: providerOf(model) !== "local" });
   // A small model writes a text much better than it uses tools. A check, though, is likely to want files.
   const hasTools = flags.tools ?? (providerOf(model) !== "local" || check !== undefined);
   if (!hasTools) return modelGenerator({ model: modelFor(model, flags) });
@@ -101,7 +105,7 @@ export function judgeFrom(
 export function rolesFrom(flags: RoleFlags, situation?: Situation): Roles {
   const { evaluator, lines } = judgeFrom(flags, situation, true);
   const agent = flags.agent === undefined ? (flags.model ?? "Claude") : describeProgram(flags.agent, flags);
-  return { generator: generatorFrom(flags), evaluator, lines: [`Agent: ${agent}`, ...lines] };
+  return { generator: generatorFrom(flags, situation), evaluator, lines: [`Agent: ${agent}`, ...lines] };
 }
 
 /** An evaluator never sees the objective, so the command's judge gets an item's input as a source. */

@@ -83,7 +83,10 @@ export function hooksOf(parts: Parts): Hooks[] {
   const inFolder: Hooks["generation"] = (task, next) => {
     const outputDir = resolve(task.outputDir, source.prefix);
     mkdirSync(outputDir, { recursive: true });
-    return withEnvironment(rewrite, () => next({ ...withConstraints(task, briefing(parts, task.attempt)), outputDir }));
+    const logs = parts.baselines.flatMap(({ isGreen, evidence }) => (isGreen ? [] : evidence));
+    const failingChecks = logs.length > 0 || settings.proof ? logs.join("\n") : undefined;
+    const briefed = withConstraints(task, briefing(parts, task.attempt));
+    return withEnvironment(rewrite, () => next({ ...briefed, outputDir, failingChecks }));
   };
   return [{ generation: droppingIgnored }, guard, { generation: inFolder }];
 }

@@ -27,7 +27,13 @@ export interface Guarding extends ProtectionOptions {
 /** Adds constraints for the generator alone. They are not stored in the journal or shown to the evaluator. */
 export function withConstraints<Output>(task: Task<Output>, added: readonly string[]): Task<Output> {
   const constraints = [...(task.contract.constraints ?? []), ...added];
-  return { ...task, contract: { ...task.contract, constraints }, handoff: { ...task.handoff, constraints } };
+  const addedConstraints = [...(task.addedConstraints ?? []), ...added];
+  return {
+    ...task,
+    addedConstraints,
+    contract: { ...task.contract, constraints },
+    handoff: { ...task.handoff, constraints },
+  };
 }
 
 function rulesInWords({ defaults, paths, allow, isTestsOnly }: Scope, restored: readonly string[]): string[] {
