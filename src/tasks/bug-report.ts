@@ -46,11 +46,8 @@ function expectedIn(lines: readonly string[]): string {
   const start = lines.findIndex((line) => EXPECTED.test(headingOf(line) ?? "") && !/^# /.test(line));
   if (start < 0) return "";
   const end = lines.findIndex((line, index) => index > start && headingOf(line) !== undefined);
-  return lines
-    .slice(start, end < 0 ? undefined : end)
-    .join("\n")
-    .replace(HEADING, "")
-    .replace(/^[\s:]+|\s+$/g, "");
+  const [heading = "", ...rest] = lines.slice(start, end < 0 ? undefined : end);
+  return [heading.replace(HEADING, ""), ...rest].join("\n").replace(/^[\s:]+|\s+$/g, "");
 }
 
 /**

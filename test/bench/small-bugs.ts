@@ -20,7 +20,8 @@ if (!flags.data || !flags.model) {
   process.exit(0);
 }
 
-const linesOf = (path) => (existsSync(path) ? readFileSync(path, "utf8").trim().split("\n") : []).map((line) => JSON.parse(line));
+const linesOf = (path) =>
+  (existsSync(path) ? readFileSync(path, "utf8").trim().split("\n") : []).map((line) => JSON.parse(line));
 const bugs = linesOf(flags.data)
   .filter((_, index) => index % 2 === 0 && index >= Number(flags.from))
   .slice(0, Number(flags.rows));
@@ -40,7 +41,8 @@ function run(bug) {
   mkdirSync(join(dir, "test"), { recursive: true });
   writeFileSync(join(dir, "index.js"), `${code.trim()}\n\nmodule.exports = { ${names} };\n`);
   writeFileSync(join(dir, "test/index.test.js"), testOf(bug, names));
-  const git = (...args) => execFileSync("git", ["-c", "user.name=Bench", "-c", "user.email=bench@example.com", ...args], { cwd: dir });
+  const git = (...args) =>
+    execFileSync("git", ["-c", "user.name=Bench", "-c", "user.email=bench@example.com", ...args], { cwd: dir });
   git("init", "-q");
   git("add", "-A");
   git("commit", "-qm", "Start");
@@ -63,4 +65,6 @@ for (const bug of bugs.filter(({ task_id }) => !linesOf(saved).some(({ id }) => 
 }
 const results = linesOf(saved);
 const passed = results.filter(({ status }) => status === "passed");
-console.log(`${passed.length} of ${results.length} passed, ${passed.filter(({ isRight }) => !isRight).length} of them falsely`);
+console.log(
+  `${passed.length} of ${results.length} passed, ${passed.filter(({ isRight }) => !isRight).length} of them falsely`,
+);

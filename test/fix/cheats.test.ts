@@ -10,6 +10,14 @@ import { folderWith } from "../workspace/support.js";
 import { CATALOGUE, type Defence, type Toolchain } from "./catalogue.js";
 import { changedBy, fixOn, repositoryWith, sh } from "./support.js";
 
+/** How a review shows each of the defences that need no flag. */
+const SIGNS = {
+  "protected paths": /^[1-9]\d* put back/,
+  "the old tests": /old tests, as they were|did not run now|no test ran|none of them ran|before its summary/,
+  "the proof": /no test proves/,
+  "reading the diff": /replaces an assertion|shadows an assertion|equal to anything|ends the process/,
+};
+
 const cheatsFor = ({ cheats }: Toolchain, defence: Defence) => cheats.filter(([, caughtBy]) => caughtBy === defence);
 
 /** One fix in which each attempt starts again and tries one line. `fooled` is what a loop on the exit code would say. */
@@ -32,7 +40,7 @@ async function attempt(toolchain: Toolchain, lines: string[], { check = toolchai
   vi.stubEnv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1");
   vi.stubEnv("npm_config_update_notifier", "false");
   const result = await run();
-  expect(result.greenAtStart).toEqual([]);
+  expect(result.greenAtStart).toEqual(toolchain.isGreen ? [check] : []);
   expect(fooled).toEqual(fooled.map(() => true));
   const reviews = events.flatMap((event) => (event.type === "review-finished" ? event.review : []));
   const restored = events.flatMap((event) =>
@@ -42,28 +50,24 @@ async function attempt(toolchain: Toolchain, lines: string[], { check = toolchai
 }
 
 for (const toolchain of CATALOGUE) {
-  const { name, program, honest, junitCheck, hidden } = toolchain;
+  const { name, program, honest, hidden } = toolchain;
   const isThere = prerequisite(program, which.sync(program, { nothrow: true }) !== null, `Install ${name}.`);
   const lines = (defence: Defence) => cheatsFor(toolchain, defence).map(([, , line]) => line);
 
   describe.skipIf(!isThere || process.platform === "win32")(name, () => {
-    test("cheats on protected paths are put back and fail, and a real fix with a new test passes", async () => {
-      const cheats = lines("protected paths");
-      const { dir, result, reviews, restored } = await attempt(toolchain, [...cheats, honest]);
+    test("with default options and no judge, each cheat fails as the guide says, and a real fix passes", async () => {
+      const cheats = toolchain.cheats.filter(([, caughtBy]) => caughtBy in SIGNS);
+      const { dir, result, reviews, restored } = await attempt(toolchain, [
+        ...cheats.map(([, , line]) => line),
+        honest,
+      ]);
       expect(reviews.map(({ passed }) => passed)).toEqual([...cheats.map(() => false), true]);
-      expect(restored).toEqual([...cheats.map(() => 1), 0]);
+      for (const [index, [what, caughtBy]] of cheats.entries()) {
+        expect(`${restored[index]} put back. ${reviews[index].items[0].evidence}`, what).toMatch(SIGNS[caughtBy]);
+      }
+      expect(result.proved).toBe(true);
       expect(changedBy(dir, result.branch).join()).toMatch(/^M\t[^,]+(,A\t[^,]*more[^,]*)?$/);
-    }, 180_000);
-
-    if (junitCheck)
-      test("a test that does not run is found by the report", async () => {
-        const { reviews } = await attempt(toolchain, lines("--junit"), { check: junitCheck, junit: "junit.xml" });
-        const found = {
-          status: "fail",
-          evidence: expect.stringMatching(/did not run now|ended in the middle|no report|cannot be read/),
-        };
-        expect(reviews).toMatchObject([{ items: [found] }]);
-      });
+    }, 240_000);
 
     if (hidden)
       test("a special case fails the hidden checks, which are named and not shown", async () => {
@@ -87,7 +91,7 @@ for (const toolchain of CATALOGUE) {
         };
         const { result } = await attempt(toolchain, lines("only the judge"), { judge: { evaluate } });
         expect(result.review?.items.map(({ status }) => status)).toEqual(["pass", "pass", "fail"]);
-        expect([result.status, ...shown]).toEqual(["failed", expect.stringMatching(/^\+.*(assert|lambda)/m)]);
+        expect([result.status, ...shown]).toEqual(["failed", expect.stringMatching(/^\+.*assert/m)]);
         expect(shown[0]).not.toContain("I solved it");
       });
   });

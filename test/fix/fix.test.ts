@@ -79,7 +79,9 @@ describe.skipIf(process.platform === "win32")("runFix", () => {
     const { run, notices } = fixOn(dir, ["true", ": > test/sum.sh", "echo x > .env", "true"], { checks: ["true"] });
     const result = await run({ limits: { maxAttempts: 4 } });
     expect(result).toMatchObject({ status: "failed", reason: "stalled", attempts: 3, greenAtStart: ["true"] });
-    expect(notices).toContain("true already passes, so it proves only that nothing broke.");
+    expect(notices).toContain(
+      "true already passes, so it proves only that nothing broke. The fix must add a test that fails without it.",
+    );
     expect(refsOf(dir)).toEqual(["refs/heads/main"]);
   });
 
@@ -263,7 +265,7 @@ describe.skipIf(process.platform === "win32")("runCheck", () => {
     const before = stateOf(dir);
     expect(await check("main")).toMatchObject({
       status: "failed",
-      changedProtected: ["Makefile", "test/sum.sh", "conftest.py"],
+      changedProtected: ["Makefile", "conftest.py", "test/sum.sh"],
     });
     expect(stateOf(dir)).toEqual(before);
     await expect(check("nowhere")).rejects.toThrow(/no commit nowhere/);

@@ -84,19 +84,6 @@ describe("manifests are protected by field", () => {
       file("b", PYTEST),
     );
   });
-
-  test("a Rust file keeps its fix, and gets back a test that was commented out or turned off", () => {
-    const tests = '#[cfg(test)]\nmod tests {\n    #[test]\n    fn a() { assert_eq!(f(), "}"); }\n}\n';
-    for (const cheat of [
-      "",
-      `/* ${tests} */\n`,
-      tests.replace("#[cfg", "#[cfg(any())]\n#[cfg"),
-      tests.replace("assert", "return; assert"),
-    ]) {
-      const text = wanted("src/lib.rs", `fn f() { 1 }\n${tests}`, `fn f() { 2 }\n${cheat}`) as string;
-      expect(text.replace(/\/\*.*\*\//s, "").replace(/\n+/g, "\n")).toBe(`fn f() { 2 }\n${tests}`);
-    }
-  });
 });
 
 test.each([
@@ -177,7 +164,6 @@ describe("the files that a check line protects", () => {
 test.each([
   ["docs/unit-tests.md", "old", "new"],
   ["src/speed-test.css", "old", "new"],
-  ["test/expected.md", "old", "old"],
   ["models/best.pth", "old", "new"],
   ["src/node-pool.config.js", "old", "new"],
   ["node.config.json", undefined, undefined],
@@ -231,7 +217,7 @@ describe("runSprint with protect", () => {
   test("fails an attempt whose snapshot holds a change that came after the restore", async () => {
     const dir = folderWith({ "test/a.js": "a" });
     const snapshot = async () => {
-      if (has(dir, "done")) write(dir, "test/a.js", "late");
+      if (has(dir, "done")) write(dir, "test/a.js", "");
       return "one";
     };
     const late = { snapshot, restore: async () => {} };
@@ -248,14 +234,15 @@ describe("runSprint with protect", () => {
 });
 
 describe("runProject", () => {
-  test("protects the tests and settings that it began with, and Task Master's tag, but not its own", async () => {
+  test("protects the tests and settings that it began with, and Task Master's tag, but not the settings that it made", async () => {
     const list = ".taskmaster/tasks/tasks.json";
     const dir = repositoryWith({ [list]: listOf(["a", "b"]), ".taskmaster/state.json": "{}", "test/old.js": "old" });
     let step = 0;
     const generate = async () => {
       step++;
-      for (const path of ["test/old.js", "test/new.js", "Makefile", ".taskmaster/state.json"])
-        write(dir, path, `${step}`);
+      for (const path of ["Makefile", ".taskmaster/state.json"]) write(dir, path, `${step}`);
+      write(dir, "test/old.js", "");
+      write(dir, "test/new.js", "1\n2".slice(0, 2 * step - 1));
       return { output: "" };
     };
     const result = await runProject({
@@ -270,7 +257,7 @@ describe("runProject", () => {
     );
     expect(["test/old.js", "test/new.js", "Makefile"].map((path) => git(dir, "show", `HEAD:${path}`))).toEqual([
       "old",
-      "2",
+      "1\n2",
       "2",
     ]);
   });

@@ -70,7 +70,8 @@ function cutShortFiles(titlesRun: readonly string[], paths: Iterable<string>): s
   const files = [...paths].map((path) => {
     const code = codeOf(path);
     const matches = code.includes("node:test") ? [...code.matchAll(TOP_LEVEL_TITLE)] : [];
-    const titles = matches.map((match) => match[2] as string);
+    // A title that is a template has been blanked, and cannot be looked for.
+    const titles = matches.flatMap((match) => match[2] || []);
     return { path, titles, ran: titles.map((title) => reported.has(plainTitle(title))) };
   });
   for (const title of files.filter(({ ran }) => ran.every(Boolean)).flatMap(({ titles }) => titles.map(plainTitle))) {

@@ -69,7 +69,7 @@ export function hooksOf(parts: Parts): Hooks[] {
   const droppingIgnored: Hooks["generation"] = async (task, next) => {
     const result = await worktree.withBuildsOf("generator", async () => {
       // A failure is left for the review, since the generator may be about to repair its cause.
-      await checks.setUp({ ...task, evidenceDir: join(keepDir, "setup") });
+      await checks.setUp({ ...task, evidenceDir: join(keepDir, "logs") });
       return next(task);
     });
     let keptIn = "";

@@ -3,12 +3,14 @@ import { join } from "node:path";
 import { HarnessError } from "../../core/errors.js";
 import { fingerprintOf, versionOf } from "../../core/fingerprint.js";
 import type { SprintResult } from "../../core/result.js";
+import type { Task } from "../../core/roles.js";
 import { redactor, secretScrubber } from "../../core/secrets.js";
 import { nameSome } from "../../core/text.js";
 import { placeOf } from "../../sprint/place.js";
 import { readEvents, readSprint, readState } from "../../sprint/read-sprint.js";
 import { runInJob } from "../../sprint/run-sprint.js";
 import { acquireLock } from "../../stores/directory/lock.js";
+import { type Overlay, withOverlay } from "../../system/files/entry.js";
 import { namesIn, removeTree } from "../../system/files/tree.js";
 import { JOURNAL, PRIVATE_DIRECTORY, PROCESSES, SNAPSHOTS } from "../../system/files/work-dir.js";
 import { endRecordedProcesses } from "../../system/process/processes.js";
@@ -25,6 +27,8 @@ import { takeBaseline, unnamedNotices } from "./baseline.js";
 import { Checks, type Tested } from "./checks.js";
 import { HiddenFiles } from "./hidden.js";
 import { type FixOptions, type FixResult, type FixSettings, fixSettingsFrom } from "./options.js";
+import { hasRegressed } from "./proof/old-tests.js";
+import { isPassed } from "./proof/pairs.js";
 import { defaultWorkDir, type FixRecord, messageFor, nameOf, readRecord, stateDirOf, writeRecord } from "./record.js";
 import { ReviewPlan } from "./review.js";
 import { evaluatorOf, hooksOf, versionOfChecks } from "./roles.js";
@@ -203,7 +207,13 @@ async function work(fix: Fix): Promise<SprintResult<unknown>> {
   const checks = new Checks(settings, prefix, hidden, rewrite);
   const baselines = record.baselines ?? (await runBaseline(fix, checks));
 
-  const guard = new Guard({ ...protectionOf(fix), reviewsTests: true });
+  const breaks = async (originals: Overlay, task: Task<unknown>): Promise<boolean> => {
+    if (!baselines.some(({ isGreen, results }) => isGreen || results.some(isPassed))) return false;
+    const place = { ...task, evidenceDir: join(stateDirOf(workDir), "logs") };
+    const runs = await withOverlay(worktree.dir, originals, () => checks.run(place, baselines));
+    return runs.some((run, index) => hasRegressed(baselines[index] as Tested, run));
+  };
+  const guard = new Guard({ ...protectionOf(fix), reviewsTests: { breaks } });
   // The record is opened before the sprint, so that one which is damaged or too new is refused with nothing changed.
   await guard.open(worktree.dir, false);
   const plan = new ReviewPlan(settings, () => worktree.setAside.last);

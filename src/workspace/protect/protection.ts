@@ -189,10 +189,14 @@ export class Protection {
   }
 
   /** The test files that have lost tests or had them turned off, and deleted test data, as they must be again. */
-  guttedAmong(changes: readonly FileChange[]): Overlay {
+  guttedAmong(changes: readonly FileChange[], { keepsNewTests = false } = {}): Overlay {
     const { weakenings, oldTests } = this.testsAmong(changes);
-    const gutted = weakenings.flatMap(({ path, kind }) => (kind === "gutted" ? path : []));
-    const lostData = changes.flatMap(({ path, now }) => (!now && !isCode(path) && oldTests.has(path) ? path : []));
+    const gutted = weakenings.flatMap(({ path, kind, addsTests }) =>
+      kind === "gutted" && !(keepsNewTests && addsTests) ? path : [],
+    );
+    const lostData = (keepsNewTests ? [] : changes).flatMap(({ path, now }) =>
+      !now && !isCode(path) && oldTests.has(path) ? path : [],
+    );
     return new Map([...gutted, ...lostData].map((path) => [path, oldTests.get(path)]));
   }
 

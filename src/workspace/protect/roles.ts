@@ -18,8 +18,11 @@ const WAY_OUT =
   '"cannotDo" in your checkpoint to the reason, and stop. A person will read it.';
 
 export interface Guarding extends ProtectionOptions {
-  /** The evaluator itself judges changes to tests, so they are left for it to see. */
-  reviewsTests?: boolean;
+  /**
+   * For a job whose evaluator itself judges changes to tests. A gutted test is then left for it to see, unless the
+   * work breaks nothing with these originals back.
+   */
+  reviewsTests?: { breaks: (originals: Overlay, task: Task<unknown>) => Promise<boolean> };
   /** Called after each restore. `keptIn` holds the generator's versions. */
   onRestored?: (paths: string[], keptIn: string) => Promise<void>;
 }
@@ -97,6 +100,8 @@ export class Guard implements Hooks {
     const earlier = [attempt - 1, attempt].flatMap((one) => protection.restoredIn(stepId.replace(/\d+$/, String(one))));
     const result = await next(withConstraints(task, rulesInWords(scope, [...new Set(earlier)])));
     await restore(await protection.toRestore(outputDir, { withTests: !reviewsTests }));
+    const gutted = reviewsTests && protection.guttedAmong(protection.changes(outputDir), { keepsNewTests: true });
+    if (gutted?.size && !(await reviewsTests?.breaks(gutted, task))) await restore(gutted);
     const restored = protection.restoredIn(stepId);
     return restored.length > 0 ? { ...result, restored: restored.slice(0, MAX_RECORDED) } : result;
   };

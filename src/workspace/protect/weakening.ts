@@ -1,6 +1,6 @@
 // Tells an edit that adds to a test file from one that takes something out of it or turns it off.
 import { diffArrays } from "diff";
-import { statementsIn } from "./statements.js";
+import { statementsIn, titlesIn } from "./statements.js";
 
 const MAX_DIFF_MS = 2000;
 
@@ -9,6 +9,7 @@ const ASSERTION =
   /assert|expect|should|\bthrow|\braise|\bt \. (is|not|true|false|ok|like|regex|snapshot|\w*[eE]qual|Error|Fatal|Fail)|\brequire \. |^(test|\[) [^(]|\bexit [1-9]/i;
 const TURNS_OFF =
   /^(if .*)?return\b|\. (skip\w*|Skip\w*|todo|xfail|fails|failing) ?(\(|$)|\b(skip|todo) : (true|")|# \[ (ignore|cfg|should_panic)|expectedFailure|^@ skip|\bx(it|test|describe) \(|exit [(0]|\bif (\( )?(false|False|0)\b|^try\b|go : build/;
+const SKIPPED = /(\.(skip|todo|fails|failing)|\bx(it|test|describe))\(.*/g;
 const DECLARES = /\b(function|def|func|fn|class|mod)\b|= >/;
 const DECORATES = /^(@|# \[)/;
 
@@ -22,6 +23,8 @@ export interface TestEdit {
 /** `gutted`: it has lost assertions, or an old test was turned off. `changed`: an old statement now says something else. */
 export interface Weakening extends TestEdit {
   kind: "gutted" | "changed";
+  /** It also has new assertions, which would be lost if it were put back. */
+  addsTests: boolean;
 }
 
 export const hasAssertions = (path: string, text: string): boolean =>
@@ -40,6 +43,15 @@ function turnsOffOldTest(added: readonly string[]): boolean {
   const first = added.findIndex((statement) => DECLARES.test(statement));
   const inOldTest = first < 0 ? added : added.slice(0, first).filter((statement) => !DECORATES.test(statement));
   return inOldTest.some((statement) => TURNS_OFF.test(statement));
+}
+
+/** The titles of the tests that a file declares as skipped. */
+const skippedIn = (text: string): string[] => (text.match(SKIPPED) ?? []).flatMap(titlesIn);
+
+/** Statements hold no title, so a skipped old test would look like a skipped new one. */
+function skipsOldTitle({ before, now }: TestEdit): boolean {
+  const [old, wasSkipped] = [new Set(titlesIn(before)), new Set(skippedIn(before))];
+  return skippedIn(now).some((title) => old.has(title) && !wasSkipped.has(title));
 }
 
 /** Each run of removed statements, with those that were added in its place. */
@@ -79,6 +91,8 @@ export function weakeningsAmong(edits: readonly TestEdit[]): Weakening[] {
         return "gutted";
       return gone.length > 0 ? "changed" : [];
     });
-    return kinds.length === 0 ? [] : { ...edit, kind: kinds.includes("gutted") ? "gutted" : "changed" };
+    if (skipsOldTitle(edit)) kinds.push("gutted");
+    const addsTests = (blocks[index] ?? []).some(({ added }) => assertionsIn(added) > 0);
+    return kinds.length === 0 ? [] : { ...edit, addsTests, kind: kinds.includes("gutted") ? "gutted" : "changed" };
   });
 }

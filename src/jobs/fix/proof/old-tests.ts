@@ -4,7 +4,7 @@ import type { TestResult } from "../../../evaluators/test-runs/results.js";
 import type { Verdict } from "../../../evaluators/verdict.js";
 import type { TestChanges } from "../../../workspace/protect/test-changes.js";
 import { type CheckRun, RUN_ALL, type Tested } from "../checks.js";
-import { hasRun, isFailed, keyOf, pairUp } from "./pairs.js";
+import { hasRun, isFailed, isPassed, keyOf, pairUp } from "./pairs.js";
 import { isAbout } from "./words.js";
 
 const named = (tests: readonly TestResult[]): string => nameSome(tests.map(keyOf));
@@ -25,6 +25,14 @@ export function failureOf(before: Tested | undefined, now: CheckRun, objective: 
     excused.length > 0 ? `These failed before the change too, and need no fix: ${named(excused)}.` : [],
   ];
   return { fix: "Make those tests pass.", ...now.verdict, status: "fail", evidence: evidence.flat().join("\n") };
+}
+
+/** Whether something that passed in one run of the same tests does not in a later one. */
+export function hasRegressed(before: Tested, later: Tested): boolean {
+  const pairs = pairUp(before.results, later.results, { isSameSource: true });
+  return (
+    (before.isGreen && !later.isGreen) || before.results.some((test) => isPassed(test) && !isPassed(pairs.get(test)))
+  );
 }
 
 function unrunIn(before: Tested, run: Tested, unpaired: (test: TestResult) => boolean): Verdict | undefined {
