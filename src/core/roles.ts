@@ -161,6 +161,8 @@ export interface Submission<Output> {
   criteria: Criterion[];
   /** The sprint's sources, if it has any. */
   sources?: Sources;
+  /** In `stages`: where the earlier stages found the output's values in `sources`. */
+  locations?: SourceLocation[];
   /** For screenshots and logs. Name them in an item's `attachments`. */
   evidenceDir: string;
   signal: AbortSignal;

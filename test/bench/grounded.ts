@@ -68,7 +68,7 @@ function absentFrom({ text, company, date, total }) {
   const numbers = new Set(
     text
       .replace(/(\d),(\d{3})/g, "$1$2")
-      .match(/\d*\.\d+|\d+/g)
+      .match(/(?<![a-z])\d*\.\d+|\d+/gi)
       .map(Number),
   );
   const hasDate = (iso) => {

@@ -1,5 +1,5 @@
-import { evaluate, runSprint } from "harness-kit";
-import { grounded } from "harness-kit/evaluators";
+import { evaluate, runSprint, stages } from "harness-kit";
+import { grounded, modelJudge, yesNoJudge } from "harness-kit/evaluators";
 import { describe, expect, it } from "vitest";
 import { criteriaOf, sprint } from "../core/helpers.js";
 import { pdfOf } from "../documents/files.js";
@@ -71,6 +71,7 @@ describe("dates", () => {
       ["2017-01-05", "2021-08-01", "2020-05-02", "2019-06-07"],
       [],
     ],
+    ["August 3 , 2014", ["2014-08-03"], []],
     ["２０２４年３月３日", ["2024-03-03"], ["2024-03-30"]],
     ["01.05.2014-31.05.2014, 25032018", ["2014-05-01", "2014-05-31", "2018-03-25"], []],
     ["13 March 2024, 11/12/2020, REF-2022-01-02-7", [], ["2024-03-03", "1/12/2020", "2022-01-02"]],
@@ -97,6 +98,7 @@ describe("names and ids", () => {
     ],
     ["IBAN DE89 3704 0044 0532 0130 00", ["DE89370400440532013000"], ["DE89 3704 0044", "DE89370400440532"]],
     ["Room 12.50, at -5 degrees", ["at -5 degrees"], ["Room 12 50", "Room 12", "at 5 degrees"]],
+    ["NIP 774-00-01-454, see x.com/help, 1000-2000", ["7740001454", "x.com"], ["7740001", "10002000"]],
     ["Total 5 €", ["EUR", "€"], ["USD"]],
     ["DIMILIKI Straße", ["dimiliki STRASSE"], []],
   ]);
@@ -178,5 +180,37 @@ describe("a verdict", () => {
   it("is an error with no sources, and an unknown locale is refused", async () => {
     expect((await runSprint(sprint({ evaluator: grounded() }))).error.message).toContain("no sources");
     expect(() => grounded({ locale: "en_GB" })).toThrow("language tag");
+  });
+});
+
+describe("a judge after it", () => {
+  const sources = { receipt: "ACME\na\nb\nc\nd\nSubtotal 38.00\nTax 3.20\nTotal 41.20" };
+
+  async function judged(factory, total, answer) {
+    const prompts = [];
+    const model = async (request) => {
+      prompts.push(JSON.stringify(request));
+      return { text: answer(prompts.at(-1)) };
+    };
+    const generator = { generate: async () => ({ output: { shop: "Acme", total } }) };
+    const evaluator = stages(grounded(), factory({ model }));
+    const { review } = await runSprint(sprint({ sources, generator, evaluator, limits: { maxAttempts: 1 } }));
+    return { prompts, item: review.items[0] };
+  }
+
+  it("is asked about one field at a time, with the lines around it, and then about the criterion", async () => {
+    const answer = (prompt) => (prompt.includes(String.raw`is \"38.00\"`) ? "No" : "Yes");
+    const wrong = await judged(yesNoJudge, 38, answer);
+    expect(wrong.item).toMatchObject({ status: "fail", evidence: expect.stringMatching(/^total: "38.00"/) });
+    expect(wrong.prompts[1]).toContain(String.raw`<source>\nc\nd\nSubtotal 38.00\nTax 3.20\nTotal 41.20\n</source>`);
+    expect(wrong.prompts[1]).not.toMatch(/acme/i);
+    const right = await judged(yesNoJudge, 41.2, answer);
+    expect([right.item.status, right.prompts.length]).toEqual(["pass", 3]);
+  });
+
+  it("gets those lines in the prompt of a written review", async () => {
+    const verdicts = { a: { evidence: "That is the subtotal.", quotes: [], status: "fail", fix: "" } };
+    const { prompts } = await judged(modelJudge, 38, () => JSON.stringify({ verdicts }));
+    expect(prompts).toEqual([expect.stringContaining(String.raw`name=\"total: 38.00\">\nc\nd\nSubtotal`)]);
   });
 });

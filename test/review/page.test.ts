@@ -1,6 +1,7 @@
 import { request } from "node:http";
 import { AxeBuilder } from "@axe-core/playwright";
-import { answerSprint, check, readSprint, runSprint } from "harness-kit";
+import { answerSprint, check, readSprint, runBatch, runSprint } from "harness-kit";
+import { grounded } from "harness-kit/evaluators";
 import { readStatus } from "harness-kit/observe";
 import { serveReview } from "harness-kit/review";
 import { type Browser, chromium } from "playwright";
@@ -83,6 +84,34 @@ describe.skipIf(!hasChromium)("in Chromium", () => {
     };
     return { page, sees, press };
   }
+
+  test("a pass that needs approval shows its values in the source, and the key confirms it or takes an edit", async () => {
+    const root = tempDir();
+    await runBatch(["one", "two"], {
+      root,
+      id: String,
+      concurrency: 1,
+      sprint: () => ({
+        contract: { objective: "Read the bill", criteria: [{ id: "a", description: "It is right" }] },
+        sources: { bill: `<b>ﬁrst</b> 1.234,55 €\n${"and more\n".repeat(30_000)}Summe 1.234,50 €` },
+        generator: { generate: async () => ({ output: { total: 1234.5 } }) },
+        evaluator: grounded(),
+        approval: true,
+      }),
+    });
+    const { page, sees, press } = await open(await served(root));
+    await sees("h2", "one");
+    await sees("[aria-label=Task]", "<b>ﬁrst</b>");
+    expect(await page.locator("[aria-label=Task] mark[title=total]").allTextContents()).toEqual(["1.234,50 €"]);
+    await press("a", "Enter");
+    await sees("h2", "two");
+    await press("e", "Control+a");
+    await page.keyboard.type("7");
+    await press("Escape", "a", "Enter");
+    await sees("#notice", "Accepted the edited");
+    const { one, two } = await itemsById(root);
+    expect([one.status, two.status, two.record.output]).toEqual(["passed", "accepted", { total: 7 }]);
+  });
 
   test("a reviewer works through the queue by keyboard, and an edit outlasts an update and a reload", async () => {
     const { root, url, recordOf } = await servedBatch(4, { isWrong: () => true });

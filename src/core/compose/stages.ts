@@ -73,7 +73,9 @@ export function stages<Output>(...given: Evaluator<Output>[]): Evaluator<Output>
         const criteria = open.map(({ minScore, ...rest }) =>
           minScore !== undefined && lastStageOf.get(rest.id) === stage ? { ...rest, minScore } : rest,
         );
-        const verdicts = await askEvaluator(stage, { ...submission, criteria });
+        const found = open.flatMap(({ id }) => items.get(id)?.locations ?? []);
+        const locations = [...new Map(found.map((location) => [JSON.stringify(location), location])).values()];
+        const verdicts = await askEvaluator(stage, { ...submission, criteria, ...(found.length > 0 && { locations }) });
         for (const item of verdicts) items.set(item.criterionId, combined(items.get(item.criterionId), item));
         blocker = criteria.find((criterion, index) => isRequired(criterion) && blocks(verdicts[index] as ReviewItem));
       }

@@ -100,6 +100,6 @@ export function cutsId(text: string, start: number, end: number): boolean {
   if (/\d{4} \d{4}$/.test(found) && /^ \d{1,4}(?![\d.,:/-]*\d)/.test(after)) return true;
   if (/^\d{4} \d{2}/.test(found) && /\b(?:\d{4}|[a-zI]{2}\d\d) $/.test(before)) return true;
   if (/\s/.test(found)) return false;
-  const joint = /@|\w\.[a-zI]{2}/.test(found) ? "[-_.@+/]" : /\d/.test(found) ? "[-_/]" : "[_@]";
+  const joint = /@|\w\.[a-zI]{2}/.test(found) ? "[-_.@+]" : /\d/.test(found) ? "[-_/]" : "[_@]";
   return new RegExp(`\\w${joint}$`).test(before) || new RegExp(`^${joint}\\w`).test(after);
 }

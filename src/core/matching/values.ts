@@ -1,4 +1,5 @@
 // Finds a name, an id or a quotation that was copied from a document. All text here is folded.
+import { lastIndexUpTo } from "../lists.js";
 import { cutsId, cutsWord, mayCutNumber } from "./edges.js";
 import { escaped, quoteSpans, type Span, spansOf } from "./find.js";
 import { type Folding, UNSPACED } from "./fold.js";
@@ -49,6 +50,7 @@ export class ValueIndex {
         else this.#places.set(key, [index]);
       }
     }
+    for (const places of this.#places.values()) places.sort((a, b) => a - b);
   }
 
   /** The first few places where the value stands whole. */
@@ -69,12 +71,15 @@ export class ValueIndex {
     const gap = (before: string, after: string) => (/^\d\d$/.test(before + after) ? BETWEEN_DIGITS : BETWEEN_WORDS);
     const spansIn = quoteSpans(words, VALUE_FOLDING, gap);
     const reach = rarest ? 3 * words.length + SLACK : text.length;
+    let searchedTo = -1;
     for (const place of rarest ?? [0]) {
+      if (place <= searchedTo) continue;
       const from = Math.max(0, place - reach);
-      for (const [near, far] of spansIn(text.slice(from, place + reach))) {
-        const [start, end] = [from + near, from + far];
-        const isThisOne = !rarest || (start <= place && place < end);
-        if (isThisOne && !this.#isCut(text, start, end)) yield [start, end];
+      if (!candidates.every((places) => (places[lastIndexUpTo(places, place + reach)] ?? -1) >= from)) continue;
+      searchedTo = place + reach;
+      for (const [start, end] of spansIn(text.slice(from, searchedTo + reach))) {
+        // The edges of the slice are not those of the text.
+        if (!this.#isCut(text, from + start, from + end)) yield [from + start, from + end];
       }
     }
   }
@@ -84,8 +89,8 @@ export class ValueIndex {
     const characters = [...id].map((character) => (/i/i.test(character) ? "[iI]" : escaped(character)));
     // Two amounts side by side, or a quantity and a price, are no id.
     const isCut = (text: string, ...span: Span) =>
-      this.#isCut(text, ...span) || /^[1-9]\d* \d+$/.test(text.slice(...span));
-    return spansOf(new RegExp(characters.join(" ?"), "g"), this.#text, isCut);
+      this.#isCut(text, ...span) || /^[1-9]\d*[ -]\d+$/.test(text.slice(...span));
+    return spansOf(new RegExp(characters.join(/^\d+$/.test(id) ? "[ -]?" : " ?"), "g"), this.#text, isCut);
   }
 
   #isCut(text: string, start: number, end: number): boolean {

@@ -21,7 +21,7 @@ const SPELLED = [
   `(?<!\\d)${YEAR} ?[年년] ?(?<month>\\d{1,2}) ?[月월](?: ?(?<day>\\d{1,2}) ?[日일号])?`,
   "(?<!\\d)(?<month>\\d{1,2}) ?[月월] ?(?<day>\\d{1,2}) ?[日일号]",
   `${DAY_OF_MONTH}${YEAR_OF}`,
-  `${NAME}${GAP}${DAY}(?:,\\s{0,3}|\\s{1,3}|[-/])${YEAR}${END}`,
+  `${NAME}${GAP}${DAY}(?: ?,\\s{0,3}|\\s{1,3}|[-/])${YEAR}${END}`,
   `${START}${YEAR}\\.?[ /-]${NAME}[ /-]${DAY}${END}`,
   `${DAY_OF_MONTH}[ /.-]?'?(?<year>\\d\\d)${END}`,
   `${NAME}${YEAR_OF}`,

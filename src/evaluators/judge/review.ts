@@ -5,6 +5,7 @@ import type { ReviewItem } from "../../core/roles.js";
 import { errorItem } from "../../core/verdict.js";
 import { isAttachment, type Material } from "../../models/material.js";
 import { withTools } from "../../models/toolbox.js";
+import { foundFields } from "./fields.js";
 import type { Judging } from "./options.js";
 import { reviewPrompt } from "./prompt.js";
 import type { Quotable } from "./quotes.js";
@@ -72,7 +73,7 @@ export async function writeReview(
   ];
   const review = (tools?: ModelTool[], observations?: Observation[]): Promise<ReviewItem[]> =>
     askUntilUsable(criteria, signal, async (open, problems, caught) => {
-      const changing = reviewPrompt({ work, criteria: open, observations, problems });
+      const changing = reviewPrompt({ work, fields: foundFields(submission), criteria: open, observations, problems });
       const schema = verdictSchema(open, tools !== undefined);
       const { text } = await ask({ stable, changing, schema, ...(tools && { tools }) });
       return checkVerdicts(text, open, { quotables, observations, hasAttachments, instructions, caught });

@@ -6,6 +6,7 @@ import { clip } from "../../core/text.js";
 import { errorItem } from "../../core/verdict.js";
 import { paragraphs, plainFence } from "../../models/fence.js";
 import { type Material, renderMaterials } from "../../models/material.js";
+import { type FoundField, foundFields } from "./fields.js";
 import type { Judging } from "./options.js";
 
 // A small model answers best when each text is labelled with the criterion's own word for it, and it is asked a plain
@@ -81,8 +82,39 @@ function probabilityOfYes({ probabilities }: ModelReply): number | undefined {
   return yes >= 0 && no >= 0 && yes + no > 0 ? yes / (yes + no) : undefined;
 }
 
+const isClose = (score: number | undefined): boolean =>
+  score !== undefined && score > 1 - MIN_YES_PROBABILITY && score < MIN_YES_PROBABILITY;
+
+/** Asks about each field with only the lines around its value. Resolves to a fail if any is not the right one. */
+async function faultInFields({
+  settings,
+  submission,
+  ask,
+}: Judging): Promise<Omit<ReviewItem, "criterionId"> | undefined> {
+  const wrong: (FoundField & { score?: number })[] = [];
+  for (const found of foundFields(submission)) {
+    const question = `Going by these lines, is ${JSON.stringify(found.value)} the right value for ${JSON.stringify(found.field)}?`;
+    const changing = paragraphs(plainFence("source", found.lines), `${question} Answer Yes or No.`);
+    const reply = await ask({ stable: settings.instructions ?? "", changing, choices: CHOICES });
+    // A reply that is neither leaves the field to the question on the criterion.
+    if (readAnswer(reply.text)?.isYes === false) wrong.push({ ...found, score: probabilityOfYes(reply) });
+  }
+  if (wrong.length === 0) return undefined;
+  const lines = wrong.map(
+    ({ field, value }) => `${field}: "${value}" is in the source, but the judge found that it is not the ${field}.`,
+  );
+  const fix = "Look in the source for the right value of each of these fields.";
+  return {
+    status: "fail",
+    evidence: lines.join("\n"),
+    fix,
+    ...(wrong.every(({ score }) => isClose(score)) && { unsure: true }),
+  };
+}
+
 /** Asks one question for each criterion. With `explain`, a bare "No" is followed by a question about what is wrong. */
-export async function askYesOrNo({ settings, criteria, work, ask }: Judging, explain: boolean): Promise<ReviewItem[]> {
+export async function askYesOrNo(judging: Judging, explain: boolean): Promise<ReviewItem[]> {
+  const { settings, criteria, work, ask } = judging;
   const name = nameOfWork(criteria, settings.sources);
   const standing = sourcesPart(settings.sources, settings.instructions);
   const shown = paragraphs(plainFence(name, work.output), renderMaterials("file", work.files, plainFence));
@@ -123,13 +155,14 @@ export async function askYesOrNo({ settings, criteria, work, ask }: Judging, exp
     }
     const reason = (answer.isYes ? "" : answer.reason) || (await reasonFor(criterion));
     const evidence = [scored.evidence, reason && clip(reason, MAX_REASON_LENGTH)].filter(Boolean).join("\n");
-    const isClose = score !== undefined && score > 1 - MIN_YES_PROBABILITY && score < MIN_YES_PROBABILITY;
-    return { ...scored, status: "fail", evidence, fix, ...(isClose && { unsure: true }) };
+    return { ...scored, status: "fail", evidence, fix, ...(isClose(score) && { unsure: true }) };
   }
 
   // The questions go one after another, so that each finds the last one's prefix in the cache.
   const items: ReviewItem[] = [];
   try {
+    const fault = criteria.length > 0 && (await faultInFields(judging));
+    if (fault) return criteria.map(({ id }) => ({ criterionId: id, ...fault }));
     for (const criterion of criteria) items.push(await judge(criterion));
   } catch (thrown) {
     for (const { id } of criteria.slice(items.length)) items.push(errorItem(id, failureOf(thrown)));
