@@ -51,10 +51,10 @@ const receipts = readFileSync(process.env.RECEIPTS, "utf8")
 
 /** A label's date as ISO 8601, read without the code that is measured. */
 function isoOf(date) {
-  const [day, month, year] = /^\d{8}$/.test(date)
-    ? date.match(/^(\d{4}(?=[01]\d[0-3]\d$)(?<=20\d\d)|..)(..)(.+)$/).slice(1)
-    : date.match(/\d+|[a-z]+/gi);
-  if (day.length === 4) return `${day}-${month}-${year}`;
+  const [first, second, year] = date.replace(/^(\d\d)(\d\d)(\d{4})$/, "$1/$2/$3").match(/\d+|[a-z]+/gi);
+  if (first.length === 4) return `${first}-${second}-${year}`;
+  // A few receipts have the month first.
+  const [day, month] = Number(first) && !(Number(second) > 12) ? [first, second] : [second, first];
   const number =
     Number(month) || "janfebmaraprmayjunjulaugsepoctnovdec".indexOf(month.slice(0, 3).toLowerCase()) / 3 + 1;
   return `${year.padStart(4, "20")}-${String(number).padStart(2, "0")}-${day.padStart(2, "0")}`;
@@ -68,10 +68,11 @@ function absentFrom({ text, company, date, total }) {
   const numbers = new Set(
     text
       .replace(/(\d),(\d{3})/g, "$1$2")
-      .match(/(?<![a-z])\d*\.\d+|\d+/gi)
+      .match(/(?:\d+|(?<![a-z]))\.\d+|\d+/gi)
       .map(Number),
   );
   const hasDate = (iso) => {
+    if (iso === isoOf(date)) return true;
     const [year, month, day] = iso.split("-").map(Number);
     return new RegExp(`0?${day}\\W?(0?${month}|[a-z]{3,9})\\W?(20)?${year % 100}|${iso}`, "i").test(text);
   };

@@ -28,16 +28,14 @@ const SHARE_FIELD = /rate|ratio|percent|share|satz|taux/i;
 const LIST_NUMBER = /(?<=^[ \t>#*]{0,12})\d{1,3}(?:\.\d{1,2})*[.)](?=[ *]+\S)|\[\^?\d{1,3}\]/gm;
 const EMPHASIS = /\*{1,3}|`+|(?<![\p{L}\d])_{1,3}|_{1,3}(?![\p{L}\d])/gu;
 const QUOTATION =
-  /(?<![a-zI\d])"(?=\S)([^"]{2,5000})"|(?<![\p{L}\d])'(?=\p{L})((?:[^'\n]|'(?=\p{L})){2,500}?)'(?![\p{L}\d])|[「『]([^」』]{1,5000})[」』]/gu;
+  /(?<![a-zI\d])"(?=\S)([^"]{2,5000})"|(?<![\p{L}\d])'(?=\p{L})((?:[^'\n]|'(?=\p{L})){2,500}?)'(?![\p{L}\d])|[「『]([^「『」』]{1,5000})[」』]/gu;
 const ADDRESS = /(?<![\w.+-])(?:https?:\/\/[^\s<>()"\0]+|[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+)/g;
 const ID_CHARACTERS = /[\p{sc=Latin}\d]+(?:[-/_.:⁄^][\p{sc=Latin}\d]+)*/gu;
 
 function figuresIn(folded: string, conventions: Conventions): { figures: Figure[]; rest: string } {
   const { dates, rest } = datesIn(folded, conventions);
   // The zeros of 00123 are part of an id.
-  const numbers = numbersIn(rest, conventions.decimalMark).filter(
-    ({ start, end }) => !/^0\d+$/.test(rest.slice(start, end)),
-  );
+  const numbers = numbersIn(rest, conventions).filter(({ start, end }) => !/^0\d+$/.test(rest.slice(start, end)));
   const left = rest.split("");
   for (const { start, end } of numbers) left.fill("\0", start, end);
   return { figures: [...dates, ...numbers].sort((a, b) => a.start - b.start), rest: left.join("") };

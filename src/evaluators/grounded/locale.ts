@@ -6,6 +6,7 @@ export interface Conventions {
   /** Of a numeric date, such as "dmy". */
   order?: string;
   decimalMark?: string;
+  groupsWithCommas?: boolean;
   /** The months that a word can name. Short names from other languages, such as "set" and "out", are `isRare`. */
   monthsOf: (word: string) => { months: number[]; isRare: boolean } | undefined;
 }
@@ -58,6 +59,6 @@ export function conventionsOf(locale: string | undefined): Conventions {
   addMonths(own, locale, true);
   const fields = new Intl.DateTimeFormat(locale, { calendar: "gregory" }).formatToParts(0);
   const order = fields.flatMap(({ type }) => (/^(day|month|year)$/.test(type) ? type[0] : [])).join("");
-  const decimalMark = new Intl.NumberFormat(locale, { numberingSystem: "latn" }).format(0.5)[1];
-  return { order, decimalMark, monthsOf };
+  const { format } = new Intl.NumberFormat(locale, { numberingSystem: "latn" });
+  return { order, decimalMark: format(0.5)[1], groupsWithCommas: format(10_000).includes(","), monthsOf };
 }

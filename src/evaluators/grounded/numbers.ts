@@ -1,6 +1,7 @@
 import { UNSPACED } from "../../core/matching/fold.js";
 import { CURRENCY, currenciesOf } from "./currencies.js";
 import type { Figure } from "./figure.js";
+import type { Conventions } from "./locale.js";
 
 const REACH = 24;
 const MAX_DIGITS = 60;
@@ -57,7 +58,8 @@ function readingsOf(run: string, power: number, decimalMark: string | undefined)
 function isInId(before: string, run: string, after: string): boolean {
   const isRange = (text: string): boolean => {
     const [, low, high] = RANGE.exec(text) ?? [];
-    return Number(low) < Number(high);
+    const isPhoneNumber = /^\d{3}-\d{4}$/.test(`${low}-${high}`) && !`${low}${high}`.endsWith("00");
+    return Number(low) < Number(high) && !isPhoneNumber;
   };
   const [head = "", tail = ""] = [/[\w/.,-]*$/.exec(before)?.[0], /^[\d/-]*/.exec(after)?.[0]];
   return (JOINED_BEFORE.test(before) || JOINED_AFTER.test(after)) && !isRange(head + run + tail);
@@ -109,8 +111,8 @@ export function decimalMarkIn(text: string): string | undefined {
 }
 
 /** The numbers of a text whose dates have been taken out. `decimalMark` settles one that has two readings, as 1.234 has. */
-export function numbersIn(text: string, decimalMark: string | undefined): Figure[] {
-  const groupsWithCommas = /\d,\d{3}\.\d/.test(text);
+export function numbersIn(text: string, { decimalMark, groupsWithCommas }: Conventions): Figure[] {
+  const hasCommaGroups = /\d,\d{3}\.\d/.test(text);
   return [...text.matchAll(RUN)].flatMap(({ 0: run, index }) => {
     const isInCsvRow =
       /^[a-z"\0],$/.test(text.slice(Math.max(0, index - 2), index)) ||
@@ -118,7 +120,7 @@ export function numbersIn(text: string, decimalMark: string | undefined): Figure
     const isList =
       run.includes(",") && (isInCsvRow || run.length > MAX_DIGITS || readingsOf(run, 0, undefined).length === 0);
     // Where thousands are marked with commas, 2 150.00 is a quantity and a price.
-    const separator = isList ? "," : groupsWithCommas ? " " : "\n";
+    const separator = isList ? "," : (groupsWithCommas || hasCommaGroups) && run.includes(".") ? " " : "\n";
     let start = index;
     return run.split(separator).flatMap((piece) => {
       const figure = piece.length > MAX_DIGITS ? undefined : numberAt(text, start, piece, decimalMark);

@@ -55,7 +55,7 @@ export class Source {
     [this.#lineStarts, this.#pageStarts] = [startsAfter(/\n/g), startsAfter(/\f/g)];
 
     const { dates, compact, rest } = datesIn(this.folded, conventions);
-    this.figures = [...dates, ...numbersIn(rest, conventions.decimalMark ?? decimalMarkIn(rest)), ...compact];
+    this.figures = [...dates, ...numbersIn(rest, { decimalMark: decimalMarkIn(rest), ...conventions }), ...compact];
     for (const figure of this.figures) {
       for (const reading of [...figure.readings, ...(figure.implies ?? [])]) {
         const same = this.#byReading.get(reading);
