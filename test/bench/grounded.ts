@@ -33,8 +33,12 @@ async function msPerPage(pages, runs) {
   return (user + system) / 1000 / runs / pages;
 }
 
-await msPerPage(100, 2);
-const [small, large] = [await msPerPage(100, 10), await msPerPage(1000, 2)];
+// The sizes take turns and the best of each counts, so that a busy minute falls on neither alone.
+let [small, large] = [Infinity, Infinity];
+for (let round = 0; round < 4; round++) {
+  small = Math.min(small, await msPerPage(100, 10));
+  large = Math.min(large, await msPerPage(1000, 1));
+}
 const cells = [small, large, large / small].map((value) => value.toFixed(2));
 console.log(`| ms per page | 100 pages | 1,000 pages | ratio | at most ${TARGET} |\n|---|---|---|---|---|`);
 console.log(`| grounded | ${cells.join(" | ")} | ${large / small <= TARGET ? "met" : "missed"} |`);
