@@ -12,6 +12,7 @@ import { askModel, modelOption, parseJsonReply } from "../models/ask.js";
 import { bullets, fence, paragraphs, section } from "../models/fence.js";
 import { isAttachment, loadSources, renderMaterials, type Sources, sourcesOption } from "../models/material.js";
 import { type OutputSchema, outputSchema, type ReplySchema, schemaOption } from "../models/output-schema.js";
+import { withSprintSources } from "../models/sprint-sources.js";
 import {
   attemptPart,
   CLOSING_INSTRUCTION,
@@ -82,14 +83,17 @@ function makeGenerator(options: unknown): Generator<unknown> {
   const { model, instructions, maxRepairs, revise, ...given } = parseOptions("modelGenerator", optionsSchema, options);
   const sources = loadSources("modelGenerator", given.sources, model);
   const schema = given.schema && outputSchema("modelGenerator", given.schema);
-  const fixed = fixedPart({ instructions, sources, schema: schema?.json });
 
   async function write(task: Task<unknown>, revision: Revision, cutOffs: number): Promise<Generated<unknown>> {
     const closing = paragraphs(CLOSING_INSTRUCTION, cutOffs > 0 && tooLong(cutOffs));
     const images = await reviewImages(task, model);
-    const attachments = [...sources.filter(isAttachment), ...images];
+    const shown = withSprintSources(sources, task.sources, model);
+    const attachments = [...shown.filter(isAttachment), ...images];
     const progress = paragraphs(attemptPart(task, revision), renderMaterials("screenshot", images));
-    const stable = paragraphs(fixed, contractPart(task.contract));
+    const stable = paragraphs(
+      fixedPart({ instructions, sources: shown, schema: schema?.json }),
+      contractPart(task.contract),
+    );
     const ask = (feedback: string): Promise<ModelReply> =>
       askModel(model, task, {
         stable,

@@ -4,6 +4,7 @@ import { foldEvents } from "../core/journal/journal.js";
 import { BLANK_STATE, type GivenAnswer, type SprintState } from "../core/journal/state.js";
 import { type Progress, progressOf, type SprintPaths } from "../core/result.js";
 import type { Review } from "../core/roles.js";
+import { restoreSources, type Sources } from "../core/sources.js";
 import type { InStore, SprintOwner } from "../core/store.js";
 import { parseOptions, pathSchema } from "../core/validate.js";
 import type { SnapshotFile } from "../workspace/snapshots.js";
@@ -20,6 +21,7 @@ interface Unfinished {
 
 interface Recorded<Output> extends Progress<Output> {
   contract?: SprintContract;
+  sources?: Sources;
   /** The latest review, which need not be the best. */
   lastReview?: Review;
   /** The latest answer from a person. */
@@ -66,6 +68,7 @@ export function recordOf(place: Place, state: SprintState, owner?: SprintOwner):
     ...progressOf(state),
     ...(addressOf(place, state) as SprintPaths),
     contract,
+    ...(state.sources && { sources: restoreSources(state.sources) }),
     lastReview: state.last?.review ?? state.earlierReview,
     answer,
     owner,

@@ -10,10 +10,12 @@ import { bestAttempt } from "../core/journal/state.js";
 import { asJson } from "../core/json.js";
 import { type RetryPolicy, retrySchema } from "../core/limits.js";
 import type { Evaluator, Review } from "../core/roles.js";
+import { restoreSources, type Sources } from "../core/sources.js";
 import type { InStore } from "../core/store.js";
 import type { Usage, UsageTotal } from "../core/usage.js";
 import { abortSignal, aFunction, implementing, parseOptions, pathSchema, trueOrFalse } from "../core/validate.js";
 import { assertCovered } from "../core/verdict.js";
+import { sourcesOption } from "../models/material.js";
 import { memoryStore } from "../stores/memory.js";
 import { removeTree } from "../system/files/tree.js";
 import { evidencePath, SNAPSHOTS } from "../system/files/work-dir.js";
@@ -26,6 +28,8 @@ import { runSettings } from "./run-sprint.js";
 
 /** How one review is run. */
 export interface ReviewOptions {
+  /** What the evaluator gets as the sprint's sources. Default: in `regrade` the stored ones, and otherwise none. */
+  sources?: Sources;
   retry?: RetryPolicy;
   /** Rejects the call with its reason. */
   signal?: AbortSignal;
@@ -52,6 +56,7 @@ export interface Evaluation extends Review {
 
 export const reviewOptionsShape = {
   criteria: z.unknown().optional(),
+  sources: sourcesOption.optional(),
   retry: retrySchema.optional(),
   signal: abortSignal.optional(),
   recordUsage: aFunction<(usage: Usage) => void>().optional(),
@@ -71,7 +76,7 @@ interface OneReview extends ReviewOptions {
 export async function reviewOnce<Output>(
   functionName: string,
   evaluator: Evaluator<Output>,
-  { criteria, output, allowEmpty, writeFiles, evidenceDir, retry, signal, recordUsage }: OneReview,
+  { criteria, sources, output, allowEmpty, writeFiles, evidenceDir, retry, signal, recordUsage }: OneReview,
 ): Promise<Evaluation> {
   parseOptions(functionName, implementing("evaluate"), evaluator, "evaluator");
   const contract = parseOptions(functionName, SprintContract, { objective: "Review one output.", criteria });
@@ -83,7 +88,7 @@ export async function reviewOnce<Output>(
   try {
     const place = workDir ? { workDir } : { store: memoryStore(), id: functionName };
     const onEvent = (event: SprintEvent) => event.type === "usage" && recordUsage?.(event.usage);
-    const options = { ...place, contract, evaluator, allowEmpty, retry, signal, onEvent };
+    const options = { ...place, contract, sources, evaluator, allowEmpty, retry, signal, onEvent };
     const { reason, review, error, usage } = await runSettings(settingsFrom(options, functionName, { work }));
     if (reason === "aborted") throw signal?.reason;
     const evidence = workDir && join(workDir, evidencePath(1));
@@ -153,6 +158,7 @@ export async function regrade<Output = unknown>(
   const evaluation = await reviewOnce("regrade", evaluator, {
     ...rest,
     criteria: criteria ?? state.contract?.criteria,
+    sources: rest.sources ?? restoreSources(state.sources),
     output,
     allowEmpty: attempt.review?.passed,
     ...(hasFiles && { writeFiles: (dir: string) => copyWorkspace(join(workDir, SNAPSHOTS)).restore(snapshot, dir) }),

@@ -6,6 +6,7 @@ import { parseOptions } from "../../core/validate.js";
 import { modelOption } from "../../models/ask.js";
 import { loadSources } from "../../models/material.js";
 import { withTurns } from "../../models/plain-turns.js";
+import { withSprintSources } from "../../models/sprint-sources.js";
 import { withTools } from "../../models/toolbox.js";
 import { findSandbox } from "../../system/process/sandbox.js";
 import { handoffSections, renderSections } from "../task-prompt.js";
@@ -28,6 +29,7 @@ export function makeAgent(factory: string, model: Model, settings: AgentSettings
 
   async function generate(task: Task<string>): Promise<{ output: string; plan: string }> {
     const { stepId, outputDir, processDir, signal } = task;
+    const shown = withSprintSources(sources, task.sources, model);
     const kept = interrupted.get(signal);
     interrupted.delete(signal);
     const state = kept?.stepId === stepId ? kept.state : await freshState(task);
@@ -41,7 +43,7 @@ export function makeAgent(factory: string, model: Model, settings: AgentSettings
           async (tools) => {
             const logs = { transcribe: await openTranscript(task), handoffDir: directories.handoffDir };
             return withTurns(model, (takeTurn) =>
-              runAttempt({ task, state, settings, sources, tools, model, takeTurn, ...logs }),
+              runAttempt({ task, state, settings, sources: shown, tools, model, takeTurn, ...logs }),
             );
           },
         );
