@@ -260,5 +260,14 @@ export function buildProgram(): Command {
     .option("-o, --out <file>", "where to write it", "report.html")
     .action(async (dir, flags) => (await import("./commands/show.js")).report(dir, flags));
 
+  program
+    .command("doctor")
+    .description("find out with a few small calls what a model can do, and which flags it needs")
+    .option("--model <name>", "openai:NAME, ollama:NAME, local:PATH or a Claude model (default: Claude)", someText)
+    .option("--base-url <url>", "the server of an openai: or ollama: model", someText)
+    .option("--check-minutes <n>", "a check that takes longer fails (default: 10)", amount)
+    .option("--json", "print the findings as JSON")
+    .action(async (flags) => (await import("./commands/doctor.js")).doctor(flags));
+
   return program;
 }

@@ -94,6 +94,8 @@ export interface TurnRequest extends Pick<ModelRequest, "schema" | "signal" | "t
   tools: readonly Omit<ModelTool, "call">[];
   /** Called however the request ends, if the provider gave any counts. */
   recordUsage: (usage: Usage) => void;
+  /** Called with the length of each piece of the reply, thinking and tool calls included. A keep-alive is no piece. */
+  onProgress?: (characters: number) => void;
 }
 
 /** One reply from a provider. A refusal or a failed request throws a `StepError` instead. */

@@ -5,7 +5,8 @@ import type { Task } from "../core/roles.js";
 import { aFunction } from "../core/validate.js";
 import { draftText } from "./draft-text.js";
 import { paragraphs } from "./fence.js";
-import { readJsonReply, withoutThinking } from "./reply.js";
+import { readJsonReply } from "./reply.js";
+import { withoutThinking } from "./thinking.js";
 import { withUsageReport } from "./usage.js";
 
 export const modelOption = aFunction<Model>();
@@ -35,7 +36,7 @@ export async function askModel(model: Model, step: Step, question: Question): Pr
 
   async function send(more?: Partial<ModelRequest>): Promise<Omit<ModelReply, "usage">> {
     signal.throwIfAborted();
-    const draft = onDraft && draftText(onDraft);
+    const draft = onDraft && draftText(onDraft, model);
     const reply = await withUsageReport(model, prompt, step.recordUsage, async (recordUsage) => {
       const reply = await model({ ...request, ...more, ...(draft && { onText: draft.add }), recordUsage });
       if (reply?.usage) recordUsage(reply.usage);

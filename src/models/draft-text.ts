@@ -1,9 +1,9 @@
 import type { Task } from "../core/roles.js";
+import { asPattern, THINKING_MARKS } from "./thinking.js";
 
-const OPENS = ["<think>", "<thinking>", "<thought>", "[think]", "<|channel|>analysis"];
-const CLOSES = ["</think>", "</thinking>", "</thought>", "[/think]", "<|channel|>final<|message|>"];
-const MARKS = [...OPENS, ...CLOSES];
-const ANY_MARK = new RegExp(`(${MARKS.map((mark) => mark.replace(/[[\]|]/g, "\\$&")).join("|")})`, "i");
+const OPENS = THINKING_MARKS.map(([opens]) => opens);
+const MARKS = THINKING_MARKS.flat();
+const ANY_MARK = new RegExp(`(${MARKS.map(asPattern).join("|")})`, "i");
 const LONGEST = Math.max(...MARKS.map(({ length }) => length));
 
 /** Where a mark may have begun that the next piece will complete. */
@@ -15,13 +15,19 @@ function startOfOpenMark(text: string): number {
   return text.length;
 }
 
+/** Models whose chat template opens the tag itself. Nothing tells their thinking from an answer until one reply has shown it. */
+const startsByThinking = new WeakSet<object>();
+
 /** One reply as a draft for a watcher: `add` takes the raw pieces, and `finish` makes the draft the final text. */
-export function draftText(onText: NonNullable<Task<unknown>["onText"]>): {
+export function draftText(
+  onText: NonNullable<Task<unknown>["onText"]>,
+  model: object,
+): {
   add: (piece: string) => void;
   finish: (text: string) => void;
 } {
   let [held, shown] = ["", ""];
-  let isThinking = false;
+  let isThinking = startsByThinking.has(model);
   const show = (text: string): void => {
     const piece = shown === "" ? text.trimStart() : text;
     if (piece !== "") onText(piece, { restart: shown === "" });
@@ -40,6 +46,7 @@ export function draftText(onText: NonNullable<Task<unknown>["onText"]>): {
         const opens = OPENS.includes(part.toLowerCase());
         // Some chat templates open the tag themselves, so all before this was thinking.
         if (!opens && !isThinking) {
+          startsByThinking.add(model);
           onText("", { restart: true });
           shown = "";
         }

@@ -1,24 +1,19 @@
-import { httpErrorOf, messageOf } from "../core/errors.js";
 import type { TakeTurn, TurnRequest } from "../core/model.js";
 import { REPLY_FORMAT, replyFormat } from "./ask.js";
-import { isTooLarge } from "./failures.js";
+import { refusesWith } from "./failures.js";
 
 /** The parts that a request can do without, and the words in which servers refuse each. No server lists them. */
 const OPTIONAL = {
-  schema: /schema|grammar|output_config\.format|structured.?output|response.?format|json.?mode|guided/i,
+  schema: /schema|grammar|(output_config|text)\.format|structured.?output|response.?format|json.?mode|guided/i,
   temperature: /temperature/i,
   choices: /log.?probs/i,
 } as const;
 
 type Feature = keyof typeof OPTIONAL;
 
-/** 403 is how OpenAI refuses log probabilities, and llama.cpp refuses some things with a 500 or a 501. */
-const REFUSALS = [400, 403, 422, 500, 501];
-
 function refusedFeature(thrown: unknown, request: TurnRequest): Feature | undefined {
-  if (isTooLarge(thrown) || !REFUSALS.includes(httpErrorOf(thrown).status ?? 0)) return undefined;
   const features = Object.keys(OPTIONAL) as Feature[];
-  return features.find((name) => request[name] !== undefined && OPTIONAL[name].test(messageOf(thrown)));
+  return features.find((name) => request[name] !== undefined && refusesWith(OPTIONAL[name], thrown));
 }
 
 /** Moves a request's schema into its prompt, for a provider that will not enforce it. */

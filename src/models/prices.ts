@@ -29,9 +29,9 @@ export const prices: Readonly<Record<string, Readonly<Price>>> = {
     cacheRead: 0.01,
     longPrompt: { aboveTokens: 100_000, times: 5 },
   },
-  "claude-sonnet-5-5": { input: 2, output: 10 },
+  "claude-sonnet-5-5": { input: 2, output: 10, cacheRead: 0.1 },
   "claude-sonnet-5": { input: 2, output: 10 },
-  "claude-fable-5-1": { input: 10, output: 50 },
+  "claude-fable-5-1": { input: 10, output: 50, cacheRead: 0.25 },
   "claude-opus-5-5": OPUS_5_5,
   "claude-opus-5": OPUS_4_6,
   "claude-opus-4-8": OPUS_4_6,
@@ -54,11 +54,11 @@ export const pricesOption = z.record(
   }),
 );
 
-/** Knows dated, Bedrock and Vertex spellings. It never guesses from a prefix: the next model may cost more. */
+/** Knows dated, Bedrock, Vertex and gateway spellings. It never guesses from a prefix: the next model may cost more. */
 export function priceOf(model: string, overrides: Record<string, Price>): Price | undefined {
   const table = new Map(Object.entries({ ...prices, ...overrides }));
-  const family = model.replace(/^([\w-]+\.)?anthropic[./]/, "").replace(/([-@]\d{8})?(-v\d+(:\d+)?)?$/, "");
-  return table.get(model) ?? table.get(family);
+  const family = model.replace(/^(.*[./])?anthropic[./]/, "").replace(/([-@]\d{8})?(-v\d+(:\d+)?)?$/, "");
+  return table.get(model) ?? table.get(family) ?? table.get(family.replace(/(?<=^claude-.*\d)\.(?=\d)/, "-"));
 }
 
 /** `writtenForAnHour` is the part of `cacheWriteTokens` that went to Anthropic's dearer cache. */
@@ -79,17 +79,28 @@ export function withCost(usage: Usage, price: Price | undefined, writtenForAnHou
 /** Who serves a model, which decides its price. */
 export type PriceSource = { providerId: string } | { providerApiUrl: string };
 
-async function listedCost(usage: Usage & { model: string }, priceSource: PriceSource): Promise<number | undefined> {
+async function listedCost(
+  usage: Usage & { model: string },
+  priceSource: PriceSource,
+  writtenForAnHour: number,
+): Promise<number | undefined> {
   const { calcPrice } = await import("@pydantic/genai-prices");
   const counts = {
     input_tokens: usage.inputTokens,
     output_tokens: usage.outputTokens,
     cache_read_tokens: usage.cacheReadTokens,
     cache_write_tokens: usage.cacheWriteTokens,
+    cache_write_1h_tokens: writtenForAnHour || undefined,
   };
+  const { model } = usage;
+  const [name = model, maker] = model.split("/").reverse();
   try {
     // A gateway that the list does not know is taken to charge what the model's maker does.
-    return (calcPrice(counts, usage.model, priceSource) ?? calcPrice(counts, usage.model))?.total_price;
+    const listed =
+      calcPrice(counts, model, priceSource) ??
+      calcPrice(counts, model) ??
+      (maker ? (calcPrice(counts, name, { providerId: maker }) ?? calcPrice(counts, name)) : undefined);
+    return listed?.total_price;
   } catch {
     // Counts that do not add up. The tokens are still reported, with no price.
     return undefined;
@@ -101,9 +112,10 @@ export async function priced(
   usage: Usage & { model: string },
   prices: Record<string, Price>,
   priceSource: PriceSource,
+  writtenForAnHour = 0,
 ): Promise<Usage> {
   const price = priceOf(usage.model, prices);
-  if (price) return withCost(usage, price);
-  const costUsd = await listedCost(usage, priceSource);
+  if (price) return withCost(usage, price, writtenForAnHour);
+  const costUsd = await listedCost(usage, priceSource, writtenForAnHour);
   return costUsd === undefined ? usage : { ...usage, costUsd };
 }

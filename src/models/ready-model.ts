@@ -2,6 +2,7 @@ import { StepError } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";
 import type { Model, ModelReply, ModelRequest, TakeTurn } from "../core/model.js";
 import type { Usage } from "../core/usage.js";
+import { type Bounds, bounded } from "./bounds.js";
 import { withFallbacks } from "./fallbacks.js";
 import { fitAttachments } from "./images.js";
 import { openingMessage, type ToolLoop, textOf, toolLoop } from "./tool-loop.js";
@@ -42,14 +43,19 @@ interface Description {
   accepts: NonNullable<Model["accepts"]>;
   /** True if the provider was asked to summarise a long conversation, and so reads less than it is sent. */
   compaction?: boolean;
+  /** For a model behind a server. One that runs in this process keeps its own bounds. */
+  bounds?: Bounds;
 }
 
 /**
  * Makes a `Model` of a provider's one turn. Spend goes to the request's `recordUsage` call by call, or into the reply if
  * there is none. A refusal, a cut-off, a cut prompt or a failed call throws a `StepError`.
  */
-export function readyModel(providerTurn: TakeTurn, { name, settings, accepts, compaction }: Description): Model {
-  const send = withFallbacks(providerTurn);
+export function readyModel(
+  providerTurn: TakeTurn,
+  { name, settings, accepts, compaction, bounds }: Description,
+): Model {
+  const send = withFallbacks(bounds ? bounded(providerTurn, name, bounds) : providerTurn);
   const turn: TakeTurn = (request) => {
     const sent = compaction ? "" : (request.system ?? "") + textOf(request.messages);
     return refusingCutPrompt(sent, request.recordUsage, (recordUsage) => send({ ...request, recordUsage }));

@@ -3,22 +3,7 @@
 import type * as z from "zod";
 import { firstFew } from "../core/lists.js";
 import { formatPath, show } from "../core/validate.js";
-
-const LEADING_THINKING = /^\s*(?:<(think|thinking|thought)>.*?(?:<\/\1>|$)|\[THINK\].*?(?:\[\/THINK\]|$))\s*/is;
-/** Some chat templates open the tag themselves, so that the reply only closes it. */
-const UNOPENED_THINKING =
-  /^(?!\s*[{[]\s*["{])(?:(?!<think>|```).)*?(?:^|\n|(?<=[^\s`"'>]))<\/think>[ \t]*(?:\n\s*|$|(?=[^\s`"'.,)]))/s;
-const HARMONY_THINKING = /^\s*<\|channel\|>analysis<\|message\|>.*?(?:<\|channel\|>final<\|message\|>|$)/s;
-/** A code block is matched so that a tag shown inside it is kept. */
-const LATER_THINKING = /(^```.*?^```)|^<think>.*?(?:<\/think>\s*|(?!.))/gms;
-
-/** A reply without the thinking that open models write into their text. Thinking that never ends leaves nothing. */
-export function withoutThinking(reply: string): string {
-  let text = reply.replace(HARMONY_THINKING, "");
-  while (LEADING_THINKING.test(text)) text = text.replace(LEADING_THINKING, "");
-  if (text === reply && text.includes("</think>")) text = text.replace(UNOPENED_THINKING, "");
-  return text.includes("<think>") ? text.replace(LATER_THINKING, "$1") : text;
-}
+import { withoutThinking } from "./thinking.js";
 
 export interface FoundJson {
   value: unknown;

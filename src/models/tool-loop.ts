@@ -11,17 +11,19 @@ import type {
   UserPart,
 } from "../core/model.js";
 import { whyUnseen } from "./material.js";
-import { withoutThinking } from "./reply.js";
+import { holdsStrayCall, STRAY_CALL } from "./stray-calls.js";
+import { withoutThinking } from "./thinking.js";
 
 const MAX_FAILED_TURNS = 25;
-/** Fewer cut-off replies are allowed than failed turns, since each is paid for in full. */
-const MAX_CUT_OFFS = 4;
+/** Fewer replies may be cut off, or hold a stray call, than may fail, since each is paid for in full. */
+const MAX_WASTED_REPLIES = 4;
 const CHARACTERS_PER_TOKEN = 4;
 
 /** One reply, and what came of it. */
 export interface Turn extends Pick<TurnReply, "probabilities"> {
   /**
-   * `working`: tools ran, or the provider paused. `stopped`: the model has nothing more to do. `stuck`: many turns in a
+   * `working`: tools ran, the provider paused, or a stray call was told back.
+   * `stopped`: the model has nothing more to do. `stuck`: many turns in a
    * row had no tool call that worked. `cut-off` and `full`: the reply hit a limit, and was dropped with its tool calls.
    */
   kind: "working" | "stopped" | "stuck" | "cut-off" | "full";
@@ -88,7 +90,7 @@ export function textOf(messages: readonly TurnMessage[]): string {
 /** The one agent loop: asks, runs the tools, and yields each turn until the caller stops. */
 export async function* toolLoop(takeTurn: TakeTurn, loop: ToolLoop): AsyncGenerator<Turn, never> {
   const { messages, accepts: _accepts, retryRequest = (send) => send(), ...request } = loop;
-  for (let failedTurns = 0, cutOffs = 0; ; ) {
+  for (let failedTurns = 0, wastedReplies = 0; ; ) {
     const reply = await retryRequest(() => takeTurn({ ...request, messages }));
     const { finish, calls, providerData } = reply;
     const text = withoutThinking(reply.text);
@@ -101,12 +103,14 @@ export async function* toolLoop(takeTurn: TakeTurn, loop: ToolLoop): AsyncGenera
         messages.push({ role: "assistant", text, calls, providerData });
       if (results.length > 0) messages.push({ role: "user", content: [...results] });
     }
-    const kind = finish === "paused" || results.length > 0 ? "working" : finish;
+    const isStray = finish === "stopped" && calls.length === 0 && holdsStrayCall(text, loop.tools);
+    if (isStray) say(messages, STRAY_CALL);
+    const kind = finish === "paused" || isStray || results.length > 0 ? "working" : finish;
     failedTurns = results.some(({ isError }) => !isError) || kind === "stopped" ? 0 : failedTurns + 1;
-    cutOffs = kind === "cut-off" ? cutOffs + 1 : 0;
+    wastedReplies = kind === "cut-off" || isStray ? wastedReplies + 1 : 0;
     yield {
-      kind: failedTurns >= MAX_FAILED_TURNS || cutOffs >= MAX_CUT_OFFS ? "stuck" : kind,
-      text,
+      kind: failedTurns >= MAX_FAILED_TURNS || wastedReplies >= MAX_WASTED_REPLIES ? "stuck" : kind,
+      text: isStray ? "" : text,
       contextTokens: reply.contextTokens || Math.ceil(textOf(messages).length / CHARACTERS_PER_TOKEN),
       calls: results.map(({ call: { name, input }, text: result, isError }) => ({ name, input, result, isError })),
       probabilities: reply.probabilities,

@@ -80,6 +80,6 @@ it("reads the AI SDK's errors", async () => {
 });
 
 it("refuses what is not a model of a known spec", () => {
-  expect(() => aiSdkModel("openai/gpt-5")).toThrow(/use a language model of the AI SDK/);
+  expect(() => aiSdkModel("openai/gpt-6.1-sol")).toThrow(/use a language model of the AI SDK/);
   expect(() => aiSdkModel(languageModel("v1"))).toThrow(/spec v2 to v4/);
 });

@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { readJsonReply, withoutThinking } from "../../src/models/reply.js";
+import { readJsonReply } from "../../src/models/reply.js";
+import { withoutThinking } from "../../src/models/thinking.js";
 
 describe("thinking", () => {
   it.each([

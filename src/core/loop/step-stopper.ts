@@ -1,4 +1,5 @@
 import { setMaxListeners } from "node:events";
+import { StepError } from "../errors.js";
 import type { StepName } from "../journal/events.js";
 import { NO_DIRECTORY } from "../paths.js";
 import { LONGEST_TIMER_MS } from "../timers.js";
@@ -27,24 +28,36 @@ export function hasAbandonedStep(outputDir: string): boolean {
 const GRACE_MS = 500;
 /** Longer, because the call that reached the cap was paid for and its output may be moments away. */
 const SPEND_GRACE_MS = 2000;
+/** Finished work is reviewed even at the cap on time. That review gets as long as the cap, within these bounds. */
+const LAST_REVIEW_MS = { least: 2000, most: 60_000 };
 
-/** Stops one step: on the caller's signal, when the journal breaks, and (except for a review) at a cap. */
+const OUT_OF_TIME =
+  "The sprint reached its time limit before the review ended. The work is kept: raise maxDurationMs (--max-minutes), " +
+  "and run again.";
+/** The calls in which a review was stopped at that cap. The loop comes back to an open review, which then fails at once. */
+const outOfTime = new WeakSet<Run>();
+
+/** Stops one step: on the caller's signal, when the journal breaks, and at a cap. A cap on spend stops no review. */
 export class StepStopper {
   readonly #controller = new AbortController();
   readonly #run: Run;
-  readonly #stopsAtCaps: boolean;
+  readonly #isReview: boolean;
   readonly #cleanUps: (() => void)[] = [];
   #abandon: (() => void) | undefined;
   #deadline: NodeJS.Timeout | undefined;
 
   constructor(run: Run, step: StepName) {
     this.#run = run;
-    this.#stopsAtCaps = step !== "review";
+    this.#isReview = step === "review";
     // Every part of a composed evaluator may listen at once.
     setMaxListeners(0, this.signal);
     this.#follow(run.settings.signal);
     this.#follow(run.session.broken);
-    if (this.#stopsAtCaps) this.#watchClock();
+    const { maxDurationMs } = run.settings.limits;
+    if (maxDurationMs !== undefined) {
+      const lastReviewMs = Math.min(Math.max(maxDurationMs, LAST_REVIEW_MS.least), LAST_REVIEW_MS.most);
+      this.#watchClock(Math.max(maxDurationMs, this.#isReview ? run.session.activeMs + lastReviewMs : 0));
+    }
     if (run.settings.signal) this.#keepProcessAlive();
   }
 
@@ -53,7 +66,7 @@ export class StepStopper {
   }
 
   checkCaps(): void {
-    const cap = this.#stopsAtCaps && reachedCap(this.#run.session.state, this.#run.settings.limits);
+    const cap = !this.#isReview && reachedCap(this.#run.session.state, this.#run.settings.limits);
     if (cap)
       this.#stop(new Error(`The sprint reached a limit: ${cap}.`), cap === "max-duration" ? GRACE_MS : SPEND_GRACE_MS);
   }
@@ -62,6 +75,7 @@ export class StepStopper {
   race<T>(work: () => Promise<T>): Promise<T> {
     return new Promise((resolve, reject) => {
       this.signal.throwIfAborted();
+      if (outOfTime.has(this.#run)) throw new StepError(OUT_OF_TIME, { retryable: false, code: "max-duration" });
       const working = Promise.resolve(work());
       this.#abandon = () => {
         const { outputDir } = this.#run.files;
@@ -97,12 +111,14 @@ export class StepStopper {
     this.#cleanUps.push(() => clearInterval(timer));
   }
 
-  #watchClock(): void {
-    const { maxDurationMs } = this.#run.settings.limits;
-    if (maxDurationMs === undefined) return;
-    const left = maxDurationMs - this.#run.session.activeMs;
-    // Looked at again when the timer fires, since it can fire a little early.
-    if (left > 0) this.#deadline = setTimeout(() => this.#watchClock(), Math.min(left, LONGEST_TIMER_MS));
-    else this.#stop(new Error("The sprint reached a limit: max-duration."), GRACE_MS);
+  #watchClock(endMs: number): void {
+    const left = endMs - this.#run.session.activeMs;
+    if (left > 0) {
+      // The clock is read again when the timer fires, since it can fire a little early.
+      this.#deadline = setTimeout(() => this.#watchClock(endMs), Math.min(left, LONGEST_TIMER_MS));
+      return;
+    }
+    if (this.#isReview) outOfTime.add(this.#run);
+    this.#stop(new Error("The sprint reached a limit: max-duration."), GRACE_MS);
   }
 }

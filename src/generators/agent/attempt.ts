@@ -1,6 +1,6 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { StepError } from "../../core/errors.js";
+import { messageOf, StepError } from "../../core/errors.js";
 import type { Model, ModelTool, TakeTurn, TurnMessage } from "../../core/model.js";
 import type { Task } from "../../core/roles.js";
 import { secretScrubber } from "../../core/secrets.js";
@@ -103,15 +103,38 @@ async function nextTurn(
   }
 }
 
+/** Takes the attachments out of the last tools' results, and tells the model why. False if there were none. */
+function withdrawAttachments(messages: readonly TurnMessage[], why: string): boolean {
+  const last = messages.at(-1);
+  const parts = last?.role === "user" ? last.content : [];
+  const results = parts.filter((part) => part.type === "tool-result" && part.attachments.length > 0);
+  const text = `Not shown, since this file or another from the same turn was refused, and may be damaged. ${why}`;
+  for (const result of results) Object.assign(result, { text, attachments: [], isError: true });
+  return results.length > 0;
+}
+
+/** The model's turns, streamed to a watcher. A file that the provider cannot read is a failed tool call, and no more. */
+function turnsOf({ task: { onText }, model, takeTurn }: Attempt): TakeTurn {
+  return async (request) => {
+    const send = () => takeTurn({ ...request, ...(onText && { onText: draftText(onText, model).add }) });
+    try {
+      return await send();
+    } catch (thrown) {
+      const isBadFile = thrown instanceof StepError && thrown.code === "bad-attachment";
+      if (isBadFile && withdrawAttachments(request.messages, messageOf(thrown))) return send();
+      throw thrown;
+    }
+  };
+}
+
 async function workInContext(attempt: Attempt): Promise<ContextEnd> {
-  const { task, state, settings, tools, model, takeTurn, transcribe } = attempt;
+  const { task, state, settings, tools, model, transcribe } = attempt;
   const { messages, notes } = state;
   const { resetAfterTokens } = settings;
-  const { signal, recordUsage, retryRequest, onText } = task;
+  const { signal, recordUsage, retryRequest } = task;
   const system = systemPrompt(settings.instructions);
-  const streamed: TakeTurn = (request) => takeTurn({ ...request, ...(onText && { onText: draftText(onText).add }) });
   const { accepts } = model;
-  const turns = toolLoop(streamed, { system, messages, tools, accepts, signal, recordUsage, retryRequest });
+  const turns = toolLoop(turnsOf(attempt), { system, messages, tools, accepts, signal, recordUsage, retryRequest });
   let emptyReplies = 0;
   const tell = (text: string) => {
     say(messages, text);
@@ -133,8 +156,10 @@ async function workInContext(attempt: Attempt): Promise<ContextEnd> {
     if (turn.kind === "stuck") return giveUp(attempt, "many turns in a row had no tool call that worked");
     if (turn.kind === "cut-off") await tell(CUT_OFF);
     if (turn.kind === "stopped") {
-      if (messages.length === 1) throw new StepError("The model's reply was empty.");
-      if (notes.ownRemaining.length > 0 && state.sendBacks < settings.maxSendBacks) {
+      // A model that has said nothing at all has made no attempt, so this is left to the retry policy.
+      const isMute = messages.length === 1;
+      if (isMute && emptyReplies >= MAX_EMPTY_REPLIES) throw new StepError("The model's reply was empty.");
+      if (!isMute && notes.ownRemaining.length > 0 && state.sendBacks < settings.maxSendBacks) {
         state.sendBacks++;
         await tell(sendBack(notes.ownRemaining));
       } else if (turn.text.trim() !== "") return { output: turn.text };

@@ -3,6 +3,7 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { stripVTControlCharacters } from "node:util";
 import * as z from "zod";
 import { StepError } from "../../core/errors.js";
 import { clip } from "../../core/text.js";
@@ -65,8 +66,9 @@ export async function runExternal(
 
 export function throwIfFailed(program: Program, outcome: ProcessOutcome): void {
   // Some programs exit with 0 after this notice, and every attempt would then be spent on reviewing no work.
-  if (isUsageLimitNotice(outcome.stdout)) {
-    const message = `${showProgram(program)} reached a usage limit: ${outcome.stdout.trim()}`;
+  const notice = usageLimitNotice(outcome.stdout.trim() || outcome.stderr);
+  if (notice) {
+    const message = `${showProgram(program)} reached a usage limit: ${notice}`;
     throw new StepError(message, { retryable: false, code: "usage-limit" });
   }
   if (outcome.kind === "exited" && outcome.exitCode === 0) return;
@@ -80,18 +82,28 @@ export function replyOf({ stdout, truncated }: ProcessOutcome, tooLong: string):
   return stdout.replace(/\r?\n$/, "");
 }
 
-const NOTICE =
-  /^(?:You['’]ve (?:hit|reached) your [\w -]*limit|Claude (?:AI )?usage limit reached|[\w -]*limit reached [·∙])/;
-const WHEN = /\b(?:resets?|try again)\b|\|\d{10}$/i;
+const NOTICE = new RegExp(
+  [
+    "^(?:API )?(?:Error: )?(?:You(?:['’]ve| have)? (?:hit|reached|exceeded|exhausted) (?:your|the) [\\w .-]*(?:limit|quota|capacity)",
+    "You['’]re out of [\\w ]*(?:usage|credits)|[\\w .-]{0,40}(?:limit|quota) (?:has been |was |is )?(?:reached|exceeded|exhausted))",
+  ].join("|"),
+  "i",
+);
+/** Words about a limit are a notice only if they say when it ends, or that it is one on usage. */
+const WHEN = /\b(?:resets?|try again|usage|quota)\b|\|\d{10}$/i;
+const ADVICE = /\b(?:limits?|resets?|try again|upgrade|usage|quota|credits)\b/i;
 const TIME =
   /\b(?:resets?|try again)(?: at)? (?:([a-z]{3})\w* (\d\d?)\w*,? (?:\d{4},? )?(?:at )?)?(\d\d?)(?::(\d\d))?\s?([ap])m\b/i;
 const MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+const MAX_NOTICE_LENGTH = 500;
 const MINUTE_MS = 60_000;
 
-/** Whether a program printed its notice of a usage limit and nothing else. Work that only quotes one is not that. */
-function isUsageLimitNotice(printed: string): boolean {
-  const text = printed.trim();
-  return text.length < 400 && !text.includes("\n") && NOTICE.test(text) && WHEN.test(text);
+/** The notice of a usage limit, if a program printed that and nothing else. Work that only quotes one is not that. */
+export function usageLimitNotice(printed: string): string | undefined {
+  if (printed.length > MAX_NOTICE_LENGTH) return undefined;
+  const text = stripVTControlCharacters(printed).replace(/^[^\p{L}\p{N}"'`{[<#]+|\s+$/gu, "");
+  const [first = "", ...advice] = text.split(/\s*\n\s*/);
+  return NOTICE.test(first) && WHEN.test(text) && advice.every((line) => ADVICE.test(line)) ? text : undefined;
 }
 
 /** When a notice says that the limit ends. The programs print local time, and leave out the seconds. */

@@ -4,7 +4,7 @@ import { tryParseJson } from "../../models/reply.js";
 import { rewritten } from "../../system/process/environment.js";
 import { describeOutcome } from "../../system/process/run-process.js";
 import type { Settings } from "./agent-program.js";
-import { type ExternalRun, runExternal } from "./external-program.js";
+import { type ExternalRun, resetTimeIn, runExternal, usageLimitNotice } from "./external-program.js";
 import type { Launch, Listener, Preset, ProgramFailure, RunState } from "./preset.js";
 
 const POLL_MS = 200;
@@ -63,6 +63,11 @@ export async function runProgram<Event>(preset: Preset<Event>, settings: Setting
   await decoder.end?.(outcome.kind === "exited" ? outcome.exitCode : undefined);
 
   const { state } = decoder;
+  // A program may give the notice as its reply, or print it in place of any event, and exit with 0 all the same.
+  const notice = usageLimitNotice(state.isFinished ? state.reply : outcome.stdout.trim() || outcome.stderr);
+  if (notice && !stoppedFor && (state.isFinished || !state.failure)) {
+    return { reply: "", failure: { kind: "usage-limit", message: notice, resetsAt: resetTimeIn(notice) } };
+  }
   // A cap that the last request reached must not throw finished work away.
   if (state.isFinished && !stoppedFor) return { ...state, failure: undefined };
   signal.throwIfAborted();

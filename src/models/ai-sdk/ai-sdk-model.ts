@@ -4,11 +4,15 @@ import { StepError } from "../../core/errors.js";
 import type { Model, TurnReply, TurnRequest } from "../../core/model.js";
 import { parseOptions, wholeNumber } from "../../core/validate.js";
 import { acceptsOption } from "../ask.js";
+import { SILENCE_MS } from "../bounds.js";
 import { refusal, requestFailed } from "../failures.js";
 import { withFormatInPrompt } from "../fallbacks.js";
 import { fitsStrictRules, structuredFormat } from "../format.js";
 import { type Price, type PriceSource, priced, pricesOption } from "../prices.js";
+import { learningQuirks, MISTRAL, USER_AFTER_TOOL } from "../quirks.js";
 import { readyModel } from "../ready-model.js";
+import { holdsStrayCall } from "../stray-calls.js";
+import { withoutLastThinking } from "../thinking.js";
 import { promptOf } from "./prompt.js";
 import { type Received, receive } from "./stream.js";
 
@@ -20,7 +24,7 @@ export interface AiSdkLanguageModel {
   doStream(options: never): PromiseLike<unknown>;
 }
 
-/** What `aiSdkModel` and `openaiModel` share. */
+/** What `aiSdkModel`, `openaiModel` and `ollamaModel` share. */
 export interface ProviderOptions {
   /** For one reply, thinking included. Default: the provider's own. */
   maxOutputTokens?: number;
@@ -30,6 +34,11 @@ export interface ProviderOptions {
   prices?: Record<string, Price>;
   /** What it handles besides text. Default: images, PDFs and tools. */
   accepts?: Model["accepts"];
+  /**
+   * A request that gets no part of a reply for this long is ended, and retried. Default: 15 minutes, or an hour for
+   * Ollama and for `openaiModel` on this machine.
+   */
+  maxSilenceMs?: number;
 }
 
 /** The options of `aiSdkModel`. */
@@ -45,6 +54,7 @@ export const providerOptionsShape = {
   temperature: temperatureOption.optional(),
   prices: pricesOption.default({}),
   accepts: acceptsOption.default(["images", "pdfs", "tools"]),
+  maxSilenceMs: wholeNumber(1).optional(),
 };
 const optionsSchema = z.strictObject({
   ...providerOptionsShape,
@@ -54,12 +64,16 @@ const languageModelSchema = z.custom<LanguageModelV3>(
   (value) =>
     /^v[234]$/.test((value as LanguageModelV3)?.specificationVersion) &&
     typeof (value as LanguageModelV3).doStream === "function",
-  { error: 'use a language model of the AI SDK, of spec v2 to v4, such as openai("gpt-5")' },
+  { error: "use a language model of the AI SDK, of spec v2 to v4, as a provider's function returns it" },
 );
 
-interface Connection extends z.infer<typeof optionsSchema> {
-  languageModel: LanguageModelV3;
+export interface CallSettings extends z.infer<typeof optionsSchema> {
   priceSource: PriceSource;
+}
+
+interface Connection extends CallSettings {
+  languageModel: LanguageModelV3;
+  noUserAfterTool?: boolean;
   /** Whether the provider can be told that a schema is outside OpenAI's strict rules. */
   takesLooseSchemas?: boolean;
   onRaw?: (chunk: unknown) => void;
@@ -72,13 +86,21 @@ function withFormat(request: TurnRequest, takesLooseSchemas = false): TurnReques
   return canSend ? { ...request, schema } : withFormatInPrompt(request);
 }
 
-function finishOf(name: string, { finish, content }: Received): TurnReply["finish"] {
-  if (finish?.raw === "model_context_window_exceeded") return "full";
-  if (finish?.raw === "pause_turn") return "paused";
-  if (finish?.unified === "length") return "cut-off";
+/** Servers' own words for an ending, which the AI SDK knows only as "other". Any other word may mean a broken reply. */
+const ENDINGS: [RegExp, TurnReply["finish"]][] = [
+  [/^(model_context_window_exceeded|model_length)$/i, "full"],
+  [/^pause_turn$/i, "paused"],
+  [/^(max_(output_|new_)?tokens|token_limit)$/i, "cut-off"],
+  [/^(eos(_token)?|eot|end(_turn|_of_turn)?|stop(_sequence)?|completed?|finished|normal)$/i, "stopped"],
+];
+
+function finishOf(name: string, { finish }: Received, hasCalls: boolean): TurnReply["finish"] {
   if (finish?.unified === "content-filter") throw refusal(name);
+  const [, ending] = ENDINGS.find(([words]) => words.test(finish?.raw ?? "")) ?? [];
+  if (ending) return ending;
+  if (finish?.unified === "length") return "cut-off";
   if (finish?.unified === "stop") return "stopped";
-  if (finish?.unified === "tool-calls" && content.some(({ type }) => type === "tool-call")) return "stopped";
+  if (hasCalls && (finish?.unified === "tool-calls" || /^tool_(call|use)$/i.test(finish?.raw ?? ""))) return "stopped";
   const why = finish ? `its finish reason is ${finish.raw ?? finish.unified}` : "its stream ended early";
   throw new StepError(`The reply of ${name} cannot be used: ${why}.`);
 }
@@ -86,9 +108,9 @@ function finishOf(name: string, { finish, content }: Received): TurnReply["finis
 /** One streamed request, never retried here, with its spend recorded however it ends. */
 export async function aiSdkTurn(connection: Connection, given: TurnRequest): Promise<TurnReply> {
   const { languageModel, maxOutputTokens, providerOptions, onRaw } = connection;
-  const { modelId, provider, specificationVersion } = languageModel;
+  const { modelId } = languageModel;
   const request = withFormat(given, connection.takesLooseSchemas);
-  const { schema, signal, onText } = request;
+  const { schema, signal } = request;
   const tools = request.tools.map(({ name, description, schema }) => ({
     type: "function",
     name,
@@ -99,7 +121,7 @@ export async function aiSdkTurn(connection: Connection, given: TurnRequest): Pro
   let received: Received;
   try {
     const { stream } = await languageModel.doStream({
-      prompt: promptOf(request, specificationVersion, provider),
+      prompt: promptOf(request, languageModel, connection.noUserAfterTool),
       maxOutputTokens,
       temperature: request.temperature ?? connection.temperature,
       ...(schema && { responseFormat: { type: "json", schema } }),
@@ -108,7 +130,7 @@ export async function aiSdkTurn(connection: Connection, given: TurnRequest): Pro
       providerOptions,
       abortSignal: signal,
     } as LanguageModelV3CallOptions);
-    received = await receive(stream, { signal, onText, onRaw });
+    received = await receive(stream, { ...request, onRaw });
   } catch (error) {
     received = { content: [], error };
   }
@@ -122,12 +144,14 @@ export async function aiSdkTurn(connection: Connection, given: TurnRequest): Pro
   const calls = content.flatMap((part) =>
     part.type === "tool-call" ? { id: part.toolCallId, name: part.toolName, input: part.input } : [],
   );
+  const text = content.map((part) => (part.type === "text" ? part.text : "")).join("");
+  const kept = withoutLastThinking(content);
   return {
-    finish: finishOf(modelId, received),
-    text: content.map((part) => (part.type === "text" ? part.text : "")).join(""),
+    finish: finishOf(modelId, received, calls.length > 0 || holdsStrayCall(text, tools)),
+    text,
     calls,
     contextTokens: usage && (usage.inputTokens ?? 0) + (usage.outputTokens ?? 0),
-    providerData: content.some(({ type }) => type !== "reasoning") ? content : undefined,
+    providerData: kept && { role: "assistant", content: kept },
   };
 }
 
@@ -136,10 +160,19 @@ export function aiSdkModel(languageModel: AiSdkLanguageModel, options: AiSdkMode
   const checked = parseOptions("aiSdkModel", languageModelSchema, languageModel, "languageModel");
   const settings = parseOptions("aiSdkModel", optionsSchema, options);
   const priceSource = { providerId: String(checked.provider).replace(/\..*/, "") };
-  const { prices: _prices, accepts, ...shaping } = settings;
-  return readyModel((request) => aiSdkTurn({ ...settings, languageModel: checked, priceSource }, request), {
-    name: `${checked.provider}:${checked.modelId}`,
+  const { prices, accepts, maxSilenceMs = SILENCE_MS.hosted, ...shaping } = settings;
+  const model = checked.modelId;
+  const withQuirks = learningQuirks(
+    { noUserAfterTool: USER_AFTER_TOOL },
+    MISTRAL.test(model) ? ["noUserAfterTool"] : [],
+  );
+  const connection = { ...settings, languageModel: checked, priceSource };
+  const takeTurn = (request: TurnRequest): Promise<TurnReply> =>
+    withQuirks((quirks) => aiSdkTurn({ ...connection, noUserAfterTool: quirks.has("noUserAfterTool") }, request));
+  return readyModel(takeTurn, {
+    name: `${checked.provider}:${model}`,
     settings: shaping,
     accepts,
+    bounds: { maxSilenceMs, price: (usage) => priced({ ...usage, model }, prices, priceSource) },
   });
 }

@@ -1,8 +1,8 @@
-import type { LanguageModelV3Message, LanguageModelV3Prompt } from "@ai-sdk/provider";
+import type { LanguageModelV3, LanguageModelV3Message, LanguageModelV3Prompt } from "@ai-sdk/provider";
 import type { ModelAttachment, TurnMessage, TurnRequest, UserPart } from "../../core/model.js";
 
 type ContentOf<Role> = Extract<LanguageModelV3Message, { role: Role }>["content"];
-export type AssistantContent = ContentOf<"assistant">;
+export type AssistantMessage = Extract<LanguageModelV3Message, { role: "assistant" }>;
 
 /** Anthropic caches only up to a mark. Other providers cache by themselves, and ignore it. */
 const CACHE_MARK = { anthropic: { cacheControl: { type: "ephemeral" } } };
@@ -36,7 +36,7 @@ function userContent(parts: readonly UserPart[], version: string, marksCache: bo
 }
 
 function convert(message: TurnMessage, version: string, marksCache: boolean): LanguageModelV3Message[] {
-  if (message.role === "assistant") return [{ role: "assistant", content: message.providerData as AssistantContent }];
+  if (message.role === "assistant") return [{ ...(message.providerData as AssistantMessage) }];
   const results = message.content.flatMap((part): ContentOf<"tool"> => {
     if (part.type !== "tool-result") return [];
     const output = { type: part.isError ? "error-text" : "text", value: part.text } as const;
@@ -49,13 +49,20 @@ function convert(message: TurnMessage, version: string, marksCache: boolean): La
   return both.filter(({ content }) => content.length > 0);
 }
 
+/** This stands between a tool's result and a user's message, for a server that wants the assistant to speak next. */
+const BRIDGE: AssistantMessage = { role: "assistant", content: [{ type: "text", text: "I have the results." }] };
+
 export function promptOf(
   { system, messages, tools }: TurnRequest,
-  version: string,
-  provider: string,
+  { specificationVersion, provider }: LanguageModelV3,
+  noUserAfterTool = false,
 ): LanguageModelV3Prompt {
   const marksCache = provider.includes("anthropic");
-  const prompt = messages.flatMap((message) => convert(message, version, marksCache));
+  const prompt = messages
+    .flatMap((message) => convert(message, specificationVersion, marksCache))
+    .flatMap((message, at, all) =>
+      noUserAfterTool && message.role === "user" && all[at - 1]?.role === "tool" ? [BRIDGE, message] : message,
+    );
   const last = prompt.at(-1);
   if (last && marksCache && tools.length > 0) last.providerOptions = CACHE_MARK;
   return system ? [{ role: "system", content: system }, ...prompt] : prompt;

@@ -1,8 +1,11 @@
-import type { LanguageModelV2Usage, LanguageModelV3StreamPart, LanguageModelV3Usage } from "@ai-sdk/provider";
+import type { LanguageModelV3StreamPart } from "@ai-sdk/provider";
+import type { TurnRequest } from "../../core/model.js";
 import type { Usage } from "../../core/usage.js";
 import { toolInputOf } from "../reply.js";
-import type { AssistantContent } from "./prompt.js";
+import type { AssistantMessage } from "./prompt.js";
+import { usageOf } from "./usage.js";
 
+type AssistantContent = AssistantMessage["content"];
 type Written = Extract<AssistantContent[number], { type: "text" | "reasoning" }>;
 
 /** What a stream has given so far. */
@@ -14,41 +17,20 @@ export interface Received {
   error?: unknown;
 }
 
-type Finish = Extract<LanguageModelV3StreamPart, { type: "finish" }>;
-
-/** Under spec v2, the providers for Anthropic and Bedrock leave cached tokens out of the input. */
-function withCachedInput(usage: Usage, { usage: counts, providerMetadata }: Finish): Usage {
-  const { anthropic, bedrock } = providerMetadata ?? {};
-  if (typeof counts.inputTokens === "object" || !(anthropic ?? bedrock)) return usage;
-  const cacheWriteTokens = Number(
-    anthropic?.cacheCreationInputTokens ?? Object(bedrock?.usage).cacheWriteInputTokens ?? 0,
-  );
-  const { inputTokens = 0, cacheReadTokens = 0 } = usage;
-  return { ...usage, inputTokens: inputTokens + cacheReadTokens + cacheWriteTokens, cacheWriteTokens };
-}
-
-function usageOf(finish: Finish): Usage | undefined {
-  const counts = finish.usage as LanguageModelV2Usage | LanguageModelV3Usage | undefined;
-  const { inputTokens: input, outputTokens: output } = counts ?? {};
-  const all = {
-    inputTokens: typeof input === "object" ? input.total : input,
-    outputTokens: typeof output === "object" ? output.total : output,
-    cacheReadTokens: typeof input === "object" ? input.cacheRead : (counts as LanguageModelV2Usage)?.cachedInputTokens,
-    cacheWriteTokens: typeof input === "object" ? input.cacheWrite : undefined,
-  };
-  const usage: Usage = Object.fromEntries(Object.entries(all).filter(([, count]) => Number.isFinite(count)));
-  return usage.inputTokens || usage.outputTokens ? withCachedInput(usage, finish) : undefined;
-}
-
 /** Reads a stream to its end, or to its error: usage can still follow an error part. */
 export async function receive(
   stream: ReadableStream<LanguageModelV3StreamPart>,
-  { signal, onText, onRaw }: { signal: AbortSignal; onText?: (text: string) => void; onRaw?: (chunk: unknown) => void },
+  { signal, onText, onProgress, onRaw }: TurnRequest & { onRaw?: (chunk: unknown) => void },
 ): Promise<Received> {
   const received: Received = { content: [] };
   const open = new Map<string, Written>();
+  const streamedCalls = new Set<string>();
 
   function write(part: LanguageModelV3StreamPart): void {
+    // Some providers hide their thinking, and show only that a piece of it has begun.
+    onProgress?.("delta" in part ? part.delta.length : Number(part.type === "reasoning-start"));
+    if (part.type === "tool-input-delta") streamedCalls.add(part.id);
+    if (part.type === "tool-call" && !streamedCalls.delete(part.toolCallId)) onProgress?.(part.input.length + 1);
     if (/^(text|reasoning)-/.test(part.type) && "id" in part) {
       const type = part.type.startsWith("text") ? "text" : "reasoning";
       const key = `${type} ${part.id}`;

@@ -3,10 +3,13 @@ import type { MessageStream } from "@anthropic-ai/sdk/lib/MessageStream";
 import * as z from "zod";
 import { HarnessError, messageOf, StepError } from "../../core/errors.js";
 import { rememberSecrets } from "../../core/secrets.js";
+import { LONGEST_TIMER_MS } from "../../core/timers.js";
 import type { Usage } from "../../core/usage.js";
 import { wholeNumber } from "../../core/validate.js";
+import { SILENCE_MS } from "../bounds.js";
 import { requestFailed } from "../failures.js";
-import { type Price, priceOf, pricesOption, withCost } from "../prices.js";
+import { patientDispatcher } from "../http.js";
+import { type Price, priced, pricesOption } from "../prices.js";
 import { anthropicUsage } from "../usage.js";
 
 /** What every Claude factory takes. */
@@ -21,6 +24,8 @@ export interface ClaudeOptions {
   effort?: "low" | "medium" | "high" | "xhigh" | "max";
   /** Added to the built-in prices, by model. A model in neither is reported with no `costUsd`. Default: none. */
   prices?: Record<string, Price>;
+  /** A request that gets no part of a reply for this long is ended, and retried. Default: 900,000 (15 minutes). */
+  maxSilenceMs?: number;
 }
 
 type Client = NonNullable<ClaudeOptions["client"]>;
@@ -35,7 +40,10 @@ export const claudeOptionsShape = {
   maxOutputTokens: wholeNumber(1).default(32_000),
   effort: z.enum(["low", "medium", "high", "xhigh", "max"]).optional(),
   prices: pricesOption.default({}),
+  maxSilenceMs: wholeNumber(1).default(SILENCE_MS.hosted),
 };
+
+export const ANTHROPIC = { providerId: "anthropic" };
 
 export type ClaudeSettings = z.infer<z.ZodObject<typeof claudeOptionsShape>>;
 
@@ -45,6 +53,7 @@ interface ClaudeCall extends Pick<Anthropic.MessageStreamParams, "system" | "mes
   signal: AbortSignal | undefined;
   recordUsage: (usage: Usage) => void;
   onText?: (text: string) => void;
+  onProgress?: (characters: number) => void;
 }
 
 /** Resolves to a whole message, whatever its stop reason. Rejects with a `StepError`, or the signal's reason. */
@@ -52,7 +61,20 @@ type CallClaude = (call: ClaudeCall) => Promise<Anthropic.Message>;
 
 async function defaultClient(): Promise<Client> {
   const { default: Sdk } = await import("@anthropic-ai/sdk");
-  return new Sdk();
+  return new Sdk({
+    // The limit on silence is ours, and the SDK's and Node's own would come before it.
+    timeout: LONGEST_TIMER_MS,
+    streamIdleTimeout: null,
+    fetchOptions: { dispatcher: patientDispatcher as never },
+    // The SDK's spans repeat the token counts of `traces`, so they are off unless the user asks for them.
+    ...(process.env.ANTHROPIC_OPEN_TELEMETRY === undefined && { openTelemetry: false }),
+  });
+}
+
+/** An event with no text counts as one character, since it still shows that the reply is under way. */
+function lengthOf(event: Anthropic.MessageStreamEvent): number {
+  const { text, thinking, partial_json } = Object(Object(event).delta);
+  return (text ?? thinking ?? partial_json)?.length || 1;
 }
 
 function stepErrorOf(thrown: unknown): StepError {
@@ -64,11 +86,10 @@ function stepErrorOf(thrown: unknown): StepError {
 /** The one way to call Claude: streamed, never retried here, and with its spend recorded however it ends. */
 export function connect(settings: ClaudeSettings): CallClaude {
   const { model, maxOutputTokens, effort } = settings;
-  const price = priceOf(model, settings.prices);
   let { client } = settings;
   rememberSecrets({ ...client });
 
-  return async ({ format, compaction, signal, recordUsage, onText, ...conversation }) => {
+  return async ({ format, compaction, signal, recordUsage, onText, onProgress, ...conversation }) => {
     signal?.throwIfAborted();
     client ??= await defaultClient();
     const output_config = { effort, format: format && ({ type: "json_schema", schema: format } as const) };
@@ -83,8 +104,9 @@ export function connect(settings: ClaudeSettings): CallClaude {
 
     let received: Anthropic.Message | undefined;
     let unstreamed: Promise<Anthropic.Message | undefined> | undefined;
-    stream.on("streamEvent", (_event, snapshot) => {
+    stream.on("streamEvent", (event, snapshot) => {
       received = snapshot;
+      onProgress?.(lengthOf(event));
     });
     stream.on("text", (text) => onText?.(text));
     stream.on("connect", () => {
@@ -107,7 +129,7 @@ export function connect(settings: ClaudeSettings): CallClaude {
       if (error.code === "credentials") client = settings.client;
       throw error;
     } finally {
-      if (received?.usage) for (const usage of spendOf(received.usage, model, price)) recordUsage(usage);
+      if (received?.usage) for (const usage of await spendOf(received.usage, settings)) recordUsage(usage);
     }
   };
 }
@@ -133,9 +155,10 @@ function streamWithCompaction(
 }
 
 /** What a message spent, and then what its compaction spent, which the message's own counts leave out. */
-function spendOf(usage: Anthropic.Usage, model: string, price: Price | undefined): Usage[] {
+function spendOf(usage: Anthropic.Usage, { model, prices }: ClaudeSettings): Promise<Usage[]> {
   const { iterations } = usage as Partial<Anthropic.Beta.BetaUsage>;
-  return [usage, ...(iterations?.filter(({ type }) => type === "compaction") ?? [])].map((counts) =>
-    withCost({ ...anthropicUsage(counts), model }, price, counts.cache_creation?.ephemeral_1h_input_tokens ?? 0),
+  const spends = [usage, ...(iterations?.filter(({ type }) => type === "compaction") ?? [])].map((counts) =>
+    priced({ ...anthropicUsage(counts), model }, prices, ANTHROPIC, counts.cache_creation?.ephemeral_1h_input_tokens),
   );
+  return Promise.all(spends);
 }

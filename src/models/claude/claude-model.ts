@@ -6,10 +6,12 @@ import { parseOptions } from "../../core/validate.js";
 import { refusal } from "../failures.js";
 import { withFormatInPrompt } from "../fallbacks.js";
 import { structuredFormat } from "../format.js";
+import { priced } from "../prices.js";
 import { readyModel } from "../ready-model.js";
+import { withoutLastThinking } from "../thinking.js";
 import { anthropicUsage } from "../usage.js";
 import { conversationOf } from "./blocks.js";
-import { type ClaudeOptions, type ClaudeSettings, claudeOptionsShape, connect } from "./call.js";
+import { ANTHROPIC, type ClaudeOptions, type ClaudeSettings, claudeOptionsShape, connect } from "./call.js";
 
 const optionsSchema = z.strictObject(claudeOptionsShape);
 
@@ -45,22 +47,28 @@ function replyOf(message: Anthropic.Message, { tools }: TurnRequest): TurnReply 
     text: message.content.map((block) => (block.type === "text" ? block.text : "")).join(""),
     calls: calls.map(({ id, name, input }) => ({ id, name, input })),
     contextTokens: inputTokens + outputTokens,
-    providerData: content.length > 0 ? content : undefined,
+    providerData: withoutLastThinking(content),
   };
 }
 
 export function modelOverClaude(settings: ClaudeSettings, compaction = false): Model {
-  const { model, maxOutputTokens, effort } = settings;
+  const { model, maxOutputTokens, effort, prices, maxSilenceMs } = settings;
   const callClaude = connect(settings);
   return readyModel(
     async (asked) => {
       const format = asked.schema && structuredFormat(asked.schema);
       const request = format ? asked : withFormatInPrompt(asked);
-      const { signal, recordUsage, onText } = request;
-      const message = await callClaude({ ...conversationOf(request), format, compaction, signal, recordUsage, onText });
-      return replyOf(message, request);
+      const { signal, recordUsage, onText, onProgress } = request;
+      const call = { ...conversationOf(request), format, compaction, signal, recordUsage, onText, onProgress };
+      return replyOf(await callClaude(call), request);
     },
-    { name: model, settings: { maxOutputTokens, effort }, accepts: ["images", "pdfs", "tools"], compaction },
+    {
+      name: model,
+      settings: { maxOutputTokens, effort },
+      accepts: ["images", "pdfs", "tools"],
+      compaction,
+      bounds: { maxSilenceMs, price: (usage) => priced({ ...usage, model }, prices, ANTHROPIC) },
+    },
   );
 }
 
@@ -79,7 +87,8 @@ export function withClaudeModel<Rest>({
   maxOutputTokens,
   effort,
   prices,
+  maxSilenceMs,
   ...rest
 }: ClaudeOptions & Rest) {
-  return { ...rest, model: claudeModel({ client, model, maxOutputTokens, effort, prices }) };
+  return { ...rest, model: claudeModel({ client, model, maxOutputTokens, effort, prices, maxSilenceMs }) };
 }

@@ -2,7 +2,8 @@
 import type { ChatHistoryItem } from "node-llama-cpp";
 import type { ToolCall, TurnMessage, TurnReply, TurnRequest } from "../../core/model.js";
 import { paragraphs } from "../fence.js";
-import { toolInputOf, withoutThinking } from "../reply.js";
+import { toolInputOf } from "../reply.js";
+import { withoutThinking } from "../thinking.js";
 
 const TOOL_CALL = /<tool_call>(.*?)(?:<\/tool_call>|$)/gs;
 /** Small models often put a call in a code block, or on a line of its own, instead. */

@@ -1,0 +1,137 @@
+// Small calls that show what a model and its server can do. Each goes through the adapter that a job would use.
+import { randomInt } from "node:crypto";
+import type { Model, ModelReply, ModelRequest, ModelTool, Usage } from "../../entries/index.js";
+
+export type CheckName = "answers" | "schema" | "tools" | "probabilities" | "long-prompt" | "usage" | "price";
+
+export interface Finding {
+  check: CheckName;
+  ok: boolean;
+  detail: string;
+}
+
+type Outcome = Omit<Finding, "check">;
+type Ask = (request: Omit<ModelRequest, "signal">) => Promise<ModelReply>;
+
+/** Every answer here is a few words. This leaves room for thinking, and stops a model that rambles. */
+const MAX_WRITTEN = 12_000;
+const MAX_TOOL_CALLS = 6;
+/** These make about 5,000 tokens, which is past the 4,096 at which many servers cut a prompt. */
+const FILLER_LINES = 340;
+
+const quoted = (text: string): string => JSON.stringify(text.length > 80 ? `${text.slice(0, 80)}…` : text);
+const newCode = (): string => String(randomInt(1000, 10_000));
+
+async function answers(ask: Ask): Promise<Outcome> {
+  const { text } = await ask({ prompt: "What is the capital of France? Answer in one word." });
+  return { ok: text.trim() !== "", detail: `It said ${quoted(text.trim())}.` };
+}
+
+async function followsSchema(ask: Ask): Promise<Outcome> {
+  const properties = { city: { type: "string", enum: ["Paris", "Rome"] }, isCapital: { type: "boolean" } };
+  const schema = { type: "object", properties, required: ["city", "isCapital"], additionalProperties: false };
+  const order = `Reply with one JSON value that fits this JSON Schema, and nothing else:\n${JSON.stringify(schema)}`;
+  const { text } = await ask({ prompt: `Which city is the Louvre in?\n\n${order}`, schema });
+  try {
+    const { city, isCapital, ...rest } = JSON.parse(text.slice(text.indexOf("{"), text.lastIndexOf("}") + 1));
+    const ok = properties.city.enum.includes(city) && typeof isCapital === "boolean" && Object.keys(rest).length === 0;
+    return { ok, detail: ok ? "Its JSON fits." : `Its JSON does not fit: ${quoted(text)}.` };
+  } catch {
+    return { ok: false, detail: `It wrote no JSON: ${quoted(text)}.` };
+  }
+}
+
+/** The second call needs the result of the first, so the server has to take an earlier call back. */
+async function callsTools(ask: Ask, model: Model): Promise<Outcome> {
+  if (!model.accepts?.includes("tools")) return { ok: false, detail: "It takes no tools." };
+  const [locker, coins] = [newCode(), newCode()];
+  let calls = 0;
+  const tool = (name: string, description: string, field: string, run: (value: string) => string): ModelTool => ({
+    name,
+    description,
+    schema: { type: "object", properties: { [field]: { type: "string" } }, required: [field] },
+    call: async (input) => {
+      if (++calls > MAX_TOOL_CALLS) throw new Error(`It made ${MAX_TOOL_CALLS} calls, and gave no answer.`);
+      return { text: run(String(Object(input)[field])) };
+    },
+  });
+  const tools = [
+    tool("find_locker", "Gives the number of a team's locker.", "team", () => `The locker's number is ${locker}.`),
+    tool("open_locker", "Says what is in the locker with this number.", "number", (number) =>
+      number === locker ? `It holds ${coins} coins.` : "There is no such locker. Call find_locker first.",
+    ),
+  ];
+  const prompt = "How many coins are in the red team's locker? Call find_locker, then call open_locker, then answer.";
+  const { text } = await ask({ prompt, tools });
+  if (text.replace(/[,. ]/g, "").includes(coins)) return { ok: true, detail: "It used one call's result in the next." };
+  return { ok: false, detail: `After ${calls} of the 2 calls that it needed, it said ${quoted(text)}.` };
+}
+
+async function givesProbabilities(ask: Ask): Promise<Outcome> {
+  const { probabilities } = await ask({ prompt: "Is water wet? Yes or No?", choices: ["Yes", "No"] });
+  if (!probabilities) return { ok: false, detail: "It gave none for Yes and No." };
+  const shown = Object.entries(probabilities).map(([choice, value]) => `${choice} ${value.toFixed(2)}`);
+  return { ok: true, detail: `${shown.join(", ")}.` };
+}
+
+async function readsBothEnds(ask: Ask, _model: Model, usages: readonly Usage[]): Promise<Outcome> {
+  const codes = { first: newCode(), last: newCode() };
+  const filler = Array(FILLER_LINES).fill("The team went through the plan once more, and found nothing to change.");
+  const prompt = [
+    `The first code is ${codes.first}.`,
+    ...filler,
+    `The last code is ${codes.last}.`,
+    "\nWhat is the first code, and what is the last code? Answer with the two numbers.",
+  ].join("\n");
+  const { text } = await ask({ prompt });
+  const count = usages.findLast(({ inputTokens }) => inputTokens)?.inputTokens?.toLocaleString("en");
+  const read = `The server counted ${count ?? "no"} tokens`;
+  const missed = Object.entries(codes).flatMap(([end, code]) => (text.includes(code) ? [] : end));
+  if (missed.length === 0) return { ok: true, detail: `${read}, and the model gave the codes from both ends.` };
+  return { ok: false, detail: `${read}, but the model missed the ${missed.join(" and the ")} code: ${quoted(text)}.` };
+}
+
+const CALLS = {
+  answers,
+  schema: followsSchema,
+  tools: callsTools,
+  probabilities: givesProbabilities,
+  "long-prompt": readsBothEnds,
+};
+
+function spendFindings(usages: readonly Usage[]): Finding[] {
+  const sum = (key: "inputTokens" | "outputTokens" | "costUsd") =>
+    usages.reduce((all, one) => all + (one[key] ?? 0), 0);
+  const isCounted = sum("inputTokens") > 0 && sum("outputTokens") > 0;
+  const isPriced = isCounted && usages.every(({ costUsd }) => costUsd !== undefined);
+  const [input, output] = [sum("inputTokens"), sum("outputTokens")].map((count) => count.toLocaleString("en"));
+  const cost = sum("costUsd") === 0 ? "It is counted as free." : `These calls cost $${sum("costUsd").toFixed(4)}.`;
+  return [
+    { check: "usage", ok: isCounted, detail: `It reported ${input} tokens in, and ${output} out.` },
+    { check: "price", ok: isPriced, detail: isPriced ? cost : "No price is known." },
+  ];
+}
+
+/** Runs each check once, with no retry. A model that does not answer at all is asked nothing more. */
+export async function* examine(model: Model, minutes: number): AsyncGenerator<Finding> {
+  const usages: Usage[] = [];
+  for (const [check, run] of Object.entries(CALLS)) {
+    const stop = new AbortController();
+    const tooSlow = new Error(`It took over ${minutes} minutes. For a slow model, raise --check-minutes.`);
+    const timer = setTimeout(() => stop.abort(tooSlow), Math.min(minutes * 60_000, 2 ** 31 - 1));
+    let written = 0;
+    const onText = (text: string): void => {
+      written += text.length;
+      if (written > MAX_WRITTEN) stop.abort(new Error("It wrote on and on, and gave no answer."));
+    };
+    const own: Usage[] = [];
+    const ask: Ask = (request) =>
+      model({ ...request, temperature: 0, signal: stop.signal, onText, recordUsage: (usage) => own.push(usage) });
+    const outcome = await run(ask, model, own).catch((thrown) => ({ ok: false, detail: String(thrown?.message) }));
+    clearTimeout(timer);
+    usages.push(...own);
+    yield { check: check as CheckName, ...outcome };
+    if (check === "answers" && !outcome.ok) return;
+  }
+  yield* spendFindings(usages);
+}

@@ -1,0 +1,26 @@
+import { probabilitiesOf } from "./reply.js";
+
+/** Every server gives the probabilities of at least this many tokens. */
+export const TOP_TOKENS = 5;
+
+/** A token of a reply, as OpenAI and Ollama describe it. */
+export interface Token {
+  token: string;
+  top_logprobs?: { token: string; logprob: number }[];
+}
+
+/** How likely it was that the answer, after any thinking, began with each choice. */
+export function choiceProbabilities(
+  choices: readonly string[] | undefined,
+  tokens: readonly Token[],
+): Record<string, number> | undefined {
+  const text = tokens.map(({ token }) => token).join("");
+  const thinkingEnd = /^.*(<\/think>|<channel\|>)/s.exec(text)?.[0].length ?? 0;
+  let offset = 0;
+  const first = tokens.find(({ token }) => {
+    offset += token.length;
+    return offset > thinkingEnd && /\p{L}/u.test(token);
+  });
+  const alternatives = first?.top_logprobs?.map(({ token, logprob }): [string, number] => [token, Math.exp(logprob)]);
+  return choices && probabilitiesOf(choices, alternatives ?? []);
+}
