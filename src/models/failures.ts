@@ -59,7 +59,7 @@ function statusInStream({ type = "", code = "" }: ProviderError): number | undef
 
 /** The words in an error's body. Providers nest them in lists and under several names, and gateways quote another's. */
 function reasonIn(body: unknown, depth = 0): string {
-  if (depth > 8 || !body) return "";
+  if (depth > 16 || !body) return "";
   const inner = (part: unknown): string => reasonIn(part, depth + 1);
   if (typeof body === "string") return /^\s*[[{]/.test(body) ? inner(tryParseJson(body)) || body : body.trim();
   if (Array.isArray(body)) return body.map(inner).filter(Boolean).join("; ");

@@ -55,3 +55,14 @@ describe.skipIf(!present)("what the real programs printed", () => {
     expect(await replay(stream, ends)).toMatchObject({ status: "paused", attempts: 0, error: { code, retryable } });
   });
 });
+
+const NOTICE = "Usage limit reached. Your limit will reset at 11pm.";
+
+test.each([NOTICE, JSON.stringify({ type: "result", subtype: "success", is_error: false, result: NOTICE })])(
+  "a program that prints only %s and exits with 0 uses no attempt",
+  async (line) => {
+    const { program, dir: home } = standIn([{ prints: `${line}\n`, ends: "exit 0" }]);
+    const result = await sprint(claudeCode({ program, wait: false, env: { HOME: home } }));
+    expect(result).toMatchObject({ status: "paused", attempts: 0, error: { code: "usage-limit" } });
+  },
+);

@@ -97,7 +97,7 @@ describe("claudeModel", () => {
     [{ model: "claude-sonnet-4-6" }, 3 + 15 + 3.75 + 0.3],
     [{ model: "us.anthropic.claude-haiku-4-5-20251001-v1:0" }, 1 + 5 + 1.25 + 0.1],
     [{ model: "claude-haiku-4-5@20251001", prices: { "claude-haiku-4-5": { input: 10, output: 0 } } }, 10 + 12.5 + 1],
-    [{ model: "claude-fable-5-1" }, 10 + 50 + 12.5 + 1],
+    [{ model: "claude-fable-5-1" }, 10 + 50 + 12.5 + 0.25],
     [{ model: "claude-haiku-5-5" }, 5 * (0.1 + 0.5 + 0.125 + 0.01)],
     [{ model: "claude-opus-5-9" }, undefined],
   ])("prices a million tokens of each kind for %j", async (options, costUsd) => {

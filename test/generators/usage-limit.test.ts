@@ -6,6 +6,11 @@ import { sprint } from "./support.js";
 test.each([
   ["You've hit your 5-hour limit · resets 3:10pm (UTC)", "paused"],
   ["You’ve hit your usage limit. Upgrade, or try again at 10:17 AM.", "paused"],
+  ["Usage limit reached. Your limit will reset at 11pm.", "paused"],
+  ["\u001b[31m■ You've hit your session limit · resets 3pm\u001b[0m\n/upgrade to increase your usage limit.", "paused"],
+  ["Error: You have exhausted your daily quota on this model.", "paused"],
+  ["Added the usage limit reached banner.", "passed"],
+  ["Usage limit reached banner is done.", "passed"],
   ["You've hit your limit on ideas.", "passed"],
   [`I changed the banner to "You've hit your limit · resets 9am".`, "passed"],
   ["You've hit your limit · resets 9am\nThat is the new banner.", "passed"],

@@ -34,6 +34,11 @@ describe("openaiModel", () => {
     [failure(429, "Slow", {}, { "retry-after": "7" }), { retryable: true, code: "rate-limit", retryAfterMs: 7000 }],
     [failure(429, "Pay", { code: "insufficient_quota" }), { retryable: false, code: "credentials" }],
     [failure(401, "Bad key"), { retryable: false, code: "credentials" }],
+    [failure(401, "No key"), { message: expect.stringContaining("only if OPENAI_BASE_URL names it") }],
+    [failure(403, "Your input was flagged for harassment"), { retryable: false, code: "refusal" }],
+    [failure(403, "This key may not use the model"), { code: "credentials" }],
+    [failure(429, "Request too large for m on tokens per min"), { retryable: false, code: "input-too-large" }],
+    [{ text: "Looks whole", finish: "model_length" }, { code: "input-too-large" }],
     [failure(404, "No such model"), { retryable: false, code: undefined }],
     [failure(503, "Loading model"), { retryable: true }],
     [failure(400, "Too many", { code: "context_length_exceeded" }), { retryable: false, code: "input-too-large" }],
@@ -61,6 +66,8 @@ describe("openaiModel", () => {
     [{ model: "mine", prices: { mine: { input: 2, output: 4, cacheRead: 1 } } }, 0.5 * 2 + 0.5 * 1 + 4],
     [{ model: "gpt-4o" }, 0.5 * 2.5 + 0.5 * 1.25 + 10],
     [{ model: "anthropic/claude-sonnet-5-6" }, 0.5 * 2 + 0.5 * 0.1 + 10],
+    [{ model: "anthropic/claude-sonnet-5.6" }, 0.5 * 2 + 0.5 * 0.1 + 10],
+    [{ model: "openai/gpt-4o" }, 0.5 * 2.5 + 0.5 * 1.25 + 10],
     [{ model: "nobody-knows-this" }, undefined],
   ])("prices %j, also when the reply was cut off", async (options, costUsd) => {
     const usage = { prompt_tokens: 1e6, completion_tokens: 1e6, prompt_tokens_details: { cached_tokens: 5e5 } };
@@ -73,8 +80,9 @@ describe("openaiModel", () => {
     onTestFinished(() => void vi.unstubAllEnvs());
     vi.stubEnv("OPENAI_API_KEY", "dummy");
     const { model, baseURL, requests } = await served(() => "Hi");
-    const root = { baseURL: baseURL.replace("/v1", "") };
-    for (const one of [model, modelFromName("ollama:a:3b", root), modelFromName("openai:a", root)]) await ask(one);
+    for (const one of [model, modelFromName("openai:a:3b", { baseURL: baseURL.replace("/v1", "") })]) await ask(one);
+    vi.stubEnv("OPENAI_BASE_URL", baseURL);
+    await ask(modelFromName("openai:a"));
     expect(requests.map(({ headers }) => headers.authorization)).toEqual([undefined, undefined, "Bearer dummy"]);
     expect(requests[1]).toMatchObject({ url: "/v1/chat/completions", body: { model: "a:3b" } });
     expect(modelFromName("us.anthropic.claude-haiku-4-5-20251001-v1:0")).toBeUndefined();

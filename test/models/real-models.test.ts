@@ -1,15 +1,17 @@
-// The adapters against real llama.cpp, on a model too small to follow a task: this tests protocols, and not prompts.
+// The adapters against real llama.cpp and Ollama, on a model too small to follow a task: this tests protocols, and not prompts.
 import { type ChildProcess, spawn } from "node:child_process";
 import { createReadStream, existsSync, readdirSync, statSync } from "node:fs";
 import { createServer } from "node:http";
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import getPort from "get-port";
-import { aiSdkModel, localModel, openaiModel } from "harness-kit/models";
+import { aiSdkModel, localModel, ollamaModel, openaiModel } from "harness-kit/models";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
 import which from "which";
 import { readReply } from "../../src/models/local/chat.js";
 import { endsInLoop } from "../../src/models/local/generate.js";
-import { optional } from "../support/prerequisite.js";
+import { PNG } from "../claude/support.js";
+import { ollamaProgram, startOllama } from "../support/ollama.js";
+import { optional, prerequisite } from "../support/prerequisite.js";
 import { tempDir } from "../support/temp.js";
 import { ask } from "./support.js";
 
@@ -25,6 +27,16 @@ const hasServer = optional(
   server !== null,
   "Put it on PATH or in HARNESS_KIT_LLAMA_SERVER, and give it the real model.",
 );
+const hasOllama =
+  hasModel &&
+  prerequisite("Ollama", ollamaProgram !== null, "Put it on PATH or in HARNESS_KIT_OLLAMA, or install micromamba.");
+const wantsLongPrompt =
+  hasOllama &&
+  optional(
+    "A prompt past Ollama's default context",
+    !!process.env.HARNESS_KIT_LONG_PROMPT,
+    "Set HARNESS_KIT_LONG_PROMPT=1. It takes minutes.",
+  );
 
 const CAPITAL = "What is the capital of France?";
 const schema = {
@@ -170,6 +182,43 @@ describe.skipIf(!hasModel || !hasServer)("against llama-server", { timeout: 180_
     const provider = () =>
       createOpenAICompatible({ name: "llama", baseURL, includeUsage: true, supportsStructuredOutputs: true });
     behavesAsAModel((options) => aiSdkModel(provider()("tiny"), options));
+  });
+});
+
+describe.skipIf(!hasOllama)("against Ollama", { timeout: 600_000 }, () => {
+  let ollama: Awaited<ReturnType<typeof startOllama>>;
+  beforeAll(async () => {
+    ollama = await startOllama(gguf);
+  }, 180_000);
+  afterAll(() => ollama?.stop());
+  const make = (options) => ollamaModel({ model: "tiny", baseURL: ollama.baseURL, contextSize: 512, ...options });
+  behavesAsAModel(make);
+  weighsChoices(make);
+
+  it("takes a tool call and its result back", async () => {
+    const call = { id: "a", name: "look", input: { at: "sky" } };
+    const messages = [
+      { role: "user", content: [{ type: "text", text: "Look." }] },
+      { role: "assistant", text: "", calls: [call] },
+      { role: "user", content: [{ type: "tool-result", call, text: "blue ".repeat(100), attachments: [] }] },
+    ];
+    const tools = [{ name: "look", description: "Looks", schema }];
+    const request = { messages, tools, signal: new AbortController().signal, recordUsage: () => {} };
+    expect((await make({ maxOutputTokens: 1 }).turn(request)).contextTokens).toBeGreaterThan(150);
+  });
+
+  it("gives no reply that outgrew the context, or that is about an image which the model cannot see", async () => {
+    const story = await ask(make({ contextSize: 64 }), { prompt: "Write a long story", temperature: 0 });
+    const attachments = [{ name: "a.png", mediaType: "image/png", data: PNG }];
+    const picture = await ask(make(), { attachments });
+    expect([story.outcome.code, picture.outcome.code]).toEqual(["input-too-large", "bad-attachment"]);
+  });
+
+  it.runIf(wantsLongPrompt)("reads a long prompt whole, also when it is named as an OpenAI server", async () => {
+    const model = openaiModel({ model: "tiny", baseURL: `${ollama.baseURL}/v1`, maxOutputTokens: 1 });
+    await ask(model);
+    const { usages } = await ask(model, { prompt: "word ".repeat(4200) });
+    expect(usages).toMatchObject([{ inputTokens: expect.toSatisfy((count) => count > 4200), costUsd: 0 }]);
   });
 });
 

@@ -1,4 +1,4 @@
-// Runs before the tests, and gets Chromium and Temporal where it can. What it cannot get is listed after the tests.
+// Runs before the tests, and gets Chromium, Temporal and Ollama where it can. What it cannot get is listed after the tests.
 import { spawnSync } from "node:child_process";
 import { rmSync, symlinkSync } from "node:fs";
 import { resolve } from "node:path";
@@ -19,12 +19,19 @@ if (!(await findChromium().catch(() => undefined))) {
 }
 
 const conda = ["micromamba", "mamba", "conda"].find(installed);
-if (!installed(process.env.TEMPORAL_CLI || "temporal") && conda && process.platform !== "win32") {
-  const prefix = resolve("node_modules/.cache/temporal");
-  const args = ["create", "-y", "-q", "-p", prefix, "--override-channels", "-c", "conda-forge", "temporalio-cli"];
-  if (install("the Temporal CLI", conda, ...args)) {
-    // npm puts this folder on the PATH of the tests.
-    rmSync("node_modules/.bin/temporal", { force: true });
-    symlinkSync(`${prefix}/bin/temporal`, "node_modules/.bin/temporal");
-  }
+
+function fromConda(program, spec) {
+  if (!conda || process.platform === "win32") return;
+  const prefix = resolve("node_modules/.cache", program);
+  if (!install(program, conda, "create", "-y", "-q", "-p", prefix, "--override-channels", "-c", "conda-forge", spec))
+    return;
+  // npm puts this folder on the PATH of the tests.
+  rmSync(`node_modules/.bin/${program}`, { force: true });
+  symlinkSync(`${prefix}/bin/${program}`, `node_modules/.bin/${program}`);
+}
+
+if (!installed(process.env.TEMPORAL_CLI || "temporal")) fromConda("temporal", "temporalio-cli");
+// Ollama is of use only with a model to serve.
+if (process.env.HARNESS_KIT_TEST_GGUF && !installed(process.env.HARNESS_KIT_OLLAMA || "ollama")) {
+  fromConda("ollama", "ollama=*=cpu*");
 }

@@ -13,7 +13,7 @@ interface DoctorFlags {
 }
 
 /** A job can do without the other things, and many good models lack them. */
-const NEEDED: CheckName[] = ["answers", "schema", "tools", "long-prompt"];
+const NEEDED: CheckName[] = ["answers", "schema", "tools", "verdicts", "long-prompt"];
 
 /** A server may repeat its address in an error, and any part of a query may be a key. */
 function scrubberFor(addresses: (string | undefined)[]): (text: string) => string {

@@ -6,9 +6,7 @@ export function adviceFor(findings: readonly Finding[], provider: string): { sui
   if (!has("answers")) {
     return { suits: [], advice: ["Check the model's name, the key and --base-url, and that the server is running."] };
   }
-  const isLocal = provider === "local";
-  // The command has a local model judge by yes or no, and any other by a review in JSON.
-  const canJudge = has(isLocal ? "probabilities" : "schema");
+  const canJudge = has("verdicts");
   const suits = [
     "writing text",
     has("schema") && "writing JSON",
@@ -17,10 +15,11 @@ export function adviceFor(findings: readonly Finding[], provider: string): { sui
   ];
   const advice = [
     !has("tools") && "For run, add --no-tools. For fix and project, choose another --model, or an --agent.",
-    has("tools") && isLocal && "To let it write files under run or batch, add --tools.",
+    has("tools") && provider === "local" && "To let it write files under run or batch, add --tools.",
     !canJudge && "Choose another judge with --judge-model.",
     !has("probabilities") && "It cannot score for yesNoJudge, so give that judge no criterion with a minScore.",
-    !has("long-prompt") &&
+    canJudge &&
+      !has("long-prompt") &&
       "Do not let it judge long work: raise the server's context size, or choose another --judge-model.",
     !has("usage") && "--max-tokens and --max-cost cannot count it. Cap it with --max-minutes.",
     has("usage") && !has("price") && "--max-cost would pause on it. Use --max-tokens, or set `prices` in a config.",

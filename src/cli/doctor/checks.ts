@@ -1,8 +1,10 @@
 // Small calls that show what a model and its server can do. Each goes through the adapter that a job would use.
 import { randomInt } from "node:crypto";
+import { modelJudge } from "../../entries/evaluators.js";
 import type { Model, ModelReply, ModelRequest, ModelTool, Usage } from "../../entries/index.js";
+import { runEvaluator } from "../../entries/testing.js";
 
-export type CheckName = "answers" | "schema" | "tools" | "probabilities" | "long-prompt" | "usage" | "price";
+export type CheckName = keyof typeof CALLS | "usage" | "price";
 
 export interface Finding {
   check: CheckName;
@@ -74,6 +76,22 @@ async function givesProbabilities(ask: Ask): Promise<Outcome> {
   return { ok: true, detail: `${shown.join(", ")}.` };
 }
 
+/** A model can follow every protocol and still pass anything, so the real judge gets one good notice and one bad. */
+async function givesVerdicts(ask: Ask, { accepts }: Model): Promise<Outcome> {
+  const judge = modelJudge({ model: Object.assign((request: ModelRequest) => ask(request), { accepts }) });
+  const criteria = [{ id: "time", description: "The notice says at what time the shop opens." }];
+  const cases = [
+    ["The shop opens at 9:00 every morning.", "pass"],
+    ["The shop sells bread and cheese.", "fail"],
+  ] as const;
+  for (const [output, wanted] of cases) {
+    const [item] = (await runEvaluator(judge, { criteria, output })).items;
+    if (item?.status === "error") return { ok: false, detail: item.evidence ?? "It gave no verdict." };
+    if (item?.status !== wanted) return { ok: false, detail: `It did not ${wanted} a notice that plainly should.` };
+  }
+  return { ok: true, detail: "It passed a good notice, and failed a bad one." };
+}
+
 async function readsBothEnds(ask: Ask, _model: Model, usages: readonly Usage[]): Promise<Outcome> {
   const codes = { first: newCode(), last: newCode() };
   const filler = Array(FILLER_LINES).fill("The team went through the plan once more, and found nothing to change.");
@@ -96,6 +114,7 @@ const CALLS = {
   schema: followsSchema,
   tools: callsTools,
   probabilities: givesProbabilities,
+  verdicts: givesVerdicts,
   "long-prompt": readsBothEnds,
 };
 

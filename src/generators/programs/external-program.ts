@@ -83,10 +83,13 @@ export function replyOf({ stdout, truncated }: ProcessOutcome, tooLong: string):
 }
 
 const NOTICE = new RegExp(
-  [
-    "^(?:API )?(?:Error: )?(?:You(?:['’]ve| have)? (?:hit|reached|exceeded|exhausted) (?:your|the) [\\w .-]*(?:limit|quota|capacity)",
-    "You['’]re out of [\\w ]*(?:usage|credits)|[\\w .-]{0,40}(?:limit|quota) (?:has been |was |is )?(?:reached|exceeded|exhausted))",
-  ].join("|"),
+  `^(?:API )?(?:Error: )?(?:${[
+    "You(?:['’]ve| have)? (?:hit|reached|exceeded|exhausted) (?:your|the) [\\w .-]*(?:(?<!rate )limit|quota|capacity)",
+    "You['’]re out of [\\w ]*(?:usage|credits)",
+    "(?:(?:Claude|Codex|AI|API|Your|The|session|usage|daily|weekly|monthly|\\d+-hour) )*(?:limit|quota) " +
+      "(?:has been )?(?:reached|exceeded|exhausted)(?= ?[^\\w ]| for |$)",
+    "[\\w -]*limit reached [·∙]",
+  ].join("|")})`,
   "i",
 );
 /** Words about a limit are a notice only if they say when it ends, or that it is one on usage. */

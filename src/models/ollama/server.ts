@@ -72,7 +72,7 @@ export class OllamaServer {
   async turn(asked: TurnRequest): Promise<TurnReply> {
     const { model } = this.#settings;
     this.#facts ??= await this.#learn(asked.signal);
-    const { limit } = this.#facts;
+    const { limit, isBlind } = this.#facts;
     const schema =
       asked.schema && asked.tools.length === 0 && structuredFormat(asked.schema, { keepsListBounds: true });
     const request = schema ? { ...asked, schema } : withFormatInPrompt(asked);
@@ -86,7 +86,7 @@ export class OllamaServer {
       wanted = Math.max(wanted, working);
       const size = Math.min(wanted, limit);
       try {
-        const reply = await this.#chat(request, size);
+        const reply = await this.#chat(request, size, isBlind);
         contextSizes.set(key, Math.max(size, contextSizes.get(key) ?? 0));
         if (reply.finish !== "full" || size === limit) return reply;
       } catch (cause) {
@@ -142,14 +142,14 @@ export class OllamaServer {
     return { limit, isBlind };
   }
 
-  async #chat(request: TurnRequest, size: number): Promise<TurnReply> {
+  async #chat(request: TurnRequest, size: number, isBlind: boolean): Promise<TurnReply> {
     const { model, thinking, maxOutputTokens = MAX_OUTPUT_TOKENS, temperature } = this.#settings;
     // OpenAI's fields, as `openaiModel` passes them on, have the names of Ollama's options, except for these.
     const { reasoning_effort: effort, max_tokens, ...options } = this.#settings.options ?? {};
     const { schema, choices, signal } = request;
     const messages = messagesOf(request);
     // Ollama would answer as if the model had seen the image.
-    if (this.#facts?.isBlind && messages.some(({ images }) => images)) {
+    if (isBlind && messages.some(({ images }) => images)) {
       const message = `${model} cannot see images. Use a model with vision, or set accepts: ["tools"].`;
       throw new StepError(message, { retryable: false, code: "bad-attachment" });
     }
