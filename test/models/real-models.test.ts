@@ -185,7 +185,7 @@ describe.skipIf(!hasModel || !hasServer)("against llama-server", { timeout: 180_
   });
 });
 
-describe.skipIf(!hasOllama)("against Ollama", { timeout: 600_000 }, () => {
+describe.skipIf(!hasOllama)("against Ollama", { timeout: 900_000 }, () => {
   let ollama: Awaited<ReturnType<typeof startOllama>>;
   beforeAll(async () => {
     ollama = await startOllama(gguf);

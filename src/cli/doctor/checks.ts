@@ -15,8 +15,8 @@ export interface Finding {
 type Outcome = Omit<Finding, "check">;
 type Ask = (request: Omit<ModelRequest, "signal">) => Promise<ModelReply>;
 
-/** Every answer here is a few words. This leaves room for thinking, and stops a model that rambles. */
-const MAX_WRITTEN = 12_000;
+/** Every answer here is short, so this stops a model that rambles. A reply that opens with a tag may be thinking. */
+const MAX_WRITTEN = { plain: 2000, tagged: 12_000 };
 const MAX_TOOL_CALLS = 6;
 /** These make about 5,000 tokens, which is past the 4,096 at which many servers cut a prompt. */
 const FILLER_LINES = 340;
@@ -138,14 +138,17 @@ export async function* examine(model: Model, minutes: number): AsyncGenerator<Fi
     const stop = new AbortController();
     const tooSlow = new Error(`It took over ${minutes} minutes. For a slow model, raise --check-minutes.`);
     const timer = setTimeout(() => stop.abort(tooSlow), Math.min(minutes * 60_000, 2 ** 31 - 1));
-    let written = 0;
+    let written = "";
     const onText = (text: string): void => {
-      written += text.length;
-      if (written > MAX_WRITTEN) stop.abort(new Error("It wrote on and on, and gave no answer."));
+      written += text;
+      const limit = /^\s*[<[◁]/.test(written) ? MAX_WRITTEN.tagged : MAX_WRITTEN.plain;
+      if (written.length > limit) stop.abort(new Error("It wrote on and on, and gave no answer."));
     };
     const own: Usage[] = [];
-    const ask: Ask = (request) =>
-      model({ ...request, temperature: 0, signal: stop.signal, onText, recordUsage: (usage) => own.push(usage) });
+    const ask: Ask = (request) => {
+      written = "";
+      return model({ ...request, temperature: 0, signal: stop.signal, onText, recordUsage: (one) => own.push(one) });
+    };
     const outcome = await run(ask, model, own).catch((thrown) => ({ ok: false, detail: String(thrown?.message) }));
     clearTimeout(timer);
     usages.push(...own);
