@@ -61,8 +61,8 @@ export interface SprintOptions<Output> {
   /** Lets a null or blank output with no files pass, for work that is done elsewhere. Default: false. */
   allowEmpty?: boolean;
   /**
-   * Puts back, after each generation, the tests that were there at the start, the settings that run them, installed
-   * packages, and any globs that you list. The generator is told. Default: false.
+   * Keeps the tests that were there at the start from being weakened, and puts back the settings that run them, installed
+   * packages, and any globs that you list. The generator is told. Default: the tests alone, in a git repository.
    */
   protect?: Protect;
   /**

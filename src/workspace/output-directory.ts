@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { join, sep } from "node:path";
 import { errnoOf, HarnessError, isDiskFull, messageOf } from "../core/errors.js";
 import { EMPTY_SNAPSHOT, type SetAsideReason } from "../core/journal/events.js";
 import { SnapshotAbandoned } from "../core/loop/run.js";
@@ -11,6 +11,7 @@ import { unwritable } from "../stores/directory/layout.js";
 import { moveAll } from "../system/files/move.js";
 import { ensureDirectory } from "../system/files/tree.js";
 import type { SprintWorkspace, WorkspaceFactory } from "./choose-workspace.js";
+import { keepAll } from "./protect/keep.js";
 import { noteEnvFiles } from "./secret-files.js";
 
 /** After an abort, a step gets half a second, and the snapshot of what it returned gets a little more. */
@@ -173,6 +174,8 @@ export class OutputDirectory {
     const path = newSetAside(this.#session);
     const files = paths.slice(0, MAX_FILES_NAMED);
     await this.#session.commit({ type: "files-set-aside", reason, snapshot, path, files });
-    await moveAll(this.path, paths, join(this.#session.log.workDir, path));
+    const { workDir } = this.#session.log;
+    // A fix or a project keeps its work directory inside the person's repository.
+    await (workDir.split(sep).includes(".git") ? keepAll : moveAll)(this.path, paths, join(workDir, path));
   }
 }
