@@ -15,7 +15,7 @@ const MAX_FILES_SHOWN = 3;
 /** A file up to this size is shown whole, and a longer definition is shown by its parts. */
 const SMALL = 3000;
 const MAX_CODE_LENGTH = 6000;
-const MAX_TEST_LENGTH = 1200;
+const MAX_TEST_LENGTH = 500;
 
 /** A file, or the parts of it that matter. */
 export interface Excerpt {
@@ -71,7 +71,7 @@ function likelyTest(tests: readonly Excerpt[], objective: string, log: string): 
   if (!best) return undefined;
   const lines = best.text.split("\n");
   const [first = 0] = linesNamed(log, best.path);
-  const text = lines.slice(best.text.length > MAX_TEST_LENGTH ? Math.max(0, first - 8) : 0).join("\n");
+  const text = lines.slice(best.text.length > MAX_TEST_LENGTH ? Math.max(0, first - 4) : 0).join("\n");
   return {
     path: best.path,
     text: text.length > MAX_TEST_LENGTH ? text.slice(0, MAX_TEST_LENGTH).replace(/\n.*$/, "") : text,

@@ -32,7 +32,8 @@ async function fixWithoutTools(model: Model, task: Task<string>): Promise<Genera
   const { outputDir, contract, previous, failingChecks } = task;
   const failures = previous?.review.items.filter(({ status }) => status === "fail") ?? [];
   const log = previous ? failures.map(({ evidence }) => evidence ?? "").join("\n") : (failingChecks ?? "");
-  const { code, test } = await likelyCode(outputDir, contract.objective, `${log}\n${failingChecks ?? ""}`);
+  // The first failure leads, so that the start of the prompt stays the same and is read from the cache.
+  const { code, test } = await likelyCode(outputDir, contract.objective, `${failingChecks ?? ""}\n${log}`);
   if (code.length === 0)
     return { output: "No change was made.", cannotDo: "No source file was found to show the model." };
   const needsTest = failingChecks === "" || failures.some(({ fix }) => fix?.includes("regression test"));

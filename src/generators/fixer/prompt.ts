@@ -42,7 +42,7 @@ export function fixPrompt(task: Task<string>, { code, test, log, needsTest }: Sh
     log && `The checks fail like this:\n${block(essenceOf(log))}`,
     task.guidance && `A person adds: ${task.guidance}`,
     "First say in one sentence what is wrong in the code. Then write each function that must change, whole and " +
-      "corrected, in a code block. Keep its name and parameters.",
+      "corrected, in a code block. Keep its name and parameters, and leave out its comments.",
     needsTest
       ? `Then write one new test that shows the bug, in a second code block after the line "${test?.path ?? "its file's path"}:".`
       : "Write no tests and no examples.",
