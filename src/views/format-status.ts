@@ -116,6 +116,11 @@ function batchParts(batch: BatchStatus): string[] {
   return [
     facts([
       ["Items", `${count(total)}${total > 0 ? `: ${countsInWords(counts)}` : ""}`],
+      ["To do", batch.notReached ? `${count(batch.notReached)} more, not reached yet` : undefined],
+      [
+        "Earlier",
+        batch.unlisted ? `${count(batch.unlisted)} of them not in the latest input, nor exported` : undefined,
+      ],
       ["Sample", batch.spotChecks && spotChecksInWords(batch.spotChecks)],
       ["Refused", batch.refused ? refusedInWords(batch.refused) : undefined],
       ["Cost", spend(usage)],

@@ -5,6 +5,7 @@ import type { ReviewItem } from "../core/roles.js";
 import type { UsageTotal } from "../core/usage.js";
 import type { KeptWork, ProjectRecord, Tampering } from "../jobs/project/types.js";
 import { readSprint, type SprintRecord } from "../sprint/read-sprint.js";
+import { countAgainstInput } from "./batch-rows.js";
 import { type ItemView, viewItems } from "./item-view.js";
 import { type SpotChecks, spotChecksOf } from "./spot-checks.js";
 import { answersTo, faultsOf, readView, takesJson, tallyOf, totalOf } from "./sprint-view.js";
@@ -102,7 +103,7 @@ export interface ProjectStatus extends Common {
   activeMs: number;
 }
 
-/** How the items that have begun stand. A batch does not know how many more there are, so it is never `passed`. */
+/** How the items that have begun stand. A batch can be given more, so it is never `passed`. */
 export interface BatchStatus extends Common {
   kind: "batch";
   /** `idle`: every item that has begun has ended. */
@@ -114,6 +115,10 @@ export interface BatchStatus extends Common {
   open: OpenItem[];
   /** Items whose latest run had other criteria and was turned away. They keep their status. */
   refused?: number;
+  /** Items of the latest input that have not begun. It and `unlisted` are missing unless that input was an array. */
+  notReached?: number;
+  /** Stored items that the latest input does not have. They are counted here, and left out of the export. */
+  unlisted?: number;
   /** Missing until a person has checked a pass. */
   spotChecks?: SpotChecks;
 }
@@ -210,12 +215,19 @@ export function batchStatus(dir: string, items: ItemView[]): BatchStatus {
   };
 }
 
+async function statusAgainstInput(dir: string, items: ItemView[]): Promise<BatchStatus> {
+  const status = { ...batchStatus(dir, items), ...(await countAgainstInput(dir, items)) };
+  if (status.status !== "idle" || status.notReached === undefined) return status;
+  const standing = status.notReached > 0 ? batchStanding({ ready: 1 }) : { message: "Every item has ended." };
+  return { ...status, ...standing };
+}
+
 /**
  * How the sprint, project or batch in `dir` stands. It takes no lock and changes nothing, so it works during a run.
  * Throws `NOT_FOUND` if `dir` is none of those, and `STATE_DAMAGED` or `STATE_TOO_NEW` if it cannot be trusted.
  */
 export async function readStatus(dir: string): Promise<Status> {
   const target = await readTarget(dir);
-  if (target.kind === "batch") return batchStatus(target.dir, await viewItems(target.items));
+  if (target.kind === "batch") return statusAgainstInput(target.dir, await viewItems(target.items));
   return target.kind === "sprint" ? sprintStatus(target.record) : projectStatus(target.record);
 }

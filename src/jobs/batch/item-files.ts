@@ -65,6 +65,11 @@ export function readError(workDir: string): StoredError | undefined {
 /** The mark of a repeated id lies beside the work directory, which belongs to the first item with that id. */
 const MARK = ".repeated.json";
 
+export function checkedId(id: unknown): string {
+  if (typeof id === "string" || typeof id === "bigint" || Number.isFinite(id)) return String(id);
+  throw new HarnessError("INVALID_OPTIONS", `runBatch: id(item) is ${show(id)}; return a string or a number.`);
+}
+
 export function repeatedId(id: string): HarnessError {
   const message = `runBatch: the id ${show(id)} is repeated, and only its first item is run; give each its own.`;
   return new HarnessError("INVALID_OPTIONS", message);

@@ -52,6 +52,8 @@ export interface BatchOptions<Item, Output> {
   id: (item: Item) => string | number;
   /** Also called for finished items, so that a changed input is noticed. A throw makes that item `errored`. */
   sprint: (item: Item) => JobOptions<Output> | Promise<JobOptions<Output>>;
+  /** An item's own data, as JSON values by name. It is stored, and exported beside the result. Default: none. */
+  fields?: (item: Item) => Record<string, unknown> | undefined;
   /** How many items this process works on at once. Default: 4. */
   concurrency?: number;
   /**
@@ -95,6 +97,7 @@ export const optionsSchema = z.strictObject({
   root: pathSchema,
   id: aFunction<(item: unknown) => unknown>(),
   sprint: aFunction<(item: unknown) => JobOptions<unknown> | Promise<JobOptions<unknown>>>(),
+  fields: aFunction<(item: unknown) => unknown>().optional(),
   concurrency: wholeNumber(1).default(4),
   onResult: aFunction<(outcome: BatchOutcome<unknown, unknown>) => unknown>().optional(),
   limits: z.strictObject({ maxCostUsd: positiveNumber.optional() }).default({}),

@@ -1,18 +1,26 @@
-import { mkdirSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { createReadStream, existsSync, mkdirSync } from "node:fs";
+import { rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { createInterface } from "node:readline";
 import { HarnessError } from "../../core/errors.js";
-import { unwritable } from "../../stores/directory/layout.js";
-import { readPlainJson, syncDirectory, writePlainJson } from "../../system/files/durable.js";
+import { directoryNameFor, unwritable } from "../../stores/directory/layout.js";
+import { readPlainJson, syncDirectory, syncFile, writePlainJson } from "../../system/files/durable.js";
 import { namesIn } from "../../system/files/tree.js";
-import { JOURNAL, PRIVATE_DIRECTORY } from "../../system/files/work-dir.js";
+import { JOURNAL, LOGS, PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../system/files/work-dir.js";
 
 const MARKER = "batch.json";
 const FORMAT = "harness-kit-batch";
-/** Covers all that a batch stores: the marker, the directories' names, item.json, the errors and the notices. */
+/** Covers all that a batch stores: the marker, the directories' names, item.json, the errors, the notices and the input list. */
 const FORMAT_VERSION = 1;
 
 export const SPRINTS = "sprints";
 export const NOTICES = "notices.jsonl";
+const INPUT_LIST = "batch.inputs.jsonl";
+/** It is in logs/, which a purge deletes. */
+const FIELDS = join(LOGS, "fields.json");
+
+export const workDirFor = (root: string, id: string): string => join(root, SPRINTS, directoryNameFor(id));
 
 /** Undefined if there is no such file, and null if it is not JSON. */
 export const readJson = (path: string) => readPlainJson<Record<string, unknown>>(path, { mayBeBroken: true });
@@ -61,3 +69,63 @@ export async function openRoot(root: string): Promise<void> {
     throw unwritable(root, error);
   }
 }
+
+/** An item's own data, which the export shows beside its result. */
+export type Fields = Record<string, unknown>;
+
+export interface InputEntry {
+  id: string;
+  /** Of its fields. Those are left out once the item keeps them. */
+  hash?: string;
+  fields?: Fields;
+  /** Why it has no id. */
+  error?: string;
+}
+
+/** What the latest call was given, in order. */
+export interface InputList {
+  /** `whole`: an array. Of any other iterable it has what was `read`, which may be one process's share of a queue. */
+  extent: "whole" | "read" | "cut-short";
+  entries: Iterable<InputEntry> | AsyncIterable<InputEntry>;
+}
+
+/** Replaces the list in one step. It has a line for each entry, so that it is never held whole. */
+export async function writeInputList(root: string, { extent, entries }: InputList): Promise<void> {
+  const partial = join(root, `.partial-${randomUUID()}`);
+  async function* lines(): AsyncGenerator<string> {
+    yield `${JSON.stringify({ extent })}\n`;
+    for await (const entry of entries) yield `${JSON.stringify(entry)}\n`;
+  }
+  try {
+    await writeFile(partial, lines(), { mode: PRIVATE_FILE });
+    await syncFile(partial);
+    await rename(partial, join(root, INPUT_LIST));
+  } catch (error) {
+    await rm(partial, { force: true });
+    throw unwritable(root, error);
+  }
+}
+
+async function* jsonLines(path: string): AsyncGenerator<unknown> {
+  const input = createReadStream(path);
+  try {
+    for await (const line of createInterface({ input })) yield JSON.parse(line);
+  } catch (cause) {
+    throw new HarnessError("STATE_DAMAGED", `${path} cannot be read; run the batch again to replace it.`, { cause });
+  } finally {
+    input.destroy();
+  }
+}
+
+/** Undefined for a batch that has none, as one from version 0.2. Read its entries once, to the end. */
+export async function readInputList(root: string): Promise<InputList | undefined> {
+  const path = join(root, INPUT_LIST);
+  if (!existsSync(path)) return undefined;
+  const lines = jsonLines(path);
+  const { value: head } = await lines.next();
+  return { extent: head?.extent, entries: lines as AsyncGenerator<InputEntry> };
+}
+
+export const readFields = (workDir: string): Fields | undefined => readJson(join(workDir, FIELDS)) ?? undefined;
+
+export const writeFields = (workDir: string, fields: Fields): Promise<void> => writeJson(join(workDir, FIELDS), fields);

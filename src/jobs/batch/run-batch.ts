@@ -2,12 +2,13 @@ import { statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { HarnessError, messageOf } from "../../core/errors.js";
 import { addUsage, NO_USAGE } from "../../core/usage.js";
-import { parseOptions, show } from "../../core/validate.js";
+import { parseOptions } from "../../core/validate.js";
 import { hasJournal } from "../../stores/directory/layout.js";
 import { acquireLock, ownerOf } from "../../stores/directory/lock.js";
 import { JOURNAL } from "../../system/files/work-dir.js";
 import { Batch } from "./batch.js";
-import { Repeats, repeatedId } from "./item-files.js";
+import { InputRecorder } from "./input-list.js";
+import { checkedId, Repeats, repeatedId } from "./item-files.js";
 import {
   type BatchOptions,
   type BatchResult,
@@ -16,8 +17,8 @@ import {
   optionsSchema,
   type Settings,
 } from "./options.js";
-import { openRoot } from "./root.js";
-import { asError, errored, type Job, runItem, type Settled, workDirFor } from "./run-item.js";
+import { openRoot, workDirFor } from "./root.js";
+import { asError, errored, type Job, runItem, type Settled } from "./run-item.js";
 
 /**
  * Runs one sprint for each item, each in its own directory under `root`. `items` is read lazily. Running it again
@@ -36,8 +37,12 @@ export async function runBatch<Item, Output>(
   await openRoot(root);
   const batch = new Batch({ ...settings, root });
   try {
+    const inputs = new InputRecorder(batch.settings, items);
+    await inputs.start();
     await batch.start();
-    return await new Scheduler(batch, items).run();
+    const result = await new Scheduler(batch, items, inputs).run();
+    await inputs.end(result.stopped !== undefined);
+    return result;
   } finally {
     batch.close();
   }
@@ -79,6 +84,7 @@ type Work = () => Promise<void>;
 class Scheduler {
   readonly #batch: Batch;
   readonly #tally: Tally;
+  readonly #inputs: InputRecorder;
   readonly #items: AsyncGenerator<unknown>;
   readonly #repeats = new Repeats();
   readonly #locked = new Set<Job>();
@@ -88,8 +94,9 @@ class Scheduler {
   #running = 0;
   #wake = (): void => {};
 
-  constructor(batch: Batch, items: Iterable<unknown> | AsyncIterable<unknown>) {
+  constructor(batch: Batch, items: Iterable<unknown> | AsyncIterable<unknown>, inputs: InputRecorder) {
     this.#batch = batch;
+    this.#inputs = inputs;
     this.#tally = new Tally(batch.settings.onResult);
     this.#items = (async function* () {
       yield* items;
@@ -155,6 +162,7 @@ class Scheduler {
     let id: string | undefined;
     try {
       id = checkedId(settings.id(item));
+      this.#inputs.noteRead(id);
       const workDir = workDirFor(settings.root, id);
       if (this.#repeats.isFirst(workDir)) return this.#attempt({ id, item, workDir });
       await this.#repeats.mark(workDir, id);
@@ -172,7 +180,9 @@ class Scheduler {
     if (batch.generationsStopped && !hasJournal(job.workDir)) return batch.stop(batch.generationsStopped);
     const run = await runItem(batch, job);
     if (run.kind === "locked") this.#locked.add(job);
-    else if (run.kind === "settled") await this.#tally.add(run);
+    if (run.kind !== "settled") return;
+    if (run.outcome.result) await this.#inputs.keepFields(job.workDir, job.item);
+    await this.#tally.add(run);
   }
 
   #lookAtLocks(): void {
@@ -187,11 +197,6 @@ class Scheduler {
       this.#wake();
     }
   }
-}
-
-function checkedId(id: unknown): string {
-  if (typeof id === "string" || typeof id === "bigint" || Number.isFinite(id)) return String(id);
-  throw new HarnessError("INVALID_OPTIONS", `runBatch: id(item) is ${show(id)}; return a string or a number.`);
 }
 
 /** How long an owner that cannot be checked may write nothing before we stop waiting for it. */

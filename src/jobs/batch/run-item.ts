@@ -1,21 +1,22 @@
-import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import type { SprintContract } from "../../core/contract.js";
 import { failureOf, HarnessError, messageOf } from "../../core/errors.js";
+import { fingerprintOf } from "../../core/fingerprint.js";
+import type { SprintState } from "../../core/journal/state.js";
 import { type Redact, redactor, secretScrubber } from "../../core/secrets.js";
+import type { Sources } from "../../core/sources.js";
 import { clip } from "../../core/text.js";
 import type { UsageTotal } from "../../core/usage.js";
 import { parseOptions } from "../../core/validate.js";
 import { type SprintOptions, settingsFrom } from "../../sprint/options.js";
-import { readSprint, type SprintRecord } from "../../sprint/read-sprint.js";
-import { directoryNameFor, hasJournal } from "../../stores/directory/layout.js";
+import { placeOf } from "../../sprint/place.js";
+import { readSprint, readState } from "../../sprint/read-sprint.js";
 import { OutputDirInUse } from "../../workspace/output-owner.js";
 import type { Batch } from "./batch.js";
 import { prepareItem, writeError } from "./item-files.js";
 import { ItemLimiter } from "./item-limiter.js";
 import type { BatchOutcome } from "./options.js";
-import { SPRINTS } from "./root.js";
 import { usageIn } from "./spend.js";
 
 const MAX_MESSAGE_LENGTH = 4000;
@@ -48,14 +49,18 @@ export function optionsAt(functionName: string, workDir: string, returned: unkno
   return { ...parseOptions(functionName, jobOptionsSchema, returned, "sprint()"), workDir } as SprintOptions<unknown>;
 }
 
-export const workDirFor = (root: string, id: string): string => join(root, SPRINTS, directoryNameFor(id));
-
 export function asError(thrown: unknown): Error {
   return thrown instanceof Error ? thrown : new Error(messageOf(thrown), { cause: thrown });
 }
 
-function isRefusedForCriteria(code: string | undefined, given: Partial<SprintContract>, stored: SprintRecord): boolean {
-  // Another objective may hold another input, of which the stored verdict says nothing.
+function isRefusedForCriteria(
+  code: string | undefined,
+  given: Partial<SprintContract>,
+  sources: Sources | undefined,
+  stored: SprintState,
+): boolean {
+  // Other sources, or another objective, hold another input, of which the stored verdict says nothing.
+  if ((sources && fingerprintOf(sources)) !== stored.identity.sources) return false;
   if (!stored.purged && given.objective !== stored.contract?.objective) return false;
   // New criteria that are invalid, or that no evaluator covers, are refused before they are compared.
   const areOther = !stored.purged && !isDeepStrictEqual(given.criteria, stored.contract?.criteria);
@@ -64,17 +69,17 @@ function isRefusedForCriteria(code: string | undefined, given: Partial<SprintCon
 
 /** Keeps the reason beside the job, for `readBatch`. `contract` is that of the run that threw, and may be invalid. */
 export async function saveError(
-  { id, workDir, contract }: Omit<Job, "item"> & { contract?: Partial<SprintContract> },
+  { id, workDir, contract, sources }: Omit<Job, "item"> & { contract?: Partial<SprintContract>; sources?: Sources },
   thrown: unknown,
   redact?: Redact,
 ): Promise<void> {
   const { message, code } = failureOf(thrown);
   try {
-    const record = hasJournal(workDir) ? await readSprint(workDir).catch(() => undefined) : undefined;
+    const record = await readState(placeOf("runBatch", workDir)).catch(() => undefined);
     const kept = record?.purged
       ? "The message is not kept, because the sprint was purged."
       : clip(redactor(secretScrubber(), redact)(message), MAX_MESSAGE_LENGTH);
-    const keepsStatus = record && contract && isRefusedForCriteria(code, contract, record);
+    const keepsStatus = record && contract && isRefusedForCriteria(code, contract, sources, record);
     await prepareItem(workDir, id);
     await writeError(workDir, { message: kept, code, ...(keepsStatus && { keepsStatus }) });
   } catch {
@@ -106,6 +111,7 @@ export async function runItem(batch: Batch, job: Job): Promise<ItemRun> {
   const limiter = new ItemLimiter(batch, job.workDir);
   let redact: Redact | undefined;
   let contract: SprintContract | undefined;
+  let sources: Sources | undefined;
   try {
     const options = optionsAt(
       "runBatch",
@@ -113,7 +119,8 @@ export async function runItem(batch: Batch, job: Job): Promise<ItemRun> {
       await limiter.loadOptions(() => batch.settings.sprint(job.item)),
     );
     if (typeof options.contract !== "function") contract = options.contract;
-    redact = settingsFrom(options).redact;
+    sources = options.sources;
+    ({ redact, sources } = settingsFrom(options));
     await prepareItem(job.workDir, job.id);
     const run = await runOrRead(job, options, limiter);
     const wasCutShort = run.kind === "settled" && run.outcome.result?.reason === "aborted" && limiter.didPause;
@@ -121,7 +128,7 @@ export async function runItem(batch: Batch, job: Job): Promise<ItemRun> {
     return run;
   } catch (thrown) {
     if (limiter.didPause && thrown === batch.settings.signal?.reason) return { kind: "not-started" };
-    await saveError({ ...job, contract }, thrown, redact);
+    await saveError({ ...job, contract, sources }, thrown, redact);
     return { kind: "settled", ...(await errored(job, thrown)) };
   } finally {
     limiter.dispose();

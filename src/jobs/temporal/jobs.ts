@@ -7,8 +7,7 @@ import { noSprint } from "../../sprint/place.js";
 import { hasJournal } from "../../stores/directory/layout.js";
 import { syncDirectory } from "../../system/files/durable.js";
 import { LOGS } from "../../system/files/work-dir.js";
-import { readJson, writeJson } from "../batch/root.js";
-import { workDirFor } from "../batch/run-item.js";
+import { readJson, workDirFor, writeJson } from "../batch/root.js";
 
 /** The parts of an answer that are content. They go by the volume or the store, and only their id through Temporal. */
 export type AnswerContent = Pick<Answer, "note" | "output" | "marks">;

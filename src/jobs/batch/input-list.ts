@@ -1,0 +1,94 @@
+import { pMapIterable } from "p-map";
+import { messageOf } from "../../core/errors.js";
+import { fingerprintOf } from "../../core/fingerprint.js";
+import { asJson } from "../../core/json.js";
+import { hasJournal } from "../../stores/directory/layout.js";
+import { checkedId } from "./item-files.js";
+import type { Settings } from "./options.js";
+import { readItem } from "./read-batch.js";
+import {
+  type Fields,
+  type InputEntry,
+  type InputList,
+  readFields,
+  readInputList,
+  workDirFor,
+  writeFields,
+  writeInputList,
+} from "./root.js";
+
+const READ_AHEAD = 8;
+
+function fieldsOf({ fields }: Settings, item: unknown): Fields | undefined {
+  const given = fields?.(item);
+  return given === undefined ? undefined : (asJson("runBatch", given) as Fields);
+}
+
+function* entriesOf(settings: Settings, items: unknown[]): Generator<InputEntry> {
+  for (const item of items) {
+    let id: string | undefined;
+    try {
+      id = checkedId(settings.id(item));
+      const fields = fieldsOf(settings, item);
+      yield { id, ...(fields && { fields, hash: fingerprintOf(fields) }) };
+    } catch (thrown) {
+      yield id === undefined ? { id: "", error: messageOf(thrown) } : { id };
+    }
+  }
+}
+
+/** The list holds an item's fields only until the item does, where a purge deletes them. */
+function writeLean(root: string, list: InputList): Promise<void> {
+  const lean = async (entry: InputEntry): Promise<InputEntry> => {
+    const workDir = workDirFor(root, entry.id);
+    if (!entry.fields || !hasJournal(workDir)) return entry;
+    const kept = readFields(workDir);
+    const isSpare = kept ? fingerprintOf(kept) === entry.hash : (await readItem(workDir))?.record?.purged;
+    return isSpare ? { ...entry, fields: undefined } : entry;
+  };
+  return writeInputList(root, { ...list, entries: pMapIterable(list.entries, lean, { concurrency: READ_AHEAD }) });
+}
+
+/** Records what a call is given. An array is known at the start, and any other iterable only as it is read. */
+export class InputRecorder {
+  readonly #settings: Settings;
+  readonly #array: unknown[] | undefined;
+  readonly #read: InputEntry[] = [];
+
+  constructor(settings: Settings, items: unknown) {
+    this.#settings = settings;
+    this.#array = Array.isArray(items) ? items : undefined;
+  }
+
+  start(): Promise<void> {
+    const entries = entriesOf(this.#settings, this.#array ?? []);
+    return writeLean(this.#settings.root, { extent: this.#array ? "whole" : "cut-short", entries });
+  }
+
+  noteRead(id: string): void {
+    if (!this.#array) this.#read.push({ id });
+  }
+
+  /** For an item that has run, or has given its stored result. It never fails the item. */
+  async keepFields(workDir: string, item: unknown): Promise<void> {
+    try {
+      const fields = fieldsOf(this.#settings, item);
+      if (fields && fingerprintOf(fields) !== fingerprintOf(readFields(workDir))) await writeFields(workDir, fields);
+    } catch {
+      // The list still has them, and the next call tries again.
+    }
+  }
+
+  /** It never rejects, since the list that `start` wrote still holds. */
+  async end(wasStopped: boolean): Promise<void> {
+    const { root, fields } = this.#settings;
+    try {
+      if (!this.#array)
+        return await writeLean(root, { extent: wasStopped ? "cut-short" : "read", entries: this.#read });
+      const list = fields && (await readInputList(root));
+      if (list) await writeLean(root, list);
+    } catch {
+      // The next call writes it again.
+    }
+  }
+}
