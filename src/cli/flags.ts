@@ -25,8 +25,22 @@ export interface WorkFlags extends RoleFlags {
   stallAfter?: number;
   maxMinutes?: number;
   ask?: boolean;
+  approval?: boolean;
   takeOver?: boolean;
   json?: boolean;
+}
+
+/** How a batch reads the rows of a table. */
+export interface InputFlags {
+  id?: string;
+  columns?: string[];
+  outputColumn?: string;
+}
+
+export interface SchemaFlags {
+  schema?: string;
+  except?: string[];
+  locale?: string;
 }
 
 export interface ProtectFlags {
@@ -45,8 +59,12 @@ export function capsOf({ maxCost, maxTokens, maxMinutes }: WorkFlags): Limits {
 
 export const attemptLimitsOf = ({ maxAttempts, stallAfter }: WorkFlags): Limits => given({ maxAttempts, stallAfter });
 
-export const policyOf = ({ ask, takeOver }: WorkFlags): { onExhausted?: "ask"; takeOver?: boolean } =>
-  given({ onExhausted: ask ? ("ask" as const) : undefined, takeOver });
+export const policyOf = ({
+  ask,
+  approval,
+  takeOver,
+}: WorkFlags): { onExhausted?: "ask"; approval?: boolean; takeOver?: boolean } =>
+  given({ onExhausted: ask ? ("ask" as const) : undefined, approval, takeOver });
 
 /** The limits of a sprint that the flags set. */
 export const limitsOf = (flags: WorkFlags): Limits => ({ ...attemptLimitsOf(flags), ...capsOf(flags) });

@@ -15,6 +15,9 @@ const ROLE_FLAGS = {
   judgeModel: "--judge-model",
   baseUrl: "--base-url",
   tools: "--tools or --no-tools",
+  schema: "--schema",
+  except: "--except",
+  locale: "--locale",
 };
 /** The options of a config that are directories, and so are relative to its file. */
 const DIRECTORIES = ["workDir", "outputDir", "root", "dir"];

@@ -136,7 +136,10 @@ export function nextSteps(
     // An id that a terminal would not show as it is cannot be pasted back. Its directory can.
     const answersTo = ({ id, workDir, answers }: BatchStatus["open"][number]) =>
       workDir && /\p{C}/u.test(id) ? answerSteps(workDir, answers) : answerSteps(status.dir, answers, `--item=${id}`);
-    const isUnfinished = stopped !== undefined || status.open.some((item) => item.status !== "failed" && !item.answers);
+    const isUnfinished =
+      stopped !== undefined ||
+      !!status.notReached ||
+      status.open.some((item) => item.status !== "failed" && !item.answers);
     const canResume = isUnfinished && !wasRefused && status.status !== "running";
     return [
       ...(first?.answers ? answersTo(first) : []),

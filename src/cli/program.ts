@@ -87,6 +87,19 @@ function withWorkOptions(command: Command, capped: string, costCapped = capped):
     .option("--json", "print the final status as JSON, and progress on stderr");
 }
 
+function withSchemaOptions(command: Command): Command {
+  return command
+    .option("--schema <file>", "a JSON Schema for the output, whose values must all be found in the input", someText)
+    .option(
+      "--except <field>",
+      "with --schema: a field that is not copied, such as a summary; can be repeated",
+      repeated,
+    )
+    .option("--locale <tag>", "with --schema: how the input writes dates and numbers, such as de or en-GB", someText);
+}
+
+const APPROVAL = ["--approval", "a pass waits until a person confirms it"] as const;
+
 function withProtectOptions(command: Command): Command {
   return command
     .option(
@@ -158,6 +171,7 @@ export function buildProgram(): Command {
     )
     .addOption(new Option("--no-tools", "have the model only reply with text").conflicts("agent"));
   withWorkOptions(run, "sprint")
+    .option(...APPROVAL)
     .addHelpText("after", `${WHO_JUDGES}\n${EXIT_CODES}`)
     .action(async (file, flags) => (await import("./commands/run.js")).run(file, flags));
 
@@ -176,8 +190,10 @@ export function buildProgram(): Command {
     .command("batch")
     .description("run or resume a sprint for each of many inputs")
     .argument("[file]", "a task.md, or a config that exports { items, id, sprint } (default: harness.config.ts)")
-    .argument("[inputs]", "with a task.md: a folder of text files, a CSV or a JSONL file")
+    .argument("[inputs...]", "with a task.md: a CSV or JSONL file, or PDF, DOCX, XLSX, HTML and text files or folders")
     .option("--id <column>", "the column that names each row (default: id)", someText)
+    .option("--columns <names>", "what the writer sees, with commas between (default: all but the answers)", repeated)
+    .option("--output-column <name>", "judge the outputs in this column, and write none", someText)
     .option(
       "--dir <dir>",
       "the batch's directory (default: the config's root, or work/INPUTS beside the task)",
@@ -185,8 +201,12 @@ export function buildProgram(): Command {
     )
     .option("--concurrency <n>", "items at once (default: 4)", wholeNumber)
     .option("--tools", "let the model write files (default: it replies with text, unless there is a --check)");
-  withWorkOptions(batch, "item", "whole batch")
-    .addHelpText("after", "\n  harness-kit batch task.md calls.csv --ask\n  harness-kit review work/calls")
+  withWorkOptions(withSchemaOptions(batch), "item", "whole batch")
+    .option(...APPROVAL)
+    .addHelpText(
+      "after",
+      "\n  harness-kit batch task.md calls.csv --ask\n  harness-kit batch task.md invoices/*.pdf --schema invoice.schema.json --ask\n  harness-kit review work/calls",
+    )
     .action(async (file, inputs, flags) => (await import("./commands/batch.js")).batch(file, inputs, flags));
 
   const regrade = program
@@ -194,7 +214,7 @@ export function buildProgram(): Command {
     .description("judge a batch's stored outputs again, and list the verdicts that differ")
     .argument("<dir>", "a batch or a sprint")
     .argument("[file]", "a config or a task.md, with the criteria (default: harness.config.ts, or else task.md)");
-  withJudgeOptions(regrade)
+  withSchemaOptions(withJudgeOptions(regrade))
     .option("--concurrency <n>", "items at once (default: 4)", wholeNumber)
     .option("--max-cost <usd>", "begin no item once this run has spent so much", amount)
     .option("--fresh", "judge again what an unfinished regrade has judged in the same way")
@@ -217,6 +237,7 @@ export function buildProgram(): Command {
     .argument("<dir>", "a batch, a project or a sprint")
     .addOption(new Option("--format <format>", "what to print").choices(["csv", "jsonl"]).default("csv"))
     .addOption(new Option("--separator <mark>", "between the cells of a CSV").choices([",", ";", "tab"]).default(","))
+    .option("--all", "add the stored items of a batch that its latest input does not have")
     .action(async (dir, flags) => (await import("./commands/show.js")).exportRows(dir, flags));
 
   program

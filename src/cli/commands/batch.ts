@@ -1,5 +1,5 @@
 import { statSync } from "node:fs";
-import { dirname, join, parse, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import {
   type BatchOptions,
   type BatchResult,
@@ -8,8 +8,7 @@ import {
   type SprintEvent,
 } from "../../entries/index.js";
 import { batchProgress, formatStatus } from "../../entries/observe.js";
-import { withInput } from "../../entries/review.js";
-import { given, limitsOf, policyOf, type WorkFlags } from "../flags.js";
+import { given, type InputFlags, limitsOf, policyOf, type SchemaFlags, type WorkFlags } from "../flags.js";
 import type { Input } from "../inputs/inputs.js";
 import {
   CONFIG_NAMES,
@@ -25,8 +24,7 @@ import {
 import { EXIT, Misuse, ownCommand, shortPath, teller } from "../output.js";
 import { allOf, conclude, progressStream, runJob } from "../run-job.js";
 
-interface BatchFlags extends WorkFlags {
-  id?: string;
+interface BatchFlags extends WorkFlags, InputFlags, SchemaFlags {
   concurrency?: number;
 }
 
@@ -38,7 +36,7 @@ type BatchConfig<Item = unknown, Output = unknown> = BatchOptions<Item, Output> 
 };
 
 const usage = (): string =>
-  `Name the task, and then a folder or a CSV or JSONL file: ${ownCommand("batch", "task.md", "calls.csv")}`;
+  `Name the task, and then a CSV or JSONL file, or documents or their folder: ${ownCommand("batch", "task.md", "calls.csv")}`;
 
 /** The batch that a config describes. Its `items` may be a function that gives them. */
 export async function batchIn(file: string, config: Config): Promise<BatchConfig> {
@@ -49,33 +47,27 @@ export async function batchIn(file: string, config: Config): Promise<BatchConfig
   return { total: Array.isArray(items) ? items.length : undefined, ...config, items } as BatchConfig;
 }
 
-async function fromTask(file: string, path: string | undefined, flags: BatchFlags): Promise<BatchConfig> {
-  if (path === undefined) throw new Misuse(usage());
-  const [{ readTask }, { judgingAgainst, rolesFrom }, { readInputs }] = await Promise.all([
+async function fromTask(file: string, paths: string[], flags: BatchFlags): Promise<BatchConfig> {
+  if (paths.length === 0) throw new Misuse(usage());
+  if (flags.outputColumn !== undefined && flags.maxAttempts !== undefined)
+    throw new Misuse("With --output-column each output is judged once, so leave out --max-attempts.");
+  const [{ readTask }, { itemRolesFrom, sprintFor }, { nameOfInputs, readInputs }] = await Promise.all([
     importProject(),
-    importRoles(),
+    import("../roles/item-roles.js"),
     import("../inputs/inputs.js"),
   ]);
-  const root = flags.dir ?? workBeside(file, parse(resolve(path)).name);
+  const root = flags.dir ?? workBeside(file, nameOfInputs(paths));
   const task = await readTask(file);
-  const { contract } = task;
-  const { list, summary } = readInputs(path, flags.id, [file, join(dirname(file), "work"), root]);
-  // What is exported and reviewed is the output, so a model writes that rather than files.
-  const { lines, generator, evaluator } = rolesFrom({ ...flags, tools: flags.tools ?? flags.check !== undefined });
-  teller(flags.json)([`Inputs: ${list.length}, from ${summary}`, ...describeTask(task), ...lines, ""].join("\n"));
-  const config: BatchConfig<Input, string> = {
+  const { list, lines } = readInputs(paths, flags, [file, flags.schema ?? file, join(dirname(file), "work"), root]);
+  const roles = itemRolesFrom(flags);
+  teller(flags.json)([...lines, ...describeTask(task), ...roles.lines, ""].join("\n"));
+  const config: BatchConfig<Input> = {
     items: list,
     total: list.length,
     root,
     id: ({ id }) => id,
-    sprint: ({ read }) => {
-      const input = read();
-      return {
-        contract: { ...contract, objective: withInput(contract.objective, input) },
-        generator,
-        evaluator: judgingAgainst(evaluator, input),
-      };
-    },
+    fields: ({ fields }) => fields?.(),
+    sprint: (input) => sprintFor(input, { root, contract: task.contract, roles }),
   };
   return config as BatchConfig;
 }
@@ -95,12 +87,12 @@ async function adviceOnChanges(changed: number, root: string, file: string, flag
   );
 }
 
-export async function batch(named: string | undefined, inputs: string | undefined, flags: BatchFlags): Promise<void> {
+export async function batch(named: string | undefined, inputs: string[], flags: BatchFlags): Promise<void> {
   const file = findJob(named, CONFIG_NAMES, usage());
   if (/\.(csv|tsv|jsonl|ndjson)$/i.test(file) || statSync(file, { throwIfNoEntry: false })?.isDirectory())
     throw new Misuse(usage());
-  if (isConfig(file) && (inputs ?? flags.id) !== undefined) {
-    throw new Misuse(`Inputs and --id go with a task.md: ${file} names its own items.`);
+  if (isConfig(file) && (inputs[0] ?? flags.id ?? flags.columns ?? flags.outputColumn) !== undefined) {
+    throw new Misuse(`Inputs, --id, --columns and --output-column go with a task.md: ${file} names its own items.`);
   }
   const config = await loadJob(file, flags, "batch");
   const { items, total, ...options } = await (config ? batchIn(file, config) : fromTask(file, inputs, flags));

@@ -1,12 +1,7 @@
 import { readFileSync } from "node:fs";
-import {
-  type Grader,
-  type RegradeBatchOptions,
-  type RegradeOutcome,
-  regradeBatch,
-  splitInput,
-} from "../../entries/review.js";
-import type { RoleFlags } from "../flags.js";
+import { type Evaluator, readBatch, readSprint } from "../../entries/index.js";
+import { type Grader, type RegradeBatchOptions, type RegradeOutcome, regradeBatch } from "../../entries/review.js";
+import { given, type RoleFlags, type SchemaFlags } from "../flags.js";
 import { CONFIG_NAMES, type Config, findJob, importProject, importRoles, loadJob } from "../load-job.js";
 import { EXIT, Misuse, say, teller, warn } from "../output.js";
 import { pauseOnInterrupt } from "../run-job.js";
@@ -16,7 +11,7 @@ const PROGRESS_EVERY_MS = 30_000;
 
 type Graders = RegradeBatchOptions["grader"];
 
-interface RegradeFlags extends RoleFlags {
+interface RegradeFlags extends RoleFlags, SchemaFlags {
   concurrency?: number;
   maxCost?: number;
   fresh?: boolean;
@@ -50,17 +45,50 @@ async function fromConfig(file: string, config: Config): Promise<Graders> {
   };
 }
 
-async function fromTask(file: string, flags: RegradeFlags): Promise<Graders> {
-  const [{ readTask }, { judgeFrom, judgingAgainst }] = await Promise.all([importProject(), importRoles()]);
+async function fromTask(dir: string, file: string, flags: RegradeFlags): Promise<Graders> {
+  const [{ readTask }, { judgeFrom }, { storedSources, withSources }, { checkOf, schemaIn, storedExtraction }] =
+    await Promise.all([
+      importProject(),
+      importRoles(),
+      import("../roles/item-roles.js"),
+      import("../roles/schema-check.js"),
+    ]);
   const { criteria } = (await readTask(file)).contract;
-  // Here --max-cost caps the whole run, and is no budget for one judge.
-  const { evaluator, lines } = judgeFrom({ ...flags, maxCost: undefined });
-  teller(flags.json)(lines.join("\n"));
-  const fingerprint = JSON.stringify([flags.judge, flags.judgeModel, flags.baseUrl]);
-  return ({ record }) => {
-    const { input } = splitInput(record.contract?.objective ?? "");
-    return { criteria, fingerprint, evaluator: judgingAgainst(evaluator, input) };
+  const { except, locale } = flags;
+  const chosen = given({ schema: flags.schema === undefined ? undefined : schemaIn(flags.schema), except, locale });
+  const judges = new Map<string, Evaluator<never>>();
+  /** An item gets the checks that it was run with, apart from what the flags replace. */
+  const judgeFor = async (workDir: string | undefined): Promise<Evaluator<never>> => {
+    const extraction = { ...(workDir && (await storedExtraction(workDir))), ...chosen };
+    const { schema } = extraction;
+    if (!schema && (except ?? locale)) throw new Misuse("--except and --locale go with --schema.");
+    const key = JSON.stringify(extraction);
+    if (!judges.has(key)) {
+      // Here --max-cost caps the whole run, and is no budget for one judge.
+      const firstCheck = schema && checkOf({ ...extraction, schema });
+      const { evaluator, lines } = judgeFrom({ ...flags, maxCost: undefined }, { firstCheck });
+      teller(flags.json)(lines.join("\n"));
+      judges.set(key, evaluator);
+    }
+    return judges.get(key) as Evaluator<never>;
   };
+  // A flag that cannot be used is reported once, and not for each item.
+  await judgeFor(await firstJudgedIn(dir));
+  const fingerprint = JSON.stringify([flags.judge, flags.judgeModel, flags.baseUrl]);
+  return async ({ record }) => {
+    const evaluator = await judgeFor(record.workDir);
+    return { criteria, fingerprint, evaluator: withSources(evaluator, await storedSources(record.workDir)) };
+  };
+}
+
+async function firstJudgedIn(dir: string): Promise<string | undefined> {
+  try {
+    for await (const { workDir, record } of readBatch(dir)) if (record?.review) return workDir;
+    return undefined;
+  } catch {
+    // It is one sprint, or something that regradeBatch refuses.
+    return (await readSprint(dir).catch(() => undefined))?.workDir;
+  }
 }
 
 const brief = (text: string): string => text.replace(/\s+/g, " ").slice(0, 200);
@@ -82,7 +110,7 @@ function linesFor(outcome: RegradeOutcome): string[] {
 export async function regrade(dir: string, named: string | undefined, flags: RegradeFlags): Promise<void> {
   const file = findJob(named, [...CONFIG_NAMES, "task.md"], "Name the config or task that has the criteria.");
   const config = await loadJob(file, flags);
-  const grader = await (config ? fromConfig(file, config) : fromTask(file, flags));
+  const grader = await (config ? fromConfig(file, config) : fromTask(dir, file, flags));
   const { concurrency, fresh, maxCost: maxCostUsd, json } = flags;
   const signal = pauseOnInterrupt();
   const counts = { same: 0, differs: 0, skipped: 0, errored: 0, "over-budget": 0 };

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { formatStatus, readStatus, writeReport } from "../../entries/observe.js";
 import { type ExportOptions, exportResults } from "../../entries/review.js";
 import { formatSteps, nextSteps, savedInvocation } from "../next-steps.js";
-import { say } from "../output.js";
+import { say, warn } from "../output.js";
 
 export async function status(dir: string, { json }: { json?: boolean }): Promise<void> {
   const found = await readStatus(dir);
@@ -17,9 +17,9 @@ export async function report(dir: string, { out }: { out: string }): Promise<voi
 
 export async function exportRows(
   dir: string,
-  { format, separator }: { format: string; separator: string },
+  { format, separator, all }: { format: string; separator: string; all?: boolean },
 ): Promise<void> {
-  const options = { format, separator: separator === "tab" ? "\t" : separator } as ExportOptions;
+  const options = { format, separator: separator === "tab" ? "\t" : separator, all, onNote: warn } as ExportOptions;
   for await (const text of exportResults(dir, options)) {
     // A file gets the text as it is. A terminal must not be driven by it.
     if (process.stdout.isTTY) say(text.replace(/\r?\n$/, ""));

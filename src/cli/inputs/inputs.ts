@@ -1,109 +1,90 @@
-import { isUtf8 } from "node:buffer";
-import { readdirSync, readFileSync, statSync } from "node:fs";
-import { extname, join, resolve } from "node:path";
-import { Misuse } from "../output.js";
-import { csvTable, idColumnAmong, jsonlTable, type Table } from "./tables.js";
+import { statSync } from "node:fs";
+import { parse, resolve } from "node:path";
+import type { InputFlags } from "../flags.js";
+import { Misuse, shortPath } from "../output.js";
+import { csvTable } from "./csv.js";
+import { filesIn, folderOf } from "./files.js";
+import { jsonlTable } from "./jsonl.js";
+import { rowsIn } from "./rows.js";
+import type { Table } from "./tables.js";
+import { textOf } from "./text.js";
+
+export { decoded } from "./text.js";
+
+/** What the roles are given of an input. */
+export interface Content {
+  text: string;
+  /** The columns that only the judge sees. */
+  withheld?: string;
+  /** The value of --output-column. */
+  output?: string;
+}
 
 /** One item of a batch that the command runs from a task. */
 export interface Input {
   id: string;
-  /** A folder's files are read only when their turn comes. */
-  read: () => string;
+  /** A row's own cells, for the export. */
+  fields?: () => Record<string, unknown>;
+  /** A file is read only when its turn comes. */
+  read: () => Promise<Content>;
+  /** The text by which an item that version 0.2 began is known. */
+  asInObjective: () => string;
 }
 
 export interface Inputs {
   list: Input[];
   /** How they were read, for the person to check. */
-  summary: string;
+  lines: string[];
 }
 
-const NOT_AN_INPUT = /^(\.|~\$|(thumbs\.db|desktop\.ini|__macosx)$)/i;
+const CSV = /\.(csv|tsv|tab)$/i;
+const JSONL = /\.(jsonl|ndjson)$/i;
 
-/** Evens out line ends and outer spaces, so that saving a file again does not change its item. */
-const tidy = (text: string): string => text.replace(/\r\n?/g, "\n").trim();
-
-/** A user's file as text, without its byte order mark. */
-export function decoded(bytes: Buffer, name: string): string {
-  if (isUtf8(bytes) && !bytes.includes(0)) return new TextDecoder().decode(bytes);
-  const inExcel = /\.csv$/i.test(name) ? ' (in Excel: "CSV UTF-8")' : "";
-  throw new Misuse(`${name} is not UTF-8 text. Save it as that${inExcel}.`);
+function tableIn(path: string, idFlag: string | undefined): Table | undefined {
+  if (statSync(path).isDirectory()) return undefined;
+  if (CSV.test(path)) return csvTable(path, textOf(path), idFlag);
+  if (!JSONL.test(path) && !/\.json$/i.test(path)) return undefined;
+  const text = textOf(path);
+  // Any other .json is one document.
+  return JSONL.test(path) || /^\s*(\[|\{.*\}\s*\n\s*\{)/.test(text) ? jsonlTable(path, text) : undefined;
 }
 
-const textOf = (path: string): string => decoded(readFileSync(path), path).replace(/\r\n?/g, "\n");
+function assertExist(paths: string[]): void {
+  const missing = paths.find((path) => !statSync(path, { throwIfNoEntry: false }));
+  if (missing === undefined) return;
+  const advice = missing.includes("*") ? " If your shell does not expand *, name the folder." : "";
+  throw new Misuse(`There is no file or folder ${missing}.${advice}`);
+}
 
-function filesIn(folder: string, ours: string[]): Inputs {
-  const list: Input[] = [];
-  const prefixes = [""];
-  for (const prefix of prefixes) {
-    for (const entry of readdirSync(join(folder, prefix), { withFileTypes: true })) {
-      const path = join(folder, prefix, entry.name);
-      if (NOT_AN_INPUT.test(entry.name) || ours.includes(resolve(path))) continue;
-      // macOS spells an accent in a name in two ways.
-      const id = (prefix + entry.name).normalize("NFC");
-      if (entry.isDirectory()) prefixes.push(`${prefix}${entry.name}/`);
-      else list.push({ id, read: () => fileText(path) });
-    }
+/** What the batch's directory is called by default: as the table is, or as the folder that holds the files. */
+export function nameOfInputs(paths: string[]): string {
+  assertExist(paths);
+  const [path = ""] = paths;
+  const isTable = paths.length === 1 && [CSV, JSONL, /\.json$/i].some((kind) => kind.test(path));
+  return parse(isTable ? path : folderOf(paths)).name || "inputs";
+}
+
+function documentsIn(paths: string[], { id, columns, outputColumn }: InputFlags, ours: string[]): Inputs {
+  const table = paths.find((path) => (CSV.test(path) || JSONL.test(path)) && !statSync(path).isDirectory());
+  if (table)
+    throw new Misuse(`${table} is a table, so give it alone. To have each file be one item, name their folder.`);
+  if ((id ?? columns ?? outputColumn) !== undefined) {
+    throw new Misuse("--id, --columns and --output-column are for a CSV or JSONL file. Any other file is one item.");
   }
-  const byName = new Intl.Collator("en", { numeric: true });
-  return { list: list.sort((a, b) => byName.compare(a.id, b.id)), summary: `the files in ${folder}` };
+  const list = filesIn(paths, ours);
+  const lines = [`Inputs: ${list.length}, from the files in ${shortPath(folderOf(paths))}`];
+  if (list.length === 1 && /\.xlsx$/i.test(list[0]?.id ?? ""))
+    lines.push("A workbook is one item. For an item from each row, save the sheet as CSV.");
+  return { list, lines };
 }
 
-function fileText(path: string): string {
-  // Reading a pipe would wait for ever.
-  if (!statSync(path).isFile()) throw new Misuse(`${path} is not a plain file.`);
-  const text = tidy(textOf(path));
-  if (text === "") throw new Misuse(`${path} is empty.`);
-  return text;
-}
-
-function rowsIn(path: string, { columns, rows, unit, remark }: Table, idFlag: string | undefined): Inputs {
-  const idColumn = idColumnAmong(columns, idFlag);
-  if (idFlag !== undefined && idColumn === undefined && rows.length > 0) {
-    throw new Misuse(`${path} has no column ${idFlag}. It has: ${columns.join(", ")}.`);
-  }
-  const others = columns.filter((name) => name !== idColumn);
-  const firstAt = new Map<string, number>();
-  const withGaps: number[] = [];
-  const list = rows.map(({ at, cells }, index): Input => {
-    const place = `${path}, ${unit} ${at},`;
-    const id = idColumn === undefined ? String(index + 1) : tidy(cells.get(idColumn) ?? "");
-    if (id === "") throw new Misuse(`${place} has no ${idColumn}. Give it one, or take it out.`);
-    if (firstAt.has(id)) {
-      throw new Misuse(
-        `${place} has the same ${idColumn} as ${unit} ${firstAt.get(id)}: ${id}. --id names another column.`,
-      );
-    }
-    firstAt.set(id, at);
-    const values = others.map((name) => tidy(cells.get(name) ?? ""));
-    if (!values.some(Boolean))
-      throw new Misuse(`${place} has nothing but its ${idColumn}, ${id}. Fill it in, or take it out.`);
-    if (!values.every(Boolean)) withGaps.push(at);
-    const text = values
-      .map((value, column) => (others.length > 1 ? `${others[column]}: ${value || "(empty)"}` : value))
-      .join("\n");
-    return { id, read: () => text };
-  });
-  const gaps = withGaps.length > 0 ? `; a value is empty in ${withGaps.length}, first in ${unit} ${withGaps[0]}` : "";
-  const named = idColumn === undefined ? "numbered from 1 (--id names a column)" : `named by ${idColumn}`;
-  return { list, summary: `${others.join(", ")} of ${path}, ${named}${remark ?? ""}${gaps}` };
-}
-
-/** Reads a folder, a CSV or a JSONL file. A table is checked whole, before anything is spent. `ours` are no inputs. */
-export function readInputs(path: string, idFlag: string | undefined, ours: string[]): Inputs {
-  const stats = statSync(path, { throwIfNoEntry: false });
-  if (!stats) throw new Misuse(`There is no file or folder ${path}.`);
-  const kind = extname(path).toLowerCase();
-  let inputs: Inputs;
-  if (stats.isDirectory()) {
-    if (idFlag !== undefined)
-      throw new Misuse("--id is for a CSV or JSONL file. In a folder, a file's name is its id.");
-    inputs = filesIn(
-      path,
-      ours.map((one) => resolve(one)),
-    );
-  } else if ([".csv", ".tsv"].includes(kind)) inputs = rowsIn(path, csvTable(path, textOf(path), idFlag), idFlag);
-  else if ([".jsonl", ".ndjson"].includes(kind)) inputs = rowsIn(path, jsonlTable(path, textOf(path)), idFlag);
-  else throw new Misuse(`${path} is not a folder, and does not end in .csv, .tsv or .jsonl. Save it as one of those.`);
+/** Reads one table, or any number of documents and folders. `ours` are no inputs. */
+export function readInputs(paths: string[], flags: InputFlags, ours: string[]): Inputs {
+  assertExist(paths);
+  const [path = ""] = paths;
+  const table = paths.length === 1 ? tableIn(path, flags.id) : undefined;
+  const own = ours.map((one) => resolve(one));
+  const inputs = table ? rowsIn(path, table, flags) : documentsIn(paths, flags, own);
   if (inputs.list.length === 0) throw new Misuse(`${path} holds no inputs.`);
   return inputs;
 }

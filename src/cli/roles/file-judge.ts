@@ -67,11 +67,7 @@ export function fileJudge(model: Model, { asksYesOrNo = false } = {}): Evaluator
         model,
         files: found.shown > 0 && !readFiles ? ["."] : [],
         hide: [...found.hidden, ...found.unseen],
-        sources: {
-          // In a batch, the item's input.
-          ...(submission as { sources?: Record<string, string> }).sources,
-          ...(found.unseen.length > 0 && { "files of the work that exist, and cannot be shown": found.unseen }),
-        },
+        sources: found.unseen.length > 0 ? { "files of the work that exist, and cannot be shown": found.unseen } : {},
       };
       return (asksYesOrNo ? yesNoJudge(shown) : modelJudge({ ...shown, readFiles })).evaluate(submission);
     },

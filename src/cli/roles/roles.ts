@@ -1,7 +1,7 @@
 import { claudeAgent } from "../../entries/claude.js";
 import { command } from "../../entries/evaluators.js";
 import { commandGenerator, commandModel, modelAgent, modelGenerator } from "../../entries/generators.js";
-import { type Evaluator, type Generator, type Submission, stages } from "../../entries/index.js";
+import { type Evaluator, type Generator, stages } from "../../entries/index.js";
 import type { RoleFlags } from "../flags.js";
 import { commandLine, Misuse } from "../output.js";
 import {
@@ -25,6 +25,9 @@ interface Situation {
   runsHere?: boolean;
   /** The job has a stored result, which needs no key. */
   isFinished?: boolean;
+  /** What --schema gives: the shape of a model's reply, and a check that comes before the others. */
+  schema?: Record<string, unknown>;
+  firstCheck?: Evaluator<unknown>;
 }
 
 interface Roles {
@@ -46,13 +49,13 @@ function checkFrom(line: string, runsHere: boolean): Evaluator<string> {
   return onOwnManifest(line, command<string>(line, { shell: true, input: (output) => output }));
 }
 
-function generatorFrom(flags: RoleFlags): Generator<string> {
+function generatorFrom(flags: RoleFlags, { schema }: Situation = {}): Generator<string> {
   const { agent, model, passEnv, check } = flags;
   if (agent !== undefined)
     return presetFor(agent, model, flags) ?? commandGenerator(withScriptFromHere(agent), asTyped(passEnv));
   // A small model writes a text much better than it uses tools. A check, though, is likely to want files.
   const hasTools = flags.tools ?? (providerOf(model) !== "local" || check !== undefined);
-  if (!hasTools) return modelGenerator({ model: modelFor(model, flags) });
+  if (!hasTools) return modelGenerator<string>({ model: modelFor(model, flags), schema });
   return providerOf(model) === "claude" ? claudeAgent({ model }) : modelAgent({ model: modelFor(model, flags) });
 }
 
@@ -73,8 +76,9 @@ function describeProgram(line: string, { maxCost, maxTokens }: RoleFlags): strin
   return isPreset(line) ? line : `${line} (its spend is not counted${caps && `, so ${caps} cannot stop it`})`;
 }
 
-function describeJudge(flags: RoleFlags): string {
-  const [judge, checks] = [judgeOf(flags), flags.check?.join(" and ")];
+function describeJudge(flags: RoleFlags, hasSchema: boolean): string {
+  const first = hasSchema ? ["the check of the schema and of each value against the input"] : [];
+  const [judge, checks] = [judgeOf(flags), [...first, ...(flags.check ?? [])].join(" and ")];
   if (judge === false) return `${checks} alone decides every criterion`;
   const name = judge ? describeProgram(judge, flags) : (judgeModelName(flags) ?? "Claude");
   return checks ? `${name}, once ${checks} passes` : name;
@@ -83,29 +87,28 @@ function describeJudge(flags: RoleFlags): string {
 /** The checks and the judge. `hasWorker` is true where the same flags also choose who does the work. */
 export function judgeFrom(
   flags: RoleFlags,
-  { runsHere = false, isFinished }: Situation = {},
+  { runsHere = false, isFinished, firstCheck }: Situation = {},
   hasWorker = false,
 ): Omit<Roles, "generator"> {
   const { check } = flags;
   const hasJudge = flags.judge !== false;
   assertModelFlagsAreUsed(flags, hasWorker);
-  if (!hasJudge && !check) throw new Misuse('--no-judge needs --check "<command>", or anything would pass.');
+  if (!hasJudge && !check && !firstCheck)
+    throw new Misuse('--no-judge needs --check "<command>", or anything would pass.');
   const checks = (check ?? []).map((line) => checkFrom(line, runsHere));
-  const evaluator = stages(...checks, ...(hasJudge ? [readerFrom(flags)] : []));
+  const evaluator = stages(...(firstCheck ? [firstCheck] : []), ...checks, ...(hasJudge ? [readerFrom(flags)] : []));
   if (!isFinished) assertKey(flags, hasWorker);
   // A single check is stored as a string. The judge's model is left out, since a sprint can go on with another.
-  const fingerprint = JSON.stringify({ check: check?.length === 1 ? check[0] : check, hasJudge });
-  return { evaluator: { ...evaluator, fingerprint }, lines: [`Judge: ${describeJudge(flags)}`] };
+  const fingerprint = JSON.stringify({
+    check: check?.length === 1 ? check[0] : check,
+    hasJudge,
+    schema: firstCheck?.fingerprint,
+  });
+  return { evaluator: { ...evaluator, fingerprint }, lines: [`Judge: ${describeJudge(flags, !!firstCheck)}`] };
 }
 
 export function rolesFrom(flags: RoleFlags, situation?: Situation): Roles {
   const { evaluator, lines } = judgeFrom(flags, situation, true);
   const agent = flags.agent === undefined ? (flags.model ?? "Claude") : describeProgram(flags.agent, flags);
-  return { generator: generatorFrom(flags), evaluator, lines: [`Agent: ${agent}`, ...lines] };
-}
-
-/** An evaluator never sees the objective, so the command's judge gets an item's input as a source. */
-export function judgingAgainst<Output>(evaluator: Evaluator<Output>, input: string | undefined): Evaluator<Output> {
-  const sources = input === undefined ? {} : { input };
-  return { ...evaluator, evaluate: (work) => evaluator.evaluate({ ...work, sources } as Submission<Output>) };
+  return { generator: generatorFrom(flags, situation), evaluator, lines: [`Agent: ${agent}`, ...lines] };
 }

@@ -1,0 +1,94 @@
+import { Misuse } from "../output.js";
+import { filledIn, layoutOf, splitRows } from "./csv-layout.js";
+import type { Table } from "./tables.js";
+
+const TOTAL =
+  /^((grand|sub)[ -]?)?(totals?|totale?|totaal|totaux|sum|summe|suma|gesamt(summe|ergebnis)?|razem|итого|всего|合计|合計|总计|합계)\s*:?$/i;
+const NUMBER = /^[-+−(]?(\p{Sc}|[A-Z]{3})?\s?-?[.,]?\d[\d\s.,'’]*(e[-+]?\d+)?\s?(\p{Sc}|%|[A-Z]{3})?\)?$/u;
+const IN_BRACKETS = /^[([（].{1,20}[)\]）]$/;
+const UNIT = /^(?!n\/?a$|nan$|null$|none$|tbd$|unknown$|[-?]+$)\D{1,12}\d?$/i;
+
+interface Line {
+  at: number;
+  cells: string[];
+}
+
+function isTotal({ cells }: Line): boolean {
+  const words = filledIn(cells).filter((cell) => !NUMBER.test(cell));
+  return words.length === 1 && TOTAL.test(words[0] as string);
+}
+
+/** Each of its cells is in brackets, or is a short word above a column of numbers. */
+function isUnits([first, ...below]: Line[]): boolean {
+  const isAboveNumbers = (column: number): boolean => {
+    const values = filledIn(below.map(({ cells }) => cells[column] ?? ""));
+    return values.length > 0 && values.every((value) => NUMBER.test(value));
+  };
+  const filled = first?.cells.flatMap((cell, column) => (cell.trim() ? { cell: cell.trim(), column } : [])) ?? [];
+  const isUnit = ({ cell, column }: (typeof filled)[number]) => UNIT.test(cell) && isAboveNumbers(column);
+  const isLabel = (cell: string) => IN_BRACKETS.test(cell) || /^(units?:?|-)$/i.test(cell);
+  return filled.every((one) => isLabel(one.cell) || isUnit(one)) && filled.some(isUnit);
+}
+
+/** Takes out the rows that a spreadsheet has beside its data, and says which. */
+function dataAmong(lines: Line[], header: string[]): { data: Line[]; remarks: string[] } {
+  if (filledIn(header).length < 2) return { data: lines, remarks: [] };
+  const isHeader = ({ cells }: Line) => header.every((name, column) => name === (cells[column] ?? "").trim());
+  const repeats = lines.filter(isHeader);
+  const data = lines.filter((line) => !isHeader(line));
+  const remarks = repeats[0] ? [`row ${repeats[0].at} repeats the header, and every such row is left out`] : [];
+  while (data.length > 1 && isTotal(data.at(-1) as Line)) remarks.push(`row ${data.pop()?.at} is left out, as a total`);
+  if (isUnits(data)) remarks.push(`row ${data.shift()?.at} is left out, as a row of units`);
+  return { data, remarks };
+}
+
+function assertFits(path: string, { at, cells }: Line, header: string[], top: number, delimiter: string): void {
+  if (cells.length === 1 && filledIn(header).length > 1) {
+    throw new Misuse(
+      `${path}, row ${at}, has one cell, and the header has ${filledIn(header).length}. If it is a remark, take it out.`,
+    );
+  }
+  if (delimiter === "\t" && header.length === 1 && cells[0]?.includes("\n")) {
+    throw new Misuse(`${path}, row ${at}, opens a quotation that a later line closes. If it is one cell, use a .csv.`);
+  }
+  const stray = cells.findIndex((cell, column) => cell.trim() !== "" && !header[column]);
+  if (stray === -1) return;
+  throw new Misuse(
+    `${path}, row ${at}, has a value in column ${stray + 1}, which has no name in row ${top + 1}. ` +
+      `Name the column, or put quotation marks around text that holds ${JSON.stringify(delimiter)}.`,
+  );
+}
+
+export function csvTable(path: string, whole: string, idFlag: string | undefined): Table {
+  // Excel's line that names the separator is emptied, so that the rows keep their numbers.
+  const text = whole.replace(/^"?sep=.{0,2}$(?=\n)/im, (line, offset) => (offset === 0 ? "" : line));
+  const { delimiter, top } = layoutOf(text, idFlag, /\.csv$/i.test(path) ? "," : "\t");
+  const { rows, brokenAt } = splitRows(text, delimiter);
+  if (brokenAt !== undefined) {
+    throw new Misuse(`${path}, row ${brokenAt + 1}, has a quotation mark that is out of place or never closed.`);
+  }
+  const header = (rows[top] ?? []).map((name) => name.trim());
+  const lines = rows.flatMap((cells, index) => (index > top && filledIn(cells).length ? { at: index + 1, cells } : []));
+  const { data, remarks } = dataAmong(lines, header);
+  const firsts = data.map(({ cells }) => cells[0]?.trim() ?? "");
+  const isUnnamed = (header[0] === "" || header[0] === "Unnamed: 0") && firsts.some(Boolean);
+  if (isUnnamed) header[0] ||= "column 1";
+  const isIndex = isUnnamed && firsts.every((cell) => /^\d+$/.test(cell));
+  if (isIndex) remarks.push("the first column has no name, and is taken for row numbers");
+  if (rows.slice(0, top).some((row) => filledIn(row).length > 0))
+    remarks.unshift(`what is above row ${top + 1} is left out`);
+
+  const columns = header.filter(Boolean);
+  const twice = columns.toSorted().find((name, index, sorted) => name === sorted[index + 1]);
+  if (twice) throw new Misuse(`${path} has two columns named ${twice}. Its header is read from row ${top + 1}.`);
+  for (const line of data) assertFits(path, line, header, top, delimiter);
+  const named = ({ cells }: Line) =>
+    new Map(header.flatMap((name, column) => (name ? [[name, cells[column] ?? ""] as const] : [])));
+  return {
+    columns,
+    rows: data.map((line) => ({ at: line.at, cells: named(line) })),
+    unit: "row",
+    indexColumn: isIndex ? header[0] : undefined,
+    remarks,
+  };
+}

@@ -1,0 +1,96 @@
+import type { InputFlags } from "../flags.js";
+import { Misuse } from "../output.js";
+import type { Input, Inputs } from "./inputs.js";
+import { idColumnAmong, isAnswerName, plain, type Row, type Table } from "./tables.js";
+import { tidy } from "./text.js";
+
+const MAX_NAMED = 12;
+
+function listed(names: string[]): string {
+  const more = names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : "";
+  return names.slice(0, MAX_NAMED).join(", ") + more;
+}
+
+const cellText = (value: unknown): string =>
+  tidy(typeof value === "string" ? value : value === null || value === undefined ? "" : JSON.stringify(value));
+
+function linesOf({ cells }: Row, names: string[], areNamed: boolean): string {
+  const line = (name: string, value: string) => (areNamed ? `${name}: ${value || "(empty)"}` : value);
+  return names.map((name) => line(name, cellText(cells.get(name)))).join("\n");
+}
+
+/** What each column is for. `shown` go to the writer and the judge, and `withheld` to the judge alone. */
+function purposesOf(path: string, { columns, indexColumn }: Table, flags: InputFlags) {
+  const named = (wanted: string): string => {
+    const found = columns.includes(wanted) ? wanted : columns.find((name) => plain(name) === plain(wanted));
+    if (found === undefined) throw new Misuse(`${path} has no column ${wanted}. It has: ${listed(columns)}.`);
+    return found;
+  };
+  // A column's own name can hold a comma.
+  const namesIn = (value: string) => (columns.includes(value) ? [value] : value.split(",").filter(plain));
+  const chosen = flags.columns && new Set(flags.columns.flatMap(namesIn).map(named));
+  const output = flags.outputColumn && named(flags.outputColumn);
+  const id = flags.id === undefined ? idColumnAmong(columns.filter((name) => !isAnswerName(name))) : named(flags.id);
+  if (output && (chosen?.has(output) || output === id))
+    throw new Misuse(`${output} is the output, so it cannot be an input or the id too.`);
+  const others = columns.filter((name) => chosen?.has(name) || ![id, output, indexColumn].includes(name));
+  const shown = others.filter((name) => (chosen ? chosen.has(name) : !isAnswerName(name)));
+  if (shown.length === 0 && !output) {
+    const why = others.length > 0 ? `, since ${listed(others)} seems to hold answers` : "";
+    throw new Misuse(`${path} has no column to work from${why}. --columns names the ones to use.`);
+  }
+  const isShown = new Set(shown);
+  return { id, output, isShown, withheld: others.filter((name) => !isShown.has(name)) };
+}
+
+/** A table's rows as inputs. It is checked whole, before anything is spent. */
+export function rowsIn(path: string, table: Table, flags: InputFlags): Inputs {
+  const { columns, rows, unit } = table;
+  if (rows.length === 0) return { list: [], lines: [] };
+  const { id: idColumn, output, isShown, withheld } = purposesOf(path, table, flags);
+  const isWithheld = new Set(withheld);
+  const firstAt = new Map<string, number>();
+  const withGaps: number[] = [];
+  const list = rows.map((row, index): Input => {
+    const { at, cells } = row;
+    const place = `${path}, ${unit} ${at},`;
+    const id = idColumn === undefined ? String(index + 1) : cellText(cells.get(idColumn));
+    if (id === "") throw new Misuse(`${place} has no ${idColumn}. Give it one, or take it out.`);
+    if (firstAt.has(id)) {
+      throw new Misuse(
+        `${place} has the same ${idColumn} as ${unit} ${firstAt.get(id)}: ${id}. --id names another column.`,
+      );
+    }
+    firstAt.set(id, at);
+    const among = (some: Set<string>) => [...cells.keys()].filter((name) => some.has(name));
+    const values = among(isShown).map((name) => cellText(cells.get(name)));
+    if (!values.some(Boolean) && !output) {
+      const lack =
+        withheld.length > 0 ? `nothing in ${listed([...isShown])}` : `nothing but its ${idColumn ?? "number"}`;
+      throw new Misuse(`${place} has ${lack}, ${id}. Fill it in, or take it out.`);
+    }
+    if (!values.every(Boolean)) withGaps.push(at);
+    return {
+      id,
+      fields: () => Object.fromEntries([...cells].filter(([name]) => name !== idColumn || plain(name) !== "id")),
+      read: async () => ({
+        text: linesOf(row, among(isShown), isShown.size > 1),
+        withheld: linesOf(row, among(isWithheld), true) || undefined,
+        output: output && cellText(cells.get(output)),
+      }),
+      asInObjective: () => {
+        const others = columns.filter((name) => name !== idColumn);
+        return linesOf(row, others, others.length > 1);
+      },
+    };
+  });
+  const gaps = withGaps.length > 0 ? [`a value is empty in ${withGaps.length}, first in ${unit} ${withGaps[0]}`] : [];
+  const named = idColumn === undefined ? "numbered from 1 (--id names a column)" : `named by ${idColumn}`;
+  const from = `${listed([...isShown]) || output} of ${path}, ${named}`;
+  const lines = [[`Inputs: ${list.length}, from ${from}`, ...table.remarks, ...gaps].join("; ")];
+  if (withheld.length > 0 && !output) {
+    const why = flags.columns ? "" : ", as they seem to hold answers (--columns chooses)";
+    lines.push(`Columns kept from the writer${why}: ${listed(withheld)}. The judge sees them.`);
+  }
+  return { list, lines };
+}

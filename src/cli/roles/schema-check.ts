@@ -1,0 +1,108 @@
+// What --schema adds to the roles of a batch.
+import { grounded, jsonSchema } from "../../entries/evaluators.js";
+import { type Evaluator, type Generator, mapOutput, readEvents, stages } from "../../entries/index.js";
+import type { SchemaFlags } from "../flags.js";
+import { isObject, parseExactly } from "../inputs/jsonl.js";
+import { textOf } from "../inputs/text.js";
+import { assertIsFile } from "../load-job.js";
+import { Misuse } from "../output.js";
+
+type Schema = Record<string, unknown>;
+
+/** The shape of the output, and how its values are traced to the input. */
+export interface Extraction {
+  schema: Schema;
+  except?: string[];
+  locale?: string;
+}
+
+/** A sprint stores its output's schema. This keyword carries the rest, so that `regrade` needs no flags for it. */
+const SETTINGS = "x-harness-kit-grounded";
+
+export function schemaIn(path: string): Schema {
+  assertIsFile(path);
+  const text = textOf(path);
+  let schema: unknown;
+  try {
+    schema = JSON.parse(text);
+  } catch (error) {
+    throw new Misuse(`${path} is not JSON: ${(error as Error).message}`);
+  }
+  if (isObject(schema) && ["type", "properties", "$ref", "anyOf", "oneOf", "allOf"].some((key) => key in schema))
+    return schema;
+  throw new Misuse(`${path} is no JSON Schema. Write: { "type": "object", "properties": { ... } }.`);
+}
+
+export function extractionFrom({ schema, except, locale }: SchemaFlags): Extraction | undefined {
+  if (schema !== undefined) return { schema: schemaIn(schema), except: except?.toSorted(), locale };
+  if ((except ?? locale) !== undefined) throw new Misuse("--except and --locale go with --schema.");
+  return undefined;
+}
+
+/** What the sprint in `workDir` was run with. */
+export async function storedExtraction(workDir: string): Promise<Extraction | undefined> {
+  for await (const event of readEvents(workDir)) {
+    if (event.type !== "run-started") continue;
+    const { [SETTINGS]: settings, ...schema } = event.outputSchema ?? {};
+    return isObject(settings) ? { ...settings, schema } : undefined;
+  }
+  return undefined;
+}
+
+/** These schemas, and all those that they refer to or combine. */
+function withParts(schemas: unknown[], root: Schema): Schema[] {
+  const all = new Set(schemas.filter(isObject));
+  const step = (at: unknown, key: string) =>
+    (at as Schema | undefined)?.[decodeURIComponent(key).replaceAll("~1", "/").replaceAll("~0", "~")];
+  for (const { $ref, anyOf, oneOf, allOf } of all) {
+    const referred = typeof $ref === "string" && /^#(\/|$)/.test($ref) && $ref.split("/").slice(1).reduce(step, root);
+    for (const part of [referred, anyOf, oneOf, allOf].flat()) if (isObject(part)) all.add(part);
+  }
+  return [...all];
+}
+
+/** Blanks the values that the schema itself lists: they are chosen, and not copied from the input. */
+function withoutChoices(value: unknown, schemas: unknown[], root: Schema): unknown {
+  const parts = withParts(schemas, root);
+  if (parts.some((part) => [part.const, part.enum].flat().includes(value))) return null;
+  const below = (child: unknown, schemaOf: (part: Schema) => unknown) =>
+    withoutChoices(child, parts.map(schemaOf), root);
+  if (Array.isArray(value)) return value.map((item) => below(item, ({ items }) => items));
+  if (!isObject(value)) return value;
+  const ofField = (name: string) => (part: Schema) => (part.properties as Schema)?.[name] ?? part.additionalProperties;
+  return Object.fromEntries(Object.entries(value).map(([name, child]) => [name, below(child, ofField(name))]));
+}
+
+/** The output must fit the schema, and its values must be in the input. A withheld answer vouches for none. */
+export function checkOf({ schema, except, locale }: Extraction): Evaluator<unknown> {
+  const traced = grounded({ except, locale });
+  const inInput: Evaluator<unknown> = {
+    ...traced,
+    evaluate: (work) => traced.evaluate({ ...work, sources: { input: work.sources?.input ?? "" } }),
+  };
+  return stages(
+    jsonSchema(schema),
+    mapOutput((output) => withoutChoices(output, [schema], schema), inInput),
+  );
+}
+
+/** Text that is not JSON stays text, and so fails the check. */
+function asData(output: unknown): unknown {
+  try {
+    return parseExactly((output as string).trim().replace(/^```(?:json)?\n(.*)```$/s, "$1"));
+  } catch {
+    return output;
+  }
+}
+
+/** Makes `generator` give data. One that cannot be given a schema is told of it, and its text is parsed. */
+export function extracting(generator: Generator<unknown>, { schema, ...settings }: Extraction, hasSchema: boolean) {
+  const rule = `Reply with nothing but JSON that fits this JSON Schema: ${JSON.stringify(schema)}`;
+  const viaText: Generator<unknown>["generate"] = async (task) => {
+    const constraints = [...(task.contract.constraints ?? []), rule];
+    const made = await generator.generate({ ...task, contract: { ...task.contract, constraints } });
+    return { ...made, output: asData(made.output) };
+  };
+  const outputShape = { ...(hasSchema && generator.outputShape), json: { ...schema, [SETTINGS]: settings } };
+  return { ...generator, outputShape, ...(!hasSchema && { generate: viaText }) } satisfies Generator<unknown>;
+}
