@@ -1,4 +1,8 @@
-import { answerSprint, purgeSprint } from "harness-kit";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { answerSprint, check, purgeSprint, runBatch } from "harness-kit";
+import { readStatus } from "harness-kit/observe";
 import { exportResults } from "harness-kit/review";
 import Papa from "papaparse";
 import { expect, test } from "vitest";
@@ -47,5 +51,79 @@ test("a cell that starts like a formula stays text, and none outgrows a spreadsh
   );
   expect(rows.at(-1).output.length).toBeLessThan(32_767);
   expect(rows.at(-1).output).toContain("8000 characters left out");
+  expect(rows.at(-1).problem).toContain("Cut to fit a cell: output");
   expect(JSON.parse((await exported(root, { format: "jsonl" })).split("\n")[0]).output).toBe(texts[0]);
+});
+
+function copyBatch(root, items, options = {}) {
+  return runBatch(items, {
+    root,
+    concurrency: 1,
+    id: ({ n }) => n,
+    fields: ({ city }) => ({ city, status: "new" }),
+    sprint: ({ city }) => ({
+      contract: { objective: "Copy it", criteria: [{ id: "c", description: "It is copied" }] },
+      sources: { city },
+      generator: { generate: async ({ sources }) => ({ output: { place: { name: sources.city.length } } }) },
+      evaluator: check(() => true),
+    }),
+    ...options,
+  });
+}
+
+test("the export has each row of the latest input and no other, in order, beside its fields", async () => {
+  const root = tempDir();
+  const [oslo, rome, bern] = ["Oslo", "Rome", "Bern"].map((city, index) => ({ n: 10 - index, city }));
+  await copyBatch(root, [oslo, rome, bern]);
+  const stop = new AbortController();
+  const latest = [oslo, { n: 1, city: "Riga" }, { ...rome, city: "Lima" }, oslo];
+  await copyBatch(root, latest, { signal: stop.signal, onResult: () => stop.abort() });
+  const notes = [];
+  expect(rowsOf(await exported(root, { onNote: (note) => notes.push(note) }))).toMatchObject([
+    { id: "10", status: "passed", city: "Oslo", "input:status": "new", "place.name": "4" },
+    { id: "1", status: "not-reached", city: "Riga" },
+    // Its stored pass is of Rome.
+    { id: "9", status: "not-reached", city: "Lima", output: "" },
+    { id: "10", status: "errored", problem: expect.stringContaining("is repeated") },
+  ]);
+  expect(notes).toEqual([expect.stringContaining("not reached 2 rows"), expect.stringContaining("1 stored item")]);
+  expect(rowsOf(await exported(root, { all: true })).at(-1)).toMatchObject({ id: "8", city: "Bern" });
+  expect(await readStatus(root)).toMatchObject({ status: "paused", notReached: 1, unlisted: 1 });
+});
+
+test("items that are read one by one hide no earlier ones", async () => {
+  const root = tempDir();
+  await copyBatch(root, [{ n: 1, city: "Oslo" }]);
+  await copyBatch(root, new Set([3, 2].map((n) => ({ n, city: `City ${n}` }))));
+  expect(rowsOf(await exported(root)).map(({ city }) => city)).toEqual(["City 3", "City 2", "Oslo"]);
+});
+
+test("a purge leaves none of a row's fields, also after another run", async () => {
+  const root = tempDir();
+  const items = [{ n: 1, city: "Tromsø" }];
+  await copyBatch(root, items);
+  await purgeSprint((await itemsById(root))[1].workDir);
+  const stored = () => readdirSync(root, { recursive: true, withFileTypes: true }).filter((one) => one.isFile());
+  const holders = () =>
+    stored().filter((one) => readFileSync(join(one.parentPath, one.name), "utf8").includes("Tromsø"));
+  expect(holders()).toEqual([]);
+  await copyBatch(root, items);
+  expect(holders()).toEqual([]);
+});
+
+test("a pass does not stand when both its criteria and its sources have changed", async () => {
+  const root = tempDir();
+  const sprintOf = (text) => () => ({
+    contract: { objective: "Copy it", criteria: [{ id: "c", description: text }] },
+    sources: { text },
+    generator: { generate: async () => ({ output: text }) },
+    evaluator: check(() => true),
+  });
+  for (const text of ["One", "Two"]) await runBatch([1], { root, id: (n) => n, sprint: sprintOf(text) });
+  expect(rowsOf(await exported(root))).toMatchObject([{ status: "errored" }]);
+});
+
+test("a batch with no input list exports what it has", async () => {
+  const rows = rowsOf(await exported(fileURLToPath(new URL("../fixtures/batch-1", import.meta.url))));
+  expect(rows.map(({ id }) => id)).toEqual(["Changed", "passed/通话", "paused", "purged", "unreadable"]);
 });

@@ -3,7 +3,7 @@ import Papa from "papaparse";
 import { idColumnAmong, plain } from "./tables.js";
 
 /** Where several fit, the first is taken: a comma is the likeliest to be part of a cell. */
-const SEPARATORS = ["\t", "; ", ";", "|", ", ", ","];
+const SEPARATORS = ["\t", ";", "; ", "|", ",", ", "];
 /** How far down a header is looked for. */
 const TOP_ROWS = 20;
 
@@ -50,12 +50,19 @@ function headerWithId(rows: string[][], idFlag: string | undefined): number {
   });
 }
 
-const isPandas = ([header = [], next = []]: string[][]): boolean => header[0] === "" && !/\D/.test(next[0] ?? "");
+const isPandas = ([header = [], next = []]: string[][]): boolean => header[0] === "" && /^\d+$/.test(next[0] ?? "");
+
+/** A row with gaps, above a full row of names, above numbers: the first only groups the columns. */
+function groupsColumns([groups = [], names = [], data = []]: string[][]): boolean {
+  const hasGaps = filledIn(groups).length < filledIn(names).length && groups.length === names.length;
+  return hasGaps && names.every(isName) && data.some((cell) => /^-?\d/.test(cell));
+}
 
 /** The first row of several cells, unless it is among the details of an export, above an empty row and a wider table. */
 function headerWithoutId(rows: string[][]): number {
   const widths = rows.slice(0, TOP_ROWS).map((row) => (isComment(row) ? 0 : filledIn(row).length));
   const first = rows.findIndex((row) => isWide(row) && !isComment(row));
+  if (first === -1 || isPandas(rows.slice(first))) return first;
   const afterGap = widths.findIndex(
     (width, index) =>
       index > first &&
@@ -63,13 +70,12 @@ function headerWithoutId(rows: string[][]): number {
       widths.slice(0, index).every((above) => above < width) &&
       looksLikeNames(rows[index]),
   );
-  if (first === -1 || (afterGap !== -1 && !isPandas(rows))) return first === -1 ? -1 : afterGap;
-  // What seems to be a title may be the header of a single column, whose text holds commas.
-  return widths.slice(0, first).some(Boolean) && !looksLikeNames(rows[first]) && !isPadded(rows, first) ? -1 : first;
+  if (afterGap !== -1) return afterGap;
+  if (groupsColumns(rows.slice(first))) return first + 1;
+  // What seems to be a title may be the header of one column, whose text holds commas. A spreadsheet pads its title.
+  const isUnderTitle = (widths[first - 1] ?? 0) > 0 && rows[first - 1]?.length !== rows[first]?.length;
+  return isUnderTitle && !looksLikeNames(rows[first]) ? -1 : first;
 }
-
-/** A spreadsheet gives its title as many cells as the table has. */
-const isPadded = (rows: string[][], top: number): boolean => rows[0]?.length === rows[top]?.length;
 
 export function layoutOf(text: string, idFlag: string | undefined, usual: string): Layout {
   const tries = SEPARATORS.map((delimiter) => {

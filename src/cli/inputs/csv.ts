@@ -1,7 +1,9 @@
 import { Misuse } from "../output.js";
 import { filledIn, layoutOf, splitRows } from "./csv-layout.js";
 import type { Table } from "./tables.js";
+import { tooLarge } from "./text.js";
 
+const MAX_CELLS = 10_000_000;
 const TOTAL =
   /^((grand|sub)[ -]?)?(totals?|totale?|totaal|totaux|sum|summe|suma|gesamt(summe|ergebnis)?|razem|итого|всего|合计|合計|总计|합계)\s*:?$/i;
 const NUMBER = /^[-+−(]?(\p{Sc}|[A-Z]{3})?\s?-?[.,]?\d[\d\s.,'’]*(e[-+]?\d+)?\s?(\p{Sc}|%|[A-Z]{3})?\)?$/u;
@@ -68,6 +70,7 @@ export function csvTable(path: string, whole: string, idFlag: string | undefined
     throw new Misuse(`${path}, row ${brokenAt + 1}, has a quotation mark that is out of place or never closed.`);
   }
   const header = (rows[top] ?? []).map((name) => name.trim());
+  if (header.length * rows.length > MAX_CELLS) throw tooLarge(path, "10 million cells");
   const lines = rows.flatMap((cells, index) => (index > top && filledIn(cells).length ? { at: index + 1, cells } : []));
   const { data, remarks } = dataAmong(lines, header);
   const firsts = data.map(({ cells }) => cells[0]?.trim() ?? "");

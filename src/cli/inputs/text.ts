@@ -3,26 +3,33 @@ import encodingOf from "html-encoding-sniffer";
 import { Misuse } from "../output.js";
 
 const MAX_MIB = 100;
+const MAX_LINES = 1_000_000;
 
 /** Evens out line ends and outer spaces, so that saving a file again does not change its item. */
 export const tidy = (text: string): string => text.replace(/\r\n?/g, "\n").trim();
 
 /** A user's file as text: UTF-8, or what its byte order mark says. */
 export function decoded(bytes: Buffer, name: string): string {
+  const decoder = new TextDecoder(encodingOf(bytes.subarray(0, 3), { defaultEncoding: "UTF-8" }), { fatal: true });
+  const advice = `Save it as UTF-8 text${/\.csv$/i.test(name) ? ' (in Excel: "CSV UTF-8")' : ""}.`;
+  let text: string;
   try {
-    const encoding = encodingOf(bytes.subarray(0, 3), { defaultEncoding: "UTF-8" });
-    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
-    if (!text.includes("\0")) return text;
+    text = decoder.decode(bytes);
   } catch {
     // A guess at another encoding could change a name in silence.
+    throw new Misuse(`${name} is not UTF-8 text. ${advice}`);
   }
-  const inExcel = /\.csv$/i.test(name) ? ' (in Excel: "CSV UTF-8")' : "";
-  throw new Misuse(`${name} is not UTF-8 text. Save it as that${inExcel}.`);
+  if (!text.includes("\0")) return text;
+  const line = text.slice(0, text.indexOf("\0")).split("\n").length;
+  throw new Misuse(`${name}, line ${line}, has a NUL character, so it is not UTF-8 text. ${advice}`);
 }
 
+export const tooLarge = (path: string, limit: string): Misuse =>
+  new Misuse(`${path} is over the limit of ${limit}. Split it, or give runBatch its rows one by one.`);
+
 export function textOf(path: string): string {
-  if (statSync(path).size > MAX_MIB * 1024 * 1024) {
-    throw new Misuse(`${path} is over the limit of ${MAX_MIB} MiB. Split it, or give runBatch its rows one by one.`);
-  }
-  return decoded(readFileSync(path), path).replace(/\r\n?/g, "\n");
+  if (statSync(path).size > MAX_MIB * 1024 * 1024) throw tooLarge(path, `${MAX_MIB} MiB`);
+  const text = decoded(readFileSync(path), path).replace(/\r\n?/g, "\n");
+  if (text.split("\n", MAX_LINES + 2).length > MAX_LINES + 1) throw tooLarge(path, "a million lines");
+  return text;
 }
