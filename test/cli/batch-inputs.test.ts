@@ -89,9 +89,9 @@ test("outputs from elsewhere are judged once, and a changed one is refused", asy
 });
 
 test("items that were begun with their input in the objective go on, purged ones too", async () => {
-  const lines = '{"id":"a","text":"Hi"}\n{"id":"b","text":"Bye","expected":"Ciao"}';
+  const lines = '{"id":"a","text":"Hi"}\n{"id":"b","text":"Bye","more":{"label":"Ciao"}}';
   const { cli, cwd } = folderWith({ "task.md": TASK, "in.jsonl": lines });
-  const inputs = { a: "text: Hi\nexpected: (empty)", b: "text: Bye\nexpected: Ciao" };
+  const inputs = { a: "text: Hi\nmore: (empty)", b: 'text: Bye\nmore: {"label":"Ciao"}' };
   await runBatch(["a", "b"], {
     root: join(cwd, "work/in"),
     id: (id) => id,

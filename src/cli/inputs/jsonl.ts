@@ -33,7 +33,8 @@ function cellsIn(fields: Record<string, unknown>, prefix = ""): [string, unknown
 function rowOf(value: unknown, at: number): Row {
   const fields = typeof value === "string" ? { text: value } : value;
   if (!isObject(fields)) throw new Error(`${JSON.stringify(value).slice(0, 40)} is not an object`);
-  return { at, cells: new Map(cellsIn(fields)) };
+  const isTakenApart = Object.values(fields).some(holdsAnswer);
+  return { at, cells: new Map(cellsIn(fields)), ...(isTakenApart && { asWritten: new Map(Object.entries(fields)) }) };
 }
 
 function orRefuse<T>(place: string, read: () => T): T {

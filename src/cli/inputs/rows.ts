@@ -14,7 +14,7 @@ function listed(names: string[]): string {
 const cellText = (value: unknown): string =>
   tidy(typeof value === "string" ? value : value === null || value === undefined ? "" : JSON.stringify(value));
 
-function linesOf({ cells }: Row, names: string[], areNamed: boolean): string {
+function linesOf(cells: Row["cells"], names: string[], areNamed: boolean): string {
   const line = (name: string, value: string) => (areNamed ? `${name}: ${value || "(empty)"}` : value);
   return names.map((name) => line(name, cellText(cells.get(name)))).join("\n");
 }
@@ -45,14 +45,15 @@ function purposesOf(path: string, { columns, indexColumn }: Table, flags: InputF
 
 /** A table's rows as inputs. It is checked whole, before anything is spent. */
 export function rowsIn(path: string, table: Table, flags: InputFlags): Inputs {
-  const { columns, rows, unit } = table;
+  const { rows, unit } = table;
   if (rows.length === 0) return { list: [], lines: [] };
   const { id: idColumn, output, isShown, withheld } = purposesOf(path, table, flags);
   const isWithheld = new Set(withheld);
   const firstAt = new Map<string, number>();
   const withGaps: number[] = [];
-  const list = rows.map((row, index): Input => {
-    const { at, cells } = row;
+  const allNames = new Set(rows.flatMap(({ cells, asWritten = cells }) => [...asWritten.keys()]));
+  const allButId = [...allNames].filter((name) => name !== idColumn);
+  const list = rows.map(({ at, cells, asWritten = cells }, index): Input => {
     const place = `${path}, ${unit} ${at},`;
     const id = idColumn === undefined ? String(index + 1) : cellText(cells.get(idColumn));
     if (id === "") throw new Misuse(`${place} has no ${idColumn}. Give it one, or take it out.`);
@@ -72,16 +73,13 @@ export function rowsIn(path: string, table: Table, flags: InputFlags): Inputs {
     if (!values.every(Boolean)) withGaps.push(at);
     return {
       id,
-      fields: () => Object.fromEntries([...cells].filter(([name]) => name !== idColumn || plain(name) !== "id")),
+      fields: () => Object.fromEntries([...asWritten].filter(([name]) => name !== idColumn || plain(name) !== "id")),
       read: async () => ({
-        text: linesOf(row, among(isShown), isShown.size > 1),
-        withheld: linesOf(row, among(isWithheld), true) || undefined,
+        text: linesOf(cells, among(isShown), isShown.size > 1),
+        withheld: linesOf(cells, among(isWithheld), true) || undefined,
         output: output && cellText(cells.get(output)),
       }),
-      asInObjective: () => {
-        const others = columns.filter((name) => name !== idColumn);
-        return linesOf(row, others, others.length > 1);
-      },
+      asInObjective: () => linesOf(asWritten, allButId, allButId.length > 1),
     };
   });
   const gaps = withGaps.length > 0 ? [`a value is empty in ${withGaps.length}, first in ${unit} ${withGaps[0]}`] : [];

@@ -3,6 +3,8 @@ export interface Row {
   at: number;
   /** A CSV's cells are text, and a JSONL line's are any JSON. */
   cells: Map<string, unknown>;
+  /** The cells as the file has them, where one was taken apart. */
+  asWritten?: Map<string, unknown>;
 }
 
 export interface Table {
