@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
@@ -56,7 +57,12 @@ test("documents are extracted by a schema, traced to their text, approved, expor
   expect(rowsOf(await cli("export", "work/bills"))).toMatchObject([
     { id: "a.pdf", status: "paused", reason: "needs-human", c1: "pass", total: "1234.5", kind: "goods", gist: "Tea" },
     { id: "b.html", status: "failed", findings: expect.stringContaining('total: "1.5" is not in the sources') },
-    { id: "c.pdf", status: "errored", problem: expect.stringContaining("is damaged") },
+    {
+      id: "c.pdf",
+      status: "errored",
+      sha256: createHash("sha256").update(bills["c.pdf"]).digest("hex"),
+      problem: expect.stringContaining("is damaged"),
+    },
   ]);
   const regraded = await cli("regrade", "work/bills", "task.md", "--judge-model", "openai:m", ...url);
   expect(regraded.stdout).toContain("Regraded: 2. Verdicts differ in 0");

@@ -66,7 +66,7 @@ async function fromTask(file: string, paths: string[], flags: BatchFlags): Promi
     total: list.length,
     root,
     id: ({ id }) => id,
-    fields: ({ fields }) => fields?.(),
+    fields: ({ fields }) => fields(),
     sprint: (input) => sprintFor(input, { root, contract: task.contract, roles }),
   };
   return config as BatchConfig;

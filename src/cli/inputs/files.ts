@@ -1,8 +1,9 @@
-import { readdirSync, statSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join, relative, resolve, sep } from "node:path";
 import { readDocument } from "../../entries/documents.js";
 import type { Input } from "./inputs.js";
-import { textOf, tidy } from "./text.js";
+import { MAX_BYTES, textOf, tidy } from "./text.js";
 
 const NOT_AN_INPUT = /^(\.|~\$|(thumbs\.db|desktop\.ini|__macosx)$)/i;
 
@@ -31,6 +32,13 @@ function filesBelow(folder: string, ours: string[]): string[] {
   return found.sort(new Intl.Collator("en", { numeric: true }).compare);
 }
 
+/** Ties a row of the export to the file's content, so that another file of the same name never gets its result. */
+function checksumOf(path: string): { sha256: string } {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  const canBeRead = stats?.isFile() && stats.size <= MAX_BYTES;
+  return { sha256: canBeRead ? createHash("sha256").update(readFileSync(path)).digest("hex") : "" };
+}
+
 /** Each file is named by its path from their common folder, so that `invoices` and `invoices/*` give the same ids. */
 export function filesIn(paths: string[], ours: string[]): Input[] {
   const folder = folderOf(paths);
@@ -41,6 +49,7 @@ export function filesIn(paths: string[], ours: string[]): Input[] {
   const idOf = (path: string) => relative(folder, path).replaceAll(sep, "/").normalize("NFC");
   return [...new Map(files.map((path) => [resolve(path), path])).values()].map((path) => ({
     id: idOf(path),
+    fields: () => checksumOf(path),
     read: async () => {
       const { text, format } = await readDocument(path);
       return { text: format === "text" ? tidy(text) : text };

@@ -23,9 +23,9 @@ export interface Content {
 /** One item of a batch that the command runs from a task. */
 export interface Input {
   id: string;
-  /** A row's own cells, for the export. */
-  fields?: () => Record<string, unknown>;
-  /** A file is read only when its turn comes. */
+  /** A row's own cells, or a file's checksum, for the export. */
+  fields: () => Record<string, unknown>;
+  /** A document is parsed only when its turn comes. */
   read: () => Promise<Content>;
   /** The text by which an item that version 0.2 began is known. */
   asInObjective: () => string;

@@ -2,7 +2,7 @@ import { readFileSync, statSync } from "node:fs";
 import encodingOf from "html-encoding-sniffer";
 import { Misuse } from "../output.js";
 
-const MAX_MIB = 100;
+export const MAX_BYTES = 100 * 1024 * 1024;
 const MAX_LINES = 1_000_000;
 
 /** Evens out line ends and outer spaces, so that saving a file again does not change its item. */
@@ -28,7 +28,7 @@ export const tooLarge = (path: string, limit: string): Misuse =>
   new Misuse(`${path} is over the limit of ${limit}. Split it, or give runBatch its rows one by one.`);
 
 export function textOf(path: string): string {
-  if (statSync(path).size > MAX_MIB * 1024 * 1024) throw tooLarge(path, `${MAX_MIB} MiB`);
+  if (statSync(path).size > MAX_BYTES) throw tooLarge(path, "100 MiB");
   const text = decoded(readFileSync(path), path).replace(/\r\n?/g, "\n");
   if (text.split("\n", MAX_LINES + 2).length > MAX_LINES + 1) throw tooLarge(path, "a million lines");
   return text;

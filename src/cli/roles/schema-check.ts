@@ -26,7 +26,7 @@ export function schemaIn(path: string): Schema {
   try {
     schema = JSON.parse(text);
   } catch (error) {
-    throw new Misuse(`${path} is not JSON: ${(error as Error).message}`);
+    throw new Misuse(`${path} is not JSON: ${(error as Error).message.replace(/\s+/g, " ")}`);
   }
   if (isObject(schema) && ["type", "properties", "$ref", "anyOf", "oneOf", "allOf"].some((key) => key in schema))
     return schema;
