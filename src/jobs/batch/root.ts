@@ -1,8 +1,9 @@
 import { randomUUID } from "node:crypto";
-import { createReadStream, existsSync, mkdirSync } from "node:fs";
-import { rename, rm, writeFile } from "node:fs/promises";
+import { createReadStream, createWriteStream, existsSync, mkdirSync } from "node:fs";
+import { rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
+import { pipeline } from "node:stream/promises";
 import { HarnessError } from "../../core/errors.js";
 import { directoryNameFor, unwritable } from "../../stores/directory/layout.js";
 import { readPlainJson, syncDirectory, syncFile, writePlainJson } from "../../system/files/durable.js";
@@ -97,7 +98,7 @@ export async function writeInputList(root: string, { extent, entries }: InputLis
     for await (const entry of entries) yield `${JSON.stringify(entry)}\n`;
   }
   try {
-    await writeFile(partial, lines(), { mode: PRIVATE_FILE });
+    await pipeline(lines(), createWriteStream(partial, { mode: PRIVATE_FILE }));
     await syncFile(partial);
     await rename(partial, join(root, INPUT_LIST));
   } catch (error) {
