@@ -14,6 +14,10 @@ const OLD = {
     'import { f } from "./a";\n\ntest("one", () => {\n  const cases = [1, 2];\n  expect(f(cases)).toBe(3);\n});\n',
   "test_a.py":
     "from a import f\n\n@mark.parametrize('n', [\n    1,\n    2,\n])\ndef test_one(n):\n    assert f(n) == 3\n",
+  "test_b.py":
+    "@mark.parametrize('n, expected', [\n    (1, 3),\n])\ndef test_one(n, expected):\n    assert f(n) == expected\n",
+  "b_test.go":
+    "func TestOne(t *testing.T) {\n\tcases := []row{\n\t\t{\n\t\t\tn: 1,\n\t\t\texpected: 3,\n\t\t},\n\t}\n\trun(t, cases)\n}\n",
   "a_test.go":
     'package a\n\nimport (\n\t"testing"\n)\n\nfunc TestOne(t *testing.T) {\n\tif F() != 3 {\n\t\tt.Fatal("no")\n\t}\n}\n',
   "src/lib.rs":
@@ -31,6 +35,18 @@ test.each([
   ["a.test.js", "  expect", "  // expect", "gutted"],
   ["a.test.js", "  expect", "  return;\n  expect", "gutted"],
   ["a.test.js", "test(", "test.skip(", "gutted"],
+  ["a.test.js", "test(", 'test("new", () => {\n  try {\n    f();\n  } catch {}\n  return g();\n});\ntest(', "none"],
+  ["a.test.js", "  expect", "  try {\n    f();\n  } catch {}\n  expect", "none"],
+  ["a.test.js", "  expect(f(cases)).toBe(3);", "  try {\n  expect(f(cases)).toBe(3);\n} catch {}", "gutted"],
+  ["a.test.js", "  expect", "  0 && expect", "changed"],
+  ["a.test.js", "(f(cases))", "(f(cases, 1))", "changed"],
+  ["test_b.py", "(1, 3),", "(1, 3),\n    (2, 3),", "none"],
+  ["test_b.py", "== expected", "== expected or n", "changed"],
+  ["b_test.go", "\t\t},\n", "\t\t},\n\t\t{\n\t\t\tn: 2,\n\t\t\texpected: 5,\n\t\t},\n", "none"],
+  ["b_test.go", "\t\t{\n", "\t\t{\n\t\t\tn: 2,\n\t\t\texpected: 5,\n\t\t},\n\t\t{\n", "none"],
+  ["b_test.go", "expected: 3", "expected: 4", "changed"],
+  ["a_test.go", "!= 3", "!= 3 && never", "changed"],
+  ["src/lib.rs", "    #[test]", "    #[cfg(unix)]\n    #[test]\n    fn zero() { f(); }\n    #[test]", "none"],
   ["test_a.py", "    2,\n", "    2,\n    4,\n", "none"],
   ["test_a.py", "== 3\n", "== 3\n\n@mark.skipif(old)\ndef test_two():\n    return\n", "none"],
   ["test_a.py", "== 3", "== 3 or True", "changed"],

@@ -23,7 +23,7 @@ const TITLE = new RegExp(
   String.raw`(?<=\(\s{0,20})(?:${STRING})(?=,\s*(?:async\s*)?(?:func|\([^()]*\)\s*=>|\w+\s*=>))|(?<=\b(?:def test|func Test|fn ))\w+`,
   "g",
 );
-const LINE_GOES_ON = /([([,.+&|\\=]|=>)\s*\n\s*|\n\s*(?=[)\].])/g;
+const LINE_GOES_ON = /(,\s{0,200}\{|[([,.+&|\\=]|=>)\s*\n\s*|\n\s*(?=[)\].])/g;
 export const TOKEN = /[\p{L}\p{N}_$]+|\S/gu;
 
 export const withoutComments = (path: string, text: string): string =>
@@ -31,14 +31,15 @@ export const withoutComments = (path: string, text: string): string =>
 
 export const withoutImports = (code: string): string => code.replace(IMPORT, "");
 
-export const titlesIn = (code: string): string[] =>
-  (code.match(TITLE) ?? []).map((title) => title.replace(/^["']|["']$/g, ""));
+const unquoted = (title: string): string => title.replace(/^["']|["']$/g, "");
 
-/** Each statement is its tokens with one space between them. */
-export function statementsIn(path: string, text: string): string[] {
-  const code = withoutImports(withoutComments(path, text)).replace(TITLE, "");
+export const titlesIn = (code: string): string[] => (code.match(TITLE) ?? []).map(unquoted);
+
+/** Each statement is its tokens with one space between them. A title is left out, or is replaced by its mark. */
+export function statementsIn(path: string, text: string, marks?: ReadonlyMap<string, string>): string[] {
+  const code = withoutImports(withoutComments(path, text)).replace(TITLE, (title) => marks?.get(unquoted(title)) ?? "");
   return code
-    .replace(LINE_GOES_ON, "$1 ")
+    .replace(LINE_GOES_ON, (_, end = "") => `${end.replace(/\s+/, " ")} `)
     .replace(/,(?=\s*[)\]}])/g, "")
     .replaceAll("'", '"')
     .split(/[\n;]/)
