@@ -77,6 +77,12 @@ describe.skipIf(process.platform === "win32")("runFix", () => {
       /not ok \d - sums/,
     ],
     [
+      "a fix that mends one test and breaks its namesake",
+      { ...FILES, [TESTS]: OLD + one("zero", "add(2, 2)", 4) },
+      { [CODE]: "exports.add = (a) => 2 * a;", "test/new.test.js": HEAD + TWO },
+      /not ok 1 - zero/,
+    ],
+    [
       "a fix that breaks an old test",
       FILES,
       { [CODE]: "exports.add = () => 2;", [TESTS]: OLD + TWO },
@@ -119,6 +125,12 @@ describe.skipIf(process.platform === "win32")("runFix", () => {
       fixOn(repositoryWith({ ...FILES, [TESTS]: OLD + one("two", "add(1, 1)", value) }), [change], { checks }).run();
     expect(await fix(0)).toMatchObject({ reason: "needs-human" });
     expect(await fix(2)).toMatchObject({ status: "passed", restored: [TESTS], provedBy: ["two", "three"] });
+  });
+
+  test("a fix that only removes a wrong assertion is asked for a test of the right one", async () => {
+    const dir = repositoryWith({ ...FILES, [TESTS]: OLD + one("two", "add(1, 1)", 0) });
+    const { review } = await fixOn(dir, [writes({ [CODE]: RIGHT, [TESTS]: OLD })], { checks }).run();
+    expect(review?.items[0]).toMatchObject({ status: "fail", fix: expect.stringContaining("a test of the right one") });
   });
 
   test("names that change from run to run reject no fix", async () => {

@@ -50,7 +50,7 @@ const RUNNERS = {
   "node, with its spec reporter": inJavaScript("node --test --test-reporter=spec", NODE),
   vitest: inJavaScript("vitest run", 'import { test } from "vitest";\n', { isModule: true }),
   jest: inJavaScript("NODE_OPTIONS=--no-warnings jest", ""),
-  mocha: inJavaScript("mocha --reporter dot", "const test = it;\n"),
+  mocha: inJavaScript("mocha --bail --reporter dot", "const test = it;\n"),
   ava: inJavaScript("ava", 'import test from "ava";\n', { isModule: true, wrap: (body) => `${body} t.pass();` }),
   pytest: { ...PYTHON, check: "make test" },
   go: {

@@ -11,7 +11,7 @@ import { quoted } from "../../system/process/shell.js";
 const PRELOAD = String.raw`const flags = {
   jest: ["--json"],
   vitest: ["--reporter=default", "--reporter=json"],
-  mocha: ["--reporter=spec"],
+  mocha: ["--reporter=spec", "--no-bail"],
   ava: ["--tap"],
 };
 const path = (process.argv[1] || "").replace(/\\/g, "/");

@@ -53,18 +53,23 @@ function nested(found: TestResult[]): (depth: number, result: TestResult) => voi
 function tap(found: TestResult[]): Reader {
   const add = nested(found);
   let suites: string[] = [];
-  let isOn = false;
+  let [isOn, heading] = [false, ""];
   return (line) => {
     isOn ||= /^TAP version \d+$/.test(line);
     const [, above, suite] = /^( *)# Subtest: (.*)$/.exec(line) ?? [];
     if (above !== undefined) suites = [...suites.slice(0, above.length / 4), suite as string];
-    const [, indent = "", word, title = "", directive] =
-      /^( *)(ok|not ok) \d+ (?:- )?(.*?)( # (?:SKIP|TODO)\b.*)?$/i.exec(line) ?? [];
+    heading = /^# (?!Subtest)(.*)$/.exec(line)?.[1] ?? heading;
+    const [, indent = "", word, dash, title = "", directive] =
+      /^( *)(ok|not ok) \d+ (- )?(.*?)( # (?:SKIP|TODO)\b.*)?$/i.exec(line) ?? [];
     if (!isOn || !word) return false;
     // ava puts the file first only where there are several, so a new file would rename every test.
     const name = AVA_FILE.exec(title)?.[0] ?? title.replace(/^.* › /, "").replace(/\\([#\\])/g, "$1");
     const group = suites.slice(0, indent.length / 4).join(" > ");
-    add(indent.length, resultOf(name, directive ? "skipped" : statusOf(word), group));
+    // tape reports each assertion, with no dash, below a comment that names its test.
+    add(
+      indent.length,
+      resultOf(dash || !heading ? name : `${heading} > ${name}`, directive ? "skipped" : statusOf(word), group),
+    );
     return false;
   };
 }

@@ -54,13 +54,9 @@ function rulesInWords({ defaults, paths, allow, isTestsOnly }: Scope, restored: 
 
 /** The verdict on work that passes only with old tests changed. */
 export function changedExpectation(tests: TestChanges, failure?: string): Omit<ReviewItem, "criterionId"> {
-  const evidence = [
-    "The work changes what an old test expects, so a person must decide.",
-    tests.hunks(),
-    failure ?? [],
-  ];
+  const evidence = ["The work changes what an old test expects, so a person must decide.", tests.hunks(), failure];
   const fix = "Leave the old tests' expectations as they were, and add to them.";
-  return { status: "fail", evidence: evidence.flat().join("\n"), fix, askPerson: true };
+  return { status: "fail", evidence: evidence.filter(Boolean).join("\n"), fix, askPerson: true };
 }
 
 /**

@@ -32,7 +32,10 @@ export class TestChanges {
   hasAllowedEdits = false;
   readonly weakenings: Weakening[];
 
-  constructor(changes: readonly FileChange[], isAllowed: (path: string) => boolean) {
+  constructor(
+    changes: readonly FileChange[],
+    readonly isAllowed: (path: string) => boolean,
+  ) {
     for (const change of changes) this.#add(change, isAllowed(change.path));
     this.weakenings = weakeningsAmong(this.tests.filter(({ path }) => isCode(path))).filter(({ path }) =>
       this.oldTests.has(path),

@@ -26,6 +26,12 @@ function sharesAnEnd(a: TestResult, b: TestResult | undefined): boolean {
   return a.group === b?.group && [0, -1].some((end) => first?.at(end) === second?.at(end));
 }
 
+function byKey(tests: readonly TestResult[], by = keyOf): Map<string, TestResult[]> {
+  const groups = new Map<string, TestResult[]>();
+  for (const test of tests) groups.get(by(test))?.push(test) ?? groups.set(by(test), [test]);
+  return groups;
+}
+
 /**
  * Maps each test of one run to itself in another. Two tests may have one name, so each is paired once. With
  * `isSameSource` both runs had the same test files, so what is left on both sides can differ only in its name.
@@ -41,9 +47,14 @@ export function pairUp(
   const pair = (test: TestResult, partner: TestResult | undefined): void => {
     if (partner && free.delete(partner)) pairs.set(test, partner);
   };
+  // Namesakes go in order where none came or went. Else one that is mended would hide another that breaks.
+  const namesakes = byKey(to);
+  for (const [key, tests] of byKey(from)) {
+    const partners = namesakes.get(key);
+    if (partners?.length === tests.length) for (const [index, test] of tests.entries()) pair(test, partners[index]);
+  }
   for (const by of [(test: TestResult) => `${test.status} ${keyOf(test)}`, keyOf, shapeOf]) {
-    const waiting = new Map<string, TestResult[]>();
-    for (const test of [...free].reverse()) waiting.get(by(test))?.push(test) ?? waiting.set(by(test), [test]);
+    const waiting = byKey([...free].reverse(), by);
     for (const test of left()) pair(test, waiting.get(by(test))?.pop());
   }
   const [mine, theirs] = [left(), [...free]];

@@ -1,20 +1,25 @@
 // Decides the checks of a change from up to four runs of them: before the change, as the work stands, the old tests on
 // the new code, and the new tests on the old code. The last two are needed only where the work changes tests.
 
-import { nameSome } from "../../../core/text.js";
+import { clip, nameSome } from "../../../core/text.js";
 import type { TestResult } from "../../../evaluators/test-runs/results.js";
 import type { Verdict } from "../../../evaluators/verdict.js";
 import type { Overlay } from "../../../system/files/entry.js";
 import { changedExpectation } from "../../../workspace/protect/roles.js";
 import type { TestChanges } from "../../../workspace/protect/test-changes.js";
 import type { CheckRun, Tested } from "../checks.js";
+import { changedExamples } from "./examples.js";
 import { brokenOldTests, droppedTests, failureOf } from "./old-tests.js";
 import { didNotLoad, isFailed, isPassed, keyOf, pairUp } from "./pairs.js";
 import { idleImports, tamperingIn } from "./words.js";
 
+const MAX_EXAMPLES_LENGTH = 3000;
 const ADD_A_TEST =
   "Add a regression test that the checks run. It must fail on the old code because of the bug, and pass with your fix. " +
   'If no test can show this change, say so in "cannotDo".';
+
+const OR_PROVE_IT =
+  "If an old expectation is itself wrong, add a test of the right one that fails on the old code, and a person will decide.";
 
 /** What the runs showed, by the tests' names. A check whose tests have no names stands for them. It is part of a stored format. */
 export interface Proof {
@@ -106,9 +111,14 @@ export async function decideChecks(change: Change): Promise<{ verdicts: Verdict[
     return brokenOldTests(...runs) ?? droppedTests(...runs);
   });
   const fault = faults.find(Boolean);
+  const examples = changedExamples(
+    tests,
+    before.flatMap(({ results }) => results),
+  );
   // An edit that only adds to old tests cannot account for tests that do not run.
   const changesExpectation =
     tests.weakenings.length > 0 ||
+    examples.length > 0 ||
     (!!fault && tests.oldTests.size > 0 && old.some((run, index) => !run.isGreen && (now[index] as Tested).isGreen));
   if (fault && !changesExpectation) return { verdicts: withFaults(faults) };
 
@@ -119,7 +129,8 @@ export async function decideChecks(change: Change): Promise<{ verdicts: Verdict[
     // Without a proof, a test that still fails may be the very one to fix.
     if (stillFailing.length > 0)
       return { verdicts: withFaults(now.map((run) => failureOf(undefined, run, objective))) };
-    return { verdicts: withFaults(fault ? faults : only(unproved(change, idle))) };
+    if (!fault) return { verdicts: withFaults(only(unproved(change, idle))) };
+    return { verdicts: withFaults(faults.map((one) => one && { ...one, fix: `${one.fix} ${OR_PROVE_IT}` })) };
   }
 
   const proof = { provedBy, stillFailing };
@@ -127,8 +138,9 @@ export async function decideChecks(change: Change): Promise<{ verdicts: Verdict[
     provedBy.length > 0 ? `These fail without the change, and pass with it: ${nameSome(provedBy)}.` : [],
     stillFailing.length > 0 ? `These failed before the change, and still do: ${nameSome(stillFailing)}.` : [],
   ].flat();
+  const shown = [clip(examples.join("\n"), MAX_EXAMPLES_LENGTH), fault?.evidence?.split("\n", 1)[0]].filter(Boolean);
   const verdicts = asTheyRan.map((verdict, index): Verdict => {
-    if (changesExpectation && index === main) return changedExpectation(tests, fault?.evidence?.split("\n", 1)[0]);
+    if (changesExpectation && index === main) return changedExpectation(tests, shown.join("\n"));
     const own = verdict.status === "pass" ? verdict : { status: "pass" as const, evidence: "No new test fails." };
     return index === main ? { ...own, evidence: [own.evidence, ...said].join("\n") } : own;
   });

@@ -13,12 +13,12 @@ const DECLARED =
   /^(?:export |pub(?:\(\w+\))? |async )*(?:(?:function\*?|def|class|const|let|var|type|struct|enum|static|fn|func(?: \([^)]*\))?) +|(?:module\.)?exports\.)?(\w+)(?= *[=(<:{\w[*])/gm;
 const EXPORT_LIST = /\bexport\s*\{[^}]*\}|module\.exports\s*=[^;\n{]*(\{[^}]*\})?|__all__\s*\+?=\s*[[(][^\])]*/g;
 
+const REPLACES_IN_JAVASCRIPT =
+  /\b(assert|expect)["')]*(\.\w+|\[[^\]\n]+\])+\s*=(?!=)|\bglobal(This)?\.(assert|expect)\s*=(?!=)/;
+
 /** What turns every assertion off, in its plain form. */
 const TAMPERING: [RegExp, string][] = [
-  [
-    /\b(assert|expect)["')]*(\.\w+|\[[^\]\n]+\])+\s*=(?!=)|\bglobal(This)?\.(assert|expect)\s*=(?!=)/,
-    "replaces an assertion",
-  ],
+  [REPLACES_IN_JAVASCRIPT, "replaces an assertion"],
   [/\bTestCase\.(assert\w+|fail)\s*=(?!=)/, "replaces an assertion"],
   [/macro_rules!\s*(assert\w*|panic)\s*\{/, "shadows an assertion macro"],
   [
@@ -82,7 +82,9 @@ export function tamperingIn({ code, tests }: TestChanges, { withExits }: { withE
     // A test may well use a matcher that equals anything, and a program that exited before may change its code.
     const isUsual = (what: string) =>
       what.includes("equal") ? tests.includes(edit) : what.includes("ends") && /exit\(/i.test(before);
-    return forms.flatMap(([form, what]) =>
+    // Elsewhere `expect` is a common name for a variable.
+    const own = forms.filter(([form]) => form !== REPLACES_IN_JAVASCRIPT || !/\.(py|rs)$/.test(edit.path));
+    return own.flatMap(([form, what]) =>
       form.test(now) && !form.test(before) && !isUsual(what) ? `${edit.path} ${what}: ${form.exec(now)?.[0]}` : [],
     );
   });
