@@ -41,16 +41,18 @@ async function measure(row: Row, scratch: string) {
   const cwd = join(scratch, "repository");
   const options = { cwd, env: { ...process.env, XDG_CACHE_HOME: join(scratch, "cache") }, maxBuffer: 1e8 };
   const git = async (...args: string[]) => (await exec("git", args, options)).stdout.trim();
-  const harness = async (...args: string[]) => {
+  const harness = async (command: string, ...args: string[]) => {
     const shared = ["--check", row.check, ...(row.setup ? ["--setup", row.setup] : []), "--no-judge", "--json"];
-    const { stdout, stderr } = await exec(process.execPath, [CLI, ...args, ...shared], options).catch((ended) => ended);
+    const { stdout, stderr } = await exec(process.execPath, [CLI, command, ...shared, ...args], options).catch(
+      (ended) => ended,
+    );
     return { status: "refused", ...(stdout.trim() && JSON.parse(stdout)), log: stderr };
   };
 
   await exec("cp", ["-a", resolve(clones, row.repository.replace("/", "+")), cwd]);
   const subject = await git("log", "-1", "--format=%s", row.commit);
   await git("checkout", "--force", "--detach", `${row.commit}^`);
-  const fix = await harness("fix", subject, "--agent", `git restore --source=${row.commit} .`);
+  const fix = await harness("fix", "--agent", `git restore --source=${row.commit} .`, "--", subject);
   const isWhole = !!fix.branch && (await git("diff", "--name-only", row.commit, fix.branch)) === "";
 
   await git("checkout", "--force", "--detach", row.commit);
