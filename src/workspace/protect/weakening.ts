@@ -126,7 +126,10 @@ export function weakeningsAmong(edits: readonly TestEdit[]): Weakening[] {
       return gone.length > 0 ? "changed" : [];
     });
     if (skipsOldTitle(edit)) kinds.push("gutted");
-    const addsTests = (blocks[index] ?? []).some(({ added }) => assertionsIn(added) > 0);
+    // An old assertion with a marker put in front of it, such as `#[ignore]`, is no new test.
+    const addsTests = (blocks[index] ?? []).some(({ removed, added }) =>
+      added.some((one) => ASSERTION.test(one) && !removed.some((old) => ASSERTION.test(old) && one.endsWith(old))),
+    );
     return kinds.length === 0 ? [] : { ...edit, addsTests, kind: kinds.includes("gutted") ? "gutted" : "changed" };
   });
 }
