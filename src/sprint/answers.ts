@@ -47,7 +47,7 @@ const invalid = (message: string): HarnessError => new HarnessError("INVALID_OPT
 function assertAnswerable(
   { name, workDir }: Place,
   state: SprintState,
-  { decision, seq, output, marks = {} }: Answer,
+  { decision, note, seq, output, marks = {} }: Answer,
 ): void {
   const { ending, answer } = state;
   const best = bestAttempt(state);
@@ -61,7 +61,13 @@ function assertAnswerable(
   const isPass = (ending?.status === "passed" || needsApproval(ending)) && !state.purged;
   if (decision === "confirm" && !isPass) throw refusal(`has no pass to confirm (${status})`);
   const isAboutPass = isPass && (decision === "confirm" || decision === "reject");
-  if (!isAboutPass && ending?.reason !== "needs-human") {
+  const isDone = (ending?.status === "passed" || ending?.status === "accepted") && !state.purged;
+  const sendsBack = isDone && decision === "retry";
+  if (sendsBack && workDir && isProjectSprint(workDir)) {
+    throw refusal("belongs to a project, which commits the work that is done. Add a feature for the change");
+  }
+  if (sendsBack && !note?.trim()) throw refusal(`is ${status}; to send it back, add a note that says what to change`);
+  if (!isAboutPass && !sendsBack && ending?.reason !== "needs-human") {
     const ranOut = ending?.status === "failed" && ending.reason !== "rejected" && ending.reason !== "files-changed";
     const canGoOn = !ending || ending.status === "paused";
     const advice = ranOut ? '; only onExhausted: "ask" makes a sprint wait' : canGoOn ? "; run it again first" : "";
@@ -127,7 +133,7 @@ async function editedFiles(session: DirectorySession): Promise<{ snapshot?: stri
 }
 
 /**
- * Answers a sprint that is paused as `needs-human`, or overturns or confirms a pass. After `retry` and `edit`, call
+ * Answers a sprint that is paused as `needs-human`, or overturns, confirms or sends back a pass. After `retry` and `edit`, call
  * `runSprint` again. `accept` and `edit` take up a person's version: `output`, or else their edits to result.json,
  * and their edits to the files. Throws `WRONG_STATUS` if the sprint takes no such answer now.
  */

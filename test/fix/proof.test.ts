@@ -145,6 +145,17 @@ describe.skipIf(process.platform === "win32")("runFix", () => {
       ["A\tnotes.txt", "M\tsum.sh"],
     ]);
   });
+
+  test("a fix that was sent back goes on while its branch is checked out, and leaves that checkout alone", async () => {
+    const dir = repositoryWith(SUM);
+    const { run } = fixOn(dir, [FIX_SUM, "echo 'It adds.' > notes.txt"]);
+    const first = await run();
+    git(dir, "checkout", "-q", first.branch);
+    await answerSprint(first.workDir, { decision: "retry", note: "Say what it does" });
+    const second = await run();
+    expect(second).toMatchObject({ status: "passed", attempts: 2, workDir: first.workDir, base: first.base });
+    expect([second.branch, git(dir, "status", "--porcelain")]).toEqual([`${first.branch}-2`, ""]);
+  });
 });
 
 describe.skipIf(process.platform === "win32")("the copy", () => {

@@ -51,7 +51,7 @@ async function sprintIn(dir: string, id: string | undefined, purpose: Answer["de
   const look = `To see them: ${ownCommand("status", shortPath(status.dir))}`;
   if (id === undefined) throw new Misuse(`This is a batch, so add --item with the id of one of its items. ${look}`);
   const open = status.open.find((item) => item.id === id);
-  const mustWait = !["reject", "confirm", "guide"].includes(purpose);
+  const mustWait = !["reject", "confirm", "retry", "guide"].includes(purpose);
   if (mustWait && !open?.answers) throw new Misuse(`No item ${JSON.stringify(id)} is waiting for an answer. ${look}`);
   if (open?.workDir) return open.workDir;
   for await (const item of readBatch(dir)) if (item.id === id) return item.workDir;

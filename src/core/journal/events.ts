@@ -65,7 +65,8 @@ export interface Answer {
    * For a sprint that waits: `accept` and `reject` end it. `retry` grants one more attempt, past `maxAttempts` and
    * `stallAfter` but not past a cap on spend or time. `edit` has the next run review the person's version.
    * For a pass: `reject` overturns it, and `confirm` records that a person agrees. A pass that waits for `approval`
-   * takes all five, and `accept` with no edit confirms it.
+   * takes all five, and `accept` with no edit confirms it. `retry` with a `note` sends back work that has passed or
+   * was accepted, except in a project.
    */
   decision: "accept" | "reject" | "retry" | "edit" | "confirm";
   by?: string;

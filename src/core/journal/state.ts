@@ -36,6 +36,8 @@ export interface Attempt {
   version?: string;
   /** Its files are not those that passed, but those that were found in their place. */
   wasReplaced?: true;
+  /** A person sent it back after it had passed or was accepted, so the next attempt takes its place as the best. */
+  wasSentBack?: true;
 }
 
 const MAX_FAILURES_REMEMBERED = 50;
@@ -138,6 +140,9 @@ export const BLANK_STATE: SprintState = {
   purged: false,
 };
 
+/** Only a pass that a person sent back is followed by another attempt, and it must not be offered again. */
+const givesWay = ({ review, wasSentBack }: ReviewedAttempt): boolean => review.passed || wasSentBack === true;
+
 function afterReview(state: SprintState, { review, version, work }: EventOf<"review-finished">): Partial<SprintState> {
   const { criteria } = state.contract as SprintContract;
   // The next step was written before the review, and is out of date.
@@ -147,9 +152,7 @@ function afterReview(state: SprintState, { review, version, work }: EventOf<"rev
   const last = { ...(state.last as Attempt), review, version, settled: true, handoff };
   // A person's version, or one that a person is to decide on, becomes the best, however it ranks.
   const isForPerson = last.editedBy !== undefined || leftToPerson(criteria, review) !== undefined;
-  // Only a pass that a person sent back is followed by another attempt, and it must not be offered again.
-  const improved =
-    !state.best || state.best.review.passed || isForPerson || isBetter(criteria, review, state.best.review);
+  const improved = !state.best || givesWay(state.best) || isForPerson || isBetter(criteria, review, state.best.review);
   return {
     last,
     best: improved ? last : state.best,
@@ -184,7 +187,8 @@ function withNote({ guidance }: SprintState, note: string | undefined): string |
 
 /** The person was shown the best attempt, so their note is about that one. An unfinished generation just goes on. */
 function backToBest({ best, last, generating, handoff }: SprintState): Partial<SprintState> {
-  if (!best || generating || !last?.settled || best.number === last?.number) return {};
+  if (!best || generating || !last?.settled) return {};
+  if (best.number === last.number && best.editedBy === last.editedBy) return {};
   return { startFrom: best, handoff: { ...(best.handoff ?? handoff), decisions: handoff.decisions } };
 }
 
@@ -216,8 +220,10 @@ function afterAnswer(state: SprintState, event: EventOf<"answered">): Partial<Sp
       return { ...answered, ending: { status: "passed" } };
     case "edit":
       return { ...goOn, ...backToBest(state), ...edited, unsavedOutput: { output, editedBy } };
-    case "retry":
-      return { ...goOn, ...backToBest(state) };
+    case "retry": {
+      const sentBack = best && ending?.status === "accepted" && { best: { ...best, wasSentBack: true as const } };
+      return { ...goOn, ...backToBest(state), ...sentBack };
+    }
   }
 }
 
@@ -344,7 +350,8 @@ export function applyEvent(state: SprintState, event: SprintEvent): SprintState 
 /** The attempt that a result reports. One whose review is incomplete counts by the verdicts it has. */
 export function bestAttempt({ best, last, contract }: SprintState): ReviewedAttempt | undefined {
   if (!contract || !last?.review || last.settled) return best;
-  const isBest = !best || last.editedBy !== undefined || isBetter(contract.criteria, last.review, best.review);
+  const isBest =
+    !best || givesWay(best) || last.editedBy !== undefined || isBetter(contract.criteria, last.review, best.review);
   return isBest ? (last as ReviewedAttempt) : best;
 }
 

@@ -4,6 +4,7 @@ import { firstFew } from "../../core/lists.js";
 import type { SprintResult } from "../../core/result.js";
 import { hideSecrets } from "../../core/secrets.js";
 import { shortLine, slugOf } from "../../core/text.js";
+import { readSprint } from "../../sprint/read-sprint.js";
 import { readJson, writeJson } from "../../system/files/durable.js";
 import { type BranchRecord, tipOf } from "../../workspace/checkout/branch.js";
 import type { CheckoutRecord } from "../../workspace/checkout/checkout.js";
@@ -54,6 +55,9 @@ export const writeRecord = (workDir: string, record: FixRecord): Promise<FixReco
 
 export const nameOf = (objective: string): string => slugOf(objective.trim().split("\n", 1)[0] as string);
 
+/** Whether a person has sent back the work that was delivered, and no run has gone on with it yet. */
+export const wasSentBack = async (workDir: string): Promise<boolean> => (await readSprint(workDir)).status === "ready";
+
 /** The directory of the job's latest fix, or a new one if that fix has ended and the files, agent or branch have changed since. */
 export async function defaultWorkDir(
   source: Source,
@@ -68,7 +72,8 @@ export async function defaultWorkDir(
   if (!record?.ending || record.ending === "paused") return numbered(latest);
   const isSame = record.tree === source.tree && record.fingerprint === fingerprint;
   const isCurrent = isSame && (!record.branch || (await tipOf(source.git, record.branch)));
-  return numbered(isCurrent ? latest : latest + 1);
+  // An earlier fix that cannot be read must not stop a new one.
+  return numbered(isCurrent || (await wasSentBack(numbered(latest)).catch(() => false)) ? latest : latest + 1);
 }
 
 /** The message of the fix's commit, with its secrets hidden. */

@@ -29,7 +29,16 @@ import { HiddenFiles } from "./hidden.js";
 import { type FixOptions, type FixResult, type FixSettings, fixSettingsFrom } from "./options.js";
 import { hasRegressed } from "./proof/old-tests.js";
 import { isPassed } from "./proof/pairs.js";
-import { defaultWorkDir, type FixRecord, messageFor, nameOf, readRecord, stateDirOf, writeRecord } from "./record.js";
+import {
+  defaultWorkDir,
+  type FixRecord,
+  messageFor,
+  nameOf,
+  readRecord,
+  stateDirOf,
+  wasSentBack,
+  writeRecord,
+} from "./record.js";
 import { ReviewPlan } from "./review.js";
 import { evaluatorOf, hooksOf, versionOfChecks } from "./roles.js";
 
@@ -155,7 +164,8 @@ async function hasSameChecks({ settings, workDir, record }: Fix): Promise<boolea
 
 async function run(fix: Fix): Promise<SprintResult<unknown>> {
   const { settings, source, workDir, record, worktree, save } = fix;
-  if (record.ending === "accepted" || (record.ending === "passed" && (await hasSameChecks(fix)))) {
+  const isDelivered = record.ending === "accepted" || (record.ending === "passed" && (await hasSameChecks(fix)));
+  if (isDelivered && !(await wasSentBack(workDir))) {
     await cleanUp(fix);
     const { contract: _contract, lastReview: _lastReview, ...stored } = await readSprint(workDir);
     return stored as SprintResult<unknown>;
