@@ -27,8 +27,10 @@ export function saveInvocation(workDir: string): void {
 }
 
 /** Reads how the work was started. Undefined for work that a program of the user's own started. */
-export function savedInvocation(status: Status): Invocation | undefined {
-  const workDir = status.kind === "project" ? status.latestWorkDir : status.dir;
+export const savedInvocation = (status: Status): Invocation | undefined =>
+  invocationIn(status.kind === "project" ? status.latestWorkDir : status.dir);
+
+export function invocationIn(workDir: string | undefined): Invocation | undefined {
   try {
     const { cwd, args } = JSON.parse(readFileSync(pathIn(workDir as string), "utf8"));
     return [cwd, ...args].every((word) => typeof word === "string") ? { cwd, args } : undefined;
@@ -83,15 +85,20 @@ function withFlag(args: string[], [flag, value]: Raise): string[] {
   return [...others, flag, value];
 }
 
+/** The command that runs the work again. */
+export function commandOf({ cwd, args }: Invocation, raises: Raise[] = []): string {
+  const repeated = args.filter((arg) => !NOT_REPEATED.includes(arg));
+  const move = cwd === process.cwd() ? "" : `${commandLine(["cd", cwd])} && `;
+  return move + ownCommand(...raises.reduce(withFlag, repeated));
+}
+
 function resumeStep(status: Status, invocation: Invocation | undefined, why: string, raises: Raise[]): NextStep {
   if (!invocation) {
     const call = { sprint: "runSprint", project: "runProject", batch: "runBatch" }[status.kind];
     const raise = raises.length > 0 ? `, and raise ${raises.map(([, , option]) => option).join(" and ")}` : "";
     return { why: `${why}, run again the command or program that called ${call}${raise}.` };
   }
-  const args = invocation.args.filter((arg) => !NOT_REPEATED.includes(arg));
-  const move = invocation.cwd === process.cwd() ? "" : `${commandLine(["cd", invocation.cwd])} && `;
-  return { why: `${why}:`, command: move + ownCommand(...raises.reduce(withFlag, args)) };
+  return { why: `${why}:`, command: commandOf(invocation, raises) };
 }
 
 function answerSteps(dir: string, answers: Answer["decision"][] = [], ...item: string[]): NextStep[] {

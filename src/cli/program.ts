@@ -244,9 +244,10 @@ export function buildProgram(): Command {
     .addArgument(
       new Argument(
         "<decision>",
-        "retry grants an attempt; edit has your version judged; reject or confirm a pass",
-      ).choices(["accept", "edit", "reject", "retry", "confirm"]),
+        "retry grants an attempt; edit has your version judged; reject or confirm a pass; undo takes an answer back",
+      ).choices(["accept", "edit", "reject", "retry", "confirm", "undo"]),
     )
+    .option("--attempt <n>", "the attempt that the answer is about (default: the best)", wholeNumber)
     .option("--output <file>", "with accept or edit: your version of the output, or - for standard input", someText)
     .option("--right <criterion>", "the verdict on this criterion was right; can be repeated", repeated)
     .option("--wrong <criterion>", "the verdict on this criterion was wrong; can be repeated", repeated)

@@ -5,7 +5,8 @@ import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
 import { HarnessError, messageOf } from "../core/errors.js";
 import { isNeverSaved } from "../core/file-kinds.js";
-import { type Answer, EMPTY_SNAPSHOT } from "../core/journal/events.js";
+import { type Answer, type ChosenAttempt, EMPTY_SNAPSHOT } from "../core/journal/events.js";
+import type { Session } from "../core/journal/journal.js";
 import { bestAttempt, needsApproval, type SprintState } from "../core/journal/state.js";
 import { asJson, copyData } from "../core/json.js";
 import type { GuidanceMessage } from "../core/loop/generation-step.js";
@@ -15,22 +16,23 @@ import { secretScrubber } from "../core/secrets.js";
 import type { InStore } from "../core/store.js";
 import { parseOptions, show, someText, wholeNumber } from "../core/validate.js";
 import { type DirectorySession, setAsideEditedResult } from "../stores/directory/directory-log.js";
-import { isProjectSprint, outputDirOf } from "../stores/directory/layout.js";
+import { hasJournal, isProjectSprint, outputDirOf } from "../stores/directory/layout.js";
 import { RESULT, SNAPSHOTS } from "../system/files/work-dir.js";
 import { chooseWorkspace, repositoryOf } from "../workspace/choose-workspace.js";
 import { isGitSnapshot, SnapshotStore } from "../workspace/copies/store.js";
-import { OutputFiles } from "../workspace/output-files.js";
+import { OutputDirectory } from "../workspace/output-directory.js";
 import { isOwnSnapshot } from "../workspace/snapshots.js";
 import { openExisting, type Place, placeOf } from "./place.js";
-import { readState, recordOf, type SprintRecord, type StoredSprintRecord } from "./read-sprint.js";
+import { readAttempt, readState, recordOf, type SprintRecord, type StoredSprintRecord } from "./read-sprint.js";
 
 const takesEdits = ({ decision }: Answer): boolean => decision === "accept" || decision === "edit";
 
 export const answerSchema: z.ZodType<Answer> = z
   .strictObject({
-    decision: z.enum(["accept", "reject", "retry", "edit", "confirm"], {
-      error: 'use "accept", "reject" or "retry", "edit" for a version of your own, or "confirm" for a pass',
+    decision: z.enum(["accept", "reject", "retry", "edit", "confirm", "undo"], {
+      error: 'use "accept", "reject" or "retry", "edit" for a version of your own, "confirm" for a pass, or "undo"',
     }),
+    attempt: wholeNumber(1).optional(),
     by: z.string().optional(),
     note: z.string().optional(),
     output: z.unknown().optional(),
@@ -40,6 +42,10 @@ export const answerSchema: z.ZodType<Answer> = z
   .refine((answer) => answer.output === undefined || takesEdits(answer), {
     path: ["output"],
     error: 'only "accept" and "edit" take an output',
+  })
+  .refine(({ decision, attempt, marks }) => decision !== "undo" || (attempt ?? marks) === undefined, {
+    path: ["decision"],
+    error: '"undo" takes no attempt and no marks',
   });
 
 const invalid = (message: string): HarnessError => new HarnessError("INVALID_OPTIONS", `answerSprint: ${message}`);
@@ -47,7 +53,7 @@ const invalid = (message: string): HarnessError => new HarnessError("INVALID_OPT
 function assertAnswerable(
   { name, workDir }: Place,
   state: SprintState,
-  { decision, note, seq, output, marks = {} }: Answer,
+  { decision, attempt, note, seq, output }: Answer,
 ): void {
   const { ending, answer } = state;
   const best = bestAttempt(state);
@@ -57,6 +63,10 @@ function assertAnswerable(
   if (seq !== undefined && seq !== state.seq) {
     const latest = answer ? `, and its last answer was ${answer.decision}${answer.by ? ` by ${answer.by}` : ""}` : "";
     throw refusal(`has changed since you saw it (it is ${status}${latest}); look at it again`);
+  }
+  if (decision === "undo") {
+    if (state.undo) return;
+    throw refusal(answer ? "has no answer to undo, since a run has acted on the last one" : "has no answer to undo");
   }
   const isPass = (ending?.status === "passed" || needsApproval(ending)) && !state.purged;
   if (decision === "confirm" && !isPass) throw refusal(`has no pass to confirm (${status})`);
@@ -73,6 +83,9 @@ function assertAnswerable(
     const advice = ranOut ? '; only onExhausted: "ask" makes a sprint wait' : canGoOn ? "; run it again first" : "";
     throw refusal(`is not waiting for an answer (${status})${advice}`);
   }
+  if (attempt !== undefined && attempt !== best?.number && (isPass || isDone)) {
+    throw refusal(`takes answers only about attempt ${best?.number} (${status})`);
+  }
   if (decision === "accept" && !best && output === undefined) {
     throw refusal("has no reviewed attempt to accept; give an output of your own, reject it or retry");
   }
@@ -80,8 +93,10 @@ function assertAnswerable(
   if (decision === "edit" && workDir && isProjectSprint(workDir)) {
     throw refusal("belongs to a project, which takes no edit. Commit your changes there, and run the project again");
   }
+}
 
-  const judged = (best?.review.items ?? []).filter((item) => item.status === "pass" || item.status === "fail");
+function assertMarksFit({ marks = {} }: Answer, attempt: ChosenAttempt | undefined): void {
+  const judged = (attempt?.review.items ?? []).filter((item) => item.status === "pass" || item.status === "fail");
   const unjudged = Object.keys(marks).find((id) => !judged.some(({ criterionId }) => criterionId === id));
   if (unjudged !== undefined)
     throw invalid(`marks names ${show(unjudged)}, which has no pass or fail in the review; leave it out.`);
@@ -119,23 +134,58 @@ async function holdSameFiles(workDir: string, ...snapshots: [string, string]): P
   return isDeepStrictEqual(await filesOf(snapshots[0]), await filesOf(snapshots[1]));
 }
 
+async function directoryOf(session: DirectorySession): Promise<OutputDirectory> {
+  const choice = { outputDir: session.state.outputDir };
+  const workspace = await chooseWorkspace(choice, session, await repositoryOf(choice));
+  return new OutputDirectory(session, outputDirOf(session.log.workDir, session.state), workspace);
+}
+
 /** Whether a person has changed the files of the attempt shown. With a caller's own `workspace` there is no telling. */
 async function editedFiles(session: DirectorySession): Promise<{ snapshot?: string; isUnknown?: true }> {
   const { state, log } = session;
   const shown = bestAttempt(state)?.snapshot;
   if (shown === undefined || !isOwnSnapshot(log.workDir, shown)) return { isUnknown: true };
-  const outputDir = outputDirOf(log.workDir, state);
-  if (!existsSync(outputDir)) return {};
-  const choice = { outputDir: state.outputDir };
-  const workspace = await chooseWorkspace(choice, session, await repositoryOf(choice));
-  const snapshot = await new OutputFiles(session, outputDir, workspace).snapshot();
+  if (!existsSync(outputDirOf(log.workDir, state))) return {};
+  const snapshot = await (await directoryOf(session)).snapshot();
   return snapshot === EMPTY_SNAPSHOT || (await holdSameFiles(log.workDir, snapshot, shown)) ? {} : { snapshot };
+}
+
+/**
+ * Puts an attempt's files in the place of the best one's. A project, and a fix whose copy is gone, take them from the
+ * snapshot at their next run.
+ */
+async function showFiles(session: DirectorySession, snapshot: string): Promise<void> {
+  const { state, log } = session;
+  if (snapshot === bestAttempt(state)?.snapshot || isProjectSprint(log.workDir)) return;
+  if (!isOwnSnapshot(log.workDir, snapshot)) {
+    throw invalid("only the sprint's own workspace can bring back the files of another attempt; leave attempt out.");
+  }
+  if (existsSync(outputDirOf(log.workDir, state))) await (await directoryOf(session)).restore(snapshot);
+}
+
+/** The attempt that the answer names, unless that is the best. */
+async function chosenIn(place: Place, state: SprintState, { attempt }: Answer): Promise<ChosenAttempt | undefined> {
+  if (attempt === undefined || attempt === bestAttempt(state)?.number) return undefined;
+  const chosen = await readAttempt(place, attempt);
+  if (!chosen) throw invalid(`attempt is ${attempt}, which has no review; use one of the ${state.attempts} that has.`);
+  return chosen;
+}
+
+const wordsOf = ({ by, note }: Answer) => copyData({ by, note }, secretScrubber());
+
+async function undo(session: Session, inDirectory: DirectorySession | undefined, answer: Answer): Promise<void> {
+  const { state } = session;
+  const earlier = bestAttempt({ ...state, ...state.undo });
+  if (inDirectory) await setAsideEditedResult(inDirectory);
+  if (inDirectory && earlier && state.answer?.attempt) await showFiles(inDirectory, earlier.snapshot);
+  await session.commit({ type: "answer-undone", ...wordsOf(answer) });
 }
 
 /**
  * Answers a sprint that is paused as `needs-human`, or overturns, confirms or sends back a pass. After `retry` and `edit`, call
  * `runSprint` again. `accept` and `edit` take up a person's version: `output`, or else their edits to result.json,
- * and their edits to the files. Throws `WRONG_STATUS` if the sprint takes no such answer now.
+ * and their edits to the files. `undo` takes the latest answer back. Throws
+ * `WRONG_STATUS` if the sprint takes no such answer now.
  */
 export function answerSprint<Output = unknown>(sprint: InStore, answer: Answer): Promise<StoredSprintRecord<Output>>;
 export function answerSprint<Output = unknown>(workDir: string, answer: Answer): Promise<SprintRecord<Output>>;
@@ -145,19 +195,29 @@ export function answerSprint(sprint: unknown, answer: Answer): Promise<unknown> 
 
 export async function giveAnswer(sprint: unknown, answer: Answer): Promise<SprintRecord> {
   const valid = parseOptions("answerSprint", answerSchema, answer);
-  const { by, note, marks } = valid;
+  const { marks } = valid;
   let output = valid.output === undefined ? undefined : asJson("answerSprint", valid.output);
 
   const place = placeOf("answerSprint", sprint);
   const session = await openExisting(place, (state) => assertAnswerable(place, state, valid));
   try {
     const inDirectory = place.workDir === undefined ? undefined : (session as DirectorySession);
+    if (valid.decision === "undo") {
+      await undo(session, inDirectory, valid);
+      return recordOf(place, session.state);
+    }
+    const chosen = await chosenIn(place, session.state, valid);
+    const shown = chosen ?? bestAttempt(session.state);
+    assertMarksFit(valid, shown);
     const isApproval = needsApproval(session.state.ending) && ["accept", "confirm"].includes(valid.decision);
-    const looksAtFiles = inDirectory && (takesEdits(valid) || isApproval);
+    const looksAtFiles = inDirectory && (takesEdits(valid) || isApproval || chosen !== undefined);
     const isFromFile = looksAtFiles && output === undefined;
     if (isFromFile) output = outputInResultFile(inDirectory);
     const { snapshot, isUnknown } = looksAtFiles ? await editedFiles(inDirectory) : {};
-    if (isDeepStrictEqual(output, bestAttempt(session.state)?.output)) output = undefined;
+    if (chosen && (snapshot !== undefined || (isFromFile && output !== undefined))) {
+      throw invalid(`the files of the best attempt were edited, and attempt ${chosen.number} would replace them.`);
+    }
+    if (isDeepStrictEqual(output, shown?.output)) output = undefined;
     await assertFits(session.state, output);
     const isEdited = output !== undefined || snapshot !== undefined;
     if (valid.decision === "confirm" && isEdited) {
@@ -171,9 +231,26 @@ export async function giveAnswer(sprint: unknown, answer: Answer): Promise<Sprin
       throw invalid("nothing was edited; give your version as output, or change the files first.");
     }
     if (inDirectory && !isFromFile) await setAsideEditedResult(inDirectory);
-    const words = copyData({ by, note }, secretScrubber());
-    await session.commit({ type: "answered", decision, ...words, marks, output, snapshot });
+    if (chosen && inDirectory) await showFiles(inDirectory, chosen.snapshot);
+    if (chosen) session.append({ type: "attempt-chosen", chosen });
+    const attempt = chosen?.number;
+    await session.commit({ type: "answered", decision, attempt, ...wordsOf(valid), marks, output, snapshot });
     return recordOf(place, session.state);
+  } finally {
+    await session.close();
+  }
+}
+
+/**
+ * For a job that is about to act on an answer outside the sprint, as with a commit. The answer can then no longer be
+ * undone. Read the sprint after this call.
+ */
+export async function takeUpAnswer(workDir: string): Promise<void> {
+  const place = placeOf("takeUpAnswer", workDir);
+  if (!hasJournal(workDir) || !(await readState(place)).undo) return;
+  const session = await openExisting(place, () => {});
+  try {
+    if (session.state.undo) await session.commit({ type: "answer-taken" });
   } finally {
     await session.close();
   }

@@ -1,7 +1,7 @@
 import type { SprintContract } from "../core/contract.js";
-import type { Ending, SprintEvent } from "../core/journal/events.js";
+import type { ChosenAttempt, Ending, SprintEvent } from "../core/journal/events.js";
 import { foldEvents } from "../core/journal/journal.js";
-import { BLANK_STATE, type GivenAnswer, type SprintState } from "../core/journal/state.js";
+import { applyEvent, BLANK_STATE, bestAttempt, type GivenAnswer, type SprintState } from "../core/journal/state.js";
 import { type Progress, progressOf, type SprintPaths } from "../core/result.js";
 import type { Review } from "../core/roles.js";
 import { restoreSources, type Sources } from "../core/sources.js";
@@ -26,6 +26,12 @@ interface Recorded<Output> extends Progress<Output> {
   lastReview?: Review;
   /** The latest answer from a person. */
   answer?: GivenAnswer;
+  /** No run has acted on `answer`, so `undo` can take it back. */
+  canUndo?: true;
+  /** There if an answer was taken back, and nothing has happened since. */
+  undone?: { by?: string };
+  /** `output` is a person's version that awaits its review, and `review` is of the version before. */
+  notYetJudged?: true;
   /** The process that holds the sprint. */
   owner?: SprintOwner;
   /** Of the last event. Give it to `answerSprint`, so that the answer is to what the person saw. */
@@ -60,6 +66,18 @@ export async function readState(place: Place): Promise<SprintState> {
   return state;
 }
 
+/** Any attempt that has a review. The state holds only the last and the best. */
+export async function readAttempt(place: Place, wanted: number): Promise<ChosenAttempt | undefined> {
+  let state = BLANK_STATE;
+  for await (const event of place.events()) {
+    if (event.type === "generation-finished" && event.attempt > wanted) break;
+    state = applyEvent(state, event);
+  }
+  if (state.last?.number !== wanted || !state.last.review) return undefined;
+  const { output, snapshot, review, handoff, editedBy, draft } = state.last;
+  return { number: wanted, output, snapshot, review, handoff, editedBy, draft };
+}
+
 export function recordOf(place: Place, state: SprintState, owner?: SprintOwner): SprintRecord {
   const { ending, contract, answer, seq, startedAt, updatedAt, activeMs, purged } = state;
   const unfinished: Unfinished = { status: state.ready ? "ready" : owner ? "running" : "interrupted" };
@@ -71,6 +89,9 @@ export function recordOf(place: Place, state: SprintState, owner?: SprintOwner):
     ...(state.sources && { sources: restoreSources(state.sources) }),
     lastReview: state.last?.review ?? state.earlierReview,
     answer,
+    ...(state.undo && { canUndo: true }),
+    ...(state.undone && { undone: state.undone }),
+    ...(bestAttempt(state)?.notYetJudged && { notYetJudged: true }),
     owner,
     seq,
     startedAt,

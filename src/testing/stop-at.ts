@@ -10,7 +10,7 @@ import { runSprint } from "../sprint/run-sprint.js";
 import { LOCK } from "../stores/directory/lock.js";
 
 /** The events that `runSprint` itself writes. */
-type RunEventType = Exclude<SprintEvent["type"], "answered" | "purged">;
+type RunEventType = Exclude<SprintEvent["type"], "attempt-chosen" | `answer${string}` | "purged">;
 
 /** The first event of this type, or the first for which the function returns true. */
 type EventChoice = RunEventType | ((event: SprintEvent) => boolean);

@@ -40,8 +40,10 @@ export async function passOf({ id, record, error }: Item): Promise<Pass | undefi
   if (!record || error || record.purged || (record.status !== "passed" && !record.answer?.overturned)) return undefined;
   const { answer, startedAt, updatedAt, workDir } = record;
   const rank = Number.parseInt(sha256(`${startedAt} ${id}`).slice(0, 13), 16);
-  if (answer?.decision !== "confirm" && !answer?.overturned) return { rank, passedAt: updatedAt };
+  const isChecked = answer?.decision === "confirm" || answer?.overturned;
+  if (!isChecked && !record.undone) return { rank, passedAt: updatedAt };
   const { passedAt = startedAt } = await readView(workDir);
+  if (!isChecked) return { rank, passedAt };
   const isWrong = answer.overturned === true || faultsAPass(record, answer.marks);
   return { rank, passedAt, check: { isWrong, at: updatedAt } };
 }

@@ -90,7 +90,8 @@ export class SprintView {
   passedAt?: string;
   /** What the generator's schema asks for, if it has one. `either` is for a schema that names no single type. */
   outputKind?: "text" | "data" | "either";
-  /** The sprint's sources. They are there only with `detail`. */
+  /** That schema, and the sprint's sources. They are there only with `detail`. */
+  outputSchema?: Record<string, unknown>;
   sources?: Sources;
   /** How many events `log` has dropped. */
   unlogged = 0;
@@ -121,13 +122,14 @@ export class SprintView {
   }
 
   add(event: SprintEvent): void {
-    if ("attempt" in event && event.attempt > 0) this.#addToAttempt(event, event.attempt);
+    if ("attempt" in event && event.attempt) this.#addToAttempt(event, event.attempt);
     this.#activeMs = event.activeMs;
     if (this.#detail?.keepsEvent(event)) this.#addToLog(event);
     switch (event.type) {
       case "run-started":
         this.limits = event.limits;
         if (event.outputSchema) this.outputKind = outputKindOf(event.outputSchema);
+        if (event.outputSchema && this.#detail) this.outputSchema = event.outputSchema;
         break;
       case "contract-set":
         if (this.#detail) this.sources = restoreSources(event.sources);
@@ -207,7 +209,8 @@ export async function readView(workDir: string, detail?: Detail): Promise<Sprint
 }
 
 /** The items of the best attempt that are not a pass, with the required ones first. */
-export function faultsOf({ review, contract }: SprintRecord): SprintStatus["faults"] {
+export function faultsOf({ review, contract, notYetJudged }: SprintRecord): SprintStatus["faults"] {
+  if (notYetJudged) return [];
   const faults = (review?.items ?? []).flatMap((item, index) => {
     const criterion = contract?.criteria[index];
     if (item.status === "pass" || !criterion) return [];
@@ -231,6 +234,9 @@ export function answersTo(record: SprintRecord): Answer["decision"][] | undefine
     "retry",
   ];
 }
+
+/** Whether an answer can be about another attempt than the best. */
+export const takesChoice = (record: SprintRecord): boolean => record.reason === "needs-human" && !needsApproval(record);
 
 /** Whether a person's version of the output is JSON rather than text. The schema decides, or else the output shown. */
 export function takesJson({ output }: SprintRecord, { outputKind }: SprintView): boolean {

@@ -118,6 +118,8 @@ function whyItWaits({ limit, question, toDecide, needsApproval, error }: Standin
 /** Why a sprint stands as it does, as a clause. Empty if the status says it all. */
 export function explain(standing: Standing): string {
   const { status, reason, answer } = standing;
+  if (status === "ready" && answer?.decision === "edit")
+    return "a person's version is not yet judged, and the next run judges it";
   if (status === "ready" && answer) return "a person has answered, and the next run goes on from there";
   if (reason === undefined) return STATUSES[status] ?? "";
   const why = reason === "needs-human" && whyItWaits(standing);
@@ -145,14 +147,27 @@ export function spendByRole(sprints: Pick<SprintView, "usage" | "unpricedTokens"
 
 export const sentence = (clause: string): string => clause && `${clause[0]?.toUpperCase()}${clause.slice(1)}.`;
 
-export function answerInWords({ by = "A person", decision, note, marks = {}, overturned }: GivenAnswer): string {
+export function answerInWords({
+  by = "A person",
+  decision,
+  attempt,
+  note,
+  marks = {},
+  overturned,
+}: GivenAnswer): string {
   const marked = (["wrong", "right"] as const).flatMap((mark) => {
     const ids = Object.keys(marks).filter((id) => marks[id] === mark);
     return ids.length > 0 ? `${mark} on ${nameSome(ids)}` : [];
   });
   const onVerdicts = marked.length > 0 ? `, and found the evaluator ${marked.join(" and ")}` : "";
-  return `${by} ${overturned ? "overturned the pass" : ANSWERS[decision]}${onVerdicts}${note ? `: ${note}` : "."}`;
+  return `${by} ${overturned ? "overturned the pass" : ANSWERS[decision]}${attempt ? ` (attempt ${attempt})` : ""}${onVerdicts}${note ? `: ${note}` : "."}`;
 }
+
+export const undoInWords = ({ by = "A person", note }: { by?: string; note?: string }): string =>
+  `${by} took back an answer${note ? `: ${note}` : "."}`;
+
+export const NOT_YET_JUDGED =
+  "The edited output is not yet judged. The next run judges it, and harness-kit status prints that command.";
 
 export function countBy<T>(list: readonly T[], keyOf: (item: T) => string): Record<string, number> {
   const counts: Record<string, number> = {};

@@ -1,19 +1,23 @@
+import { writeFileSync } from "node:fs";
 import { request } from "node:http";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { AxeBuilder } from "@axe-core/playwright";
 import { answerSprint, check, readSprint, runBatch, runSprint } from "harness-kit";
 import { grounded } from "harness-kit/evaluators";
-import { readStatus } from "harness-kit/observe";
+import { readStatus, writeReport } from "harness-kit/observe";
 import { serveReview } from "harness-kit/review";
 import { type Browser, chromium } from "playwright";
+import { PNG } from "pngjs";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { gate } from "../batch/support.js";
-import { brokenBeforeAnyAttempt, smallProject } from "../observe/support.js";
+import { brokenBeforeAnyAttempt, eventfulSprint, smallProject } from "../observe/support.js";
 import { chromiumPath, hasChromium } from "../support/chromium.js";
 import { tempDir } from "../support/temp.js";
 import { callBatch, itemsById, reportOf } from "./calls.js";
 
 async function served(dir) {
-  const server = await serveReview(dir, { port: 0, by: "Ana" });
+  const server = await serveReview(dir, { port: 0, by: "Ana", runCommand: "harness-kit batch calls" });
   onTestFinished(server.close);
   return server.url;
 }
@@ -52,11 +56,15 @@ test("a project's page shows each sprint's files, and offers no answer that the 
   const { dir } = await smallProject(tempDir(), { onExhausted: "ask" });
   const url = await served(dir);
   const pageFor = async (query) => (await fetch(`${url}&${query}`)).text();
-  const actionsIn = (page) => [...page.matchAll(/data-do="(\w+)" data-key/g)].map(([, action]) => action);
+  const actionsIn = (page) => [...page.matchAll(/ id="do-(\w+)"/g)].map(([, action]) => action);
   await expect.poll(async () => actionsIn(await pageFor("view=waiting"))).toEqual(["accept", "retry", "reject"]);
   const passed = await pageFor("view=all&q=add+a+book&status=passed");
   expect(passed).toContain("<ins>+Add a book</ins>");
+  expect(passed.split("<script>")[0]).not.toContain("The output is empty");
   expect(actionsIn(passed)).toEqual([]);
+  const overview = await pageFor("view=overview");
+  for (const words of [">Search by title</strong>", "feature 2: 2 attempts", "Features: 2 passed, 1 waiting", "2 of 3"])
+    expect(overview).toContain(words);
 });
 
 describe.skipIf(!hasChromium)("in Chromium", () => {
@@ -173,6 +181,92 @@ describe.skipIf(!hasChromium)("in Chromium", () => {
     await sees(".when-stale", "Your text is kept");
     expect(await page.inputValue("[name=output]")).toBe("Mine");
     expect(await recordOf("call-0")).toMatchObject({ status: "failed", answer: { by: "Bo" } });
+  });
+
+  test("whatever another reviewer does, typing stays in its field and decides nothing", async () => {
+    const { url, recordOf } = await servedBatch(2, { isWrong: () => true });
+    const ana = await open(url);
+    await ana.press("e", "Control+a");
+    await ana.page.keyboard.type("No notic.");
+    await ana.press("ArrowLeft");
+    await ana.page.evaluate("addEventListener('focusout', () => { window.blurs = (window.blurs ?? 0) + 1 })");
+    const bo = await open(url);
+    await bo.sees("h2", "call-1");
+    await bo.press("r", "Enter");
+    await ana.sees("#taken", "Someone else");
+    await ana.page.keyboard.type("e was given");
+    expect(await ana.page.inputValue("[name=output]")).toBe("No notice was given.");
+    expect(await ana.page.evaluate("window.blurs")).toBeUndefined();
+
+    await ana.press("Escape", "a", "Space", "n");
+    await ana.page.keyboard.type("Half a ");
+    await bo.sees("h2", "call-0");
+    await bo.press("r", "Enter");
+    await ana.sees(".callout", "rejected the work");
+    await ana.page.keyboard.type("joke, try it ");
+    expect(await ana.page.inputValue("[name=note]")).toBe("Half a joke, try it ");
+    expect(await ana.page.locator("[name=note]").isVisible()).toBe(true);
+    expect(await recordOf("call-0")).toMatchObject({ status: "failed", answer: { decision: "reject" } });
+
+    await bo.sees("main", "Nothing is waiting");
+    await bo.press("z", "Enter");
+    await bo.sees(".callout", "took back an answer");
+    await ana.sees("button", "Have my version judged");
+    await ana.press("Escape", "v", "Enter");
+    await bo.sees("[aria-label=Verdicts]", "not yet judged");
+    await bo.sees(".callout", "To run it: harness-kit batch calls");
+    await bo.press("u", "Enter");
+    await bo.sees("[aria-label=Verdicts]", "999 euros");
+    expect(await recordOf("call-0")).toMatchObject({ reason: "needs-human", output: reportOf(0, 999) });
+  });
+
+  test("a person chooses an attempt, fills its null fields by the schema's types, and sees a whole screenshot", async () => {
+    const workDir = tempDir();
+    const orNull = (schema) => ({ anyOf: [schema, { type: "null" }] });
+    const properties = { days: orNull({ $ref: "#/$defs/days" }), code: { type: ["string", "null"] } };
+    await runSprint({
+      workDir,
+      contract: { objective: "Read", criteria: [{ id: "a", description: "It is right" }] },
+      generator: {
+        outputShape: { json: { type: "object", properties, $defs: { days: { type: "integer" } } } },
+        generate: async ({ attempt }) => ({ output: { attempt, days: null, code: null, other: null } }),
+      },
+      evaluator: {
+        evaluate: async ({ evidenceDir, output }) => {
+          writeFileSync(join(evidenceDir, "wide.png"), PNG.sync.write(new PNG({ width: 1280, height: 200 })));
+          const askPerson = output.attempt === 2;
+          return [{ criterionId: "a", status: "fail", evidence: "Unsure.", attachments: ["wide.png"], askPerson }];
+        },
+      },
+    });
+    const { page, sees, press } = await open(await served(workDir));
+    await sees("[aria-label=Verdicts]", "The review leaves this to you");
+    const shot = page.locator(".pane img");
+    await shot.click();
+    expect(await shot.boundingBox()).toMatchObject({ x: 0, width: 1280 });
+    await shot.click();
+    expect(await page.innerText("#do-accept")).toContain("Accept attempt 2");
+    await page.locator(".attempts a").first().click();
+    await sees("#do-accept", "attempt 1");
+    await press("e");
+    for (const name of ["days", "code", "other"]) await page.locator(`[data-path*=${name}]`).pressSequentially("30");
+    await press("Escape", "a", "Enter");
+    await sees("#notice", "Accepted");
+    const output = { attempt: 1, days: 30, code: "30", other: 30 };
+    expect(await readSprint(workDir)).toMatchObject({ bestAttempt: 1, output });
+  });
+
+  test("a report's cost chart draws each attempt's priced usage to scale", async () => {
+    const [{ workDir }, out] = [await eventfulSprint(tempDir()), join(tempDir(), "report.html")];
+    await writeReport(workDir, { out });
+    const page = await browser.newPage();
+    onTestFinished(() => page.close());
+    await page.goto(pathToFileURL(out).href);
+    const chart = page.locator(".chart", { hasText: "Cost per attempt" });
+    expect(await chart.locator(".y span").allTextContents()).toEqual(["$0.80", "$0.40", "$0.00"]);
+    const { height } = await chart.locator("svg").boundingBox();
+    const bars = await chart.locator("rect").evaluateAll((all) => all.map((bar) => bar.getBBox().height));
+    expect(bars.map((bar) => Math.round((bar / height) * 80))).toEqual([62, 35, 21, 14, 14, 14]);
   });
 
   test("verdicts on a newer attempt can be marked while an older edit is kept", async () => {

@@ -1,11 +1,12 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { type Answer, answerSprint, guideSprint, readBatch, readSprint } from "../../entries/index.js";
 import { readStatus, type SprintStatus } from "../../entries/observe.js";
 import { serveReview } from "../../entries/review.js";
 import { userName } from "../flags.js";
 import { importProject } from "../load-job.js";
-import { formatSteps, nextSteps, savedInvocation } from "../next-steps.js";
+import { commandOf, formatSteps, invocationIn, nextSteps, savedInvocation } from "../next-steps.js";
 import { Misuse, ownCommand, say, shortPath } from "../output.js";
 
 const DONE = {
@@ -14,9 +15,11 @@ const DONE = {
   retry: "Granted one more attempt to",
   edit: "The next run will review your version of",
   confirm: "Confirmed the pass of",
+  undo: "Took back the last answer to",
 };
 
 interface AnswerFlags {
+  attempt?: number;
   note?: string;
   item?: string;
   by?: string;
@@ -31,7 +34,7 @@ async function sprintIn(dir: string, id: string | undefined, purpose: Answer["de
   if (status.kind !== "batch" && id !== undefined)
     throw new Misuse(`--item is for a batch, and this is a ${status.kind}.`);
   if (status.kind === "sprint") {
-    if (purpose === "guide" || !/^(max-|stalled)/.test(status.reason ?? "")) return status.dir;
+    if (purpose === "guide" || purpose === "undo" || !/^(max-|stalled)/.test(status.reason ?? "")) return status.dir;
     const standing = `${status.status}: ${status.reason}`;
     throw new Misuse(
       `${status.dir} is not waiting for an answer (${standing}); only a run with --ask makes a sprint wait.`,
@@ -39,6 +42,8 @@ async function sprintIn(dir: string, id: string | undefined, purpose: Answer["de
   }
   if (status.kind === "project") {
     const { current } = status;
+    if (purpose === "undo" && current) return current.dir;
+    if (purpose === "undo") throw new Misuse(`${status.dir} has no answer that a run has yet to act on.`);
     if (purpose !== "guide" && current?.reason === "needs-human") return current.dir;
     if (purpose !== "guide") throw new Misuse(`Nothing in ${status.dir} is waiting for an answer (${status.status}).`);
     // A check between two features has no agent to read a note.
@@ -51,7 +56,7 @@ async function sprintIn(dir: string, id: string | undefined, purpose: Answer["de
   const look = `To see them: ${ownCommand("status", shortPath(status.dir))}`;
   if (id === undefined) throw new Misuse(`This is a batch, so add --item with the id of one of its items. ${look}`);
   const open = status.open.find((item) => item.id === id);
-  const mustWait = !["reject", "confirm", "retry", "guide"].includes(purpose);
+  const mustWait = purpose === "accept" || purpose === "edit";
   if (mustWait && !open?.answers) throw new Misuse(`No item ${JSON.stringify(id)} is waiting for an answer. ${look}`);
   if (open?.workDir) return open.workDir;
   for await (const item of readBatch(dir)) if (item.id === id) return item.workDir;
@@ -83,18 +88,20 @@ function marksIn({ right = [], wrong = [] }: AnswerFlags): Answer["marks"] {
 }
 
 export async function answer(dir: string, decision: Answer["decision"], flags: AnswerFlags): Promise<void> {
-  const { note, item, by = userName() } = flags;
+  const { attempt, note, item, by = userName() } = flags;
   const workDir = await sprintIn(dir, item, decision);
   const output = flags.output === undefined ? undefined : await outputIn(flags.output, workDir);
-  const record = await answerSprint(workDir, { decision, by, note, output, marks: marksIn(flags) });
+  const record = await answerSprint(workDir, { decision, attempt, by, note, output, marks: marksIn(flags) });
   const isEdited = decision === "accept" && record.editedBy !== undefined;
-  const done = record.answer?.overturned
-    ? "Overturned the pass of"
-    : isEdited
-      ? "Accepted the edited version of"
-      : DONE[decision];
+  const done =
+    decision === "reject" && record.answer?.overturned
+      ? "Overturned the pass of"
+      : isEdited
+        ? "Accepted the edited version of"
+        : DONE[decision];
   const after = await readStatus(dir);
-  say(`${done} ${item ?? shortPath(workDir)}.\n\n${formatSteps(nextSteps(after, savedInvocation(after)))}`);
+  const which = attempt === undefined ? "" : ` (attempt ${attempt})`;
+  say(`${done} ${item ?? shortPath(workDir)}${which}.\n\n${formatSteps(nextSteps(after, savedInvocation(after)))}`);
 }
 
 export async function guide(
@@ -109,8 +116,15 @@ export async function guide(
   );
 }
 
+/** The command that runs the work again. A batch is not read for it, since the page must not wait for every item. */
+async function runCommandOf(dir: string): Promise<string | undefined> {
+  const own = invocationIn(dir);
+  const invocation = own ?? (existsSync(join(dir, "batch.json")) ? undefined : savedInvocation(await readStatus(dir)));
+  return invocation && commandOf(invocation);
+}
+
 export async function review(dir: string, { port, by = userName() }: { port?: number; by?: string }): Promise<void> {
-  const server = await serveReview(dir, { port, by });
+  const server = await serveReview(dir, { port, by, runCommand: await runCommandOf(dir) });
   say(`Open this link. Whoever has it can read and answer every item.\n  ${server.url}\nPress Ctrl-C to stop.`);
   await new Promise((stop) => process.once("SIGINT", stop).once("SIGTERM", stop));
   await server.close();

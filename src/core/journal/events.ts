@@ -59,6 +59,19 @@ export interface Identity {
   sources?: string;
 }
 
+/** An attempt with its review, as a person chose it. */
+export interface ChosenAttempt {
+  number: number;
+  output: unknown;
+  snapshot: string;
+  review: Review;
+  handoff?: HandoffState;
+  editedBy?: string;
+  draft?: unknown;
+}
+
+export type Decision = "accept" | "reject" | "retry" | "edit" | "confirm";
+
 /** A person's decision on a sprint that waits for one, or on a pass. */
 export interface Answer {
   /**
@@ -66,9 +79,11 @@ export interface Answer {
    * `stallAfter` but not past a cap on spend or time. `edit` has the next run review the person's version.
    * For a pass: `reject` overturns it, and `confirm` records that a person agrees. A pass that waits for `approval`
    * takes all five, and `accept` with no edit confirms it. `retry` with a `note` sends back work that has passed or
-   * was accepted, except in a project.
+   * was accepted, except in a project. `undo` takes the latest answer back, until a run has acted on it.
    */
-  decision: "accept" | "reject" | "retry" | "edit" | "confirm";
+  decision: Decision | "undo";
+  /** For a sprint that waits without a pass: the attempt that the answer is about. Default: the best. */
+  attempt?: number;
   by?: string;
   /** With `retry` or `edit`, it is added to the generator's `guidance`. */
   note?: string;
@@ -118,8 +133,14 @@ export type EventBody =
    * and `files` names the first hundred. `snapshot` is the latest that was taken. Version 0.1 gave no `reason`.
    */
   | { type: "files-set-aside"; snapshot: string; path?: string; reason?: SetAsideReason; files?: string[] }
-  /** `snapshot` is there if the person had edited the files. */
-  | ({ type: "answered"; snapshot?: string } & Omit<Answer, "seq">)
+  /** The answer that follows is about this attempt, which is not the best. */
+  | { type: "attempt-chosen"; chosen: ChosenAttempt }
+  /** `snapshot` is there if the person had edited the files, and `attempt` if they chose one. */
+  | ({ type: "answered"; decision: Decision; snapshot?: string } & Omit<Answer, "decision" | "seq">)
+  /** The latest answer that still stood no longer counts. */
+  | { type: "answer-undone"; by?: string; note?: string }
+  /** A fix or a project is acting on the answer, so it can no longer be undone. */
+  | { type: "answer-taken" }
   | { type: "guided"; noteId: string; note: string; by?: string }
   | ({ type: "sprint-ended" } & Ending)
   /** Stands for every event that `purgeSprint` removed. */

@@ -9,6 +9,8 @@ import { addUsage, isUnpriced, NO_USAGE, type UsageTotal } from "../usage.js";
 import { isBetter, leftToPerson } from "../verdict.js";
 import {
   type Answer,
+  type ChosenAttempt,
+  type Decision,
   EMPTY_SNAPSHOT,
   type Ending,
   type EventOf,
@@ -38,12 +40,14 @@ export interface Attempt {
   wasReplaced?: true;
   /** A person sent it back after it had passed or was accepted, so the next attempt takes its place as the best. */
   wasSentBack?: true;
+  /** It is a person's version that is to be judged, and `review` is of the version before. */
+  notYetJudged?: true;
 }
 
 const MAX_FAILURES_REMEMBERED = 50;
 
 /** A person's latest answer. `overturned`: it rejected a pass. */
-export type GivenAnswer = Omit<Answer, "output" | "seq"> & { overturned?: boolean };
+export type GivenAnswer = Omit<Answer, "decision" | "output" | "seq"> & { decision: Decision; overturned?: boolean };
 
 export type ReviewedAttempt = Attempt & { review: Review };
 
@@ -103,6 +107,12 @@ export interface SprintState {
   answer?: GivenAnswer;
   /** How many attempts there were by then, whether the last had its final review, and what had run out. */
   answeredAt?: { attempts: number; wasReviewed?: boolean; limit?: LimitReason };
+  /** The attempt that the next answer names. */
+  chosen?: ChosenAttempt;
+  /** What the latest answer changed, as it was before. It is there until a run acts on the answer. */
+  undo?: Partial<SprintState>;
+  /** The last thing that happened is that an answer was taken back. */
+  undone?: { by?: string };
   guidance?: string;
   /** Of the notes from `guideSprint` that are in `guidance`. */
   noteIds: string[];
@@ -171,6 +181,7 @@ function afterWithdrawal(state: SprintState, { snapshot }: EventOf<"review-withd
     answer: answer?.decision === "confirm" ? undefined : answer,
     ending: undefined,
     ready: true,
+    undo: undefined,
   };
 }
 
@@ -195,36 +206,64 @@ function backToBest({ best, last, generating, handoff }: SprintState): Partial<S
 export const needsApproval = (ending: { reason?: string; needsApproval?: true } | undefined): boolean =>
   ending?.reason === "needs-human" && ending.needsApproval === true;
 
-function afterAnswer(state: SprintState, event: EventOf<"answered">): Partial<SprintState> {
-  const { decision, by, note, marks, snapshot } = event;
+/** The attempt that an answer is about. */
+export function attemptAnswered(state: SprintState, { attempt }: Pick<Answer, "attempt">): ReviewedAttempt | undefined {
+  const { chosen } = state;
+  return chosen && chosen.number === attempt ? { ...chosen, settled: true } : bestAttempt(state);
+}
+
+function afterDecision(state: SprintState, event: EventOf<"answered">): Partial<SprintState> {
+  const { decision, attempt, by, note, marks, snapshot } = event;
   const { ending, last } = state;
-  const best = bestAttempt(state) ?? (decision === "accept" ? noAttempt(state) : undefined);
+  const best = attemptAnswered(state, event) ?? (decision === "accept" ? noAttempt(state) : undefined);
   const overturned = decision === "reject" && (ending?.status === "passed" || needsApproval(ending));
-  const answer = { decision, by, note, ...(marks && { marks }), ...(overturned && { overturned }) };
+  const answer = {
+    decision,
+    by,
+    note,
+    ...(attempt && { attempt }),
+    ...(marks && { marks }),
+    ...(overturned && { overturned }),
+  };
   const answered = {
     answer,
     answeredAt: { attempts: state.attempts, wasReviewed: last?.settled, limit: ending?.limit },
+    ...(attempt && { best }),
   };
   const editedBy = by ?? "a person";
   const output = event.output === undefined ? (best?.output ?? null) : event.output;
   const isEdited = event.output !== undefined || snapshot !== undefined;
-  const edited = best &&
-    isEdited && { best: { ...best, output, draft: undefined, snapshot: snapshot ?? best.snapshot, editedBy } };
+  const version =
+    best && isEdited ? { ...best, output, draft: undefined, snapshot: snapshot ?? best.snapshot, editedBy } : best;
+  const revised = backToBest(attempt ? { ...state, best } : state);
   const goOn = { ...answered, ending: undefined, ready: true, guidance: withNote(state, note) };
   switch (decision) {
     case "accept":
-      return { ...answered, best, ...edited, last: last && { ...last, settled: true }, ending: { status: "accepted" } };
+      return {
+        ...answered,
+        best: version && { ...version, notYetJudged: undefined },
+        last: last && { ...last, settled: true },
+        ending: { status: "accepted" },
+      };
     case "reject":
       return { ...answered, ending: { status: "failed", reason: "rejected" } };
     case "confirm":
       return { ...answered, ending: { status: "passed" } };
-    case "edit":
-      return { ...goOn, ...backToBest(state), ...edited, unsavedOutput: { output, editedBy } };
+    case "edit": {
+      const edited = version && isEdited && { best: { ...version, notYetJudged: true as const } };
+      return { ...goOn, ...revised, ...edited, unsavedOutput: { output, editedBy } };
+    }
     case "retry": {
       const sentBack = best && ending?.status === "accepted" && { best: { ...best, wasSentBack: true as const } };
-      return { ...goOn, ...backToBest(state), ...sentBack };
+      return { ...goOn, ...revised, ...sentBack };
     }
   }
+}
+
+function afterAnswer(state: SprintState, event: EventOf<"answered">): Partial<SprintState> {
+  const changes = afterDecision(state, event);
+  const before = Object.keys(changes).map((name) => [name, state[name as keyof SprintState]]);
+  return { ...changes, chosen: undefined, undo: { ...Object.fromEntries(before), undo: state.undo } };
 }
 
 function afterGeneration(state: SprintState, event: EventOf<"generation-finished">): Partial<SprintState> {
@@ -260,6 +299,7 @@ function afterStart(state: SprintState, { outputDir, outputSchema }: EventOf<"ru
   return {
     ending: undefined,
     ready: false,
+    undo: undefined,
     unpriced,
     mayBeHalfRestored: state.mayBeHalfRestored || wasKilled,
     outputDir,
@@ -320,12 +360,18 @@ function changesFor(state: SprintState, event: SprintEvent): Partial<SprintState
       return { unfinishedSnapshot: event.snapshot };
     case "files-set-aside":
       return afterSetAside(state, event);
+    case "attempt-chosen":
+      return { chosen: event.chosen };
     case "answered":
       return afterAnswer(state, event);
+    case "answer-undone":
+      return { ...state.undo, undone: { by: event.by } };
+    case "answer-taken":
+      return { undo: undefined };
     case "sprint-ended": {
       const { seq: _seq, time: _time, activeMs: _activeMs, type: _type, ...ending } = event;
       // Any ending but an abort has put the files in order.
-      return { ending, mayBeHalfRestored: state.mayBeHalfRestored && ending.reason === "aborted" };
+      return { ending, undo: undefined, mayBeHalfRestored: state.mayBeHalfRestored && ending.reason === "aborted" };
     }
     case "purged":
       return { purged: true, ending: event.ending, attempts: event.attempts, usage: event.usage };
@@ -344,7 +390,8 @@ function changesFor(state: SprintState, event: SprintEvent): Partial<SprintState
 export function applyEvent(state: SprintState, event: SprintEvent): SprintState {
   if ("formatVersion" in event && event.formatVersion > FORMAT_VERSION)
     throw tooNew(`format version ${event.formatVersion}`);
-  return { ...state, ...changesFor(state, event), seq: event.seq, updatedAt: event.time, activeMs: event.activeMs };
+  const { seq, time: updatedAt, activeMs } = event;
+  return { ...state, undone: undefined, ...changesFor(state, event), seq, updatedAt, activeMs };
 }
 
 /** The attempt that a result reports. One whose review is incomplete counts by the verdicts it has. */

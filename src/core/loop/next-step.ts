@@ -1,4 +1,4 @@
-import type { Answer, Ending, StepFailure, StepName } from "../journal/events.js";
+import type { Decision, Ending, StepFailure, StepName } from "../journal/events.js";
 import type { SprintState } from "../journal/state.js";
 import { DEFAULT_MAX_ATTEMPTS, type LimitReason, type Limits } from "../limits.js";
 import { leftToPerson } from "../verdict.js";
@@ -22,7 +22,7 @@ export function reachedCap(
 }
 
 /** What a person has decided since the last attempt was made. */
-const decisionOnLast = ({ answer, answeredAt, attempts }: SprintState): Answer["decision"] | undefined =>
+const decisionOnLast = ({ answer, answeredAt, attempts }: SprintState): Decision | undefined =>
   answeredAt?.attempts === attempts ? answer?.decision : undefined;
 
 function outOfAttempts(state: SprintState, limits: Limits): LimitReason | undefined {

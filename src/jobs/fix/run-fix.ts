@@ -6,6 +6,7 @@ import type { SprintResult } from "../../core/result.js";
 import type { Task } from "../../core/roles.js";
 import { redactor, secretScrubber } from "../../core/secrets.js";
 import { nameSome } from "../../core/text.js";
+import { takeUpAnswer } from "../../sprint/answers.js";
 import { placeOf } from "../../sprint/place.js";
 import { readEvents, readSprint, readState } from "../../sprint/read-sprint.js";
 import { runInJob } from "../../sprint/run-sprint.js";
@@ -170,6 +171,7 @@ async function run(fix: Fix): Promise<SprintResult<unknown>> {
     const { contract: _contract, lastReview: _lastReview, ...stored } = await readSprint(workDir);
     return stored as SprintResult<unknown>;
   }
+  await takeUpAnswer(workDir);
   if (record.tree !== source.tree) settings.onNotice?.("This fix goes on from your files as they were when it began.");
   const result = await work(fix).catch(async (error) => {
     if (!existsSync(join(workDir, JOURNAL))) await discard(fix);

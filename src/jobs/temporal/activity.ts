@@ -65,13 +65,13 @@ async function answersIn({ sprint }: Job): Promise<number> {
 
 /** Resolves to why it was not taken, if it was not. */
 async function applyAnswer(context: Context, job: Job, sent: SentAnswer): Promise<string | undefined> {
-  const { decision, by, seq, noteId } = sent;
+  const { decision, attempt, by, seq, noteId } = sent;
   const content = noteId === undefined ? {} : await job.readContent(noteId);
   // The answer is not applied without its note, output or marks.
   if (content === undefined) return "note-missing";
   let refusal: string | undefined;
   try {
-    await whileCurrent(context, () => giveAnswer(job.sprint, { ...content, decision, by, seq }));
+    await whileCurrent(context, () => giveAnswer(job.sprint, { ...content, decision, attempt, by, seq }));
   } catch (error) {
     if (!REFUSALS.includes(failureOf(error).code ?? "")) throw error;
     refusal = "answer-refused";

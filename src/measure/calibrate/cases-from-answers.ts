@@ -5,8 +5,8 @@ import { HarnessError } from "../../core/errors.js";
 import type { Answer } from "../../core/journal/events.js";
 import {
   applyEvent,
+  attemptAnswered,
   BLANK_STATE,
-  bestAttempt,
   type ReviewedAttempt,
   type SprintState,
 } from "../../core/journal/state.js";
@@ -62,14 +62,19 @@ interface Seen {
 const SAID = { accept: "Accepted", reject: "Rejected", confirm: "Confirmed", retry: "Sent back", edit: "Edited" };
 const VERDICTS = { accept: "good", confirm: "good", reject: "bad", retry: undefined, edit: undefined } as const;
 
-/** The versions that people were shown or wrote, oldest first. They are shown the best attempt, not the last. */
+/** The versions that people were shown or wrote, oldest first. An answer that was undone does not count. */
 async function versionsSeen(sprint: string | InStore): Promise<{ state: SprintState; versions: Seen[] }> {
   let state = BLANK_STATE;
-  const versions = new Map<number | "corrected", Seen>();
+  let versions = new Map<number | "corrected", Seen>();
+  const beforeEachAnswer: (typeof versions)[] = [];
   for await (const event of readEvents(sprint)) {
-    const shown = bestAttempt(state);
+    const before = state;
     state = applyEvent(state, event);
-    if (event.type !== "answered" || !shown) continue;
+    if (event.type === "answer-undone") versions = beforeEachAnswer.pop() ?? versions;
+    if (event.type !== "answered") continue;
+    beforeEachAnswer.push(new Map(versions));
+    const shown = attemptAnswered(before, event);
+    if (!shown) continue;
     const { decision, by, output, snapshot } = event;
     const note = `${SAID[decision]}${by ? ` by ${by}` : ""}${event.note ? `: ${event.note}` : ""}`;
     // A later yes or no takes the place of all that was said before.

@@ -171,7 +171,9 @@ export async function attemptCard(
 
   const made =
     generation &&
-    (isEmptyOutput(generation.output) ? EMPTY_OUTPUT : folded("Output", outputText(generation.output), budget));
+    (isEmptyOutput(generation.output)
+      ? !diff && EMPTY_OUTPUT
+      : folded("Output", outputText(generation.output), budget));
 
   const status = tally?.passed ? "passed" : tally?.failed.length ? "failed" : generation ? "not judged" : "unfinished";
   const facts = [
@@ -187,6 +189,6 @@ export async function attemptCard(
     <span class="quiet">${facts.filter(Boolean).join(" · ")}</span></summary>
     <div><p class="quiet place" id="${anchor}"><a href="#${anchor}">Link to attempt ${number}</a></p>${review?.undone && html`<p>${prose(describeUndone(review.undone))}</p>`}${items}
     ${diff}
-    ${generation && html`<p class="label">What it made</p>`}
+    ${(made || generation?.plan) && html`<p class="label">What it made</p>`}
     ${made}${folded("Plan", generation?.plan, budget)}</div></details>`;
 }

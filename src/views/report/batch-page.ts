@@ -54,8 +54,8 @@ export async function batchPage(dir: string, items: ItemView[]): Promise<string>
 
   const listOf = (list: Row[], heading: string): Content => {
     const cells = list.map(({ id, anchor, objective, status, message, answer, usage, updatedAt }) => [
-      // A link leads to the item in full, or else to its row.
-      html`<a href="#${anchor}" ${!anchors.has(anchor) && html`id="${anchor}"`}>${oneLine(id, 100)}</a>
+      // Only an item that is shown in full has a link. The row of any other can still be linked to.
+      html`${anchors.has(anchor) ? html`<a href="#${anchor}">${oneLine(id, 100)}</a>` : html`<span id="${anchor}">${oneLine(id, 100)}</span>`}
         ${objectives.size > 1 && html`<p class="quiet">${oneLine(objective, 120)}</p>`}`,
       badge(status),
       [message, answer && html`<p class="quiet">${answer}</p>`],

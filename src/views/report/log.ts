@@ -10,6 +10,7 @@ import {
   outputText,
   ROLES,
   sentence,
+  undoInWords,
   withdrawalInWords,
 } from "../words.js";
 import { type Budget, type Content, firstOf, type Html, html, leftOut, prose, when } from "./html.js";
@@ -78,6 +79,8 @@ function entryOf(event: LoggedEvent): Entry | undefined {
         ${version !== false && html`<details open><summary>Their version</summary><pre>${version}</pre></details>`}`;
       return { label: "decision", tone: "info", body };
     }
+    case "answer-undone":
+      return plainEntry("undone", "info", undoInWords(event));
     case "context-reset": {
       const body = html`<p>${prose(event.reason)}</p><details><summary>Handoff</summary>${handoffParts(event.handoff, event.changed)}</details>`;
       return { label: "context reset", tone: "info", body };
@@ -94,8 +97,8 @@ export const isLogged = (event: SprintEvent): boolean => event.type === "note" |
 export function eventLog({ log, unlogged }: SprintView, budget: Budget): Content {
   const items = log.flatMap((event): Html[] => {
     const entry = entryOf(event);
-    if (!entry || (budget.textCharacters <= 0 && event.type !== "answered")) return [];
-    const attempt = "attempt" in event && event.attempt > 0 && `attempt ${event.attempt} · `;
+    if (!entry || (budget.textCharacters <= 0 && !event.type.startsWith("answer"))) return [];
+    const attempt = "attempt" in event && !!event.attempt && `attempt ${event.attempt} · `;
     const item = html`<li><span class="badge ${entry.tone}">${entry.label}</span>
       <span class="quiet">${attempt}${when(event.time)}</span>${entry.body}</li>`;
     budget.textCharacters -= item.markup.length;

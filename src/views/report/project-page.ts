@@ -54,34 +54,21 @@ function attemptsIn(sprints: ProjectSprint[], inWords: (attempts: number) => str
   return `${inWords(attempts)}${repairs > 0 ? `, and ${plural(repairs, "later repair")}` : ""}`;
 }
 
-export async function projectPage(record: ProjectRecord): Promise<string> {
-  const { dir, features, sprints, checks, usage } = record;
-  const all = [...sprints, ...checks].sort((a, b) => a.number - b.number);
+type Link = (sprint: number | undefined, text: string) => Content;
+
+/** What the report and the review page both read of a project. */
+export async function readStory(record: ProjectRecord) {
+  const all = [...record.sprints, ...record.checks].sort((a, b) => a.number - b.number);
   const read = await readViews(all);
-  const views = read.filter((view) => view !== undefined);
-  const built = read.flatMap((view, index) => (view && all[index]?.featureId !== undefined ? view : []));
   const unread = all.filter((sprint, index) => !read[index] && sprint.endedAt);
+  return { record, all, read, unread, journal: await projectJournal(record) };
+}
 
-  const need = ({ status, attempts }: ProjectSprint) =>
-    status === "waiting" ? 3 : status !== "passed" ? 2 : Number(attempts > 1);
-  const notable = all.filter((one) => one.featureId !== undefined || one.status !== "passed" || unread.includes(one));
-  const journal = await projectJournal(record);
-  const { cards, anchors } = await sprintsInFull(
-    notable
-      .sort(
-        (a, b) => Number(unread.includes(b)) - Number(unread.includes(a)) || need(b) - need(a) || b.number - a.number,
-      )
-      .map(({ number, title, status, workDir }) => ({
-        title: `Sprint ${number}: ${title}`,
-        status,
-        workDir,
-        anchor: `sprint-${number}`,
-        start: journal?.sprints[number - 1]?.base,
-      })),
-  );
-  const link = (number: number | undefined, text: string): Content =>
-    anchors.has(`sprint-${number}`) ? html`<a href="#sprint-${number}">${text}</a>` : text;
-
+/** A project's figures, charts, features and incidents. `link` leads to a sprint. */
+export async function projectStory(story: Awaited<ReturnType<typeof readStory>>, link: Link): Promise<Content> {
+  const { record, all, read, unread, journal } = story;
+  const { dir, features, sprints, usage } = record;
+  const views = read.filter((view) => view !== undefined);
   const byFeature = new Map<string | undefined, ProjectSprint[]>();
   for (const sprint of sprints) byFeature.set(sprint.featureId, [...(byFeature.get(sprint.featureId) ?? []), sprint]);
   const listOf = (...statuses: string[]): Content => {
@@ -103,7 +90,7 @@ export async function projectPage(record: ProjectRecord): Promise<string> {
   };
 
   const counts = countBy(features, ({ status }) => status);
-  const body = [
+  return [
     record.waiting &&
       html`<div class="callout warn"><p>${oneLine(record.waiting.title)} waits for a person. To see the answers that it takes:</p>
         <pre>harness-kit status ${shellWord(dir)}</pre></div>`,
@@ -123,7 +110,7 @@ export async function projectPage(record: ProjectRecord): Promise<string> {
     ]),
     section(
       "Over time",
-      charts(featuresOverTime(record, all), scoresOverTime(built), costOverTime("sprint", built)),
+      charts(featuresOverTime(record, all), scoresOverTime(views), costOverTime("sprint", views)),
       unread.length > 0 &&
         leftOut(`${plural(unread.length, "sprint")} could not be read, and the charts leave that out.`),
     ),
@@ -134,8 +121,32 @@ export async function projectPage(record: ProjectRecord): Promise<string> {
     ),
     section("Passed", listOf("passed")),
     section("Not begun", listOf("pending", "skipped")),
-    section("Sprints in full", cards),
   ];
+}
+
+export async function projectPage(record: ProjectRecord): Promise<string> {
+  const story = await readStory(record);
+  const { all, unread, journal } = story;
+  const { dir } = record;
+  const need = ({ status, attempts }: ProjectSprint) =>
+    status === "waiting" ? 3 : status !== "passed" ? 2 : Number(attempts > 1);
+  const notable = all.filter((one) => one.featureId !== undefined || one.status !== "passed" || unread.includes(one));
+  const { cards, anchors } = await sprintsInFull(
+    notable
+      .sort(
+        (a, b) => Number(unread.includes(b)) - Number(unread.includes(a)) || need(b) - need(a) || b.number - a.number,
+      )
+      .map(({ number, title, status, workDir }) => ({
+        title: `Sprint ${number}: ${title}`,
+        status,
+        workDir,
+        anchor: `sprint-${number}`,
+        start: journal?.sprints[number - 1]?.base,
+      })),
+  );
+  const link: Link = (number, text) =>
+    anchors.has(`sprint-${number}`) ? html`<a href="#sprint-${number}">${text}</a>` : text;
+  const body = [await projectStory(story, link), section("Sprints in full", cards)];
   return page({
     kind: "Project",
     title: basename(dir),

@@ -4,7 +4,17 @@ import { messageOf } from "../../core/errors.js";
 import { plural } from "../../core/text.js";
 import { readSprint, type SprintRecord } from "../../sprint/read-sprint.js";
 import { answersTo, readView, type SprintView, tallyOf } from "../sprint-view.js";
-import { count, duration, explain, oneLine, sentence, shellWord, spend, spendByRole } from "../words.js";
+import {
+  count,
+  duration,
+  explain,
+  NOT_YET_JUDGED,
+  oneLine,
+  sentence,
+  shellWord,
+  spend,
+  spendByRole,
+} from "../words.js";
 import { screenshotsByAttempt } from "./attachments.js";
 import { attemptCard, chooseRows, folded, grid } from "./attempts.js";
 import { charts, costChart, grouped, scoreChart, sum } from "./charts.js";
@@ -73,7 +83,8 @@ function attemptCharts({ attempts }: SprintView): Content {
 }
 
 export async function sprintPage(record: SprintRecord): Promise<string> {
-  const { contract, review, usage, bestAttempt } = record;
+  const { contract, usage, bestAttempt } = record;
+  const review = record.notYetJudged ? undefined : record.review;
   const parts = await sprintParts(record, new Budget(), { latest: LATEST_ATTEMPTS.alone });
   const { view } = parts;
   const objective = contract?.objective.trim() ?? "";
@@ -84,7 +95,8 @@ export async function sprintPage(record: SprintRecord): Promise<string> {
   const [constraints, more] = firstOf(contract?.constraints ?? [], 100, "constraints");
   const body = [
     callout(record),
-    record.editedBy && html`<p class="callout info">The output is as ${record.editedBy} edited it.</p>`,
+    record.editedBy &&
+      html`<p class="callout info">The output is as ${record.editedBy} edited it. ${record.notYetJudged && NOT_YET_JUDGED}</p>`,
     tiles([
       {
         label: "Criteria passing",

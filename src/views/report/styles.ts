@@ -61,8 +61,10 @@ summary { padding: .3rem 0; cursor: pointer; } details.card > summary { padding:
 .shots { display: flex; flex-wrap: wrap; gap: .7rem; align-items: start; } .shots figure { max-width: 100%; }
 .shots img { display: block; max-width: min(100%, 26rem); max-height: 20rem; border: 1px solid var(--line); border-radius: 6px; }
 .shots label { display: block; font-size: .85rem; cursor: zoom-in; } .compared figure { flex: 1 1 9rem; max-width: 26rem; }
-.shots figure:has(:checked) { flex: 1 0 100%; max-width: 100%; } .shots :has(> :checked) { cursor: zoom-out; }
-.shots :has(> :checked) img { width: 100%; max-width: none; max-height: none; }
+@media screen {
+  .shots :has(> :checked) { position: fixed; inset: 0; z-index: 2; overflow: auto; background: var(--page); cursor: zoom-out; }
+  .shots :has(> :checked) img { min-width: min(100%, 50rem); max-width: none; max-height: none; margin: 0 auto; border: 0; }
+  .shots :checked { position: fixed; top: .5rem; right: 1.5rem; } }
 [id] { scroll-margin-top: 1.5rem; } .place { margin-top: 0; scroll-margin-top: 7rem; } .place a { display: inline-block; padding: .2rem 0; }
 .diff { padding: .4rem 0; } .diff > * { display: block; padding: 0 .75rem; text-decoration: none; }
 .diff ins { background: var(--good-bg); color: var(--good); } .diff del { background: var(--bad-bg); color: var(--bad); }

@@ -14,6 +14,8 @@ const DONE = {
   edit: "The next run will judge your version of",
   retry: "The next run will make another attempt at",
   reject: "Rejected",
+  approve: "Approved",
+  undo: "Took back the answer to",
   confirm: "Confirmed the pass of",
   overturn: "Overturned the pass of",
   guide: "Sent the note to",
@@ -28,6 +30,7 @@ const answerSchema = z.strictObject({
   key: z.string(),
   seq: z.number(),
   action: z.enum(Object.keys(DONE) as (keyof typeof DONE)[]),
+  attempt: z.number().optional(),
   by: optionalText,
   note: optionalText,
   output: z.string().optional(),
@@ -53,30 +56,32 @@ async function outputFrom(typed: string, record: SprintRecord): Promise<unknown>
   }
 }
 
-/** Records what the page sent, and says what was done. */
-export async function takeAnswer(catalog: Catalog, sent: unknown): Promise<string> {
-  const { key, seq, action, by, note, marks, output: typed } = parseOptions("answer", answerSchema, sent);
+/** Records what the page sent, and says what was done. `seq` is what an undo of it must name. */
+export async function takeAnswer(catalog: Catalog, sent: unknown): Promise<{ text: string; seq?: number }> {
+  const { key, seq, action, attempt, by, note, marks, output: typed } = parseOptions("answer", answerSchema, sent);
   const { entry, item: { record } = {} } = (await catalog.read(key)) ?? {};
   if (!entry || !record) throw new HarnessError("NOT_FOUND", "That item was deleted, so your answer was not recorded.");
   const isOvertaken = action !== "guide" && record.seq !== seq;
-  if (isOvertaken || !actionsFor(catalog.kind, entry, record).includes(action)) {
+  const context = { kind: catalog.kind, inProject: catalog.project?.sprints.get(entry.workDir) };
+  if (isOvertaken || !actionsFor(context, entry, record).includes(action)) {
     const since = record.answer ? oneLine(answerInWords(record.answer)) : `It is ${entry.standing} now.`;
     throw new HarnessError("WRONG_STATUS", `Your answer was not recorded, because the item has moved on. ${since}`);
   }
-  if (action === "confirm" && faultsAPass(record, marks)) {
+  const isConfirming = action === "confirm" || action === "approve";
+  if (isConfirming && faultsAPass(record, marks)) {
     throw misuse("You marked a required verdict as wrong, so the pass is wrong too. Say so, or take the mark back.");
   }
-  let done = DONE[action];
+  const name = oneLine(entry.id, 80);
   if (action === "guide") {
     if (!note) throw misuse("Write the note first.");
     await guideSprint(record.workDir, note, { by });
-  } else {
-    const output = typed === undefined ? undefined : await outputFrom(typed, record);
-    const decision = action === "overturn" ? "reject" : action;
-    const { editedBy } = await answerSprint(record.workDir, { decision, by, note, output, marks, seq });
-    // The edit may have been made on disk, where the page does not show it.
-    if (action === "accept" && editedBy !== undefined) done = "Accepted the edited version of";
+    return { text: `${DONE.guide} ${name}.` };
   }
+  const output = typed === undefined ? undefined : await outputFrom(typed, record);
+  const decision = action === "overturn" ? "reject" : isConfirming ? "confirm" : action;
+  const answered = await answerSprint(record.workDir, { decision, attempt, by, note, output, marks, seq });
+  // The edit may have been made on disk, where the page does not show it.
+  const done = action === "accept" && answered.editedBy !== undefined ? "Accepted the edited version of" : DONE[action];
   await catalog.read(key);
-  return `${done} ${oneLine(entry.id, 80)}.`;
+  return { text: `${done} ${name}.`, seq: action === "undo" ? undefined : answered.seq };
 }

@@ -6,12 +6,14 @@ import { messageOf } from "../../core/errors.js";
 import { sha256 } from "../../core/fingerprint.js";
 import { directoryNamesIn } from "../../jobs/batch/item-files.js";
 import { SPRINTS } from "../../jobs/batch/root.js";
+import type { ProjectRecord } from "../../jobs/project/types.js";
 import { JOURNAL, LOGS } from "../../system/files/work-dir.js";
 import { type ItemView, viewItem } from "../item-view.js";
 import { byRank, type Pass } from "../spot-checks.js";
 import { tallyOf } from "../sprint-view.js";
 import { type Item, itemAt, type Place, placesIn, readTarget, type Target } from "../target.js";
 import { outputText } from "../words.js";
+import { type InProject, sprintsInProject } from "./project.js";
 
 const READ_AHEAD = 8;
 const STATS_PER_TURN = 50;
@@ -55,7 +57,7 @@ async function entryOf(place: Place, item: Item): Promise<Entry> {
     ...(await viewItem(item)),
     key: keyOf(place),
     place,
-    failing: review ? tallyOf(review).failed : [],
+    failing: review && !record?.notYetJudged ? tallyOf(review).failed : [],
     text: searchable(texts.map((text = "") => text.slice(0, MAX_SEARCHED_LENGTH)).join("\n")),
   };
 }
@@ -68,6 +70,8 @@ export class Catalog {
   loading: { done: number; total: number } | undefined = { done: 0, total: 0 };
   /** Why the latest look at the directory failed. */
   failure: string | undefined;
+  /** For a project: the record from the latest look, and what it says of each work directory. */
+  project: { record: ProjectRecord; sprints: Map<string, InProject> } | undefined;
   readonly #entries = new Map<string, Entry>();
   readonly #places = new Map<string, Place>();
   readonly #stamps = new Map<string, string>();
@@ -157,8 +161,11 @@ export class Catalog {
   }
 
   async #placesNow(): Promise<Place[]> {
-    if (this.kind !== "batch") return placesIn(await readTarget(this.dir));
-    return directoryNamesIn(this.dir).map((name) => ({ workDir: join(this.dir, SPRINTS, name) }));
+    if (this.kind === "batch")
+      return directoryNamesIn(this.dir).map((name) => ({ workDir: join(this.dir, SPRINTS, name) }));
+    const target = await readTarget(this.dir);
+    if (target.kind === "project") this.project = { record: target.record, sprints: sprintsInProject(target.record) };
+    return placesIn(target);
   }
 
   async #lookAtAll(): Promise<void> {
@@ -190,7 +197,7 @@ export class Catalog {
 
 /** What the page's address asks for. */
 export interface Query {
-  view: "waiting" | "sample" | "all";
+  view: "waiting" | "sample" | "all" | "overview";
   /** Words that must all be there. */
   q?: string;
   status?: string;
@@ -209,6 +216,7 @@ export class Queue {
       waiting: ({ standing }: Entry) => standing === "waiting",
       // The random order is known only once every pass is.
       sample: () => !catalog.loading,
+      overview: () => true,
       all: (entry: Entry) =>
         (!status || entry.standing === status) &&
         (!failing || entry.failing.includes(failing)) &&
@@ -227,6 +235,7 @@ export class Queue {
 
   /** What to show next. Items in `taken` are open on another reviewer's screen, and come last. */
   next(taken: ReadonlySet<string>, { after, q }: { after?: Entry; q?: string }): Entry | undefined {
+    if (this.#view === "overview") return undefined;
     const from = after && this.#view !== "sample" ? this.positionOf(after) : 0;
     const open = [...this.entries.slice(from), ...this.entries.slice(0, from)].filter(
       ({ key, pass }) => key !== after?.key && !(this.#view === "sample" && pass?.check),

@@ -1,12 +1,11 @@
 import { EMPTY_OUTPUT } from "../report/attempts.js";
 import { type Content, type Html, html } from "../report/html.js";
 import { isEmptyOutput, outputText } from "../words.js";
+import { type Path, typesAt } from "./field-types.js";
 
 /** Past these limits, data is shown and edited as JSON. */
 const MAX_FIELDS = 300;
 const MAX_DEPTH = 6;
-
-type Path = (string | number)[];
 
 const isData = (value: unknown): value is object => typeof value === "object" && value !== null;
 
@@ -42,22 +41,26 @@ export function outputView(output: unknown, show: (text: string) => Html): Conte
   return html`<div class="data">${hasFewFields(output) ? outline(output, show) : show(outputText(output))}</div>`;
 }
 
-function field([path, value]: [Path, unknown]): Html {
-  const place = html`data-path="${JSON.stringify(path)}"`;
+/** A field keeps the type of its value. For null, the schema gives the type, or else what is typed does. */
+function field([path, value]: [Path, unknown], schema: Record<string, unknown>): Html {
+  const types = typesAt(schema, path);
+  const [only, ...others] = types.filter((one) => one !== "null");
+  const type = value !== null ? typeof value : others.length === 0 ? only : undefined;
+  const place = html`data-path="${JSON.stringify(path)}" ${value === null && "data-was-null"}`;
   const control =
-    typeof value === "boolean"
+    type === "boolean"
       ? html`<input type="checkbox" ${place}>`
-      : typeof value === "number"
-        ? html`<input type="number" step="any" required ${place}>`
-        : html`<textarea rows="1" dir="auto" ${place}></textarea>`;
+      : type === "number"
+        ? html`<input type="number" step="any" ${value !== null && !types.includes("null") && "required"} ${place}>`
+        : html`<textarea rows="1" dir="auto" ${type !== "string" && "data-json"} ${place}></textarea>`;
   return html`<label class="field"><span class="quiet">${path.map(nameOf).join(" › ")}</span> ${control}</label>`;
 }
 
 /** The page's script fills the controls. The text travels as JSON, which keeps every character as it is. */
-export function outputEditor(output: unknown): Html {
+export function outputEditor(output: unknown, schema: Record<string, unknown> = {}): Html {
   const whole = html`<textarea name="output" rows="12" dir="auto" aria-label="Your version of the output"></textarea>`;
   const controls = hasFewFields(output)
-    ? html`${fieldsOf(output).map(field)}<details><summary>Edit as JSON, to add or remove entries</summary>${whole}</details>`
+    ? html`${fieldsOf(output).map((one) => field(one, schema))}<details><summary>Edit as JSON, to add or remove entries</summary>${whole}</details>`
     : whole;
   return html`<div class="when-editing" id="editor" data-text="${JSON.stringify(outputText(output))}">${controls}
     <p><button type="button" data-do="discard">Discard my changes</button></p></div>`;

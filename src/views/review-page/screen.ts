@@ -10,9 +10,11 @@ export interface ScreenContent {
   catalog: Catalog;
   query: Query;
   queue: Queue;
-  shown?: { entry: Entry; view: Html; isTaken: boolean };
+  shown?: { entry: Entry; view: Content; isTaken: boolean };
+  /** The story of a project, where no item is shown. */
+  overview: Content;
   /** The address of the page with this query. */
-  linkTo: (query: Query & { item?: string }) => string;
+  linkTo: (query: Query & { item?: string; attempt?: string }) => string;
 }
 
 function filter(name: string, label: string, counts: Record<string, number>, chosen: string | undefined): Html {
@@ -33,12 +35,14 @@ function header({ catalog, query, linkTo }: ScreenContent): Html {
   );
   const tab = (view: Query["view"], label: string) =>
     html`<a href="${linkTo({ view })}" ${view === query.view && html`aria-current="page"`}>${label}</a>`;
-  const standing = loading ? `Reading ${count(loading.done)} of ${count(loading.total)} items…` : countsInWords(counts);
+  const features = catalog.project && countBy(catalog.project.record.features, ({ status }) => status);
+  const totals = features ? `Features: ${countsInWords(features)}` : countsInWords(counts);
+  const standing = loading ? `Reading ${count(loading.done)} of ${count(loading.total)} items…` : totals;
   return html`<header><div class="title"><h1 dir="auto">${oneLine(name, 80)}</h1>
       <span class="quiet" id="standing" ${loading && "data-loading"}>${standing}</span>
       <label class="quiet name">Your name <input name="by" size="10" autocomplete="name"></label></div>
-    <div class="bar"><nav aria-label="Views">${tab("waiting", `To review (${count(counts.waiting ?? 0)})`)}
-      ${kind === "batch" && tab("sample", "Spot checks")}${tab("all", `All (${count(entries.length)})`)}</nav>
+    <div class="bar"><nav aria-label="Views">${kind === "project" && tab("overview", "Overview")}${tab("waiting", `To review (${count(counts.waiting ?? 0)})`)}
+      ${kind === "batch" && tab("sample", "Spot checks")}${tab("all", `${kind === "project" ? "Sprints" : "All"} (${count(entries.length)})`)}</nav>
       <input type="search" name="q" aria-label="Search every item" placeholder="Search every item">
       ${filter("status", "Status", counts, query.status)}${filter("failing", "Fails", failing, query.failing)}</div>
     ${failure && html`<p class="callout bad">${failure}</p>`}</header>`;
@@ -53,9 +57,11 @@ function list({ catalog, queue, query, shown, linkTo }: ScreenContent): Html {
     entry && html`<a href="${linkTo({ ...query, item: entry.key })}" ${more}>${label}</a>`;
   const rows = entries.slice(first, first + PAGE_SIZE).map((entry) => {
     const check = entry.pass?.check && (entry.pass.check.isWrong ? "overturned" : "confirmed");
-    const label = html`<strong dir="auto">${oneLine(entry.id, 80)}</strong> ${query.view !== "waiting" && badge(check ?? entry.standing)}
-      <span class="quiet" dir="auto">${oneLine(entry.isDone && catalog.kind === "project" ? entry.objective : entry.message, 90)}</span>`;
-    return html`<li>${link(entry, label, entry.key === shown?.entry.key && html`aria-current="true"`)}</li>`;
+    const inProject = catalog.project?.sprints.get(entry.workDir);
+    const label = html`<strong dir="auto">${oneLine(inProject?.title ?? entry.id, 80)}</strong> ${query.view !== "waiting" && badge(check ?? entry.standing)}
+      ${inProject && html`<span class="quiet story">${oneLine(entry.id, 80)}: ${inProject.story}</span>`}
+      ${!(inProject && entry.isDone) && html`<span class="quiet" dir="auto">${oneLine(entry.message, 90)}</span>`}`;
+    return html`<li id="row-${entry.key}">${link(entry, label, entry.key === shown?.entry.key && html`aria-current="true"`)}</li>`;
   });
   return html`<nav class="queue" aria-label="Items"><p class="steps quiet">
       <span id="position">${shown && isListed && `${count(at + 1)} of `}${count(entries.length)}${!(shown && isListed) && " listed"}</span>
@@ -70,12 +76,15 @@ function nothingToShow({ catalog, query }: ScreenContent): string {
   return query.view === "sample" ? "No pass is left to check." : "Nothing is waiting for a person.";
 }
 
-/** All of the page that the server keeps up to date. */
+/**
+ * All of the page that the server keeps up to date. What comes and goes has a box that is always there, since an
+ * element that appears before a field would make the update move that field.
+ */
 export function screen(given: ScreenContent): Html {
-  const { catalog, query, queue, shown } = given;
+  const { catalog, query, queue, shown, overview } = given;
   const passes = query.view === "sample" && !catalog.loading && queue.entries.flatMap(({ pass }) => pass ?? []);
-  return html`<div id="screen" data-view="${query.view}">${header(given)}${list(given)}<main>
+  return html`<div id="screen" data-view="${query.view}">${header(given)}${list(given)}<main><div>
     ${passes && html`<p class="callout info" id="rate">${spotChecksInWords(spotChecksOf(passes))}</p>`}
-    ${shown?.isTaken && html`<p class="callout warn" id="taken">Someone else has this item open too.</p>`}
-    ${shown?.view ?? html`<p class="nothing">${nothingToShow(given)}</p>`}</main></div>`;
+    ${shown?.isTaken && html`<p class="callout warn" id="taken">Someone else has this item open too.</p>`}</div>
+    ${shown?.view || overview || html`<p class="nothing">${nothingToShow(given)}</p>`}</main></div>`;
 }

@@ -13,7 +13,7 @@ type Control = HTMLInputElement | HTMLTextAreaElement;
 type Morph = (
   from: Element,
   to: string,
-  options: { onBeforeElUpdated: (from: Element, to: Element) => boolean },
+  options: Record<"onBeforeElUpdated" | "onBeforeElChildrenUpdated", (from: Element, to: Element) => boolean>,
 ) => void;
 
 /**
@@ -27,9 +27,12 @@ export function pageScript(morph: Morph): void {
   const item = () => find("#item")?.dataset ?? {};
   const original = (): string => JSON.parse(find("#editor")?.dataset.text ?? '""');
   const notice = find("#notice") as HTMLElement;
+  const undoLast = find("#undo-last") as HTMLElement;
   let params = new URLSearchParams(location.search);
   let [version, latest, pending, noticeTimer] = ["", 0, 0, 0];
   let [isSending, isOffline] = [false, false];
+  /** A new attempt came while a button had the focus, so the next Enter must not answer for it. */
+  let isUnread = false;
 
   // Storage can be full or switched off. A draft then lasts as long as the page.
   const unsaved = new Map<string, string | null>();
@@ -89,6 +92,19 @@ export function pageScript(morph: Morph): void {
     }
   }
 
+  function valueIn(field: HTMLInputElement): unknown {
+    const { type, value, dataset } = field;
+    if (type === "checkbox") return field.checked;
+    // An emptied number is kept as null, so that it stays empty and blocks the answer if it is required.
+    if (type === "number") return field.valueAsNumber;
+    if (value === "" && "wasNull" in dataset) return null;
+    try {
+      return "json" in dataset ? JSON.parse(value) : value;
+    } catch {
+      return value;
+    }
+  }
+
   /** Puts the draft into the controls, which the server sends empty. */
   function fillIn(): void {
     const now = draft();
@@ -104,7 +120,8 @@ export function pageScript(morph: Morph): void {
       const slot = slotOf(field, text);
       field.disabled = !slot;
       field.checked = slot?.holder[slot.key] === true;
-      put(field, String(slot?.holder[slot.key] ?? ""));
+      const value = slot?.holder[slot.key] ?? "";
+      put(field, typeof value === "string" ? value : JSON.stringify(value));
     }
     for (const button of all("[data-mark]")) {
       const mark = now.marks?.[JSON.parse(button.dataset.criterion as string)];
@@ -140,21 +157,25 @@ export function pageScript(morph: Morph): void {
   function draw(markup: string): void {
     const before = { ...item() };
     const isSameItem = markup.includes(`id="item" data-key="${before.key}"`);
-    const wasInItem = find("#item")?.contains(document.activeElement);
+    const focused = document.activeElement as HTMLElement;
+    const wasInItem = find("#item")?.contains(focused);
     if (!isSameItem) find("#item")?.remove();
     morph(find("#screen") as Element, markup, {
       onBeforeElUpdated: (from, to) => {
         if (from.matches("details")) to.toggleAttribute("open", from.hasAttribute("open"));
         const isOurs =
           from.matches("input, textarea") && from.getAttribute("data-path") === to.getAttribute("data-path");
-        return !isOurs && !(from.matches("select") && from === document.activeElement);
+        return !isOurs && !(from.matches("select") && from === focused);
       },
+      // The fields of a newer attempt must not take the place of the one that is being typed in.
+      onBeforeElChildrenUpdated: (from) => !(from.id === "editor" && from.contains(focused)),
     });
+    // An element that the update moved has lost the focus.
+    if (focused.isConnected) focused.focus({ preventScroll: true });
     settle();
     if (isSameItem) {
-      if (before.attempt === item().attempt || !find("[data-do=accept], [data-do=confirm]")) return;
-      // Enter must not answer for an attempt that the person has not read.
-      if (document.activeElement?.matches("button")) find("#item h2")?.focus();
+      if (before.best === item().best || !find("#do-accept, #do-confirm")) return;
+      isUnread = focused.matches("button");
       tell("This item has a new attempt.", "warn");
       return;
     }
@@ -163,6 +184,8 @@ export function pageScript(morph: Morph): void {
   }
 
   async function load(): Promise<void> {
+    // A chosen attempt belongs to one item.
+    if (!params.has("item")) params.delete("attempt");
     const own = ++latest;
     pending++;
     try {
@@ -184,39 +207,58 @@ export function pageScript(morph: Morph): void {
     }
   }
 
-  async function send(action: string): Promise<void> {
-    const now = draft();
-    const { key, seq } = item();
-    const usesEdit = action === "accept" || action === "edit";
-    if (
-      isSending ||
-      (usesEdit && all<Control>("[data-path]").some((field) => isEdited(now) && !field.reportValidity()))
-    )
-      return;
-    if (isEdited(now) && !usesEdit && action !== "guide" && !confirm("This answer throws your edit away. Go on?"))
-      return;
-    const output = usesEdit && isEdited(now) ? now.output : undefined;
-    const by = find<Control>("[name=by]")?.value;
-    const body = JSON.stringify({ key, seq: Number(seq), action, by, note: now.note, marks: now.marks, output });
+  /** Sends an answer, and then shows the screen. `done` is called between the two if the answer was taken. */
+  async function post(answer: object, done: (text: string, seq: string | null) => void): Promise<void> {
+    const body = JSON.stringify({ ...answer, by: find<Control>("[name=by]")?.value });
     isSending = true;
     // An update that is on its way would show the item as it was.
     latest++;
     try {
       const response = await fetch(`/answer?token=${params.get("token")}`, { method: "POST", body });
-      tell(await response.text(), response.ok ? "good" : "bad");
+      const text = await response.text();
+      tell(text, response.ok ? "good" : "bad");
       // A refused answer leaves the same item on the screen, so a corrected one need not wait for the update.
       isSending = response.ok;
-      if (response.ok) store(`draft ${key}`, null);
-      if (response.ok && action !== "guide" && params.get("item") === key) {
-        params.delete("item");
-        params.set("after", key as string);
-      }
+      if (response.ok) done(text, response.headers.get("x-seq"));
       await load();
     } catch {
       tell("The answer may not have arrived. What you typed is kept in this browser.", "bad");
     } finally {
       isSending = false;
     }
+  }
+
+  /** Takes an answer back, and goes to its item. */
+  function undo(key: string | undefined, seq: string | undefined): void {
+    void post({ key, seq: Number(seq), action: "undo" }, () => {
+      if (undoLast.dataset.item === key) undoLast.hidden = true;
+      params.set("item", key as string);
+      params.delete("attempt");
+    });
+  }
+
+  function send(action: string): void {
+    const now = draft();
+    const { key, seq, attempt } = item();
+    const usesEdit = action === "accept" || action === "edit";
+    if (usesEdit && all<Control>("[data-path]").some((field) => isEdited(now) && !field.reportValidity())) return;
+    if (isEdited(now) && !usesEdit && action !== "guide" && !confirm("This answer throws your edit away. Go on?"))
+      return;
+    const output = usesEdit && isEdited(now) ? now.output : undefined;
+    const { note, marks } = now;
+    void post(
+      { key, seq: Number(seq), attempt: Number(attempt) || undefined, action, note, marks, output },
+      (text, at) => {
+        store(`draft ${key}`, null);
+        if (!at) return;
+        Object.assign(undoLast.dataset, { item: key, seq: at });
+        undoLast.firstElementChild?.replaceChildren(`Undo: ${text}`);
+        undoLast.hidden = false;
+        if (params.get("item") !== key) return;
+        params.delete("item");
+        params.set("after", key as string);
+      },
+    );
   }
 
   addEventListener("click", (event) => {
@@ -233,9 +275,15 @@ export function pageScript(morph: Morph): void {
       find("#editor textarea, #editor input")?.focus();
     } else if (action === "discard") {
       if (!isEdited(draft()) || confirm("Throw your edit away?")) change({ output: undefined });
+    } else if (action && isUnread && event.detail === 0) {
+      isUnread = false;
+      tell("This item has a new attempt. Read it, and press Enter again.", "warn");
     } else if (action) {
       // The second click of a double click would answer the next item.
-      if (event.detail < 2) void send(action);
+      if (isSending || event.detail > 1) return;
+      if (target === undoLast) undo(target.dataset.item, target.dataset.seq);
+      else if (action === "undo") undo(item().key, item().seq);
+      else send(action);
     } else {
       history.pushState(null, "", target.getAttribute("href"));
       params = new URLSearchParams(location.search);
@@ -245,14 +293,13 @@ export function pageScript(morph: Morph): void {
 
   addEventListener("input", (event) => {
     const field = event.target as HTMLInputElement;
-    const { name, value, type } = field;
+    const { name, value } = field;
     if (name === "by") store("by", value);
     else if (name === "note" || name === "output") change({ [name]: value });
     else if (field.dataset.path) {
       const slot = slotOf(field, draft().output ?? original());
       if (!slot) return;
-      // An emptied number is kept as null, so that it stays empty and blocks the answer.
-      slot.holder[slot.key] = type === "checkbox" ? field.checked : type === "number" ? field.valueAsNumber : value;
+      slot.holder[slot.key] = valueIn(field);
       change({ output: JSON.stringify(slot.data, null, 2) });
     } else if (name) {
       params.set(name, value);
@@ -262,17 +309,26 @@ export function pageScript(morph: Morph): void {
     }
   });
 
+  // Space is part of ordinary typing, so it must not press a button that a stray letter has chosen.
+  for (const type of ["keydown", "keyup"] as const) {
+    addEventListener(type, (event) => {
+      const isAnswer = (event.target as Element).matches("[data-do][data-key]:not([data-do=write])");
+      if (event.key === " " && isAnswer) event.preventDefault();
+    });
+  }
+
   addEventListener("keydown", (event) => {
     const { key, target } = event;
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     if (key === "Escape") return find("#item h2")?.focus();
     if (event.repeat && key === "Enter" && (target as Element).matches("button")) return event.preventDefault();
     if ((target as Element).matches("input, textarea, select") || !/^[a-z/]$/.test(key)) return;
-    const keyed = `:is(a, button)[data-key=${key}]:not(.edited .unless-edited)`;
+    const keyed = `:is(a, button)[data-key=${key}]:not(.edited .unless-edited, [hidden])`;
     const control = find(key === "/" ? "[name=q]" : key === "n" ? "[name=note]" : keyed);
     if (!control) return;
     event.preventDefault();
-    // An answer cannot be taken back, so its key only chooses the button, and Enter presses it.
+    isUnread = false;
+    // An answer's key only chooses the button, and Enter presses it.
     if (control.matches("a, [data-do=write]")) control.click();
     else control.focus();
   });

@@ -44,6 +44,8 @@ export interface ServeReviewOptions {
   port?: number;
   /** The reviewer's name, until they type another on the page. Default: none. */
   by?: string;
+  /** The command that runs the work again, which the page shows where an answer waits for a run. Default: none. */
+  runCommand?: string;
 }
 
 /** A review page that is being served. */
@@ -58,6 +60,7 @@ const optionsSchema = z.strictObject({
     .refine((port) => port < 65_536, { error: "use a port up to 65535" })
     .optional(),
   by: z.string().optional(),
+  runCommand: z.string().optional(),
 });
 
 const paramsOf = ({ url = "" }: IncomingMessage): URLSearchParams => new URLSearchParams(url.split("?")[1]);
@@ -85,6 +88,7 @@ function scriptText(): string {
 
 function frame(name: string, by: string | undefined, screen: Html, script: string): string {
   const body = html`${screen}<footer class="quiet"><p id="notice" role="status" data-by="${by}"></p>
+    <button type="button" id="undo-last" data-do="undo" data-key="z" hidden><span></span> <kbd aria-hidden="true">z</kbd></button>
     <p class="keys"><kbd>j</kbd> next · <kbd>k</kbd> previous · <kbd>/</kbd> search · <kbd>n</kbd> note ·
     <kbd>Esc</kbd> leave a field · a button's letter, then <kbd>Enter</kbd>, answers</p></footer>
     <script>${new Html(script)}</script>`;
@@ -101,11 +105,11 @@ function frame(name: string, by: string | undefined, screen: Html, script: strin
  * loopback only. Throws as `readStatus` does, and `INVALID_OPTIONS` if the port cannot be used.
  */
 export async function serveReview(dir: string, options: ServeReviewOptions = {}): Promise<ReviewServer> {
-  const { port, by } = parseOptions("serveReview", optionsSchema, options);
+  const { port, by, runCommand } = parseOptions("serveReview", optionsSchema, options);
   const catalog = new Catalog(await readTarget(dir, "serveReview"));
   const { default: polka } = await import("polka");
   const [token, script] = [randomBytes(18).toString("base64url"), scriptText()];
-  const screens = new Screens(catalog, token);
+  const screens = new Screens(catalog, token, runCommand);
   const render = (request: IncomingMessage) => catalog.promptly(() => screens.render(paramsOf(request)));
 
   const app = polka({
@@ -131,7 +135,8 @@ export async function serveReview(dir: string, options: ServeReviewOptions = {})
       if (!(Number(request.headers["content-length"]) <= MAX_ANSWER_BYTES))
         return reply(response, 413, "The answer is over 20 MB, so it was not recorded. Use harness-kit answer.");
       const sent = await json(request).catch(() => undefined);
-      reply(response, 200, await catalog.promptly(() => takeAnswer(catalog, sent)));
+      const { text, seq = "" } = await catalog.promptly(() => takeAnswer(catalog, sent));
+      reply(response.setHeader("x-seq", seq), 200, text);
     });
 
   const server = createServer((request, response) => app.handler(request as never, response, undefined as never));

@@ -2,7 +2,7 @@ import type { HandoffUpdate } from "../../../core/handoff.js";
 import { bestAttempt, type SprintState } from "../../../core/journal/state.js";
 import type { JobSettings } from "../../../core/loop/run.js";
 import type { SprintResult } from "../../../core/result.js";
-import { shortLine } from "../../../core/text.js";
+import { nameSome, shortLine } from "../../../core/text.js";
 import type { ListedFeature } from "../../../tasks/feature-list.js";
 import { changesBetween } from "../../../workspace/git/trees.js";
 import { isTaskFile, PROGRESS } from "../../../workspace/project-notes.js";
@@ -109,14 +109,15 @@ async function close(run: Build, job: FeatureSprint, outcome: Outcome): Promise<
   }
 }
 
+function whyItWaits({ last, ending }: SprintState): string {
+  if (last?.cannotDo) return `cannot be built as stated, the generator says: ${shortLine(last.cannotDo, 1000)}`;
+  if (ending?.error) return `cannot go on: ${shortLine(ending.error.message, 1000)}`;
+  const toDecide = ending?.reason === "needs-human" && ending.toDecide;
+  return toDecide ? `needs a person to decide on ${shortLine(nameSome(toDecide))}.` : "reached its limit.";
+}
+
 function waitForAnswer({ feature, sprint }: FeatureSprint): ProjectEnding {
-  const question = sprint.state.last?.cannotDo;
-  const error = sprint.state.ending?.error;
-  const why = question
-    ? `cannot be built as stated, the generator says: ${shortLine(question, 1000)}`
-    : error
-      ? `cannot go on: ${shortLine(error.message, 1000)}`
-      : "reached its limit.";
+  const why = whyItWaits(sprint.state);
   return paused("needs-human", `Feature ${feature.id} ${why} Answer the sprint in ${sprint.workDir}, and run again.`);
 }
 

@@ -5,6 +5,7 @@ import { applyEvent, BLANK_STATE, type SprintState } from "../../../core/journal
 import type { Hooks, JobSettings } from "../../../core/loop/run.js";
 import type { SprintResult } from "../../../core/result.js";
 import type { ReviewItem, Submission } from "../../../core/roles.js";
+import { takeUpAnswer } from "../../../sprint/answers.js";
 import { type JobOptions, runInJob } from "../../../sprint/run-sprint.js";
 import { workDirOf } from "../layout.js";
 import { describeSprint } from "../progress.js";
@@ -51,6 +52,7 @@ export class OpenSprint {
 
   static async load(run: Run): Promise<OpenSprint> {
     const open = new OpenSprint(run);
+    await takeUpAnswer(open.workDir);
     open.state = await loadSprint(run.store.log.workDir, run.state.open);
     run.worktree.refLabel = open.entry.name;
     const sprint = describeSprint(run.store.log.workDir, open.entry, { ...open.state, status: "running" });

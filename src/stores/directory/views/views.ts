@@ -43,6 +43,7 @@ export function viewsOf(event: SprintEvent, state: SprintState): View[] {
       return [{ name: `review-${twoDigits(event.attempt)}.md`, text }];
     }
     case "answered":
+    case "answer-undone":
     case "sprint-ended":
       return resultViews(state);
     default:
@@ -55,6 +56,7 @@ const STATE_VIEW_EVENTS: SprintEvent["type"][] = [
   "checkpoint",
   "review-finished",
   "answered",
+  "answer-undone",
   "sprint-ended",
 ];
 
