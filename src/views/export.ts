@@ -3,7 +3,7 @@ import type { ReviewItem } from "../core/roles.js";
 import { clip } from "../core/text.js";
 import { parseOptions } from "../core/validate.js";
 import { type Item, itemsOf, readTarget } from "./target.js";
-import { outputText } from "./words.js";
+import { NOT_YET_JUDGED, outputText } from "./words.js";
 
 /** Excel holds 32,767 characters in a cell, and spills the rest into new rows. */
 const MAX_CELL_LENGTH = 32_000;
@@ -29,7 +29,7 @@ function rowOf({ id, status, record, error, refused }: Item) {
   // After a retry or an edit it is the evaluator that decides.
   const isAnswered = status === "accepted" || record?.reason === "rejected" || answer?.decision === "confirm";
   const isJudged = status === "passed" || status === "failed";
-  const verdicts = record?.review?.items ?? [];
+  const verdicts = record?.notYetJudged ? [] : (record?.review?.items ?? []);
   return {
     id,
     status,
@@ -43,7 +43,9 @@ function rowOf({ id, status, record, error, refused }: Item) {
     decision: answer?.decision ?? null,
     note: answer?.note ?? null,
     editedBy: record?.editedBy ?? null,
-    problem: (error ?? refused ?? record?.error)?.message ?? (record?.purged ? "It was purged." : null),
+    problem:
+      (error ?? refused ?? record?.error)?.message ??
+      (record?.purged ? "It was purged." : record?.notYetJudged ? NOT_YET_JUDGED : null),
   };
 }
 
