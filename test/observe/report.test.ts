@@ -307,3 +307,10 @@ describe.skipIf(!hasChromium)("in Chromium", () => {
     expect(items.filter(({ status }) => status !== "pass")).toEqual([]);
   });
 });
+
+test("a batch's report links only to the items that it shows in full", async () => {
+  const root = tempDir();
+  await callBatch(root, 12, { isWrong: () => false });
+  const page = await reportOn(root);
+  expect([page.match(/<a href="#item-call-\d+"/g).length, page.match(/<span id="item-/g).length]).toEqual([10, 2]);
+});

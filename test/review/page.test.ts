@@ -47,7 +47,7 @@ test("it needs the token, its own host and origin, and takes one answer to what 
   expect(await statusOf(url, { headers: { host: "reviews.example" } })).toBe(403);
   expect(await answer("accept", { origin: "http://reviews.example" })).toBe(403);
   expect(await answer("accept", {}, "")).toBe(403);
-  expect(await answer("approve")).toBe(400);
+  expect(await answer("publish")).toBe(400);
   expect((await recordOf("call-0")).answer).toBeUndefined();
   expect((await Promise.all([answer("accept"), answer("reject")])).sort()).toEqual([200, 409]);
 });
@@ -234,7 +234,7 @@ describe.skipIf(!hasChromium)("in Chromium", () => {
       evaluator: {
         evaluate: async ({ evidenceDir, output }) => {
           writeFileSync(join(evidenceDir, "wide.png"), PNG.sync.write(new PNG({ width: 1280, height: 200 })));
-          const askPerson = output.attempt === 2;
+          const askPerson = output.attempt === 2 || undefined;
           return [{ criterionId: "a", status: "fail", evidence: "Unsure.", attachments: ["wide.png"], askPerson }];
         },
       },
