@@ -146,6 +146,19 @@ describe.skipIf(process.platform === "win32")("runFix", () => {
     ]);
   });
 
+  test("a chosen attempt goes on the branch, and the answer then stands", async () => {
+    const dir = repositoryWith(SUM);
+    const { run } = fixOn(dir, ["echo 1 > one.txt", "echo 2 > two.txt"], {
+      limits: { maxAttempts: 2 },
+      onExhausted: "ask",
+    });
+    const { workDir, bestAttempt } = await run();
+    await answerSprint(workDir, { decision: "accept", attempt: 2 });
+    const { status, branch } = await run();
+    expect([bestAttempt, status, changedBy(dir, branch)]).toEqual([1, "accepted", ["A\tone.txt", "A\ttwo.txt"]]);
+    await expect(answerSprint(workDir, { decision: "undo" })).rejects.toThrow("a run has acted on");
+  });
+
   test("a fix that was sent back goes on while its branch is checked out, and leaves that checkout alone", async () => {
     const dir = repositoryWith(SUM);
     const { run } = fixOn(dir, [FIX_SUM, "echo 'It adds.' > notes.txt"]);

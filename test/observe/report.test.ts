@@ -179,13 +179,15 @@ test("a project's report has its features over time, and diffs that .gitattribut
 test("a batch's report has a row for every item, its objective, and links that outlast a rewrite", async () => {
   const root = tempDir();
   const linksIn = (page) =>
-    [...page.matchAll(/<a href="#(item-[^"]+)" [^>]*>([^<]+)/g)].map(([, to, id]) => `${id} ${to}`);
+    [...page.matchAll(/<(?:a href="#|span id=")(item-call-\d+)">([^<]+)/g)].map(([, to, id]) => `${id} ${to}`);
   await callBatch(root, 1, { shape: () => " " });
   const first = await reportOn(root);
   expect(wordsOf(first)).toMatch(/Objective: Write a short report on the call\..*The output is empty/);
   await callBatch(root, 45, { isWrong: () => true });
   const page = await reportOn(root);
   expect(linksIn(page)).toHaveLength(45);
+  // Only the items that are shown in full have a link.
+  expect(page.match(/<a href="#item-call-\d+"/g)).toHaveLength(40);
   expect(linksIn(page)).toEqual(expect.arrayContaining(linksIn(first)));
   const ids = [...page.matchAll(/ id="([^"]+)"/g)].map(([, id]) => id);
   expect(new Set(ids).size).toBe(ids.length);
@@ -306,11 +308,4 @@ describe.skipIf(!hasChromium)("in Chromium", () => {
     const { items } = await runEvaluator(browser({ static: true, path, checks }), { criteria, output: null, files });
     expect(items.filter(({ status }) => status !== "pass")).toEqual([]);
   });
-});
-
-test("a batch's report links only to the items that it shows in full", async () => {
-  const root = tempDir();
-  await callBatch(root, 12, { isWrong: () => false });
-  const page = await reportOn(root);
-  expect([page.match(/<a href="#item-call-\d+"/g).length, page.match(/<span id="item-/g).length]).toEqual([10, 2]);
 });

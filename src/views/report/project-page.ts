@@ -110,7 +110,8 @@ export async function projectStory(story: Awaited<ReturnType<typeof readStory>>,
     ]),
     section(
       "Over time",
-      charts(featuresOverTime(record, all), scoresOverTime(views), costOverTime("sprint", views)),
+      // The scores are not smoothed, since that would hide the one check that failed.
+      charts(featuresOverTime(record, all), scoresOverTime(views, grouped), costOverTime("sprint", views)),
       unread.length > 0 &&
         leftOut(`${plural(unread.length, "sprint")} could not be read, and the charts leave that out.`),
     ),

@@ -14,14 +14,18 @@ export interface InProject {
 
 /** The sprints on features, by work directory. */
 export function sprintsInProject({ sprints, checks, tampering }: ProjectRecord): Map<string, InProject> {
-  const described = sprints.map(({ workDir, number, kind, featureId = "", title, attempts, startedAt, endedAt }) => {
-    const next = sprints.find((other) => other.number > number && other.featureId === featureId)?.number ?? Infinity;
-    const broke = checks.some((one) => one.number > number && one.number < next && one.broken?.includes(featureId));
+  const latestOn = new Map<string | undefined, number>();
+  const foundBroken = new Set<number | undefined>();
+  for (const { number, featureId, broken = [] } of [...sprints, ...checks].sort((a, b) => a.number - b.number)) {
+    for (const id of broken) foundBroken.add(latestOn.get(id));
+    latestOn.set(featureId, number);
+  }
+  const described = sprints.map(({ workDir, number, kind, title, attempts, startedAt, endedAt }) => {
     const story = [
       kind === "repair" && "a repair",
       plural(attempts, "attempt"),
       tampering.some(({ time }) => time >= startedAt && (!endedAt || time <= endedAt)) && "tampered with the list",
-      broke && "found broken later",
+      foundBroken.has(number) && "found broken later",
     ];
     return [workDir, { number, title, story: story.filter(Boolean).join(", "), isClosed: !!endedAt }] as const;
   });

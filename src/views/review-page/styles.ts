@@ -4,7 +4,7 @@ import { STYLES } from "../report/styles.js";
 export const REVIEW_STYLES = `${STYLES}
 body { max-width: 110rem; padding: .8rem 1rem 0; }
 #screen { display: grid; grid-template-columns: 15rem minmax(0, 1fr); gap: .7rem 1rem; align-items: start; }
-header { grid-column: 1 / -1; } h1, h2 { margin: 0; font-size: 1.2rem; } h2:focus { outline: none; }
+header { grid-column: 1 / -1; } h1, h2 { margin: 0; font-size: 1.2rem; } section > h2 { margin: 1rem 0 .4rem; } h2:focus { outline: none; }
 .title, .bar, .answer, .steps { display: flex; flex-wrap: wrap; gap: .4rem .6rem; align-items: center; }
 .name, .bar [type=search] { margin-left: auto; } .bar { margin-top: .5rem; } .bar nav { display: flex; gap: .2rem; }
 .attempts { display: flex; flex-wrap: wrap; gap: .2rem; margin-top: .4rem; }
