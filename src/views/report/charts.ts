@@ -135,7 +135,7 @@ export const shortTime = (time: string | undefined): string => (time ? when(time
 const byTime = (a: { time: string }, b: { time: string }): number => (a.time < b.time ? -1 : 1);
 
 /** Every review counts, not each sprint's last alone: those nearly all pass, however the judge drifts. */
-export function scoresOverTime(sprints: SprintView[], group: (all: Tally[]) => Tally[][] = smoothed): Content {
+export function scoresOverTime(sprints: SprintView[], group = smoothed): Content {
   const groups = group(sprints.flatMap(({ reviewed }) => reviewed.map(({ tally }) => tally)).sort(byTime));
   const labels = groups.map(([first]) => shortTime(first?.time));
   return scoreChart("The judge's scores over time", labels, groups);
