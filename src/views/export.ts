@@ -5,7 +5,7 @@ import { clip, plural } from "../core/text.js";
 import { aFunction, parseOptions, trueOrFalse } from "../core/validate.js";
 import { batchRows, type Row as Item, type Omissions } from "./batch-rows.js";
 import { itemsOf, readTarget } from "./target.js";
-import { outputText } from "./words.js";
+import { NOT_YET_JUDGED, outputText } from "./words.js";
 
 /** Excel holds 32,767 characters in a cell, and spills the rest into new rows. */
 const MAX_CELL_LENGTH = 32_000;
@@ -37,8 +37,9 @@ function rowOf({ id, status, record, error, refused, fields }: Item) {
   // After a retry or an edit it is the evaluator that decides.
   const isAnswered = status === "accepted" || record?.reason === "rejected" || answer?.decision === "confirm";
   const isJudged = status === "passed" || status === "failed";
-  const verdicts = record?.review?.items ?? [];
+  const verdicts = record?.notYetJudged ? [] : (record?.review?.items ?? []);
   const unreached = status === "not-reached" ? "The batch has not reached this row." : null;
+  const unjudged = record?.notYetJudged ? NOT_YET_JUDGED : null;
   return {
     id,
     status,
@@ -53,7 +54,8 @@ function rowOf({ id, status, record, error, refused, fields }: Item) {
     decision: answer?.decision ?? null,
     note: answer?.note ?? null,
     editedBy: record?.editedBy ?? null,
-    problem: (error ?? refused ?? record?.error)?.message ?? (record?.purged ? "It was purged." : unreached),
+    problem:
+      (error ?? refused ?? record?.error)?.message ?? (record?.purged ? "It was purged." : (unjudged ?? unreached)),
   };
 }
 

@@ -6,6 +6,7 @@ import type { SprintResult } from "../../core/result.js";
 import type { Task } from "../../core/roles.js";
 import { redactor, secretScrubber } from "../../core/secrets.js";
 import { nameSome } from "../../core/text.js";
+import { takeUpAnswer } from "../../sprint/answers.js";
 import { placeOf } from "../../sprint/place.js";
 import { readEvents, readSprint, readState } from "../../sprint/read-sprint.js";
 import { runInJob } from "../../sprint/run-sprint.js";
@@ -29,7 +30,16 @@ import { HiddenFiles } from "./hidden.js";
 import { type FixOptions, type FixResult, type FixSettings, fixSettingsFrom } from "./options.js";
 import { hasRegressed } from "./proof/old-tests.js";
 import { isPassed } from "./proof/pairs.js";
-import { defaultWorkDir, type FixRecord, messageFor, nameOf, readRecord, stateDirOf, writeRecord } from "./record.js";
+import {
+  defaultWorkDir,
+  type FixRecord,
+  messageFor,
+  nameOf,
+  readRecord,
+  stateDirOf,
+  wasSentBack,
+  writeRecord,
+} from "./record.js";
 import { ReviewPlan } from "./review.js";
 import { evaluatorOf, hooksOf, versionOfChecks } from "./roles.js";
 
@@ -155,11 +165,13 @@ async function hasSameChecks({ settings, workDir, record }: Fix): Promise<boolea
 
 async function run(fix: Fix): Promise<SprintResult<unknown>> {
   const { settings, source, workDir, record, worktree, save } = fix;
-  if (record.ending === "accepted" || (record.ending === "passed" && (await hasSameChecks(fix)))) {
+  const isDelivered = record.ending === "accepted" || (record.ending === "passed" && (await hasSameChecks(fix)));
+  if (isDelivered && !(await wasSentBack(workDir))) {
     await cleanUp(fix);
     const { contract: _contract, lastReview: _lastReview, ...stored } = await readSprint(workDir);
     return stored as SprintResult<unknown>;
   }
+  await takeUpAnswer(workDir);
   if (record.tree !== source.tree) settings.onNotice?.("This fix goes on from your files as they were when it began.");
   const result = await work(fix).catch(async (error) => {
     if (!existsSync(join(workDir, JOURNAL))) await discard(fix);
