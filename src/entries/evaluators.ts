@@ -1,4 +1,5 @@
 export { type CommandOptions, command } from "../evaluators/command.js";
+export { type FaithfulOptions, faithful } from "../evaluators/faithful/faithful.js";
 export { type FileOptions, file } from "../evaluators/file.js";
 export { type GroundedOptions, grounded } from "../evaluators/grounded/grounded.js";
 export { type JsonSchemaOptions, jsonSchema } from "../evaluators/json-schema.js";

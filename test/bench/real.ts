@@ -1,18 +1,21 @@
 // The loop and the judges on a real model and public labelled data. It saves each reply, and resumes when stopped.
 // npm run bench -- real [PART...] --model local:MODEL.gguf [--base-url URL] [--rows N] [--parallel N] [--data DIR]
-import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+// The judges and the receipts use the half of each set that did not shape the code, unless --half is "other".
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { parseArgs } from "node:util";
-import { check, route, runSprint } from "harness-kit";
+import { check, route, runSprint, stages } from "harness-kit";
 import { claudeModel } from "harness-kit/claude";
-import { modelJudge, yesNoJudge } from "harness-kit/evaluators";
+import { faithful, grounded, modelJudge, yesNoJudge } from "harness-kit/evaluators";
 import { modelGenerator } from "harness-kit/generators";
 import { localModel, modelFromName } from "harness-kit/models";
 import { calibrate, recordedModel } from "harness-kit/testing";
 import pMap from "p-map";
+import * as z from "zod";
 import { rateOf } from "../../src/measure/calibrate/statistics.js";
 import { rulesOf } from "./real/ifeval-rules.js";
+import { heldOut, isRightReceipt, linesOf, SETS } from "./real/labelled.js";
 
 const { values: flags, positionals } = parseArgs({
   allowPositionals: true,
@@ -20,6 +23,8 @@ const { values: flags, positionals } = parseArgs({
     model: { type: "string", default: process.env.HARNESS_KIT_MODEL },
     "base-url": { type: "string" },
     rows: { type: "string" },
+    receipts: { type: "string" },
+    half: { type: "string", default: "held-out" },
     parallel: { type: "string", default: "1" },
     revise: { type: "string", default: "auto" },
     data: { type: "string", default: join(import.meta.dirname, "../../../shared/data/labelled") },
@@ -62,12 +67,10 @@ function modelFor(part) {
   return { model: Object.assign(model, { accepts: recorded.accepts }), profile };
 }
 
-function rowsOf(name, byDefault) {
-  const lines = readFileSync(join(flags.data, `${name}.jsonl`), "utf8")
-    .trim()
-    .split("\n");
-  return lines.slice(0, Number(flags.rows ?? byDefault)).map((line) => JSON.parse(line));
-}
+const firstOf = (rows, byDefault = Infinity) => rows.slice(0, Number(flags.rows ?? byDefault));
+const rowsOf = (name, byDefault) => firstOf(linesOf(join(flags.data, `${name}.jsonl`)), byDefault);
+const halfOf = (name, path = join(flags.data, `${name}.jsonl`)) =>
+  firstOf(linesOf(path).filter((row, index) => heldOut[name](row, index) === (flags.half === "held-out")));
 
 function share(outcomes) {
   const { count, of, rate, low, high } = rateOf(outcomes.map((outcome) => [outcome]));
@@ -114,49 +117,62 @@ async function loop() {
 }
 
 /** Rows with one source follow each other, so that it is read once. */
-async function measureJudge(part, makeJudge, { rows, description, sourceKey, outputKey, options }) {
-  const { model, profile } = modelFor(part);
-  const sorted = rows.toSorted((a, b) => (a.doc ?? a.pair).localeCompare(b.doc ?? b.pair));
-  const result = await calibrate(
-    ({ index }) => makeJudge({ model, sources: { [sourceKey]: sorted[index][sourceKey] } }),
-    {
-      criteria: [{ id: "main", description }],
-      cases: sorted.map((row) => ({
-        id: row.id,
-        output: row[outputKey],
-        expected: { main: row.pass ? "pass" : "fail" },
-      })),
-      ...options,
-    },
-  );
-  console.log(result.table, profile());
+async function measureJudge(part, makeJudge, set, descriptions = SETS[set].wordings.slice(0, 1)) {
+  const { model, profile } = modelFor(`${part}-${set}`);
+  const { sourceKey, outputOf } = SETS[set];
+  const rows = halfOf(set).toSorted((a, b) => a[sourceKey].localeCompare(b[sourceKey]));
+  const criteria = descriptions.map((description, index) => ({ id: `wording-${index + 1}`, description }));
+  const cases = rows.map((row) => ({
+    id: row.id,
+    output: outputOf(row),
+    sources: { [sourceKey]: row[sourceKey] },
+    expected: Object.fromEntries(criteria.map(({ id }) => [id, row.pass ? "pass" : "fail"])),
+  }));
+  console.log(`${set}\n${(await calibrate(makeJudge({ model }), { criteria, cases })).table}`, profile());
 }
 
-const FAITHFUL = {
-  description: "Every statement in the summary is supported by the source.",
-  sourceKey: "source",
-  outputKey: "summary",
-};
-const FOLLOWS = {
-  description: "The output does what the instruction asks, and is correct.",
-  sourceKey: "instruction",
-  outputKey: "output",
-};
+async function receipts() {
+  if (!flags.receipts) return console.log("Skipped: it needs --receipts. See docs/performance.md.");
+  const { model, profile } = modelFor("receipts");
+  const root = mkdtempSync(join(tmpdir(), "harness-kit-real-"));
+  const schema = z.object({ company: z.string(), date: z.string(), total: z.number() });
+  const sprint = async (row) => {
+    const { status, output, attempts } = await runSprint({
+      workDir: join(root, row.id),
+      contract: {
+        objective: "Give the company that issued this receipt, its date, and the total that was due",
+        criteria: [{ id: "right", description: "The company, the date and the total match the receipt" }],
+      },
+      sources: { receipt: row.text },
+      generator: modelGenerator({ model, schema }),
+      evaluator: stages(grounded({ locale: "en-MY" }), modelJudge({ model })),
+    });
+    const result = { id: row.id, passed: status === "passed", attempts, isRight: await isRightReceipt(output, row) };
+    console.error(JSON.stringify({ ...result, output }));
+    return result;
+  };
+  const results = await pMap(halfOf("receipts", flags.receipts), sprint, { concurrency }).finally(() =>
+    rmSync(root, { recursive: true }),
+  );
+  const passes = results.filter(({ passed }) => passed);
+  console.log(`Receipts that passed: ${share(results.map(({ passed }) => passed))}`);
+  console.log(`Passes that are wrong: ${share(passes.map(({ isRight }) => !isRight))}`, profile());
+}
+
 // The explanation of a "No" comes after the verdict and cannot change it, so it is left out to save time.
 const yesNo = (options) => yesNoJudge({ ...options, explain: false });
-const strict = { maxFalsePass: 0.1 };
 
 const PARTS = {
   loop,
   bare,
-  "yes-no": () => measureJudge("yes-no", yesNo, { ...FAITHFUL, rows: rowsOf("summedits", 160), options: strict }),
-  judge: () => measureJudge("judge", modelJudge, { ...FAITHFUL, rows: rowsOf("summedits", 40) }),
-  review: () =>
-    measureJudge("review", (options) => modelJudge({ ...options, method: "review" }), {
-      ...FAITHFUL,
-      rows: rowsOf("summedits", 40),
-    }),
-  llmbar: () => measureJudge("llmbar", yesNo, { ...FOLLOWS, rows: rowsOf("llmbar", 160) }),
+  receipts,
+  "faithful-summedits": () => measureJudge("faithful", faithful, "summedits"),
+  "faithful-begin": () => measureJudge("faithful", faithful, "begin"),
+  "faithful-storysumm": () => measureJudge("faithful", faithful, "storysumm"),
+  "yes-no-summedits": () => measureJudge("yes-no", yesNo, "summedits", SETS.summedits.wordings),
+  "yes-no-begin": () => measureJudge("yes-no", yesNo, "begin", SETS.begin.wordings),
+  "yes-no-llmbar": () => measureJudge("yes-no", yesNo, "llmbar"),
+  review: () => measureJudge("review", (options) => modelJudge({ ...options, method: "review" }), "summedits"),
 };
 
 for (const part of positionals.length > 0 ? positionals : Object.keys(PARTS)) {

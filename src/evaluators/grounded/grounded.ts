@@ -1,17 +1,14 @@
 import * as z from "zod";
-import { HarnessError } from "../../core/errors.js";
 import { fingerprintOf, hashOfCode } from "../../core/fingerprint.js";
 import { copyData } from "../../core/json.js";
 import type { Evaluator, ReviewItem, SourceLocation } from "../../core/roles.js";
-import { type Sources, sourceText, withoutLayout } from "../../core/sources.js";
+import { type Sources, sourceText } from "../../core/sources.js";
 import { plural, shortLine } from "../../core/text.js";
 import { parseOptions, someText } from "../../core/validate.js";
-import { readDocument } from "../../documents/read-document.js";
-import { sourcesOption } from "../../models/material.js";
 import { type Claim, claimsIn } from "./claims.js";
-import { type Conventions, conventionsOf } from "./locale.js";
 import { nearestTo } from "./nearest.js";
-import { type Place, Source } from "./source.js";
+import { type Read, sourceOptionsShape, sourceReader } from "./read-sources.js";
+import type { Place, Source } from "./source.js";
 
 /** The options of `grounded`. */
 export interface GroundedOptions {
@@ -28,45 +25,14 @@ const MAX_FAILURES = 20;
 const MAX_LINES = 100;
 const MAX_LOCATIONS = 500;
 
-function isKnownLocale(locale: string): boolean {
-  try {
-    return Intl.DateTimeFormat.supportedLocalesOf(locale).length > 0;
-  } catch {
-    return false;
-  }
-}
-
 const optionsSchema = z.strictObject({
-  sources: sourcesOption
-    .refine((all) => Object.keys(all).length > 0, { error: "add one, or leave it out to use the sprint's" })
-    .optional(),
-  locale: z.string().refine(isKnownLocale, { error: 'use a language tag, such as "de" or "en-GB"' }).optional(),
+  ...sourceOptionsShape,
   except: z.array(someText, { error: "use a list of field names" }).default([]),
 });
-
-interface Read {
-  sources: Source[];
-  /** Why each of the others has no text. */
-  unread: string[];
-}
 
 interface Found {
   claim: Claim;
   places: Place[];
-}
-
-async function readSources(given: Sources, conventions: Conventions): Promise<Read> {
-  const read: Read = { sources: [], unread: [] };
-  for (const [name, source] of Object.entries(given)) {
-    try {
-      const value = source instanceof Uint8Array ? await readDocument(new File([source as BlobPart], name)) : source;
-      read.sources.push(new Source(name, sourceText(JSON.parse(JSON.stringify(withoutLayout(value)))), conventions));
-    } catch (error) {
-      if (!(error instanceof HarnessError)) throw error;
-      read.unread.push(error.message);
-    }
-  }
-  return read;
 }
 
 const quoted = (text: string): string => `"${shortLine(text, 200)}"`;
@@ -103,7 +69,7 @@ function locationsOf(found: Found[]): SourceLocation[] {
     .map(({ location }) => location);
 }
 
-function verdictOn(claims: Claim[], { sources, unread }: Read): Omit<ReviewItem, "criterionId"> {
+export function verdictOn(claims: Claim[], { sources, unread }: Read): Omit<ReviewItem, "criterionId"> {
   const known = new Map<string, Place[]>();
   const [found, missing]: [Found[], Claim[]] = [[], []];
   for (const claim of claims) {
@@ -142,18 +108,13 @@ export function grounded<Output = unknown>(options: GroundedOptions = {}): Evalu
   const { sources: given, locale, except } = parseOptions("grounded", optionsSchema, options);
   const own = given && copyData(given);
   const fingerprint = fingerprintOf({ evaluator: "grounded", sources: own, locale, except });
-  let ownRead: Promise<Read> | undefined;
+  const readSources = sourceReader("grounded", own, locale);
   return {
     fingerprint,
     version: () => hashOfCode(fingerprint),
     evaluate: async ({ output, criteria, sources: shared = {} }) => {
-      if (!own && Object.keys(shared).length === 0) {
-        throw new HarnessError("INVALID_OPTIONS", "grounded: there are no sources; give them to it, or to the sprint.");
-      }
-      const conventions = conventionsOf(locale);
-      if (own) ownRead ??= readSources(own, conventions);
-      const read = await (ownRead ?? readSources(shared, conventions));
-      const { locations = [], ...verdict } = verdictOn(claimsIn(output, except, conventions), read);
+      const read = await readSources(shared);
+      const { locations = [], ...verdict } = verdictOn(claimsIn(output, except, read.conventions), read);
       // A location is an offset into the text of one of the sprint's sources.
       const sharedTexts = read.sources.filter(
         ({ name, text }) =>

@@ -4,7 +4,7 @@ import { plural, preview } from "../../core/text.js";
 import { type Draft, excerpt, lineAt } from "./draft.js";
 import type { Matches, Phrase } from "./phrase.js";
 import { type Block, render, withoutComments } from "./render.js";
-import { countSentences } from "./sentences.js";
+import { sentencesOf } from "./sentences.js";
 import { countCharacters, countWords } from "./words.js";
 
 export const UNITS = ["words", "sentences", "characters", "paragraphs", "bullets"] as const;
@@ -80,7 +80,7 @@ function tally(draft: Draft, unit: Exclude<Unit, "characters">, locale: string):
     return blocks.flatMap(({ kind, line }) => (kind === "paragraph" ? { line, count: 1 } : []));
   return blocks.map(({ line, text }) => ({
     line,
-    count: unit === "words" ? countWords(text, locale) : countSentences(text, locale),
+    count: unit === "words" ? countWords(text, locale) : sentencesOf(text, locale).length,
   }));
 }
 

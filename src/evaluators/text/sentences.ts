@@ -52,9 +52,10 @@ function isFullStop(before: string, next: string, isInSmallLetters: boolean, loc
   return !isOnlyNumber && (opens || !(isOrdinal || (/^\p{Ll}/u.test(next) && !isInSmallLetters)));
 }
 
-/** Counts the sentences of one paragraph, heading or list item. Its end ends a sentence, with a mark or without. */
-export function countSentences(text: string, locale: string): number {
-  let [count, start] = [0, 0];
+/** The sentences of one paragraph, heading or list item. Its end ends a sentence, with a mark or without. */
+export function sentencesOf(text: string, locale: string): string[] {
+  const sentences: string[] = [];
+  let start = 0;
   let first = text.search(LETTER_OR_DIGIT);
   for (const { 0: stop, index } of text.matchAll(STOP)) {
     if (first === -1) break;
@@ -70,10 +71,10 @@ export function countSentences(text: string, locale: string): number {
     if (runsOn) continue;
     if (stop === "." && !isFullStop(text.slice(Math.max(start, index - REACH), index), next, isInSmallLetters, locale))
       continue;
-    count++;
+    sentences.push(text.slice(start, end).trim());
     start = end;
     const gap = text.slice(start).search(LETTER_OR_DIGIT);
     first = gap === -1 ? -1 : start + gap;
   }
-  return first === -1 ? count : count + 1;
+  return first === -1 ? sentences : [...sentences, text.slice(start).trim()];
 }

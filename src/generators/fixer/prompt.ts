@@ -45,6 +45,6 @@ export function fixPrompt(task: Task<string>, { code, test, log, needsTest }: Sh
       "corrected, in a code block. Keep its name and parameters, and leave out its comments.",
     needsTest
       ? `Then write one new test that shows the bug, in a second code block after the line "${test?.path ?? "its file's path"}:".`
-      : "Write no tests and no examples.",
+      : "Write nothing after the code: no tests, examples or second version.",
   );
 }

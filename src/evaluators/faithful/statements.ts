@@ -1,0 +1,41 @@
+// Cuts an output into the pieces that are checked one by one.
+import { groupBy } from "../../core/lists.js";
+import { sourceText } from "../../core/sources.js";
+import { type Block, render } from "../text/render.js";
+import { sentencesOf } from "../text/sentences.js";
+
+const sentencesIn = (text: string): string[] => sentencesOf(text.replace(/\s+/g, " "), "en");
+
+/** A table's row is one statement, in which each cell has the name of its column. */
+function rowText(cells: readonly Block[], header: readonly Block[]): string {
+  // An empty cell is no block, so a row with one cannot be matched to the header.
+  const isWhole = cells.length === header.length;
+  return cells.map(({ text }, column) => (isWhole ? `${header[column]?.text}: ${text}` : text)).join("; ");
+}
+
+function statementsInProse(markdown: string): string[] {
+  const statements: string[] = [];
+  let [headings, header]: [string[], Block[] | undefined] = [[], undefined];
+  const lines = [...groupBy(render(markdown).blocks, ({ line }) => line).values()];
+  for (const [index, blocks] of lines.entries()) {
+    const [{ kind, text }] = blocks as [Block];
+    if (kind !== "cell") header = undefined;
+    if (kind === "heading") headings.push(text);
+    else if (kind === "cell" && !header && lines[index + 1]?.[0]?.kind === "cell") header = blocks;
+    else {
+      // A heading can claim something, but one such as "Summary" says nothing without what follows.
+      for (const statement of kind === "cell" ? [rowText(blocks, header ?? [])] : sentencesIn(text)) {
+        statements.push([...headings, statement].join(": "));
+        headings = [];
+      }
+    }
+  }
+  return headings.length > 0 ? [...statements, headings.join(": ")] : statements;
+}
+
+/** The sentences of Markdown as a reader sees it, or those of each field of data. */
+export function statementsOf(output: unknown): string[] {
+  const all =
+    typeof output === "string" ? statementsInProse(output) : sourceText(output).split("\n").flatMap(sentencesIn);
+  return [...new Set(all)];
+}

@@ -1,0 +1,50 @@
+// The labelled sets: which half of each is held out, and how a judge is asked about it.
+import { readFileSync } from "node:fs";
+import { grounded } from "harness-kit/evaluators";
+
+export const linesOf = (path) =>
+  readFileSync(path, "utf8")
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+
+const numberOf = (name) => Number(name.split("-").at(-1));
+
+/** Rows that share a source stay in one half. The sample has only even numbers for documents. */
+export const heldOut = {
+  summedits: ({ doc }) => numberOf(doc) % 4 === 2,
+  storysumm: ({ doc }) => numberOf(doc) % 4 === 2,
+  begin: (_, index) => index >= 100,
+  llmbar: ({ pair }) => numberOf(pair) % 2 === 1,
+  receipts: (_, index) => index % 2 === 1,
+};
+
+/** None of these wordings was tried while the prompts were chosen. */
+const wordingsFor = (work) => [
+  `The ${work} is faithful to the source.`,
+  `The ${work} contains nothing that the source does not back up.`,
+  `All facts in the ${work} can be verified from the source.`,
+];
+
+export const SETS = {
+  summedits: { sourceKey: "source", outputOf: (row) => row.summary, wordings: wordingsFor("summary") },
+  storysumm: { sourceKey: "source", outputOf: (row) => row.sentences.join(" "), wordings: wordingsFor("summary") },
+  begin: { sourceKey: "source", outputOf: (row) => row.reply, wordings: wordingsFor("reply") },
+  llmbar: {
+    sourceKey: "instruction",
+    outputOf: (row) => row.output,
+    wordings: ["The output carries out the instruction, with no mistakes."],
+  },
+};
+
+const letters = (text) => text.toLowerCase().replace(/[^\p{L}\d]/gu, "");
+
+/** One company's name may hold the other's, and a date may be spelled in any way that has the day first. */
+export async function isRightReceipt(output, row) {
+  if (!output) return false;
+  const [given, labelled] = [letters(output.company), letters(row.company)];
+  const submission = { output: { date: output.date }, criteria: [{ id: "date" }], sources: { label: row.date } };
+  const [date] = await grounded({ locale: "en-MY" }).evaluate(submission as never);
+  const isCompany = given !== "" && (given.includes(labelled) || labelled.includes(given));
+  return isCompany && date.status === "pass" && output.total === row.total;
+}
