@@ -70,3 +70,6 @@ export const policyOf = ({
 export const limitsOf = (flags: WorkFlags): Limits => ({ ...attemptLimitsOf(flags), ...capsOf(flags) });
 
 export const userName = (): string | undefined => process.env.USER ?? process.env.USERNAME;
+
+/** Names the database. It is not DATABASE_URL, which an app sets for its own data. */
+export const STORE_VARIABLE = "HARNESS_KIT_POSTGRES_URL";

@@ -2,7 +2,7 @@ import { existsSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, parse, resolve } from "node:path";
 import type { TaskFile } from "../entries/project.js";
-import type { RoleFlags } from "./flags.js";
+import { type RoleFlags, STORE_VARIABLE } from "./flags.js";
 import { Misuse, ownCommand } from "./output.js";
 
 export const CONFIG_NAMES = ["ts", "mts", "js", "mjs"].map((extension) => `harness.config.${extension}`);
@@ -62,6 +62,8 @@ export async function loadJob(file: string, flags: RoleFlags, kind?: JobKind): P
   if (kind && found && found.kind !== kind) {
     throw new Misuse(`${file} describes a ${found.kind}. Run it with: ${ownCommand(found.command, file)}`);
   }
+  // In a store, a root is a name, which must be the same on every machine.
+  if (found?.kind === "batch" && (config.store ?? process.env[STORE_VARIABLE])) return config;
   for (const name of DIRECTORIES) {
     const path = config[name];
     if (typeof path === "string" && path !== "") config[name] = resolve(dirname(file), path);
@@ -69,9 +71,10 @@ export async function loadJob(file: string, flags: RoleFlags, kind?: JobKind): P
   return config;
 }
 
+export const nameOfJob = (file: string): string => parse(file).name.replace(/\.config$/, "");
+
 /** A job's default directory is beside its file, so that the job is resumed from wherever the command is typed. */
-export const workBeside = (file: string, name = parse(file).name.replace(/\.config$/, "")): string =>
-  resolve(dirname(file), "work", name);
+export const workBeside = (file: string, name = nameOfJob(file)): string => resolve(dirname(file), "work", name);
 
 // A config needs neither of these, and both are slow to load.
 export const importRoles = (): Promise<typeof import("./roles/roles.js")> => import("./roles/roles.js");

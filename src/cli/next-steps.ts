@@ -28,7 +28,7 @@ export function saveInvocation(workDir: string): void {
 
 /** Reads how the work was started. Undefined for work that a program of the user's own started. */
 export const savedInvocation = (status: Status): Invocation | undefined =>
-  invocationIn(status.kind === "project" ? status.latestWorkDir : status.dir);
+  status.inStore ? undefined : invocationIn(status.kind === "project" ? status.latestWorkDir : status.dir);
 
 export function invocationIn(workDir: string | undefined): Invocation | undefined {
   try {
@@ -38,6 +38,9 @@ export function invocationIn(workDir: string | undefined): Invocation | undefine
     return undefined;
   }
 }
+
+/** What a command calls it. A name in a store is no path, so it is never shortened. */
+export const nameIn = ({ dir, inStore }: Pick<Status, "dir" | "inStore">): string => (inStore ? dir : shortPath(dir));
 
 export interface NextStep {
   why: string;
@@ -101,10 +104,14 @@ function resumeStep(status: Status, invocation: Invocation | undefined, why: str
   return { why: `${why}:`, command: commandOf(invocation, raises) };
 }
 
-function answerSteps(dir: string, answers: Answer["decision"][] = [], ...item: string[]): NextStep[] {
+function answerSteps(
+  where: Pick<Status, "dir" | "inStore">,
+  answers: Answer["decision"][] = [],
+  ...item: string[]
+): NextStep[] {
   const step = (why: string, ...words: string[]) => ({
     why,
-    command: ownCommand("answer", shortPath(dir), ...words, ...item),
+    command: ownCommand("answer", nameIn(where), ...words, ...item),
   });
   const [canAccept, canEdit] = [answers.includes("accept"), answers.includes("edit")];
   return [
@@ -134,15 +141,17 @@ export function nextSteps(
 ): NextStep[] {
   const report = {
     why: "To see the evidence:",
-    command: ownCommand("report", shortPath(status.dir), "--out", "report.html"),
+    command: ownCommand("report", nameIn(status), "--out", "report.html"),
   };
-  const review = { why: "To review in a browser:", command: ownCommand("review", shortPath(status.dir)) };
+  const review = { why: "To review in a browser:", command: ownCommand("review", nameIn(status)) };
   const resume = (why: string, raises: Raise[] = []) => resumeStep(status, invocation, why, raises);
   if (status.kind === "batch") {
     const [first] = status.open;
     // An id that a terminal would not show as it is cannot be pasted back. Its directory can.
     const answersTo = ({ id, workDir, answers }: BatchStatus["open"][number]) =>
-      workDir && /\p{C}/u.test(id) ? answerSteps(workDir, answers) : answerSteps(status.dir, answers, `--item=${id}`);
+      workDir && /\p{C}/u.test(id)
+        ? answerSteps({ ...status, dir: workDir }, answers)
+        : answerSteps(status, answers, `--item=${id}`);
     const isUnfinished =
       stopped !== undefined ||
       !!status.notReached ||
@@ -152,13 +161,13 @@ export function nextSteps(
       ...(first?.answers ? answersTo(first) : []),
       ...(canResume ? [resume("To finish the rest", raisesFor(status, stopped))] : []),
       review,
-      { why: "To get a spreadsheet:", command: `${ownCommand("export", shortPath(status.dir))} > results.csv` },
+      { why: "To get a spreadsheet:", command: `${ownCommand("export", nameIn(status))} > results.csv` },
       report,
     ];
   }
   if (status.reason === "needs-human") {
     const { answers = [] } = (status.kind === "sprint" ? status : status.current) ?? {};
-    return [...answerSteps(status.dir, isFiles ? answers.filter((one) => one !== "edit") : answers), review, report];
+    return [...answerSteps(status, isFiles ? answers.filter((one) => one !== "edit") : answers), review, report];
   }
   const raises = raisesFor(status, limitReached(status));
   if (raises.length > 0) return [resume("To go on with a higher limit", raises), report];

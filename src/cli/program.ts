@@ -98,6 +98,7 @@ function withSchemaOptions(command: Command): Command {
     .option("--locale <tag>", "with --schema: how the input writes dates and numbers, such as de or en-GB", someText);
 }
 
+const ALL = ["--all", "add the stored items of a batch that its latest input does not have"] as const;
 const APPROVAL = ["--approval", "a pass waits until a person confirms it"] as const;
 
 function withProtectOptions(command: Command): Command {
@@ -198,7 +199,7 @@ export function buildProgram(): Command {
     .option("--output-column <name>", "judge the outputs in this column, and write none", someText)
     .option(
       "--dir <dir>",
-      "the batch's directory (default: the config's root, or work/INPUTS beside the task)",
+      "the batch's directory, or its name in Postgres (default: the config's root, or work/INPUTS beside the task)",
       someText,
     )
     .option("--concurrency <n>", "items at once (default: 4)", wholeNumber)
@@ -207,7 +208,7 @@ export function buildProgram(): Command {
     .option(...APPROVAL)
     .addHelpText(
       "after",
-      "\n  harness-kit batch task.md calls.csv --ask\n  harness-kit batch task.md invoices/*.pdf --schema invoice.schema.json --ask\n  harness-kit review work/calls",
+      "\n  harness-kit batch task.md calls.csv --ask\n  harness-kit batch task.md invoices/*.pdf --schema invoice.schema.json --ask\n  harness-kit review work/calls\n\nWith HARNESS_KIT_POSTGRES_URL set, the batch is kept in that database.",
     )
     .action(async (file, inputs, flags) => (await import("./commands/batch.js")).batch(file, inputs, flags));
 
@@ -231,6 +232,7 @@ export function buildProgram(): Command {
       text === "0" ? 0 : wholeNumber(text),
     )
     .option("--by <name>", "the reviewer, until they type another name (default: your user name)")
+    .option(...ALL)
     .action(async (dir, flags) => (await import("./commands/people.js")).review(dir, flags));
 
   program
@@ -239,7 +241,7 @@ export function buildProgram(): Command {
     .argument("<dir>", "a batch, a project or a sprint")
     .addOption(new Option("--format <format>", "what to print").choices(["csv", "jsonl"]).default("csv"))
     .addOption(new Option("--separator <mark>", "between the cells of a CSV").choices([",", ";", "tab"]).default(","))
-    .option("--all", "add the stored items of a batch that its latest input does not have")
+    .option(...ALL)
     .action(async (dir, flags) => (await import("./commands/show.js")).exportRows(dir, flags));
 
   program
@@ -256,6 +258,7 @@ export function buildProgram(): Command {
     .description("say what happened, what it cost and what to do next")
     .argument("<dir>", "a sprint, a project or a batch")
     .option("--json", "print it as JSON")
+    .option(...ALL)
     .action(async (dir, flags) => (await import("./commands/show.js")).status(dir, flags));
 
   program
@@ -282,7 +285,15 @@ export function buildProgram(): Command {
     .description("write one self-contained HTML file")
     .argument("<dir>", "a sprint, a project or a batch")
     .option("-o, --out <file>", "where to write it", "report.html")
+    .option(...ALL)
     .action(async (dir, flags) => (await import("./commands/show.js")).report(dir, flags));
+
+  program
+    .command("purge")
+    .description("delete a finished sprint's content for good, and keep its status")
+    .argument("<dir>", "a sprint, or a batch with --item")
+    .option("--item <id>", "which item of a batch")
+    .action(async (dir, flags) => (await import("./commands/purge.js")).purge(dir, flags));
 
   program
     .command("doctor")

@@ -1,6 +1,7 @@
 import type { SprintEvent } from "../entries/index.js";
 import { formatStatus, type ProgressOptions, progress, readStatus, type Status } from "../entries/observe.js";
 import type { ProjectEvent } from "../entries/project.js";
+import type { SprintStore } from "../entries/stores.js";
 import type { WorkFlags } from "./flags.js";
 import {
   type Circumstances,
@@ -91,6 +92,7 @@ export const storedResult = (status: Status): string =>
 
 interface Conclusion extends Circumstances {
   exitCode: number;
+  store?: SprintStore;
   /** The paragraphs that are printed before the next steps. */
   text?: (status: Status) => (string | false | undefined)[];
   /** What --json prints besides the status. */
@@ -100,9 +102,9 @@ interface Conclusion extends Circumstances {
 
 /** Ends a command that ran the job in `dir`: how it stands, what to do next, and the exit code. */
 export async function conclude(dir: string, { json }: WorkFlags, conclusion: Conclusion): Promise<void> {
-  const { exitCode, text, fields, firstSteps = [] } = conclusion;
+  const { exitCode, store, text, fields, firstSteps = [] } = conclusion;
   process.exitCode = exitCode;
-  const status = await readStatus(dir);
+  const status = await readStatus(dir, { store });
   const next = [...firstSteps, ...nextSteps(status, thisInvocation(), conclusion)];
   if (json) say(JSON.stringify({ ...status, ...fields, next }, null, 2));
   else sayParagraphs(...(text?.(status) ?? []), formatSteps(next));

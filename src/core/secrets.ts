@@ -4,7 +4,8 @@ export type Redact = (text: string) => string;
 type Variables = Record<string, string | undefined>;
 
 const REDACTED = "[redacted]";
-const ALWAYS_SECRET = /API_?KEY|ACCESS_?KEY|PRIVATE_?KEY|SECRET|PASSWORD|TOKEN$|BEARER_TOKEN/i;
+const ALWAYS_SECRET =
+  /API_?KEY|ACCESS_?KEY|PRIVATE_?KEY|SECRET|PASSWORD|TOKEN$|BEARER_TOKEN|^HARNESS_KIT_POSTGRES_URL$/i;
 const SECRET_WORD =
   /(KEY|TOKEN|PASSWD|PASSPHRASE|CREDENTIAL|WEBHOOK)S?\d*(_|$)|(^|_)(PASS|PW|PAT|AUTH|AUTHORIZATION|COOKIE|CREDS|DSN|JWT)\d*(_|$)|_PWD$/i;
 /** These say where a secret is, or which one is meant. Git's numbered settings and our own variables are not secrets either. */

@@ -11,7 +11,7 @@ export interface ListedSprint {
   id: string;
   status: StoredStatus["status"] | "interrupted";
   reason?: Ending["reason"];
-  /** The time of its last event. */
+  /** The time of its last event, or of its purge. */
   updatedAt: string;
 }
 
@@ -20,6 +20,8 @@ export interface SprintQuery {
   status?: ListedSprint["status"];
   /** "needs-human" gives the queue of sprints that wait for a person. */
   reason?: Ending["reason"];
+  /** Only the ids that start with it. */
+  prefix?: string;
   /** Default: all. */
   limit?: number;
   /** How many to skip. Default: 0. */
@@ -48,6 +50,11 @@ export interface Lease {
    * stores nothing, if the lease has passed on or the first `seq` would leave a gap.
    */
   append: (events: readonly SprintEvent[], status: StoredStatus) => Promise<void>;
+  /**
+   * Puts these events in the place of all that are stored, and removes the messages, in one step. It throws
+   * `WORKDIR_LOCKED` if the lease has passed on. Only `purgeSprint` needs it.
+   */
+  replace?: (events: readonly SprintEvent[]) => Promise<void>;
   release: () => Promise<void>;
   /** Aborts when the store learns that the lease has passed on, so that the step under way is stopped early. */
   signal?: AbortSignal;
@@ -79,4 +86,12 @@ export interface SprintStore {
 export interface InStore {
   store: SprintStore;
   id: string;
+  /** The name of a batch, of which `id` then names an item. */
+  root?: string;
+}
+
+/** The option of each function that reads a batch or a sprint by its directory. */
+export interface StoreOption {
+  /** The batch's `root`, or the sprint's id, then stands in place of the directory. Default: none. */
+  store?: SprintStore;
 }

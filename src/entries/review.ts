@@ -7,3 +7,4 @@ export {
 export { type ExportOptions, exportResults } from "../views/export.js";
 export { splitInput, withInput } from "../views/item-view.js";
 export { type ReviewServer, type ServeReviewOptions, serveReview } from "../views/review-page/serve-review.js";
+export { isInStore } from "../views/target.js";

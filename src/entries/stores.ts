@@ -7,6 +7,7 @@ export type {
   SprintStore,
   StoredStatus,
   StoreMessage,
+  StoreOption,
 } from "../core/store.js";
 export { directoryStore } from "../stores/directory/directory-store.js";
 export { memoryStore } from "../stores/memory.js";

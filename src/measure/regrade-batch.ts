@@ -1,27 +1,28 @@
-import { join } from "node:path";
 import pMap, { pMapIterable } from "p-map";
 import * as z from "zod";
 import type { Criterion } from "../core/contract.js";
 import { HarnessError, messageOf } from "../core/errors.js";
 import { fingerprintOf, versionOf } from "../core/fingerprint.js";
 import type { RetryPolicy } from "../core/limits.js";
+import { NO_DIRECTORY } from "../core/paths.js";
 import type { Evaluator, ReviewItem } from "../core/roles.js";
+import type { StoreOption } from "../core/store.js";
 import {
   abortSignal,
   aFunction,
   parseOptions,
-  pathSchema,
   positiveNumber,
+  storeSchema,
   trueOrFalse,
   wholeNumber,
 } from "../core/validate.js";
 import { unsettledItems } from "../core/verdict.js";
-import { readJson, writeJson } from "../jobs/batch/root.js";
+import { storageOf } from "../jobs/batch/storage.js";
+import { sprintAt } from "../sprint/place.js";
 import type { SprintRecord } from "../sprint/read-sprint.js";
 import type { Evaluation } from "../sprint/review.js";
 import { regrade } from "../sprint/review.js";
-import { LOGS } from "../system/files/work-dir.js";
-import type { Item } from "../views/target.js";
+import type { Item, Where } from "../views/target.js";
 import { itemsOf, readTarget } from "../views/target.js";
 
 const FORMAT_VERSION = 1;
@@ -37,7 +38,7 @@ export interface Grader {
 }
 
 /** The options of `regradeBatch`. */
-export interface RegradeBatchOptions {
+export interface RegradeBatchOptions extends StoreOption {
   /** Called for each item that has an output. Undefined skips it, and a throw is its `error`. */
   grader: (item: { id: string; record: SprintRecord }) => Grader | undefined | Promise<Grader | undefined>;
   /** Default: 4. */
@@ -54,7 +55,7 @@ export interface RegradeBatchOptions {
 export interface RegradeOutcome {
   id: string;
   /** The item's own, which does not change. */
-  status: Item["status"];
+  status: Exclude<Item["status"], "not-reached">;
   /** `differs`: the review as a whole, or a criterion, has another verdict, or a new criterion does not pass. */
   result: "same" | "differs" | "skipped" | "errored" | "over-budget";
   /** Whether the stored review passed. */
@@ -75,6 +76,7 @@ const optionsSchema = z.strictObject({
   fresh: trueOrFalse.default(false),
   maxCostUsd: positiveNumber.optional(),
   signal: abortSignal.optional(),
+  store: storeSchema.optional(),
 });
 
 const savedSchema = z.object({
@@ -109,25 +111,29 @@ function changesIn({ contract, review: old }: SprintRecord, criteria: Criterion[
 
 /**
  * Judges every stored output under `dir` again, and yields the outcomes in order. It generates nothing and changes no
- * verdict. Each review is kept in its item's logs/, so a call that was stopped goes on where it was. After one that
+ * verdict. Each review is kept with its item, so a call that was stopped goes on where it was. After one that
  * finished, the next judges afresh.
  */
-export async function* regradeBatch(dir: string, options: RegradeBatchOptions): AsyncGenerator<RegradeOutcome> {
+export async function* regradeBatch(dir: Where, options: RegradeBatchOptions): AsyncGenerator<RegradeOutcome> {
   const {
     grader,
     concurrency,
     fresh,
     maxCostUsd = Infinity,
     signal,
+    store,
   } = parseOptions("regradeBatch", optionsSchema, options);
-  const target = await readTarget(parseOptions("regradeBatch", pathSchema, dir, "dir"));
+  const target = await readTarget("regradeBatch", dir, store);
   if (target.kind === "project") {
     throw new HarnessError("INVALID_OPTIONS", `${dir} is a project. Only a batch or a sprint can be regraded.`);
   }
   let spentUsd = 0;
-  const savedPaths: string[] = [];
+  const { readKept, keep } = storageOf(target.store);
+  const savedAt: [workDir: string, name: string][] = [];
 
-  async function judge({ id, status, record }: Item): Promise<RegradeOutcome> {
+  async function judge(item: Item): Promise<RegradeOutcome> {
+    const { id, workDir, record } = item;
+    const status = item.status as RegradeOutcome["status"];
     const outcome: RegradeOutcome = { id, status, result: "skipped", changes: [], costUsd: 0 };
     const recordUsage = ({ costUsd = 0 }: { costUsd?: number }): void => {
       outcome.costUsd += costUsd;
@@ -138,7 +144,7 @@ export async function* regradeBatch(dir: string, options: RegradeBatchOptions): 
       const given = record?.review && (await grader({ id, record }));
       if (!record || !given) return outcome;
       const { evaluator, retry, fingerprint, criteria = record.contract?.criteria ?? [] } = given;
-      const { workDir, output, bestAttempt, editedBy } = record;
+      const { output, bestAttempt, editedBy } = record;
       const key = fingerprintOf({
         criteria,
         fingerprint,
@@ -147,19 +153,25 @@ export async function* regradeBatch(dir: string, options: RegradeBatchOptions): 
         bestAttempt,
         editedBy,
       });
-      const path = join(workDir, LOGS, `regrade-${key.slice(0, 32)}.json`);
-      const openFor = versionOf([evaluator], record);
-      const earlier = fresh ? undefined : savedSchema.safeParse(readJson(path)).data;
+      const name = `regrade-${key.slice(0, 32)}`;
+      const openFor = versionOf([evaluator], { outputDir: record.outputDir ?? NO_DIRECTORY });
+      const earlier = fresh ? undefined : savedSchema.safeParse(await readKept(workDir, name)).data;
       const saved = earlier?.openFor === openFor ? (earlier.review as unknown as Evaluation) : undefined;
       if (!saved && spentUsd >= maxCostUsd) return { ...outcome, result: "over-budget" };
       const review =
         saved ??
-        (await regrade(workDir, { evaluator: evaluator as Evaluator<unknown>, criteria, retry, signal, recordUsage }));
+        (await regrade(sprintAt(item), {
+          evaluator: evaluator as Evaluator<unknown>,
+          criteria,
+          retry,
+          signal,
+          recordUsage,
+        }));
       const [unjudged] = unsettledItems(criteria, review.items);
       if (unjudged)
         throw new Error(`Could not judge "${unjudged.criterionId}": ${unjudged.evidence ?? unjudged.status}`);
-      if (!saved) await writeJson(path, { formatVersion: FORMAT_VERSION, openFor, review });
-      savedPaths.push(path);
+      if (!saved) await keep(workDir, name, { formatVersion: FORMAT_VERSION, openFor, review });
+      savedAt.push([workDir, name]);
       const [changes, passedBefore] = [changesIn(record, criteria, review), record.review?.passed];
       const result = changes.length > 0 || review.passed !== passedBefore ? "differs" : "same";
       return { ...outcome, result, passedBefore, review, changes, stored: saved !== undefined };
@@ -175,6 +187,7 @@ export async function* regradeBatch(dir: string, options: RegradeBatchOptions): 
     isFinished &&= outcome.result !== "errored" && outcome.result !== "over-budget";
     yield outcome;
   }
-  const close = (path: string) => writeJson(path, { ...readJson(path), openFor: undefined });
-  if (isFinished) await pMap(savedPaths, close, { concurrency: 8 });
+  const close = async ([workDir, name]: [string, string]) =>
+    keep(workDir, name, { ...(await readKept(workDir, name)), openFor: undefined });
+  if (isFinished) await pMap(savedAt, close, { concurrency: 8 });
 }

@@ -73,7 +73,7 @@ export interface SprintOptions<Output> {
 }
 
 /** The options of `runSprint` for a sprint in a store. Only `directoryStore` takes those that are about files. */
-export interface StoredSprintOptions<Output> extends Omit<SprintOptions<Output>, "workDir">, InStore {
+export interface StoredSprintOptions<Output> extends Omit<SprintOptions<Output>, "workDir">, Omit<InStore, "root"> {
   workDir?: undefined;
 }
 

@@ -6,8 +6,9 @@ import type { SprintEvent } from "../core/journal/events.js";
 import { foldEvents, type Session, type SessionOptions } from "../core/journal/journal.js";
 import { BLANK_STATE, type SprintState } from "../core/journal/state.js";
 import { isObject } from "../core/json.js";
-import type { InStore, SprintOwner, StoreMessage } from "../core/store.js";
+import type { InStore, SprintOwner, SprintStore, StoreMessage } from "../core/store.js";
 import { parseOptions, pathSchema, show, storeSchema } from "../core/validate.js";
+import { itemIdIn } from "../stores/batch-ids.js";
 import { openDirectory } from "../stores/directory/directory-log.js";
 import { storeOfDirectories } from "../stores/directory/directory-store.js";
 import { pathsOf } from "../stores/directory/layout.js";
@@ -22,6 +23,7 @@ export interface Place {
   name: string;
   workDir?: string;
   id?: string;
+  store?: SprintStore;
   events: (after?: number) => AsyncIterable<SprintEvent>;
   exists: () => Promise<boolean>;
   owner: () => Promise<SprintOwner | undefined>;
@@ -31,6 +33,16 @@ export interface Place {
 
 const idSchema = z.string({ error: "use a string that is not empty" }).min(1);
 export const inStoreSchema = z.object({ store: storeSchema, id: idSchema });
+const inBatchSchema = z.object({ store: storeSchema, id: z.string({ error: "use a string" }), root: idSchema });
+
+/** A sprint as batches and views name it. With a `store`, `workDir` is its id there. */
+export interface Address {
+  workDir: string;
+  store?: SprintStore;
+}
+
+/** What `readSprint` and the like take. */
+export const sprintAt = ({ workDir, store }: Address): string | InStore => (store ? { store, id: workDir } : workDir);
 
 /** A work directory is a store of one sprint. It is opened as a directory, since it also holds views and files. */
 function placeIn(workDir: string | undefined, given?: InStore): Place {
@@ -41,6 +53,7 @@ function placeIn(workDir: string | undefined, given?: InStore): Place {
     name: workDir ?? `the sprint ${show(id)}`,
     workDir,
     id: given?.id,
+    store: given?.store,
     events: (after) => store.read(id, after),
     exists: async () => {
       for await (const _first of store.read(id)) return true;
@@ -55,8 +68,10 @@ function placeIn(workDir: string | undefined, given?: InStore): Place {
 /** Takes what a caller passed to `functionName`: a path, or `{ store, id }`. */
 export function placeOf(functionName: string, sprint: unknown): Place {
   if (!isObject(sprint)) return placeIn(resolve(parseOptions(functionName, pathSchema, sprint, "workDir")));
-  const given = parseOptions(functionName, inStoreSchema, sprint);
-  return placeIn(given.store.workDirOf?.(given.id), given);
+  const given: InStore = parseOptions(functionName, sprint.root === undefined ? inStoreSchema : inBatchSchema, sprint);
+  const { store, root } = given;
+  const id = root === undefined ? given.id : itemIdIn(root, given.id);
+  return placeIn(store.workDirOf?.(id), { store, id });
 }
 
 /** What a result says of where the sprint is. */

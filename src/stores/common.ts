@@ -7,6 +7,7 @@ import { parseOptions, show, wholeNumber } from "../core/validate.js";
 const querySchema = z.strictObject({
   status: z.enum(["running", "interrupted", "ready", "paused", "passed", "accepted", "failed"]).optional(),
   reason: z.string().optional(),
+  prefix: z.string().optional(),
   limit: wholeNumber(0).optional(),
   offset: wholeNumber(0).optional(),
 });
@@ -30,9 +31,9 @@ export function listed(
 }
 
 export function matching(sprints: ListedSprint[], query: SprintQuery | undefined): ListedSprint[] {
-  const { status, reason, limit = Infinity, offset = 0 } = checkedQuery(query);
+  const { status, reason, prefix = "", limit = Infinity, offset = 0 } = checkedQuery(query);
   const matches = (sprint: ListedSprint) =>
-    (!status || sprint.status === status) && (!reason || sprint.reason === reason);
+    (!status || sprint.status === status) && (!reason || sprint.reason === reason) && sprint.id.startsWith(prefix);
   return sprints.filter(matches).slice(offset, offset + limit);
 }
 

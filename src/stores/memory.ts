@@ -30,6 +30,12 @@ export function memoryStore(): SprintStore {
           for (const event of events) if (event.seq > entry.events.length) entry.events.push(JSON.stringify(event));
           Object.assign(entry, { status, updatedAt: events.at(-1)?.time ?? entry.updatedAt });
         },
+        replace: async (events) => {
+          if (entry.owner !== owner) throw leaseLost(id);
+          entry.events = events.map((event) => JSON.stringify(event));
+          entry.messages.clear();
+          entry.updatedAt = new Date().toISOString();
+        },
         release: async () => {
           if (entry.owner !== owner) return;
           entry.owner = undefined;

@@ -26,7 +26,7 @@ const unfinished = new WeakMap<SprintStore, Map<string, StoreLog>>();
 
 const isUnavailable = (error: unknown): boolean => (error as HarnessError).code === "STORE_UNAVAILABLE";
 
-function asHarnessError(cause: unknown): HarnessError {
+export function asHarnessError(cause: unknown): HarnessError {
   if ((cause as Error | undefined)?.name === "HarnessError") return cause as HarnessError;
   return new HarnessError(
     "STORE_UNAVAILABLE",
@@ -44,7 +44,7 @@ function meetsOutage(call: Promise<void>): Promise<boolean> {
 }
 
 /** The log of a sprint in a store. Events wait in memory for the next sync, or for a moment if none comes. */
-class StoreLog implements Log<SprintEvent, SprintState>, Inbox {
+export class StoreLog implements Log<SprintEvent, SprintState>, Inbox {
   #state = BLANK_STATE;
   readonly #sprint: InStore;
   readonly #lease: Lease;
@@ -98,6 +98,15 @@ class StoreLog implements Log<SprintEvent, SprintState>, Inbox {
       this.#broken.abort(error);
       throw error;
     }
+  }
+
+  /** Nothing may be written after it. */
+  async replace(events: readonly SprintEvent[]): Promise<void> {
+    if (!this.#lease.replace) {
+      const advice = "Add it, or remove the whole sprint with store.delete.";
+      throw new HarnessError("INVALID_OPTIONS", `This store's leases have no replace, so it cannot purge. ${advice}`);
+    }
+    await this.#lease.replace(events).catch((error) => Promise.reject(asHarnessError(error)));
   }
 
   /** With the store down there are none for now. They stay there, and the next write reports the outage. */

@@ -2,10 +2,10 @@ import * as z from "zod";
 import { isObject } from "../core/json.js";
 import type { ReviewItem } from "../core/roles.js";
 import { clip, plural } from "../core/text.js";
-import { aFunction, parseOptions, trueOrFalse } from "../core/validate.js";
+import { aFunction, parseOptions } from "../core/validate.js";
 import { batchRows, type Row as Item, type Omissions } from "./batch-rows.js";
-import { itemsOf, readTarget } from "./target.js";
-import { NOT_YET_JUDGED, outputText } from "./words.js";
+import { itemsOf, readTarget, type ViewOptions, viewOptionsShape, type Where } from "./target.js";
+import { NOT_REACHED, NOT_YET_JUDGED, outputText, unlistedInWords } from "./words.js";
 
 /** Excel holds 32,767 characters in a cell, and spills the rest into new rows. */
 const MAX_CELL_LENGTH = 32_000;
@@ -14,13 +14,11 @@ const MAX_COLUMNS_OF_A_KIND = 200;
 const LIKE_A_FORMULA = /^[\t\r]|^\s*[=+\-@＝＋－＠]/;
 
 /** The options of `exportResults`. */
-export interface ExportOptions {
+export interface ExportOptions extends ViewOptions {
   /** Default: "csv". */
   format?: "csv" | "jsonl";
   /** Between the cells of a CSV. Excel expects ";" where the decimal mark is a comma. Default: ",". */
   separator?: "," | ";" | "\t";
-  /** Also the stored items of a batch that its latest input does not have. They come last. Default: false. */
-  all?: boolean;
   /** Told, after the last row, of rows that were not reached, items that were left out and cells that were cut. */
   onNote?: (note: string) => unknown;
 }
@@ -28,7 +26,7 @@ export interface ExportOptions {
 const optionsSchema = z.strictObject({
   format: z.enum(["csv", "jsonl"], { error: 'use "csv" or "jsonl"' }).default("csv"),
   separator: z.enum([",", ";", "\t"], { error: "use a comma, a semicolon or a tab" }).default(","),
-  all: trueOrFalse.default(false),
+  ...viewOptionsShape,
   onNote: aFunction<(note: string) => unknown>().optional(),
 });
 
@@ -38,7 +36,7 @@ function rowOf({ id, status, record, error, refused, fields }: Item) {
   const isAnswered = status === "accepted" || record?.reason === "rejected" || answer?.decision === "confirm";
   const isJudged = status === "passed" || status === "failed";
   const verdicts = record?.notYetJudged ? [] : (record?.review?.items ?? []);
-  const unreached = status === "not-reached" ? "The batch has not reached this row." : null;
+  const unreached = status === "not-reached" ? NOT_REACHED : null;
   const unjudged = record?.notYetJudged ? NOT_YET_JUDGED : null;
   return {
     id,
@@ -140,7 +138,7 @@ function notesOn({ unlisted, isCutShort }: Omissions, notReached: number, cut: n
   return [
     notReached > 0 && `The batch has not reached ${plural(notReached, "row")}, marked not-reached.`,
     isCutShort && "The latest run has not read all of its items, so those that it did not read have no row.",
-    !!unlisted && `Left out: ${plural(unlisted, "stored item")} that the latest input does not have. --all adds them.`,
+    !!unlisted && unlistedInWords(unlisted),
     cut > 0 && `Text was cut in ${plural(cut, "row")}; see the column problem. --format jsonl cuts nothing.`,
   ].filter((note) => typeof note === "string");
 }
@@ -150,12 +148,12 @@ function notesOn({ unlisted, isCutShort }: Omissions, notReached: number, cut: n
  * its latest input, in that order. It holds a few items at once, takes no lock and changes nothing. Its first step
  * throws as `readStatus` does.
  */
-export async function* exportResults(dir: string, options: ExportOptions = {}): AsyncGenerator<string> {
-  const { format, separator, all, onNote } = parseOptions("exportResults", optionsSchema, options);
-  const target = await readTarget(dir, "exportResults");
+export async function* exportResults(dir: Where, options: ExportOptions = {}): AsyncGenerator<string> {
+  const { format, separator, all, store, onNote } = parseOptions("exportResults", optionsSchema, options);
+  const target = await readTarget("exportResults", dir, store);
   const omissions: Omissions = {};
   const items = (): AsyncIterable<Item> =>
-    target.kind === "batch" ? batchRows(target.dir, all, omissions) : itemsOf(target);
+    target.kind === "batch" ? batchRows(target, all, omissions) : itemsOf(target);
   const csv = format === "csv" && { columns: await columnsFor(items()), line: await csvLiner(separator) };
   // Without the byte order mark, Excel reads UTF-8 as Windows-1252.
   if (csv) yield `\ufeff${csv.line(csv.columns.map(({ heading }) => heading))}`;

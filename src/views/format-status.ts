@@ -14,6 +14,7 @@ import {
   spendByRole,
   titleOf,
   unchangedInWords,
+  unlistedInWords,
 } from "./words.js";
 
 const MAX_LISTED = 10;
@@ -117,10 +118,7 @@ function batchParts(batch: BatchStatus): string[] {
     facts([
       ["Items", `${count(total)}${total > 0 ? `: ${countsInWords(counts)}` : ""}`],
       ["To do", batch.notReached ? `${count(batch.notReached)} more, not reached yet` : undefined],
-      [
-        "Earlier",
-        batch.unlisted ? `${count(batch.unlisted)} of them not in the latest input, nor exported` : undefined,
-      ],
+      ["Earlier", batch.unlisted ? unlistedInWords(batch.unlisted) : undefined],
       ["Sample", batch.spotChecks && spotChecksInWords(batch.spotChecks)],
       ["Refused", batch.refused ? refusedInWords(batch.refused) : undefined],
       ["Cost", spend(usage)],
@@ -139,6 +137,6 @@ export function formatStatus(status: Status): string {
       : status.kind === "project"
         ? projectParts(status)
         : batchParts(status);
-  const headline = `${status.status.toUpperCase()}: ${status.kind} ${oneLine(status.dir, MAX_PATH_LENGTH)}`;
+  const headline = `${status.status.toUpperCase()}: ${status.kind} ${oneLine(status.dir, MAX_PATH_LENGTH)}${status.inStore ? ", in the store" : ""}`;
   return [`${headline}\n${oneLine(status.message, 2000)}`, ...parts].filter(Boolean).join("\n\n");
 }

@@ -1,4 +1,5 @@
 import { NO_USAGE, type UsageTotal } from "../core/usage.js";
+import type { Address } from "../sprint/place.js";
 import type { SprintRecord } from "../sprint/read-sprint.js";
 import { type Pass, passOf } from "./spot-checks.js";
 import { answersTo, faultsOf } from "./sprint-view.js";
@@ -7,8 +8,7 @@ import type { Item } from "./target.js";
 import { answerInWords, explain, isEmptyOutput, oneLine, outputText, titleOf } from "./words.js";
 
 /** What the lists of every view say of an item. It holds no output, so it is small enough to keep for thousands. */
-export interface ItemView extends OpenItem {
-  workDir: string;
+export interface ItemView extends Omit<OpenItem, "workDir">, Address {
   /** Its status, or `waiting` if it is paused for a person. */
   standing: string;
   /** Whether it passed or was accepted. `message` is then the start of its output, and otherwise what was found. */
@@ -36,12 +36,13 @@ function troubleWith({ error, record }: Item): string {
 }
 
 export async function viewItem(item: Item): Promise<ItemView> {
-  const { id, workDir, status, record, error } = item;
+  const { id, workDir, store, status, record, error } = item;
   const isDone = status === "passed" || status === "accepted";
   const answers = record && status === "paused" ? answersTo(record) : undefined;
   return {
     id,
     workDir,
+    store,
     status,
     standing: answers ? "waiting" : status,
     reason: error ? error.code : record?.reason,
@@ -56,13 +57,6 @@ export async function viewItem(item: Item): Promise<ItemView> {
     // An item that is deleted during the read must not hide the others.
     pass: await passOf(item).catch(() => undefined),
   };
-}
-
-/** The items of a batch, with the one that changed longest ago first. */
-export async function viewItems(items: AsyncIterable<Item>): Promise<ItemView[]> {
-  const views: ItemView[] = [];
-  for await (const item of items) views.push(await viewItem(item));
-  return views.sort((a, b) => (a.updatedAt < b.updatedAt ? -1 : 1));
 }
 
 const INTRODUCTION =

@@ -36,13 +36,13 @@ export function faultsAPass({ contract }: SprintRecord, marks: Answer["marks"] =
   return contract?.criteria.some((criterion) => isRequired(criterion) && marks[criterion.id] === "wrong") ?? false;
 }
 
-export async function passOf({ id, record, error }: Item): Promise<Pass | undefined> {
+export async function passOf({ id, workDir, store, record, error }: Item): Promise<Pass | undefined> {
   if (!record || error || record.purged || (record.status !== "passed" && !record.answer?.overturned)) return undefined;
-  const { answer, startedAt, updatedAt, workDir } = record;
+  const { answer, startedAt, updatedAt } = record;
   const rank = Number.parseInt(sha256(`${startedAt} ${id}`).slice(0, 13), 16);
   const isChecked = answer?.decision === "confirm" || answer?.overturned;
   if (!isChecked && !record.undone) return { rank, passedAt: updatedAt };
-  const { passedAt = startedAt } = await readView(workDir);
+  const { passedAt = startedAt } = await readView({ workDir, store });
   if (!isChecked) return { rank, passedAt };
   const isWrong = answer.overturned === true || faultsAPass(record, answer.marks);
   return { rank, passedAt, check: { isWrong, at: updatedAt } };

@@ -5,6 +5,7 @@ import type { Limits } from "../core/limits.js";
 import type { Review } from "../core/roles.js";
 import { restoreSources, type Sources } from "../core/sources.js";
 import { addUsage, isUnpriced, NO_USAGE, type UsageTotal } from "../core/usage.js";
+import { type Address, sprintAt } from "../sprint/place.js";
 import { readEvents, type SprintRecord } from "../sprint/read-sprint.js";
 import { isProjectSprint } from "../stores/directory/layout.js";
 import type { SprintStatus } from "./status.js";
@@ -202,9 +203,9 @@ export class SprintView {
   }
 }
 
-export async function readView(workDir: string, detail?: Detail): Promise<SprintView> {
+export async function readView(address: Address, detail?: Detail): Promise<SprintView> {
   const view = new SprintView({ detail });
-  for await (const event of readEvents(workDir)) view.add(event);
+  for await (const event of readEvents(sprintAt(address))) view.add(event);
   return view;
 }
 
@@ -226,7 +227,7 @@ export function answersTo(record: SprintRecord): Answer["decision"][] | undefine
   if (reason !== "needs-human") return undefined;
   if (needsApproval(record)) return ["confirm", "edit", "reject", "retry"];
   // A project's work is its files, which a person changes in a commit.
-  const takesEdit = contract !== undefined && !isProjectSprint(workDir);
+  const takesEdit = contract !== undefined && !(workDir && isProjectSprint(workDir));
   return [
     ...(bestAttempt === undefined ? [] : ["accept" as const]),
     ...(takesEdit ? ["edit" as const] : []),

@@ -1,19 +1,23 @@
+import * as z from "zod";
 import type { Answer, StepFailure, StepName } from "../core/journal/events.js";
 import type { LimitReason, Limits } from "../core/limits.js";
 import type { KeptFiles } from "../core/result.js";
 import type { ReviewItem } from "../core/roles.js";
 import type { UsageTotal } from "../core/usage.js";
+import { parseOptions } from "../core/validate.js";
 import type { KeptWork, ProjectRecord, Tampering } from "../jobs/project/types.js";
+import type { Address } from "../sprint/place.js";
 import { readSprint, type SprintRecord } from "../sprint/read-sprint.js";
-import { countAgainstInput } from "./batch-rows.js";
-import { type ItemView, viewItems } from "./item-view.js";
+import { type BatchView, viewBatch } from "./batch-rows.js";
 import { type SpotChecks, spotChecksOf } from "./spot-checks.js";
-import { answersTo, faultsOf, readView, takesJson, tallyOf, totalOf } from "./sprint-view.js";
-import { readTarget } from "./target.js";
+import { answersTo, faultsOf, readView, takesJson, tallyOf } from "./sprint-view.js";
+import { readTarget, type ViewOptions, viewOptionsShape, type Where } from "./target.js";
 import { countBy, explain, projectMessage, sentence } from "./words.js";
 
 interface Common {
+  /** Its directory, or its name in a store. */
   dir: string;
+  inStore?: true;
   /** How it stands and why, for a person. */
   message: string;
   /** The spend of all calls. */
@@ -60,6 +64,7 @@ export interface SprintStatus extends Common {
   /** The notes that people sent while it ran, oldest first. */
   guidance?: { note: string; by?: string }[];
   owner?: SprintRecord["owner"];
+  /** It is missing in a store that keeps no files. */
   outputDir: string;
   /** The files that were set aside, oldest first. */
   kept?: KeptFiles[];
@@ -103,7 +108,8 @@ export interface ProjectStatus extends Common {
   activeMs: number;
 }
 
-/** How the items that have begun stand. A batch can be given more, so it is never `passed`. */
+/** How the items of the latest input stand, once they have begun. `usage` is of every stored item.
+ * A batch can be given more, so it is never `passed`. */
 export interface BatchStatus extends Common {
   kind: "batch";
   /** `idle`: every item that has begun has ended. */
@@ -117,7 +123,7 @@ export interface BatchStatus extends Common {
   refused?: number;
   /** Items of the latest input that have not begun. It and `unlisted` are missing unless that input was an array. */
   notReached?: number;
-  /** Stored items that the latest input does not have. They are counted here, and left out of the export. */
+  /** Stored items that the latest input does not have. They are left out, unless `all` is set. */
   unlisted?: number;
   /** Missing until a person has checked a pass. */
   spotChecks?: SpotChecks;
@@ -129,13 +135,13 @@ export type Status = SprintStatus | ProjectStatus | BatchStatus;
 const pick = <T, Key extends keyof T>(from: T, keys: readonly Key[]): Pick<T, Key> =>
   Object.fromEntries(keys.map((key) => [key, from[key]])) as Pick<T, Key>;
 
-async function sprintStatus(record: SprintRecord): Promise<SprintStatus> {
-  const { workDir, review, lastReview } = record;
-  const view = await readView(workDir);
+async function sprintStatus(record: SprintRecord, address: Address = record): Promise<SprintStatus> {
+  const { review, lastReview } = record;
+  const view = await readView(address);
   const answers = answersTo(record);
   return {
     kind: "sprint",
-    dir: workDir,
+    dir: address.workDir,
     ...pick(record, ["status", "reason", "limit", "error", "attempts", "bestAttempt", "usage", "answer", "editedBy"]),
     ...pick(record, ["owner", "outputDir", "restored", "kept", "activeMs", "updatedAt"]),
     ...pick(view, ["step", "limits", "unpricedTokens", "guidance"]),
@@ -183,25 +189,27 @@ async function projectStatus(record: ProjectRecord): Promise<ProjectStatus> {
   };
 }
 
-function batchStanding(counts: Record<string, number>): Pick<BatchStatus, "status" | "message"> {
+function batchStanding(counts: Record<string, number>, notReached?: number): Pick<BatchStatus, "status" | "message"> {
   if (counts.running) return { status: "running", message: "Items are being worked on." };
-  if (counts.paused || counts.interrupted || counts.ready) {
+  if (counts.paused || counts.interrupted || counts.ready || notReached) {
     return { status: "paused", message: "Nothing is running, and some items are unfinished." };
   }
+  if (notReached === 0) return { status: "idle", message: "Every item has ended." };
   return { status: "idle", message: "Every item that has begun has ended. Items not yet reached are not counted." };
 }
 
 /** Open items are listed in this order. Any other standing comes after `errored`. */
 const URGENCY: Record<string, number> = { waiting: -2, errored: -1, failed: 1 };
 
-/** `items` are as `viewItems` gives them. */
-export function batchStatus(dir: string, items: ItemView[]): BatchStatus {
+export function batchStatus(dir: string, view: BatchView): BatchStatus {
+  const { items, unlisted, usage } = view;
+  const notReached = unlisted === undefined ? undefined : view.notReached.length;
   const counts = countBy(items, ({ status }) => status);
   const passes = items.flatMap(({ pass }) => pass ?? []);
   return {
     kind: "batch",
     dir,
-    ...batchStanding(counts),
+    ...batchStanding(counts, notReached),
     total: items.length,
     counts,
     open: items
@@ -210,24 +218,26 @@ export function batchStatus(dir: string, items: ItemView[]): BatchStatus {
       .map((item) => pick(item, ["id", "status", "reason", "message", "workDir", "answers"])),
     refused: items.filter(({ isRefused }) => isRefused).length,
     spotChecks: passes.some(({ check }) => check) ? spotChecksOf(passes) : undefined,
-    usage: totalOf(items.map(({ usage }) => usage)),
+    ...(unlisted !== undefined && { notReached, unlisted }),
+    usage,
     updatedAt: items.at(-1)?.updatedAt || undefined,
   };
 }
 
-async function statusAgainstInput(dir: string, items: ItemView[]): Promise<BatchStatus> {
-  const status = { ...batchStatus(dir, items), ...(await countAgainstInput(dir, items)) };
-  if (status.status !== "idle" || status.notReached === undefined) return status;
-  const standing = status.notReached > 0 ? batchStanding({ ready: 1 }) : { message: "Every item has ended." };
-  return { ...status, ...standing };
-}
+const optionsSchema = z.strictObject(viewOptionsShape);
 
 /**
  * How the sprint, project or batch in `dir` stands. It takes no lock and changes nothing, so it works during a run.
  * Throws `NOT_FOUND` if `dir` is none of those, and `STATE_DAMAGED` or `STATE_TOO_NEW` if it cannot be trusted.
  */
-export async function readStatus(dir: string): Promise<Status> {
-  const target = await readTarget(dir);
-  if (target.kind === "batch") return statusAgainstInput(target.dir, await viewItems(target.items));
-  return target.kind === "sprint" ? sprintStatus(target.record) : projectStatus(target.record);
+export async function readStatus(dir: Where, options: ViewOptions = {}): Promise<Status> {
+  const { store: given, all } = parseOptions("readStatus", optionsSchema, options);
+  const target = await readTarget("readStatus", dir, given);
+  if (target.kind === "project") return projectStatus(target.record);
+  const { dir: workDir, store } = target;
+  const status =
+    target.kind === "batch"
+      ? batchStatus(workDir, await viewBatch(target, all))
+      : await sprintStatus(target.record, { workDir, store });
+  return { ...status, ...(store && { inStore: true }) };
 }

@@ -194,3 +194,8 @@ const WHY_KEPT: Record<KeptFiles["reason"], string> = {
 export function keptInWords({ reason = "edited", files }: Partial<KeptFiles>): string {
   return `${WHY_KEPT[reason]}${files ? `: ${nameSome(files)}` : ""}`;
 }
+
+export const unlistedInWords = (unlisted: number): string =>
+  `Left out: ${plural(unlisted, "stored item")} that the latest input does not have. --all adds them.`;
+
+export const NOT_REACHED = "The batch has not reached this row.";

@@ -8,7 +8,16 @@ import {
   type SprintEvent,
 } from "../../entries/index.js";
 import { batchProgress, formatStatus } from "../../entries/observe.js";
-import { given, type InputFlags, limitsOf, policyOf, type SchemaFlags, type WorkFlags } from "../flags.js";
+import type { SprintStore } from "../../entries/stores.js";
+import {
+  given,
+  type InputFlags,
+  limitsOf,
+  policyOf,
+  type SchemaFlags,
+  STORE_VARIABLE,
+  type WorkFlags,
+} from "../flags.js";
 import type { Input } from "../inputs/inputs.js";
 import {
   CONFIG_NAMES,
@@ -19,10 +28,12 @@ import {
   importRoles,
   isConfig,
   loadJob,
+  nameOfJob,
   workBeside,
 } from "../load-job.js";
 import { EXIT, Misuse, ownCommand, shortPath, teller } from "../output.js";
 import { allOf, conclude, progressStream, runJob } from "../run-job.js";
+import { storeFromEnvironment } from "../store.js";
 
 interface BatchFlags extends WorkFlags, InputFlags, SchemaFlags {
   concurrency?: number;
@@ -47,7 +58,11 @@ export async function batchIn(file: string, config: Config): Promise<BatchConfig
   return { total: Array.isArray(items) ? items.length : undefined, ...config, items } as BatchConfig;
 }
 
-async function fromTask(file: string, paths: string[], flags: BatchFlags): Promise<BatchConfig> {
+/** In a store it is the name that the directory would have from beside the file, and so the same on every machine. */
+const defaultRoot = (file: string, name: string, store: SprintStore | undefined): string =>
+  store ? `work/${name}` : workBeside(file, name);
+
+async function fromTask(file: string, paths: string[], flags: BatchFlags, store?: SprintStore): Promise<BatchConfig> {
   if (paths.length === 0) throw new Misuse(usage());
   if (flags.outputColumn !== undefined && flags.maxAttempts !== undefined)
     throw new Misuse("With --output-column each output is judged once, so leave out --max-attempts.");
@@ -56,10 +71,17 @@ async function fromTask(file: string, paths: string[], flags: BatchFlags): Promi
     import("../roles/item-roles.js"),
     import("../inputs/inputs.js"),
   ]);
-  const root = flags.dir ?? workBeside(file, nameOfInputs(paths));
+  const root = flags.dir ?? defaultRoot(file, nameOfInputs(paths), store);
   const task = await readTask(file);
-  const { list, lines } = readInputs(paths, flags, [file, flags.schema ?? file, join(dirname(file), "work"), root]);
+  const own = [file, flags.schema ?? file, join(dirname(file), "work"), ...(store ? [] : [root])];
+  const { list, lines } = readInputs(paths, flags, own);
   const roles = itemRolesFrom(flags);
+  if (store && (roles.generatorFor().needsDirectory || roles.evaluator.needsDirectory)) {
+    throw new Misuse(
+      `${STORE_VARIABLE} is set, and Postgres keeps no files, which --agent, --check and --tools work on. ` +
+        "Leave those out, or unset it to run this batch in a directory.",
+    );
+  }
   teller(flags.json)([...lines, ...describeTask(task), ...roles.lines, ""].join("\n"));
   const config: BatchConfig<Input> = {
     items: list,
@@ -78,11 +100,11 @@ function exitCodeOf({ counts, stopped, undelivered }: BatchResult): number {
   return counts.failed + counts.errored > 0 || undelivered ? EXIT.failed : EXIT.passed;
 }
 
-async function adviceOnChanges(changed: number, root: string, file: string, flags: BatchFlags): Promise<string> {
-  const regrade = ownCommand("regrade", shortPath(root), file, ...(await importRoles()).judgeFlags(flags));
+async function adviceOnChanges(changed: number, name: string, file: string, flags: BatchFlags): Promise<string> {
+  const regrade = ownCommand("regrade", name, file, ...(await importRoles()).judgeFlags(flags));
   return (
     `The task, the input or a check has changed for ${changed} of the items, which were not run. To go on with them, ` +
-    "undo the change. To do one again, delete its directory; to do them all, use a new --dir. " +
+    "undo the change. To do one again, delete its directory or give it a new id; to do them all, use a new --dir. " +
     `To judge what is stored by new criteria: ${regrade}`
   );
 }
@@ -95,8 +117,10 @@ export async function batch(named: string | undefined, inputs: string[], flags: 
     throw new Misuse(`Inputs, --id, --columns and --output-column go with a task.md: ${file} names its own items.`);
   }
   const config = await loadJob(file, flags, "batch");
-  const { items, total, ...options } = await (config ? batchIn(file, config) : fromTask(file, inputs, flags));
-  const root = flags.dir ?? options.root ?? workBeside(file);
+  const store = (config?.store as SprintStore | undefined) ?? (await storeFromEnvironment());
+  const { items, total, ...options } = await (config ? batchIn(file, config) : fromTask(file, inputs, flags, store));
+  const root = flags.dir ?? options.root ?? defaultRoot(file, nameOfJob(file), store);
+  if (store) teller(flags.json)(`The batch is ${root}, in ${config?.store ? "the config's store" : "Postgres"}.`);
   const { maxCostUsd, ...itemLimits } = limitsOf(flags);
   const display = batchProgress({ total, stream: progressStream(flags) });
   let changed = 0;
@@ -111,11 +135,12 @@ export async function batch(named: string | undefined, inputs: string[], flags: 
   const { result } = await runJob<SprintEvent, BatchResult>(flags, {
     own: { signal: options.signal },
     display,
-    workDir: () => root,
+    workDir: store ? undefined : () => root,
     start: ({ signal, onEvent }) =>
       runBatch(items, {
         ...options,
         root,
+        store,
         ...given({ concurrency: flags.concurrency }),
         limits: { ...options.limits, ...given({ maxCostUsd }) },
         signal,
@@ -137,10 +162,11 @@ export async function batch(named: string | undefined, inputs: string[], flags: 
     stopped && `Stopped early: ${stopped.message}`,
     undelivered &&
       `onResult threw for ${undelivered.count} of the items, first for ${undelivered.id}: ${undelivered.error}`,
-    changed > 0 && (await adviceOnChanges(changed, root, file, flags)),
+    changed > 0 && (await adviceOnChanges(changed, store ? root : shortPath(root), file, flags)),
   ].filter(Boolean);
   await conclude(root, flags, {
     exitCode: changed > 0 ? EXIT.misuse : exitCodeOf(result),
+    store,
     stopped: stopped?.reason,
     wasRefused: changed > 0,
     text: (status) => [formatStatus(status), ...remarks],

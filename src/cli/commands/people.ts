@@ -4,10 +4,12 @@ import { buffer } from "node:stream/consumers";
 import { type Answer, answerSprint, guideSprint, readBatch, readSprint } from "../../entries/index.js";
 import { readStatus, type SprintStatus } from "../../entries/observe.js";
 import { serveReview } from "../../entries/review.js";
+import type { InStore, SprintStore } from "../../entries/stores.js";
 import { userName } from "../flags.js";
 import { importProject } from "../load-job.js";
-import { commandOf, formatSteps, invocationIn, nextSteps, savedInvocation } from "../next-steps.js";
+import { commandOf, formatSteps, invocationIn, nameIn, nextSteps, savedInvocation } from "../next-steps.js";
 import { Misuse, ownCommand, say, shortPath } from "../output.js";
+import { storeFor } from "../store.js";
 
 const DONE = {
   accept: "Accepted",
@@ -29,8 +31,13 @@ interface AnswerFlags {
 }
 
 /** The sprint that is meant: `dir` itself, a project's current one, or a batch's item. */
-async function sprintIn(dir: string, id: string | undefined, purpose: Answer["decision"] | "guide"): Promise<string> {
-  const status = await readStatus(dir);
+async function sprintIn(
+  dir: string,
+  id: string | undefined,
+  purpose: Answer["decision"] | "guide",
+  store: SprintStore | undefined,
+): Promise<string> {
+  const status = await readStatus(dir, { store, all: true });
   if (status.kind !== "batch" && id !== undefined)
     throw new Misuse(`--item is for a batch, and this is a ${status.kind}.`);
   if (status.kind === "sprint") {
@@ -53,23 +60,26 @@ async function sprintIn(dir: string, id: string | undefined, purpose: Answer["de
       `No feature of ${status.dir} is being built just now (${status.status}), so nothing would read a note.`,
     );
   }
-  const look = `To see them: ${ownCommand("status", shortPath(status.dir))}`;
+  const look = `To see them: ${ownCommand("status", nameIn(status))}`;
   if (id === undefined) throw new Misuse(`This is a batch, so add --item with the id of one of its items. ${look}`);
   const open = status.open.find((item) => item.id === id);
   const mustWait = purpose === "accept" || purpose === "edit";
   if (mustWait && !open?.answers) throw new Misuse(`No item ${JSON.stringify(id)} is waiting for an answer. ${look}`);
   if (open?.workDir) return open.workDir;
-  for await (const item of readBatch(dir)) if (item.id === id) return item.workDir;
+  for await (const item of readBatch(dir, { store })) if (item.id === id) return item.workDir;
   throw new Misuse(`No item ${JSON.stringify(id)} has begun in this batch. ${look}`);
 }
 
+const addressOf = (id: string, store: SprintStore | undefined) =>
+  store ? { sprint: { store, id }, name: id } : { sprint: id, name: shortPath(id) };
+
 /** Reads a person's version of the output. The file holds JSON if the output is data, and otherwise plain text. */
-async function outputIn(file: string, workDir: string): Promise<unknown> {
+async function outputIn(file: string, sprint: string | InStore): Promise<unknown> {
   const { decoded } = await import("../inputs/inputs.js");
   const text = decoded(file === "-" ? await buffer(process.stdin) : readFileSync(file), file);
   if (text.trim() === "") throw new Misuse(`${file === "-" ? "Standard input" : file} is empty.`);
-  if (!((await readStatus(workDir)) as SprintStatus).takesJson) {
-    const { output } = await readSprint<string>(workDir);
+  if (!((await readStatus(sprint)) as SprintStatus).takesJson) {
+    const { output } = await readSprint<string>(sprint);
     // An editor ends a file with a line end.
     return String(output).endsWith("\n") ? text : text.replace(/\r?\n$/, "");
   }
@@ -89,9 +99,10 @@ function marksIn({ right = [], wrong = [] }: AnswerFlags): Answer["marks"] {
 
 export async function answer(dir: string, decision: Answer["decision"], flags: AnswerFlags): Promise<void> {
   const { attempt, note, item, by = userName() } = flags;
-  const workDir = await sprintIn(dir, item, decision);
-  const output = flags.output === undefined ? undefined : await outputIn(flags.output, workDir);
-  const record = await answerSprint(workDir, { decision, attempt, by, note, output, marks: marksIn(flags) });
+  const store = await storeFor(dir);
+  const { sprint, name } = addressOf(await sprintIn(dir, item, decision, store), store);
+  const output = flags.output === undefined ? undefined : await outputIn(flags.output, sprint);
+  const record = await answerSprint(sprint, { decision, attempt, by, note, output, marks: marksIn(flags) });
   const isEdited = decision === "accept" && record.editedBy !== undefined;
   const done =
     decision === "reject" && record.answer?.overturned
@@ -99,9 +110,9 @@ export async function answer(dir: string, decision: Answer["decision"], flags: A
       : isEdited
         ? "Accepted the edited version of"
         : DONE[decision];
-  const after = await readStatus(dir);
+  const after = await readStatus(dir, { store });
   const which = attempt === undefined ? "" : ` (attempt ${attempt})`;
-  say(`${done} ${item ?? shortPath(workDir)}${which}.\n\n${formatSteps(nextSteps(after, savedInvocation(after)))}`);
+  say(`${done} ${item ?? name}${which}.\n\n${formatSteps(nextSteps(after, savedInvocation(after)))}`);
 }
 
 export async function guide(
@@ -109,11 +120,10 @@ export async function guide(
   note: string,
   { item, by = userName() }: { item?: string; by?: string },
 ): Promise<void> {
-  const workDir = await sprintIn(dir, item, "guide");
-  await guideSprint(workDir, note, { by });
-  say(
-    `Left the note for ${item ?? shortPath(workDir)}. The agent gets it at its next turn, or else in its next attempt.`,
-  );
+  const store = await storeFor(dir);
+  const { sprint, name } = addressOf(await sprintIn(dir, item, "guide", store), store);
+  await guideSprint(sprint, note, { by });
+  say(`Left the note for ${item ?? name}. The agent gets it at its next turn, or else in its next attempt.`);
 }
 
 /** The command that runs the work again. A batch is not read for it, since the page must not wait for every item. */
@@ -123,8 +133,18 @@ async function runCommandOf(dir: string): Promise<string | undefined> {
   return invocation && commandOf(invocation);
 }
 
-export async function review(dir: string, { port, by = userName() }: { port?: number; by?: string }): Promise<void> {
-  const server = await serveReview(dir, { port, by, runCommand: await runCommandOf(dir) });
+export async function review(
+  dir: string,
+  { port, all, by = userName() }: { port?: number; all?: boolean; by?: string },
+): Promise<void> {
+  const store = await storeFor(dir);
+  const server = await serveReview(dir, {
+    port,
+    by,
+    all,
+    store,
+    runCommand: store ? undefined : await runCommandOf(dir),
+  });
   say(`Open this link. Whoever has it can read and answer every item.\n  ${server.url}\nPress Ctrl-C to stop.`);
   await new Promise((stop) => process.once("SIGINT", stop).once("SIGTERM", stop));
   await server.close();

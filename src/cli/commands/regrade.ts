@@ -1,10 +1,12 @@
 import { readFileSync } from "node:fs";
 import { type Evaluator, readBatch, readSprint } from "../../entries/index.js";
 import { type Grader, type RegradeBatchOptions, type RegradeOutcome, regradeBatch } from "../../entries/review.js";
+import type { InStore, SprintStore } from "../../entries/stores.js";
 import { given, type RoleFlags, type SchemaFlags } from "../flags.js";
 import { CONFIG_NAMES, type Config, findJob, importProject, importRoles, loadJob } from "../load-job.js";
 import { EXIT, Misuse, say, teller, warn } from "../output.js";
 import { pauseOnInterrupt } from "../run-job.js";
+import { storeFor } from "../store.js";
 import { batchIn } from "./batch.js";
 
 const PROGRESS_EVERY_MS = 30_000;
@@ -45,7 +47,12 @@ async function fromConfig(file: string, config: Config): Promise<Graders> {
   };
 }
 
-async function fromTask(dir: string, file: string, flags: RegradeFlags): Promise<Graders> {
+async function fromTask(
+  dir: string,
+  file: string,
+  flags: RegradeFlags,
+  store: SprintStore | undefined,
+): Promise<Graders> {
   const [{ readTask }, { judgeFrom }, { storedSources, withSources }, { checkOf, schemaIn, storedExtraction }] =
     await Promise.all([
       importProject(),
@@ -58,8 +65,8 @@ async function fromTask(dir: string, file: string, flags: RegradeFlags): Promise
   const chosen = given({ schema: flags.schema === undefined ? undefined : schemaIn(flags.schema), except, locale });
   const judges = new Map<string, Evaluator<never>>();
   /** An item gets the checks that it was run with, apart from what the flags replace. */
-  const judgeFor = async (workDir: string | undefined): Promise<Evaluator<never>> => {
-    const extraction = { ...(workDir && (await storedExtraction(workDir))), ...chosen };
+  const judgeFor = async (sprint: string | InStore | undefined): Promise<Evaluator<never>> => {
+    const extraction = { ...(sprint && (await storedExtraction(sprint))), ...chosen };
     const { schema } = extraction;
     if (!schema && (except ?? locale)) throw new Misuse("--except and --locale go with --schema.");
     const key = JSON.stringify(extraction);
@@ -73,21 +80,27 @@ async function fromTask(dir: string, file: string, flags: RegradeFlags): Promise
     return judges.get(key) as Evaluator<never>;
   };
   // A flag that cannot be used is reported once, and not for each item.
-  await judgeFor(await firstJudgedIn(dir));
+  await judgeFor(await firstJudgedIn(dir, store));
   const fingerprint = JSON.stringify([flags.judge, flags.judgeModel, flags.baseUrl]);
   return async ({ record }) => {
-    const evaluator = await judgeFor(record.workDir);
-    return { criteria, fingerprint, evaluator: withSources(evaluator, await storedSources(record.workDir)) };
+    const sprint = sprintOf(record, store);
+    const evaluator = await judgeFor(sprint);
+    return { criteria, fingerprint, evaluator: withSources(evaluator, await storedSources(sprint)) };
   };
 }
 
-async function firstJudgedIn(dir: string): Promise<string | undefined> {
+/** A record from a store has an `id` in place of a `workDir`. */
+const sprintOf = (record: { workDir?: string; id?: string }, store: SprintStore | undefined): string | InStore =>
+  store ? { store, id: record.id as string } : (record.workDir as string);
+
+async function firstJudgedIn(dir: string, store: SprintStore | undefined): Promise<string | InStore | undefined> {
   try {
-    for await (const { workDir, record } of readBatch(dir)) if (record?.review) return workDir;
+    for await (const { record } of readBatch(dir, { store })) if (record?.review) return sprintOf(record, store);
     return undefined;
   } catch {
     // It is one sprint, or something that regradeBatch refuses.
-    return (await readSprint(dir).catch(() => undefined))?.workDir;
+    const record = await readSprint(store ? { store, id: dir } : dir).catch(() => undefined);
+    return record && sprintOf(record, store);
   }
 }
 
@@ -110,7 +123,8 @@ function linesFor(outcome: RegradeOutcome): string[] {
 export async function regrade(dir: string, named: string | undefined, flags: RegradeFlags): Promise<void> {
   const file = findJob(named, [...CONFIG_NAMES, "task.md"], "Name the config or task that has the criteria.");
   const config = await loadJob(file, flags);
-  const grader = await (config ? fromConfig(file, config) : fromTask(dir, file, flags));
+  const store = (config?.store as SprintStore | undefined) ?? (await storeFor(dir));
+  const grader = await (config ? fromConfig(file, config) : fromTask(dir, file, flags, store));
   const { concurrency, fresh, maxCost: maxCostUsd, json } = flags;
   const signal = pauseOnInterrupt();
   const counts = { same: 0, differs: 0, skipped: 0, errored: 0, "over-budget": 0 };
@@ -118,7 +132,7 @@ export async function regrade(dir: string, named: string | undefined, flags: Reg
   const judged = () => counts.same + counts.differs;
   const ticks = setInterval(() => warn(`Regraded so far: ${judged()}`), PROGRESS_EVERY_MS).unref();
   try {
-    for await (const outcome of regradeBatch(dir, { grader, concurrency, fresh, maxCostUsd, signal })) {
+    for await (const outcome of regradeBatch(dir, { grader, concurrency, fresh, maxCostUsd, signal, store })) {
       counts[outcome.result]++;
       costUsd += outcome.costUsd;
       if (outcome.stored) stored++;

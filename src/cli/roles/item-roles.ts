@@ -10,7 +10,7 @@ import {
   type Task,
 } from "../../entries/index.js";
 import { splitInput, withInput } from "../../entries/review.js";
-import { directoryStore } from "../../entries/stores.js";
+import { directoryStore, type InStore } from "../../entries/stores.js";
 import type { InputFlags, RoleFlags, SchemaFlags } from "../flags.js";
 import type { Input } from "../inputs/inputs.js";
 import { Misuse } from "../output.js";
@@ -60,8 +60,8 @@ export function withSources<Output>(evaluator: Evaluator<Output>, sources: Sourc
 }
 
 /** An item's stored sources. One that version 0.2 began has none, and has its input in its objective. */
-export async function storedSources(workDir: string): Promise<Sources | undefined> {
-  for await (const event of readEvents(workDir)) {
+export async function storedSources(sprint: string | InStore): Promise<Sources | undefined> {
+  for await (const event of readEvents(sprint)) {
     if (!("contract" in event)) continue;
     const { input } = splitInput(event.contract.objective);
     const stored = event.sources?.map((one) => [

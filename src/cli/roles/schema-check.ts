@@ -1,6 +1,7 @@
 // What --schema adds to the roles of a batch.
 import { grounded, jsonSchema } from "../../entries/evaluators.js";
 import { type Evaluator, type Generator, mapOutput, readEvents, stages } from "../../entries/index.js";
+import type { InStore } from "../../entries/stores.js";
 import type { SchemaFlags } from "../flags.js";
 import { isObject, parseExactly } from "../inputs/jsonl.js";
 import { textOf } from "../inputs/text.js";
@@ -39,9 +40,9 @@ export function extractionFrom({ schema, except, locale }: SchemaFlags): Extract
   return undefined;
 }
 
-/** What the sprint in `workDir` was run with. */
-export async function storedExtraction(workDir: string): Promise<Extraction | undefined> {
-  for await (const event of readEvents(workDir)) {
+/** What the sprint was run with. */
+export async function storedExtraction(sprint: string | InStore): Promise<Extraction | undefined> {
+  for await (const event of readEvents(sprint)) {
     if (event.type !== "run-started") continue;
     const { [SETTINGS]: settings, ...schema } = event.outputSchema ?? {};
     return isObject(settings) ? { ...settings, schema } : undefined;

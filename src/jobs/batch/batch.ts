@@ -1,7 +1,9 @@
 import { randomUUID } from "node:crypto";
 import type { Failure } from "../../core/errors.js";
+import type { Hold, Notices } from "./notices.js";
 import type { BatchStop, Settings } from "./options.js";
-import { type Notice, Notices, Spend } from "./spend.js";
+import { Spend } from "./spend.js";
+import { type Storage, storageOf } from "./storage.js";
 import { Throttle } from "./throttle.js";
 
 const UNPRICED =
@@ -11,6 +13,7 @@ const UNPRICED =
 /** What the items of one call to `runBatch` share: the spend, the throttle and the decision to stop. */
 export class Batch {
   readonly settings: Settings;
+  readonly storage: Storage;
   readonly throttle: Throttle;
   /** Called when `generationsStopped` or `stopped` changes. A set, since an AbortSignal with 200 listeners prints a warning. */
   readonly watchers = new Set<() => void>();
@@ -28,7 +31,8 @@ export class Batch {
   constructor(settings: Settings) {
     this.settings = settings;
     this.throttle = new Throttle(settings.concurrency);
-    this.#notices = new Notices(settings.root);
+    this.storage = storageOf(settings.store);
+    this.#notices = this.storage.openNotices(settings.root);
   }
 
   get hasCap(): boolean {
@@ -36,37 +40,34 @@ export class Batch {
   }
 
   async start(): Promise<void> {
-    const { signal, root } = this.settings;
+    const { signal } = this.settings;
     signal?.addEventListener("abort", this.#onAbort);
     if (signal?.aborted) this.#onAbort();
-    if (this.hasCap) await this.#spend.readJournals(root, signal);
+    const earlier = this.hasCap ? await this.#notices.earlierCosts?.(signal) : undefined;
+    for (const { name, costUsd } of earlier ?? []) this.#spend.update(name, costUsd);
+    await this.#readNotices();
   }
 
-  close(): void {
+  async close(): Promise<void> {
     this.#isClosed = true;
     this.settings.signal?.removeEventListener("abort", this.#onAbort);
-    this.#notices.close();
+    await this.#notices.close();
     this.throttle.close();
   }
 
-  /** Reads the spend and the rate limits that any process has posted since the last call. */
-  catchUp(): void {
-    if (this.#isClosed) return;
-    for (const notice of this.#notices.fresh()) {
-      if ("holdUntil" in notice) this.#holdFor(notice);
-      else if (this.hasCap) this.#spend.update(notice.name, notice.costUsd);
-    }
-    const { maxCostUsd = Infinity } = this.settings.limits;
-    const { costUsd } = this.#spend;
-    if (costUsd < maxCostUsd) return;
-    const message = `The batch has spent $${costUsd}, and limits.maxCostUsd is ${maxCostUsd}; raise it to go on.`;
-    this.#stopGenerations({ reason: "max-cost", message });
+  /** Reads the spend and the rate limits that any process has posted. False if the store is down. */
+  catchUp(): Promise<boolean> {
+    return this.#readNotices().then(
+      () => true,
+      () => false,
+    );
   }
 
-  noteItemCost(name: string, costUsd: number): void {
+  noteItemCost(workDir: string, itemCostUsd: number, addedUsd: number): void {
+    const { name, costUsd } = this.#notices.postCost(workDir, itemCostUsd, addedUsd);
     if (this.hasCap) this.#spend.update(name, costUsd);
-    this.#notices.post({ name, costUsd });
-    this.catchUp();
+    this.#stopAtCap();
+    void this.catchUp();
   }
 
   noteUnpricedTokens(): void {
@@ -82,7 +83,7 @@ export class Batch {
     } else if (code === "rate-limit" || retryAfterMs !== undefined) {
       const waitMs = retryAfterMs || this.throttle.backoffMs(firstWaitMs);
       this.throttle.hold(waitMs);
-      this.#notices.post({ holdUntil: Date.now() + waitMs, waitMs, from: this.#id });
+      this.#notices.postHold({ holdUntil: Date.now() + waitMs, waitMs, from: this.#id });
     }
   }
 
@@ -91,9 +92,26 @@ export class Batch {
     this.#notifyWatchers();
   }
 
+  async #readNotices(): Promise<void> {
+    if (this.#isClosed) return;
+    for (const notice of await this.#notices.fresh()) {
+      if ("holdUntil" in notice) this.#holdFor(notice);
+      else if (this.hasCap) this.#spend.update(notice.name, notice.costUsd);
+    }
+    this.#stopAtCap();
+  }
+
+  #stopAtCap(): void {
+    const { maxCostUsd = Infinity } = this.settings.limits;
+    const { costUsd } = this.#spend;
+    if (costUsd < maxCostUsd) return;
+    const message = `The batch has spent $${costUsd}, and limits.maxCostUsd is ${maxCostUsd}; raise it to go on.`;
+    this.#stopGenerations({ reason: "max-cost", message });
+  }
+
   /** Processes share only the wall clock. If that has stepped back, the wait is still no longer than was asked for. */
-  #holdFor({ holdUntil, waitMs = Infinity, from }: Extract<Notice, { holdUntil: number }>): void {
-    if (from !== this.#id) this.throttle.hold(Math.min(holdUntil - Date.now(), waitMs));
+  #holdFor({ holdUntil, waitMs = Infinity, from }: Hold): void {
+    if (from !== this.#id && !this.#isClosed) this.throttle.hold(Math.min(holdUntil - Date.now(), waitMs));
   }
 
   #stopGenerations(why: BatchStop): void {

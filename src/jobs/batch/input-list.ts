@@ -2,20 +2,11 @@ import { pMapIterable } from "p-map";
 import { messageOf } from "../../core/errors.js";
 import { fingerprintOf } from "../../core/fingerprint.js";
 import { asJson } from "../../core/json.js";
-import { hasJournal } from "../../stores/directory/layout.js";
-import { checkedId } from "./item-files.js";
+import { checkedId } from "./ids.js";
 import type { Settings } from "./options.js";
 import { readItem } from "./read-batch.js";
-import {
-  type Fields,
-  type InputEntry,
-  type InputList,
-  readFields,
-  readInputList,
-  workDirFor,
-  writeFields,
-  writeInputList,
-} from "./root.js";
+import { FIELDS, type Fields, type InputEntry, type InputList } from "./root.js";
+import { storageOf } from "./storage.js";
 
 const READ_AHEAD = 8;
 
@@ -38,12 +29,14 @@ function* entriesOf(settings: Settings, items: unknown[]): Generator<InputEntry>
 }
 
 /** The list holds an item's fields only until the item does, where a purge deletes them. */
-function writeLean(root: string, list: InputList): Promise<void> {
+async function writeLean({ root, store, fields }: Settings, list: InputList): Promise<void> {
+  const { listItems, workDirFor, readKept, writeInputList } = storageOf(store);
+  const begun = new Set(fields ? (await listItems(root)).map(({ workDir }) => workDir) : []);
   const lean = async (entry: InputEntry): Promise<InputEntry> => {
-    const workDir = workDirFor(root, entry.id);
-    if (!entry.fields || !hasJournal(workDir)) return entry;
-    const kept = readFields(workDir);
-    const isSpare = kept ? fingerprintOf(kept) === entry.hash : (await readItem(workDir))?.record?.purged;
+    const workDir = entry.fields && workDirFor(root, entry.id);
+    if (!workDir || !begun.has(workDir)) return entry;
+    const kept = await readKept(workDir, FIELDS);
+    const isSpare = kept ? fingerprintOf(kept) === entry.hash : (await readItem({ workDir, store }))?.record?.purged;
     return isSpare ? { ...entry, fields: undefined } : entry;
   };
   return writeInputList(root, { ...list, entries: pMapIterable(list.entries, lean, { concurrency: READ_AHEAD }) });
@@ -62,7 +55,7 @@ export class InputRecorder {
 
   start(): Promise<void> {
     const entries = entriesOf(this.#settings, this.#array ?? []);
-    return writeLean(this.#settings.root, { extent: this.#array ? "whole" : "cut-short", entries });
+    return writeLean(this.#settings, { extent: this.#array ? "whole" : "cut-short", entries });
   }
 
   noteRead(id: string): void {
@@ -73,7 +66,9 @@ export class InputRecorder {
   async keepFields(workDir: string, item: unknown): Promise<void> {
     try {
       const fields = fieldsOf(this.#settings, item);
-      if (fields && fingerprintOf(fields) !== fingerprintOf(readFields(workDir))) await writeFields(workDir, fields);
+      const { readKept, keep } = storageOf(this.#settings.store);
+      if (fields && fingerprintOf(fields) !== fingerprintOf(await readKept(workDir, FIELDS)))
+        await keep(workDir, FIELDS, fields);
     } catch {
       // The list still has them, and the next call tries again.
     }
@@ -81,12 +76,12 @@ export class InputRecorder {
 
   /** It never rejects, since the list that `start` wrote still holds. */
   async end(wasStopped: boolean): Promise<void> {
-    const { root, fields } = this.#settings;
+    const { root, store, fields } = this.#settings;
     try {
       if (!this.#array)
-        return await writeLean(root, { extent: wasStopped ? "cut-short" : "read", entries: this.#read });
-      const list = fields && (await readInputList(root));
-      if (list) await writeLean(root, list);
+        return await writeLean(this.#settings, { extent: wasStopped ? "cut-short" : "read", entries: this.#read });
+      const list = fields && (await storageOf(store).readInputList(root));
+      if (list) await writeLean(this.#settings, list);
     } catch {
       // The next call writes it again.
     }

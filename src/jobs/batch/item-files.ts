@@ -1,12 +1,13 @@
-import { existsSync, rmSync } from "node:fs";
+import { existsSync, rmSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import * as z from "zod";
 import { HarnessError } from "../../core/errors.js";
-import { show } from "../../core/validate.js";
 import { hasJournal } from "../../stores/directory/layout.js";
+import { acquireLock, ownerOf } from "../../stores/directory/lock.js";
 import { namesIn } from "../../system/files/tree.js";
-import { LOGS } from "../../system/files/work-dir.js";
+import { JOURNAL, LOGS } from "../../system/files/work-dir.js";
 import { readJson, SPRINTS, writeJson } from "./root.js";
+import type { ListedItem, Repeat } from "./storage.js";
 
 const ITEM = "item.json";
 const ERROR = "batch-error.json";
@@ -20,7 +21,7 @@ export interface ItemError {
 }
 
 /** `keepsStatus`: the run was refused, and what is stored still holds. Version 0.1 ignores it. */
-type StoredError = ItemError & { keepsStatus?: boolean };
+export type StoredError = ItemError & { keepsStatus?: boolean };
 
 const errorSchema: z.ZodType<StoredError> = z.object({
   message: z.string(),
@@ -28,8 +29,9 @@ const errorSchema: z.ZodType<StoredError> = z.object({
   keepsStatus: z.boolean().optional(),
 });
 
-export function directoryNamesIn(root: string): string[] {
-  return namesIn(join(root, SPRINTS)).filter((name) => NAME.test(name));
+export async function listItems(root: string): Promise<ListedItem[]> {
+  const names = namesIn(join(root, SPRINTS)).filter((name) => NAME.test(name));
+  return names.map((name) => ({ workDir: join(root, SPRINTS, name) }));
 }
 
 export function readId(workDir: string): string | undefined {
@@ -37,7 +39,6 @@ export function readId(workDir: string): string | undefined {
   return typeof id === "string" ? id : undefined;
 }
 
-/** Makes the directory if need be, records whose it is, and forgets the last run's error. */
 export async function prepareItem(workDir: string, id: string): Promise<void> {
   if (readId(workDir) !== id) await writeJson(join(workDir, ITEM), { id });
   for (const path of errorPaths(workDir)) if (existsSync(path)) rmSync(path, { force: true });
@@ -50,7 +51,7 @@ export function writeError(workDir: string, error: StoredError): Promise<void> {
   return writeJson(errorPaths(workDir)[hasJournal(workDir) ? 0 : 1], error);
 }
 
-export function readError(workDir: string): StoredError | undefined {
+export async function readError(workDir: string): Promise<StoredError | undefined> {
   const path = errorPaths(workDir).find((candidate) => existsSync(candidate));
   const stored = path && readJson(path);
   if (stored === undefined) return undefined;
@@ -62,59 +63,52 @@ export function readError(workDir: string): StoredError | undefined {
   );
 }
 
+const keptPath = (workDir: string, name: string): string => join(workDir, LOGS, `${name}.json`);
+
+export const readKept = async (workDir: string, name: string) => readJson(keptPath(workDir, name)) ?? undefined;
+
+export const keep = (workDir: string, name: string, value: unknown) => writeJson(keptPath(workDir, name), value);
+
 /** The mark of a repeated id lies beside the work directory, which belongs to the first item with that id. */
 const MARK = ".repeated.json";
 
-export function checkedId(id: unknown): string {
-  if (typeof id === "string" || typeof id === "bigint" || Number.isFinite(id)) return String(id);
-  throw new HarnessError("INVALID_OPTIONS", `runBatch: id(item) is ${show(id)}; return a string or a number.`);
+export async function readRepeats(root: string): Promise<Repeat[]> {
+  const marks = namesIn(join(root, SPRINTS)).filter((name) => name.endsWith(MARK));
+  return marks.sort().flatMap((name) => {
+    const workDir = join(root, SPRINTS, basename(name, MARK));
+    const mark = readJson(workDir + MARK);
+    // It may have gone since it was listed.
+    return mark === undefined ? [] : { workDir, id: typeof mark?.id === "string" ? mark.id : basename(workDir) };
+  });
 }
 
-export function repeatedId(id: string): HarnessError {
-  const message = `runBatch: the id ${show(id)} is repeated, and only its first item is run; give each its own.`;
-  return new HarnessError("INVALID_OPTIONS", message);
-}
+export const markRepeat = ({ workDir, id }: Repeat): Promise<void> => writeJson(workDir + MARK, { id });
 
-/** The names of the work directories whose ids were repeated. */
-export function repeatedNamesIn(root: string): string[] {
-  return namesIn(join(root, SPRINTS)).flatMap((name) => (name.endsWith(MARK) ? basename(name, MARK) : []));
-}
+export const unmarkRepeat = ({ workDir }: Repeat): void => rmSync(workDir + MARK, { force: true });
 
-/** Undefined if the mark has gone since it was listed. */
-export function readRepeatedId(workDir: string): string | undefined {
-  const mark = readJson(workDir + MARK);
-  if (mark === undefined) return undefined;
-  return typeof mark?.id === "string" ? mark.id : basename(workDir);
-}
+/** How long an owner that cannot be checked may write nothing before we stop waiting for it. */
+const LONGEST_SILENCE_MS = 10 * 60_000;
 
-/** Notices the ids that repeat within one call, and keeps them for `readBatch`. A mark never fails the batch. */
-export class Repeats {
-  readonly #seen = new Set<string>();
-  readonly #repeated = new Set<string>();
-
-  isFirst(workDir: string): boolean {
-    const name = basename(workDir);
-    if (this.#seen.has(name)) return false;
-    this.#seen.add(name);
-    return true;
-  }
-
-  async mark(workDir: string, id: string): Promise<void> {
-    const name = basename(workDir);
-    if (this.#repeated.has(name)) return;
-    this.#repeated.add(name);
-    await writeJson(workDir + MARK, { id }).catch(() => {});
-  }
-
-  /** Only for a call that went through all its items: any other may not have reached the repeat. */
-  clearResolvedMarks(root: string): void {
-    try {
-      for (const name of repeatedNamesIn(root)) {
-        if (this.#seen.has(name) && !this.#repeated.has(name))
-          rmSync(join(root, SPRINTS, name + MARK), { force: true });
-      }
-    } catch {
-      // The next call tries again.
-    }
+/** Throws if the owner cannot be checked and shows no sign of life. */
+export function isStillOwned(workDir: string): boolean {
+  const owner = ownerOf(workDir);
+  if (!owner) return false;
+  const wroteAt = statSync(join(workDir, JOURNAL), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  if (Date.now() - Math.max(wroteAt, Date.parse(owner.since)) < LONGEST_SILENCE_MS) return true;
+  const silent = new HarnessError(
+    "WORKDIR_LOCKED",
+    `${workDir} is held by process ${owner.pid} on ${owner.host}, which cannot be checked from here and has written ` +
+      "nothing for 10 minutes. If it is gone, run again with takeOver: true in the item's options.",
+  );
+  const refuse = (): never => {
+    throw silent;
+  };
+  try {
+    // The lock asks before it displaces an owner that it cannot check, and never displaces a live one.
+    acquireLock(workDir, { beforeTakeOver: refuse }).release();
+    return false;
+  } catch (thrown) {
+    if (thrown !== silent && thrown instanceof HarnessError) return true;
+    throw thrown;
   }
 }

@@ -1,4 +1,3 @@
-import { basename } from "node:path";
 import { failureOf } from "../../core/errors.js";
 import type { SprintEvent, StepName } from "../../core/journal/events.js";
 import type { Hooks } from "../../core/loop/run.js";
@@ -14,6 +13,7 @@ import {
   warnOfUncountedUsage,
 } from "../../core/usage.js";
 import type { SprintOptions } from "../../sprint/options.js";
+import { type Address, sprintAt } from "../../sprint/place.js";
 import { runInJob } from "../../sprint/run-sprint.js";
 import type { Batch } from "./batch.js";
 import { usageIn } from "./spend.js";
@@ -26,7 +26,7 @@ export class ItemLimiter {
   /** False if the sprint only returned its stored result. */
   didWork = false;
   readonly #batch: Batch;
-  readonly #workDir: string;
+  readonly #address: Address;
   readonly #controller = new AbortController();
   /** Over all the item's runs. Unknown until its journal is ours, since another process could still add to it. */
   #usage: UsageTotal | undefined;
@@ -34,9 +34,9 @@ export class ItemLimiter {
   #queuedStep: StepName | undefined;
   #usageReportsOverCap = 0;
 
-  constructor(batch: Batch, workDir: string) {
+  constructor(batch: Batch, address: Address) {
     this.#batch = batch;
-    this.#workDir = workDir;
+    this.#address = address;
     batch.watchers.add(this.#stopIfDue);
   }
 
@@ -90,13 +90,13 @@ export class ItemLimiter {
   }
 
   async #throttle<T>(step: StepName, signal: AbortSignal, call: () => Promise<T>): Promise<T> {
-    this.#usage ??= await usageIn(this.#workDir);
+    this.#usage ??= await usageIn(sprintAt(this.#address));
     this.#queuedStep = step;
-    this.#batch.catchUp();
+    await this.#batch.catchUp();
     this.#stopIfDue();
-    return this.#batch.throttle.run(signal, () => {
+    return this.#batch.throttle.run(signal, async () => {
       // Another process may have reached the cap during the wait.
-      this.#batch.catchUp();
+      await this.#batch.catchUp();
       this.#queuedStep = undefined;
       signal.throwIfAborted();
       return call();
@@ -133,7 +133,7 @@ export class ItemLimiter {
     const batch = this.#batch;
     this.#usage = addUsage(this.#usage ?? NO_USAGE, usage);
     if (isUnpriced(usage)) batch.noteUnpricedTokens();
-    if (usage.costUsd) batch.noteItemCost(basename(this.#workDir), this.#usage.costUsd);
+    if (usage.costUsd) batch.noteItemCost(this.#address.workDir, this.#usage.costUsd, usage.costUsd);
     if (!batch.generationsStopped || step === "review") return;
     // The first report may be the generation's last, and its output is paid for. A second shows that it goes on.
     this.#usageReportsOverCap++;

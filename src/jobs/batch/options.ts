@@ -1,12 +1,13 @@
 import * as z from "zod";
 import type { SprintResult } from "../../core/result.js";
+import type { SprintStore } from "../../core/store.js";
 import type { UsageTotal } from "../../core/usage.js";
-import { abortSignal, aFunction, pathSchema, positiveNumber, wholeNumber } from "../../core/validate.js";
+import { abortSignal, aFunction, pathSchema, positiveNumber, storeSchema, wholeNumber } from "../../core/validate.js";
 import type { SprintOptions } from "../../sprint/options.js";
 
 type Status = SprintResult<unknown>["status"];
 
-/** What became of one item. `result` is there unless it errored or was purged. */
+/** What became of one item. `result` is there unless it errored or was purged. In a store, `workDir` is its sprint's id. */
 export type BatchOutcome<Item, Output> = { item: Item } & (
   | {
       [S in Status]: {
@@ -46,8 +47,10 @@ export type JobOptions<Output> = Omit<SprintOptions<Output>, "workDir">;
 
 /** The options of `runBatch`. */
 export interface BatchOptions<Item, Output> {
-  /** Holds a work directory for each item. It is created if need be, and several processes can share it. */
+  /** The directory that holds the batch, or its name in `store`. It is created if need be, and processes can share it. */
   root: string;
+  /** Keeps the batch in place of a directory. Default: none. */
+  store?: SprintStore;
   /** Names an item, the same in every run. A number stands for its digits. A repeat, or a throw, is `errored`. */
   id: (item: Item) => string | number;
   /** Also called for finished items, so that a changed input is noticed. A throw makes that item `errored`. */
@@ -71,7 +74,7 @@ export interface BatchOptions<Item, Output> {
 
 /** Why a batch left items unread or unfinished. `error` is what the iterator threw. */
 export interface BatchStop {
-  reason: "aborted" | "max-cost" | "unpriced-tokens" | "credentials" | "items-error";
+  reason: "aborted" | "max-cost" | "unpriced-tokens" | "credentials" | "items-error" | "store-unavailable";
   message: string;
   error?: unknown;
 }
@@ -95,6 +98,7 @@ export const itemsSchema = z.custom<Iterable<unknown> | AsyncIterable<unknown>>(
 
 export const optionsSchema = z.strictObject({
   root: pathSchema,
+  store: storeSchema.optional(),
   id: aFunction<(item: unknown) => unknown>(),
   sprint: aFunction<(item: unknown) => JobOptions<unknown> | Promise<JobOptions<unknown>>>(),
   fields: aFunction<(item: unknown) => unknown>().optional(),

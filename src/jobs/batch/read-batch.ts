@@ -1,22 +1,18 @@
-import { basename, join, resolve } from "node:path";
+import { basename, resolve } from "node:path";
 import { pMapIterable, pMapSkip } from "p-map";
+import * as z from "zod";
 import { failureOf, HarnessError } from "../../core/errors.js";
-import { parseOptions, pathSchema } from "../../core/validate.js";
-import { readSprint, type SprintRecord } from "../../sprint/read-sprint.js";
-import {
-  directoryNamesIn,
-  type ItemError,
-  readError,
-  readId,
-  readRepeatedId,
-  repeatedId,
-  repeatedNamesIn,
-} from "./item-files.js";
-import { isBatch, SPRINTS } from "./root.js";
+import type { StoreOption } from "../../core/store.js";
+import { parseOptions, pathSchema, show, storeSchema } from "../../core/validate.js";
+import { type Address, placeOf, sprintAt } from "../../sprint/place.js";
+import { readRecord, type SprintRecord } from "../../sprint/read-sprint.js";
+import { repeatedId } from "./ids.js";
+import type { ItemError } from "./item-files.js";
+import { storageOf } from "./storage.js";
 
 const READ_AHEAD = 8;
 
-/** One item of a batch, as the disk has it. */
+/** One item of a batch, as it is stored. In a store, `workDir` is its sprint's id, and `record` names no directory. */
 export type BatchItem<Output = unknown> = {
   id: string;
   workDir: string;
@@ -26,26 +22,31 @@ export type BatchItem<Output = unknown> = {
   | { status: "errored"; record?: SprintRecord<Output>; error: ItemError; refused?: undefined }
 );
 
-/** Undefined for an item that has not begun. It never rejects. */
-export async function readItem<Output>(workDir: string): Promise<BatchItem<Output> | undefined> {
+/** Undefined for an item that has not begun. It rejects only if the store is down, which says nothing of the item. */
+export async function readItem<Output>(address: Address): Promise<BatchItem<Output> | undefined> {
+  const { workDir, store } = address;
+  const { readId, readError } = storageOf(store);
   let id = basename(workDir);
   try {
-    const record = await readSprint<Output>(workDir).catch((thrown) => {
+    const record = (await readRecord(placeOf("readBatch", sprintAt(address))).catch((thrown) => {
       id = readId(workDir) ?? id;
       if (failureOf(thrown).code !== "NOT_FOUND") throw thrown;
       return undefined;
-    });
+    })) as SprintRecord<Output> | undefined;
     id = readId(workDir) ?? id;
-    const stored = readError(workDir);
+    const stored = await readError(workDir);
     if (!stored) return record && { id, workDir, status: record.status, record };
     const { keepsStatus, ...error } = stored;
     if (keepsStatus && record) return { id, workDir, status: record.status, record, refused: error };
     return { id, workDir, status: "errored", error, ...(record && { record }) };
   } catch (thrown) {
     const { message, code } = failureOf(thrown);
+    if (code === "STORE_UNAVAILABLE") throw thrown;
     return { id, workDir, status: "errored", error: { message, code } };
   }
 }
+
+export const storeOptionSchema = z.strictObject({ store: storeSchema.optional() });
 
 /**
  * Every item that has begun or errored under `root`, a few at a time, in the order of their directories' names. It
@@ -53,17 +54,22 @@ export async function readItem<Output>(workDir: string): Promise<BatchItem<Outpu
  * Last comes one more `errored` entry for each repeated id, with the `workDir` of the item that was run.
  * The first step of the iteration throws `NOT_FOUND` if `root` is no batch, or `STATE_DAMAGED` or `STATE_TOO_NEW`.
  */
-export async function* readBatch<Output = unknown>(root: string): AsyncGenerator<BatchItem<Output>> {
-  const directory = resolve(parseOptions("readBatch", pathSchema, root, "root"));
-  if (!isBatch(directory)) {
-    throw new HarnessError("NOT_FOUND", `There is no batch in ${directory}; give the root of a runBatch call.`);
+export async function* readBatch<Output = unknown>(
+  root: string,
+  options: StoreOption = {},
+): AsyncGenerator<BatchItem<Output>> {
+  const { store } = parseOptions("readBatch", storeOptionSchema, options);
+  parseOptions("readBatch", pathSchema, root, "root");
+  const name = store ? root : resolve(root);
+  const { isBatch, listItems, readRepeats } = storageOf(store);
+  if (!(await isBatch(name))) {
+    const where = store ? `named ${show(name)} in this store` : `in ${name}`;
+    throw new HarnessError("NOT_FOUND", `There is no batch ${where}; give the root of a runBatch call.`);
   }
-  const read = async (name: string) => (await readItem<Output>(join(directory, SPRINTS, name))) ?? pMapSkip;
-  yield* pMapIterable(directoryNamesIn(directory).sort(), read, { concurrency: READ_AHEAD });
-  for (const name of repeatedNamesIn(directory).sort()) {
-    const workDir = join(directory, SPRINTS, name);
-    const id = readRepeatedId(workDir);
-    if (id === undefined) continue;
+  const workDirs = (await listItems(name)).map(({ workDir }) => workDir).sort();
+  const read = async (workDir: string) => (await readItem<Output>({ workDir, store })) ?? pMapSkip;
+  yield* pMapIterable(workDirs, read, { concurrency: READ_AHEAD });
+  for (const { id, workDir } of await readRepeats(name)) {
     const { message, code } = repeatedId(id);
     yield { id, workDir, status: "errored", error: { message, code } };
   }

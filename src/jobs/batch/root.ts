@@ -8,18 +8,19 @@ import { HarnessError } from "../../core/errors.js";
 import { directoryNameFor, unwritable } from "../../stores/directory/layout.js";
 import { readPlainJson, syncDirectory, syncFile, writePlainJson } from "../../system/files/durable.js";
 import { namesIn } from "../../system/files/tree.js";
-import { JOURNAL, LOGS, PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../system/files/work-dir.js";
+import { JOURNAL, PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../system/files/work-dir.js";
 
 const MARKER = "batch.json";
 const FORMAT = "harness-kit-batch";
 /** Covers all that a batch stores: the marker, the directories' names, item.json, the errors, the notices and the input list. */
 const FORMAT_VERSION = 1;
+export const MARKER_VALUE = { format: FORMAT, formatVersion: FORMAT_VERSION };
 
 export const SPRINTS = "sprints";
 export const NOTICES = "notices.jsonl";
 const INPUT_LIST = "batch.inputs.jsonl";
-/** It is in logs/, which a purge deletes. */
-const FIELDS = join(LOGS, "fields.json");
+/** The name under which an item keeps its fields. */
+export const FIELDS = "fields";
 
 export const workDirFor = (root: string, id: string): string => join(root, SPRINTS, directoryNameFor(id));
 
@@ -29,11 +30,14 @@ export const readJson = (path: string) => readPlainJson<Record<string, unknown>>
 export const writeJson = (path: string, value: unknown): Promise<void> =>
   writePlainJson(path, value).catch((error) => Promise.reject(unwritable(dirname(path), error)));
 
-/** Throws if there is a marker that is not ours, or is too new. */
 export function isBatch(root: string): boolean {
   const path = join(root, MARKER);
   const marker = readJson(path);
-  if (marker === undefined) return false;
+  return marker !== undefined && isKnownMarker(path, marker);
+}
+
+/** Throws for a marker that is not ours, or is too new. */
+export function isKnownMarker(path: string, marker: Record<string, unknown> | null): true {
   if (marker?.format !== FORMAT || !Number.isInteger(marker.formatVersion)) {
     throw new HarnessError(
       "STATE_DAMAGED",
@@ -48,7 +52,7 @@ export function isBatch(root: string): boolean {
   );
 }
 
-/** Makes `root` a batch, unless it is one. Files under other names are left as they are. */
+/** Files under other names are left as they are. */
 export async function openRoot(root: string): Promise<void> {
   try {
     // Listed first: a process that starts the same batch just now writes the marker before anything else.
@@ -61,7 +65,7 @@ export async function openRoot(root: string): Promise<void> {
             "Nothing was changed; use an empty or new root, or put the file back.",
         );
       }
-      await writeJson(join(root, MARKER), { format: FORMAT, formatVersion: FORMAT_VERSION });
+      await writeJson(join(root, MARKER), MARKER_VALUE);
       // The parent is not ours, and we may not be allowed to open it.
       await Promise.all([syncDirectory(root), syncDirectory(dirname(root)).catch(() => {})]);
     }
@@ -90,7 +94,7 @@ export interface InputList {
   entries: Iterable<InputEntry> | AsyncIterable<InputEntry>;
 }
 
-/** Replaces the list in one step. It has a line for each entry, so that it is never held whole. */
+/** The file has a line for each entry, so that it is never held whole. */
 export async function writeInputList(root: string, { extent, entries }: InputList): Promise<void> {
   const partial = join(root, `.partial-${randomUUID()}`);
   async function* lines(): AsyncGenerator<string> {
@@ -118,7 +122,6 @@ async function* jsonLines(path: string): AsyncGenerator<unknown> {
   }
 }
 
-/** Undefined for a batch that has none, as one from version 0.2. Read its entries once, to the end. */
 export async function readInputList(root: string): Promise<InputList | undefined> {
   const path = join(root, INPUT_LIST);
   if (!existsSync(path)) return undefined;
@@ -126,7 +129,3 @@ export async function readInputList(root: string): Promise<InputList | undefined
   const { value: head } = await lines.next();
   return { extent: head?.extent, entries: lines as AsyncGenerator<InputEntry> };
 }
-
-export const readFields = (workDir: string): Fields | undefined => readJson(join(workDir, FIELDS)) ?? undefined;
-
-export const writeFields = (workDir: string, fields: Fields): Promise<void> => writeJson(join(workDir, FIELDS), fields);

@@ -1,14 +1,11 @@
-import { statSync } from "node:fs";
-import { join, resolve } from "node:path";
-import { HarnessError, messageOf } from "../../core/errors.js";
+import { resolve } from "node:path";
+import { messageOf } from "../../core/errors.js";
 import { addUsage, NO_USAGE } from "../../core/usage.js";
 import { parseOptions } from "../../core/validate.js";
-import { hasJournal } from "../../stores/directory/layout.js";
-import { acquireLock, ownerOf } from "../../stores/directory/lock.js";
-import { JOURNAL } from "../../system/files/work-dir.js";
+import { placeOf, sprintAt } from "../../sprint/place.js";
 import { Batch } from "./batch.js";
+import { checkedId, Repeats, repeatedId } from "./ids.js";
 import { InputRecorder } from "./input-list.js";
-import { checkedId, Repeats, repeatedId } from "./item-files.js";
 import {
   type BatchOptions,
   type BatchResult,
@@ -17,12 +14,12 @@ import {
   optionsSchema,
   type Settings,
 } from "./options.js";
-import { openRoot, workDirFor } from "./root.js";
 import { asError, errored, type Job, runItem, type Settled } from "./run-item.js";
+import { storageOf } from "./storage.js";
 
 /**
- * Runs one sprint for each item, each in its own directory under `root`. `items` is read lazily. Running it again
- * skips what is finished, and several processes can share a `root` and split the work.
+ * Runs one sprint for each item, each in its own directory under `root`, or in `store`. `items` is read lazily.
+ * Running it again skips what is finished, and several processes can share a `root` and split the work.
  *
  * An item's throw makes it `errored` and stops no other. An early end, a throw from `items` included, is returned
  * in `stopped`. It throws only for bad options or a `root` that cannot be used, before it reads any item.
@@ -33,8 +30,8 @@ export async function runBatch<Item, Output>(
 ): Promise<BatchResult> {
   parseOptions("runBatch", itemsSchema, items, "items");
   const settings = parseOptions("runBatch", optionsSchema, options);
-  const root = resolve(settings.root);
-  await openRoot(root);
+  const root = settings.store ? settings.root : resolve(settings.root);
+  await storageOf(settings.store).openRoot(root);
   const batch = new Batch({ ...settings, root });
   try {
     const inputs = new InputRecorder(batch.settings, items);
@@ -44,7 +41,7 @@ export async function runBatch<Item, Output>(
     await inputs.end(result.stopped !== undefined);
     return result;
   } finally {
-    batch.close();
+    await batch.close();
   }
 }
 
@@ -86,17 +83,19 @@ class Scheduler {
   readonly #tally: Tally;
   readonly #inputs: InputRecorder;
   readonly #items: AsyncGenerator<unknown>;
-  readonly #repeats = new Repeats();
+  readonly #repeats: Repeats;
   readonly #locked = new Set<Job>();
   readonly #ready: Work[] = [];
   #source: "idle" | "reading" | "ended" = "idle";
   #sourceFailure: BatchStop | undefined;
   #running = 0;
+  #isLooking = false;
   #wake = (): void => {};
 
   constructor(batch: Batch, items: Iterable<unknown> | AsyncIterable<unknown>, inputs: InputRecorder) {
     this.#batch = batch;
     this.#inputs = inputs;
+    this.#repeats = new Repeats(batch.storage);
     this.#tally = new Tally(batch.settings.onResult);
     this.#items = (async function* () {
       yield* items;
@@ -106,7 +105,7 @@ class Scheduler {
   async run(): Promise<BatchResult> {
     const batch = this.#batch;
     batch.watchers.add(() => this.#wake());
-    const poll = setInterval(() => this.#lookAtLocks(), POLL_MS);
+    const poll = setInterval(() => void this.#lookAround(), POLL_MS);
     try {
       while (this.#fill()) {
         await new Promise<void>((resolve) => {
@@ -120,7 +119,7 @@ class Scheduler {
     // Closing queues behind a read, which may never return.
     if (this.#source !== "reading") await closed;
     const stopped = this.#sourceFailure ?? batch.stopped ?? batch.cutShortBy;
-    if (!stopped) this.#repeats.clearResolvedMarks(batch.settings.root);
+    if (!stopped) await this.#repeats.clearResolvedMarks(batch.settings.root);
     return { ...this.#tally.result, ...(stopped && { stopped }) };
   }
 
@@ -158,13 +157,13 @@ class Scheduler {
   }
 
   async #startItem(item: unknown): Promise<void> {
-    const { settings } = this.#batch;
+    const { settings, storage } = this.#batch;
     let id: string | undefined;
     try {
       id = checkedId(settings.id(item));
       this.#inputs.noteRead(id);
-      const workDir = workDirFor(settings.root, id);
-      if (this.#repeats.isFirst(workDir)) return this.#attempt({ id, item, workDir });
+      const workDir = storage.workDirFor(settings.root, id);
+      if (this.#repeats.isFirst(id)) return this.#attempt({ id, item, workDir, store: settings.store });
       await this.#repeats.mark(workDir, id);
       throw repeatedId(id);
     } catch (thrown) {
@@ -175,9 +174,9 @@ class Scheduler {
 
   async #attempt(job: Job): Promise<void> {
     const batch = this.#batch;
-    batch.catchUp();
+    await batch.catchUp();
     // Items that have begun are still looked at, so that a batch at its cap counts and delivers what is finished.
-    if (batch.generationsStopped && !hasJournal(job.workDir)) return batch.stop(batch.generationsStopped);
+    if (batch.generationsStopped && !(await hasBegun(job))) return batch.stop(batch.generationsStopped);
     const run = await runItem(batch, job);
     if (run.kind === "locked") this.#locked.add(job);
     if (run.kind !== "settled") return;
@@ -185,10 +184,14 @@ class Scheduler {
     await this.#tally.add(run);
   }
 
-  #lookAtLocks(): void {
+  async #lookAround(): Promise<void> {
+    if (this.#isLooking) return;
+    this.#isLooking = true;
+    // Another process may have made a hold longer while all our calls wait.
+    await this.#batch.catchUp();
     for (const job of this.#locked) {
       try {
-        if (isStillOwned(job.workDir)) continue;
+        if (await this.#batch.storage.isStillOwned(job.workDir)) continue;
         this.#ready.push(() => this.#attempt(job));
       } catch (thrown) {
         this.#ready.push(async () => this.#tally.add(await errored(job, thrown)));
@@ -196,32 +199,12 @@ class Scheduler {
       this.#locked.delete(job);
       this.#wake();
     }
+    this.#isLooking = false;
   }
 }
 
-/** How long an owner that cannot be checked may write nothing before we stop waiting for it. */
-const LONGEST_SILENCE_MS = 10 * 60_000;
-
-/** Whether to go on waiting for an item. Throws if its owner cannot be checked and shows no sign of life. */
-function isStillOwned(workDir: string): boolean {
-  const owner = ownerOf(workDir);
-  if (!owner) return false;
-  const wroteAt = statSync(join(workDir, JOURNAL), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-  if (Date.now() - Math.max(wroteAt, Date.parse(owner.since)) < LONGEST_SILENCE_MS) return true;
-  const silent = new HarnessError(
-    "WORKDIR_LOCKED",
-    `${workDir} is held by process ${owner.pid} on ${owner.host}, which cannot be checked from here and has written ` +
-      "nothing for 10 minutes. If it is gone, run again with takeOver: true in the item's options.",
-  );
-  const refuse = (): never => {
-    throw silent;
-  };
-  try {
-    // The lock asks before it displaces an owner that it cannot check, and never displaces a live one.
-    acquireLock(workDir, { beforeTakeOver: refuse }).release();
-    return false;
-  } catch (thrown) {
-    if (thrown !== silent && thrown instanceof HarnessError) return true;
-    throw thrown;
-  }
-}
+/** In doubt it has, since running it is what reports damage or an outage. */
+const hasBegun = (job: Job): Promise<boolean> =>
+  placeOf("runBatch", sprintAt(job))
+    .exists()
+    .catch(() => true);

@@ -117,7 +117,7 @@ export function activitiesFor(
     const stopHeartbeat = startHeartbeat(context);
     let redact: Redact | undefined;
     try {
-      const options = optionsAt("sprintWorker", workDir as string, await sprintFor(id));
+      const options = optionsAt("sprintWorker", { workDir: workDir as string }, await sprintFor(id));
       const settings = settingsFrom(typeof sprint === "string" ? options : { ...options, ...sprint });
       redact = settings.redact;
       if (workDir) await prepareItem(workDir, id);

@@ -99,6 +99,21 @@ export function postgresStore(pool: PostgresPool, options: PostgresStoreOptions 
         );
         if (rows.length === 0) throw leaseLost(id);
       },
+      replace: async (kept) => {
+        const rows = await query(
+          `WITH held AS (
+             UPDATE ${sprints} SET seq = $3, updated_at = $4 WHERE key = $1 AND token = $2 RETURNING key
+           ), replaced AS (
+             INSERT INTO ${events} SELECT key, number, event
+             FROM held, unnest(string_to_array($5, chr(10))) WITH ORDINALITY AS lines (event, number)
+             ON CONFLICT (key, seq) DO UPDATE SET event = excluded.event
+           ), later AS (DELETE FROM ${events} WHERE key IN (SELECT key FROM held) AND seq > $3
+           ), unread AS (DELETE FROM ${messages} WHERE key IN (SELECT key FROM held)
+           ) SELECT 1 FROM held`,
+          [...ours, kept.length, new Date().toISOString(), kept.map(toJson).join("\n")],
+        );
+        if (rows.length === 0) throw leaseLost(id);
+      },
       release: async () => {
         clearInterval(renewals);
         await query(`UPDATE ${sprints} SET token = NULL, owner = NULL WHERE key = $1 AND token = $2`, ours);
@@ -128,14 +143,14 @@ export function postgresStore(pool: PostgresPool, options: PostgresStoreOptions 
       }
     },
     list: async (given) => {
-      const { status, reason, limit, offset } = checkedQuery(given);
+      const { status, reason, prefix = "", limit, offset } = checkedQuery(given);
       const mustBeHeld = status === "running" || status === "interrupted" ? status === "running" : null;
       const rows = await query<StoredStatus & { id: string; is_held: boolean; updated_at: string }>(
         `SELECT id, status, reason, updated_at, ${isHeld} AS is_held FROM ${sprints}
          WHERE seq > 0 AND ($1::text IS NULL OR status = $1) AND ($2::text IS NULL OR reason = $2)
-           AND ($3::boolean IS NULL OR ${isHeld} = $3)
+           AND ($3::boolean IS NULL OR ${isHeld} = $3) AND left(id, length($6::text)) = $6
          ORDER BY position LIMIT $4 OFFSET $5`,
-        [mustBeHeld === null ? status : "running", reason, mustBeHeld, limit, offset],
+        [mustBeHeld === null ? status : "running", reason, mustBeHeld, limit, offset, toJson(prefix).slice(0, -1)],
       );
       return rows.map((row) => listed(JSON.parse(row.id), row, row.is_held, row.updated_at));
     },

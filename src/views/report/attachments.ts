@@ -16,6 +16,7 @@ const PICTURE = /\.(png|jpe?g|gif|webp)$/i;
 
 async function embed(workDir: string, attempt: number, name: string, budget: Budget): Promise<Html> {
   const omitted = (why: string) => leftOut(`${evidencePath(attempt)}/${name} is left out: ${why}.`);
+  if (!workDir) return omitted("this store keeps no files");
   try {
     // Both paths are checked, since the evidence directory could itself be a link out of the sprint.
     const directory = await realPathInside(workDir, join(workDir, evidencePath(attempt)));

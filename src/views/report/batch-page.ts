@@ -1,11 +1,34 @@
-import { basename } from "node:path";
+import type { BatchView } from "../batch-rows.js";
 import type { ItemView } from "../item-view.js";
 import { spotChecksInWords } from "../spot-checks.js";
 import type { SprintView } from "../sprint-view.js";
 import { batchStatus } from "../status.js";
-import { count, countsInWords, oneLine, refusedInWords, shellWord, spend, spendByRole } from "../words.js";
+import { nameOf, type Target } from "../target.js";
+import {
+  count,
+  countsInWords,
+  oneLine,
+  refusedInWords,
+  shellWord,
+  spend,
+  spendByRole,
+  unlistedInWords,
+} from "../words.js";
 import { asPercent, charts, costOverTime, lineChart, mean, scoresOverTime, shortTime, smoothed } from "./charts.js";
-import { anchorOf, badge, type Content, html, leftOut, page, percent, section, table, tiles, when } from "./html.js";
+import {
+  anchorOf,
+  badge,
+  type Content,
+  firstOf,
+  html,
+  leftOut,
+  page,
+  percent,
+  section,
+  table,
+  tiles,
+  when,
+} from "./html.js";
 import { readViews, sprintsInFull } from "./sprint-page.js";
 
 const MAX_UNFOLDED = 200;
@@ -29,8 +52,10 @@ function ratesOverTime(decided: Row[]): Content {
   });
 }
 
-export async function batchPage(dir: string, items: ItemView[]): Promise<string> {
-  const { status, message, counts, usage, refused = 0, spotChecks } = batchStatus(dir, items);
+export async function batchPage(target: Target, batch: BatchView): Promise<string> {
+  const { dir } = target;
+  const { items, notReached, unlisted } = batch;
+  const { status, message, counts, usage, refused = 0, spotChecks } = batchStatus(dir, batch);
   const read = await readViews(items);
   const views = read.filter((view) => view !== undefined);
   const rows = items.map((item, index): Row => ({ ...item, anchor: `item-${anchorOf(item.id)}`, view: read[index] }));
@@ -66,11 +91,13 @@ export async function batchPage(dir: string, items: ItemView[]): Promise<string>
     const isFolded = list === good && list.length > MAX_UNFOLDED;
     return isFolded ? html`<details><summary>Show all ${count(list.length)}</summary>${all}</details>` : all;
   };
+  const [unreached, moreUnreached] = firstOf(notReached, MAX_UNFOLDED, "rows");
   const howToAnswer = `harness-kit review ${shellWord(dir)}`;
   const body = [
     objectives.size === 1 && html`<p dir="auto"><strong>Objective:</strong> ${[...objectives]}</p>`,
     spotChecks && html`<p class="callout info"><strong>Spot checks:</strong> ${spotChecksInWords(spotChecks)}</p>`,
     refused > 0 && html`<p class="callout warn">${refusedInWords(refused)}</p>`,
+    !!unlisted && html`<p class="callout info">${unlistedInWords(unlisted)}</p>`,
     tiles([
       { label: "Items", value: count(rows.length), remark: countsInWords(counts) },
       {
@@ -94,6 +121,11 @@ export async function batchPage(dir: string, items: ItemView[]): Promise<string>
       listOf(waiting, "Found"),
     ),
     section("Other items that have not passed", listOf(troubled, "Found")),
+    section(
+      "Not reached",
+      unreached.length > 0 && html`<p dir="auto">${unreached.map((id) => oneLine(id, 100)).join(", ")}</p>`,
+      moreUnreached,
+    ),
     section("Accepted or confirmed by a person", listOf(answered, "Output")),
     section("Passed", listOf(good, "Output")),
     section(
@@ -102,5 +134,5 @@ export async function batchPage(dir: string, items: ItemView[]): Promise<string>
       good.length > PASSED_IN_FULL && leftOut(`Of those that passed, at most the latest ${PASSED_IN_FULL} are here.`),
     ),
   ];
-  return page({ kind: "Batch", title: basename(dir), status, summary: message, dir, body });
+  return page({ kind: "Batch", title: nameOf(target), status, summary: message, dir, body });
 }

@@ -92,5 +92,5 @@ export async function fileChanges(
 
 /** What a sprint's files were before its first attempt. Undefined in a workspace that does not say. */
 export function startOf({ workDir, baseline }: SprintRecord): string | undefined {
-  return baseline ?? (existsSync(join(workDir, SNAPSHOTS)) ? EMPTY_SNAPSHOT : undefined);
+  return baseline ?? (workDir && existsSync(join(workDir, SNAPSHOTS)) ? EMPTY_SNAPSHOT : undefined);
 }

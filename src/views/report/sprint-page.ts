@@ -2,7 +2,8 @@ import { basename } from "node:path";
 import pMap from "p-map";
 import { messageOf } from "../../core/errors.js";
 import { plural } from "../../core/text.js";
-import { readSprint, type SprintRecord } from "../../sprint/read-sprint.js";
+import { type Address, placeOf, sprintAt } from "../../sprint/place.js";
+import { readRecord, type SprintRecord } from "../../sprint/read-sprint.js";
 import { answersTo, readView, type SprintView, tallyOf } from "../sprint-view.js";
 import {
   count,
@@ -33,6 +34,7 @@ type SprintParts = Record<"grid" | "attempts" | "screenshots" | "log" | "all", C
 /** The first attempt, the best, and the `latest` ones, in full. Links within them begin with `anchor`. */
 export async function sprintParts(
   record: SprintRecord,
+  address: Address,
   budget: Budget,
   { anchor = "", latest = LATEST_ATTEMPTS.amongMany, start = startOf(record) },
 ): Promise<SprintParts> {
@@ -41,7 +43,7 @@ export async function sprintParts(
   const isShown = (number: number) => number === 1 || number === bestAttempt || number > record.attempts - latest;
   // An attempt's diff needs the one before it.
   const keepsAttempt = (number: number) => isShown(number) || isShown(number + 1);
-  const view = await readView(workDir, { keepsAttempt, keepsEvent: isLogged });
+  const view = await readView(address, { keepsAttempt, keepsEvent: isLogged });
   const shown = view.attempts.filter(({ number }) => isShown(number));
   const [rows, moreRows] = chooseRows(criteria, shown);
   const context = { workDir, criteria, rows, anchor, start, budget };
@@ -52,7 +54,9 @@ export async function sprintParts(
     cards.unshift(await attemptCard(attempt, view.attempts[attempt.number - 2], isOpen, context));
   }
   const hidden = view.attempts.length - shown.length;
-  const more = hidden > 0 && leftOut(`${plural(hidden, "earlier attempt")} left out; each has its review-NN.md.`);
+  const more =
+    hidden > 0 &&
+    leftOut(`${plural(hidden, "earlier attempt")} left out${workDir ? "; each has its review-NN.md" : ""}.`);
   const parts = {
     grid: criteria.length > 0 && [grid(shown, bestAttempt, context), moreRows, more],
     attempts: cards,
@@ -64,8 +68,8 @@ export async function sprintParts(
 
 const ANSWER_FLAGS: Record<string, string> = { edit: " --output FILE", retry: ' --note "what to change"' };
 
-function callout(record: SprintRecord): Content {
-  const { error, workDir, purged } = record;
+function callout(record: SprintRecord, { workDir }: Address): Content {
+  const { error, purged } = record;
   if (purged) return html`<p class="callout idle">This sprint was purged: only its status and spend are left.</p>`;
   const why = error !== undefined && html`<p>${prose(error.message)}</p>`;
   const commands = answersTo(record)?.map(
@@ -82,19 +86,19 @@ function attemptCharts({ attempts }: SprintView): Content {
   return charts(scoreChart("Scores by attempt", labels, tallies), costChart("attempt", labels, groups));
 }
 
-export async function sprintPage(record: SprintRecord): Promise<string> {
+export async function sprintPage(record: SprintRecord, address: Address): Promise<string> {
   const { contract, usage, bestAttempt } = record;
   const review = record.notYetJudged ? undefined : record.review;
-  const parts = await sprintParts(record, new Budget(), { latest: LATEST_ATTEMPTS.alone });
+  const parts = await sprintParts(record, address, new Budget(), { latest: LATEST_ATTEMPTS.alone });
   const { view } = parts;
   const objective = contract?.objective.trim() ?? "";
   // An objective that is JSON would make a poor heading, so the directory's name is used.
-  const firstLine = /^(\{\s*"|\[\s*["{[])/.test(objective) ? basename(record.workDir) : objective.split("\n", 1)[0];
+  const firstLine = /^(\{\s*"|\[\s*["{[])/.test(objective) ? basename(address.workDir) : objective.split("\n", 1)[0];
   const title = firstLine || "A sprint with no contract";
   const regressions = sum(view.attempts.map(({ regressed }) => regressed.length));
   const [constraints, more] = firstOf(contract?.constraints ?? [], 100, "constraints");
   const body = [
-    callout(record),
+    callout(record, address),
     record.editedBy &&
       html`<p class="callout info">The output is as ${record.editedBy} edited it. ${record.notYetJudged && NOT_YET_JUDGED}</p>`,
     tiles([
@@ -125,19 +129,18 @@ export async function sprintPage(record: SprintRecord): Promise<string> {
     title,
     status: record.status,
     summary: sentence(explain(record)),
-    dir: record.workDir,
+    dir: address.workDir,
     body,
   });
 }
 
 /** Reads the views of many sprints. One that cannot be read is undefined, so that it does not hide the rest. */
-export const readViews = (sprints: { workDir: string }[]): Promise<(SprintView | undefined)[]> =>
-  pMap(sprints, ({ workDir }) => readView(workDir).catch(() => undefined), { concurrency: READ_AHEAD });
+export const readViews = (sprints: Address[]): Promise<(SprintView | undefined)[]> =>
+  pMap(sprints, (sprint) => readView(sprint).catch(() => undefined), { concurrency: READ_AHEAD });
 
-interface Listed {
+interface Listed extends Address {
   title: string;
   status: string;
-  workDir: string;
   anchor: string;
   /** The commit that it started from, in a project. */
   start?: string;
@@ -148,18 +151,18 @@ export async function sprintsInFull(list: Listed[]): Promise<{ cards: Content; a
   const budget = new Budget();
   const shown = list.slice(0, MAX_SPRINTS_IN_FULL);
   const cards: Html[] = [];
-  for (const { title, status, workDir, anchor, start } of shown) {
+  for (const { title, status, anchor, start, ...address } of shown) {
     let body: Content;
     try {
-      const record = await readSprint(workDir);
-      const parts = await sprintParts(record, budget, { anchor, start });
+      const record = await readRecord(placeOf("writeReport", sprintAt(address)));
+      const parts = await sprintParts(record, address, budget, { anchor, start });
       const objective = folded("Objective", record.contract?.objective, budget);
-      body = [callout(record), objective, parts.all];
+      body = [callout(record, address), objective, parts.all];
     } catch (error) {
       body = html`<p class="callout bad">${messageOf(error)}</p>`;
     }
     cards.push(html`<details class="card"><summary>${badge(status)} <strong dir="auto">${oneLine(title)}</strong></summary>
-      <div><p class="quiet place" id="${anchor}"><code>${workDir}</code></p>${body}</div></details>`);
+      <div><p class="quiet place" id="${anchor}"><code>${address.workDir}</code></p>${body}</div></details>`);
   }
   const more = list.length - cards.length;
   const rest = `${count(more)} more are not shown in full. harness-kit review shows every one.`;

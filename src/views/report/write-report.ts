@@ -4,26 +4,27 @@ import * as z from "zod";
 import { errnoOf, HarnessError, messageOf } from "../../core/errors.js";
 import { parseOptions } from "../../core/validate.js";
 import { PRIVATE_FILE } from "../../system/files/work-dir.js";
-import { viewItems } from "../item-view.js";
-import { readTarget, type Target } from "../target.js";
+import { viewBatch } from "../batch-rows.js";
+import { readTarget, type Target, type ViewOptions, viewOptionsShape, type Where } from "../target.js";
 import { batchPage } from "./batch-page.js";
 import { projectPage } from "./project-page.js";
 import { sprintPage } from "./sprint-page.js";
 
 /** The options of `writeReport`. */
-export interface ReportOptions {
+export interface ReportOptions extends ViewOptions {
   /** The file to write. Its directory is created if need be. A file that is there is replaced only if it is a report. */
   out: string;
 }
 
 const optionsSchema = z.strictObject(
-  { out: z.string({ error: "use the path of a file" }).min(1) },
+  { out: z.string({ error: "use the path of a file" }).min(1), ...viewOptionsShape },
   { error: "use { out }" },
 );
 
-async function pageOf(target: Target): Promise<string> {
-  if (target.kind === "batch") return batchPage(target.dir, await viewItems(target.items));
-  return target.kind === "sprint" ? sprintPage(target.record) : projectPage(target.record);
+async function pageOf(target: Target, all: boolean): Promise<string> {
+  if (target.kind === "batch") return batchPage(target, await viewBatch(target, all));
+  if (target.kind === "project") return projectPage(target.record);
+  return sprintPage(target.record, { workDir: target.dir, store: target.store });
 }
 
 /** A wrong `out` must not overwrite a journal, or the index.html that the agent made. */
@@ -42,9 +43,10 @@ async function holdsOtherWork(path: string): Promise<boolean> {
  * Writes one self-contained HTML file on the sprint, project or batch in `dir`, which it only reads, also during a
  * run. Throws as `readStatus` does, before it writes anything, and `INVALID_OPTIONS` if `out` cannot be used.
  */
-export async function writeReport(dir: string, options: ReportOptions): Promise<void> {
-  const out = resolve(parseOptions("writeReport", optionsSchema, options).out);
-  const page = await pageOf(await readTarget(dir, "writeReport"));
+export async function writeReport(dir: Where, options: ReportOptions): Promise<void> {
+  const { store, all, ...given } = parseOptions("writeReport", optionsSchema, options);
+  const out = resolve(given.out);
+  const page = await pageOf(await readTarget("writeReport", dir, store), all);
   try {
     if (await holdsOtherWork(out)) throw new Error("it is there already, and is not a report; choose another name");
     await mkdir(dirname(out), { recursive: true });

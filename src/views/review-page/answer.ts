@@ -2,6 +2,7 @@ import * as z from "zod";
 import { HarnessError, messageOf } from "../../core/errors.js";
 import { parseOptions } from "../../core/validate.js";
 import { answerSprint, guideSprint } from "../../sprint/answers.js";
+import { type Address, sprintAt } from "../../sprint/place.js";
 import type { SprintRecord } from "../../sprint/read-sprint.js";
 import { faultsAPass } from "../spot-checks.js";
 import { readView, takesJson } from "../sprint-view.js";
@@ -43,8 +44,8 @@ const answerSchema = z.strictObject({
 const misuse = (message: string): HarnessError => new HarnessError("INVALID_OPTIONS", message);
 
 /** What a person typed, as an output of the kind that the generator returns. */
-async function outputFrom(typed: string, record: SprintRecord): Promise<unknown> {
-  if (!takesJson(record, await readView(record.workDir))) {
+async function outputFrom(typed: string, record: SprintRecord, address: Address): Promise<unknown> {
+  if (!takesJson(record, await readView(address))) {
     // A browser turns every line end into "\n".
     const stored = String(record.output);
     return stored.includes("\r\n") && !/(?<!\r)\n/.test(stored) ? typed.replace(/\r?\n/g, "\r\n") : typed;
@@ -74,12 +75,12 @@ export async function takeAnswer(catalog: Catalog, sent: unknown): Promise<{ tex
   const name = oneLine(entry.id, 80);
   if (action === "guide") {
     if (!note) throw misuse("Write the note first.");
-    await guideSprint(record.workDir, note, { by });
+    await guideSprint(sprintAt(entry), note, { by });
     return { text: `${DONE.guide} ${name}.` };
   }
-  const output = typed === undefined ? undefined : await outputFrom(typed, record);
+  const output = typed === undefined ? undefined : await outputFrom(typed, record, entry);
   const decision = action === "overturn" ? "reject" : isConfirming ? "confirm" : action;
-  const answered = await answerSprint(record.workDir, { decision, attempt, by, note, output, marks, seq });
+  const answered = await answerSprint(sprintAt(entry), { decision, attempt, by, note, output, marks, seq });
   // The edit may have been made on disk, where the page does not show it.
   const done = action === "accept" && answered.editedBy !== undefined ? "Accepted the edited version of" : DONE[action];
   await catalog.read(key);

@@ -1,17 +1,16 @@
 import { statSync } from "node:fs";
-import { basename, join } from "node:path";
+import { join } from "node:path";
 import { setImmediate, setTimeout } from "node:timers/promises";
 import pMap from "p-map";
 import { messageOf } from "../../core/errors.js";
 import { sha256 } from "../../core/fingerprint.js";
-import { directoryNamesIn } from "../../jobs/batch/item-files.js";
-import { SPRINTS } from "../../jobs/batch/root.js";
 import type { ProjectRecord } from "../../jobs/project/types.js";
 import { JOURNAL, LOGS } from "../../system/files/work-dir.js";
+import { type Omissions, type RowPlace, rowAt, rowPlaces } from "../batch-rows.js";
 import { type ItemView, viewItem } from "../item-view.js";
 import { byRank, type Pass } from "../spot-checks.js";
 import { tallyOf } from "../sprint-view.js";
-import { type Item, itemAt, type Place, placesIn, readTarget, type Target } from "../target.js";
+import { type Item, itemAt, nameOf, type Place, placesIn, readTarget, type Target } from "../target.js";
 import { outputText } from "../words.js";
 import { type InProject, sprintsInProject } from "./project.js";
 
@@ -42,10 +41,11 @@ const searchable = (text: string): string => text.normalize("NFC").toLowerCase()
 
 const keyOf = ({ workDir }: Place): string => sha256(workDir).slice(0, 16);
 
-/** A stamp that changes with the journal, the lock, or a batch's note of an error. */
-function stampOf({ workDir, isSuperseded }: Place): string {
+/** A stamp that changes with the journal, the lock, a batch's note of an error, or the row in its input. */
+function stampOf({ workDir, store, stamp, isSuperseded, isNew, hash }: RowPlace): string {
+  if (store || isNew) return `${stamp} ${hash}`;
   const stats = [JOURNAL, "", LOGS].map((name) => statSync(join(workDir, name), { throwIfNoEntry: false }));
-  return `${stats.map((one) => `${one?.size} ${one?.mtimeMs}`)} ${isSuperseded}`;
+  return `${stats.map((one) => `${one?.size} ${one?.mtimeMs}`)} ${isSuperseded} ${hash}`;
 }
 
 async function entryOf(place: Place, item: Item): Promise<Entry> {
@@ -62,18 +62,22 @@ async function entryOf(place: Place, item: Item): Promise<Entry> {
   };
 }
 
-/** Every item under a directory. It fills in the background, and then reads again only what has changed. */
+/** Every item of a batch, project or sprint. It fills in the background, and then reads again only what has changed. */
 export class Catalog {
   readonly kind: Target["kind"];
-  readonly dir: string;
+  readonly name: string;
+  /** How many stored items are left out, since the latest input does not have them. */
+  unlisted: number | undefined;
   /** How far the first reading has come. Undefined once it is done. */
   loading: { done: number; total: number } | undefined = { done: 0, total: 0 };
   /** Why the latest look at the directory failed. */
   failure: string | undefined;
   /** For a project: the record from the latest look, and what it says of each work directory. */
   project: { record: ProjectRecord; sprints: Map<string, InProject> } | undefined;
+  readonly #target: Target;
+  readonly #all: boolean;
   readonly #entries = new Map<string, Entry>();
-  readonly #places = new Map<string, Place>();
+  readonly #places = new Map<string, RowPlace>();
   readonly #stamps = new Map<string, string>();
   #order: Entry[] = [];
   #isSorted = true;
@@ -83,13 +87,11 @@ export class Catalog {
   #restUntil = 0;
   #isClosed = false;
 
-  constructor(target: Target) {
+  constructor(target: Target, all: boolean) {
     this.kind = target.kind;
-    this.dir = target.dir;
-  }
-
-  get name(): string {
-    return basename(this.dir);
+    this.name = nameOf(target);
+    this.#target = target;
+    this.#all = all;
   }
 
   /** The entries in the order of their ids. */
@@ -137,14 +139,15 @@ export class Catalog {
     return this.#sweep;
   }
 
-  /** Reads an item as the disk has it now. */
+  /** Reads an item as it is stored now. */
   async read(key: string): Promise<{ entry: Entry; item: Item } | undefined> {
     const place = this.#places.get(key);
     if (!place) return undefined;
     // The stamp is taken first, so that a change during the read is seen next time.
     const stamp = stampOf(place);
-    const item = await itemAt(place);
+    const item = await (this.kind === "batch" ? rowAt(place) : itemAt(place));
     const fresh = item && (await entryOf(place, item));
+    if (!this.#places.has(key)) return undefined;
     const known = this.#entries.get(key);
     this.#stamps.set(key, stamp);
     if (known?.id !== fresh?.id) this.#isSorted = false;
@@ -160,10 +163,27 @@ export class Catalog {
     await this.#sweep;
   }
 
+  #forget(key: string): void {
+    for (const map of [this.#places, this.#stamps, this.#entries]) map.delete(key);
+    this.#isSorted = false;
+    this.#passes = undefined;
+  }
+
+  async #rowsNow(): Promise<RowPlace[]> {
+    const omissions: Omissions = {};
+    const places: RowPlace[] = [];
+    for await (const { fields: _notShown, ...place } of rowPlaces(this.#target, omissions)) {
+      // A repeat and a row with no id have no place of their own, and nothing to answer.
+      if (!place.isRepeat && place.error === undefined && (this.#all || !place.isUnlisted)) places.push(place);
+      if (!this.loading && places.length % STATS_PER_TURN === 1) await setImmediate();
+    }
+    this.unlisted = this.#all ? 0 : omissions.unlisted;
+    return places;
+  }
+
   async #placesNow(): Promise<Place[]> {
-    if (this.kind === "batch")
-      return directoryNamesIn(this.dir).map((name) => ({ workDir: join(this.dir, SPRINTS, name) }));
-    const target = await readTarget(this.dir);
+    if (this.kind === "batch") return this.#rowsNow();
+    const target = await readTarget("serveReview", this.#target.dir, this.#target.store);
     if (target.kind === "project") this.project = { record: target.record, sprints: sprintsInProject(target.record) };
     return placesIn(target);
   }
@@ -189,8 +209,8 @@ export class Catalog {
       if (!this.#isClosed) await this.read(key);
       if (this.loading) this.loading.done++;
     };
-    await pMap([...changed, ...gone], read, { concurrency: READ_AHEAD });
-    for (const key of gone) this.#places.delete(key);
+    for (const key of gone) this.#forget(key);
+    await pMap(changed, read, { concurrency: READ_AHEAD });
     this.#restUntil = performance.now() + Math.max(MIN_PAUSE_MS, places.length * PAUSE_PER_ITEM_MS);
   }
 }

@@ -1,6 +1,6 @@
 import type { ReviewItem } from "../../core/roles.js";
 import { sourceText } from "../../core/sources.js";
-import { placeOf } from "../../sprint/place.js";
+import { type Address, placeOf, sprintAt } from "../../sprint/place.js";
 import { readAttempt, type SprintRecord } from "../../sprint/read-sprint.js";
 import { splitInput } from "../item-view.js";
 import { type Additions, chooseRows, verdictsOn } from "../report/attempts.js";
@@ -13,6 +13,7 @@ import {
   answerInWords,
   explain,
   isEmptyOutput,
+  NOT_REACHED,
   NOT_YET_JUDGED,
   oneLine,
   sentence,
@@ -127,6 +128,7 @@ function remarksOn({ error, refused, record }: Item, { standing }: Entry, { runC
     record?.lastReview?.unchangedFrom !== undefined && unchangedInWords(record.lastReview.unchangedFrom),
     record?.notYetJudged ? NOT_YET_JUDGED : standing === "ready" && "It goes on when the work is next run.",
     standing === "ready" && runCommand && `To run it: ${runCommand}`,
+    standing === "not-reached" && NOT_REACHED,
     ranOut && "To decide on it here, run the work again with --ask.",
   ].filter((remark) => typeof remark === "string");
   const tone = error || record?.error ? "bad" : "info";
@@ -161,7 +163,7 @@ async function panesOf(
   ];
   const verdicts = await verdictsOf(record, budget, { show, after });
   const start = place.start ?? startOf(record);
-  const { view, all: history } = await sprintParts(record, budget, { start });
+  const { view, all: history } = await sprintParts(record, place, budget, { start });
   const snapshot = view.attempts[(bestAttempt ?? 0) - 1]?.snapshot;
   const files = start && snapshot && (await fileChanges(workDir, start, snapshot, new Budget()));
   const isFilesOnly = files && isEmptyOutput(output ?? null);
@@ -186,9 +188,9 @@ async function panesOf(
 }
 
 /** The record, with the attempt that the person asked for in the place of the best. */
-async function withAttempt(record: SprintRecord, number: number | undefined): Promise<SprintRecord> {
+async function withAttempt(record: SprintRecord, address: Address, number: number | undefined): Promise<SprintRecord> {
   const isOther = number && number !== record.bestAttempt && takesChoice(record);
-  const chosen = isOther && (await readAttempt(placeOf("serveReview", record.workDir), number));
+  const chosen = isOther && (await readAttempt(placeOf("serveReview", sprintAt(address)), number));
   if (!chosen) return record;
   const { output, review, editedBy } = chosen;
   return { ...record, output, review, editedBy, bestAttempt: number, notYetJudged: undefined };
@@ -208,7 +210,7 @@ function attemptChoice(record: SprintRecord, shown: SprintRecord, { linkTo }: Co
 export async function itemArticle(entry: Entry, item: Item, context: Context): Promise<Html> {
   const { record: stored } = item;
   const { inProject } = context;
-  const record = stored && (await withAttempt(stored, context.attempt));
+  const record = stored && (await withAttempt(stored, item, context.attempt));
   const actions = actionsFor(context, entry, record);
   const facts = record && [
     inProject && sentence(`${oneLine(entry.id, 80)}: ${inProject.story}`),

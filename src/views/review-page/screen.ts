@@ -1,6 +1,6 @@
 import { badge, type Content, type Html, html } from "../report/html.js";
 import { spotChecksInWords, spotChecksOf } from "../spot-checks.js";
-import { count, countBy, countsInWords, oneLine } from "../words.js";
+import { count, countBy, countsInWords, oneLine, unlistedInWords } from "../words.js";
 import type { Catalog, Entry, Query, Queue } from "./catalog.js";
 
 const PAGE_SIZE = 50;
@@ -27,7 +27,7 @@ function filter(name: string, label: string, counts: Record<string, number>, cho
 }
 
 function header({ catalog, query, linkTo }: ScreenContent): Html {
-  const { entries, loading, failure, kind, name } = catalog;
+  const { entries, loading, failure, kind, name, unlisted } = catalog;
   const counts = countBy(entries, ({ standing }) => standing);
   const failing = countBy(
     entries.flatMap((entry) => entry.failing),
@@ -45,6 +45,7 @@ function header({ catalog, query, linkTo }: ScreenContent): Html {
       ${kind === "batch" && tab("sample", "Spot checks")}${tab("all", `${kind === "project" ? "Sprints" : "All"} (${count(entries.length)})`)}</nav>
       <input type="search" name="q" aria-label="Search every item" placeholder="Search every item">
       ${filter("status", "Status", counts, query.status)}${filter("failing", "Fails", failing, query.failing)}</div>
+    ${!!unlisted && html`<p class="quiet" id="unlisted">${unlistedInWords(unlisted)}</p>`}
     ${failure && html`<p class="callout bad">${failure}</p>`}</header>`;
 }
 

@@ -11,7 +11,7 @@ import { HarnessError, messageOf } from "../../core/errors.js";
 import { sha256 } from "../../core/fingerprint.js";
 import { parseOptions, wholeNumber } from "../../core/validate.js";
 import { Html, hashSource, html, pageFrame } from "../report/html.js";
-import { readTarget } from "../target.js";
+import { readTarget, type ViewOptions, viewOptionsShape, type Where } from "../target.js";
 import { oneLine } from "../words.js";
 import { takeAnswer } from "./answer.js";
 import { Catalog } from "./catalog.js";
@@ -36,10 +36,11 @@ const STATUS_OF: Record<string, number> = {
   NOT_FOUND: 404,
   WRONG_STATUS: 409,
   WORKDIR_LOCKED: 409,
+  STORE_UNAVAILABLE: 503,
 };
 
 /** The options of `serveReview`. */
-export interface ServeReviewOptions {
+export interface ServeReviewOptions extends ViewOptions {
   /** The port on 127.0.0.1. 0 takes any that is free. Default: 4747, or any other if that is in use. */
   port?: number;
   /** The reviewer's name, until they type another on the page. Default: none. */
@@ -61,6 +62,7 @@ const optionsSchema = z.strictObject({
     .optional(),
   by: z.string().optional(),
   runCommand: z.string().optional(),
+  ...viewOptionsShape,
 });
 
 const paramsOf = ({ url = "" }: IncomingMessage): URLSearchParams => new URLSearchParams(url.split("?")[1]);
@@ -104,9 +106,9 @@ function frame(name: string, by: string | undefined, screen: Html, script: strin
  * Serves the page on which people review the sprint, batch or project in `dir`, also while it runs. It listens on
  * loopback only. Throws as `readStatus` does, and `INVALID_OPTIONS` if the port cannot be used.
  */
-export async function serveReview(dir: string, options: ServeReviewOptions = {}): Promise<ReviewServer> {
-  const { port, by, runCommand } = parseOptions("serveReview", optionsSchema, options);
-  const catalog = new Catalog(await readTarget(dir, "serveReview"));
+export async function serveReview(dir: Where, options: ServeReviewOptions = {}): Promise<ReviewServer> {
+  const { port, by, runCommand, store, all } = parseOptions("serveReview", optionsSchema, options);
+  const catalog = new Catalog(await readTarget("serveReview", dir, store), all);
   const { default: polka } = await import("polka");
   const [token, script] = [randomBytes(18).toString("base64url"), scriptText()];
   const screens = new Screens(catalog, token, runCommand);
