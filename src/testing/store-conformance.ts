@@ -125,6 +125,15 @@ const RULES: Record<string, (store: SprintStore, id: string) => Promise<void>> =
     assert.deepEqual([await stored(store, id), await store.messages(id)], [[], []]);
     assert.equal((await sprint(store, id, () => "good")).status, "passed");
   },
+  "a lease that can replace the events also removes the messages, until it is released": async (store, id) => {
+    await write(store, id, eventsFor(id, 1, 5));
+    await store.post(id, { id: "a" });
+    const lease = await store.acquire(id);
+    if (!lease.replace) return lease.release();
+    await lease.replace(eventsFor(id, 1, 2, "Kept")).finally(() => lease.release());
+    await assert.rejects(lease.replace(eventsFor(id, 1, 2)), LOCKED);
+    assert.deepEqual([await stored(store, id), await store.messages(id)], [eventsFor(id, 1, 2, "Kept"), []]);
+  },
   "sprints are listed by status": async (store, id) => {
     const named = async (query: Parameters<SprintStore["list"]>[0]) =>
       (await store.list(query)).filter((found) => found.id.startsWith(id)).map((found) => found.id.slice(id.length));

@@ -77,7 +77,7 @@ test("a repeated id shows in the status and the report until a whole run has it 
   const open = async () => (await readStatus(root)).open;
   const repeat = { id: "a", status: "errored", message: expect.stringContaining('"a" is repeated') };
   await run(["a", "a", "a"]);
-  expect(await open()).toMatchObject([repeat]);
+  expect(await open()).toMatchObject([repeat, repeat]);
   const out = join(dirname(root), "report.html");
   await writeReport(root, { out });
   expect(readFileSync(out, "utf8")).toContain("is repeated");
@@ -85,7 +85,7 @@ test("a repeated id shows in the status and the report until a whole run has it 
   const stop = new AbortController();
   await run(["a", "b", "a"], { signal: stop.signal, onResult: () => stop.abort() });
   await run(["b"]);
-  expect(await open()).toMatchObject([repeat]);
+  expect((await readStatus(root, { all: true })).open).toMatchObject([repeat]);
   await run(["a", "b"]);
   expect(await open()).toEqual([]);
 });

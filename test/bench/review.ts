@@ -1,12 +1,15 @@
 // The review page on a batch of 10,000, served by the built command and shown in Chromium: npm run build first.
+// With STORE=postgres the batch is in Postgres, as `review-postgres` runs it.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { postgresStore } from "harness-kit/stores";
 import { chromium } from "playwright";
 import { findChromium } from "../../src/browser/chromium.js";
 import { callBatch } from "../review/calls.js";
+import { startPostgres } from "../support/postgres.js";
 
 const ITEMS = 10_000;
 const ROUNDS = 21;
@@ -31,15 +34,20 @@ const untilAnotherItem = (act) => `new Promise((resolve) => {
 
 const browser = await chromium.launch({ executablePath: await findChromium() });
 const servers = [];
+const postgres = process.env.STORE === "postgres" ? await startPostgres({ fsync: true }) : undefined;
+const env = { ...process.env, HARNESS_KIT_POSTGRES_URL: postgres?.url };
 try {
-  await callBatch(root, ITEMS, { shape: (text) => text.padEnd(2048, " And so the call went on.") });
+  await callBatch(root, ITEMS, {
+    store: postgres && postgresStore(postgres.pool()),
+    shape: (text) => text.padEnd(2048, " And so the call went on."),
+  });
   const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
   const [cold, opened, complete] = [[], [], []];
   for (let round = 0; round < 3; round++) {
     await page.goto("about:blank");
     servers.at(-1)?.kill();
     const start = performance.now();
-    servers.push(spawn(process.execPath, [cli, "review", root, "--port", "0"]));
+    servers.push(spawn(process.execPath, [cli, "review", root, "--port", "0"], { env }));
     const [printed] = await once(servers.at(-1).stdout, "data");
     const printedAt = performance.now();
     await page.goto(String(printed).match(/http\S+/)[0]);
@@ -77,5 +85,6 @@ try {
 } finally {
   servers.at(-1)?.kill();
   await browser.close();
+  await postgres?.stop();
   rmSync(root, { recursive: true, force: true });
 }

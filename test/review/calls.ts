@@ -40,7 +40,13 @@ export function callBatch(root, size, { isWrong = (n) => n % 5 === 4, shape = (t
     onExhausted: "ask",
     ...more.options?.(n),
   });
-  return runBatch(Array(size).keys(), { root, id: more.id ?? ((n) => `call-${n}`), sprint, concurrency: 8 });
+  return runBatch(Array(size).keys(), {
+    root,
+    store: more.store,
+    id: more.id ?? ((n) => `call-${n}`),
+    sprint,
+    concurrency: 8,
+  });
 }
 
 export async function itemsById(root) {

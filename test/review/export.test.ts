@@ -88,7 +88,7 @@ test("the export has each row of the latest input and no other, in order, beside
   ]);
   expect(notes).toEqual([expect.stringContaining("not reached 2 rows"), expect.stringContaining("1 stored item")]);
   expect(rowsOf(await exported(root, { all: true })).at(-1)).toMatchObject({ id: "8", city: "Bern" });
-  expect(await readStatus(root)).toMatchObject({ status: "paused", notReached: 1, unlisted: 1 });
+  expect(await readStatus(root)).toMatchObject({ status: "paused", notReached: 2, unlisted: 1 });
 });
 
 test("items that are read one by one hide no earlier ones", async () => {

@@ -1,0 +1,3 @@
+// The `batch` benchmark, in a Postgres of its own that syncs its writes.
+process.env.STORE = "postgres";
+await import("./batch.js");
