@@ -189,10 +189,6 @@ async function undo(session: Session, inDirectory: DirectorySession | undefined,
  */
 export function answerSprint<Output = unknown>(sprint: InStore, answer: Answer): Promise<StoredSprintRecord<Output>>;
 export function answerSprint<Output = unknown>(workDir: string, answer: Answer): Promise<SprintRecord<Output>>;
-export function answerSprint<Output = unknown>(
-  sprint: string | InStore,
-  answer: Answer,
-): Promise<SprintRecord<Output> | StoredSprintRecord<Output>>;
 export function answerSprint(sprint: unknown, answer: Answer): Promise<unknown> {
   return giveAnswer(sprint, answer);
 }

@@ -107,9 +107,6 @@ export function recordOf(place: Place, state: SprintState, owner?: SprintOwner):
  */
 export function readSprint<Output = unknown>(sprint: InStore): Promise<StoredSprintRecord<Output>>;
 export function readSprint<Output = unknown>(workDir: string): Promise<SprintRecord<Output>>;
-export function readSprint<Output = unknown>(
-  sprint: string | InStore,
-): Promise<SprintRecord<Output> | StoredSprintRecord<Output>>;
 export async function readSprint(sprint: unknown): Promise<unknown> {
   return readRecord(placeOf("readSprint", sprint));
 }

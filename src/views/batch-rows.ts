@@ -54,10 +54,10 @@ export async function* rowPlaces(
   { dir, store }: Pick<Target, "dir" | "store">,
   omissions: Omissions,
 ): AsyncGenerator<RowPlace> {
-  const { listItems, readRepeats, readInputList, workDirFor } = storageOf(store);
-  const stored = new Map((await listItems(dir)).map((item) => [item.workDir, item]));
-  const repeated = new Map((await readRepeats(dir)).map((repeat) => [repeat.workDir, repeat]));
-  const list = await readInputList(dir);
+  const { listItems, readMarks, readInputList, workDirFor } = storageOf(store);
+  const [items, marks = [], list] = await Promise.all([listItems(dir), readMarks?.(dir), readInputList(dir)]);
+  const stored = new Map(items.map((item) => [item.workDir, item]));
+  const repeated = new Map(marks.map((mark) => [mark.workDir, mark]));
   const listed = new Set<string>();
   for await (const entry of list?.entries ?? []) {
     const workDir = workDirFor(dir, entry.id);

@@ -113,6 +113,7 @@ function keepsBatches(makeStore) {
       { id: "last", status: "not-reached", input: { upper: "LAST" } },
       { id: "right", status: "errored" },
     ]);
+    expect((await collect(readBatch(root, { store }))).at(-1).error.message).toContain('"right" is repeated');
     const status = await readStatus({ store, root });
     expect(status).toMatchObject({
       total: 4,

@@ -70,6 +70,7 @@ async function sprintIn(
   throw new Misuse(`No item ${JSON.stringify(id)} has begun in this batch. ${look}`);
 }
 
+/** The library takes either form, though each of its overloads names only one. */
 const addressOf = (id: string, store: SprintStore | undefined) =>
   store ? { sprint: { store, id }, name: id } : { sprint: id, name: shortPath(id) };
 
@@ -79,7 +80,7 @@ async function outputIn(file: string, sprint: string | InStore): Promise<unknown
   const text = decoded(file === "-" ? await buffer(process.stdin) : readFileSync(file), file);
   if (text.trim() === "") throw new Misuse(`${file === "-" ? "Standard input" : file} is empty.`);
   if (!((await readStatus(sprint)) as SprintStatus).takesJson) {
-    const { output } = await readSprint<string>(sprint);
+    const { output } = await readSprint<string>(sprint as InStore);
     // An editor ends a file with a line end.
     return String(output).endsWith("\n") ? text : text.replace(/\r?\n$/, "");
   }
@@ -102,7 +103,7 @@ export async function answer(dir: string, decision: Answer["decision"], flags: A
   const store = await storeFor(dir);
   const { sprint, name } = addressOf(await sprintIn(dir, item, decision, store), store);
   const output = flags.output === undefined ? undefined : await outputIn(flags.output, sprint);
-  const record = await answerSprint(sprint, { decision, attempt, by, note, output, marks: marksIn(flags) });
+  const record = await answerSprint(sprint as InStore, { decision, attempt, by, note, output, marks: marksIn(flags) });
   const isEdited = decision === "accept" && record.editedBy !== undefined;
   const done =
     decision === "reject" && record.answer?.overturned

@@ -99,7 +99,7 @@ async function firstJudgedIn(dir: string, store: SprintStore | undefined): Promi
     return undefined;
   } catch {
     // It is one sprint, or something that regradeBatch refuses.
-    const record = await readSprint(store ? { store, id: dir } : dir).catch(() => undefined);
+    const record = await (store ? readSprint({ store, id: dir }) : readSprint(dir)).catch(() => undefined);
     return record && sprintOf(record, store);
   }
 }

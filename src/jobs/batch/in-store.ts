@@ -7,7 +7,7 @@ import { createRecord, keep, readKept, readRecordValue } from "../../stores/reco
 import type { StoredError } from "./item-files.js";
 import { StoreNotices } from "./notices.js";
 import { type InputEntry, type InputList, isKnownMarker, MARKER_VALUE } from "./root.js";
-import type { ListedItem, Repeat, Storage } from "./storage.js";
+import type { ListedItem, Storage } from "./storage.js";
 
 /** Another instance is making the same record, or was killed at it and has a lease that must run out. */
 const WHILE_LOCKED = {
@@ -38,11 +38,8 @@ export function storageIn(store: SprintStore): Storage {
     return marker !== undefined && isKnownMarker(`The batch ${show(root)}`, marker);
   }
 
-  const readInputList = (root: string) => readKept(at(inputsIdOf(root)), INPUTS) as Promise<InputList | undefined>;
-
   return {
     isBatch,
-    readInputList,
     openRoot: (root) =>
       pRetry(async () => {
         if (await isBatch(root)) return;
@@ -52,19 +49,11 @@ export function storageIn(store: SprintStore): Storage {
     openNotices: (root) => new StoreNotices(at(headIdOf(root))),
     workDirFor: itemIdIn,
     listItems: (root) => listItems(store, root),
+    readInputList: (root) => readKept(at(inputsIdOf(root)), INPUTS) as Promise<InputList | undefined>,
     writeInputList: async (root, list) => {
       const entries: InputEntry[] = [];
       for await (const entry of list.entries) entries.push(entry);
       await keep(at(inputsIdOf(root)), INPUTS, { extent: list.extent, entries });
-    },
-    readRepeats: async (root) => {
-      const [seen, repeats] = [new Set<string>(), new Map<string, Repeat>()];
-      for await (const { id, error } of (await readInputList(root))?.entries ?? []) {
-        if (error !== undefined) continue;
-        if (seen.has(id)) repeats.set(id, { id, workDir: itemIdIn(root, id) });
-        seen.add(id);
-      }
-      return [...repeats.values()];
     },
     readId: ownIdOf,
     prepareItem: async (workDir) => {

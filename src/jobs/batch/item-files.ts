@@ -72,7 +72,7 @@ export const keep = (workDir: string, name: string, value: unknown) => writeJson
 /** The mark of a repeated id lies beside the work directory, which belongs to the first item with that id. */
 const MARK = ".repeated.json";
 
-export async function readRepeats(root: string): Promise<Repeat[]> {
+export async function readMarks(root: string): Promise<Repeat[]> {
   const marks = namesIn(join(root, SPRINTS)).filter((name) => name.endsWith(MARK));
   return marks.sort().flatMap((name) => {
     const workDir = join(root, SPRINTS, basename(name, MARK));

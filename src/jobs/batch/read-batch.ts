@@ -6,7 +6,7 @@ import type { StoreOption } from "../../core/store.js";
 import { parseOptions, pathSchema, show, storeSchema } from "../../core/validate.js";
 import { type Address, placeOf, sprintAt } from "../../sprint/place.js";
 import { readRecord, type SprintRecord } from "../../sprint/read-sprint.js";
-import { repeatedId } from "./ids.js";
+import { repeatedId, repeatsIn } from "./ids.js";
 import type { ItemError } from "./item-files.js";
 import { storageOf } from "./storage.js";
 
@@ -61,15 +61,15 @@ export async function* readBatch<Output = unknown>(
   const { store } = parseOptions("readBatch", storeOptionSchema, options);
   parseOptions("readBatch", pathSchema, root, "root");
   const name = store ? root : resolve(root);
-  const { isBatch, listItems, readRepeats } = storageOf(store);
-  if (!(await isBatch(name))) {
+  const storage = storageOf(store);
+  if (!(await storage.isBatch(name))) {
     const where = store ? `named ${show(name)} in this store` : `in ${name}`;
     throw new HarnessError("NOT_FOUND", `There is no batch ${where}; give the root of a runBatch call.`);
   }
-  const workDirs = (await listItems(name)).map(({ workDir }) => workDir).sort();
+  const workDirs = (await storage.listItems(name)).map(({ workDir }) => workDir).sort();
   const read = async (workDir: string) => (await readItem<Output>({ workDir, store })) ?? pMapSkip;
   yield* pMapIterable(workDirs, read, { concurrency: READ_AHEAD });
-  for (const { id, workDir } of await readRepeats(name)) {
+  for (const { id, workDir } of await repeatsIn(storage, name)) {
     const { message, code } = repeatedId(id);
     yield { id, workDir, status: "errored", error: { message, code } };
   }

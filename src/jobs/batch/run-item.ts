@@ -12,7 +12,7 @@ import type { UsageTotal } from "../../core/usage.js";
 import { parseOptions } from "../../core/validate.js";
 import { type SprintOptions, settingsFrom } from "../../sprint/options.js";
 import { type Address, placeOf, sprintAt } from "../../sprint/place.js";
-import { readSprint, readState } from "../../sprint/read-sprint.js";
+import { readState } from "../../sprint/read-sprint.js";
 import { OutputDirInUse } from "../../workspace/output-owner.js";
 import type { Batch } from "./batch.js";
 import { ItemLimiter } from "./item-limiter.js";
@@ -120,10 +120,10 @@ async function runOrRead(job: Job, options: SprintOptions<unknown>, limiter: Ite
     const code = thrown instanceof HarnessError ? thrown.code : undefined;
     if (code === "WORKDIR_LOCKED" && !(thrown instanceof OutputDirInUse)) return { kind: "locked" };
     if (code !== "SPRINT_PURGED") throw thrown;
-    const { status, usage } = await readSprint(sprintAt(job));
+    const { ending, usage } = await readState(placeOf("runBatch", sprintAt(job)));
     return {
       kind: "settled",
-      outcome: { ...aboutItem(job), status, stored: true, purged: true } as Settled["outcome"],
+      outcome: { ...aboutItem(job), status: ending?.status, stored: true, purged: true } as Settled["outcome"],
       usage,
     };
   }

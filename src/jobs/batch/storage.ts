@@ -32,8 +32,8 @@ export interface Storage {
   readInputList: (root: string) => Promise<rootFiles.InputList | undefined>;
   /** Replaces the list in one step. */
   writeInputList: (root: string, list: rootFiles.InputList) => Promise<void>;
-  readRepeats: (root: string) => Promise<Repeat[]>;
-  /** A store needs no marks, since it finds the repeats in the input list. */
+  /** The marks of repeated ids. A store has none, since its input list shows the repeats. */
+  readMarks?: (root: string) => Promise<Repeat[]>;
   markRepeat?: (repeat: Repeat) => Promise<void>;
   unmarkRepeat?: (repeat: Repeat) => void;
   readId: (workDir: string) => string | undefined;

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { HarnessError, messageOf } from "../../core/errors.js";
 import { parseOptions } from "../../core/validate.js";
-import { answerSprint, guideSprint } from "../../sprint/answers.js";
+import { giveAnswer, guideSprint } from "../../sprint/answers.js";
 import { type Address, sprintAt } from "../../sprint/place.js";
 import type { SprintRecord } from "../../sprint/read-sprint.js";
 import { faultsAPass } from "../spot-checks.js";
@@ -80,7 +80,7 @@ export async function takeAnswer(catalog: Catalog, sent: unknown): Promise<{ tex
   }
   const output = typed === undefined ? undefined : await outputFrom(typed, record, entry);
   const decision = action === "overturn" ? "reject" : isConfirming ? "confirm" : action;
-  const answered = await answerSprint(sprintAt(entry), { decision, attempt, by, note, output, marks, seq });
+  const answered = await giveAnswer(sprintAt(entry), { decision, attempt, by, note, output, marks, seq });
   // The edit may have been made on disk, where the page does not show it.
   const done = action === "accept" && answered.editedBy !== undefined ? "Accepted the edited version of" : DONE[action];
   await catalog.read(key);

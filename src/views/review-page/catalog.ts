@@ -181,7 +181,7 @@ export class Catalog {
     return places;
   }
 
-  async #placesNow(): Promise<Place[]> {
+  async #placesNow(): Promise<RowPlace[]> {
     if (this.kind === "batch") return this.#rowsNow();
     const target = await readTarget("serveReview", this.#target.dir, this.#target.store);
     if (target.kind === "project") this.project = { record: target.record, sprints: sprintsInProject(target.record) };
@@ -200,9 +200,10 @@ export class Catalog {
       const key = keyOf(place);
       gone.delete(key);
       this.#places.set(key, place);
-      // A running item is always read, since a process that is killed leaves no trace on disk.
-      const isRunning = this.#entries.get(key)?.standing === "running";
-      if (isRunning || !this.#stamps.has(key) || this.#stamps.get(key) !== stampOf(place)) changed.push(key);
+      const { standing } = this.#entries.get(key) ?? {};
+      // No stamp shows that a process was killed, or that a row's new fields have been stored.
+      const isInFlux = standing === "running" || (standing === "not-reached" && !place.isNew);
+      if (isInFlux || !this.#stamps.has(key) || this.#stamps.get(key) !== stampOf(place)) changed.push(key);
     }
     const read = async (key: string): Promise<void> => {
       await this.#giveWay();
