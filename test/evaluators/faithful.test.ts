@@ -27,18 +27,18 @@ async function review(output, answer, sources = { call }) {
 
 describe("faithful", () => {
   it("passes prose whose every sentence is supported", async () => {
-    const { status, claims } = await review("Ana asked for 40 euros. The agent agreed.", () => "Yes");
-    expect([status, claims]).toEqual(["pass", ["Ana asked for 40 euros.", "The agent agreed."]]);
+    const { status, claims } = await review("Yes! Ana asked for 40 euros. The agent will pay. By Friday.", () => "Yes");
+    expect([status, claims]).toEqual(["pass", ["Yes! Ana asked for 40 euros.", "The agent will pay. By Friday."]]);
   });
 
   it("names the unsupported sentence, and no other", async () => {
-    const item = await review("Ana wants a refund. She was rude.", (claim) => (/rude/.test(claim) ? "No" : "Yes"));
-    expect(item).toMatchObject({ status: "fail", evidence: 'The sources do not support "She was rude."' });
+    const item = await review("Ana wants a refund. She was very rude.", (claim) => (/rude/.test(claim) ? "No" : "Yes"));
+    expect(item).toMatchObject({ status: "fail", evidence: 'The sources do not support "She was very rude."' });
     expect(item.unsure).toBeUndefined();
   });
 
   it("fails a figure that is not in the source without asking the model", async () => {
-    const item = await review("The agent agreed. Ana gets 400 euros.", () => "Yes");
+    const item = await review("The agent has agreed. Ana gets 400 euros.", () => "Yes");
     expect(item).toMatchObject({ status: "fail", prompts: [] });
     expect(item.evidence).toMatch(/^In "Ana gets 400 euros\.": "400 euros" is not in the sources.*"40 euros"/);
   });
@@ -63,8 +63,8 @@ describe("faithful", () => {
   });
 
   it("checks each field of data, and fails an output with nothing to check", async () => {
-    const { claims } = await review({ summary: "Ana asked. The agent agreed." }, () => "Yes");
-    expect(claims).toEqual(["summary: Ana asked.", "The agent agreed."]);
+    const { claims } = await review({ summary: "Ana asked for it. The agent has agreed." }, () => "Yes");
+    expect(claims).toEqual(["summary: Ana asked for it.", "The agent has agreed."]);
     expect((await review("<!-- later -->", () => "Yes")).status).toBe("fail");
   });
 
@@ -75,7 +75,9 @@ describe("faithful", () => {
 
   it("gives an error for a reply that is neither yes nor no, but keeps a failure before it", async () => {
     expect((await review("Ana asked.", () => "Perhaps")).status).toBe("error");
-    const item = await review("She was rude. Ana asked.", (claim) => (/rude/.test(claim) ? "No" : "Perhaps"));
+    const item = await review("She was very rude. Ana asked for it.", (claim) =>
+      /rude/.test(claim) ? "No" : "Perhaps",
+    );
     expect(item.status).toBe("fail");
   });
 
@@ -104,7 +106,8 @@ describe("with probabilities", () => {
   });
 
   it("needs a surer yes for other words than for the source's own, and never passes a no", async () => {
-    expect((await review("The agent will send the money.", () => 0.8)).status).toBe("pass");
+    expect((await review("The agent will send the money.", () => 0.97)).status).toBe("pass");
+    expect((await review("Die Kundin bekommt ihr Geld.", () => 0.97)).status).toBe("fail");
     expect((await review("The agent will send the money.", () => 0.49)).status).toBe("fail");
     expect((await review("Die Kundin bekommt ihr Geld.", () => 0.999)).status).toBe("pass");
   });

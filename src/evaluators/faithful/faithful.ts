@@ -20,7 +20,10 @@ export interface FaithfulOptions extends Pick<GroundedOptions, "sources" | "loca
   model: Model;
 }
 
-const QUESTION = "Is everything in the claim supported by the source? Answer Yes or No.";
+// Asked whether a claim is "supported", a small model says no to a copy of the source. So it is asked this, and told
+// what it means, lest a large one pass whatever the source does not deny.
+const DEFINITION = "A claim is consistent with a source if the source gives all of its information, in any words.";
+const QUESTION = "Is the claim consistent with the source? Answer Yes or No.";
 /** Sources up to this many characters are shown whole, and so are read once for all the sentences. */
 const ROOM_FOR_WHOLE = 6000;
 /** Of longer ones, each sentence has passages of its own, and a model reads those anew. */
@@ -30,10 +33,13 @@ const MAX_STATEMENTS = 2000;
 /** The next attempt can use only so many, and each costs a call. */
 const MAX_FAULTS = 10;
 
-// These are added to the log-odds of a yes. docs/performance.md says how they were chosen.
-const BIAS = -1.5;
-const WEIGHT_OF_OVERLAP = 4;
+// A small model's yes to a true sentence is nearly certain, so the bar is high. docs/performance.md has the trials.
+/** The log-odds of a yes that a sentence needs, if the usual share of its words is in the sources. */
+const BAR = 4.5;
 const USUAL_OVERLAP = 0.8;
+const WEIGHT_OF_OVERLAP = 8;
+/** Less counts as this much, so that a sure model can still pass a translation. */
+const MIN_OVERLAP = 0.5;
 
 const optionsSchema = z.strictObject({ model: modelOption, ...sourceOptionsShape }, { error: "use { model }" });
 
@@ -52,8 +58,8 @@ interface Fault {
 
 /** A model's yes counts for more where the sentence has the sources' own words, and for less where it has not. */
 function supportOf(yes: number, overlap: number): number {
-  const logOdds = Math.log(yes / (1 - yes)) + BIAS + WEIGHT_OF_OVERLAP * (overlap - USUAL_OVERLAP);
-  return 1 / (1 + Math.exp(-logOdds));
+  const bar = BAR - WEIGHT_OF_OVERLAP * (Math.max(MIN_OVERLAP, overlap) - USUAL_OVERLAP);
+  return 1 / (1 + Math.exp(bar - Math.log(yes / (1 - yes))));
 }
 
 const named = (statement: string): string => `"${clip(statement, 500)}"`;
@@ -85,7 +91,10 @@ function questioner(model: Model, submission: Submission<unknown>, passages: Pas
   return async function ask(statement: string): Promise<Answer> {
     const shown = passages.bearingOn(statement, room);
     const fenced = shown.map(({ name, text }) => plainFence("source", text, shown.length > 1 ? name : undefined));
-    const question = { stable: paragraphs(...fenced), changing: paragraphs(plainFence("claim", statement), QUESTION) };
+    const question = {
+      stable: paragraphs(DEFINITION, ...fenced),
+      changing: paragraphs(plainFence("claim", statement), QUESTION),
+    };
     const reply = await askModel(model, submission, { ...question, choices: CHOICES, temperature: 0 }).catch(
       (error) => {
         if (failureOf(error).code !== "input-too-large" || room <= MIN_ROOM) throw error;

@@ -3,8 +3,20 @@ import { groupBy } from "../../core/lists.js";
 import { sourceText } from "../../core/sources.js";
 import { type Block, render } from "../text/render.js";
 import { sentencesOf } from "../text/sentences.js";
+import { countWords } from "../text/words.js";
 
-const sentencesIn = (text: string): string[] => sentencesOf(text.replace(/\s+/g, " "), "en");
+/** "Yes!" or "It did." means nothing without its neighbour. */
+const MIN_WORDS = 4;
+
+function sentencesIn(text: string): string[] {
+  const isShort = (sentence = ""): boolean => countWords(sentence, "en") < MIN_WORDS;
+  const joined: string[] = [];
+  for (const sentence of sentencesOf(text.replace(/\s+/g, " "), "en")) {
+    joined.push(joined.length > 0 && isShort(joined.at(-1)) ? `${joined.pop()} ${sentence}` : sentence);
+  }
+  if (joined.length > 1 && isShort(joined.at(-1))) joined.push(joined.splice(-2).join(" "));
+  return joined;
+}
 
 /** A table's row is one statement, in which each cell has the name of its column. */
 function rowText(cells: readonly Block[], header: readonly Block[]): string {
