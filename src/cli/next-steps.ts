@@ -99,7 +99,7 @@ function resumeStep(status: Status, invocation: Invocation | undefined, why: str
   if (!invocation) {
     const call = { sprint: "runSprint", project: "runProject", batch: "runBatch" }[status.kind];
     const raise = raises.length > 0 ? `, and raise ${raises.map(([, , option]) => option).join(" and ")}` : "";
-    return { why: `${why}, run again the command or program that called ${call}${raise}.` };
+    return { why: `${why}, rerun the command that started it, or the program that called ${call}${raise}.` };
   }
   return { why: `${why}:`, command: commandOf(invocation, raises) };
 }

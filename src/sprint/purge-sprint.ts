@@ -89,10 +89,8 @@ export async function purgeSprint(sprint: string | InStore, options: Partial<Omi
   const { name, workDir, store, id } = place;
   const session = await openExisting(place, ({ ending }) => {
     if (ending && ending.status !== "paused") return;
-    throw new HarnessError(
-      "WRONG_STATUS",
-      `${name} is not finished, so purging it would lose work. Run it to its end first.`,
-    );
+    const advice = ending?.reason === "needs-human" ? "Accept or reject it first." : "Run it to its end first.";
+    throw new HarnessError("WRONG_STATUS", `${name} is not finished, so purging it would lose work. ${advice}`);
   });
   try {
     if (workDir) await purgeDirectory(session as DirectorySession);

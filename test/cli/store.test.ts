@@ -1,4 +1,4 @@
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { hasPostgres, usePostgres } from "../stores/support.js";
@@ -28,7 +28,9 @@ describe.runIf(hasPostgres)("with HARNESS_KIT_POSTGRES_URL", () => {
       3,
       expect.stringContaining("harness-kit answer calls accept --item=bad"),
     ]);
+    expect((await desk.cli("purge", "calls", "--item", "bad")).stderr).toContain("Accept or reject it first.");
     expect((await desk.cli("answer", "calls", "edit", "--item", "bad", "--output", "mine.txt")).code).toBe(0);
+    expect((await desk.cli("status", "calls")).stdout).toContain("rerun the command that started it");
     expect((await worker.cli("batch", "job.mjs", "--ask")).code).toBe(0);
     expect((await worker.cli("regrade", "calls", "job.mjs")).stdout).toContain("Regraded: 2.");
     expect((await desk.cli("purge", "calls", "--item", "good")).code).toBe(0);
@@ -64,6 +66,10 @@ describe.runIf(hasPostgres)("with HARNESS_KIT_POSTGRES_URL", () => {
     expect(exported.stdout).toMatch(/1,passed,.*Total 12.*2,failed,.*Total 7/s);
     expect(regraded.stdout).toContain("Regraded: 2. Verdicts differ in 0");
     expect([withFiles.code, withFiles.stderr]).toEqual([2, expect.stringContaining("Postgres keeps no files")]);
+    writeFileSync(join(cwd, "task.md"), `${TASK}- It is short\n`);
+    expect((await cli("batch", "task.md", "bills.csv", ...flags)).stdout).toContain(
+      "To do one again, give it a new id;",
+    );
     expect(existsSync(join(cwd, "work"))).toBe(false);
   });
 

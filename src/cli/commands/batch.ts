@@ -7,7 +7,7 @@ import {
   runBatch,
   type SprintEvent,
 } from "../../entries/index.js";
-import { batchProgress, formatStatus } from "../../entries/observe.js";
+import { batchProgress, formatStatus, type Status } from "../../entries/observe.js";
 import type { SprintStore } from "../../entries/stores.js";
 import {
   given,
@@ -31,7 +31,8 @@ import {
   nameOfJob,
   workBeside,
 } from "../load-job.js";
-import { EXIT, Misuse, ownCommand, shortPath, teller } from "../output.js";
+import { nameIn } from "../next-steps.js";
+import { EXIT, Misuse, ownCommand, teller } from "../output.js";
 import { allOf, conclude, progressStream, runJob } from "../run-job.js";
 import { storeFromEnvironment } from "../store.js";
 
@@ -100,12 +101,17 @@ function exitCodeOf({ counts, stopped, undelivered }: BatchResult): number {
   return counts.failed + counts.errored > 0 || undelivered ? EXIT.failed : EXIT.passed;
 }
 
-async function adviceOnChanges(changed: number, name: string, file: string, flags: BatchFlags): Promise<string> {
-  const regrade = ownCommand("regrade", name, file, ...(await importRoles()).judgeFlags(flags));
+async function adviceOnChanges(
+  changed: number,
+  batch: Pick<Status, "dir" | "inStore">,
+  file: string,
+  flags: BatchFlags,
+): Promise<string> {
+  const regrade = ownCommand("regrade", nameIn(batch), file, ...(await importRoles()).judgeFlags(flags));
   return (
     `The task, the input or a check has changed for ${changed} of the items, which were not run. To go on with them, ` +
-    "undo the change. To do one again, delete its directory or give it a new id; to do them all, use a new --dir. " +
-    `To judge what is stored by new criteria: ${regrade}`
+    `undo the change. To do one again, ${batch.inStore ? "" : "delete its directory or "}give it a new id; ` +
+    `to do them all, use a new --dir. To judge what is stored by new criteria: ${regrade}`
   );
 }
 
@@ -162,7 +168,7 @@ export async function batch(named: string | undefined, inputs: string[], flags: 
     stopped && `Stopped early: ${stopped.message}`,
     undelivered &&
       `onResult threw for ${undelivered.count} of the items, first for ${undelivered.id}: ${undelivered.error}`,
-    changed > 0 && (await adviceOnChanges(changed, store ? root : shortPath(root), file, flags)),
+    changed > 0 && (await adviceOnChanges(changed, { dir: root, inStore: store && true }, file, flags)),
   ].filter(Boolean);
   await conclude(root, flags, {
     exitCode: changed > 0 ? EXIT.misuse : exitCodeOf(result),
