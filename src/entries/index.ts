@@ -44,7 +44,7 @@ export type { Sources } from "../core/sources.js";
 export type { InStore, SprintStore } from "../core/store.js";
 export { type Tool, type ToolContext, type ToolResult, type Toolset, tool } from "../core/tool.js";
 export type { Usage, UsageTotal } from "../core/usage.js";
-export type { BatchOptions, BatchOutcome, BatchResult, BatchStop } from "../jobs/batch/options.js";
+export type { BatchOptions, BatchOutcome, BatchResult, BatchStop, StoredBatchOptions } from "../jobs/batch/options.js";
 export { type BatchItem, readBatch } from "../jobs/batch/read-batch.js";
 export { runBatch } from "../jobs/batch/run-batch.js";
 export { answerSprint, guideSprint } from "../sprint/answers.js";

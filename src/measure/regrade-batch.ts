@@ -19,7 +19,7 @@ import {
 import { unsettledItems } from "../core/verdict.js";
 import { storageOf } from "../jobs/batch/storage.js";
 import { sprintAt } from "../sprint/place.js";
-import type { SprintRecord } from "../sprint/read-sprint.js";
+import type { SprintRecord, StoredSprintRecord } from "../sprint/read-sprint.js";
 import type { Evaluation } from "../sprint/review.js";
 import { regrade } from "../sprint/review.js";
 import type { Item, Where } from "../views/target.js";
@@ -38,9 +38,9 @@ export interface Grader {
 }
 
 /** The options of `regradeBatch`. */
-export interface RegradeBatchOptions extends StoreOption {
+export interface RegradeBatchOptions<Recorded = SprintRecord> extends StoreOption {
   /** Called for each item that has an output. Undefined skips it, and a throw is its `error`. */
-  grader: (item: { id: string; record: SprintRecord }) => Grader | undefined | Promise<Grader | undefined>;
+  grader: (item: { id: string; record: Recorded }) => Grader | undefined | Promise<Grader | undefined>;
   /** Default: 4. */
   concurrency?: number;
   /** Judge again what an unfinished call has judged in the same way. Default: false. */
@@ -50,6 +50,8 @@ export interface RegradeBatchOptions extends StoreOption {
   /** Ends the iteration by throwing its reason. */
   signal?: AbortSignal;
 }
+
+type InStoreOptions = RegradeBatchOptions<StoredSprintRecord>;
 
 /** One item's new review, or why it has none. */
 export interface RegradeOutcome {
@@ -114,7 +116,13 @@ function changesIn({ contract, review: old }: SprintRecord, criteria: Criterion[
  * verdict. Each review is kept with its item, so a call that was stopped goes on where it was. After one that
  * finished, the next judges afresh.
  */
-export async function* regradeBatch(dir: Where, options: RegradeBatchOptions): AsyncGenerator<RegradeOutcome> {
+export function regradeBatch(dir: Exclude<Where, string>, options: InStoreOptions): AsyncGenerator<RegradeOutcome>;
+export function regradeBatch(
+  dir: Where,
+  options: InStoreOptions & Required<StoreOption>,
+): AsyncGenerator<RegradeOutcome>;
+export function regradeBatch(dir: Where, options: RegradeBatchOptions): AsyncGenerator<RegradeOutcome>;
+export async function* regradeBatch(dir: Where, options: unknown): AsyncGenerator<RegradeOutcome> {
   const {
     grader,
     concurrency,

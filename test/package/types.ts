@@ -5,7 +5,9 @@ import {
   type Generator,
   type Model,
   mapOutput,
+  readBatch,
   route,
+  runBatch,
   runSprint,
   stages,
   vote,
@@ -13,6 +15,8 @@ import {
 import { claudeGenerator, claudeJudge } from "harness-kit/claude";
 import { jsonSchema, modelJudge, schema, text } from "harness-kit/evaluators";
 import { modelGenerator } from "harness-kit/generators";
+import { regradeBatch } from "harness-kit/review";
+import { memoryStore } from "harness-kit/stores";
 import { runEvaluator, scriptedGenerator } from "harness-kit/testing";
 import { expectTypeOf } from "vitest";
 import { z } from "zod";
@@ -63,6 +67,23 @@ await runSprint<Invoice>({
   evaluator: stages(route({ shape: schema(Invoice), total: check((invoice) => invoice.total > 0) }), claudeJudge()),
 });
 await runSprint({ ...base, generator: scriptedGenerator([{ output: "text" }]), evaluator: prose });
+
+// A batch's results and records name directories only where it has them.
+const store = memoryStore();
+const batch = { root: "bills", id: String, sprint: () => ({ contract: base.contract, generator, evaluator: total }) };
+await runBatch([1], { ...batch, onResult: ({ result }) => result?.outputDir });
+await runBatch([1], { ...batch, store, onResult: ({ result }) => [result?.id, result?.output?.total] });
+// @ts-expect-error: not in a store
+await runBatch([1], { ...batch, store, onResult: ({ result }) => result?.outputDir });
+for await (const { record } of readBatch("bills")) record?.outputDir;
+// @ts-expect-error: not in a store
+for await (const { record } of readBatch("bills", { store })) record?.outputDir;
+regradeBatch("bills", { grader: ({ record }) => ({ evaluator: total, fingerprint: record.outputDir }) });
+// @ts-expect-error: not in a store
+regradeBatch("bills", { store, grader: ({ record }) => ({ evaluator: total, fingerprint: record.outputDir }) });
+const inStore = { store, root: "bills" };
+// @ts-expect-error: however the store is given
+regradeBatch(inStore, { grader: ({ record }) => ({ evaluator: total, fingerprint: record.outputDir }) });
 
 // @ts-expect-error: an evaluator of strings cannot judge an object
 await runSprint({ ...base, generator, evaluator: prose });

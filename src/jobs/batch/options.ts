@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { SprintResult } from "../../core/result.js";
+import type { SprintResult, StoredSprintResult } from "../../core/result.js";
 import type { SprintStore } from "../../core/store.js";
 import type { UsageTotal } from "../../core/usage.js";
 import { abortSignal, aFunction, pathSchema, positiveNumber, storeSchema, wholeNumber } from "../../core/validate.js";
@@ -8,13 +8,13 @@ import type { SprintOptions } from "../../sprint/options.js";
 type Status = SprintResult<unknown>["status"];
 
 /** What became of one item. `result` is there unless it errored or was purged. In a store, `workDir` is its sprint's id. */
-export type BatchOutcome<Item, Output> = { item: Item } & (
+export type BatchOutcome<Item, Output, Result = SprintResult<Output>> = { item: Item } & (
   | {
       [S in Status]: {
         id: string;
         workDir: string;
         status: S;
-        result: SprintResult<Output> & { status: S };
+        result: Result & { status: S };
         /** True if an earlier call, or another process, did all the work. */
         stored: boolean;
         purged?: undefined;
@@ -46,7 +46,7 @@ export type BatchOutcome<Item, Output> = { item: Item } & (
 export type JobOptions<Output> = Omit<SprintOptions<Output>, "workDir">;
 
 /** The options of `runBatch`. */
-export interface BatchOptions<Item, Output> {
+export interface BatchOptions<Item, Output, Result = SprintResult<Output>> {
   /** The directory that holds the batch, or its name in `store`. It is created if need be, and processes can share it. */
   root: string;
   /** Keeps the batch in place of a directory. Default: none. */
@@ -63,13 +63,18 @@ export interface BatchOptions<Item, Output> {
    * Called, and awaited, for every item that is counted, in the order they end. That includes items that were
    * finished earlier, so each result is delivered at least once. A throw stops nothing: see `undelivered`.
    */
-  onResult?: (outcome: BatchOutcome<Item, Output>) => unknown;
+  onResult?: (outcome: BatchOutcome<Item, Output, Result>) => unknown;
   limits?: {
     /** For all that was ever spent under `root`, by any process. Default: none. */
     maxCostUsd?: number;
   };
   /** Stops the batch, and pauses the running items as `aborted`. */
   signal?: AbortSignal;
+}
+
+/** The options of `runBatch` for a batch in a store, whose results have an `id` and no directories. */
+export interface StoredBatchOptions<Item, Output> extends BatchOptions<Item, Output, StoredSprintResult<Output>> {
+  store: SprintStore;
 }
 
 /** Why a batch left items unread or unfinished. `error` is what the iterator threw. */

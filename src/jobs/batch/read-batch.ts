@@ -5,21 +5,21 @@ import { failureOf, HarnessError } from "../../core/errors.js";
 import type { StoreOption } from "../../core/store.js";
 import { parseOptions, pathSchema, show, storeSchema } from "../../core/validate.js";
 import { type Address, placeOf, sprintAt } from "../../sprint/place.js";
-import { readRecord, type SprintRecord } from "../../sprint/read-sprint.js";
+import { readRecord, type SprintRecord, type StoredSprintRecord } from "../../sprint/read-sprint.js";
 import { repeatedId, repeatsIn } from "./ids.js";
 import type { ItemError } from "./item-files.js";
 import { storageOf } from "./storage.js";
 
 const READ_AHEAD = 8;
 
-/** One item of a batch, as it is stored. In a store, `workDir` is its sprint's id, and `record` names no directory. */
-export type BatchItem<Output = unknown> = {
+/** One item of a batch, as it is stored. In a store, `workDir` is its sprint's id. */
+export type BatchItem<Output = unknown, Recorded = SprintRecord<Output>> = {
   id: string;
   workDir: string;
 } /** `refused`: its latest run had other criteria and was turned away, which changed nothing. */ & (
-  | { status: SprintRecord["status"]; record: SprintRecord<Output>; error?: undefined; refused?: ItemError }
+  | { status: SprintRecord["status"]; record: Recorded; error?: undefined; refused?: ItemError }
   /** Its latest run threw, it cannot be read, or it repeats an id. `record` is what earlier runs left, if anything. */
-  | { status: "errored"; record?: SprintRecord<Output>; error: ItemError; refused?: undefined }
+  | { status: "errored"; record?: Recorded; error: ItemError; refused?: undefined }
 );
 
 /** Undefined for an item that has not begun. It rejects only if the store is down, which says nothing of the item. */
@@ -54,10 +54,12 @@ export const storeOptionSchema = z.strictObject({ store: storeSchema.optional() 
  * Last comes one more `errored` entry for each repeated id, with the `workDir` of the item that was run.
  * The first step of the iteration throws `NOT_FOUND` if `root` is no batch, or `STATE_DAMAGED` or `STATE_TOO_NEW`.
  */
-export async function* readBatch<Output = unknown>(
+export function readBatch<Output = unknown>(
   root: string,
-  options: StoreOption = {},
-): AsyncGenerator<BatchItem<Output>> {
+  options: Required<StoreOption>,
+): AsyncGenerator<BatchItem<Output, StoredSprintRecord<Output>>>;
+export function readBatch<Output = unknown>(root: string, options?: StoreOption): AsyncGenerator<BatchItem<Output>>;
+export async function* readBatch(root: string, options: StoreOption = {}): AsyncGenerator<unknown> {
   const { store } = parseOptions("readBatch", storeOptionSchema, options);
   parseOptions("readBatch", pathSchema, root, "root");
   const name = store ? root : resolve(root);
@@ -67,7 +69,7 @@ export async function* readBatch<Output = unknown>(
     throw new HarnessError("NOT_FOUND", `There is no batch ${where}; give the root of a runBatch call.`);
   }
   const workDirs = (await storage.listItems(name)).map(({ workDir }) => workDir).sort();
-  const read = async (workDir: string) => (await readItem<Output>({ workDir, store })) ?? pMapSkip;
+  const read = async (workDir: string) => (await readItem({ workDir, store })) ?? pMapSkip;
   yield* pMapIterable(workDirs, read, { concurrency: READ_AHEAD });
   for (const { id, workDir } of await repeatsIn(storage, name)) {
     const { message, code } = repeatedId(id);

@@ -13,9 +13,12 @@ import {
   itemsSchema,
   optionsSchema,
   type Settings,
+  type StoredBatchOptions,
 } from "./options.js";
 import { asError, errored, type Job, runItem, type Settled } from "./run-item.js";
 import { storageOf } from "./storage.js";
+
+type Items<Item> = Iterable<Item> | AsyncIterable<Item>;
 
 /**
  * Runs one sprint for each item, each in its own directory under `root`, or in `store`. `items` is read lazily.
@@ -24,10 +27,12 @@ import { storageOf } from "./storage.js";
  * An item's throw makes it `errored` and stops no other. An early end, a throw from `items` included, is returned
  * in `stopped`. It throws only for bad options or a `root` that cannot be used, before it reads any item.
  */
-export async function runBatch<Item, Output>(
-  items: Iterable<Item> | AsyncIterable<Item>,
-  options: BatchOptions<Item, Output>,
-): Promise<BatchResult> {
+export function runBatch<Item, Output>(
+  items: Items<Item>,
+  options: StoredBatchOptions<Item, Output>,
+): Promise<BatchResult>;
+export function runBatch<Item, Output>(items: Items<Item>, options: BatchOptions<Item, Output>): Promise<BatchResult>;
+export async function runBatch(items: Items<unknown>, options: unknown): Promise<BatchResult> {
   parseOptions("runBatch", itemsSchema, items, "items");
   const settings = parseOptions("runBatch", optionsSchema, options);
   const root = settings.store ? settings.root : resolve(settings.root);
@@ -92,7 +97,7 @@ class Scheduler {
   #isLooking = false;
   #wake = (): void => {};
 
-  constructor(batch: Batch, items: Iterable<unknown> | AsyncIterable<unknown>, inputs: InputRecorder) {
+  constructor(batch: Batch, items: Items<unknown>, inputs: InputRecorder) {
     this.#batch = batch;
     this.#inputs = inputs;
     this.#repeats = new Repeats(batch.storage);
