@@ -33,7 +33,7 @@ const MAX_STATEMENTS = 2000;
 /** The next attempt can use only so many, and each costs a call. */
 const MAX_FAULTS = 10;
 
-// A small model's yes to a true sentence is nearly certain, so the bar is high. docs/performance.md has the trials.
+// A small model's yes to a true sentence is nearly certain, so the bar is high.
 /** The log-odds of a yes that a sentence needs, if the usual share of its words is in the sources. */
 const BAR = 4.5;
 const USUAL_OVERLAP = 0.8;
