@@ -26,7 +26,7 @@ const unfinished = new WeakMap<SprintStore, Map<string, StoreLog>>();
 
 const isUnavailable = (error: unknown): boolean => (error as HarnessError).code === "STORE_UNAVAILABLE";
 
-export function asHarnessError(cause: unknown): HarnessError {
+function asHarnessError(cause: unknown): HarnessError {
   if ((cause as Error | undefined)?.name === "HarnessError") return cause as HarnessError;
   return new HarnessError(
     "STORE_UNAVAILABLE",

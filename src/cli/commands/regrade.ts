@@ -83,9 +83,8 @@ async function fromTask(
   await judgeFor(await firstJudgedIn(dir, store));
   const fingerprint = JSON.stringify([flags.judge, flags.judgeModel, flags.baseUrl]);
   return async ({ record }) => {
-    const sprint = sprintOf(record, store);
-    const evaluator = await judgeFor(sprint);
-    return { criteria, fingerprint, evaluator: withSources(evaluator, await storedSources(sprint)) };
+    const evaluator = await judgeFor(sprintOf(record, store));
+    return { criteria, fingerprint, evaluator: withSources(evaluator, storedSources(record)) };
   };
 }
 

@@ -7,10 +7,11 @@ import {
   type Sources,
   type SprintContract,
   type SprintOptions,
+  type SprintRecord,
   type Task,
 } from "../../entries/index.js";
 import { splitInput, withInput } from "../../entries/review.js";
-import { directoryStore, type InStore } from "../../entries/stores.js";
+import { directoryStore } from "../../entries/stores.js";
 import type { InputFlags, RoleFlags, SchemaFlags } from "../flags.js";
 import type { Input } from "../inputs/inputs.js";
 import { Misuse } from "../output.js";
@@ -60,17 +61,10 @@ export function withSources<Output>(evaluator: Evaluator<Output>, sources: Sourc
 }
 
 /** An item's stored sources. One that version 0.2 began has none, and has its input in its objective. */
-export async function storedSources(sprint: string | InStore): Promise<Sources | undefined> {
-  for await (const event of readEvents(sprint)) {
-    if (!("contract" in event)) continue;
-    const { input } = splitInput(event.contract.objective);
-    const stored = event.sources?.map((one) => [
-      one.name,
-      "value" in one ? one.value : Buffer.from(one.base64, "base64"),
-    ]);
-    return stored ? Object.fromEntries(stored) : input === undefined ? undefined : { input };
-  }
-  return undefined;
+export function storedSources({ sources, contract }: SprintRecord): Sources | undefined {
+  if (sources) return sources;
+  const { input } = splitInput(contract?.objective ?? "");
+  return input === undefined ? undefined : { input };
 }
 
 async function beganWithoutSources(root: string, id: string): Promise<boolean> {

@@ -65,7 +65,7 @@ function supportOf(yes: number, overlap: number): number {
 const named = (statement: string): string => `"${clip(statement, 500)}"`;
 
 function failure(faults: readonly Fault[], score: number | undefined): Verdict {
-  const lines = faults.slice(0, MAX_FAULTS).map(({ line }) => line);
+  const lines = faults.map(({ line }) => line);
   return {
     status: "fail",
     evidence: [...lines, ...(faults.length >= MAX_FAULTS ? ["The check stopped there."] : [])].join("\n"),

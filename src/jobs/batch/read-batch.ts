@@ -46,7 +46,7 @@ export async function readItem<Output>(address: Address): Promise<BatchItem<Outp
   }
 }
 
-export const storeOptionSchema = z.strictObject({ store: storeSchema.optional() });
+const storeOptionSchema = z.strictObject({ store: storeSchema.optional() });
 
 /**
  * Every item that has begun or errored under `root`, a few at a time, in the order of their directories' names. It

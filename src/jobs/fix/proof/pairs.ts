@@ -1,4 +1,5 @@
 // Finds the same test in two runs.
+import { groupBy } from "../../../core/lists.js";
 import type { TestResult } from "../../../evaluators/test-runs/results.js";
 import type { Tested } from "../checks.js";
 
@@ -26,12 +27,6 @@ function sharesAnEnd(a: TestResult, b: TestResult | undefined): boolean {
   return a.group === b?.group && [0, -1].some((end) => first?.at(end) === second?.at(end));
 }
 
-function byKey(tests: readonly TestResult[], by = keyOf): Map<string, TestResult[]> {
-  const groups = new Map<string, TestResult[]>();
-  for (const test of tests) groups.get(by(test))?.push(test) ?? groups.set(by(test), [test]);
-  return groups;
-}
-
 /**
  * Maps each test of one run to itself in another. Two tests may have one name, so each is paired once. With
  * `isSameSource` both runs had the same test files, so what is left on both sides can differ only in its name.
@@ -48,13 +43,13 @@ export function pairUp(
     if (partner && free.delete(partner)) pairs.set(test, partner);
   };
   // Namesakes go in order where none came or went. Else one that is mended would hide another that breaks.
-  const namesakes = byKey(to);
-  for (const [key, tests] of byKey(from)) {
+  const namesakes = groupBy(to, keyOf);
+  for (const [key, tests] of groupBy(from, keyOf)) {
     const partners = namesakes.get(key);
     if (partners?.length === tests.length) for (const [index, test] of tests.entries()) pair(test, partners[index]);
   }
   for (const by of [(test: TestResult) => `${test.status} ${keyOf(test)}`, keyOf, shapeOf]) {
-    const waiting = byKey([...free].reverse(), by);
+    const waiting = groupBy([...free].reverse(), by);
     for (const test of left()) pair(test, waiting.get(by(test))?.pop());
   }
   const [mine, theirs] = [left(), [...free]];
