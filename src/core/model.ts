@@ -41,6 +41,8 @@ export interface ModelRequest {
   retryRequest?: RetryRequest;
   /** A wish: 0 for a verdict, and more for a reply that should differ from the last. */
   temperature?: number;
+  /** A wish: a reply of more tokens has run away, and may be cut off. Ignore it if the model thinks first. */
+  usefulTokens?: number;
   /** The reply should be one of these words. A model that knows how likely each was gives `probabilities`. */
   choices?: readonly string[];
   /** Gets the reply's text as it is written. That is raw: it may hold thinking, or be of a reply that is dropped. */
@@ -88,7 +90,8 @@ export type TurnMessage =
   { role: "user"; content: UserPart[] } | ({ role: "assistant" } & Pick<TurnReply, "text" | "calls" | "providerData">);
 
 /** One request to a provider. */
-export interface TurnRequest extends Pick<ModelRequest, "schema" | "signal" | "temperature" | "choices" | "onText"> {
+export interface TurnRequest
+  extends Pick<ModelRequest, "schema" | "signal" | "temperature" | "usefulTokens" | "choices" | "onText"> {
   system?: string;
   messages: readonly TurnMessage[];
   tools: readonly Omit<ModelTool, "call">[];

@@ -18,7 +18,8 @@ export const REPLY_FORMAT = "## Reply format";
 /** The step on whose behalf a model is asked: a task, a submission or a turn of a negotiation. */
 type Step = Pick<Task<unknown>, "signal" | "recordUsage" | "retryRequest" | "processDir">;
 
-export interface Question extends Pick<ModelRequest, "schema" | "attachments" | "tools" | "temperature" | "choices"> {
+export interface Question
+  extends Pick<ModelRequest, "schema" | "attachments" | "tools" | "temperature" | "usefulTokens" | "choices"> {
   /** The start of the prompt, which is the same from call to call. */
   stable: string;
   changing: string;

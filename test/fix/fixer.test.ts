@@ -40,6 +40,18 @@ describe.skipIf(process.platform === "win32")("modelFixer", () => {
     expect(model.calls[0].prompt).toContain("one new test");
   });
 
+  test("limits a reply by the code shown, and applies only the blocks that a cut reply finished", async () => {
+    const cut = [RIGHT.slice(0, -2), `${block(RIGHT)}\nOr else:\n\`\`\`\nfunction add(a, b) {\n  return 0;\n}`];
+    const asked = [];
+    const model = async (request) => {
+      throw new StepError("Cut off.", { retryable: false, code: "cut-off", partialText: cut[asked.push(request) - 1] });
+    };
+    const result = await fixWith(FAILING, model);
+    expect([result.attempts, `${result.code}\n`]).toEqual([1, FILES["src/math.js"].replace(ADD, RIGHT)]);
+    expect(asked[0].usefulTokens).toBeLessThan(1000);
+    expect(asked[1].prompt).toContain("too long");
+  });
+
   test.each([
     ["calls none", async () => ({ text: "I have fixed it." })],
     ["is refused them", () => Promise.reject(new StepError("This model does not support tools", { retryable: false }))],

@@ -71,6 +71,13 @@ function behavesAsAModel(make) {
   });
 }
 
+function cutsRunawayReplies(make) {
+  it("stops a reply at the length that is of use", async () => {
+    const short = await ask(make(), { prompt: CAPITAL, temperature: 0, usefulTokens: 2 });
+    expect(short).toMatchObject({ outcome: { code: "cut-off" }, usages: [{ outputTokens: 2 }] });
+  });
+}
+
 function weighsChoices(make) {
   it("gives the probability of each choice", async () => {
     const { outcome } = await ask(make(), {
@@ -97,6 +104,7 @@ describe.skipIf(!hasModel)("localModel", { timeout: 180_000 }, () => {
   }, 180_000);
   behavesAsAModel(make);
   weighsChoices(make);
+  cutsRunawayReplies(make);
 
   it("queues calls, drops one that is aborted while it waits, and keeps two prompts cached", async () => {
     const [cats, ships] = ["Cats sleep a lot. ", "Ships sail far away. "].map(
@@ -194,6 +202,7 @@ describe.skipIf(!hasOllama)("against Ollama", { timeout: 900_000 }, () => {
   const make = (options) => ollamaModel({ model: "tiny", baseURL: ollama.baseURL, contextSize: 512, ...options });
   behavesAsAModel(make);
   weighsChoices(make);
+  cutsRunawayReplies(make);
 
   it("takes a tool call and its result back", async () => {
     const call = { id: "a", name: "look", input: { at: "sky" } };

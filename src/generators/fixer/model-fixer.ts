@@ -17,6 +17,9 @@ import { fixPrompt } from "./prompt.js";
 const MAX_ASKS = 3;
 /** A reply that must differ from the last one needs some chance in it. */
 const TEMPERATURE_AGAIN = 0.8;
+/** A reply has room for a few sentences, and for all the code shown even if that is dense. A small model runs on. */
+const TOKENS_BESIDE_CODE = 300;
+const CHARACTERS_PER_TOKEN = 2;
 const NO_CHANGE = "Your reply changed nothing, and the bug is still there. Look for another mistake.";
 
 /** The options of `modelFixer`. */
@@ -38,15 +41,20 @@ async function fixWithoutTools(model: Model, task: Task<string>): Promise<Genera
     return { output: "No change was made.", cannotDo: "No source file was found to show the model." };
   const needsTest = failingChecks === "" || failures.some(({ fix }) => fix?.includes("regression test"));
   const stable = fixPrompt(task, { code, test, log, needsTest });
+  const length = code.reduce((sum, { text }) => sum + text.length, 0);
+  const usefulTokens = TOKENS_BESIDE_CODE * (needsTest ? 2 : 1) + Math.ceil(length / CHARACTERS_PER_TOKEN);
   const read = (path: string) => readEntry(outputDir, path)?.bytes.toString();
 
   let [told, output] = ["", ""];
   for (let ask = 1; ask <= MAX_ASKS; ask++) {
     const temperature = previous || told ? TEMPERATURE_AGAIN : 0;
-    const reply = await askModel(model, task, { stable, changing: told, temperature }).catch((error) => {
-      if (failureOf(error).code !== "cut-off") throw error;
+    const reply = await askModel(model, task, { stable, changing: told, temperature, usefulTokens }).catch((error) => {
+      const { code, partialText = "" } = failureOf(error);
+      if (code !== "cut-off") throw error;
+      // The blocks that it finished often hold the fix. Text with no block could be half a function.
+      output = partialText.includes("```") ? partialText : "";
     });
-    output = reply?.text ?? "";
+    if (reply) output = reply.text;
     const { files, problems } = editsIn(
       output,
       read,

@@ -92,10 +92,11 @@ export function localModel(options: LocalModelOptions): Model {
         const onTokens = (count: number): void => {
           usage.outputTokens += count;
         };
+        const most = Math.min(maxOutputTokens, (!settings.thinking && request.usefulTokens) || Infinity);
         const writing = {
           history,
           grammarSchema,
-          maxTokens: Math.min(maxOutputTokens, room),
+          maxTokens: Math.min(most, room),
           seed,
           signal,
           onText,
@@ -109,7 +110,7 @@ export function localModel(options: LocalModelOptions): Model {
             avoidsRepeats: true,
           });
         }
-        const limit = reply.ending === "too-long" && room < maxOutputTokens ? "full" : "cut-off";
+        const limit = reply.ending === "too-long" && room < most ? "full" : "cut-off";
         const finish = reply.ending === "whole" ? "stopped" : limit;
         return { finish, ...readReply(reply.text, request), contextTokens: sequence.nextTokenIndex };
       } finally {

@@ -44,6 +44,7 @@ interface Facts {
   /** The largest context that will be asked for. */
   limit: number;
   isBlind: boolean;
+  canThink: boolean;
 }
 
 /** One model on one Ollama server. */
@@ -72,7 +73,8 @@ export class OllamaServer {
   async turn(asked: TurnRequest): Promise<TurnReply> {
     const { model } = this.#settings;
     this.#facts ??= await this.#learn(asked.signal);
-    const { limit, isBlind } = this.#facts;
+    const facts = this.#facts;
+    const { limit } = facts;
     const schema =
       asked.schema && asked.tools.length === 0 && structuredFormat(asked.schema, { keepsListBounds: true });
     const request = schema ? { ...asked, schema } : withFormatInPrompt(asked);
@@ -86,7 +88,7 @@ export class OllamaServer {
       wanted = Math.max(wanted, working);
       const size = Math.min(wanted, limit);
       try {
-        const reply = await this.#chat(request, size, isBlind);
+        const reply = await this.#chat(request, size, facts);
         contextSizes.set(key, Math.max(size, contextSizes.get(key) ?? 0));
         if (reply.finish !== "full" || size === limit) return reply;
       } catch (cause) {
@@ -139,10 +141,10 @@ export class OllamaServer {
     // From now on, roles treat it as the text model that it is: a generator is sent no screenshots.
     if (isBlind && accepts.includes("images")) accepts.splice(accepts.indexOf("images"), 1);
     const limit = trained ? Math.min(trained, contextSize) : (this.#settings.contextSize ?? ASSUMED_LIMIT);
-    return { limit, isBlind };
+    return { limit, isBlind, canThink: !Array.isArray(capabilities) || capabilities.includes("thinking") };
   }
 
-  async #chat(request: TurnRequest, size: number, isBlind: boolean): Promise<TurnReply> {
+  async #chat(request: TurnRequest, size: number, { isBlind, canThink }: Facts): Promise<TurnReply> {
     const { model, thinking, maxOutputTokens = MAX_OUTPUT_TOKENS, temperature } = this.#settings;
     // OpenAI's fields, as `openaiModel` passes them on, have the names of Ollama's options, except for these.
     const { reasoning_effort: effort, max_tokens, ...options } = this.#settings.options ?? {};
@@ -157,13 +159,15 @@ export class OllamaServer {
       type: "function",
       function: { name, description, parameters },
     }));
-    const num_predict = Number(max_tokens ?? options.num_predict ?? maxOutputTokens);
+    const think = effort === "none" ? false : (effort ?? thinking);
+    const useful = ((think === false || !canThink) && request.usefulTokens) || Infinity;
+    const num_predict = Math.min(useful, Number(max_tokens ?? options.num_predict ?? maxOutputTokens));
     const body = {
       model,
       messages,
       ...(tools.length > 0 && { tools }),
       format: schema,
-      think: effort === "none" ? false : (effort ?? thinking),
+      think,
       ...(choices && { logprobs: true, top_logprobs: TOP_TOKENS }),
       options: { temperature: request.temperature ?? temperature, ...options, num_predict, num_ctx: size },
       truncate: false,
