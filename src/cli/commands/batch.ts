@@ -90,7 +90,7 @@ async function fromTask(file: string, paths: string[], flags: BatchFlags, store?
     root,
     id: ({ id }) => id,
     fields: ({ fields }) => fields(),
-    sprint: (input) => sprintFor(input, { root, contract: task.contract, roles }),
+    sprint: (input) => sprintFor(input, { root: store ? undefined : root, contract: task.contract, roles }),
   };
   return config as BatchConfig;
 }

@@ -78,9 +78,10 @@ async function beganWithoutSources(root: string, id: string): Promise<boolean> {
   return false;
 }
 
+/** `root` is the batch's directory, if it has one. */
 export async function sprintFor(
   input: Input,
-  { root, contract, roles }: { root: string; contract: SprintContract; roles: ItemRoles },
+  { root, contract, roles }: { root?: string; contract: SprintContract; roles: ItemRoles },
 ): Promise<Omit<SprintOptions<unknown>, "workDir">> {
   const { text, withheld, output } = await input.read();
   const sources = { input: text, ...(withheld && { reference: withheld }) };
@@ -91,7 +92,7 @@ export async function sprintFor(
     ...writer,
     generate: (task) => writer.generate({ ...(withheld ? withoutFindings(task) : task), ...shown }),
   };
-  if (await beganWithoutSources(root, input.id)) {
+  if (root !== undefined && (await beganWithoutSources(root, input.id))) {
     // Version 0.2 began it, and in any other form it would be refused as changed.
     const objective = withInput(contract.objective, input.asInObjective());
     return { contract: { ...contract, objective }, generator, evaluator: withSources(roles.evaluator, sources) };
