@@ -117,8 +117,8 @@ async function loop() {
 }
 
 /** Rows with one source follow each other, so that it is read once. */
-async function measureJudge(part, makeJudge, set, descriptions = SETS[set].wordings.slice(0, 1)) {
-  const { model, profile } = modelFor(`${part}-${set}`);
+async function measureJudge(makeJudge, set, descriptions = SETS[set].wordings.slice(0, 1)) {
+  const { model, profile } = modelFor(set);
   const { sourceKey, outputOf } = SETS[set];
   const rows = halfOf(set).toSorted((a, b) => a[sourceKey].localeCompare(b[sourceKey]));
   const criteria = descriptions.map((description, index) => ({ id: `wording-${index + 1}`, description }));
@@ -166,13 +166,13 @@ const PARTS = {
   loop,
   bare,
   receipts,
-  "faithful-summedits": () => measureJudge("faithful", faithful, "summedits"),
-  "faithful-begin": () => measureJudge("faithful", faithful, "begin"),
-  "faithful-storysumm": () => measureJudge("faithful", faithful, "storysumm"),
-  "yes-no-summedits": () => measureJudge("yes-no", yesNo, "summedits", SETS.summedits.wordings),
-  "yes-no-begin": () => measureJudge("yes-no", yesNo, "begin", SETS.begin.wordings),
-  "yes-no-llmbar": () => measureJudge("yes-no", yesNo, "llmbar"),
-  review: () => measureJudge("review", (options) => modelJudge({ ...options, method: "review" }), "summedits"),
+  "faithful-summedits": () => measureJudge(faithful, "summedits"),
+  "faithful-begin": () => measureJudge(faithful, "begin"),
+  "faithful-storysumm": () => measureJudge(faithful, "storysumm"),
+  "yes-no-summedits": () => measureJudge(yesNo, "summedits", SETS.summedits.wordings),
+  "yes-no-begin": () => measureJudge(yesNo, "begin", SETS.begin.wordings),
+  "yes-no-llmbar": () => measureJudge(yesNo, "llmbar"),
+  review: () => measureJudge((options) => modelJudge({ ...options, method: "review" }), "summedits"),
 };
 
 for (const part of positionals.length > 0 ? positionals : Object.keys(PARTS)) {

@@ -31,6 +31,13 @@ describe("faithful", () => {
     expect([status, claims]).toEqual(["pass", ["Yes! Ana asked for 40 euros.", "The agent will pay. By Friday."]]);
   });
 
+  it("ends sentences as its locale does", async () => {
+    const { model, prompts } = judgeWith(() => "Yes");
+    const text = "Der Verein steht nun auf Platz 2 als 1. Vertreter seiner Stadt in der Liga.";
+    await evaluate(faithful({ model, sources: { text }, locale: "de" }), { criteria: criteriaOf("a"), output: text });
+    expect(prompts.map(claimOf)).toEqual([text]);
+  });
+
   it("names the unsupported sentence, and no other", async () => {
     const item = await review("Ana wants a refund. She was very rude.", (claim) => (/rude/.test(claim) ? "No" : "Yes"));
     expect(item).toMatchObject({ status: "fail", evidence: 'The sources do not support "She was very rude."' });

@@ -90,7 +90,7 @@ it("gives an output no way to close its tag", async () => {
 it.each([
   ["The tone is warm.", "<output>", "Is the tone warm?"],
   ["All prices in the letter are in euros", "<letter>", "Are all prices in the letter in euros?"],
-  ["The report is not cited in the reply", "<reply>", "Does the reply meet the criterion?"],
+  ["The report is not cited in the reply", "<reply>", "Does the reply fully meet the criterion?"],
   ["The email is short and names a date", "<email>", "Does the email meet the criterion?"],
   ["Mentions bread", "<output>", "Does the output meet the criterion?"],
 ])("for %j it labels the work %s, and asks %j", async (description, label, question) => {

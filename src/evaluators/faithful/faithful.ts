@@ -111,12 +111,17 @@ function questioner(model: Model, submission: Submission<unknown>, passages: Pas
   };
 }
 
-async function verdictFor(model: Model, submission: Submission<unknown>, read: Read): Promise<Verdict> {
+async function verdictFor(
+  model: Model,
+  submission: Submission<unknown>,
+  read: Read,
+  locale?: string,
+): Promise<Verdict> {
   const refuse = (message: string, code?: "input-too-large"): never => {
     throw new StepError(message, { retryable: false, code });
   };
   if (read.unread.length > 0) refuse(`faithful needs the text of every source. ${read.unread.join("\n")}`);
-  const statements = statementsOf(submission.output);
+  const statements = statementsOf(submission.output, locale);
   if (statements.length === 0) {
     return { status: "fail", evidence: "The output has no sentence to check.", fix: "Write the text." };
   }
@@ -160,7 +165,7 @@ export function faithful<Output = unknown>(options: FaithfulOptions): Evaluator<
     version: () => hashOfCode(fingerprint, model),
     evaluate: async (submission) => {
       if (submission.criteria.length === 0) return [];
-      const verdict = await verdictFor(model, submission, await readSources(submission.sources ?? {}));
+      const verdict = await verdictFor(model, submission, await readSources(submission.sources ?? {}), locale);
       return submission.criteria.map(({ id }) => ({ criterionId: id, ...verdict }));
     },
   };

@@ -8,10 +8,10 @@ import { countWords } from "../text/words.js";
 /** "Yes!" or "It did." means nothing without its neighbour. */
 const MIN_WORDS = 4;
 
-function sentencesIn(text: string): string[] {
-  const isShort = (sentence = ""): boolean => countWords(sentence, "en") < MIN_WORDS;
+function sentencesIn(text: string, locale: string): string[] {
+  const isShort = (sentence = ""): boolean => countWords(sentence, locale) < MIN_WORDS;
   const joined: string[] = [];
-  for (const sentence of sentencesOf(text.replace(/\s+/g, " "), "en")) {
+  for (const sentence of sentencesOf(text.replace(/\s+/g, " "), locale)) {
     joined.push(joined.length > 0 && isShort(joined.at(-1)) ? `${joined.pop()} ${sentence}` : sentence);
   }
   if (joined.length > 1 && isShort(joined.at(-1))) joined.push(joined.splice(-2).join(" "));
@@ -25,7 +25,7 @@ function rowText(cells: readonly Block[], header: readonly Block[]): string {
   return cells.map(({ text }, column) => (isWhole ? `${header[column]?.text}: ${text}` : text)).join("; ");
 }
 
-function statementsInProse(markdown: string): string[] {
+function statementsInProse(markdown: string, locale: string): string[] {
   const statements: string[] = [];
   let [headings, header]: [string[], Block[] | undefined] = [[], undefined];
   const lines = [...groupBy(render(markdown).blocks, ({ line }) => line).values()];
@@ -36,7 +36,7 @@ function statementsInProse(markdown: string): string[] {
     else if (kind === "cell" && !header && lines[index + 1]?.[0]?.kind === "cell") header = blocks;
     else {
       // A heading can claim something, but one such as "Summary" says nothing without what follows.
-      for (const statement of kind === "cell" ? [rowText(blocks, header ?? [])] : sentencesIn(text)) {
+      for (const statement of kind === "cell" ? [rowText(blocks, header ?? [])] : sentencesIn(text, locale)) {
         statements.push([...headings, statement].join(": "));
         headings = [];
       }
@@ -46,8 +46,8 @@ function statementsInProse(markdown: string): string[] {
 }
 
 /** The sentences of Markdown as a reader sees it, or those of each field of data. */
-export function statementsOf(output: unknown): string[] {
-  const all =
-    typeof output === "string" ? statementsInProse(output) : sourceText(output).split("\n").flatMap(sentencesIn);
-  return [...new Set(all)];
+export function statementsOf(output: unknown, locale = "en"): string[] {
+  if (typeof output === "string") return [...new Set(statementsInProse(output, locale))];
+  const lines = sourceText(output).split("\n");
+  return [...new Set(lines.flatMap((line) => sentencesIn(line, locale)))];
 }

@@ -1,8 +1,11 @@
 // An earlier stage has shown that each value is in a source. What is left for a judge is whether it is the right one.
 import { groupBy } from "../../core/lists.js";
-import type { SourceLocation, Submission } from "../../core/roles.js";
+import type { ReviewItem, SourceLocation, Submission } from "../../core/roles.js";
 import { sourceText } from "../../core/sources.js";
 import { shortLine } from "../../core/text.js";
+import { paragraphs, plainFence } from "../../models/fence.js";
+import { CHOICES, isClose, probabilityOfYes, readAnswer } from "./answer.js";
+import type { Judging } from "./options.js";
 
 /** Each costs a call or a passage of the prompt. The criteria are still judged on the whole output. */
 const MAX_FIELDS = 20;
@@ -52,4 +55,34 @@ export function foundFields({ locations = [], sources = {} }: Submission<unknown
     const value = shortLine(texts.get(source)?.slice(start, end) ?? "");
     return { field: shortLine(field, 100), value, lines: all.join("\n…\n") };
   });
+}
+
+async function isWrong({ settings, ask }: Judging, { field, value, lines }: FoundField): Promise<boolean> {
+  const askAboutLines = (question: string) => {
+    const changing = paragraphs(plainFence("source", lines), `${question} Answer Yes or No.`);
+    return ask({ stable: settings.instructions ?? "", changing, choices: CHOICES });
+  };
+  const [name, quoted] = [JSON.stringify(field), JSON.stringify(value)];
+  const reply = await askAboutLines(`Going by these lines, is ${quoted} the right value for ${name}?`);
+  // A reply that is neither leaves the field to the question on the criterion.
+  if (readAnswer(reply.text)?.isYes !== false) return false;
+  const first = probabilityOfYes(reply);
+  if (first === undefined) return true;
+  // A small model denies many a right value that has no label beside it, such as a shop's name. So it is asked again.
+  const second = probabilityOfYes(await askAboutLines(`Is the ${name.slice(1, -1)} ${quoted}?`)) ?? first;
+  const odds = Math.sqrt(first * second) / Math.sqrt((1 - first) * (1 - second));
+  return !(odds >= 1) && !isClose(odds / (1 + odds));
+}
+
+/** Asks about each field with only the lines around its value. Resolves to a fail if any is surely not the right one. */
+export async function faultInFields(judging: Judging): Promise<Omit<ReviewItem, "criterionId"> | undefined> {
+  const lines: string[] = [];
+  for (const found of foundFields(judging.submission)) {
+    const { field, value } = found;
+    if (await isWrong(judging, found))
+      lines.push(`${field}: "${value}" is in the source, but the judge found that it is not the ${field}.`);
+  }
+  if (lines.length === 0) return undefined;
+  const fix = "Look in the source for the right value of each of these fields.";
+  return { status: "fail", evidence: lines.join("\n"), fix };
 }

@@ -5,15 +5,19 @@ import type { ReviewItem } from "../../core/roles.js";
 import { clip } from "../../core/text.js";
 import { errorItem } from "../../core/verdict.js";
 import { paragraphs, plainFence } from "../../models/fence.js";
-import { type Material, renderMaterials } from "../../models/material.js";
+import { isAttachment, type Material, renderMaterials } from "../../models/material.js";
+import { faithful } from "../faithful/faithful.js";
 import { CHOICES, isClose, MIN_YES_PROBABILITY, probabilityOfYes, readAnswer } from "./answer.js";
-import { type FoundField, foundFields } from "./fields.js";
+import { asksForSupport, asksToCompare } from "./fact-criteria.js";
+import { faultInFields } from "./fields.js";
 import type { Judging } from "./options.js";
 
 // A small model answers best when each text is labelled with the criterion's own word for it, and it is asked a plain
-// question. Any order to be strict makes it say no to everything.
+// question. Any order to be strict makes it say no to everything, and asked whether the work fails, it answers at random.
 
 const MAX_REASON_LENGTH = 1000;
+/** A small model says yes to most work that merely looks like an answer to its source, though less surely. */
+const MIN_YES_TO_COMPARISON = 0.85;
 
 const KINDS_OF_WORK =
   /\bthe (summary|report|answer|response|reply|translation|email|letter|message|note|essay|article|story|poem|draft|text|code|output)\b/gi;
@@ -42,37 +46,22 @@ function asQuestion(description: string, name: string): string {
   return `${/is/i.test(verb) ? "Is" : "Are"} ${subject.replace(/^./, (first) => first.toLowerCase())} ${rest}?`;
 }
 
-/** Asks about each field with only the lines around its value. Resolves to a fail if any is not the right one. */
-async function faultInFields({
-  settings,
-  submission,
-  ask,
-}: Judging): Promise<Omit<ReviewItem, "criterionId"> | undefined> {
-  const wrong: (FoundField & { score?: number })[] = [];
-  for (const found of foundFields(submission)) {
-    const question = `Going by these lines, is ${JSON.stringify(found.value)} the right value for ${JSON.stringify(found.field)}?`;
-    const changing = paragraphs(plainFence("source", found.lines), `${question} Answer Yes or No.`);
-    const reply = await ask({ stable: settings.instructions ?? "", changing, choices: CHOICES });
-    // A reply that is neither leaves the field to the question on the criterion.
-    if (readAnswer(reply.text)?.isYes === false) wrong.push({ ...found, score: probabilityOfYes(reply) });
-  }
-  if (wrong.length === 0) return undefined;
-  const lines = wrong.map(
-    ({ field, value }) => `${field}: "${value}" is in the source, but the judge found that it is not the ${field}.`,
-  );
-  const fix = "Look in the source for the right value of each of these fields.";
-  return {
-    status: "fail",
-    evidence: lines.join("\n"),
-    fix,
-    ...(wrong.every(({ score }) => isClose(score)) && { unsure: true }),
-  };
+/** The sources, if the work is prose that can be checked against them sentence by sentence, and nothing else counts. */
+function sourcesOfProse({ settings, submission, work }: Judging): Record<string, string> | undefined {
+  const { sources, instructions } = settings;
+  const isProse = typeof submission.output === "string" && work.files.length === 0;
+  const texts = sources.flatMap((source) => (isAttachment(source) ? [] : [[source.name, source.text] as const]));
+  const areAllText = texts.length > 0 && texts.length === sources.length;
+  return isProse && areAllText && !instructions ? Object.fromEntries(texts) : undefined;
 }
 
 /** Asks one question for each criterion. With `explain`, a bare "No" is followed by a question about what is wrong. */
 export async function askYesOrNo(judging: Judging, explain: boolean): Promise<ReviewItem[]> {
-  const { settings, criteria, work, ask } = judging;
+  const { settings, submission, criteria, work, ask } = judging;
+  const { model } = settings;
   const name = nameOfWork(criteria, settings.sources);
+  const sourceNames = settings.sources.map((source) => source.name);
+  const hasLocatedFields = submission.locations?.some(({ field }) => field !== undefined);
   const standing = sourcesPart(settings.sources, settings.instructions);
   const shown = paragraphs(plainFence(name, work.output), renderMaterials("file", work.files, plainFence));
   // With one criterion, only the sources will be read again; with more, the work too.
@@ -87,9 +76,13 @@ export async function askYesOrNo(judging: Judging, explain: boolean): Promise<Re
     return reply && (readAnswer(reply.text)?.reason ?? reply.text.trim());
   }
 
-  async function judge(criterion: Criterion): Promise<ReviewItem> {
+  async function askOnce(criterion: Criterion): Promise<ReviewItem> {
     const { id: criterionId, description, minScore } = criterion;
-    const reply = await askAbout(criterion, `${asQuestion(description, name)} Answer Yes or No.`, CHOICES);
+    // Where code has found the values in the sources, and where the caller has set a bar, the plain question stands.
+    const isComparison = minScore === undefined && !hasLocatedFields && asksToCompare(description, sourceNames);
+    const question = isComparison ? `Does the ${name} fully meet the criterion?` : asQuestion(description, name);
+    const bar = isComparison ? MIN_YES_TO_COMPARISON : MIN_YES_PROBABILITY;
+    const reply = await askAbout(criterion, `${question} Answer Yes or No.`, CHOICES);
     const answer = readAnswer(reply.text);
     if (!answer) {
       const evidence = `The judge answered neither yes nor no: ${clip(reply.text, 300)}`;
@@ -103,7 +96,7 @@ export async function askYesOrNo(judging: Judging, explain: boolean): Promise<Re
       ...(score !== undefined && { score }),
     };
     const fix = `Change the work so that this plainly holds: ${description}`;
-    if (answer.isYes && (score ?? 1) >= (minScore === undefined ? MIN_YES_PROBABILITY : 0.5)) {
+    if (answer.isYes && (score ?? 1) >= (minScore === undefined ? bar : 0.5)) {
       if (minScore === undefined) return { ...scored, status: "pass" };
       if (score !== undefined) return { ...scored, status: "pass", ...(score < minScore && { fix }) };
       const message =
@@ -112,7 +105,25 @@ export async function askYesOrNo(judging: Judging, explain: boolean): Promise<Re
     }
     const reason = (answer.isYes ? "" : answer.reason) || (await reasonFor(criterion));
     const evidence = [scored.evidence, reason && clip(reason, MAX_REASON_LENGTH)].filter(Boolean).join("\n");
-    return { ...scored, status: "fail", evidence, fix, ...(isClose(score) && { unsure: true }) };
+    return { ...scored, status: "fail", evidence, fix, ...((answer.isYes || isClose(score)) && { unsure: true }) };
+  }
+
+  const sources = sourcesOfProse(judging);
+  let bySentence: ReviewItem[] | undefined;
+
+  async function judge(criterion: Criterion): Promise<ReviewItem> {
+    const { id: criterionId, description, minScore } = criterion;
+    // A minScore was chosen for the scores of the plain question.
+    const support = sources && minScore === undefined && asksForSupport(description, sourceNames);
+    if (!support) return askOnce(criterion);
+    const hasScores = model.accepts?.includes("choices");
+    if (support === "also" || !hasScores) {
+      const item = await askOnce(criterion);
+      // A model behind a server shows only by its reply whether it gives scores.
+      if (item.status !== "pass" || !(hasScores || (model.turn && item.score !== undefined))) return item;
+    }
+    bySentence ??= await faithful({ model, sources }).evaluate({ ...submission, criteria: [criterion] });
+    return { ...(bySentence[0] as ReviewItem), criterionId };
   }
 
   // The questions go one after another, so that each finds the last one's prefix in the cache.

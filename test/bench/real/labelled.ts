@@ -39,11 +39,11 @@ export const SETS = {
 
 const letters = (text) => text.toLowerCase().replace(/[^\p{L}\d]/gu, "");
 
-/** One company's name may hold the other's, and a date may be spelled in any way that has the day first. */
+/** One company's name may hold the other's, and a date may be spelled in any way that has the day first, with a time or without. */
 export async function isRightReceipt(output, row) {
   if (!output) return false;
   const [given, labelled] = [letters(output.company), letters(row.company)];
-  const submission = { output: { date: output.date }, criteria: [{ id: "date" }], sources: { label: row.date } };
+  const submission = { output: { date: row.date }, criteria: [{ id: "date" }], sources: { given: output.date } };
   const [date] = await grounded({ locale: "en-MY" }).evaluate(submission as never);
   const isCompany = given !== "" && (given.includes(labelled) || labelled.includes(given));
   return isCompany && date.status === "pass" && output.total === row.total;
