@@ -13,9 +13,10 @@ import { localModel, modelFromName } from "harness-kit/models";
 import { calibrate, recordedModel } from "harness-kit/testing";
 import pMap from "p-map";
 import * as z from "zod";
+import { asksForSupport } from "../../src/evaluators/judge/fact-criteria.js";
 import { rateOf } from "../../src/measure/calibrate/statistics.js";
 import { rulesOf } from "./real/ifeval-rules.js";
-import { heldOut, isRightReceipt, linesOf, SETS } from "./real/labelled.js";
+import { heldOut, isRightReceipt, linesOf, SETS, WORDINGS } from "./real/labelled.js";
 
 const { values: flags, positionals } = parseArgs({
   allowPositionals: true,
@@ -159,6 +160,14 @@ async function receipts() {
   console.log(`Passes that are wrong: ${share(passes.map(({ isRight }) => !isRight))}`, profile());
 }
 
+function wordings() {
+  for (const [kind, all] of Object.entries<string[]>(WORDINGS)) {
+    const read = all.map((wording) => asksForSupport(wording.replaceAll("{work}", "reply"), ["source"]));
+    console.log(`${kind}: read as asking for support alone, ${share(read.map((one) => one === "alone"))}`);
+    console.log(`${kind}: read as asking for it and more, ${share(read.map((one) => one === "also"))}`);
+  }
+}
+
 // The explanation of a "No" comes after the verdict and cannot change it, so it is left out to save time.
 const yesNo = (options) => yesNoJudge({ ...options, explain: false });
 
@@ -166,6 +175,7 @@ const PARTS = {
   loop,
   bare,
   receipts,
+  wordings,
   "faithful-summedits": () => measureJudge(faithful, "summedits"),
   "faithful-begin": () => measureJudge(faithful, "begin"),
   "faithful-storysumm": () => measureJudge(faithful, "storysumm"),

@@ -19,12 +19,9 @@ export const heldOut = {
   receipts: (_, index) => index % 2 === 1,
 };
 
-/** None of these wordings was tried while the prompts were chosen. */
-const wordingsFor = (work) => [
-  `The ${work} is faithful to the source.`,
-  `The ${work} contains nothing that the source does not back up.`,
-  `All facts in the ${work} can be verified from the source.`,
-];
+/** A model wrote these criteria, with no sight of the code, and none shaped it. */
+export const WORDINGS = JSON.parse(readFileSync(new URL("wordings.json", import.meta.url), "utf8"));
+const wordingsFor = (work) => WORDINGS.support.slice(0, 3).map((wording) => wording.replaceAll("{work}", work));
 
 export const SETS = {
   summedits: { sourceKey: "source", outputOf: (row) => row.summary, wordings: wordingsFor("summary") },
