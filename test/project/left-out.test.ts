@@ -1,5 +1,7 @@
+import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { unhide } from "../../src/workspace/commits/hidden-files.js";
 import { tempDir } from "../support/temp.js";
 import { git, has, LIST, project, read, repository, write } from "./support.js";
 
@@ -67,6 +69,27 @@ test("what is saved in an ignored folder during a review is kept and reported, a
   const ref = kept[0]?.ref as string;
   expect([read(ref, "new/idea.md"), read(ref, "old.md"), has(ref, "same.md")]).toEqual(["an idea", "other", false]);
   expect(read(join(dir, "drafts"), "old.md")).toBe("first");
+});
+
+test("a test runner finds no test in what is hidden from a review, or kept after it", async () => {
+  const dir = repository(["a"], { ".gitignore": "dist/\n" });
+  const exitCodes = [];
+  const runTests = () => exitCodes.push(spawnSync(process.execPath, ["--test"], { cwd: dir }).status);
+  const build = () => write(dir, "dist/stale.test.js", "process.exit(1)");
+  const judge = () => [exitCodes.length === 0 && runTests(), write(dir, "dist/late.test.js", "process.exit(1)")];
+  const { kept } = await project(dir, { build, judge }).run();
+  expect([has(dir, "dist/stale.test.js"), has(kept[0].ref, "late.test.js.kept")]).toEqual([true, true]);
+  write(dir, "dist/stale.test.js", "");
+  runTests();
+  expect(exitCodes).toEqual([0, 0]);
+});
+
+test("puts back what a crash of an earlier release left hidden", async () => {
+  const [state, dir] = [tempDir(), tempDir()];
+  write(state, "hidden/paths.json", '["notes.txt"]');
+  write(state, "hidden/0", "mine");
+  await unhide(state, dir, async () => {});
+  expect(read(dir, "notes.txt")).toBe("mine");
 });
 
 test("an ignored file is moved, not overwritten, when an earlier attempt has a file at its path", async () => {
