@@ -11,6 +11,9 @@ const HINTS: Record<string, [flag: string, option: string]> = {
   WORKDIR_LOCKED: ["--take-over", "a takeover from another host"],
 };
 
+/** A message begins with the function that refused, which the command's user never called. */
+const LIBRARY_FUNCTION = /^(?:answerSprint|purgeSprint|exportResults|serveReview|readStatus|writeReport): /;
+
 let flagsOfCommand: (string | undefined)[] = [];
 
 function exitCodeFor(thrown: unknown): number {
@@ -19,7 +22,7 @@ function exitCodeFor(thrown: unknown): number {
   // Anything else is a bug, and its stack is what a report of it needs.
   const text = EXPECTED.includes(name) || syscall ? message : (stack ?? String(thrown));
   const [flag, option] = HINTS[code] ?? [];
-  warn(`harness-kit: ${text}${flag && flagsOfCommand.includes(flag) ? ` Here, ${option} is ${flag}.` : ""}`);
+  warn(`harness-kit: ${text.replace(LIBRARY_FUNCTION, "")}${flag && flagsOfCommand.includes(flag) ? ` Here, ${option} is ${flag}.` : ""}`);
   return EXIT.misuse;
 }
 
