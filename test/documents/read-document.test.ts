@@ -24,6 +24,42 @@ it("reads a PDF's pages, with columns apart and each label before its value", as
   ]);
 });
 
+const column = (x, y, ...lines) => lines.map((text, index) => [x, y - 12 * index, text]);
+const prose = (word) => [1, 2, 3, 4].map((number) => `${word} column has a line ${number} of prose`);
+
+it.each([
+  [
+    "a form that is drawn in any order",
+    [
+      [50, 100, "Footer"],
+      [250, 650, "47774"],
+      [120, 650, "3006"],
+      [50, 700, "Invoice"],
+      [50, 650, "No."],
+      [200, 650, "Client"],
+    ],
+    ["Invoice", "No.\t3006\tClient\t47774", "Footer"],
+  ],
+  ["an address that is drawn upwards", column(50, 700, "Ana", "Main St", "Rome").reverse(), ["Ana", "Main St", "Rome"]],
+  [
+    "an address with something beside it",
+    [...column(50, 700, "Ana", "Main St", "Rome"), [300, 688, "Paid"]],
+    ["Ana", "Main St", "Rome", "Paid"],
+  ],
+  [
+    "labels above their values",
+    [...column(50, 700, "Date:", "1 May"), ...column(200, 700, "Due:", "9 May")],
+    ["Date:", "1 May", "Due:", "9 May"],
+  ],
+  [
+    "two columns of prose",
+    [...column(50, 700, ...prose("Left")), [50, 600, "Heading"], ...column(300, 700, ...prose("Right"))],
+    [...prose("Left"), "Heading", ...prose("Right")],
+  ],
+])("reads %s as a person would", async (_, runs, lines) => {
+  expect((await textOf(pdfOf(drawn(...runs)))).split("\n")).toEqual(lines);
+});
+
 it("takes a path, bytes or a File, and leaves the bytes usable", async () => {
   const path = join(tempDir(), "no-extension");
   writeFileSync(path, page);
