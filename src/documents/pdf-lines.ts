@@ -25,8 +25,10 @@ type Block = [Line, ...Line[]];
 const [WORD_GAP, COLUMN_GAP] = [0.1, 0.65];
 /** Lines of one block are at most this many times their height apart. */
 const LINE_SPACING = 2.2;
-/** A column of prose has at least this many lines of this many characters. */
-const PROSE = { lines: 4, characters: 24 };
+/** A line of this many characters, with no gap in it, is prose. */
+const PROSE_LENGTH = 24;
+/** A page that goes back up after more than this share of its lines is drawn in no order for reading. */
+const MAX_SHARE_UPWARDS = 0.25;
 
 function placed(item: TextItem): Piece {
   const [a = 1, b = 0, , , x = 0, y = 0] = item.transform;
@@ -50,8 +52,8 @@ function textOf(line: Line): string {
   return texts.join("");
 }
 
-const areLevel = (one: Piece, other: Piece): boolean =>
-  Math.abs(one.across - other.across) < Math.max(one.height, other.height) / 2;
+const areLevel = (one: Piece, other: Piece, height = Math.max(one.height, other.height)): boolean =>
+  Math.abs(one.across - other.across) < height / 2;
 const startOf = (line: Line): number => line.reduce((least, { along }) => Math.min(least, along), Infinity);
 const endOf = (line: Line): number => line.reduce((most, { along, width }) => Math.max(most, along + width), -Infinity);
 
@@ -78,18 +80,38 @@ function isBelow(block: Block, line: Line): boolean {
  */
 function withRowsJoined(blocks: Block[]): Line[][] {
   const all = blocks.flatMap((block) => {
-    const texts = block.map(textOf);
-    const isRows = texts.length === 1 || texts.some((text) => text.includes("\t"));
-    // A label's value may be under it.
-    const wantsValue = (index: number): boolean =>
-      [texts[index], texts[index + 1] ?? ":"].every((text) => text?.endsWith(":"));
-    return block.map((line, index) => ({ line, block, isRows, wantsValue: wantsValue(index) }));
+    const texts = block.map((line) => textOf(line).replace(/^\W\t/u, ""));
+    const isRows = texts.length === 1 || texts.filter((text) => text.includes("\t")).length * 2 >= texts.length;
+    const labels = texts.filter((text) => text.endsWith(":")).length;
+    return block.map((line, index) => {
+      const text = texts[index] as string;
+      const isLabel = text.endsWith(":");
+      const isProse = !isLabel && text.length >= PROSE_LENGTH && !text.includes("\t");
+      // A block's only label has its value under it.
+      return { line, block, isRows, isProse, isLabel, wantsValue: isLabel && (labels > 1 || line === block.at(-1)) };
+    });
   });
   all.sort((one, other) => other.line[0].across - one.line[0].across);
   const moved = new Set<Line>();
-  for (const row of runsOf(all, ([first], { line }) => areLevel(first.line[0], line[0]))) {
+  // By the smaller height, lest a large stamp gather the rows that it covers.
+  const rows = runsOf(
+    all,
+    (
+      [
+        {
+          line: [first],
+        },
+      ],
+      { line: [next] },
+    ) => areLevel(first, next, Math.min(first.height, next.height)),
+  );
+  for (const row of rows) {
     row.sort((one, other) => startOf(one.line) - startOf(other.line));
-    const parts = row.filter(({ isRows, wantsValue }, index) => isRows || wantsValue || row[index - 1]?.wantsValue);
+    const hasColumnsOfProse = row.filter(({ isProse }) => isProse).length > 1;
+    const takesNext = (index: number): boolean => !!row[index]?.wantsValue && row[index + 1]?.isLabel === false;
+    const parts = row.filter(
+      ({ isRows }, index) => (isRows && !hasColumnsOfProse) || takesNext(index) || takesNext(index - 1),
+    );
     const [home, ...others] = parts.sort((one, other) => other.block.length - one.block.length);
     for (const { line } of others) {
       for (const piece of line) home?.line.push(piece);
@@ -99,28 +121,16 @@ function withRowsJoined(blocks: Block[]): Line[][] {
   return blocks.map((block) => block.filter((line) => !moved.has(line))).filter((block) => block.length > 0);
 }
 
-function hasColumnsOfProse(blocks: Block[]): boolean {
-  const isProse = (text: string): boolean => text.length >= PROSE.characters && !text.includes("\t");
-  const spans = blocks
-    .filter((block) => block.map(textOf).filter(isProse).length >= PROSE.lines)
-    .map((block) => ({ top: block[0][0].across, bottom: (block.at(-1) as Line)[0].across }))
-    .sort((one, other) => other.top - one.top);
-  return spans.some(({ top }, index) => top > (spans[index - 1]?.bottom ?? Infinity));
-}
-
-/** A page's blocks from top to bottom. Columns of prose stay in the order in which they are drawn. */
+/** A page's blocks in the order in which they are drawn, which keeps a column together, or else from top to bottom. */
 export function pageText(items: TextItem[]): string {
   const pieces = items.filter(({ str }) => str.trim() !== "").map(placed);
-  const lines = [...groupBy(pieces, ({ turn }) => turn).values()].flatMap((alike) => {
-    const blocks = runsOf(
-      runsOf(alike, ([first], piece) => areLevel(first, piece)),
-      isBelow,
-    );
-    if (hasColumnsOfProse(blocks)) return blocks.flat();
-    const topOf = (block: Line[]): number => (block[0] as Line)[0].across;
-    return withRowsJoined(blocks)
-      .sort((one, other) => topOf(other) - topOf(one))
-      .flat();
+  const inOrder = [...groupBy(pieces, ({ turn }) => turn).values()].flatMap((alike) => {
+    const lines = runsOf(alike, ([first], piece) => areLevel(first, piece));
+    const upwards = lines.filter(([{ across }], index) => across > (lines[index - 1]?.[0].across ?? Infinity));
+    const blocks = withRowsJoined(runsOf(lines, isBelow));
+    const topOf = ([first]: Line[]): number => (first as Line)[0].across;
+    if (upwards.length > MAX_SHARE_UPWARDS * lines.length) blocks.sort((one, other) => topOf(other) - topOf(one));
+    return blocks.flat();
   });
-  return lines.map(textOf).join("\n");
+  return inOrder.map(textOf).join("\n");
 }

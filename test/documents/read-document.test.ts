@@ -56,6 +56,16 @@ it.each([
     [...column(50, 700, ...prose("Left")), [50, 600, "Heading"], ...column(300, 700, ...prose("Right"))],
     [...prose("Left"), "Heading", ...prose("Right")],
   ],
+  [
+    "prose in columns with wide spacing",
+    ["Left", "Right"].flatMap((side, x) => prose(side).map((text, index) => [50 + 250 * x, 700 - 24 * index, text])),
+    [...prose("Left"), ...prose("Right")],
+  ],
+  [
+    "labels of which one has no colon",
+    [...column(50, 700, "Name:", "Amount", "Date:"), ...column(150, 700, "Ann", "12", "1 May")],
+    ["Name:\tAnn", "Amount", "Date:\t1 May", "12"],
+  ],
 ])("reads %s as a person would", async (_, runs, lines) => {
   expect((await textOf(pdfOf(drawn(...runs)))).split("\n")).toEqual(lines);
 });
