@@ -28,11 +28,15 @@ it.each([
   ["The summary doesn't invent anything.", "alone"],
   ["Nothing in the reply contradicts or goes beyond the source", "alone"],
   ["The reply only uses information from the context.", "alone"],
-  ["The reply has no claim that isn’t backed by the policy.", "alone"],
+  ["The reply has no claim that isn’t backed by the document.", "alone"],
+  ["The reply is faithful to the policy.", "also"],
+  ["The summary is faithful to the source and keeps all the facts.", "also"],
+  ["Every claim is backed by a reference.", undefined],
+  ["The answer says when the information is not in the context.", undefined],
   ["Fail if the reply says something that the source does not back up.", "alone"],
-  ["All of it, including names and dates, can be traced to the source.", "alone"],
+  ["Every claim, including names and dates, can be traced to the source.", "alone"],
   ["The summary is faithful to the source, and in French.", "also"],
-  ["Every fact in the source is faithfully stated in the summary.", "also"],
+  ["Every fact in the source is faithfully stated in the summary.", undefined],
   ["All claims from the source appear in the summary.", undefined],
   ["Everything stated in the source can be found in the reply.", undefined],
   ["The source is fully contained in the reply.", undefined],
@@ -43,7 +47,7 @@ it.each([
   ["The reply is consistent with the policy.", undefined],
   ["The reply does not contradict the source.", undefined],
   ["The reply adds new information beyond the source.", undefined],
-  ["The reply is not supported by the source.", undefined],
+  ["The reply is not supported by the source.", "also"],
   ["The reply does not mention the source.", undefined],
   ["The reply adds no notes.", undefined],
   ["The summary is only one sentence.", undefined],
@@ -80,6 +84,16 @@ describe("a criterion on support, before a model that gives scores", () => {
     expect(await judged(model, ["It is true to the call."])).toMatchObject([{ status: "fail" }]);
   });
 
+  it("is held against only the sources that it names", async () => {
+    const { model, prompts } = scoring(() => 0.9999);
+    await evaluate(yesNoJudge({ model }), {
+      criteria: [{ id: "a", description: "The answer is consistent with the reference." }],
+      sources: { input: "Is the period ninety days?", reference: "The period is two weeks." },
+      output: "The period is two weeks.",
+    });
+    expect(prompts).toEqual([expect.not.stringContaining("ninety")]);
+  });
+
   it("keeps the one question under a minScore", async () => {
     const { model, prompts } = scoring(() => 0.7);
     expect(await judged(model, ["It is true to the call."], { minScore: 0.6 })).toMatchObject([{ status: "pass" }]);
@@ -95,6 +109,7 @@ it("needs a surer yes where the work is held against a source", async () => {
 it.each([
   [0.9, 0, "pass"],
   [0.1, 0.1, "fail"],
+  [0.4, 0.4, "fail"],
   [0.01, 0.7, "fail"],
   [0.1, 0.9, "pass"],
   [0, 1, "fail"],

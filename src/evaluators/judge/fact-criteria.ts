@@ -1,116 +1,142 @@
 // Recognises the criteria that hold the work against its sources. A small model's answer to those swings with their
-// wording, so it is asked in ours. The words are listed, since such a model cannot sort criteria either.
+// wording, so it is asked in ours. Such a model cannot sort criteria either, so code does.
+//
+// A criterion that asks for support alone is never put to the model. So each of its clauses must fit one of these
+// patterns from end to end: loose words would also fit "keeps all the facts" or "says whether it is supported".
 
-/** Matches any of the alternatives, as whole words. */
-const anyOf = (alternatives: string): RegExp => new RegExp(String.raw`\b(?:${alternatives})\b`, "g");
-const has = (text: string, words: RegExp): boolean => text.search(words) >= 0;
+const oneOf = (alternatives: string): string => `(?:${alternatives})`;
+/** Joins patterns with spaces. One in brackets may be left out. */
+const phrase = (...parts: (string | [string])[]): string =>
+  parts
+    .map((part) => (Array.isArray(part) ? `(?:(?:${part[0]}) )?` : `(?:${part}) `))
+    .join("")
+    .trimEnd();
+const listOf = (item: string): string => `${oneOf(item)}(?: (?:or |nor )?${oneOf(item)})*`;
 
-const SOURCES =
-  "sources?|originals?|documents?|articles?|transcripts?|passages?|context|conversation|call|dialogue|paper|abstract|" +
-  "knowledge|snippets?|excerpts?|evidence|input|reference|materials?|notes|(?:given|provided|supplied) text";
-const SOURCE = anyOf(SOURCES);
-/** The source as what the work is measured by. "Adds no notes" and "does not mention the source" have no such. */
-const MEASURE = anyOf(
-  "(?:to|in|from|by|with|against|beyond|outside|within|on|of|than|what|(?:reflect|represent|contradict|distort)s?)" +
-    `(?: the| its)?(?: \\w+)? (?:${SOURCES})|the (?:\\w+ )?(?:${SOURCES}) \\w+`,
+const SOURCE_NOUN =
+  "sources?|original|documents?|articles?|transcripts?|passages?|context|conversation|call|dialogue|paper|abstract|" +
+  "knowledge|snippet|excerpt|evidence|input|reference|material|notes|text";
+const SOURCE = phrase(["the|its"], ["given|provided|supplied|retrieved"], `(?:(?:${SOURCE_NOUN}) )?(?:${SOURCE_NOUN})`);
+const WORK = "(?:the |this )?(?:summary|report|answer|response|reply|draft|output|text)|it";
+const CLAIMS = phrase(
+  ["factual"],
+  "claims?|statements?|sentences?|facts?|details?|assertions?|information|content|things",
 );
-const NEGATION = anyOf("no|zero|not|none|nothing|never|neither|without|cannot|free|avoids?|lacks?|lacking|fails? if");
+const OF_WORK = `(?:made |stated )?(?:in|of|by) (?:${WORK})|(?:that )?(?:${WORK}) (?:makes|says|states|gives|asserts)`;
+const ALL_CLAIMS = phrase(`(?:every|every single|each|all|all of the|all the|the) ${CLAIMS}|(?:every|any)thing`);
+const SUBJECT = `${WORK}|${ALL_CLAIMS}(?: (?:${OF_WORK}))?`;
 
-/** The first two can mean nothing else, and the others only where the criterion has no further word. */
-const SUPPORTED = anyOf(
-  "faithful(?:ly)?|supported|grounded|factually|verifi(?:ed|able)|trace(?:d|able)|attribut(?:ed|able)|entailed|" +
-    `substantiated|corroborated|backed|borne out|(?:${SOURCES}) (?:\\w+ ){0,3}(?:supports?|backs?|bears? out|entails?|substantiates?|corroborates?)`,
-);
-const UNSUPPORTED = anyOf(
-  "un(?:faithful|supported|grounded|verifi\\w+|substantiated)|hallucinat\\w+|invent(?:s|ed|ing)?|fabricat\\w+|" +
-    "ma[dk]\\w+ (?:\\w+ )?up",
-);
-const FOUND = anyOf(
-  "consistent|accurate(?:ly)?|true to|sticks? (?:\\w+ )?to|(?:stays?|remains?|keeps?) (?:\\w+ )?within|holds? up|confirm(?:s|ed)?|" +
-    "justif(?:ies|ied)|warrant(?:s|ed)|establish(?:es|ed)|basis|evidence for|(?:limited|restricted|confined)(?: itself)? to|" +
-    "(?:inferred|inferable|derived|deduced|follows?|comes?|drawn|taken) (?:\\w+ )?from|" +
-    `(?:appears?|found|present|stated|contained) in|(?:${SOURCES}) (?:\\w+ )?(?:says|states|implies)`,
-);
-const ADDED = anyOf(
-  "beyond|outside|absent|adds?|added|adding|additional|introduces?|embellish\\w*|errors|inaccuracies|more than|" +
-    `(?:not|nothing) in|(?:${SOURCES}) does not (?:say|state|contain|mention)`,
-);
-const CLAIMS = "claims?|statements?|sentences?|facts?|details?|assertions?|information|content|what|everything|things";
-const WORK = "summary|report|answer|response|reply|draft|output|work";
-const ONLY = anyOf(`(?:only|solely|exclusively|entirely|strictly) (?:\\w+ )?(?:${CLAIMS}|on|from)`);
-const CORRECT = anyOf("(?:in)?correct(?:ly)?|(?:in)?accurate(?:ly)?|instructions?|request|question|task|prompt");
+const FULLY =
+  "(?:(?:all|also|fully|entirely|wholly|completely|strictly|directly|explicitly|clearly|factually|actually) )*";
+const SUPPORTED =
+  "faithful|supported|grounded|backed(?: up)?|verified|verifiable|traced(?: back)?|traceable|attributable|entailed|" +
+  "substantiated|corroborated|borne out";
+const FOUND =
+  "true|consistent|accurate|found|stated|present|contained|implied|inferred|derived|confirmed|justified|established";
+const BY = "to|by|in|with|against|from|according to|with respect to|relative to|compared (?:to|with)";
+const BY_SOURCE = phrase(BY, SOURCE);
+const IS_BORNE_OUT = `${FULLY}${listOf(`(?:${SUPPORTED}|${FOUND})(?: (?:${BY}))?`)}`;
+const SAYS = "says?|states?|supports?|backs?(?: up)?|bears? out|contains?|mentions?|implies|imply|establish(?:es)?";
+const WHAT_IT_SAYS = `${SOURCE}|what (?:${SOURCE} ${FULLY}(?:${SAYS})|is (?:${IS_BORNE_OUT}|in) ${SOURCE})`;
 
-/** Words that add no demand of their own. */
-const NEUTRAL = anyOf(
-  `${CLAIMS}|${WORK}|text|piece|part|anything|assumptions?|speculation|` +
-    "an?|the|this|that|it|its|itself|is|are|be|been|was|were|has|have|do|does|can|could|must|should|or|nor|and|any|every|" +
-    "each|all|single|only|of|in|on|to|by|from|with|for|as|at|against|up|out|back|which|there|s|also|either|both|" +
-    "given|provided|supplied|fully|entirely|wholly|completely|strictly|solely|exclusively|directly|explicitly|clearly|" +
-    "actually|reasonably|logically|somewhere|anywhere|already|respect|according|factual|extra|external|new|false|" +
-    "based|made|(?:contain|include|make|say|state|use|assert|reflect|represent|mention)s?|go(?:es)?|rel(?:y|ies)|" +
-    "some(?:thing)?|else|other|own|will|would|may|shall|about|within|" +
-    "relative|regard|compared|true|presents?|presented|claim(?:ing|ed)|said|draws?|guess(?:es)?|speculat\\w+|" +
-    "point|conclusions?|everywhere|them|they|these|those|closely|plainly|truly|" +
-    "when|whatever|gives?|offers?|reported|representations?|stays?|remains?|keeps?|alters?|checked|checking|checker|" +
-    "reader|able|told|find|holding|odds|ground truth|taking|stuff|matter|line|careful|gets them right|" +
-    "impl(?:y|ies|ied)|(?:contradict|conflict|distort|misrepresent|misstat)\\w*",
+const MADE_UP =
+  "unsupported|ungrounded|unverifiable|hallucinated|invented|fabricated|made up|unsubstantiated|distorted|altered|false";
+const NOT_IN_SOURCE = phrase(
+  ["that|which"],
+  `(?:is not|are not|cannot be|not) (?:${IS_BORNE_OUT}|in|from) ${SOURCE}|${SOURCE} does not ${FULLY}(?:${SAYS})|` +
+    `(?:is |are |goes |go )?(?:beyond|outside(?: of)?|absent from|unsupported by) (?:${WHAT_IT_SAYS})`,
 );
-/** "Every fact of the source is stated in the summary" has the same words, and asks for coverage. */
-const COVERAGE = anyOf(
-  `^(?!given|taking)(?:(?!(?:${WORK})\\b)\\w+ )*(?:${SOURCES}) (?:\\w+ )*(?:in|into|by|from) the (?:${WORK})|` +
-    `^(?:every|all|each|no)\\w*(?: (?:of|the|single|stated|${CLAIMS}))* (?:of|in|from) the (?:${SOURCES})|` +
-    "(?:contain|include|state|give|use|reflect|represent|mention)s? (?:every\\w*|all|each|whatever|what the)",
+const INVENTION =
+  `${listOf(`(?:${listOf(`${MADE_UP}|outside|external|new|extra|additional`)} (?:${CLAIMS}|knowledge))|hallucinations?|fabrications?|factual errors`)}` +
+  `(?: (?:${OF_WORK}))?(?: (?:when )?${BY_SOURCE})?|${CLAIMS} of its own|(?:(?:new|extra|additional) )?(?:${listOf(CLAIMS)}|anything|something)(?: (?:${OF_WORK}))? ${NOT_IN_SOURCE}`;
+const HAS = "(?:contain|include|make|add|introduce|state|say|assert|use|invent)s?|has|have";
+const INVENTS =
+  "(?:hallucinat|fabricat)(?:es?|ing)|embellish(?:es|ing|ment)?|invent(?:s|ing)?|distort(?:s|ing)?|misrepresent(?:s|ing)?";
+const STRAYS = listOf(
+  `(?:${INVENTS}|contradicts?|(?:go|goes) beyond|adds? to)(?: (?:any )?(?:${CLAIMS}|anything|${WHAT_IT_SAYS}|it))?|` +
+    `makes? (?:anything|things|stuff|facts) up|makes? up (?:anything|facts)|is (?:${MADE_UP})|(?:${HAS})(?: any)? (?:${INVENTION})`,
 );
+const NOT = "(?:does |must |should |shall )?not|never|neither|without";
 
-/** "The reply gives facts stated in the source" asks for some, unless it has an "only" or a "no". */
-const DOES_SOMETHING = anyOf(
-  `^(?:that |does )?(?:the )?(?:${WORK}|text|it)(?: must| should| shall| \\w+ly)* ` +
-    "(?!(?:must|should|shall|is|be|can|stays?|remains?|sticks?|reflects?|represents?|\\w+ly)\\b)\\w+",
+const CLAUSE = new RegExp(
+  `^(?:(?:${SUBJECT}) )?(?:(?:must|should|shall|can) )?${oneOf(
+    [
+      phrase(["is|are|be|stays?|remains?"], `${IS_BORNE_OUT}(?: ${SOURCE})?`),
+      phrase(
+        `${FULLY}(?:(?:follows?|comes?) from|appears? in|sticks? to|(?:accurately|faithfully) reflects?)`,
+        WHAT_IT_SAYS,
+      ),
+      phrase(
+        `only (?:${HAS})|(?:${HAS}) only`,
+        `${CLAIMS} (?:that )?(?:(?:is |are )?(?:from|in|${IS_BORNE_OUT}) ${SOURCE}|${SOURCE} (?:${SAYS}))|(?=what)(?:${WHAT_IT_SAYS})`,
+      ),
+      phrase("(?:is based|relies|rely) (?:only|solely|entirely) on", `(?:${WHAT_IT_SAYS})(?: for its ${CLAIMS})?`),
+      phrase(SOURCE, `${FULLY}(?:supports|entails|substantiates|backs up|bears out)`, SUBJECT),
+      phrase(`(?:(?:${HAS}|with|there is|there are) )?(?:no|zero)|is free (?:of|from)`, INVENTION),
+      phrase(`(?:${HAS}) nothing`, `${NOT_IN_SOURCE}|up|${MADE_UP}`),
+      phrase(`${NOT}|nothing(?: (?:${OF_WORK}))?`, STRAYS),
+    ].join("|"),
+  )}$`,
 );
-const LIMIT = anyOf("only|solely|exclusively|entirely|strictly|within");
-
-/** Asides that give examples of facts, or say what a verdict is. */
-const ASIDE = anyOf(
-  "^(?:pass(?:es)? (?:only )?if|check|verify|ensure|make sure)(?: if| whether)?|(?:and )?(?:fail otherwise|otherwise fail)|" +
-    "(?:including|such as|e g)(?: (?:names|numbers|dates|figures|events|entities|quotes|amounts|and|or))+",
+/** Whichever the clause, one of these makes it about support. "Does not contradict" alone would allow additions. */
+const IS_ABOUT_SUPPORT = new RegExp(
+  `\\b(?:${SUPPORTED}|factually|un(?:supported|grounded)|hallucinat\\w+|invent(?:s|ed|ing)?|fabricat\\w+|ma[dk]es? (?:\\w+ )?up)\\b`,
 );
+const MAY_BE_ABOUT_SUPPORT = new RegExp(
+  `\\b(?:${FOUND}|only|solely|beyond|errors|entails|supports|substantiates|sticks?|follows?|comes?|appears?|accurately|${NOT_IN_SOURCE})\\b`,
+);
+const NAMES_SOURCE = new RegExp(`\\b(?:(?:the|its|given|provided) (?:\\w+ )?(?:${SOURCE_NOUN})|sources?)\\b`);
+const COMPARES =
+  /\b(?:the (?:\w+ )?(?:instructions?|request|question|task|prompt)|correctly|is (?:correct|accurate|right)$)\b/;
+const LEAD_IN = /^(?:pass(?:es)? (?:only )?if|(?:check|verify|ensure)(?: that)?|is|does) /;
+const FAIL_IF = /^fail if (the \w+) /i;
+const EXAMPLES = /, (?:including|such as)(?:,? (?:names|numbers|dates|figures|and|or))+, /i;
+/** The patterns take more than linear time, and no plain criterion is longer. */
+const MAX_LENGTH = 300;
 
-const LONGEST_PLAIN_CRITERION = 400;
+const plainly = (text: string): string =>
+  (
+    text
+      .toLowerCase()
+      .replace(/can['’]t/g, "cannot")
+      .replace(/n['’]t\b/g, " not")
+      .match(/[\p{L}\p{N}]+/gu) ?? []
+  ).join(" ");
 
-const wordsOf = (text: string): string[] => text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
+/** Those of the sources that a criterion calls by name. */
+export const sourcesNamedIn = (description: string, names: readonly string[]): string[] =>
+  names.filter((name) => ` ${plainly(description)} `.includes(` ${plainly(name)} `));
 
 /** Whether a criterion can only be judged by holding the work against a source. */
 export function asksToCompare(description: string, sourceNames: readonly string[]): boolean {
-  const words = wordsOf(description);
-  const text = words.join(" ");
-  const isNamed = sourceNames.flatMap(wordsOf).some((name) => name.length > 2 && words.includes(name));
-  return sourceNames.length > 0 && (isNamed || [SOURCE, SUPPORTED, UNSUPPORTED, CORRECT].some((one) => has(text, one)));
+  const text = plainly(description);
+  const isNamed = sourcesNamedIn(description, sourceNames).length > 0;
+  return (
+    sourceNames.length > 0 && (isNamed || [NAMES_SOURCE, IS_ABOUT_SUPPORT, COMPARES].some((one) => one.test(text)))
+  );
 }
 
 /** "alone" if support is all that the criterion asks for, and "also" if it may ask for more. */
 export function asksForSupport(description: string, sourceNames: readonly string[]): "alone" | "also" | undefined {
-  if (description.length > LONGEST_PLAIN_CRITERION) return undefined;
-  const inFull = description.replace(/\b[Cc]an['’]t\b/g, "cannot").replace(/n['’]t\b/g, " not");
-  const text = wordsOf(inFull).join(" ").replace(ASIDE, "").trim();
-  // "Nothing that is not supported" asks for support, and "is not supported" for the opposite.
-  const negations = text.match(NEGATION)?.length ?? 0;
-  const isCertain = (has(text, SUPPORTED) && negations !== 1) || (has(text, UNSUPPORTED) && negations > 0);
-  const isLikely =
-    (has(text, FOUND) && negations !== 1) ||
-    (has(text, ADDED) && negations > 0) ||
-    (has(text, ONLY) && negations === 0) ||
-    (has(text, SUPPORTED) && has(text, NEGATION) && /contradict|distort/.test(text));
-  // "Consistent with the policy" asks for obedience, so a source's own name counts only beside a certain word.
-  const names = isCertain ? ["summary", ...sourceNames.flatMap(wordsOf)] : [];
+  const text = plainly(description);
   // A batch's "input" may be a mere question, which bears nothing out.
-  const hasDocument =
-    has(text, UNSUPPORTED) && sourceNames.some((name) => name !== "input" && has(name.toLowerCase(), SOURCE));
-  const namesSource = hasDocument || has(text, MEASURE) || text.split(" ").some((word) => names.includes(word));
-  if (!namesSource || !(isCertain || isLikely) || /\btranslat/.test(text)) return undefined;
+  const hasDocument = sourceNames.some((name) => name !== "input" && NAMES_SOURCE.test(`the ${plainly(name)}`));
+  const isCertain = IS_ABOUT_SUPPORT.test(text);
+  const isNamed = NAMES_SOURCE.test(text) || (isCertain && sourcesNamedIn(description, sourceNames).length > 0);
+  if (
+    !(isNamed || (isCertain && (hasDocument || /\bsummary\b/.test(text)))) ||
+    /\btranslat/.test(text) ||
+    text.length > MAX_LENGTH
+  )
+    return undefined;
 
-  const known = [SUPPORTED, UNSUPPORTED, FOUND, ADDED, SOURCE, NEGATION, NEUTRAL];
-  const others = wordsOf(known.reduce((rest, words) => rest.replace(words, ""), text));
-  const asksForContent = has(text, COVERAGE) || (has(text, DOES_SOMETHING) && negations === 0 && !has(text, LIMIT));
-  if (!asksForContent && others.every((word) => names.includes(word))) return "alone";
-  return isCertain ? "also" : undefined;
+  const clauses = description
+    .replace(EXAMPLES, " ")
+    .replace(FAIL_IF, "$1 never ")
+    .split(/[.;:]|,? and |, (?=with )|,? (?=without )/i)
+    .map(plainly)
+    .filter(Boolean);
+  const isAlone = clauses.every((clause) => CLAUSE.test(clause) || CLAUSE.test(clause.replace(LEAD_IN, "")));
+  if (isAlone && (isCertain || MAY_BE_ABOUT_SUPPORT.test(text))) return "alone";
+  return isCertain && isNamed ? "also" : undefined;
 }

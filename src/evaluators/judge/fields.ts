@@ -4,7 +4,7 @@ import type { ReviewItem, SourceLocation, Submission } from "../../core/roles.js
 import { sourceText } from "../../core/sources.js";
 import { shortLine } from "../../core/text.js";
 import { paragraphs, plainFence } from "../../models/fence.js";
-import { CHOICES, isClose, probabilityOfYes, readAnswer } from "./answer.js";
+import { CHOICES, isClose, MIN_YES_PROBABILITY, probabilityOfYes, readAnswer } from "./answer.js";
 import type { Judging } from "./options.js";
 
 /** Each costs a call or a passage of the prompt. The criteria are still judged on the whole output. */
@@ -57,32 +57,41 @@ export function foundFields({ locations = [], sources = {} }: Submission<unknown
   });
 }
 
-async function isWrong({ settings, ask }: Judging, { field, value, lines }: FoundField): Promise<boolean> {
+/** Resolves to nothing if the value may be the right one. */
+async function faultIn({ settings, ask }: Judging, found: FoundField): Promise<{ isSure: boolean } | undefined> {
   const askAboutLines = (question: string) => {
-    const changing = paragraphs(plainFence("source", lines), `${question} Answer Yes or No.`);
+    const changing = paragraphs(plainFence("source", found.lines), `${question} Answer Yes or No.`);
     return ask({ stable: settings.instructions ?? "", changing, choices: CHOICES });
   };
-  const [name, quoted] = [JSON.stringify(field), JSON.stringify(value)];
-  const reply = await askAboutLines(`Going by these lines, is ${quoted} the right value for ${name}?`);
+  const [name, value] = [JSON.stringify(found.field), JSON.stringify(found.value)];
+  const reply = await askAboutLines(`Going by these lines, is ${value} the right value for ${name}?`);
   // A reply that is neither leaves the field to the question on the criterion.
-  if (readAnswer(reply.text)?.isYes !== false) return false;
+  if (readAnswer(reply.text)?.isYes !== false) return undefined;
   const first = probabilityOfYes(reply);
-  if (first === undefined) return true;
+  if (first === undefined) return { isSure: true };
   // A small model denies many a right value that has no label beside it, such as a shop's name. So it is asked again.
-  const second = probabilityOfYes(await askAboutLines(`Is the ${name.slice(1, -1)} ${quoted}?`)) ?? first;
-  const odds = Math.sqrt(first * second) / Math.sqrt((1 - first) * (1 - second));
-  return !(odds >= 1) && !isClose(odds / (1 + odds));
+  const second = probabilityOfYes(await askAboutLines(`Is the ${name.slice(1, -1)} ${value}?`)) ?? first;
+  const [yes, no] = [Math.sqrt(first * second), Math.sqrt((1 - first) * (1 - second))];
+  const isSure = !(yes > no || isClose(yes / (yes + no)));
+  return isSure || second < MIN_YES_PROBABILITY ? { isSure } : undefined;
 }
 
-/** Asks about each field with only the lines around its value. Resolves to a fail if any is surely not the right one. */
+/** Asks about each field with only the lines around its value. Resolves to a fail if any is not the right one. */
 export async function faultInFields(judging: Judging): Promise<Omit<ReviewItem, "criterionId"> | undefined> {
-  const lines: string[] = [];
+  const wrong: (FoundField & { isSure: boolean })[] = [];
   for (const found of foundFields(judging.submission)) {
-    const { field, value } = found;
-    if (await isWrong(judging, found))
-      lines.push(`${field}: "${value}" is in the source, but the judge found that it is not the ${field}.`);
+    const fault = await faultIn(judging, found);
+    if (fault) wrong.push({ ...found, ...fault });
   }
-  if (lines.length === 0) return undefined;
+  if (wrong.length === 0) return undefined;
+  const lines = wrong.map(
+    ({ field, value }) => `${field}: "${value}" is in the source, but the judge found that it is not the ${field}.`,
+  );
   const fix = "Look in the source for the right value of each of these fields.";
-  return { status: "fail", evidence: lines.join("\n"), fix };
+  return {
+    status: "fail",
+    evidence: lines.join("\n"),
+    fix,
+    ...(!wrong.some(({ isSure }) => isSure) && { unsure: true }),
+  };
 }

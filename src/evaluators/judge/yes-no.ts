@@ -8,7 +8,7 @@ import { paragraphs, plainFence } from "../../models/fence.js";
 import { isAttachment, type Material, renderMaterials } from "../../models/material.js";
 import { faithful } from "../faithful/faithful.js";
 import { CHOICES, isClose, MIN_YES_PROBABILITY, probabilityOfYes, readAnswer } from "./answer.js";
-import { asksForSupport, asksToCompare } from "./fact-criteria.js";
+import { asksForSupport, asksToCompare, sourcesNamedIn } from "./fact-criteria.js";
 import { faultInFields } from "./fields.js";
 import type { Judging } from "./options.js";
 
@@ -109,7 +109,7 @@ export async function askYesOrNo(judging: Judging, explain: boolean): Promise<Re
   }
 
   const sources = sourcesOfProse(judging);
-  let bySentence: ReviewItem[] | undefined;
+  const bySentence = new Map<string, ReviewItem>();
 
   async function judge(criterion: Criterion): Promise<ReviewItem> {
     const { id: criterionId, description, minScore } = criterion;
@@ -122,8 +122,15 @@ export async function askYesOrNo(judging: Judging, explain: boolean): Promise<Re
       // A model behind a server shows only by its reply whether it gives scores.
       if (item.status !== "pass" || !(hasScores || (model.turn && item.score !== undefined))) return item;
     }
-    bySentence ??= await faithful({ model, sources }).evaluate({ ...submission, criteria: [criterion] });
-    return { ...(bySentence[0] as ReviewItem), criterionId };
+    // A question among the sources must not bear out an answer that is to be true to a reference.
+    const named = sourcesNamedIn(description, sourceNames);
+    const key = JSON.stringify(named.length > 0 ? named : sourceNames);
+    if (!bySentence.has(key)) {
+      const chosen = named.length > 0 ? Object.fromEntries(named.map((name) => [name, sources[name]])) : sources;
+      const [item] = await faithful({ model, sources: chosen }).evaluate({ ...submission, criteria: [criterion] });
+      bySentence.set(key, item as ReviewItem);
+    }
+    return { ...(bySentence.get(key) as ReviewItem), criterionId };
   }
 
   // The questions go one after another, so that each finds the last one's prefix in the cache.
