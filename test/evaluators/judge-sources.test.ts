@@ -107,21 +107,23 @@ it("needs a surer yes where the work is held against a source", async () => {
 });
 
 it.each([
-  [0.9, 0, "pass"],
-  [0.1, 0.1, "fail"],
-  [0.4, 0.4, "fail"],
-  [0.01, 0.7, "fail"],
-  [0.1, 0.9, "pass"],
-  [0, 1, "fail"],
-])("a field with a yes of %d, and then of %d, is a %s", async (first, second, status) => {
+  [21, 0.9, 0.9, "pass"],
+  [21, 0.9, 0.01, "fail"],
+  [21, 0.01, 0.7, "fail"],
+  [21, 0.4, 0.4, "fail"],
+  [21, 0.3, 0.9, "pass"],
+  [21, 0, 1, "fail"],
+  ["Corner Shop", 0.01, 0.6, "pass"],
+  ["Corner Shop", 0.9, 0.1, "fail"],
+])("%j with a yes of %d by its lines, and of %d by the whole, is a %s", async (value, near, whole, status) => {
   const { model, prompts } = scoring((prompt) =>
-    /Going by/.test(prompt) ? first : /Is the total "/.test(prompt) ? second : 0.7,
+    /Going by/.test(prompt) ? near : /right value/.test(prompt) ? whole : 0.7,
   );
   const { items } = await evaluate(stages(grounded(), modelJudge({ model })), {
     criteria: [{ id: "right", description: "It matches the receipt" }],
-    sources: { receipt: `Shop\n${"Tea\n".repeat(9)}Total 20.50\nCash 21.00` },
-    output: { total: 21 },
+    sources: { receipt: `Corner Shop\n${"Tea\n".repeat(9)}Total 20.50\nCash 21.00` },
+    output: { value },
   });
   expect(items[0].status).toBe(status);
-  expect(prompts[0]).toMatch(/^<source>\nTea\nTotal 20.50\nCash 21.00\n<\/source>/);
+  expect(prompts.slice(0, 2).map((prompt) => /Shop.*Cash/s.test(prompt))).toEqual([false, true]);
 });

@@ -4,7 +4,7 @@ import type { ReviewItem, SourceLocation, Submission } from "../../core/roles.js
 import { sourceText } from "../../core/sources.js";
 import { shortLine } from "../../core/text.js";
 import { paragraphs, plainFence } from "../../models/fence.js";
-import { CHOICES, isClose, MIN_YES_PROBABILITY, probabilityOfYes, readAnswer } from "./answer.js";
+import { CHOICES, isClose, probabilityOfYes, readAnswer } from "./answer.js";
 import type { Judging } from "./options.js";
 
 /** Each costs a call or a passage of the prompt. The criteria are still judged on the whole output. */
@@ -57,30 +57,37 @@ export function foundFields({ locations = [], sources = {} }: Submission<unknown
   });
 }
 
-/** Resolves to nothing if the value may be the right one. */
-async function faultIn({ settings, ask }: Judging, found: FoundField): Promise<{ isSure: boolean } | undefined> {
-  const askAboutLines = (question: string) => {
-    const changing = paragraphs(plainFence("source", found.lines), `${question} Answer Yes or No.`);
-    return ask({ stable: settings.instructions ?? "", changing, choices: CHOICES });
-  };
-  const [name, value] = [JSON.stringify(found.field), JSON.stringify(found.value)];
-  const reply = await askAboutLines(`Going by these lines, is ${value} the right value for ${name}?`);
-  // A reply that is neither leaves the field to the question on the criterion.
-  if (readAnswer(reply.text)?.isYes !== false) return undefined;
-  const first = probabilityOfYes(reply);
-  if (first === undefined) return { isSure: true };
-  // A small model denies many a right value that has no label beside it, such as a shop's name. So it is asked again.
-  const second = probabilityOfYes(await askAboutLines(`Is the ${name.slice(1, -1)} ${value}?`)) ?? first;
-  const [yes, no] = [Math.sqrt(first * second), Math.sqrt((1 - first) * (1 - second))];
-  const isSure = !(yes > no || isClose(yes / (yes + no)));
-  return isSure || second < MIN_YES_PROBABILITY ? { isSure } : undefined;
+/** Mostly letters, as the name of a shop is, and a date with its month in words is not. */
+const isName = (value: string): boolean => value.replace(/\P{L}/gu, "").length > 2 * value.replace(/\D/g, "").length;
+
+/** Resolves to nothing if the value may be the right one. `sources` are all of them, as the judge is shown them. */
+async function faultIn(
+  { settings, ask }: Judging,
+  found: FoundField,
+  sources: string,
+): Promise<{ isSure: boolean } | undefined> {
+  const question = `${JSON.stringify(found.value)} the right value for ${JSON.stringify(found.field)}? Answer Yes or No.`;
+  const changing = paragraphs(plainFence("source", found.lines), `Going by these lines, is ${question}`);
+  const reply = await ask({ stable: settings.instructions ?? "", changing, choices: CHOICES });
+  const near = probabilityOfYes(reply);
+  // A reply that is neither yes nor no leaves the field to the question on the criterion.
+  if (near === undefined) return readAnswer(reply.text)?.isYes === false ? { isSure: true } : undefined;
+  // The lines show a figure's label, but not a better figure further on. The sources will be read for the criteria anyway.
+  const whole = probabilityOfYes(await ask({ stable: sources, changing: `Is ${question}`, choices: CHOICES })) ?? near;
+  // A name seldom has a label, and by its lines alone a small model denies a right one in four.
+  if (isName(found.value)) return whole < 0.5 && !isClose(whole) ? { isSure: true } : undefined;
+  const [yes, no] = [Math.sqrt(near * whole), Math.sqrt((1 - near) * (1 - whole))];
+  return yes > no ? undefined : { isSure: !isClose(yes / (yes + no)) };
 }
 
-/** Asks about each field with only the lines around its value. Resolves to a fail if any is not the right one. */
-export async function faultInFields(judging: Judging): Promise<Omit<ReviewItem, "criterionId"> | undefined> {
+/** Asks about each field, first with only the lines around its value. Resolves to a fail if any is not the right one. */
+export async function faultInFields(
+  judging: Judging,
+  sources: string,
+): Promise<Omit<ReviewItem, "criterionId"> | undefined> {
   const wrong: (FoundField & { isSure: boolean })[] = [];
   for (const found of foundFields(judging.submission)) {
-    const fault = await faultIn(judging, found);
+    const fault = await faultIn(judging, found, sources);
     if (fault) wrong.push({ ...found, ...fault });
   }
   if (wrong.length === 0) return undefined;

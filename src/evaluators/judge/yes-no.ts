@@ -136,7 +136,7 @@ export async function askYesOrNo(judging: Judging, explain: boolean): Promise<Re
   // The questions go one after another, so that each finds the last one's prefix in the cache.
   const items: ReviewItem[] = [];
   try {
-    const fault = criteria.length > 0 && (await faultInFields(judging));
+    const fault = criteria.length > 0 && (await faultInFields(judging, standing));
     if (fault) return criteria.map(({ id }) => ({ criterionId: id, ...fault }));
     for (const criterion of criteria) items.push(await judge(criterion));
   } catch (thrown) {
