@@ -77,7 +77,9 @@ async function faultIn(
   // A name seldom has a label, and by its lines alone a small model denies a right one in four.
   if (isName(found.value)) return whole < 0.5 && !isClose(whole) ? { isSure: true } : undefined;
   const [yes, no] = [Math.sqrt(near * whole), Math.sqrt((1 - near) * (1 - whole))];
-  return yes > no ? undefined : { isSure: !isClose(yes / (yes + no)) };
+  const isSure = !(yes > no || isClose(yes / (yes + no)));
+  // Answers that cancel out leave the field to the question on the criterion.
+  return isSure || Math.max(near, whole) < 0.5 ? { isSure } : undefined;
 }
 
 /** Asks about each field, first with only the lines around its value. Resolves to a fail if any is not the right one. */

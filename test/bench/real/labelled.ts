@@ -16,8 +16,8 @@ export const heldOut = {
   storysumm: ({ doc }) => numberOf(doc) % 4 === 2,
   begin: (_, index) => index >= 100,
   llmbar: ({ pair }) => numberOf(pair) % 2 === 1,
-  // The first 25 of the odd rows chose how a field is asked about.
-  receipts: (_, index) => index % 2 === 1 && index > 50,
+  // The first 32 of the odd rows chose how a field is asked about.
+  receipts: (_, index) => index % 2 === 1 && index > 64,
 };
 
 /** A model wrote these criteria, with no sight of the code, and none shaped it. */
