@@ -22,9 +22,8 @@ function exitCodeFor(thrown: unknown): number {
   // Anything else is a bug, and its stack is what a report of it needs.
   const text = EXPECTED.includes(name) || syscall ? message : (stack ?? String(thrown));
   const [flag, option] = HINTS[code] ?? [];
-  warn(
-    `harness-kit: ${text.replace(LIBRARY_FUNCTION, "")}${flag && flagsOfCommand.includes(flag) ? ` Here, ${option} is ${flag}.` : ""}`,
-  );
+  const hint = flag && flagsOfCommand.includes(flag) ? ` Here, ${option} is ${flag}.` : "";
+  warn(`harness-kit: ${text.replace(LIBRARY_FUNCTION, "")}${hint}`);
   return EXIT.misuse;
 }
 

@@ -88,22 +88,15 @@ function withRowsJoined(blocks: Block[]): Line[][] {
       const isLabel = text.endsWith(":");
       const isProse = !isLabel && text.length >= PROSE_LENGTH && !text.includes("\t");
       // A block's only label has its value under it.
-      return { line, block, isRows, isProse, isLabel, wantsValue: isLabel && (labels > 1 || line === block.at(-1)) };
+      const wantsValue = isLabel && (labels > 1 || line === block.at(-1));
+      return { line, first: line[0], block, isRows, isProse, isLabel, wantsValue };
     });
   });
-  all.sort((one, other) => other.line[0].across - one.line[0].across);
+  all.sort((one, other) => other.first.across - one.first.across);
   const moved = new Set<Line>();
   // By the smaller height, lest a large stamp gather the rows that it covers.
-  const rows = runsOf(
-    all,
-    (
-      [
-        {
-          line: [first],
-        },
-      ],
-      { line: [next] },
-    ) => areLevel(first, next, Math.min(first.height, next.height)),
+  const rows = runsOf(all, ([{ first }], next) =>
+    areLevel(first, next.first, Math.min(first.height, next.first.height)),
   );
   for (const row of rows) {
     row.sort((one, other) => startOf(one.line) - startOf(other.line));

@@ -23,7 +23,7 @@ const CLAIMS = phrase(
   "claims?|statements?|sentences?|facts?|details?|assertions?|information|content|things",
 );
 const OF_WORK = `(?:made |stated )?(?:in|of|by) (?:${WORK})|(?:that )?(?:${WORK}) (?:makes|says|states|gives|asserts)`;
-const ALL_CLAIMS = phrase(`(?:every|every single|each|all|all of the|all the|the) ${CLAIMS}|(?:every|any)thing`);
+const ALL_CLAIMS = oneOf(`(?:every|every single|each|all|all of the|all the|the) ${CLAIMS}|(?:every|any)thing`);
 const SUBJECT = `${WORK}|${ALL_CLAIMS}(?: (?:${OF_WORK}))?`;
 
 const FULLY =
@@ -123,12 +123,8 @@ export function asksForSupport(description: string, sourceNames: readonly string
   const hasDocument = sourceNames.some((name) => name !== "input" && NAMES_SOURCE.test(`the ${plainly(name)}`));
   const isCertain = IS_ABOUT_SUPPORT.test(text);
   const isNamed = NAMES_SOURCE.test(text) || (isCertain && sourcesNamedIn(description, sourceNames).length > 0);
-  if (
-    !(isNamed || (isCertain && (hasDocument || /\bsummary\b/.test(text)))) ||
-    /\btranslat/.test(text) ||
-    text.length > MAX_LENGTH
-  )
-    return undefined;
+  const isImplied = isCertain && (hasDocument || /\bsummary\b/.test(text));
+  if (!(isNamed || isImplied) || /\btranslat/.test(text) || text.length > MAX_LENGTH) return undefined;
 
   const clauses = description
     .replace(EXAMPLES, " ")

@@ -124,9 +124,10 @@ export async function askYesOrNo(judging: Judging, explain: boolean): Promise<Re
     }
     // A question among the sources must not bear out an answer that is to be true to a reference.
     const named = sourcesNamedIn(description, sourceNames);
-    const key = JSON.stringify(named.length > 0 ? named : sourceNames);
+    const names = named.length > 0 ? named : sourceNames;
+    const key = JSON.stringify(names);
     if (!bySentence.has(key)) {
-      const chosen = named.length > 0 ? Object.fromEntries(named.map((name) => [name, sources[name]])) : sources;
+      const chosen = Object.fromEntries(names.map((name) => [name, sources[name]]));
       const [item] = await faithful({ model, sources: chosen }).evaluate({ ...submission, criteria: [criterion] });
       bySentence.set(key, item as ReviewItem);
     }

@@ -5,7 +5,7 @@ import { hashOfCode } from "../../core/fingerprint.js";
 import type { Model } from "../../core/model.js";
 import type { Generated, Generator, Task } from "../../core/roles.js";
 import { parseOptions, trueOrFalse } from "../../core/validate.js";
-import { askModel, modelOption } from "../../models/ask.js";
+import { askModel, modelOption, type Question } from "../../models/ask.js";
 import { paragraphs } from "../../models/fence.js";
 import { putEntries, readEntry } from "../../system/files/entry.js";
 import { listTree, removeTree, stampOf } from "../../system/files/tree.js";
@@ -31,6 +31,19 @@ export interface ModelFixerOptions {
 
 const optionsSchema = z.strictObject({ model: modelOption, tools: trueOrFalse.optional() }, { error: "use { model }" });
 
+/** The blocks that a cut reply finished often hold the fix. Text with no block could be half a function. */
+async function usableReply(
+  model: Model,
+  task: Task<string>,
+  question: Question,
+): Promise<{ text: string; wasCut?: true }> {
+  return askModel(model, task, question).catch((error) => {
+    const { code, partialText = "" } = failureOf(error);
+    if (code !== "cut-off") throw error;
+    return { text: partialText.includes("```") ? partialText : "", wasCut: true };
+  });
+}
+
 async function fixWithoutTools(model: Model, task: Task<string>): Promise<Generated<string>> {
   const { outputDir, contract, previous, failingChecks } = task;
   const failures = previous?.review.items.filter(({ status }) => status === "fail") ?? [];
@@ -48,13 +61,9 @@ async function fixWithoutTools(model: Model, task: Task<string>): Promise<Genera
   let [told, output] = ["", ""];
   for (let ask = 1; ask <= MAX_ASKS; ask++) {
     const temperature = previous || told ? TEMPERATURE_AGAIN : 0;
-    const reply = await askModel(model, task, { stable, changing: told, temperature, usefulTokens }).catch((error) => {
-      const { code, partialText = "" } = failureOf(error);
-      if (code !== "cut-off") throw error;
-      // The blocks that it finished often hold the fix. Text with no block could be half a function.
-      output = partialText.includes("```") ? partialText : "";
-    });
-    if (reply) output = reply.text;
+    const question = { stable, changing: told, temperature, usefulTokens };
+    const { text, wasCut } = await usableReply(model, task, question);
+    output = text;
     const { files, problems } = editsIn(
       output,
       read,
@@ -72,9 +81,9 @@ async function fixWithoutTools(model: Model, task: Task<string>): Promise<Genera
       });
       return { output: paragraphs(output, ...problems) };
     }
-    told = reply
-      ? problems.join("\n") || NO_CHANGE
-      : "Your reply was too long. Write only the function that must change.";
+    told = wasCut
+      ? "Your reply was too long. Write only the function that must change."
+      : problems.join("\n") || NO_CHANGE;
     task.note(paragraphs(output, told));
   }
   return { output: paragraphs(output, told) };
