@@ -52,6 +52,70 @@ describe("numbers", () => {
     ['rows: [{"text":"Total\\n12.50 f\\u00fcr Tee"}]', [12.5, "für Tee"], []],
   ]);
 
+  describe("with two readings", () => {
+    holds([
+      ["Seats: 5\nPrice: $20.00", ["5"], ["5,000", "5.000"]],
+      ["Seats: 5, 1.5 tons", ["5"], ["5,000", "1,500"]],
+      ["Total $1.25", ["1.250"], ["1,250"]],
+      ["Weight 5.000", ["5.000", 5], []],
+      ["Summe 1.250,00 €", ["€1,250", "1.250"], []],
+      ["Unleaded $3.459/gal\nTotal $36.40", ["$3.459", 3.459], ["$3,459"]],
+      ["Diesel 1,659 €/l\nSumme 66,56 €", ["1,659 €", 1.659], ["1.659 €"]],
+      ["1 EUR = 1.085 USD, 1 USD = 1,350 KRW", [1.085, "1.085 USD", 1350], [1085, 1.35]],
+    ]);
+  });
+
+  describe("with a currency or a unit", () => {
+    holds([
+      ["Total $50.00 CAD", ["CAD", "$50", "CAD 50", "$50.00 CAD"], ["USD", "USD 50.00"]],
+      ["AUD $50.00", ["AUD", "A$50", "AUD $50.00"], ["USD", "50 USD"]],
+      ["120.00 USD 110.40 EUR", ["120 USD", "110.40 EUR"], ["110.40 USD", "120 EUR"]],
+      ["2 RM 20.00 RM 40.00", ["RM20", "RM40"], ["$20", "$40"]],
+      ["Netto 100,00 € 19 % MwSt", ["€100", "19%"], ["$100", "€19"]],
+      ["Dose: 5 mg daily, 7 boxes, 9\tml", [5, "5mg", "5 milligrams", "9 ml"], ["5 g", "$5", "7 mg"]],
+      ["BP 120/80, file 130/70", [120, 80, "120/80"], [130]],
+      ["ZIP 02134, qty 02", ["02134", 2134, "2"], ["2134"]],
+      ["1½ hours", ["1½"], [2, 11]],
+    ]);
+  });
+
+  describe("below zero", () => {
+    holds([
+      ["Operating loss\t(800)\t(1,200)\nthree (3) days", [-800, -1200, "(800)", "(3)"], [-3]],
+      ["Loss $ (800)", [-800, "$ (800)"], ["-€800"]],
+      ...["(1.234,50 €)", "1.234,50 €-", "1,234.50 DR"].map((text) => [text, [-1234.5, text], []]),
+      ["Discount\t- 15,00 €\n- 3.00\nTea - 4.00", [-15], [-3, -4]],
+      ...["(-) 500.00", "-$   500.00", "-Rs. 500.00", "▲500"].map((text) => [text, [-500, text], [500]]),
+      ["Total:-Rs. 500/- ▲5%", [500, 5], [-500]],
+      ["Profit 1,234.50", [], ["(1,234.50)"]],
+    ]);
+  });
+
+  describe("in cells", () => {
+    holds([
+      ["name,id,amount\nCafé,7,120.50\nAcme Inc.,8,130.50", [7, 120.5, 130.5], [7120.5, 8130.5]],
+      ['sku,qty,price\nA1,10,200\n"B, 2",5,"1,120"', [10, 200, 1120, "A1", "A1,10,200"], [10_200, 120]],
+      ["qty,price\n10,200\n4,75", [10, 200, 75], [10_200, 4.75]],
+      ["Shop\nMain St,Leeds\nTotal 1,234.50", [1234.5], [234.5]],
+      ["Dear Ann,\nYou owe 1,234.50", [1234.5], [234.5]],
+      ["您好，请查收，谢谢\n合计1,234元，含税", [1234], [234]],
+      ['{"a":[100,200]}', [100, 200], [100_200]],
+      ["Jan\t1500\nMar\t2100\n15 Mar\t2000", [1500, 2100, 2000], ["2000-03-15"]],
+      ["Jan,1500\nRent for March 1850, due April 2024", [1500, 1850, "2024-04"], [2024]],
+    ]);
+  });
+
+  describe("with a scale", () => {
+    holds([
+      ["3万5000円", [35_000, "¥35,000"], [5000, 30_000]],
+      ["1億2,500万円、2千5百万円", [125_000_000, 25_000_000], [100_000_000, 2500, 2000]],
+      ["Total 50.00\nThousand Oaks, CA, $2\nmillion", [50, 2_000_000], [50_000, 2]],
+      ["It rose in week 3 to $5 million", [3], [3_000_000]],
+      ["合計 1,200\n千葉県", [1200], [1_200_000]],
+      ["$5-10 million, or $700 to $1.5 million", ["$5 million", "$10 million", "$700"], ["$5", "$700 million"]],
+    ]);
+  });
+
   it("takes a year from a date, and a share from a percentage, for a field that is named so", async () => {
     expect((await verdict("3 May 2016, VAT 19%", { year: 2016, vatRate: 0.19 })).status).toBe("pass");
   });
@@ -78,6 +142,22 @@ describe("dates", () => {
     ["２０２４年３月３日", ["2024-03-03"], ["2024-03-30"]],
     ["01.05.2014-31.05.2014, 25032018", ["2014-05-01", "2014-05-31", "2018-03-25"], []],
     ["13 March 2024, 11/12/2020, REF-2022-01-02-7", [], ["2024-03-03", "1/12/2020", "2022-01-02"]],
+    ["Jan 1 - Jan 31, 2024", ["2024-01-01", "2024-01-31", "Jan 1"], ["2023-01-01"]],
+    ["15 Dec to 14 Jan 2024", ["2023-12-15"], ["2024-12-15"]],
+    ["01.03.-31.03.2024", ["2024-03-01", "2024-03-31"], [1.03]],
+    ...["3–5 March 2024", "March 3-5, 2024", "3.-5.3.2024"].map((text) => [
+      text,
+      ["2024-03-03", "2024-03-05", text],
+      ["2024-03-04", 3, 5],
+    ]),
+    ["Room 3 - 5 March 2024, 1 Jan 24 - 31 Jan 24", [3, "2024-01-01"], ["2024-01-24"]],
+    ["2:00-3:30 PM, 11-1pm", ["14:00", "15:30", "11:00", "13:00"], ["2:00 AM", "23:00"]],
+    ["16.45 Uhr, 3.30pm, 14h30, CHF 9.50 am Montag", ["16:45", "15:30", "14:30", "16.45 Uhr", 9.5], [3.3, "9:50"]],
+    [
+      "In 2024-03-15 09:00\nOut 2024-03-16 17:30\nLunch 12:00",
+      ["2024-03-15T09:00:00", "17:30", "2024-03-15T12:00:00"],
+      ["2024-03-15T17:30:00"],
+    ],
   ]);
 
   it("says that a date has two readings", async () => {
@@ -102,6 +182,7 @@ describe("names and ids", () => {
     ["IBAN DE89 3704 0044 0532 0130 00", ["DE89370400440532013000"], ["DE89 3704 0044", "DE89370400440532"]],
     ["Room 12.50, at -5 degrees", ["at -5 degrees"], ["Room 12 50", "Room 12", "at 5 degrees"]],
     ["NIP 774-00-01-454, see x.com/help, 1000-2000", ["7740001454", "x.com"], ["7740001", "10002000"]],
+    ["Phone (415) 555-0132", ["415-555-0132", "4155550132"], ["415-555-0133", -415]],
     ["Total 5 €", ["EUR", "€"], ["USD"]],
     ["DIMILIKI Straße", ["dimiliki STRASSE"], []],
   ]);
@@ -130,6 +211,12 @@ describe("prose", () => {
           "Ask bo@x.com.",
         ],
       ],
+      ["Seats: 5\nPrice: $20.00", ["We sold 5 seats."], ["We sold 5,000 seats."]],
+      ["1.250 Stück zu 2,50 €", ["1,250 at €2.50", "1.250 at €2.50"], []],
+      ["Dose: 5 mg daily", ["Take 5 milligrams.", "Nimm 5 Milligramm.", "Take 5."], ["Take 5 g daily."]],
+      ["Payment within 30 days", ["A 30-day term.", "In 30 Tagen."], ["A 30% fee applies.", "In 30 months."]],
+      ["$5-10 million", ["Between $5 and $10 million."], ["It is $5."]],
+      ["Pulse\tReading\n60\t120/80", ["BP 120/80."], ["BP 80/120."]],
     ],
     String,
   );
@@ -151,6 +238,10 @@ describe("a verdict", () => {
       expect.stringMatching(/^date: .*"04.03.2018"/),
       expect.stringMatching(/^ref: .*"XK-771"/),
     ]);
+  });
+
+  it("offers no part of one character as the nearest value", async () => {
+    expect((await verdict("1½ hours", { hours: 1.5 })).evidence).not.toContain('""');
   });
 
   it.each([["note"], ["items.note"], ["items[].note"], ["items"]])("leaves out the field %s", async (name) => {

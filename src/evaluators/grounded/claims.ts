@@ -3,10 +3,11 @@ import { isObject } from "../../core/json.js";
 import { fold, unfolder } from "../../core/matching/fold.js";
 import { VALUE_FOLDING } from "../../core/matching/values.js";
 import { formatPath } from "../../core/validate.js";
+import { withCellsApart } from "./cells.js";
 import { datesIn } from "./dates.js";
-import { type Figure, withoutTaken } from "./figure.js";
+import { type Figure, withoutFigures, withoutTaken } from "./figure.js";
 import type { Conventions } from "./locale.js";
-import { numbersIn } from "./numbers.js";
+import { decimalMarkIn, numbersIn } from "./numbers.js";
 import { readable } from "./source.js";
 
 /** One value of the output. */
@@ -19,6 +20,8 @@ export interface Claim {
   figure?: Pick<Figure, "kind" | "readings" | "implies" | "units">;
   /** What else would vouch for it, such as a date for a year. */
   orElse?: string[];
+  /** A field such as "5 mg" is not found in a bare 5. */
+  needsUnit?: boolean;
 }
 
 const YEAR_FIELD = /year|jahr|ann[eé]e|año|jaar/i;
@@ -33,19 +36,28 @@ const ADDRESS = /(?<![\w.+-])(?:https?:\/\/[^\s<>()"\0]+|[\w.+-]{1,64}@[\w-]+(?:
 const ID_CHARACTERS = /[\p{sc=Latin}\d]+(?:[-/_.:⁄^][\p{sc=Latin}\d]+)*/gu;
 
 function figuresIn(folded: string, conventions: Conventions): { figures: Figure[]; rest: string } {
-  const { dates, rest } = datesIn(folded, conventions);
+  const { dates, rest } = datesIn(withCellsApart(folded), conventions);
+  const all = numbersIn(rest, { decimalMark: decimalMarkIn(rest), ...conventions, isOutput: true });
   // The zeros of 00123 are part of an id.
-  const numbers = numbersIn(rest, conventions).filter(({ start, end }) => !/^0\d+$/.test(rest.slice(start, end)));
-  const left = rest.split("");
-  for (const { start, end } of numbers) left.fill("\0", start, end);
-  return { figures: [...dates, ...numbers].sort((a, b) => a.start - b.start), rest: left.join("") };
+  const numbers = all.filter(({ start, end }) => !/^0\d+$/.test(rest.slice(start, end)));
+  return { figures: [...dates, ...numbers].sort((a, b) => a.start - b.start), rest: withoutFigures(rest, numbers) };
 }
 
-function claimOn(figure: Claim["figure"], written: string, field?: string): Claim {
+function claimOn(figure: Claim["figure"], written: string, field?: string, others: string[] = []): Claim {
   const readings = figure?.kind === "number" ? figure.readings : [];
-  const mayBeYear = !figure?.units && (field === undefined || YEAR_FIELD.test(field));
+  const mayBeYear = (figure?.units?.[0] ?? "year") === "year" && (field === undefined || YEAR_FIELD.test(field));
   const kinds = [...(mayBeYear ? ["year"] : []), ...(!figure?.units && SHARE_FIELD.test(field ?? "") ? ["share"] : [])];
-  return { field, written, figure, orElse: kinds.flatMap((kind) => readings.map((reading) => `${kind} ${reading}`)) };
+  // However 1.234 is read, it is there if the source spells it so.
+  const spelled = figure?.implies?.filter((one) => one.startsWith("spelled")) ?? [];
+  const byKind = kinds.flatMap((kind) => readings.map((reading) => `${kind} ${reading}`));
+  return { field, written, figure, orElse: [...byKind, ...spelled, ...others] };
+}
+
+/** A field that is all in brackets is a negative amount. */
+function claimOnBracketed(figure: Figure, written: string, field: string): Claim | undefined {
+  const orElse = figure.implies?.filter((one) => one.startsWith("bracketed")) ?? [];
+  const readings = figure.readings.map((size) => `-${size}`);
+  return orElse.length > 0 ? { field, written, figure: { ...figure, readings }, orElse } : undefined;
 }
 
 /** Every number, amount, date, time, id, address and quotation. */
@@ -84,9 +96,13 @@ function claimsInString(value: string, field: string, conventions: Conventions):
     return [{ field, written: value }];
   // A `Date` becomes midnight in JSON, where the source gave only the day.
   const meant = figures.filter(({ readings }, index) => index === 0 || readings[0] !== "00:00");
-  return meant.map((figure) =>
-    claimOn(figure, meant.length > 1 ? folded.slice(figure.start, figure.end) : value, field),
-  );
+  return meant.map((figure) => {
+    const written = meant.length > 1 && figure.kind === "date" ? folded.slice(figure.start, figure.end) : value;
+    return {
+      ...(claimOnBracketed(figure, value, field) ?? claimOn(figure, written, field)),
+      needsUnit: figure.isMeasure,
+    };
+  });
 }
 
 /** `except` names a field at any depth, or gives its path, in which `[]` or `*` for a list's items may be left out. */
@@ -124,7 +140,7 @@ export function claimsIn(output: unknown, except: readonly string[], conventions
     const written = /e/.test(String(value))
       ? value.toLocaleString("en-US", { useGrouping: false, maximumSignificantDigits: 17 })
       : String(value);
-    return [claimOn({ kind: "number", readings: [written] }, written, field)];
+    return [claimOn({ kind: "number", readings: [written] }, written, field, [`padded ${written}`])];
   };
   return claimsAt(data, []);
 }

@@ -46,3 +46,9 @@ export const CURRENCY = [...CODES.keys()]
 
 /** The currencies that a sign, a name or a code can stand for. */
 export const currenciesOf = (sign: string): string[] | undefined => CODES.get(sign.replaceAll("I", "i"));
+
+/** The currencies that all the signs can stand for, as in $50 CAD. A sign that contradicts the first is left out. */
+export function currenciesOfAll(signs: (string | undefined)[]): string[] | undefined {
+  const [first, ...others] = signs.map((sign) => currenciesOf(sign ?? "")).filter((codes) => codes !== undefined);
+  return others.map((codes) => codes.filter((code) => first?.includes(code))).find(({ length }) => length > 0) ?? first;
+}

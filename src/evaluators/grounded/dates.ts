@@ -1,5 +1,6 @@
-import { type Figure, withoutTaken } from "./figure.js";
+import { type Figure, TO, withoutFigures, withoutTaken } from "./figure.js";
 import type { Conventions } from "./locale.js";
+import { timesIn } from "./times.js";
 
 /** A date may lack its year or its day. */
 type Reading = [year: string | undefined, month: string | number, day?: string];
@@ -31,8 +32,9 @@ const SPELLED = [
   `(?<![\\w/.-])${YEAR}-(?<month>\\d\\d)(?![\\w/-])`,
 ].map(pattern);
 const COMPACT = /(?<![\w.,/-])\d{8}(?![\w/-]|[.,]\d)/g;
-const TIME =
-  /(?<![\d:.,])(\d{1,2})(?::(\d\d)(?::(\d\d)(?:\.\d+)?)?|(?= ?[ap]\.?m\b))(?: ?([ap])\.?m\b|z\b|(?<=:\d\d:[\d.]+)[+-]\d\d:\d\d)?(?!:?\d)/g;
+const RANGE_START = new RegExp(`(?<![\\w.,:/-])(?<day>\\d\\d?)(?:st|nd|rd|th|\\.(?:(?<month>\\d\\d?)\\.)?)?(?=${TO}$)`);
+const RANGE_END = new RegExp(`^(?<to>${TO})${DAY}(?:,? ${YEAR})?${END}(?![%a-z])`);
+const ONLY_TO = new RegExp(`^${TO}$`);
 
 const twoDigits = (part: string | number): string => String(Number(part)).padStart(2, "0");
 
@@ -54,13 +56,54 @@ function numericReadings(a: string, b: string, c: string, order: string | undefi
   return own.length > 0 ? own : ["dmy", "mdy"].flatMap(readingsIn);
 }
 
-function dateAt({ 0: written, index }: RegExpExecArray, all: string[]): Figure {
+function dateAt({ 0: written, index }: { 0: string; index: number }, all: string[]): Figure {
   const readings = [...new Set(all)];
   const implies = readings.flatMap((iso) => [
     ...(/^\d/.test(iso) ? [`year ${iso.slice(0, 4)}`] : []),
     ...(iso.length === 10 ? [iso.slice(0, 7), `-${iso.slice(4)}`] : []),
   ]);
   return { kind: "date", start: index, end: index + written.length, readings, implies };
+}
+
+/** The start of a range takes the month and the year that it lacks from its end. */
+function startsBefore(ends: string[], day: string, month?: string): string[] {
+  return ends.flatMap((end) => {
+    const [, year, endMonth = ""] = /^(?:(\d+)|-)-(\d\d)-\d\d$/.exec(end) ?? [];
+    const starts = isoOf([year, month ?? endMonth, day]).filter((start) => start < end);
+    return starts.length === 0 && year && month ? isoOf([String(Number(year) - 1), month, day]) : starts;
+  });
+}
+
+/** Completes both ends of each range, as in 3-5 March 2024. `rest` is the text without `found`. */
+function withRanges(found: Figure[], text: string, rest: string): Figure[] {
+  const sorted = [...found].sort((a, b) => a.start - b.start);
+  return sorted.flatMap((date, position) => {
+    const written = text.slice(date.start, date.end);
+    const [, month, day] = /^--(\d\d)-(\d\d)$/.exec(date.readings[0] ?? "") ?? [];
+    const completed = (ends: string[]): Figure => {
+      const starts = startsBefore(ends, day ?? "", month);
+      return starts.length > 0 ? dateAt({ 0: written, index: date.start }, starts) : date;
+    };
+    const next = sorted[position + 1];
+    if (day && next && ONLY_TO.test(rest.slice(date.end, next.start))) return completed(next.readings);
+
+    const tail = day && /^\D/.test(written) ? RANGE_END.exec(rest.substr(date.end, 24)) : null;
+    const { to = "", day: last, year } = tail?.groups ?? {};
+    // Without a year, "March 3 - 12" may be a date and a count.
+    const ends =
+      tail && Number(last) > Number(day) && (year || to.length === 1) ? isoOf([year, month ?? "", last]) : [];
+    if (tail && ends.length > 0)
+      return [completed(ends), dateAt({ 0: tail[0].slice(to.length), index: date.end + to.length }, ends)];
+
+    const from = Math.max(0, date.start - 24);
+    const head = /^\d\d?(?:\.|\D*\p{L})/u.test(written) ? RANGE_START.exec(rest.slice(from, date.start)) : null;
+    const starts = head ? startsBefore(date.readings, head[1] ?? "", head[2]) : [];
+    if (!head || starts.length === 0) return date;
+    const first = dateAt({ 0: head[0], index: from + head.index }, starts);
+    // The 3 of "Room 3 - 5 March" is a number.
+    if (/^\d+ /.test(rest.slice(first.start, date.start))) first.implies?.push(String(Number(head[1])));
+    return [first, date];
+  });
 }
 
 /** The dates and times of a text, and what is left of it. `compact` are the numbers that may be dates, as 20240303 is. */
@@ -88,18 +131,18 @@ export function datesIn(
       const { year, month, name, day } = match.groups as Record<string, string | undefined>;
       const named = name === undefined ? { months: [Number(month)], isRare: false } : monthsOf(name);
       const isFull = year?.length === 4 && day !== undefined;
-      if (!named || (!isFull && (named.isRare || (day !== undefined && /[\t\n]/.test(match[0]))))) return false;
+      if (!named || match[0].includes("\t")) return false;
+      if (!isFull && (named.isRare || (day !== undefined && match[0].includes("\n")))) return false;
       const readings = named.months.flatMap((one) => isoOf([year, one, day]));
-      return readings.length > 0 && dates.push(dateAt(match, readings)) > 0;
+      const date = dateAt(match, readings);
+      // So far from the present, the 1850 of "Rent for March 1850" may as well be an amount.
+      if (name && year && !day && (year < "1990" || year > "2039")) date.implies?.push(year);
+      return readings.length > 0 && dates.push(date) > 0;
     });
   }
-  rest = withoutTaken(rest, TIME, ({ 0: written, 1: hours, 2: minutes = "00", 3: seconds = "00", 4: half, index }) => {
-    const hour = half && Number(hours) <= 12 ? (Number(hours) % 12) + (half === "p" ? 12 : 0) : Number(hours);
-    if (hour > 24 || minutes > "59" || seconds > "59") return false;
-    const minute = `${twoDigits(hour)}:${minutes}`;
-    const exact = seconds === "00" ? { readings: [minute] } : { readings: [`${minute}:${seconds}`], implies: [minute] };
-    return dates.push({ kind: "time", start: index, end: index + written.length, ...exact }) > 0;
-  });
+  const { times, rest: withoutTimes } = timesIn(rest, dates);
+  const ranged = withRanges(dates, text, withoutTimes);
+  rest = withoutFigures(withoutTimes, ranged);
   const compact = [...rest.matchAll(COMPACT)].flatMap((match) => {
     const part = (from: number, to: number): string => match[0].slice(from, to);
     const all = [
@@ -109,5 +152,5 @@ export function datesIn(
     const readings = all.filter((iso) => /^(19|20)/.test(iso));
     return readings.length > 0 ? { ...dateAt(match, readings), implies: [] } : [];
   });
-  return { dates, compact, rest };
+  return { dates: [...ranged, ...times], compact, rest };
 }

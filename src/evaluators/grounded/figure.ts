@@ -7,12 +7,22 @@ export interface Figure {
   readings: string[];
   /** What it also vouches for, as a date does for its month and its year. */
   implies?: string[];
-  /** "%", or the currencies that its sign can stand for. */
+  /** "%", a unit of measure, or the currencies that its sign can stand for. For a time, the day that it follows. */
   units?: string[];
+  isMeasure?: boolean;
 }
+
+/** The source of a pattern for what joins the ends of a range. */
+export const TO = "(?: ?[-~〜] ?| (?:to|through|until|bis|au) )";
 
 /** Stands in for text that has been read already. It keeps the offsets, and is neither a letter nor a space. */
 const READ = "\0";
+
+export function withoutFigures(text: string, figures: Figure[]): string {
+  const left = text.split("");
+  for (const { start, end } of figures) left.fill(READ, start, end);
+  return left.join("");
+}
 
 /**
  * Gives each match of a global pattern to `take`, and returns the text without those that it took. A match that is

@@ -73,7 +73,13 @@ export function verdictOn(claims: Claim[], { sources, unread }: Read): Omit<Revi
   const known = new Map<string, Place[]>();
   const [found, missing]: [Found[], Claim[]] = [[], []];
   for (const claim of claims) {
-    const key = JSON.stringify([claim.written, claim.figure?.readings, claim.orElse]);
+    const key = JSON.stringify([
+      claim.written,
+      claim.figure?.readings,
+      claim.figure?.units,
+      claim.orElse,
+      claim.needsUnit,
+    ]);
     if (claim.field === undefined && known.has(key)) continue;
     const places = known.get(key) ?? sources.flatMap((source) => source.find(claim));
     known.set(key, places);

@@ -6,6 +6,8 @@ export interface Conventions {
   /** Of a numeric date, such as "dmy". */
   order?: string;
   decimalMark?: string;
+  /** The decimal mark that the sources show. It counts for an output that shows none. */
+  markOfSources?: string;
   groupsWithCommas?: boolean;
   /** The months that a word can name. Short names from other languages, such as "set" and "out", are `isRare`. */
   monthsOf: (word: string) => { months: number[]; isRare: boolean } | undefined;

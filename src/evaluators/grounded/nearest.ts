@@ -67,5 +67,5 @@ export function nearestTo({ written, figure }: Claim, sources: readonly Source[]
       best = [...best, { ...candidate, source }].sort((a, b) => a.distance - b.distance).slice(0, MAX_OFFERED);
     }
   }
-  return best.map(({ source, span }) => source.placeOf(span));
+  return best.map(({ source, span }) => source.placeOf(span)).filter(({ start, end }) => start < end);
 }

@@ -39,7 +39,8 @@ async function readSources(given: Sources, conventions: Conventions): Promise<Re
       read.unread.push(error.message);
     }
   }
-  return read;
+  const marks = new Set(read.sources.flatMap(({ decimalMark }) => decimalMark ?? []));
+  return { ...read, conventions: { ...conventions, markOfSources: marks.size === 1 ? [...marks][0] : undefined } };
 }
 
 /** Reads an evaluator's own sources once or, if it has none, the sprint's at each review. */

@@ -2,6 +2,7 @@ import { lastIndexUpTo } from "../../core/lists.js";
 import type { Span } from "../../core/matching/find.js";
 import { fold, unescaped, unfolder } from "../../core/matching/fold.js";
 import { VALUE_FOLDING, ValueIndex } from "../../core/matching/values.js";
+import { withCellsApart } from "./cells.js";
 import type { Claim } from "./claims.js";
 import { CURRENCY, currenciesOf } from "./currencies.js";
 import { datesIn } from "./dates.js";
@@ -10,6 +11,7 @@ import type { Conventions } from "./locale.js";
 import { decimalMarkIn, numbersIn } from "./numbers.js";
 
 const MAX_PLACES = 5;
+const PHONE_NUMBER = /(?<![\w.-])(?:\(\d{2,5}\) ?|\d{2,5}[-.])\d{3,4}[-. ]\d{4}(?![\w-])/g;
 
 /** A place in a source, by offsets into its text as it was written. */
 export interface Place {
@@ -39,11 +41,14 @@ export class Source {
   readonly text: string;
   readonly folded: string;
   readonly figures: Figure[];
+  readonly decimalMark: string | undefined;
+  readonly #phoneNumbers = new Map<string, Span>();
   readonly #byReading = new Map<string, Figure[]>();
   readonly #unfold: (offset: number) => number;
   readonly #lineStarts: number[];
   readonly #pageStarts: number[];
-  #words: ValueIndex | undefined;
+  readonly #cells: string;
+  #words: ValueIndex[] | undefined;
 
   constructor(name: string, text: string, conventions: Conventions) {
     this.name = name;
@@ -54,8 +59,12 @@ export class Source {
     const startsAfter = (mark: RegExp): number[] => [0, ...Array.from(text.matchAll(mark), ({ index }) => index + 1)];
     [this.#lineStarts, this.#pageStarts] = [startsAfter(/\n/g), startsAfter(/\f/g)];
 
-    const { dates, compact, rest } = datesIn(this.folded, conventions);
-    this.figures = [...dates, ...numbersIn(rest, { decimalMark: decimalMarkIn(rest), ...conventions }), ...compact];
+    this.#cells = withCellsApart(this.folded);
+    const { dates, compact, rest } = datesIn(this.#cells, conventions);
+    this.decimalMark = decimalMarkIn(rest);
+    this.figures = [...dates, ...numbersIn(rest, { decimalMark: this.decimalMark, ...conventions }), ...compact];
+    for (const { 0: phone, index } of this.folded.matchAll(PHONE_NUMBER))
+      this.#phoneNumbers.set(phone.replace(/\D/g, ""), [index, index + phone.length]);
     for (const figure of this.figures) {
       for (const reading of [...figure.readings, ...(figure.implies ?? [])]) {
         const same = this.#byReading.get(reading);
@@ -78,26 +87,39 @@ export class Source {
   }
 
   /** The first few places that hold the value. */
-  find({ written, figure, orElse = [] }: Claim): Place[] {
+  find({ written, figure, orElse = [], needsUnit }: Claim): Place[] {
     const value = fold(readable(written), VALUE_FOLDING).trim();
     if (!figure) return this.#findText(value).map((span) => this.placeOf(span));
-    const found = [...figure.readings, ...orElse]
-      .flatMap((reading) => this.#byReading.get(reading) ?? [])
-      .filter(({ units }) => agree(units, figure.units))
+    const all = [...figure.readings, ...orElse].flatMap((reading) => this.#byReading.get(reading) ?? []);
+    const found = [...new Set(all)]
+      .filter(({ units }) => agree(units, figure.units) && (units || !needsUnit))
       .slice(0, MAX_PLACES);
     if (found.length > 0) return found.map(({ start, end, readings }) => this.placeOf([start, end], readings));
     // What looks like a date or a long number may be an id that was copied as it stands.
     const mayBeId = figure.kind === "number" ? /^\d(?: ?\d){7,}$/.test(value) : /^[\d./-]+$/.test(value);
-    return mayBeId ? this.#findText(value).map((span) => this.placeOf(span)) : [];
+    return mayBeId || needsUnit ? this.#findText(value).map((span) => this.placeOf(span)) : [];
   }
 
   #findText(value: string): Span[] {
-    this.#words ??= new ValueIndex(this.folded);
-    const spans = this.#words.find(value, MAX_PLACES);
+    // The A1 of the row A1,10,200 stands whole only once the cells are apart.
+    this.#words ??= [...new Set([this.#cells, this.folded])].map((text) => new ValueIndex(text));
+    for (const words of this.#words) {
+      const spans = words.find(value, MAX_PLACES);
+      if (spans.length > 0) return spans;
+    }
+    const phone = this.#phoneNumbers.get(value.replace(/[ ().-]/g, ""));
+    return phone ? [phone] : this.#findCurrency(value);
+  }
+
+  #findCurrency(value: string): Span[] {
     const currencies = currenciesOf(value);
-    if (spans.length > 0 || !currencies) return spans;
-    for (const { 0: sign, index } of this.folded.replaceAll("I", "i").matchAll(new RegExp(CURRENCY, "gu"))) {
-      if (agree(currenciesOf(sign), currencies)) return [[index, index + sign.length]];
+    if (!currencies) return [];
+    const signs = [...this.folded.replaceAll("I", "i").matchAll(new RegExp(CURRENCY, "gu"))];
+    const named = new Set(signs.map(([sign]) => currenciesOf(sign)).flatMap((all) => (all?.length === 1 ? all : [])));
+    for (const { 0: sign, index } of signs) {
+      // Where the source names CAD, its $ is no other dollar.
+      const meant = currenciesOf(sign)?.filter((code) => named.has(code));
+      if (agree(meant?.length ? meant : currenciesOf(sign), currencies)) return [[index, index + sign.length]];
     }
     return [];
   }
