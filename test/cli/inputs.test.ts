@@ -47,6 +47,9 @@ test.each([
   ";Money\nname;fee\nAna;40,50\nBo;12,00",
   "name;fee\n;EUR\nAna;40,50\nBo;12,00\n;\nTotal;52,50",
   "name;fee\nAna;40,50\nname;fee\nBo;12,00",
+  "Fees;March\n\nname;fee\nAna;40,50\nBo;12,00",
+  "name;fee\n\nAna;40,50\n\nBo;12,00\n\n",
+  "name;fee\nAna;40,50\nBo;12,00\n;52,50",
 ])("a table with no id gives its rows and no others: %j", async (text) => {
   expect(await read({ "a.csv": text })).toEqual([
     ["1", "name: Ana\nfee: 40,50"],
@@ -96,6 +99,94 @@ test("several columns are named in the input, --id picks one, and rows with no i
   expect(await read({ "a.csv": "name,text\nBo,Bye" }, { id: "Name" })).toEqual([["Bo", "Bye"]]);
 });
 
+test.each([
+  ["ask,lang,expected\nWhere?,en,Here\nDi mana?,id,Sini\nWo?,de,Hier", "1 2 3", /from ask, lang of/],
+  ["city,state\nBoise,ID\nReno,NV", "1 2", /row 2 is an item \(if it is the header/],
+  ["city,state\n\nReno,NV\n\nBoise,ID\n\nBend,OR", "1 2 3", /from city, state of/],
+  [",lang,word\n0,id,air\n1,en,water", "1 2", /from lang, word of/],
+  ["Exported,2026-12-01\nid,text\na,Hi\nb,Bye", "a b", /above row 2 is left out/],
+  ["Words,Dec 2026\n\nword,lang\nair,id\nwater,en", "1 2", /from word, lang of/],
+  ["Owner,Ana\n\nid,How are you?\na,Fine\nb,Well", "a b", /above row 3 is left out/],
+  ["Owner,Ana\nid,text\nc-1,Hi\nc-2,Bye", "c-1 c-2", /above row 2 is left out/],
+  ["Eval set,Dec 2026\n\nquestion,expected\nPeru?,Lima", "1", /from question of/],
+  ["Eval set,Draft\n\nquestion,expected\nPeru?,Lima", "1", /from question of/],
+  ["name,city\n\nAna,Lima\nBo,Rome", "1 2", /row 3 is an item \(if it is the header/],
+  ["name,fee\nAna,1\n\nBo,free\nCy,3", "1 2 3", /from name, fee of/],
+  ["Sales,,\nregion,2023,2024\nNorth,1,2", "1", /from region, 2023, 2024 of/],
+  ["id,keyword\n1,average\n2,median\n3,sum", "1 2 3", /named by id$/],
+  ["keyword,id\nmean,1\nsum,2", "1 2", /named by id$/],
+  ["n,keyword\n1,average\n2,median\n3,sum", "1 2 3", /column\)$/],
+  ["who,ask,fee\nAna,Why?,10\nBo,How?,20\n,,30", "1 2", /row 4 is left out, as a total/],
+  ["who,ask,fee\nAna,Why?,10\nBo,How?,20\n,,31", "1 2 3", /a value is empty in 1/],
+  ["a,b\n1,1\n2,2\n3,3", "1 2 3", /column\)$/],
+  ["customer_id,ask\n17,Why?\n17,How?", "1 2", /from customer_id, ask of .* since customer_id repeats/],
+  ["order_id,ask\n17,Why?\n,How?", "1 2", /from order_id, ask of .* since order_id repeats or is missing/],
+])("the header and the rows of %j are told apart", (text, ids, said) => {
+  const { list, lines } = inputsIn({ "a.csv": text });
+  expect([list.map(({ id }) => id).join(" "), lines[0]]).toEqual([ids, expect.stringMatching(said)]);
+});
+
+test.each(["Trace:\n\tat Foo.bar", "a\tb\nc", 'Say "no"\nb\tc'])(
+  "a TSV's quoted cell stays whole: %j",
+  async (cell) => {
+    expect(await read({ "a.tsv": `id\ttext\na\t"${cell.replaceAll('"', '""')}"\nb\tHi\n` })).toEqual([
+      ["a", cell],
+      ["b", "Hi"],
+    ]);
+  },
+);
+
+test("answers are known by their names, with dots or a remark too", async () => {
+  const shown = ["question", "target.language", "output_format", "answer_id"];
+  const dotted = ["Expected.Response", "ground.truth", "answer.1", "outputs.text", "answers.text", "Answer (max. 5)"];
+  const names = [...shown, ...dotted, "output_answer", "answer_text", "label_text", "gt", "correct"];
+  const rows = await read({ "a.csv": `id,${names}\na,${names.map(() => "x")}` });
+  expect(rows).toEqual([["a", shown.map((name) => `${name}: x`).join("\n")]]);
+});
+
+test.each([
+  [
+    {
+      qas: [
+        { q: "A?", answer: "a" },
+        { q: "B?", answer: "b" },
+      ],
+    },
+    '[{"q":"A?"},{"q":"B?"}]',
+    'qas.answer: ["a","b"]',
+  ],
+  [{ a: { b: [[{ q: "A?", c: { gold: 1 } }]] } }, '[[{"q":"A?","c":{}}]]', "a.b.c.gold: 1"],
+  [{ choices: [{ label: "A", correct: true }] }, '[{"label":"A"}]', "choices.correct: true"],
+  [{ messages: [{ role: "user" }, { role: "assistant", content: "Hi" }] }, '[{"role":"user"}]', "messages.answer: Hi"],
+  [{ messages: [{ role: "assistant" }, { role: "user" }] }, '[{"role":"assistant"},{"role":"user"}]', undefined],
+])("answers in a list are withheld, and the row is kept as written: %j", async (row, text, withheld) => {
+  const [input] = inputsIn({ "a.jsonl": JSON.stringify(row) }).list;
+  expect(await input.read()).toEqual({ text, withheld });
+  expect([input.fields(), input.asInObjective()]).toEqual([row, JSON.stringify(Object.values(row)[0])]);
+});
+
+test("an output is exact, and an input keeps its indentation, except in an item that version 0.2 began", async () => {
+  const code = "    x = 1\n    return x\n";
+  const files = { "a.jsonl": JSON.stringify({ lang: " py ", code, tags: [{ label: "ok" }] }) };
+  const contentOf = (outputColumn) => inputsIn(files, { outputColumn }).list[0].read();
+  expect((await contentOf("code")).output).toBe(code);
+  expect(await contentOf("tags")).toEqual({ text: `lang: py\ncode:\n${code.trimEnd()}`, output: '[{"label":"ok"}]' });
+  expect(inputsIn(files).list[0].asInObjective()).toBe(`lang: py\ncode: ${code.trim()}\ntags: [{"label":"ok"}]`);
+  expect(await read({ "a.txt": `\n${code}` })).toEqual([["a.txt", code.trimEnd()]]);
+});
+
+test("a JSON object that wraps a list gives its rows, and any other says that it is one item", async () => {
+  const list = [{ input: "Peru?", target: "Lima" }];
+  for (const wrapped of [{ list }, { name: "Capitals", tags: ["easy"], examples: list }])
+    expect(await read({ "a.json": JSON.stringify(wrapped, null, 2) })).toEqual([["1", "Peru?"]]);
+  const documents = [
+    { tests: list, data: list },
+    { invoice: 7, lines: list },
+  ].map((one) => ({ "a.json": JSON.stringify(one) }));
+  for (const files of [...documents, { "tests.yaml": "- vars:\n    q: Peru?\n" }])
+    expect(inputsIn(files).lines[1]).toMatch(/is one item, and the writer sees any answers/);
+});
+
 test("a folder gives its files in order, without hidden ones or the batch's own, and named files the same ids", async () => {
   const files = { "10.txt": "\ufeffTen\r\n", "9.txt": "Nine", "old/1.md": "One", ".DS_Store": "\0", "work/x": "x" };
   const all = [
@@ -118,6 +209,8 @@ test.each([
   ["a.csv", Buffer.from("id,text\na,Zoë", "latin1"), /not UTF-8/],
   ["a.jsonl", '{"id":1,"text":"Hi"}\n{"id":', /line 2: /],
   ["a.csv", "text\nHello, Ana.\nBye, Bo.\n", /row 2, has a value in column 2/],
+  ["a.csv", "question,,\nWhere is my order?,urgent,Bob\nRefund?,low,Al", /row 2, .* column 2, which has no name/],
+  ["a.csv", "name,\nAna,4\nBo,5", /row 2, .* column 2, which has no name/],
   ["a.csv", "id,expected\na,Hi", /no column to work from/],
   ["a.tsv", 'text\n"Fine\nBroken\n11"', /row 2, opens a quotation/],
 ])("%s is refused with its cause: %j", (name, content, cause) => {

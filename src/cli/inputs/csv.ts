@@ -1,6 +1,6 @@
 import { Misuse } from "../output.js";
-import { filledIn, layoutOf, splitRows } from "./csv-layout.js";
-import type { Table } from "./tables.js";
+import { filledIn, layoutOf, rivalHeader, splitRows } from "./csv-layout.js";
+import { idColumnAmong, type Table } from "./tables.js";
 import { tooLarge } from "./text.js";
 
 const MAX_CELLS = 10_000_000;
@@ -15,9 +15,22 @@ interface Line {
   cells: string[];
 }
 
-function isTotal({ cells }: Line): boolean {
-  const words = filledIn(cells).filter((cell) => !NUMBER.test(cell));
-  return words.length === 1 && TOTAL.test(words[0] as string);
+const amountIn = (cell = ""): number => Number(cell.replace(/[^\d.,-]|[.,](?=\d{3}(?!\d))/g, "").replace(",", "."));
+
+/** Whether the last row has no id of its own, and has a total's label, or a sum and no label. */
+function endsInTotal(lines: Line[], idAt: number): boolean {
+  const { cells } = lines.at(-1) as Line;
+  const id = cells[idAt]?.trim();
+  if (id && !TOTAL.test(id)) return false;
+  const filled = filledIn(cells);
+  const [label, ...words] = filled.filter((cell) => !NUMBER.test(cell));
+  // A label comes before its figures, so "3,sum" is data.
+  if (label) return words.length === 0 && TOTAL.test(label) && (label === filled[0] || label !== filled.at(-1));
+  const above = (column: number) => lines.slice(0, -1).map((line) => line.cells[column] ?? "");
+  const isGap = (cell: string, column: number) => !cell.trim() && above(column).every((one) => one.trim());
+  const isSum = (amount: number, column: number) =>
+    amount !== 0 && Math.abs(above(column).reduce((rest, cell) => rest - amountIn(cell), amount)) < 1e-6;
+  return lines.length > 2 && cells.some(isGap) && cells.map(amountIn).some(isSum);
 }
 
 /** Each of its cells is in brackets, or is a short word above a column of numbers. */
@@ -33,13 +46,15 @@ function isUnits([first, ...below]: Line[]): boolean {
 }
 
 /** Takes out the rows that a spreadsheet has beside its data, and says which. */
-function dataAmong(lines: Line[], header: string[]): { data: Line[]; remarks: string[] } {
+function dataAmong(lines: Line[], header: string[], idFlag?: string): { data: Line[]; remarks: string[] } {
   if (filledIn(header).length < 2) return { data: lines, remarks: [] };
   const isHeader = ({ cells }: Line) => header.every((name, column) => name === (cells[column] ?? "").trim());
   const repeats = lines.filter(isHeader);
   const data = lines.filter((line) => !isHeader(line));
   const remarks = repeats[0] ? [`row ${repeats[0].at} repeats the header, and every such row is left out`] : [];
-  while (data.length > 1 && isTotal(data.at(-1) as Line)) remarks.push(`row ${data.pop()?.at} is left out, as a total`);
+  const id = idColumnAmong(header, idFlag);
+  const idAt = id === undefined ? -1 : header.indexOf(id);
+  while (data.length > 1 && endsInTotal(data, idAt)) remarks.push(`row ${data.pop()?.at} is left out, as a total`);
   if (isUnits(data)) remarks.push(`row ${data.shift()?.at} is left out, as a row of units`);
   return { data, remarks };
 }
@@ -57,7 +72,8 @@ function assertFits(path: string, { at, cells }: Line, header: string[], top: nu
   if (stray === -1) return;
   throw new Misuse(
     `${path}, row ${at}, has a value in column ${stray + 1}, which has no name in row ${top + 1}. ` +
-      `Name the column, or put quotation marks around text that holds ${JSON.stringify(delimiter)}.`,
+      `Name the column, or put quotation marks around text that holds ${JSON.stringify(delimiter)}.` +
+      (header.length > 1 && filledIn(header).length === 1 ? ` If row ${top + 1} is a title, take it out.` : ""),
   );
 }
 
@@ -65,14 +81,18 @@ export function csvTable(path: string, whole: string, idFlag: string | undefined
   // Excel's line that names the separator is emptied, so that the rows keep their numbers.
   const text = whole.replace(/^"?sep=.{0,2}$(?=\n)/im, (line, offset) => (offset === 0 ? "" : line));
   const { delimiter, top } = layoutOf(text, idFlag, /\.csv$/i.test(path) ? "," : "\t");
-  const { rows, brokenAt } = splitRows(text, delimiter);
+  const { rows, brokenAt, remark } = splitRows(text, delimiter);
   if (brokenAt !== undefined) {
     throw new Misuse(`${path}, row ${brokenAt + 1}, has a quotation mark that is out of place or never closed.`);
   }
   const header = (rows[top] ?? []).map((name) => name.trim());
   if (header.length * rows.length > MAX_CELLS) throw tooLarge(path, "10 million cells");
   const lines = rows.flatMap((cells, index) => (index > top && filledIn(cells).length ? { at: index + 1, cells } : []));
-  const { data, remarks } = dataAmong(lines, header);
+  const { data, remarks } = dataAmong(lines, header, idFlag);
+  if (remark) remarks.push(remark);
+  const rival = rivalHeader(rows, top) + 1;
+  if (data.some(({ at }) => at === rival))
+    remarks.push(`row ${rival} is an item (if it is the header, take out what is above it)`);
   const firsts = data.map(({ cells }) => cells[0]?.trim() ?? "");
   const isUnnamed = (header[0] === "" || header[0] === "Unnamed: 0") && firsts.some(Boolean);
   if (isUnnamed) header[0] ||= "column 1";

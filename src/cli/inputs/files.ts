@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join, relative, resolve, sep } from "node:path";
 import { readDocument } from "../../entries/documents.js";
 import type { Input } from "./inputs.js";
-import { MAX_BYTES, textOf, tidy } from "./text.js";
+import { MAX_BYTES, textOf, tidy, tidyIndented } from "./text.js";
 
 const NOT_AN_INPUT = /^(\.|~\$|(thumbs\.db|desktop\.ini|__macosx)$)/i;
 
@@ -52,7 +52,7 @@ export function filesIn(paths: string[], ours: string[]): Input[] {
     fields: () => checksumOf(path),
     read: async () => {
       const { text, format } = await readDocument(path);
-      return { text: format === "text" ? tidy(text) : text };
+      return { text: format === "text" ? tidyIndented(text) : text };
     },
     asInObjective: () => tidy(textOf(path)),
   }));

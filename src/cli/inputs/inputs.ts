@@ -4,7 +4,7 @@ import type { InputFlags } from "../flags.js";
 import { Misuse, shortPath } from "../output.js";
 import { csvTable } from "./csv.js";
 import { filesIn, folderOf } from "./files.js";
-import { jsonlTable } from "./jsonl.js";
+import { jsonlTable, wrappedTable } from "./jsonl.js";
 import { rowsIn } from "./rows.js";
 import type { Table } from "./tables.js";
 import { textOf } from "./text.js";
@@ -45,8 +45,7 @@ function tableIn(path: string, idFlag: string | undefined): Table | undefined {
   if (CSV.test(path)) return csvTable(path, textOf(path), idFlag);
   if (!JSONL.test(path) && !/\.json$/i.test(path)) return undefined;
   const text = textOf(path);
-  // Any other .json is one document.
-  return JSONL.test(path) || /^\s*(\[|\{.*\}\s*\n\s*\{)/.test(text) ? jsonlTable(path, text) : undefined;
+  return JSONL.test(path) || /^\s*(\[|\{.*\}\s*\n\s*\{)/.test(text) ? jsonlTable(path, text) : wrappedTable(text);
 }
 
 function assertExist(paths: string[]): void {
@@ -75,6 +74,8 @@ function documentsIn(paths: string[], { id, columns, outputColumn }: InputFlags,
   const lines = [`Inputs: ${list.length}, from the files in ${shortPath(folderOf(paths))}`];
   if (list.length === 1 && /\.xlsx$/i.test(list[0]?.id ?? ""))
     lines.push("A workbook is one item. For an item from each row, save the sheet as CSV.");
+  if (list.length === 1 && /\.(json|ya?ml)$/i.test(list[0]?.id ?? ""))
+    lines.push("This file is one item, and the writer sees any answers in it. For an item from each entry, use JSONL.");
   return { list, lines };
 }
 

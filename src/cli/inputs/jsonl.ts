@@ -4,6 +4,8 @@ import { isAnswerName, type Row, type Table } from "./tables.js";
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 /** JavaScript keeps any number of so many digits. */
 const EXACT_DIGITS = 15;
+const CHAT = /(^|\.)(messages|conversations?)$/i;
+const LIST_OF_ROWS = /^(examples|samples|tests|(test_?)?cases|data|rows|records)$/i;
 
 export const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
@@ -20,21 +22,47 @@ export function parseExactly(json: string): unknown {
   return exact === json ? value : JSON.parse(exact);
 }
 
-const holdsAnswer = (value: unknown): value is Record<string, unknown> =>
-  isObject(value) && Object.entries(value).some(([name, child]) => isAnswerName(name) || holdsAnswer(child));
+/** Moves each answer in `value` to `answers`, under its path. A chat's answer is its last message, if a model's. */
+function withoutAnswers(value: unknown, path: string, answers: Map<string, unknown[]>): unknown {
+  const keepBack = (name: string, answer: unknown): [] => {
+    answers.get(name)?.push(answer) ?? answers.set(name, [answer]);
+    return [];
+  };
+  if (Array.isArray(value)) {
+    const last: unknown = value.at(-1);
+    const isReply = CHAT.test(path) && isObject(last) && last.role === "assistant";
+    if (isReply) keepBack(`${path}.answer`, last.tool_calls ? last : last.content);
+    return (isReply ? value.slice(0, -1) : value).map((element) => withoutAnswers(element, path, answers));
+  }
+  if (!isObject(value)) return value;
+  const rest = Object.entries(value).flatMap(([key, child]) => {
+    const name = `${path}.${key}`;
+    return isAnswerName(name) ? keepBack(name, child) : [[key, withoutAnswers(child, name, answers)]];
+  });
+  return Object.fromEntries(rest);
+}
 
-/** An object that holds an answer is taken apart, so that the rest of it can be shown. */
+/** An object or a list that holds an answer is taken apart, so that the rest of it can be shown. */
 function cellsIn(fields: Record<string, unknown>, prefix = ""): [string, unknown][] {
-  return Object.entries(fields).flatMap(([name, value]): [string, unknown][] =>
-    !isAnswerName(name) && holdsAnswer(value) ? cellsIn(value, `${prefix}${name}.`) : [[prefix + name, value]],
-  );
+  return Object.entries(fields).flatMap(([key, value]): [string, unknown][] => {
+    const name = prefix + key;
+    const answers = new Map<string, unknown[]>();
+    const rest = withoutAnswers(value, name, answers);
+    if (answers.size === 0 || isAnswerName(name)) return [[name, value]];
+    if (isObject(value)) return cellsIn(value, `${name}.`);
+    return [
+      [name, rest],
+      ...[...answers].map(([path, all]): [string, unknown] => [path, all.length > 1 ? all : all[0]]),
+    ];
+  });
 }
 
 function rowOf(value: unknown, at: number): Row {
   const fields = typeof value === "string" ? { text: value } : value;
   if (!isObject(fields)) throw new Error(`${JSON.stringify(value).slice(0, 40)} is not an object`);
-  const isTakenApart = Object.values(fields).some(holdsAnswer);
-  return { at, cells: new Map(cellsIn(fields)), ...(isTakenApart && { asWritten: new Map(Object.entries(fields)) }) };
+  const cells = new Map(cellsIn(fields));
+  const isTakenApart = [...cells].some(([name, cell]) => cell !== fields[name]);
+  return { at, cells, ...(isTakenApart && { asWritten: new Map(Object.entries(fields)) }) };
 }
 
 function orRefuse<T>(place: string, read: () => T): T {
@@ -45,12 +73,28 @@ function orRefuse<T>(place: string, read: () => T): T {
   }
 }
 
+const columnsOf = (rows: Row[]): string[] => [...new Set(rows.flatMap(({ cells }) => [...cells.keys()]))];
+
 export function jsonlTable(path: string, text: string): Table {
   const isArray = /^\s*\[/.test(text);
   const rowIn = (line: string, at: number) => orRefuse(`${path}, line ${at}`, () => rowOf(parseExactly(line), at));
   const rows = isArray
     ? orRefuse(path, () => (parseExactly(text) as unknown[]).map((value, index) => rowOf(value, index + 1)))
     : text.split("\n").flatMap((line, index) => (line.trim() === "" ? [] : rowIn(line.trim(), index + 1)));
-  const columns = [...new Set(rows.flatMap(({ cells }) => [...cells.keys()]))];
-  return { columns, rows, unit: isArray ? "element" : "line", remarks: [] };
+  return { columns: columnsOf(rows), rows, unit: isArray ? "element" : "line", remarks: [] };
+}
+
+/** The rows of a JSON object that only wraps a list, as `{ "examples": […] }` does. Any other is a document. */
+export function wrappedTable(text: string): Table | undefined {
+  let fields: [string, unknown][];
+  try {
+    fields = Object.entries(parseExactly(text) as object);
+  } catch {
+    return undefined;
+  }
+  const lists = fields.filter(([, value]) => Array.isArray(value) && value.length > 0 && value.every(isObject));
+  const [name = "", list] = lists[0] ?? [];
+  if (lists.length !== 1 || (fields.length > 1 && !LIST_OF_ROWS.test(name))) return undefined;
+  const rows = (list as unknown[]).map((value, index) => rowOf(value, index + 1));
+  return { columns: columnsOf(rows), rows, unit: "element", remarks: [`only its list ${name} is read`] };
 }

@@ -33,13 +33,23 @@ export function idColumnAmong(columns: string[], wanted?: string): string | unde
 
 const ANSWER = "(?:output|answer|response|reply|result|label|completion|solution|summary|translation|text|value)s?";
 const ANSWER_NAMES = [
-  /^(expected|gold|golden|ideal|ground ?truths?)(\d*$| )| (expected|gold|ground ?truth)$/,
-  new RegExp(`^(reference|target|correct|true|actual|model|best|right|final|canonical|desired) ${ANSWER}( ?\\d+)?$`),
-  /^(reference|target|label|answer|answer key|solution|output|completion|assert|assertion)s?( ?\d+)?$/,
+  /^(expected|gold|golden|ideal|gt|ground ?truths?)(\d*$| )| (expected|gold|ground ?truth)$/,
+  new RegExp(
+    `^(reference|target|correct|true|actual|model|best|right|final|canonical|desired|answer|output|label) ${ANSWER}( ?\\d+)?$`,
+  ),
+  /^(reference|target|label|answer|answer key|solution|output|completion|assert|assertion|correct)s?( ?\d+)?$/,
 ];
 
 /** Whether this is a name under which test files hold the right answer. promptfoo begins its own with `__`. */
 export function isAnswerName(column: string): boolean {
-  const name = plain(column.replace(/^.*\./s, "").replace(/(?<=[a-z])(?=[A-Z])/g, " "));
-  return column.startsWith("__") || ANSWER_NAMES.some((pattern) => pattern.test(name));
+  // The label of a choice is its letter.
+  if (/\b(choices|options)\.labels?$/i.test(column)) return false;
+  if (/(^|\.)(__|(answers|outputs)\.)/i.test(column)) return true;
+  // A dot stands for a space, as R writes it, or for a step into an object. A closing remark is no part of the name.
+  const parts = column
+    .replace(/\([^()]*\)$/, "")
+    .replace(/(?<=[a-z])(?=[A-Z])/g, " ")
+    .split(".");
+  const names = [parts, parts.slice(-2), parts.slice(-1)].map((some) => plain(some.join(" ")));
+  return ANSWER_NAMES.some((pattern) => names.some((name) => pattern.test(name)));
 }

@@ -8,6 +8,13 @@ const MAX_LINES = 1_000_000;
 /** Evens out line ends and outer spaces, so that saving a file again does not change its item. */
 export const tidy = (text: string): string => text.replace(/\r\n?/g, "\n").trim();
 
+/** As `tidy`, but text of several lines keeps the indentation of its first, which code needs. */
+export function tidyIndented(text: string): string {
+  const tidied = tidy(text);
+  const before = text.slice(0, text.length - text.trimStart().length);
+  return tidied.includes("\n") ? before.split(/[^ \t]/).at(-1) + tidied : tidied;
+}
+
 /** A user's file as text: UTF-8, or what its byte order mark says. */
 export function decoded(bytes: Buffer, name: string): string {
   const decoder = new TextDecoder(encodingOf(bytes.subarray(0, 3), { defaultEncoding: "UTF-8" }), { fatal: true });
