@@ -36,8 +36,15 @@ async function modelThat(write: (prompt: string) => string, judge: (prompt: stri
 const rowsOf = ({ stdout }) => Papa.parse(stdout, { header: true, skipEmptyLines: true }).data;
 
 test("documents are extracted by a schema, traced to their text, approved, exported and regraded", async () => {
-  const properties = { total: { type: "number" }, kind: { $ref: "#/$defs/kind" }, gist: { type: "string" } };
-  const schema = { type: "object", properties, $defs: { kind: { enum: ["goods", "services"] } } };
+  const total = { type: "number", description: "With tax" };
+  const properties = {
+    total,
+    kind: { $ref: "#/$defs/kind" },
+    gist: { type: "string" },
+    parts: { items: { $ref: "#" } },
+  };
+  const kind = { enum: ["goods", "services"], description: "What was sold" };
+  const schema = { type: "object", properties, $defs: { kind } };
   const { cli, cwd } = folderWith({ "task.md": TASK, "schema.json": JSON.stringify(schema) });
   mkdirSync(join(cwd, "bills"));
   const bills = {
@@ -67,6 +74,7 @@ test("documents are extracted by a schema, traced to their text, approved, expor
   const regraded = await cli("regrade", "work/bills", "task.md", "--judge-model", "openai:m", ...url);
   expect(regraded.stdout).toContain("Regraded: 2. Verdicts differ in 0");
   expect(prompts.judge[1]).toContain("Summe 1.234,50");
+  for (const prompt of prompts.judge) expect(prompt).toContain("- total: With tax\\n- kind: What was sold");
 });
 
 test("the writer gets no answer, neither from its row nor from the judge", async () => {

@@ -53,7 +53,7 @@ async function fromTask(
   flags: RegradeFlags,
   store: SprintStore | undefined,
 ): Promise<Graders> {
-  const [{ readTask }, { judgeFrom }, { storedSources, withSources }, { checkOf, schemaIn, storedExtraction }] =
+  const [{ readTask }, { judgeFrom }, { storedSources, withSources }, { judgingOf, schemaIn, storedExtraction }] =
     await Promise.all([
       importProject(),
       importRoles(),
@@ -72,8 +72,8 @@ async function fromTask(
     const key = JSON.stringify(extraction);
     if (!judges.has(key)) {
       // Here --max-cost caps the whole run, and is no budget for one judge.
-      const firstCheck = schema && checkOf({ ...extraction, schema });
-      const { evaluator, lines } = judgeFrom({ ...flags, maxCost: undefined }, { firstCheck });
+      const situation = schema && judgingOf({ ...extraction, schema });
+      const { evaluator, lines } = judgeFrom({ ...flags, maxCost: undefined }, situation);
       teller(flags.json)(lines.join("\n"));
       judges.set(key, evaluator);
     }

@@ -16,7 +16,7 @@ import type { InputFlags, RoleFlags, SchemaFlags } from "../flags.js";
 import type { Input } from "../inputs/inputs.js";
 import { Misuse } from "../output.js";
 import { judgeFrom, rolesFrom } from "./roles.js";
-import { checkOf, extracting, extractionFrom } from "./schema-check.js";
+import { extracting, extractionFrom, judgingOf } from "./schema-check.js";
 
 interface ItemRoles {
   /** `output` is the value of --output-column. */
@@ -27,7 +27,7 @@ interface ItemRoles {
 
 export function itemRolesFrom(flags: RoleFlags & InputFlags & SchemaFlags): ItemRoles {
   const extraction = extractionFrom(flags);
-  const situation = { firstCheck: extraction && checkOf(extraction), schema: extraction?.schema };
+  const situation = extraction && { ...judgingOf(extraction), schema: extraction.schema };
   const shaped = (generator: Generator<unknown>, hasSchema: boolean) =>
     extraction ? extracting(generator, extraction, hasSchema) : generator;
   if (flags.outputColumn === undefined) {

@@ -26,9 +26,10 @@ interface Situation {
   isFix?: boolean;
   /** The job has a stored result, which needs no key. */
   isFinished?: boolean;
-  /** What --schema gives: the shape of a model's reply, and a check that comes before the others. */
+  /** What --schema gives: the shape of a model's reply, a check that comes first, and words for the judge. */
   schema?: Record<string, unknown>;
   firstCheck?: Evaluator<unknown>;
+  instructions?: string;
 }
 
 interface Roles {
@@ -63,16 +64,16 @@ function generatorFrom(flags: RoleFlags, { schema, isFix }: Situation = {}): Gen
   return providerOf(model) === "claude" ? claudeAgent({ model }) : modelAgent({ model: modelFor(model, flags) });
 }
 
-function readerFrom(flags: RoleFlags): Evaluator<unknown> {
+function readerFrom(flags: RoleFlags, instructions: string | undefined): Evaluator<unknown> {
   const { agent, model, judgeModel, passEnv } = flags;
   const judge = judgeOf(flags);
   if (judge) {
     const preset = presetFor(judge, judgeModel ?? (judge === agent ? model : undefined), flags);
-    return fileJudge(preset?.asModel() ?? commandModel(withScriptFromHere(judge), asTyped(passEnv)));
+    return fileJudge(preset?.asModel() ?? commandModel(withScriptFromHere(judge), asTyped(passEnv)), { instructions });
   }
   const name = judgeModelName(flags);
   // A model that runs here is small, and answers a question much better and faster than it writes a review.
-  return fileJudge(modelFor(name, flags), { asksYesOrNo: providerOf(name) === "local" });
+  return fileJudge(modelFor(name, flags), { asksYesOrNo: providerOf(name) === "local", instructions });
 }
 
 function describeProgram(line: string, { maxCost, maxTokens }: RoleFlags): string {
@@ -91,7 +92,7 @@ function describeJudge(flags: RoleFlags, hasSchema: boolean): string {
 /** The checks and the judge. `hasWorker` is true where the same flags also choose who does the work. */
 export function judgeFrom(
   flags: RoleFlags,
-  { runsHere = false, isFinished, firstCheck }: Situation = {},
+  { runsHere = false, isFinished, firstCheck, instructions }: Situation = {},
   hasWorker = false,
 ): Omit<Roles, "generator"> {
   const { check } = flags;
@@ -100,7 +101,8 @@ export function judgeFrom(
   if (!hasJudge && !check && !firstCheck)
     throw new Misuse('--no-judge needs --check "<command>", or anything would pass.');
   const checks = (check ?? []).map((line) => checkFrom(line, runsHere));
-  const evaluator = stages(...(firstCheck ? [firstCheck] : []), ...checks, ...(hasJudge ? [readerFrom(flags)] : []));
+  const judges = hasJudge ? [readerFrom(flags, instructions)] : [];
+  const evaluator = stages(...(firstCheck ? [firstCheck] : []), ...checks, ...judges);
   if (!isFinished) assertKey(flags, hasWorker);
   // A single check is stored as a string. The judge's model is left out, since a sprint can go on with another.
   const fingerprint = JSON.stringify({

@@ -74,8 +74,26 @@ function withoutChoices(value: unknown, schemas: unknown[], root: Schema): unkno
   return Object.fromEntries(Object.entries(value).map(([name, child]) => [name, below(child, ofField(name))]));
 }
 
+/** What the schema tells the writer of each field, for the judge: by its name alone, "date" could be any date. */
+function meaningOfFields(root: Schema): string | undefined {
+  // A schema can hold itself.
+  const seen = new Set<Schema>();
+  const linesFor = (schema: unknown, path: string): string[] =>
+    withParts([schema], root)
+      .filter((part) => !seen.has(part) && seen.add(part))
+      .flatMap(({ description, items, properties }) => [
+        ...(path && typeof description === "string" ? [`- ${path}: ${description}`] : []),
+        ...linesFor(items, path),
+        ...Object.entries(properties ?? {}).flatMap(([name, child]) =>
+          linesFor(child, path ? `${path}.${name}` : name),
+        ),
+      ]);
+  const lines = linesFor(root, "");
+  return lines.length > 0 ? ["What the fields of the output mean:", ...lines].join("\n") : undefined;
+}
+
 /** The output must fit the schema, and its values must be in the input. A withheld answer vouches for none. */
-export function checkOf({ schema, except, locale }: Extraction): Evaluator<unknown> {
+function checkOf({ schema, except, locale }: Extraction): Evaluator<unknown> {
   const traced = grounded({ except, locale });
   const inInput: Evaluator<unknown> = {
     ...traced,
@@ -85,6 +103,11 @@ export function checkOf({ schema, except, locale }: Extraction): Evaluator<unkno
     jsonSchema(schema),
     mapOutput((output) => withoutChoices(output, [schema], schema), inInput),
   );
+}
+
+/** What a schema adds to the judging. */
+export function judgingOf(extraction: Extraction): { firstCheck: Evaluator<unknown>; instructions?: string } {
+  return { firstCheck: checkOf(extraction), instructions: meaningOfFields(extraction.schema) };
 }
 
 /** Text that is not JSON stays text, and so fails the check. */
