@@ -181,7 +181,7 @@ const PARTS = {
   "faithful-storysumm": () => measureJudge(faithful, "storysumm"),
   "yes-no-summedits": () => measureJudge(yesNo, "summedits", SETS.summedits.wordings),
   "yes-no-begin": () => measureJudge(yesNo, "begin", SETS.begin.wordings),
-  "yes-no-llmbar": () => measureJudge(yesNo, "llmbar"),
+  "yes-no-llmbar": () => measureJudge(yesNo, "llmbar", SETS.llmbar.wordings),
   review: () => measureJudge((options) => modelJudge({ ...options, method: "review" }), "summedits"),
 };
 

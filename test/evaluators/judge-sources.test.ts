@@ -1,4 +1,4 @@
-import { evaluate, stages } from "harness-kit";
+import { evaluate, StepError, stages } from "harness-kit";
 import { grounded, modelJudge, yesNoJudge } from "harness-kit/evaluators";
 import { describe, expect, it } from "vitest";
 import { asksForSupport } from "../../src/evaluators/judge/fact-criteria.js";
@@ -107,23 +107,60 @@ it("needs a surer yes where the work is held against a source", async () => {
 });
 
 it.each([
-  [21, 0.9, 0.9, "pass"],
-  [21, 0.9, 0.01, "fail"],
-  [21, 0.01, 0.7, "fail"],
-  [21, 0.4, 0.4, "fail"],
-  [21, 0.35, 0.55, "pass"],
-  [21, 0, 1, "fail"],
-  ["Corner Shop", 0.01, 0.6, "pass"],
-  ["Corner Shop", 0.9, 0.1, "fail"],
-])("%j with a yes of %d by its lines, and of %d by the whole, is a %s", async (value, near, whole, status) => {
-  const { model, prompts } = scoring((prompt) =>
-    /Going by/.test(prompt) ? near : /right value/.test(prompt) ? whole : 0.7,
-  );
-  const { items } = await evaluate(stages(grounded(), modelJudge({ model })), {
-    criteria: [{ id: "right", description: "It matches the receipt" }],
-    sources: { receipt: `Corner Shop\n${"Tea\n".repeat(9)}Total 20.50\nCash 21.00` },
-    output: { value },
+  ["It does what the user asked.", 0.9, 0.99, "pass"],
+  ["It does what the user asked.", 0.9, 0.999, "fail"],
+  ["It meets the customer's request.", 0.9, 0.999, "fail"],
+  ["It does what the user asked.", 0.99, 1, "pass"],
+  ["It covers the call.", 0.9, 0.999, "pass"],
+])("%j with a yes of %d, and of %d to a plainly right answer, is a %s", async (description, yes, plain, status) => {
+  const { model } = scoring((prompt) => (prompt.includes("Paris") && prompt.includes(description) ? plain : yes));
+  expect(await judged(model, [description])).toMatchObject([{ status }]);
+});
+
+describe("a field that code has found", () => {
+  const receipt = `Corner Shop Pty Ltd\n${"Tea\n".repeat(9)}Total 20.50\nCash 21.00\n3 March 2024`;
+  const cutOff = new StepError("Too long", { code: "cut-off", retryable: false, partialText: "It is 21.00, which" });
+
+  async function judgedField(value, yes, readings) {
+    const prompts = [];
+    const left = [...readings];
+    const { model: scorer } = scoring((prompt) => (/Going by/.test(prompt) ? yes : 0.7));
+    const model = async (request) => {
+      prompts.push(request.prompt);
+      if (request.choices) return scorer(request);
+      const text = left.shift();
+      return text instanceof Error ? Promise.reject(text) : { text };
+    };
+    const judge = modelJudge({ model: Object.assign(model, { accepts: ["choices"] }) });
+    const criteria = [{ id: "right", description: "It matches the receipt" }];
+    const output = Array.isArray(value) ? { rows: value } : { value };
+    const { items } = await evaluate(stages(grounded(), judge), { criteria, sources: { receipt }, output });
+    expect(left).toEqual([]);
+    return { item: items[0], prompts };
+  }
+
+  it.each([
+    [21, 0.99, [], "pass"],
+    [21, 0.9, ["The total is $21."], "pass"],
+    [21, 0.01, ["20.50", "Cash 21.00"], "pass"],
+    [21, 0.01, [cutOff], "pass"],
+    [21, 0.9, ["20.50", "Total 20.50"], "fail"],
+    [21, 0.9, ["121.00", "21.50"], "fail"],
+    [21, 0.9, ["It is not given.", "None."], "pass"],
+    [21, 0.6, ["It is not given.", "None."], "fail"],
+    [[21], 0.7, [], "pass"],
+    ["2024-03-03", 0.9, ["The date is March 3, 2024."], "pass"],
+    ["Corner Shop", 0.7, [], "pass"],
+    ["Corner Shop Pty Ltd", 0.01, ["The company is CORNER SHOP PTY."], "pass"],
+    ["Corner Shop Pty Ltd", 0.01, ["Other Pty Ltd", "Tea"], "fail"],
+  ])("%j with a yes of %d by its lines, then read as %j, is a %s", async (value, yes, readings, status) => {
+    expect((await judgedField(value, yes, readings)).item.status).toBe(status);
   });
-  expect(items[0].status).toBe(status);
-  expect(prompts.slice(0, 2).map((prompt) => /Shop.*Cash/s.test(prompt))).toEqual([false, true]);
+
+  it("is read from the whole source with no sight of the output, and the writer is not told what was read", async () => {
+    const { item, prompts } = await judgedField(21, 0.9, ["20.50", "Total 20.50"]);
+    expect(prompts.map((prompt) => /Shop.*Cash/s.test(prompt))).toEqual([false, true, true]);
+    expect(prompts[1].split("21")).toHaveLength(2);
+    expect(item).toMatchObject({ unsure: true, evidence: expect.not.stringContaining("20.50") });
+  });
 });

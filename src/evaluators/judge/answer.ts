@@ -4,6 +4,8 @@ import type { ModelReply } from "../../core/model.js";
 export const CHOICES = ["Yes", "No"] as const;
 /** This is the bar for a criterion with no `minScore`. A small model's doubtful yes is usually wrong. */
 export const MIN_YES_PROBABILITY = 0.65;
+/** A yes that needs no second question. A large model's is nearly always so sure, and a small one's seldom. */
+export const CERTAIN = 0.98;
 
 const ANSWER =
   /^[\s*_`"'#>]*(?:(?:final )?answer[*_]*:[\s*_`"']*)?(yes|no)[*_`"']*(?:[ \t]*$|[ \t]*[.,:;!\n(–—]|[ \t]+-|(?<=yes) (?=it |the |this ))[\s*_`"']*/im;

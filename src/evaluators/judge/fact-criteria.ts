@@ -86,8 +86,10 @@ const MAY_BE_ABOUT_SUPPORT = new RegExp(
   `\\b(?:${FOUND}|only|solely|beyond|errors|entails|supports|substantiates|sticks?|follows?|comes?|appears?|accurately|${NOT_IN_SOURCE})\\b`,
 );
 const NAMES_SOURCE = new RegExp(`\\b(?:(?:the|its|given|provided) (?:\\w+ )?(?:${SOURCE_NOUN})|sources?)\\b`);
-const COMPARES =
-  /\b(?:the (?:\w+ )?(?:instructions?|request|question|task|prompt)|correctly|is (?:correct|accurate|right)$)\b/;
+const WHAT_WAS_ASKED =
+  "(?:the|its|follows?) (?:\\w+ ){0,2}(?:instructions?|request|question|task|prompt)|" +
+  "(?:as|was|were|is|user) (?:asked|requested|instructed|told)";
+const DOES_AS_ASKED = new RegExp(`\\b(?:${WHAT_WAS_ASKED}|correctly|is (?:correct|accurate|right)$)\\b`);
 const LEAD_IN = /^(?:pass(?:es)? (?:only )?if|(?:check|verify|ensure)(?: that)?|is|does) /;
 const FAIL_IF = /^fail if (the \w+) /i;
 const EXAMPLES = /, (?:including|such as)(?:,? (?:names|numbers|dates|figures|and|or))+, /i;
@@ -107,12 +109,15 @@ const plainly = (text: string): string =>
 export const sourcesNamedIn = (description: string, names: readonly string[]): string[] =>
   names.filter((name) => ` ${plainly(description)} `.includes(` ${plainly(name)} `));
 
+/** Whether a criterion asks that the work be right, or do what it was told. */
+export const asksToBeRight = (description: string): boolean => DOES_AS_ASKED.test(plainly(description));
+
 /** Whether a criterion can only be judged by holding the work against a source. */
 export function asksToCompare(description: string, sourceNames: readonly string[]): boolean {
   const text = plainly(description);
   const isNamed = sourcesNamedIn(description, sourceNames).length > 0;
   return (
-    sourceNames.length > 0 && (isNamed || [NAMES_SOURCE, IS_ABOUT_SUPPORT, COMPARES].some((one) => one.test(text)))
+    sourceNames.length > 0 && (isNamed || [NAMES_SOURCE, IS_ABOUT_SUPPORT, DOES_AS_ASKED].some((one) => one.test(text)))
   );
 }
 

@@ -1,16 +1,25 @@
 // An earlier stage has shown that each value is in a source. What is left for a judge is whether it is the right one.
+import { failureOf } from "../../core/errors.js";
 import { groupBy } from "../../core/lists.js";
 import type { ReviewItem, SourceLocation, Submission } from "../../core/roles.js";
 import { sourceText } from "../../core/sources.js";
 import { shortLine } from "../../core/text.js";
 import { paragraphs, plainFence } from "../../models/fence.js";
-import { CHOICES, isClose, probabilityOfYes, readAnswer } from "./answer.js";
+import { claimsIn } from "../grounded/claims.js";
+import { conventionsOf } from "../grounded/locale.js";
+import { Source } from "../grounded/source.js";
+import { CERTAIN, CHOICES, isClose, MIN_YES_PROBABILITY, probabilityOfYes, readAnswer } from "./answer.js";
 import type { Judging } from "./options.js";
 
 /** Each costs a call or a passage of the prompt. The criteria are still judged on the whole output. */
 const MAX_FIELDS = 20;
 const LINES_AROUND = 2;
 const REACH = 400;
+const READINGS = [
+  (name: string) => `What is the ${name}? Answer with the value alone.`,
+  (name: string) => `Which line gives the ${name}? Copy that line, and write nothing else.`,
+];
+const READING_TOKENS = 48;
 
 /** A field of the output, with its value as the source spells it and the lines around each place where it stands. */
 export interface FoundField {
@@ -60,26 +69,49 @@ export function foundFields({ locations = [], sources = {} }: Submission<unknown
 /** Mostly letters, as the name of a shop is, and a date with its month in words is not. */
 const isName = (value: string): boolean => value.replace(/\P{L}/gu, "").length > 2 * value.replace(/\D/g, "").length;
 
+/** A name may be given with or without its legal form, so most of its words will do. */
+function isGivenIn(reading: string, value: string): boolean {
+  const conventions = conventionsOf(undefined);
+  const source = new Source("reading", reading, conventions);
+  const has = (part: string) => claimsIn({ part }, [], conventions).every((claim) => source.find(claim).length > 0);
+  const words = value.split(" ");
+  return has(value) || (isName(value) && words.filter(has).length > words.length / 2);
+}
+
+function startOfCutReply(thrown: unknown): string {
+  const { code, partialText = "" } = failureOf(thrown);
+  if (code !== "cut-off") throw thrown;
+  return partialText;
+}
+
 /** Resolves to nothing if the value may be the right one. `sources` are all of them, as the judge is shown them. */
 async function faultIn(
   { settings, ask }: Judging,
-  found: FoundField,
+  { field, value, lines }: FoundField,
   sources: string,
 ): Promise<{ isSure: boolean } | undefined> {
-  const question = `${JSON.stringify(found.value)} the right value for ${JSON.stringify(found.field)}? Answer Yes or No.`;
-  const changing = paragraphs(plainFence("source", found.lines), `Going by these lines, is ${question}`);
+  const name = JSON.stringify(field);
+  const question = `Going by these lines, is ${JSON.stringify(value)} the right value for ${name}? Answer Yes or No.`;
+  const changing = paragraphs(plainFence("source", lines), question);
   const reply = await ask({ stable: settings.instructions ?? "", changing, choices: CHOICES });
-  const near = probabilityOfYes(reply);
+  const yes = probabilityOfYes(reply);
   // A reply that is neither yes nor no leaves the field to the question on the criterion.
-  if (near === undefined) return readAnswer(reply.text)?.isYes === false ? { isSure: true } : undefined;
-  // The lines show a figure's label, but not a better figure further on. The sources will be read for the criteria anyway.
-  const whole = probabilityOfYes(await ask({ stable: sources, changing: `Is ${question}`, choices: CHOICES })) ?? near;
-  // A name seldom has a label, and by its lines alone a small model denies a right one in four.
-  if (isName(found.value)) return whole < 0.5 && !isClose(whole) ? { isSure: true } : undefined;
-  const [yes, no] = [Math.sqrt(near * whole), Math.sqrt((1 - near) * (1 - whole))];
-  const isSure = !(yes > no || isClose(yes / (yes + no)));
-  // Answers that cancel out leave the field to the question on the criterion.
-  return isSure || Math.max(near, whole) < 0.5 ? { isSure } : undefined;
+  if (yes === undefined) return readAnswer(reply.text)?.isYes === false ? { isSure: true } : undefined;
+  // The lines do not show a better figure further on. A name has no such rival, and a list's row cannot be asked for.
+  if (yes >= (isName(value) || field.includes("[") ? MIN_YES_PROBABILITY : CERTAIN)) return undefined;
+
+  // Shown a value, a small model denies a right one in four, and accepts the wrong one that it wrote itself.
+  // So it reads the field without seeing the value, and code compares the two.
+  let hasRival = false;
+  for (const request of READINGS) {
+    const reading = await ask({ stable: sources, changing: request(name), usefulTokens: READING_TOKENS }).then(
+      ({ text }) => text,
+      startOfCutReply,
+    );
+    if (isGivenIn(reading, value)) return undefined;
+    hasRival ||= /\d/.test(reading);
+  }
+  return hasRival || yes < MIN_YES_PROBABILITY ? { isSure: yes < 0.5 && !isClose(yes) } : undefined;
 }
 
 /** Asks about each field, first with only the lines around its value. Resolves to a fail if any is not the right one. */

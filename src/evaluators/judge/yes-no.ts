@@ -8,9 +8,10 @@ import { paragraphs, plainFence } from "../../models/fence.js";
 import { isAttachment, type Material, renderMaterials } from "../../models/material.js";
 import { faithful } from "../faithful/faithful.js";
 import { CHOICES, isClose, MIN_YES_PROBABILITY, probabilityOfYes, readAnswer } from "./answer.js";
-import { asksForSupport, asksToCompare, sourcesNamedIn } from "./fact-criteria.js";
+import { asksForSupport, asksToBeRight, asksToCompare, sourcesNamedIn } from "./fact-criteria.js";
 import { faultInFields } from "./fields.js";
 import type { Judging } from "./options.js";
+import { isNearPlainCase } from "./plain-case.js";
 
 // A small model answers best when each text is labelled with the criterion's own word for it, and it is asked a plain
 // question. Any order to be strict makes it say no to everything, and asked whether the work fails, it answers at random.
@@ -46,6 +47,8 @@ function asQuestion(description: string, name: string): string {
   return `${/is/i.test(verb) ? "Is" : "Are"} ${subject.replace(/^./, (first) => first.toLowerCase())} ${rest}?`;
 }
 
+const about = ({ description }: Criterion, question: string): string => `Criterion: ${description}\n${question}`;
+
 /** The sources, if the work is prose that can be checked against them sentence by sentence, and nothing else counts. */
 function sourcesOfProse({ settings, submission, work }: Judging): Record<string, string> | undefined {
   const { sources, instructions } = settings;
@@ -66,13 +69,16 @@ export async function askYesOrNo(judging: Judging, explain: boolean): Promise<Re
   const shown = paragraphs(plainFence(name, work.output), renderMaterials("file", work.files, plainFence));
   // With one criterion, only the sources will be read again; with more, the work too.
   const [stable, before] = criteria.length > 1 ? [paragraphs(standing, shown), ""] : [standing, shown];
-  const askAbout = ({ description }: Criterion, question: string, choices?: readonly string[]): Promise<ModelReply> =>
-    ask({ stable, changing: paragraphs(before, `Criterion: ${description}\n${question}`), choices });
+  const askAbout = (question: string, choices?: readonly string[]): Promise<ModelReply> =>
+    ask({ stable, changing: paragraphs(before, question), choices });
 
   async function reasonFor(criterion: Criterion): Promise<string | undefined> {
-    const question = `The ${name} does not meet it. In one sentence, say what is wrong and how to fix it.`;
+    const question = about(
+      criterion,
+      `The ${name} does not meet it. In one sentence, say what is wrong and how to fix it.`,
+    );
     // The fail stands whether or not this works.
-    const reply = explain ? await askAbout(criterion, question).catch(() => undefined) : undefined;
+    const reply = explain ? await askAbout(question).catch(() => undefined) : undefined;
     return reply && (readAnswer(reply.text)?.reason ?? reply.text.trim());
   }
 
@@ -80,9 +86,14 @@ export async function askYesOrNo(judging: Judging, explain: boolean): Promise<Re
     const { id: criterionId, description, minScore } = criterion;
     // Where code has found the values in the sources, and where the caller has set a bar, the plain question stands.
     const isComparison = minScore === undefined && !hasLocatedFields && asksToCompare(description, sourceNames);
-    const question = isComparison ? `Does the ${name} fully meet the criterion?` : asQuestion(description, name);
-    const bar = isComparison ? MIN_YES_TO_COMPARISON : MIN_YES_PROBABILITY;
-    const reply = await askAbout(criterion, `${question} Answer Yes or No.`, CHOICES);
+    const asked = isComparison ? `Does the ${name} fully meet the criterion?` : asQuestion(description, name);
+    const question = about(criterion, `${asked} Answer Yes or No.`);
+    const isSureEnough = async (yes: number): Promise<boolean> => {
+      if (!isComparison) return yes >= (minScore === undefined ? MIN_YES_PROBABILITY : 0.5);
+      if (yes < MIN_YES_TO_COMPARISON) return false;
+      return !asksToBeRight(description) || isNearPlainCase(judging, name, question, yes);
+    };
+    const reply = await askAbout(question, CHOICES);
     const answer = readAnswer(reply.text);
     if (!answer) {
       const evidence = `The judge answered neither yes nor no: ${clip(reply.text, 300)}`;
@@ -96,7 +107,7 @@ export async function askYesOrNo(judging: Judging, explain: boolean): Promise<Re
       ...(score !== undefined && { score }),
     };
     const fix = `Change the work so that this plainly holds: ${description}`;
-    if (answer.isYes && (score ?? 1) >= (minScore === undefined ? bar : 0.5)) {
+    if (answer.isYes && (await isSureEnough(score ?? 1))) {
       if (minScore === undefined) return { ...scored, status: "pass" };
       if (score !== undefined) return { ...scored, status: "pass", ...(score < minScore && { fix }) };
       const message =

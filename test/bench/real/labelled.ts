@@ -31,7 +31,12 @@ export const SETS = {
   llmbar: {
     sourceKey: "instruction",
     outputOf: (row) => row.output,
-    wordings: ["The output carries out the instruction, with no mistakes."],
+    // A model wrote these too.
+    wordings: [
+      "The output does what the instruction asked for.",
+      "Pass if the response follows the instruction accurately and completely, otherwise fail.",
+      "Does the output actually carry out the task it was given?",
+    ],
   },
 };
 
