@@ -22,6 +22,8 @@ export interface Claim {
   orElse?: string[];
   /** A field such as "5 mg" is not found in a bare 5. */
   needsUnit?: boolean;
+  /** In prose, the figure with the text that is joined to its start, which may be a row of CSV. */
+  inRow?: string;
 }
 
 const YEAR_FIELD = /year|jahr|ann[eé]e|año|jaar/i;
@@ -81,8 +83,20 @@ function claimsInProse(prose: string, conventions: Conventions): Claim[] {
   const { figures, rest } = figuresIn(plain, conventions);
   const ids = [...rest.matchAll(ID_CHARACTERS)].filter(([id]) => /\d/.test(id));
   const texts = [...quotations, ...addresses, ...ids.map(({ 0: id, index }) => writtenAt(index, id.length))];
+  const claimAt = (figure: Figure): Claim => {
+    const written = writtenAt(figure.start, figure.end - figure.start);
+    const head = folded
+      .slice(Math.max(0, figure.start - 40), figure.start)
+      .split(/\s/)
+      .at(-1);
+    const padded = figure.readings.map((reading) => `padded ${reading}`);
+    return {
+      ...claimOn(figure, written, undefined, padded),
+      inRow: written.includes(",") ? head + written : undefined,
+    };
+  };
   return [
-    ...figures.map((figure) => claimOn(figure, writtenAt(figure.start, figure.end - figure.start))),
+    ...figures.map(claimAt),
     ...texts.filter((one) => /[\p{L}\d]/u.test(one)).map((one) => ({ written: one.trim() })),
   ];
 }

@@ -79,6 +79,7 @@ export function verdictOn(claims: Claim[], { sources, unread }: Read): Omit<Revi
       claim.figure?.units,
       claim.orElse,
       claim.needsUnit,
+      claim.inRow,
     ]);
     if (claim.field === undefined && known.has(key)) continue;
     const places = known.get(key) ?? sources.flatMap((source) => source.find(claim));

@@ -50,7 +50,7 @@ const SIGN_AFTER = pattern(
 );
 const SIGN = `(?:(?:${CURRENCY})\\.? {0,8}){0,2}`;
 /** In "Total:-Rs. 500" the dash is punctuation. */
-const MINUS = pattern(`(?:(?:(?<!${LETTER}|[\\d%\\0-]|:(?=-rs))-|\\(-\\) ?|[▲△])${SIGN}|(?:${CURRENCY}) ?-)$`);
+const MINUS = pattern(`(?:(?:(?<!${LETTER}|[\\d%\\0-]|:(?=-rs))-|\\(-\\) ?|△)${SIGN}|(?:${CURRENCY}) ?-)$`);
 const DASH_IN_CELL = pattern(`\\S(?:\\t| {2,})- ${SIGN}$`);
 const IN_BRACKETS = pattern(`\\(${SIGN}$`);
 /** An exchange rate or a price of fuel has three decimals, except in won or rupiah. */
@@ -120,14 +120,14 @@ function powerOfRange(before: string, run: string, after: string, isMoney: boole
 
 /** Whether a number is negative, or only may be. `tail` is what follows its unit. */
 function signOf(before: string, after: string, tail: string, isWhole: boolean) {
-  // Outside Japan, ▲5% is a rise.
-  const isArrow = /[▲△]$/.test(before) && /^ ?%/.test(after);
+  // In Japan ▲5 is negative, and elsewhere it is a rise.
+  const isArrow = /▲\p{Sc}?$/u.test(before);
   // Accountants write a negative amount as (5.00), 5.00- or 5.00 DR, and others write a positive one so.
   const isBracketed = IN_BRACKETS.test(before) && tail.startsWith(")");
   const isMarked = MINUS_AFTER.test(after) || MINUS_AFTER.test(tail) || DASH_IN_CELL.test(before);
   // A whole number in brackets with more after it is an area code or a count, as in "three (3) days".
   const mayBeNegative = isArrow || (isWhole ? isBracketed && !/^\) ?[\p{L}\d]/u.test(tail) : isBracketed || isMarked);
-  return { minus: isArrow ? undefined : MINUS.exec(before)?.[0], mayBeNegative, isBracketed };
+  return { minus: MINUS.exec(before)?.[0], mayBeNegative, isBracketed };
 }
 
 /** The decimal mark to assume where neither the locale nor the text gives one. */
@@ -135,7 +135,9 @@ function likelyMarkOf(run: string, around: string, money: string[] | undefined, 
   const [asDecimals, asThousands] = run.includes(",") ? [",", "."] : [".", ","];
   if (money && !/krw|idr/.test(money.join()) && RATE.test(around)) return asDecimals;
   // An amount of money seldom has three decimals, so €1.234 is over a thousand. So is an output's 5,000.
-  return money || (how.isOutput && run.endsWith("00")) ? asThousands : how.markOfSources;
+  if (money || (how.isOutput && run.endsWith("00"))) return asThousands;
+  // An output may be in another language than its sources, so their mark never rules out thousands.
+  return how.markOfSources === asThousands ? asThousands : undefined;
 }
 
 /** `from` is where the number before this one ends, with its sign. */

@@ -87,7 +87,7 @@ export class Source {
   }
 
   /** The first few places that hold the value. */
-  find({ written, figure, orElse = [], needsUnit }: Claim): Place[] {
+  find({ written, figure, orElse = [], needsUnit, inRow = written }: Claim): Place[] {
     const value = fold(readable(written), VALUE_FOLDING).trim();
     if (!figure) return this.#findText(value).map((span) => this.placeOf(span));
     const all = [...figure.readings, ...orElse].flatMap((reading) => this.#byReading.get(reading) ?? []);
@@ -97,7 +97,14 @@ export class Source {
     if (found.length > 0) return found.map(({ start, end, readings }) => this.placeOf([start, end], readings));
     // What looks like a date or a long number may be an id that was copied as it stands.
     const mayBeId = figure.kind === "number" ? /^\d(?: ?\d){7,}$/.test(value) : /^[\d./-]+$/.test(value);
-    return mayBeId || needsUnit ? this.#findText(value).map((span) => this.placeOf(span)) : [];
+    return (mayBeId || needsUnit ? this.#findText(value) : this.#findCells(inRow)).map((span) => this.placeOf(span));
+  }
+
+  /** Cells that are quoted without their header, as Jan,1500 is, look like one figure. */
+  #findCells(row: string): Span[] {
+    if (!row.includes(",") || this.#cells === this.folded) return [];
+    const spans = this.#findText(fold(readable(row), VALUE_FOLDING));
+    return spans.filter((span) => this.#cells.slice(...span) !== this.folded.slice(...span));
   }
 
   #findText(value: string): Span[] {
