@@ -118,6 +118,12 @@ test.each([
   ["n,keyword\n1,average\n2,median\n3,sum", "1 2 3", /column\)$/],
   ["who,ask,fee\nAna,Why?,10\nBo,How?,20\n,,30", "1 2", /row 4 is left out, as a total/],
   ["who,ask,fee\nAna,Why?,10\nBo,How?,20\n,,31", "1 2 3", /a value is empty in 1/],
+  ["day,temp,rain\n1,20,0\n2,21,5\n3,,1", "1 2 3", /a value is empty in 1/],
+  ["who,qty,fee\nAna,1,5\nBo,1,6\n,2,7", "1 2 3", /a value is empty in 1/],
+  ["Name,Plan 2025\n\nAna,Grow\nBo,Hold", "1 2", /from Name, Plan 2025 of/],
+  ["Staff,,\nNo.,Name,Dept.\n1,Ana,HR\n2,Bo,IT", "1 2", /from No., Name, Dept. of/],
+  ["Survey,\nWhat is your name?,How old are you?\nAna,30", "1", /above row 2 is left out/],
+  ["Sales,,\n2023,2024,2025\n1,2,3", "1", /from 2023, 2024, 2025 of/],
   ["a,b\n1,1\n2,2\n3,3", "1 2 3", /column\)$/],
   ["customer_id,ask\n17,Why?\n17,How?", "1 2", /from customer_id, ask of .* since customer_id repeats/],
   ["order_id,ask\n17,Why?\n,How?", "1 2", /from order_id, ask of .* since order_id repeats or is missing/],
@@ -156,6 +162,7 @@ test.each([
     'qas.answer: ["a","b"]',
   ],
   [{ a: { b: [[{ q: "A?", c: { gold: 1 } }]] } }, '[[{"q":"A?","c":{}}]]', "a.b.c.gold: 1"],
+  [{ lines: [{ label: "Bolt", reference: "B-1" }] }, '[{"label":"Bolt","reference":"B-1"}]', undefined],
   [{ choices: [{ label: "A", correct: true }] }, '[{"label":"A"}]', "choices.correct: true"],
   [{ messages: [{ role: "user" }, { role: "assistant", content: "Hi" }] }, '[{"role":"user"}]', "messages.answer: Hi"],
   [{ messages: [{ role: "assistant" }, { role: "user" }] }, '[{"role":"assistant"},{"role":"user"}]', undefined],
@@ -167,11 +174,11 @@ test.each([
 
 test("an output is exact, and an input keeps its indentation, except in an item that version 0.2 began", async () => {
   const code = "    x = 1\n    return x\n";
-  const files = { "a.jsonl": JSON.stringify({ lang: " py ", code, tags: [{ label: "ok" }] }) };
+  const files = { "a.jsonl": JSON.stringify({ lang: " py ", code, tags: [{ answer: "ok" }] }) };
   const contentOf = (outputColumn) => inputsIn(files, { outputColumn }).list[0].read();
   expect((await contentOf("code")).output).toBe(code);
-  expect(await contentOf("tags")).toEqual({ text: `lang: py\ncode:\n${code.trimEnd()}`, output: '[{"label":"ok"}]' });
-  expect(inputsIn(files).list[0].asInObjective()).toBe(`lang: py\ncode: ${code.trim()}\ntags: [{"label":"ok"}]`);
+  expect(await contentOf("tags")).toEqual({ text: `lang: py\ncode:\n${code.trimEnd()}`, output: '[{"answer":"ok"}]' });
+  expect(inputsIn(files).list[0].asInObjective()).toBe(`lang: py\ncode: ${code.trim()}\ntags: [{"answer":"ok"}]`);
   expect(await read({ "a.txt": `\n${code}` })).toEqual([["a.txt", code.trimEnd()]]);
 });
 
@@ -182,6 +189,8 @@ test("a JSON object that wraps a list gives its rows, and any other says that it
   const documents = [
     { tests: list, data: list },
     { invoice: 7, lines: list },
+    { patient: "Ana", tests: [{ name: "Iron", value: 5 }] },
+    { messages: [{ role: "user", content: "Hi" }] },
   ].map((one) => ({ "a.json": JSON.stringify(one) }));
   for (const files of [...documents, { "tests.yaml": "- vars:\n    q: Peru?\n" }])
     expect(inputsIn(files).lines[1]).toMatch(/is one item, and the writer sees any answers/);

@@ -11,6 +11,7 @@ const TITLE_ROWS = 4;
 /** Only a program that quotes its cells writes this. */
 const DOUBLED_QUOTE = /(^|\t)"[^"]+""/m;
 const YEAR = /\b(19|20)\d\d\b/;
+const DATE = /\d[-/.]\d\d?[-/.]\d|\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]* (\d\d?, )?\d{4}/i;
 
 export interface Layout {
   delimiter: string;
@@ -58,8 +59,11 @@ const isName = (cell: string): boolean => /^[\p{L}_#]/u.test(cell) && !/[.!?]$/.
 
 const looksLikeNames = (row: string[] = []): boolean => row.every((cell) => cell === "" || isName(cell));
 
+const isSentence = (cell = ""): boolean => !isName(cell) && /\S \S+ \S/.test(cell);
+
+/** "No." can name a column, and a survey's columns are named by its questions. */
 const looksLikeData = (row: string[] = []): boolean =>
-  (!!row[0] && !isName(row[0])) || row.some((cell) => /^-?[\d.,]+$/.test(cell) && !YEAR.test(cell));
+  (isSentence(row[0]) && !row[1]?.endsWith("?")) || row.some((cell) => /^-?[\d.,]+$/.test(cell) && !YEAR.test(cell));
 
 /** An empty row above it, and none below: some files have one after every row. */
 const opensBlock = (rows: string[][], index: number): boolean =>
@@ -74,7 +78,7 @@ function outranksTitle(rows: string[][], index: number): boolean {
   const namesNumbers = (name: string, column: number) =>
     !!name && ![name, last[column]].some(isNumber) && below.length > 0 && below.every((one) => isNumber(one[column]));
   const namesAnswers = row.some(isAnswerName) && !title.some(isAnswerName);
-  return looksLikeNames(row) && (title.some((cell) => YEAR.test(cell)) || namesAnswers || row.some(namesNumbers));
+  return looksLikeNames(row) && (title.some((cell) => DATE.test(cell)) || namesAnswers || row.some(namesNumbers));
 }
 
 /** The index of a row that is read as data and could as well be the header, or -1. */

@@ -17,7 +17,7 @@ interface Line {
 
 const amountIn = (cell = ""): number => Number(cell.replace(/[^\d.,-]|[.,](?=\d{3}(?!\d))/g, "").replace(",", "."));
 
-/** Whether the last row has no id of its own, and has a total's label, or a sum and no label. */
+/** Whether the last row has no id of its own, and has a total's label, or only sums, with a gap for the label. */
 function endsInTotal(lines: Line[], idAt: number): boolean {
   const { cells } = lines.at(-1) as Line;
   const id = cells[idAt]?.trim();
@@ -27,10 +27,10 @@ function endsInTotal(lines: Line[], idAt: number): boolean {
   // A label comes before its figures, so "3,sum" is data.
   if (label) return words.length === 0 && TOTAL.test(label) && (label === filled[0] || label !== filled.at(-1));
   const above = (column: number) => lines.slice(0, -1).map((line) => line.cells[column] ?? "");
-  const isGap = (cell: string, column: number) => !cell.trim() && above(column).every((one) => one.trim());
-  const isSum = (amount: number, column: number) =>
-    amount !== 0 && Math.abs(above(column).reduce((rest, cell) => rest - amountIn(cell), amount)) < 1e-6;
-  return lines.length > 2 && cells.some(isGap) && cells.map(amountIn).some(isSum);
+  const lacksLabel = !cells[0]?.trim() && above(0).every((one) => one.trim());
+  const isSum = (cell: string, column: number) =>
+    !cell.trim() || Math.abs(above(column).reduce((rest, one) => rest - amountIn(one), amountIn(cell))) < 1e-6;
+  return lines.length > 2 && lacksLabel && cells.some(amountIn) && cells.every(isSum);
 }
 
 /** Each of its cells is in brackets, or is a short word above a column of numbers. */

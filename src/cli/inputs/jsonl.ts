@@ -5,6 +5,8 @@ const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 /** JavaScript keeps any number of so many digits. */
 const EXACT_DIGITS = 15;
 const CHAT = /(^|\.)(messages|conversations?)$/i;
+/** In a list these describe a tag, a link or the line of an invoice. */
+const ORDINARY_IN_LIST = /^(label|reference|target)s?$/i;
 const LIST_OF_ROWS = /^(examples|samples|tests|(test_?)?cases|data|rows|records)$/i;
 
 export const isObject = (value: unknown): value is Record<string, unknown> =>
@@ -23,7 +25,7 @@ export function parseExactly(json: string): unknown {
 }
 
 /** Moves each answer in `value` to `answers`, under its path. A chat's answer is its last message, if a model's. */
-function withoutAnswers(value: unknown, path: string, answers: Map<string, unknown[]>): unknown {
+function withoutAnswers(value: unknown, path: string, answers: Map<string, unknown[]>, isInList = false): unknown {
   const keepBack = (name: string, answer: unknown): [] => {
     answers.get(name)?.push(answer) ?? answers.set(name, [answer]);
     return [];
@@ -32,12 +34,13 @@ function withoutAnswers(value: unknown, path: string, answers: Map<string, unkno
     const last: unknown = value.at(-1);
     const isReply = CHAT.test(path) && isObject(last) && last.role === "assistant";
     if (isReply) keepBack(`${path}.answer`, last.tool_calls ? last : last.content);
-    return (isReply ? value.slice(0, -1) : value).map((element) => withoutAnswers(element, path, answers));
+    return (isReply ? value.slice(0, -1) : value).map((element) => withoutAnswers(element, path, answers, true));
   }
   if (!isObject(value)) return value;
   const rest = Object.entries(value).flatMap(([key, child]) => {
     const name = `${path}.${key}`;
-    return isAnswerName(name) ? keepBack(name, child) : [[key, withoutAnswers(child, name, answers)]];
+    const isAnswer = isAnswerName(name) && !(isInList && ORDINARY_IN_LIST.test(key));
+    return isAnswer ? keepBack(name, child) : [[key, withoutAnswers(child, name, answers, isInList)]];
   });
   return Object.fromEntries(rest);
 }
@@ -94,7 +97,10 @@ export function wrappedTable(text: string): Table | undefined {
   }
   const lists = fields.filter(([, value]) => Array.isArray(value) && value.length > 0 && value.every(isObject));
   const [name = "", list] = lists[0] ?? [];
-  if (lists.length !== 1 || (fields.length > 1 && !LIST_OF_ROWS.test(name))) return undefined;
+  if (lists.length !== 1 || CHAT.test(name)) return undefined;
   const rows = (list as unknown[]).map((value, index) => rowOf(value, index + 1));
-  return { columns: columnsOf(rows), rows, unit: "element", remarks: [`only its list ${name} is read`] };
+  const columns = columnsOf(rows);
+  // The other keys are left out, which suits a test set, but not a patient's `tests` or a chart's `data`.
+  if (fields.length > 1 && !(LIST_OF_ROWS.test(name) && columns.some(isAnswerName))) return undefined;
+  return { columns, rows, unit: "element", remarks: [`only its list ${name} is read`] };
 }
