@@ -118,9 +118,9 @@ describe.runIf(hasTemporal)("on a Temporal server", () => {
     expect(await readSprint(jobs.workDir("waits"))).toMatchObject({ output: answer.note, answer });
     const history = await historyText(client, "waits");
     expect(history).toContain("needs-human");
-    expect(history).not.toContain("4111");
+    expect(history).not.toContain(secret);
     await purgeSprint(jobs.workDir("waits"));
-    expect(allTextIn(root)).not.toContain("4111");
+    expect(allTextIn(root)).not.toContain(secret);
   });
 
   test("a job that broke before any attempt is accepted only with a person's output", async () => {
