@@ -1,14 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import * as z from "zod";
-import { failureOf, messageOf, StepError } from "../core/errors.js";
+import { messageOf, StepError } from "../core/errors.js";
 import { fingerprintOf, hashOfCode } from "../core/fingerprint.js";
 import type { Model, ModelReply } from "../core/model.js";
 import type { Generated, Generator, Task } from "../core/roles.js";
 import { clip, plural } from "../core/text.js";
 import type { Usage } from "../core/usage.js";
 import { parseOptions, wholeNumber } from "../core/validate.js";
-import { askModel, modelOption, parseJsonReply } from "../models/ask.js";
+import { askModel, modelOption, parseJsonReply, startOfCutReply } from "../models/ask.js";
 import { bullets, fence, paragraphs, section } from "../models/fence.js";
 import { isAttachment, loadSources, renderMaterials, type Sources, sourcesOption } from "../models/material.js";
 import { type OutputSchema, outputSchema, type ReplySchema, schemaOption } from "../models/output-schema.js";
@@ -149,8 +149,8 @@ function makeGenerator(options: unknown): Generator<unknown> {
     // A free model is asked again at once. A paid one is left to the sprint's limits, or to a person.
     const writeWhole = (revision: Revision) =>
       write(watched, revision, cutOffs).catch((thrown) => {
-        const { code, partialText } = failureOf(thrown);
-        if (code !== "cut-off" || !wasFree) throw thrown;
+        if (!wasFree) throw thrown;
+        const partialText = startOfCutReply(thrown);
         task.note(paragraphs("A reply was cut off, so the model is asked for a shorter one.", partialText));
         return write(watched, revision, cutOffs + 1);
       });

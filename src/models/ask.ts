@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { StepError } from "../core/errors.js";
+import { failureOf, StepError } from "../core/errors.js";
 import type { Model, ModelReply, ModelRequest } from "../core/model.js";
 import type { Task } from "../core/roles.js";
 import { aFunction } from "../core/validate.js";
@@ -58,6 +58,13 @@ export async function askModel(model: Model, step: Step, question: Question): Pr
   if (!retryRequest) return send();
   // With tools, one call is many requests, and only the model can repeat a single one.
   return request.tools ? send({ retryRequest }) : retryRequest(() => send());
+}
+
+/** What a reply held when it was cut off. Any other throw is thrown again. */
+export function startOfCutReply(thrown: unknown): string {
+  const { code, partialText = "" } = failureOf(thrown);
+  if (code !== "cut-off") throw thrown;
+  return partialText;
 }
 
 /** The JSON Schema of what a model has to write for `schema` to accept it. */

@@ -10,14 +10,15 @@ const commasIn = (line: string): number => line.match(IN_ROW)?.filter((one) => o
 /** Puts a tab for each comma between the cells of CSV or the numbers of a JSON list, so that 10,200 is two numbers. */
 export function withCellsApart(text: string): string {
   const lines = text.replace(JSON_NUMBERS, (list) => list.replaceAll(",", "\t")).split("\n");
+  const counts = lines.map(commasIn);
   // Two lines in a row often have one comma each by chance, so a table of two columns must be the whole text.
-  const fewestCommas = lines.every((line) => line.trim() === "" || commasIn(line) === 1) ? 1 : 2;
+  const fewestCommas = lines.every((line, index) => line.trim() === "" || counts[index] === 1) ? 1 : 2;
   let commasInHeader: number | undefined;
   const apart = lines.map((line, index) => {
-    const commas = commasIn(line);
+    const commas = counts[index] as number;
     if (commas === commasInHeader) return line.replace(IN_ROW, (one) => (one === "," ? "\t" : one));
     // An address above one line such as "Total 1,234,567" is no table.
-    const hasRows = lines[index + 1]?.replace(AMOUNT, "").includes(",") || commasIn(lines[index + 2] ?? "") === commas;
+    const hasRows = lines[index + 1]?.replace(AMOUNT, "").includes(",") || counts[index + 2] === commas;
     commasInHeader = commas >= fewestCommas && hasRows && !NO_HEADER.test(line) ? commas : undefined;
     return line;
   });

@@ -19,9 +19,12 @@ export const TO = "(?: ?[-~〜] ?| (?:to|through|until|bis|au) )";
 const READ = "\0";
 
 export function withoutFigures(text: string, figures: Figure[]): string {
-  const left = text.split("");
-  for (const { start, end } of figures) left.fill(READ, start, end);
-  return left.join("");
+  let left = "";
+  for (const { start, end } of figures.toSorted((a, b) => a.start - b.start)) {
+    left += text.slice(left.length, start);
+    left += READ.repeat(text.slice(left.length, end).length);
+  }
+  return left + text.slice(left.length);
 }
 
 /**

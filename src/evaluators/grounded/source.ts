@@ -31,6 +31,13 @@ export function readable(text: string): string {
     .replaceAll("٬", ",");
 }
 
+function phoneNumbersIn(text: string): Map<string, Span> {
+  const byDigits = new Map<string, Span>();
+  for (const { 0: phone, index } of text.matchAll(PHONE_NUMBER))
+    byDigits.set(phone.replace(/\D/g, ""), [index, index + phone.length]);
+  return byDigits;
+}
+
 /** €5 is not $5 or 5%, but a bare 5 may be any of them. */
 const agree = (one: string[] | undefined, other: string[] | undefined): boolean =>
   !one || !other || one.some((unit) => other.includes(unit));
@@ -42,13 +49,13 @@ export class Source {
   readonly folded: string;
   readonly figures: Figure[];
   readonly decimalMark: string | undefined;
-  readonly #phoneNumbers = new Map<string, Span>();
   readonly #byReading = new Map<string, Figure[]>();
   readonly #unfold: (offset: number) => number;
   readonly #lineStarts: number[];
   readonly #pageStarts: number[];
   readonly #cells: string;
   #words: ValueIndex[] | undefined;
+  #phoneNumbers: Map<string, Span> | undefined;
 
   constructor(name: string, text: string, conventions: Conventions) {
     this.name = name;
@@ -63,8 +70,6 @@ export class Source {
     const { dates, compact, rest } = datesIn(this.#cells, conventions);
     this.decimalMark = decimalMarkIn(rest);
     this.figures = [...dates, ...numbersIn(rest, { decimalMark: this.decimalMark, ...conventions }), ...compact];
-    for (const { 0: phone, index } of this.folded.matchAll(PHONE_NUMBER))
-      this.#phoneNumbers.set(phone.replace(/\D/g, ""), [index, index + phone.length]);
     for (const figure of this.figures) {
       for (const reading of [...figure.readings, ...(figure.implies ?? [])]) {
         const same = this.#byReading.get(reading);
@@ -114,6 +119,7 @@ export class Source {
       const spans = words.find(value, MAX_PLACES);
       if (spans.length > 0) return spans;
     }
+    this.#phoneNumbers ??= phoneNumbersIn(this.folded);
     const phone = this.#phoneNumbers.get(value.replace(/[ ().-]/g, ""));
     return phone ? [phone] : this.#findCurrency(value);
   }

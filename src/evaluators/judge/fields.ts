@@ -1,9 +1,9 @@
 // An earlier stage has shown that each value is in a source. What is left for a judge is whether it is the right one.
-import { failureOf } from "../../core/errors.js";
 import { groupBy } from "../../core/lists.js";
 import type { ReviewItem, SourceLocation, Submission } from "../../core/roles.js";
 import { sourceText } from "../../core/sources.js";
 import { shortLine } from "../../core/text.js";
+import { startOfCutReply } from "../../models/ask.js";
 import { paragraphs, plainFence } from "../../models/fence.js";
 import { claimsIn } from "../grounded/claims.js";
 import { conventionsOf } from "../grounded/locale.js";
@@ -76,12 +76,6 @@ function isGivenIn(reading: string, value: string): boolean {
   const has = (part: string) => claimsIn({ part }, [], conventions).every((claim) => source.find(claim).length > 0);
   const words = value.split(" ");
   return has(value) || (isName(value) && words.filter(has).length > words.length / 2);
-}
-
-function startOfCutReply(thrown: unknown): string {
-  const { code, partialText = "" } = failureOf(thrown);
-  if (code !== "cut-off") throw thrown;
-  return partialText;
 }
 
 /** Resolves to nothing if the value may be the right one. `sources` are all of them, as the judge is shown them. */

@@ -5,7 +5,7 @@ import { hashOfCode } from "../../core/fingerprint.js";
 import type { Model } from "../../core/model.js";
 import type { Generated, Generator, Task } from "../../core/roles.js";
 import { parseOptions, trueOrFalse } from "../../core/validate.js";
-import { askModel, modelOption, type Question } from "../../models/ask.js";
+import { askModel, modelOption, type Question, startOfCutReply } from "../../models/ask.js";
 import { paragraphs } from "../../models/fence.js";
 import { putEntries, readEntry } from "../../system/files/entry.js";
 import { listTree, removeTree, stampOf } from "../../system/files/tree.js";
@@ -38,8 +38,7 @@ async function usableReply(
   question: Question,
 ): Promise<{ text: string; wasCut?: true }> {
   return askModel(model, task, question).catch((error) => {
-    const { code, partialText = "" } = failureOf(error);
-    if (code !== "cut-off") throw error;
+    const partialText = startOfCutReply(error);
     return { text: partialText.includes("```") ? partialText : "", wasCut: true };
   });
 }
