@@ -165,6 +165,8 @@ export interface Submission<Output> {
   criteria: Criterion[];
   /** The sprint's sources, if it has any. */
   sources?: Sources;
+  /** The JSON Schema of the output, if the generator has an `outputShape`. */
+  outputSchema?: Record<string, unknown>;
   /** In `stages`: where the earlier stages found the output's values in `sources`. */
   locations?: SourceLocation[];
   /** For screenshots and logs. Name them in an item's `attachments`. */

@@ -83,6 +83,7 @@ export async function askEvaluator<Output>(
       ...submission,
       output: copyData(submission.output),
       ...(submission.sources && { sources: copyData(submission.sources) }),
+      ...(submission.outputSchema && { outputSchema: copyData(submission.outputSchema) }),
       criteria: criteria.map((criterion) => ({ ...criterion })),
     });
     if (!Array.isArray(answers)) throw new Error(`The evaluator's result is ${show(answers)}; return a list of items.`);

@@ -67,6 +67,7 @@ const evaluateSchema = z.strictObject({ ...reviewOptionsShape, output: z.unknown
 interface OneReview extends ReviewOptions {
   criteria?: unknown;
   output?: unknown;
+  outputSchema?: Record<string, unknown>;
   allowEmpty?: boolean;
   /** Fills `outputDir`. */
   writeFiles?: (outputDir: string) => Promise<void>;
@@ -76,13 +77,14 @@ interface OneReview extends ReviewOptions {
 export async function reviewOnce<Output>(
   functionName: string,
   evaluator: Evaluator<Output>,
-  { criteria, sources, output, allowEmpty, writeFiles, evidenceDir, retry, signal, recordUsage }: OneReview,
+  given: OneReview,
 ): Promise<Evaluation> {
+  const { criteria, sources, outputSchema, allowEmpty, writeFiles, evidenceDir, retry, signal, recordUsage } = given;
   parseOptions(functionName, implementing("evaluate"), evaluator, "evaluator");
   const contract = parseOptions(functionName, SprintContract, { objective: "Review one output.", criteria });
   assertCovered(functionName, evaluator, contract.criteria);
 
-  const work = { output: asJson(functionName, output), writeFiles };
+  const work = { output: asJson(functionName, given.output), outputSchema, writeFiles };
   const needsDisk = writeFiles || evidenceDir || evaluator.needsDirectory;
   const workDir = needsDisk ? await realpath(await mkdtemp(join(tmpdir(), "harness-kit-review-"))) : undefined;
   try {
@@ -160,6 +162,7 @@ export async function regrade<Output = unknown>(
     criteria: criteria ?? state.contract?.criteria,
     sources: rest.sources ?? restoreSources(state.sources),
     output,
+    outputSchema: state.outputSchema,
     allowEmpty: attempt.review?.passed,
     ...(hasFiles && { writeFiles: (dir: string) => copyWorkspace(join(workDir, SNAPSHOTS)).restore(snapshot, dir) }),
   });

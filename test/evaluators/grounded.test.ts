@@ -1,4 +1,4 @@
-import { evaluate, runSprint, stages } from "harness-kit";
+import { evaluate, mapOutput, regrade, runSprint, stages } from "harness-kit";
 import { grounded, modelJudge, yesNoJudge } from "harness-kit/evaluators";
 import { describe, expect, it } from "vitest";
 import { criteriaOf, sprint } from "../core/helpers.js";
@@ -76,6 +76,12 @@ describe("numbers", () => {
       ["BP 120/80, file 130/70", [120, 80, "120/80"], [130]],
       ["ZIP 02134, qty 02", ["02134", 2134, "2"], ["2134"]],
       ["1½ hours", ["1½"], [2, 11]],
+      ["5.00 € 3 Stück", [5, "€5"], ["$5"]],
+      ["Item\tPrice (EUR)\nTea\t5.00", ["€5", "5 EUR"], ["$5", "5 USD"]],
+      ["Tea 5.00", ["$5", "€5"], []],
+      ["The CAD drawings: $50", ["USD", "USD 50"], ["EUR"]],
+      ["Total $50, payable in CAD funds", ["CAD"], ["USD"]],
+      ["Paint $1,250/gal, fuel $3.459/gal", [1250, 3.459], [1.25, 3459]],
     ]);
   });
 
@@ -144,6 +150,12 @@ describe("dates", () => {
       ["2017-01-05", "2021-08-01", "2020-05-02", "2019-06-07"],
       [],
     ],
+    ["令和6年3月3日, 平成元年5月1日, 民國113年7月9日", ["2024-03-03", "1989-05-01", "2024-07-09"], ["2023-03-03", 6]],
+    [
+      "2024-03-03T14:00:00+01:00, 2024-05-01T09:00:00Z",
+      ["2024-03-03T14:00:00", "2024-03-03T14:00:00+01:00", "2024-05-01T09:00:00+00:00"],
+      ["2024-03-03T14:00:00Z", "2024-03-03T14:00:00-01:00"],
+    ],
     ["August 3 , 2014", ["2014-08-03"], []],
     ["２０２４年３月３日", ["2024-03-03"], ["2024-03-30"]],
     ["01.05.2014-31.05.2014, 25032018", ["2014-05-01", "2014-05-31", "2018-03-25"], []],
@@ -165,6 +177,16 @@ describe("dates", () => {
       ["2024-03-15T17:30:00"],
     ],
   ]);
+
+  it("takes no code for a date, though the source has it", async () => {
+    const dates = ["113/03/15", "Q3 2024", "20240303T120000Z", "030324", "on receipt", "3 March 2024, ref 88812"];
+    const source = `03/290900, INV-00123, ${dates.join("; ")}`;
+    for (const date of dates) expect((await verdict(source, { date })).status, date).toBe("pass");
+    expect((await verdict(source, { mandate: "INV-00123", dateCode: "03/290900" })).status).toBe("pass");
+    expect((await verdict(source, { date: "03/290900", bill: { due_date: "INV-00123" } })).evidence).toBe(
+      'date: "03/290900" is not a date.\nbill.due_date: "INV-00123" is not a date.',
+    );
+  });
 
   it("says that a date has two readings", async () => {
     expect((await verdict("04/03/18", { date: "2018-03-04" })).evidence).toMatch(/ambiguous.*2018-03-04 or 2018-04-03/);
@@ -320,5 +342,43 @@ describe("a judge after it", () => {
     const verdicts = { a: { evidence: "That is the subtotal.", quotes: [], status: "fail", fix: "" } };
     const { prompts } = await judged(modelJudge, 38, () => JSON.stringify({ verdicts }));
     expect(prompts).toEqual([expect.stringContaining(String.raw`name=\"total: 38.00\">\nc\nd\nSubtotal`)]);
+  });
+});
+
+describe("the generator's schema", () => {
+  const properties = {
+    total: { type: "number", description: "With tax" },
+    kind: { enum: ["goods", "services"] },
+    currency: { enum: ["USD", "EUR"] },
+  };
+
+  function run(receipt, currency, evaluator) {
+    const output = { total: 41.2, kind: "goods", currency };
+    const generator = { outputShape: { json: { properties } }, generate: async () => ({ output }) };
+    return runSprint(sprint({ sources: { receipt }, generator, evaluator, limits: { maxAttempts: 1 } }));
+  }
+
+  it.each([
+    ["Total 41.20 €", "EUR", "passed"],
+    ["Total 41.20 €", "USD", "failed"],
+    ["Total 41.20", "USD", "passed"],
+  ])(
+    "marks a value as chosen and not copied, except a currency that %j names: %s",
+    async (receipt, currency, status) => {
+      expect((await run(receipt, currency, grounded())).status).toBe(status);
+    },
+  );
+
+  it("tells a judge what the fields mean, also in a regrade, but not once the output is mapped", async () => {
+    const told = [];
+    const model = async (request) => {
+      told.push(JSON.stringify(request).includes("- total: With tax"));
+      return { text: "Yes" };
+    };
+    const evaluator = yesNoJudge({ model });
+    const { workDir } = await run("Total 41.20", "USD", evaluator);
+    await regrade(workDir, { evaluator });
+    await regrade(workDir, { evaluator: mapOutput(({ kind }) => ({ kind }), evaluator) });
+    expect(told).toEqual([true, true, false]);
   });
 });

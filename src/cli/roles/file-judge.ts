@@ -54,15 +54,10 @@ async function showableSize(path: string, model: Model): Promise<number | undefi
   }
 }
 
-interface FileJudgeOptions {
-  asksYesOrNo?: boolean;
-  instructions?: string;
-}
-
 /** A judge that is shown the output and whatever files the agent wrote, and is told of those it cannot be shown. */
-export function fileJudge(model: Model, { asksYesOrNo, instructions }: FileJudgeOptions = {}): Evaluator<unknown> {
+export function fileJudge(model: Model, { asksYesOrNo = false } = {}): Evaluator<unknown> {
   return {
-    version: (asksYesOrNo ? yesNoJudge : modelJudge)({ model, instructions }).version,
+    version: (asksYesOrNo ? yesNoJudge : modelJudge)({ model }).version,
     evaluate: async (submission) => {
       const { outputDir, repository } = submission;
       const found = await survey(outputDir, model, new Set(await repository?.ignored()));
@@ -70,7 +65,6 @@ export function fileJudge(model: Model, { asksYesOrNo, instructions }: FileJudge
       const readFiles = isLarge && !asksYesOrNo && model.accepts?.includes("tools");
       const shown = {
         model,
-        instructions,
         files: found.shown > 0 && !readFiles ? ["."] : [],
         hide: [...found.hidden, ...found.unseen],
         sources: found.unseen.length > 0 ? { "files of the work that exist, and cannot be shown": found.unseen } : {},

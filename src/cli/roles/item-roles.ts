@@ -27,7 +27,7 @@ interface ItemRoles {
 
 export function itemRolesFrom(flags: RoleFlags & InputFlags & SchemaFlags): ItemRoles {
   const extraction = extractionFrom(flags);
-  const situation = extraction && { ...judgingOf(extraction), schema: extraction.schema };
+  const situation = extraction && judgingOf(extraction);
   const shaped = (generator: Generator<unknown>, hasSchema: boolean) =>
     extraction ? extracting(generator, extraction, hasSchema) : generator;
   if (flags.outputColumn === undefined) {

@@ -26,10 +26,9 @@ interface Situation {
   isFix?: boolean;
   /** The job has a stored result, which needs no key. */
   isFinished?: boolean;
-  /** What --schema gives: the shape of a model's reply, a check that comes first, and words for the judge. */
+  /** What --schema gives: the shape of the output, and a check that comes first. */
   schema?: Record<string, unknown>;
   firstCheck?: Evaluator<unknown>;
-  instructions?: string;
 }
 
 interface Roles {
@@ -64,16 +63,16 @@ function generatorFrom(flags: RoleFlags, { schema, isFix }: Situation = {}): Gen
   return providerOf(model) === "claude" ? claudeAgent({ model }) : modelAgent({ model: modelFor(model, flags) });
 }
 
-function readerFrom(flags: RoleFlags, instructions: string | undefined): Evaluator<unknown> {
+function readerFrom(flags: RoleFlags): Evaluator<unknown> {
   const { agent, model, judgeModel, passEnv } = flags;
   const judge = judgeOf(flags);
   if (judge) {
     const preset = presetFor(judge, judgeModel ?? (judge === agent ? model : undefined), flags);
-    return fileJudge(preset?.asModel() ?? commandModel(withScriptFromHere(judge), asTyped(passEnv)), { instructions });
+    return fileJudge(preset?.asModel() ?? commandModel(withScriptFromHere(judge), asTyped(passEnv)));
   }
   const name = judgeModelName(flags);
   // A model that runs here is small, and answers a question much better and faster than it writes a review.
-  return fileJudge(modelFor(name, flags), { asksYesOrNo: providerOf(name) === "local", instructions });
+  return fileJudge(modelFor(name, flags), { asksYesOrNo: providerOf(name) === "local" });
 }
 
 function describeProgram(line: string, { maxCost, maxTokens }: RoleFlags): string {
@@ -92,7 +91,7 @@ function describeJudge(flags: RoleFlags, hasSchema: boolean): string {
 /** The checks and the judge. `hasWorker` is true where the same flags also choose who does the work. */
 export function judgeFrom(
   flags: RoleFlags,
-  { runsHere = false, isFinished, firstCheck, instructions }: Situation = {},
+  { runsHere = false, isFinished, firstCheck, schema }: Situation = {},
   hasWorker = false,
 ): Omit<Roles, "generator"> {
   const { check } = flags;
@@ -101,7 +100,7 @@ export function judgeFrom(
   if (!hasJudge && !check && !firstCheck)
     throw new Misuse('--no-judge needs --check "<command>", or anything would pass.');
   const checks = (check ?? []).map((line) => checkFrom(line, runsHere));
-  const judges = hasJudge ? [readerFrom(flags, instructions)] : [];
+  const judges = hasJudge ? [readerFrom(flags)] : [];
   const evaluator = stages(...(firstCheck ? [firstCheck] : []), ...checks, ...judges);
   if (!isFinished) assertKey(flags, hasWorker);
   // A single check is stored as a string. The judge's model is left out, since a sprint can go on with another.
@@ -110,7 +109,12 @@ export function judgeFrom(
     hasJudge,
     schema: firstCheck?.fingerprint,
   });
-  return { evaluator: { ...evaluator, fingerprint }, lines: [`Judge: ${describeJudge(flags, !!firstCheck)}`] };
+  // In a regrade, the schema may be another than the one that the output was made with.
+  const evaluate: typeof evaluator.evaluate = (work) => evaluator.evaluate({ ...work, outputSchema: schema });
+  return {
+    evaluator: { ...evaluator, fingerprint, evaluate },
+    lines: [`Judge: ${describeJudge(flags, !!firstCheck)}`],
+  };
 }
 
 export function rolesFrom(flags: RoleFlags, situation?: Situation): Roles {

@@ -1,6 +1,6 @@
 // What --schema adds to the roles of a batch.
 import { grounded, jsonSchema } from "../../entries/evaluators.js";
-import { type Evaluator, type Generator, mapOutput, readEvents, stages } from "../../entries/index.js";
+import { type Evaluator, type Generator, readEvents, stages } from "../../entries/index.js";
 import type { InStore } from "../../entries/stores.js";
 import type { SchemaFlags } from "../flags.js";
 import { isObject, parseExactly } from "../inputs/jsonl.js";
@@ -50,64 +50,14 @@ export async function storedExtraction(sprint: string | InStore): Promise<Extrac
   return undefined;
 }
 
-/** These schemas, and all those that they refer to or combine. */
-function withParts(schemas: unknown[], root: Schema): Schema[] {
-  const all = new Set(schemas.filter(isObject));
-  const step = (at: unknown, key: string) =>
-    (at as Schema | undefined)?.[decodeURIComponent(key).replaceAll("~1", "/").replaceAll("~0", "~")];
-  for (const { $ref, anyOf, oneOf, allOf } of all) {
-    const referred = typeof $ref === "string" && /^#(\/|$)/.test($ref) && $ref.split("/").slice(1).reduce(step, root);
-    for (const part of [referred, anyOf, oneOf, allOf].flat()) if (isObject(part)) all.add(part);
-  }
-  return [...all];
-}
-
-/** Blanks the values that the schema itself lists: they are chosen, and not copied from the input. */
-function withoutChoices(value: unknown, schemas: unknown[], root: Schema): unknown {
-  const parts = withParts(schemas, root);
-  if (parts.some((part) => [part.const, part.enum].flat().includes(value))) return null;
-  const below = (child: unknown, schemaOf: (part: Schema) => unknown) =>
-    withoutChoices(child, parts.map(schemaOf), root);
-  if (Array.isArray(value)) return value.map((item) => below(item, ({ items }) => items));
-  if (!isObject(value)) return value;
-  const ofField = (name: string) => (part: Schema) => (part.properties as Schema)?.[name] ?? part.additionalProperties;
-  return Object.fromEntries(Object.entries(value).map(([name, child]) => [name, below(child, ofField(name))]));
-}
-
-/** What the schema tells the writer of each field, for the judge: by its name alone, "date" could be any date. */
-function meaningOfFields(root: Schema): string | undefined {
-  // A schema can hold itself.
-  const seen = new Set<Schema>();
-  const linesFor = (schema: unknown, path: string): string[] =>
-    withParts([schema], root)
-      .filter((part) => !seen.has(part) && seen.add(part))
-      .flatMap(({ description, items, properties }) => [
-        ...(path && typeof description === "string" ? [`- ${path}: ${description}`] : []),
-        ...linesFor(items, path),
-        ...Object.entries(properties ?? {}).flatMap(([name, child]) =>
-          linesFor(child, path ? `${path}.${name}` : name),
-        ),
-      ]);
-  const lines = linesFor(root, "");
-  return lines.length > 0 ? ["What the fields of the output mean:", ...lines].join("\n") : undefined;
-}
-
 /** The output must fit the schema, and its values must be in the input. A withheld answer vouches for none. */
-function checkOf({ schema, except, locale }: Extraction): Evaluator<unknown> {
+export function judgingOf({ schema, except, locale }: Extraction): { schema: Schema; firstCheck: Evaluator<unknown> } {
   const traced = grounded({ except, locale });
   const inInput: Evaluator<unknown> = {
     ...traced,
     evaluate: (work) => traced.evaluate({ ...work, sources: { input: work.sources?.input ?? "" } }),
   };
-  return stages(
-    jsonSchema(schema),
-    mapOutput((output) => withoutChoices(output, [schema], schema), inInput),
-  );
-}
-
-/** What a schema adds to the judging. */
-export function judgingOf(extraction: Extraction): { firstCheck: Evaluator<unknown>; instructions?: string } {
-  return { firstCheck: checkOf(extraction), instructions: meaningOfFields(extraction.schema) };
+  return { schema, firstCheck: stages(jsonSchema(schema), inInput) };
 }
 
 /** Text that is not JSON stays text, and so fails the check. */

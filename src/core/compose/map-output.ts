@@ -18,7 +18,8 @@ export function mapOutput<Output, Mapped>(
     covers: evaluator.covers?.bind(evaluator),
     names: evaluator.names?.bind(evaluator),
     assertCriteria: evaluator.assertCriteria?.bind(evaluator),
+    // The schema is of the output as it was.
     evaluate: async (submission) =>
-      evaluator.evaluate({ ...submission, output: await fn(submission.output, submission) }),
+      evaluator.evaluate({ ...submission, outputSchema: undefined, output: await fn(submission.output, submission) }),
   };
 }

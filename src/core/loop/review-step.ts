@@ -61,6 +61,7 @@ async function judge(run: Run, scope: StepScope, criteria: Criterion[], isSecond
 
   const evidenceDir = evidence?.directoryFor(attempt) ?? NO_DIRECTORY;
   const repository = files.repositoryAt(snapshot);
+  const outputSchema = (settings.work ?? session.state).outputSchema;
   const evaluate = withHooks(
     settings.hooks?.map((one) => one.review),
     (work) => settings.evaluator.evaluate(work),
@@ -77,6 +78,7 @@ async function judge(run: Run, scope: StepScope, criteria: Criterion[], isSecond
           ...(isSecondCheck && { isSecondCheck }),
           criteria,
           ...(settings.sources && { sources: settings.sources }),
+          ...(outputSchema && { outputSchema }),
           evidenceDir,
           processDir: run.processDir,
           signal: scope.signal,

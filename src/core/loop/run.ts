@@ -48,7 +48,7 @@ export interface PartialText {
 export interface JobSettings {
   hooks?: Hooks[];
   /** Work that exists already. The sprint reviews it once, and needs no generator. */
-  work?: { output: unknown; writeFiles?: (outputDir: string) => Promise<void> };
+  work?: { output: unknown; outputSchema?: Record<string, unknown>; writeFiles?: (outputDir: string) => Promise<void> };
   /** Whether a step that cannot go on waits for a person. Default: as `onExhausted` says. */
   asksWhenStuck?: boolean;
   /** True if the files are the work, and the output only an account of it. */

@@ -78,7 +78,7 @@ function failure(faults: readonly Fault[], score: number | undefined): Verdict {
 function missingValues(statements: readonly string[], read: Read): Fault[] {
   const faults: Fault[] = [];
   for (const statement of statements) {
-    const { status, evidence } = verdictOn(claimsIn(statement, [], read.conventions), read);
+    const { status, evidence } = verdictOn(claimsIn(statement, read.conventions), read);
     if (status !== "pass") faults.push({ line: `In ${named(statement)}: ${evidence}`, isSure: true });
     if (faults.length === MAX_FAULTS) break;
   }

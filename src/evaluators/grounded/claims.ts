@@ -2,10 +2,11 @@
 import { isObject } from "../../core/json.js";
 import { fold, unfolder } from "../../core/matching/fold.js";
 import { VALUE_FOLDING } from "../../core/matching/values.js";
+import type { Path } from "../../core/schema-parts.js";
 import { formatPath } from "../../core/validate.js";
 import { withCellsApart } from "./cells.js";
 import { datesIn } from "./dates.js";
-import { type Figure, withoutFigures, withoutTaken } from "./figure.js";
+import { type Figure, type Senses, withoutFigures, withoutTaken } from "./figure.js";
 import type { Conventions } from "./locale.js";
 import { decimalMarkIn, numbersIn } from "./numbers.js";
 import { readable } from "./source.js";
@@ -17,17 +18,23 @@ export interface Claim {
   /** As the output has it. */
   written: string;
   /** Missing where it is text, which must be found word for word. */
-  figure?: Pick<Figure, "kind" | "readings" | "implies" | "units">;
+  figure?: Omit<Figure, "start" | "end">;
   /** What else would vouch for it, such as a date for a year. */
-  orElse?: string[];
+  senses?: Senses;
+  /** The field is named as a date, and holds a code. */
+  isNoDate?: boolean;
   /** A field such as "5 mg" is not found in a bare 5. */
   needsUnit?: boolean;
   /** In prose, the figure with the text that is joined to its start, which may be a row of CSV. */
   inRow?: string;
 }
 
+const MAX_FIGURE_LENGTH = 80;
 const YEAR_FIELD = /year|jahr|ann[eé]e|año|jaar/i;
 const SHARE_FIELD = /rate|ratio|percent|share|satz|taux/i;
+const DATE_FIELD = /(?:(?:^|[\W_])(?:date|DATE)|Date|[dD]atum)$|(?:^|\.)[dD]ate[ _]?[oO]f/;
+/** No calendar has five digits in a row beside other signs, except where they begin as 20240303 does. */
+const CODE = /^(?=.*\D)(?!.*(?<!\d)(?:19|20)\d\d[01]\d[0-3]\d).*\d{5}/;
 
 /** The numbers of lists, headings and footnotes, and the marks of emphasis, are layout. */
 const LIST_NUMBER = /(?<=^[ \t>#*]{0,12})\d{1,3}(?:\.\d{1,2})*[.)](?=[ *]+\S)|\[\^?\d{1,3}\]/gm;
@@ -45,21 +52,21 @@ function figuresIn(folded: string, conventions: Conventions): { figures: Figure[
   return { figures: [...dates, ...numbers].sort((a, b) => a.start - b.start), rest: withoutFigures(rest, numbers) };
 }
 
-function claimOn(figure: Claim["figure"], written: string, field?: string, others: string[] = []): Claim {
+function claimOn(figure: Claim["figure"], written: string, field?: string, others?: Senses): Claim {
   const readings = figure?.kind === "number" ? figure.readings : [];
   const mayBeYear = (figure?.units?.[0] ?? "year") === "year" && (field === undefined || YEAR_FIELD.test(field));
-  const kinds = [...(mayBeYear ? ["year"] : []), ...(!figure?.units && SHARE_FIELD.test(field ?? "") ? ["share"] : [])];
+  const mayBeShare = !figure?.units && SHARE_FIELD.test(field ?? "");
   // However 1.234 is read, it is there if the source spells it so.
-  const spelled = figure?.implies?.filter((one) => one.startsWith("spelled")) ?? [];
-  const byKind = kinds.flatMap((kind) => readings.map((reading) => `${kind} ${reading}`));
-  return { field, written, figure, orElse: [...byKind, ...spelled, ...others] };
+  const spelled = figure?.senses?.spelled;
+  const senses = { year: mayBeYear ? readings : [], share: mayBeShare ? readings : [], spelled, ...others };
+  return { field, written, figure, senses };
 }
 
 /** A field that is all in brackets is a negative amount. */
 function claimOnBracketed(figure: Figure, written: string, field: string): Claim | undefined {
-  const orElse = figure.implies?.filter((one) => one.startsWith("bracketed")) ?? [];
+  const bracketed = figure.senses?.bracketed;
   const readings = figure.readings.map((size) => `-${size}`);
-  return orElse.length > 0 ? { field, written, figure: { ...figure, readings }, orElse } : undefined;
+  return bracketed && { field, written, figure: { ...figure, readings }, senses: { bracketed } };
 }
 
 /** Every number, amount, date, time, id, address and quotation. */
@@ -89,9 +96,8 @@ function claimsInProse(prose: string, conventions: Conventions): Claim[] {
       .slice(Math.max(0, figure.start - 40), figure.start)
       .split(/\s/)
       .at(-1);
-    const padded = figure.readings.map((reading) => `padded ${reading}`);
     return {
-      ...claimOn(figure, written, undefined, padded),
+      ...claimOn(figure, written, undefined, { unpadded: figure.readings }),
       inRow: written.includes(",") ? head + written : undefined,
     };
   };
@@ -104,23 +110,31 @@ function claimsInProse(prose: string, conventions: Conventions): Claim[] {
 /** A string is a figure if it is nothing else, or a date with its time. */
 function claimsInString(value: string, field: string, conventions: Conventions): Claim[] {
   const folded = fold(readable(value.trim()), VALUE_FOLDING);
-  const { figures, rest } = folded.length < 80 ? figuresIn(folded, conventions) : { figures: [], rest: folded };
+  const { figures, rest } =
+    folded.length < MAX_FIGURE_LENGTH ? figuresIn(folded, conventions) : { figures: [], rest: folded };
   const kinds = figures.map(({ kind }) => kind).join(" ");
   if (!/^(number|date|time|date time)$/.test(kinds) || !/^[\0\s,.()]*(?:(?<=\0)t\0+)?$/.test(rest))
-    return [{ field, written: value }];
+    return [
+      {
+        field,
+        written: value,
+        isNoDate:
+          DATE_FIELD.test(field) && !kinds.includes("date") && folded.length < MAX_FIGURE_LENGTH && CODE.test(folded),
+      },
+    ];
   // A `Date` becomes midnight in JSON, where the source gave only the day.
   const meant = figures.filter(({ readings }, index) => index === 0 || readings[0] !== "00:00");
   return meant.map((figure) => {
     const written = meant.length > 1 && figure.kind === "date" ? folded.slice(figure.start, figure.end) : value;
     return {
       ...(claimOnBracketed(figure, value, field) ?? claimOn(figure, written, field)),
-      needsUnit: figure.isMeasure,
+      needsUnit: figure.measures === "quantity",
     };
   });
 }
 
 /** `except` names a field at any depth, or gives its path, in which `[]` or `*` for a list's items may be left out. */
-function exceptions(except: readonly string[]): (path: (string | number)[]) => boolean {
+export function exceptions(except: readonly string[]): (path: Path) => boolean {
   const names = new Set([...except, ...except.map((name) => name.replace(/\[\*?\]|\.\*/g, "").replace(/^\*?\./, ""))]);
   return (path) => {
     const keys = path.filter((key) => typeof key === "string");
@@ -140,12 +154,15 @@ function asData(output: unknown): unknown {
 }
 
 /** No source can be asked about `true`, `false`, `null` or an empty string, so those are left out. */
-export function claimsIn(output: unknown, except: readonly string[], conventions: Conventions): Claim[] {
+export function claimsIn(
+  output: unknown,
+  conventions: Conventions,
+  isExcepted?: (path: Path, value: unknown) => boolean,
+): Claim[] {
   const data = asData(output);
   if (typeof data === "string") return claimsInProse(data, conventions);
-  const isExcepted = exceptions(except);
-  const claimsAt = (value: unknown, path: (string | number)[]): Claim[] => {
-    if (isExcepted(path)) return [];
+  const claimsAt = (value: unknown, path: Path): Claim[] => {
+    if (isExcepted?.(path, value)) return [];
     if (Array.isArray(value)) return value.flatMap((item, index) => claimsAt(item, [...path, index]));
     if (isObject(value)) return Object.entries(value).flatMap(([key, child]) => claimsAt(child, [...path, key]));
     const field = formatPath(path) || "the output";
@@ -154,7 +171,7 @@ export function claimsIn(output: unknown, except: readonly string[], conventions
     const written = /e/.test(String(value))
       ? value.toLocaleString("en-US", { useGrouping: false, maximumSignificantDigits: 17 })
       : String(value);
-    return [claimOn({ kind: "number", readings: [written] }, written, field, [`padded ${written}`])];
+    return [claimOn({ kind: "number", readings: [written] }, written, field, { unpadded: [written] })];
   };
   return claimsAt(data, []);
 }

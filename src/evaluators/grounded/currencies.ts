@@ -1,4 +1,4 @@
-import { escaped } from "../../core/matching/find.js";
+import { escaped, type Span } from "../../core/matching/find.js";
 
 /** The signs and names of each currency, folded. Its code counts too. */
 const SIGNS: Record<string, string> = {
@@ -51,4 +51,25 @@ export const currenciesOf = (sign: string): string[] | undefined => CODES.get(si
 export function currenciesOfAll(signs: (string | undefined)[]): string[] | undefined {
   const [first, ...others] = signs.map((sign) => currenciesOf(sign ?? "")).filter((codes) => codes !== undefined);
   return others.map((codes) => codes.filter((code) => first?.includes(code))).find(({ length }) => length > 0) ?? first;
+}
+
+const ANY_SIGN = new RegExp(CURRENCY, "gu");
+
+/** The CAD of "CAD drawings" is a word, and that of "50 CAD net" or "payable in CAD funds" is not. */
+const isWord = (before: string, sign: string, after: string): boolean =>
+  /^[a-z]+$/.test(sign) && /^ \p{L}/u.test(after) && !/(?:\d|\bin|currency:?)\s*$/.test(before);
+
+/** Where a folded text names a currency, and which it can mean there. Where it names CAD, its $ is no other dollar. */
+export function currenciesIn(folded: string): { span: Span; codes: string[] }[] {
+  const text = folded.replaceAll("I", "i");
+  const signs = [...text.matchAll(ANY_SIGN)].flatMap(({ 0: sign, index }) => {
+    const span: Span = [index, index + sign.length];
+    const [before, after] = [text.slice(Math.max(0, index - 12), index), text.substr(span[1], 2)];
+    return isWord(before, sign, after) ? [] : { span, codes: currenciesOf(sign) ?? [] };
+  });
+  const named = new Set(signs.flatMap(({ codes }) => (codes.length === 1 ? codes : [])));
+  return signs.map(({ span, codes }) => {
+    const meant = codes.filter((code) => named.has(code));
+    return { span, codes: meant.length > 0 ? meant : codes };
+  });
 }

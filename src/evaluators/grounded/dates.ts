@@ -16,9 +16,13 @@ const YEAR = "(?<year>(?:1[5-9]|2[01])\\d\\d)";
 const YEAR_OF = `,?${GAP}(?:del? |of )?${YEAR}${END}`;
 const DAY_OF_MONTH = `${START}${DAY}${GAP}(?:of |de |day of )?${NAME}`;
 
+/** The year before the first of each era in Japan and Taiwan. */
+const ERAS: Record<string, number> = { 昭和: 1925, 平成: 1988, 令和: 2018, 民國: 1911, 民国: 1911 };
+
 const NUMERIC = pattern("(?<![\\da-z])(\\d{1,4})(\\. ?|[/-])(\\d{1,2})\\2(\\d{4}|\\d{1,2})(?!\\d)");
 /** The fullest forms come first. */
 const SPELLED = [
+  `(?<era>${Object.keys(ERAS).join("|")}) ?(?<year>\\d{1,3}|元) ?年 ?(?<month>\\d{1,2}) ?月(?: ?(?<day>\\d{1,2}) ?日)?`,
   `(?<!\\d)${YEAR} ?[年년] ?(?<month>\\d{1,2}) ?[月월](?: ?(?<day>\\d{1,2}) ?[日일号])?`,
   "(?<!\\d)(?<month>\\d{1,2}) ?[月월] ?(?<day>\\d{1,2}) ?[日일号]",
   `${DAY_OF_MONTH}${YEAR_OF}`,
@@ -58,11 +62,11 @@ function numericReadings(a: string, b: string, c: string, order: string | undefi
 
 function dateAt({ 0: written, index }: { 0: string; index: number }, all: string[]): Figure {
   const readings = [...new Set(all)];
-  const implies = readings.flatMap((iso) => [
-    ...(/^\d/.test(iso) ? [`year ${iso.slice(0, 4)}`] : []),
-    ...(iso.length === 10 ? [iso.slice(0, 7), `-${iso.slice(4)}`] : []),
-  ]);
-  return { kind: "date", start: index, end: index + written.length, readings, implies };
+  const implies = readings
+    .filter(({ length }) => length === 10)
+    .flatMap((iso) => [iso.slice(0, 7), `-${iso.slice(4)}`]);
+  const year = readings.filter((iso) => /^\d/.test(iso)).map((iso) => iso.slice(0, 4));
+  return { kind: "date", start: index, end: index + written.length, readings, implies, senses: { year } };
 }
 
 /** The start of a range takes the month and the year that it lacks from its end. */
@@ -128,7 +132,8 @@ export function datesIn(
   });
   for (const spelled of SPELLED) {
     rest = withoutTaken(rest, spelled, (match) => {
-      const { year, month, name, day } = match.groups as Record<string, string | undefined>;
+      const { era, year: counted, month, name, day } = match.groups as Record<string, string | undefined>;
+      const year = era ? String(Number(ERAS[era]) + (Number(counted) || 1)) : counted;
       const named = name === undefined ? { months: [Number(month)], isRare: false } : monthsOf(name);
       const isFull = year?.length === 4 && day !== undefined;
       if (!named || match[0].includes("\t")) return false;
@@ -150,7 +155,7 @@ export function datesIn(
       ...numericReadings(part(0, 2), part(2, 4), part(4, 8), order),
     ];
     const readings = all.filter((iso) => /^(19|20)/.test(iso));
-    return readings.length > 0 ? { ...dateAt(match, readings), implies: [] } : [];
+    return readings.length > 0 ? { ...dateAt(match, readings), implies: [], senses: {} } : [];
   });
   return { dates: [...ranged, ...times], compact, rest };
 }

@@ -1,3 +1,17 @@
+/** Values that a figure stands for only where a claim asks in that sense. */
+export interface Senses {
+  /** The year of a date. */
+  year?: string[];
+  /** The 0.19 of 19%. */
+  share?: string[];
+  /** The very spelling of a number with two readings. */
+  spelled?: string[];
+  /** The very spelling of an amount in brackets. */
+  bracketed?: string[];
+  /** The 2134 of 02134. */
+  unpadded?: string[];
+}
+
 /** A number, a date or a time in a folded text. */
 export interface Figure {
   kind: "number" | "date" | "time";
@@ -5,12 +19,22 @@ export interface Figure {
   end: number;
   /** Its value in a form that is the same for every spelling. There are two where it can be read in two ways. */
   readings: string[];
-  /** What it also vouches for, as a date does for its month and its year. */
+  /** What it also vouches for, as a date does for its month. */
   implies?: string[];
-  /** "%", a unit of measure, or the currencies that its sign can stand for. For a time, the day that it follows. */
+  senses?: Senses;
+  /** "%", a unit of measure, or the currencies that its sign can stand for. */
   units?: string[];
-  isMeasure?: boolean;
+  measures?: "money" | "quantity";
+  /** Of a time: the month and day of the date that it follows, and its offset from UTC. */
+  days?: string[];
+  offsets?: string[];
 }
+
+/** The keys under which a source lists a figure, and a claim looks for one. */
+export const keysOf = (readings: string[], senses: Senses = {}): string[] => [
+  ...readings,
+  ...Object.entries(senses).flatMap(([sense, values = []]) => values.map((value: string) => `${sense} ${value}`)),
+];
 
 /** The source of a pattern for what joins the ends of a range. */
 export const TO = "(?: ?[-~〜] ?| (?:to|through|until|bis|au) )";

@@ -2,10 +2,12 @@ import * as z from "zod";
 import { fingerprintOf, hashOfCode } from "../../core/fingerprint.js";
 import { copyData } from "../../core/json.js";
 import type { Evaluator, ReviewItem, SourceLocation } from "../../core/roles.js";
+import { choicesIn, type Path, partsAt, type Schema } from "../../core/schema-parts.js";
 import { type Sources, sourceText } from "../../core/sources.js";
 import { plural, shortLine } from "../../core/text.js";
 import { parseOptions, someText } from "../../core/validate.js";
-import { type Claim, claimsIn } from "./claims.js";
+import { type Claim, claimsIn, exceptions } from "./claims.js";
+import { currenciesOf } from "./currencies.js";
 import { nearestTo } from "./nearest.js";
 import { type Read, sourceOptionsShape, sourceReader } from "./read-sources.js";
 import type { Place, Source } from "./source.js";
@@ -52,6 +54,7 @@ function foundLine({ claim, places }: Found): string {
 }
 
 function missingLine(claim: Claim, sources: readonly Source[]): string {
+  if (claim.isNoDate) return `${nameOf(claim)} is not a date.`;
   const nearest = nearestTo(claim, sources).map((place) => `${textAt(place)} (${whereIs(place)})`);
   return `${nameOf(claim)} is not in the sources.${nearest.length > 0 ? ` The nearest there: ${nearest.join(", ")}.` : ""}`;
 }
@@ -73,16 +76,10 @@ export function verdictOn(claims: Claim[], { sources, unread }: Read): Omit<Revi
   const known = new Map<string, Place[]>();
   const [found, missing]: [Found[], Claim[]] = [[], []];
   for (const claim of claims) {
-    const key = JSON.stringify([
-      claim.written,
-      claim.figure?.readings,
-      claim.figure?.units,
-      claim.orElse,
-      claim.needsUnit,
-      claim.inRow,
-    ]);
-    if (claim.field === undefined && known.has(key)) continue;
-    const places = known.get(key) ?? sources.flatMap((source) => source.find(claim));
+    const { field, figure, ...rest } = claim;
+    const key = JSON.stringify([rest, { ...figure, start: 0, end: 0 }]);
+    if (field === undefined && known.has(key)) continue;
+    const places = claim.isNoDate ? [] : (known.get(key) ?? sources.flatMap((source) => source.find(claim)));
     known.set(key, places);
     if (places.length > 0) found.push({ claim, places });
     else if (missing.push(claim) === MAX_FAILURES) break;
@@ -106,6 +103,12 @@ export function verdictOn(claims: Claim[], { sources, unread }: Read): Omit<Revi
   };
 }
 
+/** A value that the schema lists is chosen, and not copied. A currency is still checked where a source names one. */
+function isChoice(schema: Schema, path: Path, value: unknown, { sources }: Read): boolean {
+  if (!partsAt(schema, path).some((part) => choicesIn(part).includes(value))) return false;
+  return !currenciesOf(String(value).toLowerCase()) || sources.every(({ currencies }) => currencies.size === 0);
+}
+
 /**
  * An evaluator that needs no model. In structured output every value must be in a source, and in prose every number,
  * amount, date, id and quotation. It compares values rather than spellings, and never finds one inside a longer one.
@@ -116,12 +119,14 @@ export function grounded<Output = unknown>(options: GroundedOptions = {}): Evalu
   const own = given && copyData(given);
   const fingerprint = fingerprintOf({ evaluator: "grounded", sources: own, locale, except });
   const readSources = sourceReader("grounded", own, locale);
+  const isExcepted = exceptions(except);
   return {
     fingerprint,
     version: () => hashOfCode(fingerprint),
-    evaluate: async ({ output, criteria, sources: shared = {} }) => {
+    evaluate: async ({ output, outputSchema = {}, criteria, sources: shared = {} }) => {
       const read = await readSources(shared);
-      const { locations = [], ...verdict } = verdictOn(claimsIn(output, except, read.conventions), read);
+      const isLeftOut = (path: Path, value: unknown) => isExcepted(path) || isChoice(outputSchema, path, value, read);
+      const { locations = [], ...verdict } = verdictOn(claimsIn(output, read.conventions, isLeftOut), read);
       // A location is an offset into the text of one of the sprint's sources.
       const sharedTexts = read.sources.filter(
         ({ name, text }) =>

@@ -133,26 +133,52 @@ function signOf(before: string, after: string, tail: string, isWhole: boolean) {
 /** The decimal mark to assume where neither the locale nor the text gives one. */
 function likelyMarkOf(run: string, around: string, money: string[] | undefined, how: Reader): string | undefined {
   const [asDecimals, asThousands] = run.includes(",") ? [",", "."] : [".", ","];
-  if (money && !/krw|idr/.test(money.join()) && RATE.test(around)) return asDecimals;
+  const codes = money?.join() ?? "";
+  // No price in dollars or pounds has a decimal comma.
+  if (money && !/krw|idr/.test(codes) && RATE.test(around)) return /usd|gbp/.test(codes) ? "." : asDecimals;
   // An amount of money seldom has three decimals, so €1.234 is over a thousand. So is an output's 5,000.
   if (money || (how.isOutput && run.endsWith("00"))) return asThousands;
   // An output may be in another language than its sources, so their mark never rules out thousands.
   return how.markOfSources === asThousands ? asThousands : undefined;
 }
 
-/** `from` is where the number before this one ends, with its sign. */
-function numberAt(text: string, from: number, start: number, run: string, how: Reader): Figure | undefined {
-  const end = start + run.length;
-  const [before, after] = [text.slice(Math.max(0, start - REACH), start), text.slice(end, end + 4 * REACH)];
-  const signBefore = SIGN_BEFORE.exec(before.slice(Math.max(0, before.length - (start - from))));
+/** What the text around a number says of its size and its unit. */
+interface Setting {
+  /** The currency sign before it, as written. */
+  prefix: string;
+  /** The length of its scale and its unit. */
+  suffixLength: number;
+  power: number;
+  isPercent: boolean;
+  currencies?: string[];
+  measure?: string[];
+}
+
+/** `ownBefore` is the part of `before` that no earlier number has taken. */
+function settingOf(before: string, ownBefore: string, run: string, after: string): Setting {
+  const signBefore = SIGN_BEFORE.exec(ownBefore);
   const scale = scaleAt(after);
   const signAfter = SIGN_AFTER.exec(after.slice(scale.length));
   const isPercent = signAfter?.[1] !== undefined;
   const currencies = isPercent ? undefined : currenciesOfAll([signBefore?.[2], signBefore?.[1], signAfter?.[2]]);
   const isMoney = currencies !== undefined;
-  const isWhole = !isMoney && !/[.,]\d/.test(run);
   const ownPower = isMoney || !scale.needsMoney ? scale.power : 0;
   const power = ownPower || powerOfRange(before, run, after, isMoney);
+
+  const measure = isMoney || isPercent || power > 0 ? undefined : measureAt(after);
+  const ownsSignAfter = isPercent || currenciesOf(signAfter?.[2] ?? "")?.some((one) => currencies?.includes(one));
+  const signLength = ownsSignAfter && (ownPower > 0 || scale.length === 0) ? (signAfter?.[0].length ?? 0) : 0;
+  const suffixLength = measure?.length ?? (ownPower > 0 ? scale.length : 0) + signLength;
+  return { prefix: signBefore?.[0] ?? "", suffixLength, power, isPercent, currencies, measure: measure?.units };
+}
+
+/** `from` is where the number before this one ends, with its sign. */
+function numberAt(text: string, from: number, start: number, run: string, how: Reader): Figure | undefined {
+  const end = start + run.length;
+  const [before, after] = [text.slice(Math.max(0, start - REACH), start), text.slice(end, end + 4 * REACH)];
+  const ownBefore = text.slice(Math.max(from, start - REACH), start);
+  const { prefix, suffixLength, power, isPercent, currencies, measure } = settingOf(before, ownBefore, run, after);
+  const isWhole = !currencies && !/[.,]\d/.test(run);
   // The patterns that look at both sides have # for the number.
   const around = `${before}#${after.slice(0, REACH)}`;
   const isPressure = !how.isOutput && PRESSURE.test(around);
@@ -163,30 +189,24 @@ function numberAt(text: string, from: number, start: number, run: string, how: R
   const likelyMark = likelyMarkOf(run, around, power === 0 ? currencies : undefined, how);
   const sizes = readingsOf(run, power, how.decimalMark ?? likelyMark);
 
-  const measure = isMoney || isPercent || power > 0 ? undefined : measureAt(after);
-  const ownsSignAfter = isPercent || currenciesOf(signAfter?.[2] ?? "")?.some((one) => currencies?.includes(one));
-  const signLength = ownsSignAfter && (ownPower > 0 || scale.length === 0) ? (signAfter?.[0].length ?? 0) : 0;
-  const suffix = measure?.length ?? (ownPower > 0 ? scale.length : 0) + signLength;
-
-  const { minus, mayBeNegative, isBracketed } = signOf(before, after, after.slice(suffix), isWhole);
+  const { minus, mayBeNegative, isBracketed } = signOf(before, after, after.slice(suffixLength), isWhole);
   const negatives = sizes.map((size) => (size === "0" ? size : `-${size}`));
   const sign = minus ? "-" : "";
   const isPadded = isWhole && /^0\d{3,}$/.test(run);
-  const lead = Math.max(signBefore?.[0].length ?? 0, minus?.length ?? 0);
   return {
     kind: "number",
-    start: start - lead,
-    end: end + suffix + (isBracketed && /\($/.test(signBefore?.[0] ?? "") ? 1 : 0),
+    start: start - Math.max(prefix.length, minus?.length ?? 0),
+    end: end + suffixLength + (isBracketed && prefix.endsWith("(") ? 1 : 0),
     readings: minus ? negatives : isPadded ? [run] : sizes,
-    implies: [
-      ...(mayBeNegative ? negatives : []),
-      ...(isPercent ? readingsOf(run, -2, how.decimalMark).map((size) => `share ${sign}${size}`) : []),
-      ...(bothWays.length > 1 ? [`spelled ${sign}${run}e${power}`] : []),
-      ...(isBracketed ? [`bracketed ${run}e${power}`] : []),
-      ...(isPadded ? [`padded ${sizes[0]}`] : []),
-    ],
-    units: isPercent ? ["%"] : (currencies ?? measure?.units),
-    isMeasure: measure !== undefined,
+    implies: mayBeNegative ? negatives : [],
+    senses: {
+      ...(isPercent && { share: readingsOf(run, -2, how.decimalMark).map((size) => sign + size) }),
+      ...(bothWays.length > 1 && { spelled: [`${sign}${run}e${power}`] }),
+      ...(isBracketed && { bracketed: [`${run}e${power}`] }),
+      ...(isPadded && { unpadded: sizes }),
+    },
+    units: isPercent ? ["%"] : (currencies ?? measure),
+    measures: currencies ? "money" : measure && "quantity",
   };
 }
 

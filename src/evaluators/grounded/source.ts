@@ -4,9 +4,9 @@ import { fold, unescaped, unfolder } from "../../core/matching/fold.js";
 import { VALUE_FOLDING, ValueIndex } from "../../core/matching/values.js";
 import { withCellsApart } from "./cells.js";
 import type { Claim } from "./claims.js";
-import { CURRENCY, currenciesOf } from "./currencies.js";
+import { currenciesIn, currenciesOf } from "./currencies.js";
 import { datesIn } from "./dates.js";
-import type { Figure } from "./figure.js";
+import { type Figure, keysOf } from "./figure.js";
 import type { Conventions } from "./locale.js";
 import { decimalMarkIn, numbersIn } from "./numbers.js";
 
@@ -38,6 +38,8 @@ function phoneNumbersIn(text: string): Map<string, Span> {
   return byDigits;
 }
 
+const QUALIFIERS = ["units", "days", "offsets"] as const;
+
 /** €5 is not $5 or 5%, but a bare 5 may be any of them. */
 const agree = (one: string[] | undefined, other: string[] | undefined): boolean =>
   !one || !other || one.some((unit) => other.includes(unit));
@@ -56,6 +58,7 @@ export class Source {
   readonly #cells: string;
   #words: ValueIndex[] | undefined;
   #phoneNumbers: Map<string, Span> | undefined;
+  #currencies: Map<string, Span> | undefined;
 
   constructor(name: string, text: string, conventions: Conventions) {
     this.name = name;
@@ -71,12 +74,22 @@ export class Source {
     this.decimalMark = decimalMarkIn(rest);
     this.figures = [...dates, ...numbersIn(rest, { decimalMark: this.decimalMark, ...conventions }), ...compact];
     for (const figure of this.figures) {
-      for (const reading of [...figure.readings, ...(figure.implies ?? [])]) {
+      for (const reading of keysOf([...figure.readings, ...(figure.implies ?? [])], figure.senses)) {
         const same = this.#byReading.get(reading);
         if (same) same.push(figure);
         else this.#byReading.set(reading, [figure]);
       }
     }
+  }
+
+  /** Each currency that it names, with the first place. */
+  get currencies(): Map<string, Span> {
+    this.#currencies ??= new Map(
+      currenciesIn(this.folded)
+        .reverse()
+        .flatMap(({ span, codes }) => codes.map((code) => [code, span])),
+    );
+    return this.#currencies;
   }
 
   placeOf([start, end]: Span, readings?: string[]): Place {
@@ -92,12 +105,15 @@ export class Source {
   }
 
   /** The first few places that hold the value. */
-  find({ written, figure, orElse = [], needsUnit, inRow = written }: Claim): Place[] {
+  find({ written, figure, senses, needsUnit, inRow = written }: Claim): Place[] {
     const value = fold(readable(written), VALUE_FOLDING).trim();
     if (!figure) return this.#findText(value).map((span) => this.placeOf(span));
-    const all = [...figure.readings, ...orElse].flatMap((reading) => this.#byReading.get(reading) ?? []);
+    // A bare amount is in one of the currencies that the source names, as under a heading "Price (EUR)".
+    const isNamed = (code: string) => this.currencies.size === 0 || this.currencies.has(code);
+    const mayBeBare = figure.measures === "money" ? figure.units?.some(isNamed) : !needsUnit;
+    const all = keysOf(figure.readings, senses).flatMap((key) => this.#byReading.get(key) ?? []);
     const found = [...new Set(all)]
-      .filter(({ units }) => agree(units, figure.units) && (units || !needsUnit))
+      .filter((one) => (one.units || mayBeBare) && QUALIFIERS.every((name) => agree(one[name], figure[name])))
       .slice(0, MAX_PLACES);
     if (found.length > 0) return found.map(({ start, end, readings }) => this.placeOf([start, end], readings));
     // What looks like a date or a long number may be an id that was copied as it stands.
@@ -121,19 +137,11 @@ export class Source {
     }
     this.#phoneNumbers ??= phoneNumbersIn(this.folded);
     const phone = this.#phoneNumbers.get(value.replace(/[ ().-]/g, ""));
-    return phone ? [phone] : this.#findCurrency(value);
-  }
-
-  #findCurrency(value: string): Span[] {
-    const currencies = currenciesOf(value);
-    if (!currencies) return [];
-    const signs = [...this.folded.replaceAll("I", "i").matchAll(new RegExp(CURRENCY, "gu"))];
-    const named = new Set(signs.map(([sign]) => currenciesOf(sign)).flatMap((all) => (all?.length === 1 ? all : [])));
-    for (const { 0: sign, index } of signs) {
-      // Where the source names CAD, its $ is no other dollar.
-      const meant = currenciesOf(sign)?.filter((code) => named.has(code));
-      if (agree(meant?.length ? meant : currenciesOf(sign), currencies)) return [[index, index + sign.length]];
-    }
-    return [];
+    const span =
+      phone ??
+      currenciesOf(value)
+        ?.map((code) => this.currencies.get(code))
+        .find(Boolean);
+    return span ? [span] : [];
   }
 }

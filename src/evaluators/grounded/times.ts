@@ -8,7 +8,7 @@ const AFTER_HOURS = [
   "(?<![a-z-]\\d+(?<!h\\d\\d-\\d+))h(?<french>\\d\\d)\\b",
   `(?=(?:-\\d\\d?(?::\\d\\d)?)?${HALF})`,
 ].join("|");
-const SUFFIX = " ?(?<half>[ap])\\.?m\\b| ?uhr\\b|z\\b|(?<=:\\d\\d:[\\d.]+)[+-]\\d\\d:\\d\\d";
+const SUFFIX = " ?(?<half>[ap])\\.?m\\b| ?uhr\\b|(?<offset>z\\b|(?<=:\\d\\d:[\\d.]+)[+-]\\d\\d:\\d\\d)";
 const TIME = new RegExp(`(?<![\\d:.,])(?<hours>\\d{1,2})(?:${AFTER_HOURS})(?:${SUFFIX})?(?!:?\\d)`, "g");
 const RANGE_END = new RegExp(`^${TO}(\\d\\d?)(?:[:.]\\d\\d)?${HALF}`);
 const AFTER_DATE = /^(?:t|,?[ \t]{0,3}(?:at |um |- )?)$/;
@@ -35,8 +35,9 @@ export function timesIn(text: string, dates: Figure[]): { times: Figure[]; rest:
     const gap = text.slice(Math.max(0, index - 8), index).replace(/^.*\0/s, "");
     const date = AFTER_DATE.test(gap) ? datesByEnd.get(index - gap.length) : undefined;
     // One side may lack the year, so the month and the day are compared.
-    const units = date?.readings.map((iso) => iso.slice(-5));
-    return times.push({ kind: "time", start: date?.start ?? index, end, units, ...exact }) > 0;
+    const days = date?.readings.map((iso) => iso.slice(-5));
+    const offsets = groups.offset ? [groups.offset.replace(/^[+-]00:00/, "z")] : undefined;
+    return times.push({ kind: "time", start: date?.start ?? index, end, days, offsets, ...exact }) > 0;
   });
   return { times, rest };
 }

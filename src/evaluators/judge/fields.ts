@@ -1,6 +1,7 @@
 // An earlier stage has shown that each value is in a source. What is left for a judge is whether it is the right one.
 import { groupBy } from "../../core/lists.js";
 import type { ReviewItem, SourceLocation, Submission } from "../../core/roles.js";
+import { type Schema, withParts } from "../../core/schema-parts.js";
 import { sourceText } from "../../core/sources.js";
 import { shortLine } from "../../core/text.js";
 import { startOfCutReply } from "../../models/ask.js";
@@ -26,6 +27,24 @@ export interface FoundField {
   field: string;
   value: string;
   lines: string;
+}
+
+/** What the schema tells the writer of each field. By its name alone, "date" could be any date. */
+export function meaningOfFields(root: Schema): string | undefined {
+  // A schema can hold itself.
+  const seen = new Set<Schema>();
+  const linesFor = (schema: unknown, path: string): string[] =>
+    withParts(root, [schema])
+      .filter((part) => !seen.has(part) && seen.add(part))
+      .flatMap(({ description, items, properties }) => [
+        ...(path && typeof description === "string" ? [`- ${path}: ${description}`] : []),
+        ...linesFor(items, path),
+        ...Object.entries(properties ?? {}).flatMap(([name, child]) =>
+          linesFor(child, path ? `${path}.${name}` : name),
+        ),
+      ]);
+  const lines = linesFor(root, "");
+  return lines.length > 0 ? ["What the fields of the output mean:", ...lines].join("\n") : undefined;
 }
 
 function linesAround(text: string, { start, end }: SourceLocation): [from: number, to: number] {
@@ -73,7 +92,7 @@ const isName = (value: string): boolean => value.replace(/\P{L}/gu, "").length >
 function isGivenIn(reading: string, value: string): boolean {
   const conventions = conventionsOf(undefined);
   const source = new Source("reading", reading, conventions);
-  const has = (part: string) => claimsIn({ part }, [], conventions).every((claim) => source.find(claim).length > 0);
+  const has = (part: string) => claimsIn({ part }, conventions).every((claim) => source.find(claim).length > 0);
   const words = value.split(" ");
   return has(value) || (isName(value) && words.filter(has).length > words.length / 2);
 }

@@ -6,9 +6,11 @@ import type { Evaluator, ReviewItem } from "../../core/roles.js";
 import { parseOptions } from "../../core/validate.js";
 import { errorItem } from "../../core/verdict.js";
 import { askModel } from "../../models/ask.js";
+import { paragraphs } from "../../models/fence.js";
 import { isAttachment, loadSources } from "../../models/material.js";
 import { withSprintSources } from "../../models/sprint-sources.js";
 import { describeTools } from "../../models/toolbox.js";
+import { meaningOfFields } from "./fields.js";
 import {
   type JudgeSettings,
   type Judging,
@@ -38,7 +40,9 @@ function judge(settings: JudgeSettings, method: Method): Evaluator<unknown> {
         assertPromptFits(question.stable.length + question.changing.length, maxPromptLength);
         return askModel(model, submission, { ...question, attachments, temperature: 0 });
       };
-      return method({ settings: { ...settings, sources }, submission, criteria: submission.criteria, work, ask });
+      const { criteria, outputSchema = {} } = submission;
+      const instructions = paragraphs(settings.instructions, meaningOfFields(outputSchema)) || undefined;
+      return method({ settings: { ...settings, sources, instructions }, submission, criteria, work, ask });
     },
   };
 }
