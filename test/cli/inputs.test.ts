@@ -142,6 +142,50 @@ test.each(["Trace:\n\tat Foo.bar", "a\tb\nc", 'Say "no"\nb\tc'])(
   },
 );
 
+test.each([
+  "Ana,30\nBo,41\nCy,27",
+  "ana@example.com;Lima\nbo@example.com;Rome",
+  "Write a poem about rain.\nName three large rivers.\nExplain how tides work.",
+  "2026-12-01,Late again\n2026-12-02,On time",
+  "Where is Lima?,Peru\nWhere is Rome?,Italy",
+])("a file with no header loses no row, but is refused: %j", (text) => {
+  expect(() => inputsIn({ "a.csv": text })).toThrow(/seems to have no header: row 1/);
+});
+
+test("a header that looks a little like data is taken, and --columns settles a doubt", () => {
+  for (const text of [
+    "0,1\n5,6\n7,8",
+    "What did you like?\nThe tea was good.\nI liked it all.",
+    "When,10\n2026-12-01,3\n2026-12-02,4",
+  ])
+    expect(inputsIn({ "a.csv": text }).list, text).toHaveLength(2);
+  expect(inputsIn({ "a.csv": "size,10\nS,1\nM,2" }, { columns: ["size,10"] }).list).toHaveLength(2);
+});
+
+test.each([
+  [{ prompt: "Hi", response: "Hello" }, "Hi"],
+  [{ prompt: "Hi", chosen: "Hello", rejected: "Go" }, "Hi"],
+  [
+    {
+      conversations: [
+        { from: "human", value: "Hi" },
+        { from: "gpt", value: "Hello" },
+      ],
+    },
+    '[{"from":"human","value":"Hi"}]',
+  ],
+  [{ name: "Ana", response: "Fine" }, "name: Ana\nresponse: Fine"],
+])("a reply is withheld where it answers a prompt: %j", async (row, text) => {
+  expect(await read({ "a.jsonl": JSON.stringify(row) })).toEqual([["1", text]]);
+});
+
+test("a test file that is no table is refused, since the writer would see its answers", async () => {
+  const files = { "in/a.yaml": "- vars:\n    ask: Peru?\n  assert:\n    - value: Lima", "b.yaml": "labels:\n  app: x" };
+  expect(() => inputsIn(files)).toThrow(/seems to hold answers, under assert/);
+  expect(inputsIn(files, {}, ["in"]).list).toHaveLength(1);
+  expect(inputsIn(files, {}, ["b.yaml"]).list).toHaveLength(1);
+});
+
 test("answers are known by their names, with dots or a remark too", async () => {
   const shown = ["question", "target.language", "output_format", "answer_id"];
   const dotted = ["Expected.Response", "ground.truth", "answer.1", "outputs.text", "answers.text", "Answer (max. 5)"];

@@ -6,7 +6,7 @@ import { csvTable } from "./csv.js";
 import { filesIn, folderOf } from "./files.js";
 import { jsonlTable, wrappedTable } from "./jsonl.js";
 import { rowsIn } from "./rows.js";
-import type { Table } from "./tables.js";
+import { isAnswerName, type Table } from "./tables.js";
 import { textOf } from "./text.js";
 
 export { decoded } from "./text.js";
@@ -40,9 +40,9 @@ export interface Inputs {
 const CSV = /\.(csv|tsv|tab)$/i;
 const JSONL = /\.(jsonl|ndjson)$/i;
 
-function tableIn(path: string, idFlag: string | undefined): Table | undefined {
+function tableIn(path: string, flags: InputFlags): Table | undefined {
   if (statSync(path).isDirectory()) return undefined;
-  if (CSV.test(path)) return csvTable(path, textOf(path), idFlag);
+  if (CSV.test(path)) return csvTable(path, textOf(path), flags);
   if (!JSONL.test(path) && !/\.json$/i.test(path)) return undefined;
   const text = textOf(path);
   return JSONL.test(path) || /^\s*(\[|\{.*\}\s*\n\s*\{)/.test(text) ? jsonlTable(path, text) : wrappedTable(text);
@@ -63,6 +63,20 @@ export function nameOfInputs(paths: string[]): string {
   return parse(isTable ? path : folderOf(paths)).name || "inputs";
 }
 
+/** A test file that is read as a document would pass by copying its own answers. */
+function assertHoldsNoAnswers(path: string): void {
+  if (!/\.(json|ya?ml)$/i.test(path) || statSync(path).isDirectory()) return;
+  const keys = [...textOf(path).matchAll(/([\w.-]{1,40})"?:/g)].map(([, key = ""]) => key);
+  const answer = keys.find(
+    (key) => /^_*(expected|gold|ideal|ground|assert|answer|solution)/i.test(key) && isAnswerName(key),
+  );
+  if (answer === undefined) return;
+  throw new Misuse(
+    `${path} seems to hold answers, under ${answer}, and the writer would see them. Save it as JSONL, with a line ` +
+      "for each case. If it is one document, name its folder.",
+  );
+}
+
 function documentsIn(paths: string[], { id, columns, outputColumn }: InputFlags, ours: string[]): Inputs {
   const table = paths.find((path) => (CSV.test(path) || JSONL.test(path)) && !statSync(path).isDirectory());
   if (table)
@@ -70,6 +84,7 @@ function documentsIn(paths: string[], { id, columns, outputColumn }: InputFlags,
   if ((id ?? columns ?? outputColumn) !== undefined) {
     throw new Misuse("--id, --columns and --output-column are for a CSV or JSONL file. Any other file is one item.");
   }
+  if (paths.length === 1) assertHoldsNoAnswers(paths[0] as string);
   const list = filesIn(paths, ours);
   const lines = [`Inputs: ${list.length}, from the files in ${shortPath(folderOf(paths))}`];
   if (list.length === 1 && /\.xlsx$/i.test(list[0]?.id ?? ""))
@@ -83,7 +98,7 @@ function documentsIn(paths: string[], { id, columns, outputColumn }: InputFlags,
 export function readInputs(paths: string[], flags: InputFlags, ours: string[]): Inputs {
   assertExist(paths);
   const [path = ""] = paths;
-  const table = paths.length === 1 ? tableIn(path, flags.id) : undefined;
+  const table = paths.length === 1 ? tableIn(path, flags) : undefined;
   const own = ours.map((one) => resolve(one));
   const inputs = table ? rowsIn(path, table, flags) : documentsIn(paths, flags, own);
   if (inputs.list.length === 0) throw new Misuse(`${path} holds no inputs.`);

@@ -4,7 +4,9 @@ import { isAnswerName, type Row, type Table } from "./tables.js";
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 /** JavaScript keeps any number of so many digits. */
 const EXACT_DIGITS = 15;
-const CHAT = /(^|\.)(messages|conversations?)$/i;
+const CHAT = /(^|\.)(messages|conversations?|contents)$/i;
+/** As OpenAI, ShareGPT and Gemini name it. */
+const MODEL_ROLE = /^(assistant|gpt|model)$/;
 /** In a list these describe a tag, a link or the line of an invoice. */
 const ORDINARY_IN_LIST = /^(label|reference|target)s?$/i;
 const LIST_OF_ROWS = /^(examples|samples|tests|(test_?)?cases|data|rows|records)$/i;
@@ -32,8 +34,8 @@ function withoutAnswers(value: unknown, path: string, answers: Map<string, unkno
   };
   if (Array.isArray(value)) {
     const last: unknown = value.at(-1);
-    const isReply = CHAT.test(path) && isObject(last) && last.role === "assistant";
-    if (isReply) keepBack(`${path}.answer`, last.tool_calls ? last : last.content);
+    const isReply = CHAT.test(path) && isObject(last) && MODEL_ROLE.test(String(last.role ?? last.from));
+    if (isReply) keepBack(`${path}.answer`, last.tool_calls ? last : (last.content ?? last.value ?? last));
     return (isReply ? value.slice(0, -1) : value).map((element) => withoutAnswers(element, path, answers, true));
   }
   if (!isObject(value)) return value;

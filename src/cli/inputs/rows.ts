@@ -1,7 +1,7 @@
 import type { InputFlags } from "../flags.js";
 import { Misuse } from "../output.js";
 import type { Input, Inputs } from "./inputs.js";
-import { idColumnAmong, isAnswerName, plain, type Row, type Table } from "./tables.js";
+import { answersAmong, idColumnAmong, isAnswerName, plain, type Row, type Table } from "./tables.js";
 import { tidy, tidyIndented } from "./text.js";
 
 const MAX_NAMED = 12;
@@ -49,7 +49,8 @@ function purposesOf(path: string, table: Table, flags: InputFlags) {
   const others = columns.filter(
     (name) => chosen?.has(name) || !([id, output, indexColumn].includes(name) || isInOutput(name)),
   );
-  const shown = others.filter((name) => (chosen ? chosen.has(name) : !isAnswerName(name)));
+  const answers = answersAmong(columns);
+  const shown = others.filter((name) => (chosen ? chosen.has(name) : !answers.has(name)));
   if (shown.length === 0 && !output) {
     const why = others.length > 0 ? `, since ${listed(others)} seems to hold answers` : "";
     throw new Misuse(`${path} has no column to work from${why}. --columns names the ones to use.`);

@@ -53,3 +53,12 @@ export function isAnswerName(column: string): boolean {
   const names = [parts, parts.slice(-2), parts.slice(-1)].map((some) => plain(some.join(" ")));
   return ANSWER_NAMES.some((pattern) => names.some((name) => pattern.test(name)));
 }
+
+const QUESTION = /^(prompt|instruction|question|query|input|user)s?$/;
+const REPLY = /^(response|reply|chosen|rejected|assistant)s?$/;
+
+/** The columns that seem to hold answers. A `response` may be a survey's, so it counts only beside a question. */
+export function answersAmong(columns: string[]): Set<string> {
+  const hasQuestion = columns.some((name) => QUESTION.test(plain(name)));
+  return new Set(columns.filter((name) => isAnswerName(name) || (hasQuestion && REPLY.test(plain(name)))));
+}
