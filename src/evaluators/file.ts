@@ -92,7 +92,7 @@ export function file<Content>(
       const read = typeof text === "string" ? await parse(text, path, as) : text;
       submission.signal.throwIfAborted();
       if ("status" in read) return forEveryCriterion(submission, read);
-      const items = await evaluator.evaluate({ ...submission, output: read.value as Content });
+      const items = await evaluator.evaluate({ ...submission, output: read.value as Content, outputSchema: undefined });
       return items.map((item) =>
         item?.status === "fail" && item.evidence ? { ...item, evidence: `In ${path}:\n${item.evidence}` } : item,
       );
