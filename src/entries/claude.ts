@@ -5,6 +5,6 @@ export {
   claudeAgent,
   claudeGenerator,
 } from "../generators/claude.js";
-export type { ClaudeOptions } from "../models/claude/call.js";
+export type { ClaudeOptions } from "../models/claude/claude-model.js";
 export { claudeModel } from "../models/claude/claude-model.js";
 export { type Price, prices } from "../models/prices.js";

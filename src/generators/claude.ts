@@ -1,8 +1,12 @@
 import * as z from "zod";
 import type { Generator } from "../core/roles.js";
 import { parseOptions } from "../core/validate.js";
-import { type ClaudeOptions, claudeOptionsShape } from "../models/claude/call.js";
-import { modelOverClaude, withClaudeModel } from "../models/claude/claude-model.js";
+import {
+  type ClaudeOptions,
+  claudeOptionsShape,
+  modelOverClaude,
+  withClaudeModel,
+} from "../models/claude/claude-model.js";
 import { makeAgent } from "./agent/model-agent.js";
 import { agentOptions, type ModelAgentOptions } from "./agent/options.js";
 import {

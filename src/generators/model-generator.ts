@@ -10,9 +10,15 @@ import type { Usage } from "../core/usage.js";
 import { parseOptions, wholeNumber } from "../core/validate.js";
 import { askModel, modelOption, parseJsonReply, startOfCutReply } from "../models/ask.js";
 import { bullets, fence, paragraphs, section } from "../models/fence.js";
-import { isAttachment, loadSources, renderMaterials, type Sources, sourcesOption } from "../models/material.js";
+import {
+  isAttachment,
+  loadSources,
+  renderMaterials,
+  type Sources,
+  sourcesOption,
+  withSprintSources,
+} from "../models/material.js";
 import { type OutputSchema, outputSchema, type ReplySchema, schemaOption } from "../models/output-schema.js";
-import { withSprintSources } from "../models/sprint-sources.js";
 import {
   attemptPart,
   CLOSING_INSTRUCTION,

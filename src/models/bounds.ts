@@ -1,4 +1,4 @@
-// Bounds one request to a provider, in time and in size.
+// Bounds one request to a provider, in time and in size, and prices what it spent.
 import { StepError } from "../core/errors.js";
 import type { TakeTurn } from "../core/model.js";
 import { LONGEST_TIMER_MS } from "../core/timers.js";
@@ -80,7 +80,7 @@ export function bounded(takeTurn: TakeTurn, name: string, { maxSilenceMs, price 
       clearTimeout(timer);
       request.signal.removeEventListener("abort", follow);
       await reporting;
-      for (const usage of counted) request.recordUsage(settle(usage, ahead));
+      for (const usage of counted) request.recordUsage(settle(await price(usage), ahead));
     }
   };
 }

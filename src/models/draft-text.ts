@@ -19,13 +19,7 @@ function startOfOpenMark(text: string): number {
 const startsByThinking = new WeakSet<object>();
 
 /** One reply as a draft for a watcher: `add` takes the raw pieces, and `finish` makes the draft the final text. */
-export function draftText(
-  onText: NonNullable<Task<unknown>["onText"]>,
-  model: object,
-): {
-  add: (piece: string) => void;
-  finish: (text: string) => void;
-} {
+export function draftText(onText: NonNullable<Task<unknown>["onText"]>, model: object) {
   let [held, shown] = ["", ""];
   let isThinking = startsByThinking.has(model);
   const show = (text: string): void => {
@@ -34,7 +28,7 @@ export function draftText(
     shown += piece;
   };
   return {
-    add: (piece) => {
+    add: (piece: string): void => {
       const parts = (held + piece).split(ANY_MARK);
       const last = parts.pop() as string;
       held = last.slice(startOfOpenMark(last));
@@ -53,7 +47,7 @@ export function draftText(
         isThinking = opens;
       }
     },
-    finish: (text) => {
+    finish: (text: string): void => {
       if (!text.startsWith(shown) || shown === "") onText(text, { restart: true });
       else if (text !== shown) onText(text.slice(shown.length));
     },

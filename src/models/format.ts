@@ -87,10 +87,8 @@ export function structuredFormat(root: Schema, { keepsListBounds = false } = {})
   function convert(schema: unknown, ancestors: unknown[]): Schema {
     assertExpressible(isObject(schema) && !ancestors.includes(schema) && ++nodes <= MAX_NODES);
     assertExpressible(!UNEXPRESSIBLE.some((keyword) => keyword in schema));
-    return describe(
-      schema,
-      shapeOf(schema, (part) => convert(part, [...ancestors, schema])),
-    );
+    const shape = shapeOf(schema, (part) => convert(part, [...ancestors, schema]));
+    return describe(schema, shape);
   }
 
   return ifExpressible(() => convert(root, []));

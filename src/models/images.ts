@@ -19,10 +19,8 @@ interface Pixels {
 
 /** Each new pixel is the mean of those that it covers, so that thin lines and small text do not vanish. */
 function shrink(from: Pixels, scale: number): Pixels {
-  const [width, height] = [from.width, from.height].map((side) => Math.max(1, Math.floor(side * scale))) as [
-    number,
-    number,
-  ];
+  const width = Math.max(1, Math.floor(from.width * scale));
+  const height = Math.max(1, Math.floor(from.height * scale));
   const sums = new Float64Array(width * height * 4);
   const counts = new Uint32Array(width * height);
   for (let y = 0, read = 0; y < from.height; y++) {
@@ -34,27 +32,20 @@ function shrink(from: Pixels, scale: number): Pixels {
         (sums[pixel * 4 + channel] as number) += from.data[read++] as number;
     }
   }
-  return {
-    width,
-    height,
-    data: new Uint8Array(sums.map((sum, index) => Math.round(sum / (counts[index >> 2] as number)))),
-  };
+  const data = new Uint8Array(sums.map((sum, index) => Math.round(sum / (counts[index >> 2] as number))));
+  return { width, height, data };
 }
 
-async function scaled(
-  { mediaType, data }: ModelAttachment,
-  scale: number,
-): Promise<Pick<ModelAttachment, "mediaType" | "data">> {
+async function scaled(image: ModelAttachment, scale: number): Promise<ModelAttachment> {
+  const { mediaType, data } = image;
   const [{ default: pngjs }, { default: jpeg }] = await Promise.all([import("pngjs"), import("jpeg-js")]);
   const { PNG } = pngjs;
   const isPng = mediaType === "image/png";
-  const pixels = shrink(
-    isPng ? PNG.sync.read(Buffer.from(data)) : jpeg.decode(data, { maxMemoryUsageInMB: 2048 }),
-    scale,
-  );
+  const whole = isPng ? PNG.sync.read(Buffer.from(data)) : jpeg.decode(data, { maxMemoryUsageInMB: 2048 });
+  const pixels = shrink(whole, scale);
   const png = isPng && PNG.sync.write(Object.assign(new PNG(), pixels, { data: Buffer.from(pixels.data) }));
-  if (png && png.length <= MAX_BYTES) return { mediaType, data: png };
-  return { mediaType: "image/jpeg", data: jpeg.encode(pixels, 80).data };
+  if (png && png.length <= MAX_BYTES) return { ...image, data: png };
+  return { ...image, mediaType: "image/jpeg", data: jpeg.encode(pixels, 80).data };
 }
 
 /**
@@ -73,13 +64,11 @@ async function fitImage(image: ModelAttachment, maxSide: number): Promise<ModelA
     if (width * height > MAX_PIXELS_TO_SCALE) throw new Error("it is too large to scale");
     const smaller = await scaled(image, Math.min(1, (data.length > MAX_BYTES ? MAX_SIDE_AMONG_MANY : maxSide) / side));
     if (smaller.data.length > MAX_BYTES) throw new Error("it is still too large when scaled");
-    return { ...image, ...smaller, name: `${name} (scaled down from ${size})` };
+    return { ...smaller, name: `${name} (scaled down from ${size})` };
   } catch (cause) {
     const limit = `${maxSide} pixels a side and ${MAX_BYTES} bytes`;
-    throw new Error(
-      `${name} cannot be shown: it has ${size} and ${data.length} bytes, the limit is ${limit}, and ${messageOf(cause)}.`,
-      { cause },
-    );
+    const why = `it has ${size} and ${data.length} bytes, the limit is ${limit}, and ${messageOf(cause)}`;
+    throw new StepError(`${name} cannot be shown: ${why}.`, { retryable: false, code: "input-too-large", cause });
   }
 }
 
@@ -90,10 +79,6 @@ export async function fitAttachments(
 ): Promise<ModelAttachment[]> {
   const maxSide = hasTools || attachments.length > MANY_IMAGES ? MAX_SIDE_AMONG_MANY : MAX_SIDE;
   const fitted: ModelAttachment[] = [];
-  try {
-    for (const attachment of attachments) fitted.push(await fitImage(attachment, maxSide));
-  } catch (cause) {
-    throw new StepError(messageOf(cause), { retryable: false, code: "input-too-large", cause });
-  }
+  for (const attachment of attachments) fitted.push(await fitImage(attachment, maxSide));
   return fitted;
 }

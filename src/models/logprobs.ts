@@ -1,5 +1,3 @@
-import { probabilitiesOf } from "./reply.js";
-
 /** Every server gives the probabilities of at least this many tokens. */
 export const TOP_TOKENS = 5;
 
@@ -7,6 +5,18 @@ export const TOP_TOKENS = 5;
 export interface Token {
   token: string;
   top_logprobs?: { token: string; logprob: number }[];
+}
+
+/** Adds up the likely first tokens that spell each choice. Undefined unless the choices hold most of the probability. */
+export function probabilitiesOf(
+  choices: readonly string[],
+  tokens: readonly [text: string, probability: number][],
+): Record<string, number> | undefined {
+  const sums = choices.map((choice): [string, number] => {
+    const spellings = tokens.filter(([text]) => text.trim().toLowerCase() === choice.toLowerCase());
+    return [choice, spellings.reduce((sum, [, probability]) => sum + probability, 0)];
+  });
+  return sums.reduce((all, [, sum]) => all + sum, 0) >= 0.5 ? Object.fromEntries(sums) : undefined;
 }
 
 /** How likely it was that the answer, after any thinking, began with each choice. */

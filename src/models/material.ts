@@ -97,3 +97,9 @@ export function loadSources(functionName: string, sources: Sources, model: Pick<
     ? refuse(`${unseen}; use a model that takes it, or give it as text`)
     : materials.map((one) => (isAttachment(one) ? { ...one, stable: true } : one));
 }
+
+/** A role's own sources, and then the sprint's under any other name. Throws if `model` cannot be shown one. */
+export function withSprintSources(own: Material[], sprint: Sources = {}, model: Pick<Model, "accepts">): Material[] {
+  const others = Object.entries(sprint).filter(([name]) => !own.some((material) => material.name === name));
+  return [...own, ...loadSources("runSprint", Object.fromEntries(others), model)];
+}

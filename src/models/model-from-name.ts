@@ -10,17 +10,10 @@ import { openaiModel } from "./openai/openai-model.js";
  */
 export function modelFromName(name: string, { baseURL }: { baseURL?: string } = {}): Model | undefined {
   const [, provider, model = ""] = /^(openai|ollama|local):(.*)$/is.exec(name) ?? [];
-  if (provider && model.trim() === "") {
+  if (!provider) return undefined;
+  if (model.trim() === "") {
     throw new HarnessError("INVALID_OPTIONS", `"${name}" names no model; put its name or path after the colon.`);
   }
-  switch (provider?.toLowerCase()) {
-    case "openai":
-      return openaiModel({ model, baseURL });
-    case "ollama":
-      return ollamaModel({ model, baseURL });
-    case "local":
-      return localModel({ model });
-    default:
-      return undefined;
-  }
+  if (/local/i.test(provider)) return localModel({ model });
+  return /ollama/i.test(provider) ? ollamaModel({ model, baseURL }) : openaiModel({ model, baseURL });
 }

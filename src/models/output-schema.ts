@@ -107,11 +107,8 @@ function fromStandard({ "~standard": standard }: Standard): OutputSchema {
   };
   try {
     const { $schema: _same, ...given } = standard.jsonSchema.output({ target: "draft-2020-12" });
-    return {
-      json,
-      check,
-      shape: { json: given, problemsIn: isDeepStrictEqual(given, json) ? problemsBy(check) : undefined },
-    };
+    const problemsIn = isDeepStrictEqual(given, json) ? problemsBy(check) : undefined;
+    return { json, check, shape: { json: given, problemsIn } };
   } catch {
     // The standard has it throw for a transform whose result it cannot describe.
     return { json, check, shape: { json: {} } };

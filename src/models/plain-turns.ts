@@ -1,4 +1,6 @@
+import { EventEmitter, on } from "node:events";
 import type { Model, ModelTool, TakeTurn, TurnMessage, TurnReply, TurnRequest } from "../core/model.js";
+import { unlessAborted } from "../core/timers.js";
 import { fence, paragraphs } from "./fence.js";
 import { withUsageReport } from "./usage.js";
 
@@ -17,65 +19,45 @@ function asPromptText(message: TurnMessage): string {
 }
 
 /** One call of a model that runs its own tool loop, held at each tool call until the harness has run the tool. */
-class SuspendedCall {
-  readonly #controller = new AbortController();
-  readonly #replies: Promise<TurnReply>[] = [];
-  #wake = (): void => {};
-  readonly #waiting = new Map<string, (outcome: Outcome) => void>();
+function suspendedCall(model: Model, { system, messages, tools, signal, recordUsage, onText }: TurnRequest) {
+  const ended = new AbortController();
+  const replies = new EventEmitter();
+  const queue = on(replies, "reply");
+  const waiting = new Map<string, (outcome: Outcome) => void>();
 
-  constructor(model: Model, { system, messages, tools, signal, recordUsage, onText }: TurnRequest) {
-    const prompt = paragraphs(system, ...messages.map(asPromptText));
-    const parts = messages.flatMap((message) => (message.role === "user" ? message.content : []));
-    const attachments = parts.flatMap((part) => (part.type === "attachment" ? part.attachment : []));
-    const held = tools.map((tool): ModelTool => ({ ...tool, call: (input) => this.#hold(tool.name, input) }));
-    const either = AbortSignal.any([signal, this.#controller.signal]);
-    const ending = withUsageReport(model, prompt, recordUsage, async (recordUsage): Promise<TurnReply> => {
-      const { text, usage } = await model({ prompt, attachments, tools: held, signal: either, recordUsage, onText });
-      if (usage) recordUsage(usage);
-      return { finish: "stopped", text, calls: [] };
-    });
-    const deliver = () => this.#deliver(ending);
-    ending.then(deliver, deliver);
-  }
-
-  /** Hands over the result of the last tool call. False if this call is not waiting for it. */
-  resume(last: TurnMessage | undefined): boolean {
-    const [result, ...added] = last?.role === "user" ? last.content : [];
-    const answer = result?.type === "tool-result" && this.#waiting.get(result.call.id);
-    if (!answer) return false;
-    this.#waiting.delete(result.call.id);
-    answer({ ...result, text: result.text + added.map((part) => ("text" in part ? part.text : "")).join("") });
-    return true;
-  }
-
-  async next(): Promise<TurnReply> {
-    if (this.#replies.length === 0) await new Promise<void>((resolve) => (this.#wake = resolve));
-    return this.#replies.shift() as Promise<TurnReply>;
-  }
-
-  end(): void {
-    this.#controller.abort(new DOMException("This context has ended.", "ContextEnded"));
-  }
-
-  #hold(name: string, input: unknown): Promise<Outcome> {
-    const { signal } = this.#controller;
-    return new Promise((resolve, reject) => {
-      signal.throwIfAborted();
+  const hold = (name: string, input: unknown): Promise<Outcome> =>
+    unlessAborted(ended.signal, () => {
       const id = crypto.randomUUID();
-      const onAbort = () => reject(signal.reason);
-      signal.addEventListener("abort", onAbort);
-      this.#waiting.set(id, (outcome) => {
-        signal.removeEventListener("abort", onAbort);
-        resolve(outcome);
-      });
-      this.#deliver(Promise.resolve({ finish: "stopped", text: "", calls: [{ id, name, input }] }));
+      replies.emit("reply", { finish: "stopped", text: "", calls: [{ id, name, input }] });
+      return new Promise((resolve) => waiting.set(id, resolve));
     });
-  }
 
-  #deliver(reply: Promise<TurnReply>): void {
-    this.#replies.push(reply);
-    this.#wake();
-  }
+  const prompt = paragraphs(system, ...messages.map(asPromptText));
+  const parts = messages.flatMap((message) => (message.role === "user" ? message.content : []));
+  const attachments = parts.flatMap((part) => (part.type === "attachment" ? part.attachment : []));
+  const held = tools.map((tool): ModelTool => ({ ...tool, call: (input) => hold(tool.name, input) }));
+  const either = AbortSignal.any([signal, ended.signal]);
+  const ending = withUsageReport(model, prompt, recordUsage, async (recordUsage): Promise<TurnReply> => {
+    const { text, usage } = await model({ prompt, attachments, tools: held, signal: either, recordUsage, onText });
+    if (usage) recordUsage(usage);
+    return { finish: "stopped", text, calls: [] };
+  });
+  const deliver = () => replies.emit("reply", ending);
+  ending.then(deliver, deliver);
+
+  return {
+    /** Hands over the result of the last tool call. False if this call is not waiting for it. */
+    resume(last: TurnMessage | undefined): boolean {
+      const [result, ...added] = last?.role === "user" ? last.content : [];
+      const answer = result?.type === "tool-result" && waiting.get(result.call.id);
+      if (!answer) return false;
+      waiting.delete(result.call.id);
+      answer({ ...result, text: result.text + added.map((part) => ("text" in part ? part.text : "")).join("") });
+      return true;
+    },
+    next: async (): Promise<TurnReply> => (await queue.next()).value[0],
+    end: (): void => ended.abort(new DOMException("This context has ended.", "ContextEnded")),
+  };
 }
 
 /** Runs `use` with any model's turns. For a plain `Model`, each tool call is a turn, and so is its reply. */
@@ -87,12 +69,12 @@ export async function withTurns<T>(model: Model, use: (takeTurn: TakeTurn) => Pr
       withUsageReport(model, "", request.recordUsage, (recordUsage) => turn({ ...request, recordUsage })),
     );
   }
-  let call: SuspendedCall | undefined;
+  let call: ReturnType<typeof suspendedCall> | undefined;
   try {
     return await use((request) => {
       if (!call?.resume(request.messages.at(-1))) {
         call?.end();
-        call = new SuspendedCall(model, request);
+        call = suspendedCall(model, request);
       }
       return call.next();
     });

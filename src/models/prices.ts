@@ -61,8 +61,13 @@ export function priceOf(model: string, overrides: Record<string, Price>): Price 
   return table.get(model) ?? table.get(family) ?? table.get(family.replace(/(?<=^claude-.*\d)\.(?=\d)/, "-"));
 }
 
-/** `writtenForAnHour` is the part of `cacheWriteTokens` that went to Anthropic's dearer cache. */
-export function withCost(usage: Usage, price: Price | undefined, writtenForAnHour = 0): Usage {
+/** Usage that has yet to be priced. */
+export interface Spend extends Usage {
+  /** The part of `cacheWriteTokens` that went to Anthropic's dearer cache. */
+  writtenForAnHour?: number;
+}
+
+export function withCost({ writtenForAnHour = 0, ...usage }: Spend, price: Price | undefined): Usage {
   if (!price) return usage;
   const { inputTokens = 0, outputTokens = 0, cacheReadTokens = 0, cacheWriteTokens = 0 } = usage;
   const { input, output, cacheWrite = input * 1.25, cacheRead = input / 10, longPrompt } = price;
@@ -77,22 +82,17 @@ export function withCost(usage: Usage, price: Price | undefined, writtenForAnHou
 }
 
 /** Who serves a model, which decides its price. */
-export type PriceSource = { providerId: string } | { providerApiUrl: string };
+type PriceSource = { providerId: string } | { providerApiUrl: string };
 
-async function listedCost(
-  usage: Usage & { model: string },
-  priceSource: PriceSource,
-  writtenForAnHour: number,
-): Promise<number | undefined> {
+async function listedCost(usage: Spend, model: string, priceSource: PriceSource): Promise<number | undefined> {
   const { calcPrice } = await import("@pydantic/genai-prices");
   const counts = {
     input_tokens: usage.inputTokens,
     output_tokens: usage.outputTokens,
     cache_read_tokens: usage.cacheReadTokens,
     cache_write_tokens: usage.cacheWriteTokens,
-    cache_write_1h_tokens: writtenForAnHour || undefined,
+    cache_write_1h_tokens: usage.writtenForAnHour || undefined,
   };
-  const { model } = usage;
   const [name = model, maker] = model.split("/").reverse();
   try {
     // A gateway that the list does not know is taken to charge what the model's maker does.
@@ -107,15 +107,12 @@ async function listedCost(
   }
 }
 
-/** Prices a call by the caller's prices, then ours for Claude, then the genai-prices list. It never guesses 0. */
-export async function priced(
-  usage: Usage & { model: string },
-  prices: Record<string, Price>,
-  priceSource: PriceSource,
-  writtenForAnHour = 0,
-): Promise<Usage> {
-  const price = priceOf(usage.model, prices);
-  if (price) return withCost(usage, price, writtenForAnHour);
-  const costUsd = await listedCost(usage, priceSource, writtenForAnHour);
-  return costUsd === undefined ? usage : { ...usage, costUsd };
+/** Prices a model's calls by the caller's prices, then ours for Claude, then the genai-prices list. It never guesses 0. */
+export function pricing(model: string, prices: Record<string, Price>, priceSource: PriceSource) {
+  const price = priceOf(model, prices);
+  return async (spend: Spend): Promise<Usage> => {
+    const usage = withCost({ ...spend, model }, price);
+    const costUsd = usage.costUsd ?? (await listedCost(spend, model, priceSource));
+    return costUsd === undefined ? usage : { ...usage, costUsd };
+  };
 }

@@ -3,8 +3,8 @@ import { fingerprintOf } from "../core/fingerprint.js";
 import type { Model, ModelReply, ModelRequest, TakeTurn } from "../core/model.js";
 import type { Usage } from "../core/usage.js";
 import { type Bounds, bounded } from "./bounds.js";
-import { withFallbacks } from "./fallbacks.js";
 import { fitAttachments } from "./images.js";
+import { type Conventions, learningQuirks, type ProviderTurn } from "./quirks.js";
 import { openingMessage, type ToolLoop, textOf, toolLoop } from "./tool-loop.js";
 import { refusingCutPrompt, sumUsage } from "./usage.js";
 
@@ -45,17 +45,16 @@ interface Description {
   compaction?: boolean;
   /** For a model behind a server. One that runs in this process keeps its own bounds. */
   bounds?: Bounds;
+  conventions?: Conventions;
 }
 
 /**
  * Makes a `Model` of a provider's one turn. Spend goes to the request's `recordUsage` call by call, or into the reply if
  * there is none. A refusal, a cut-off, a cut prompt or a failed call throws a `StepError`.
  */
-export function readyModel(
-  providerTurn: TakeTurn,
-  { name, settings, accepts, compaction, bounds }: Description,
-): Model {
-  const send = withFallbacks(bounds ? bounded(providerTurn, name, bounds) : providerTurn);
+export function readyModel(providerTurn: ProviderTurn, description: Description): Model {
+  const { name, settings, accepts, compaction, bounds, conventions } = description;
+  const send = learningQuirks(bounds ? bounded(providerTurn, name, bounds) : providerTurn, conventions);
   const turn: TakeTurn = (request) => {
     const sent = compaction ? "" : (request.system ?? "") + textOf(request.messages);
     return refusingCutPrompt(sent, request.recordUsage, (recordUsage) => send({ ...request, recordUsage }));

@@ -48,7 +48,7 @@ export function toolsOption(builtIn: readonly string[]): z.ZodType<(Tool | Tools
 
 /**
  * Opens the toolsets, runs `use` with every tool as a model calls it, and closes whatever opened. `onFiles` is given
- * the files that a call left in `evidenceDir`.
+ * the files that a call left in `evidenceDir`. Throws if two tools share a name.
  */
 export async function withTools<T>(
   given: readonly (BuiltInTool | Toolset)[],
@@ -58,13 +58,16 @@ export async function withTools<T>(
 ): Promise<T> {
   const opened: Awaited<ReturnType<Toolset["open"]>>[] = [];
   try {
-    const tools: ModelTool[] = [];
+    const tools: BuiltInTool[] = [];
     for (const candidate of given) {
       if (isToolset(candidate)) opened.push(await candidate.open(context));
-      const own = isToolset(candidate) ? (opened.at(-1)?.tools ?? []) : [candidate];
-      tools.push(...own.map((one) => bindTool(one, context, onFiles)));
+      tools.push(...(isToolset(candidate) ? (opened.at(-1)?.tools ?? []) : [candidate]));
     }
-    return await use(withPaging(tools, context));
+    const { cut, readMore } = pager();
+    const all = [...tools.map((one) => bindTool(one, context, cut, onFiles)), bindTool(readMore, context)];
+    const repeated = all.find(({ name }, index) => all.findIndex((other) => other.name === name) !== index);
+    if (!repeated) return await use(all);
+    throw new HarnessError("INVALID_OPTIONS", `Two tools are named ${repeated.name}; give each its own name.`);
   } finally {
     // A failed close must not cost the finished work, or hide the error that led here.
     await Promise.allSettled(opened.map(async (toolset) => toolset.close()));
@@ -89,30 +92,33 @@ async function outcomeOf(name: string, result: Result): Promise<Outcome> {
   }
 }
 
-function bindTool(given: BuiltInTool, context: ToolContext, onFiles?: (files: string[]) => void): ModelTool {
+function bindTool(
+  given: BuiltInTool,
+  context: ToolContext,
+  cut = (text: string): string => text,
+  onFiles?: (files: string[]) => void,
+): ModelTool {
   const { name, description } = given;
-  return {
-    name,
-    description,
-    schema: jsonSchemaOf(given.input),
-    call: async (input) => {
+  async function run(input: unknown): Promise<Outcome> {
+    const parsed = await given.input.safeParseAsync(input);
+    if (!parsed.success) return { text: `Bad arguments: ${describeIssues(parsed.error, input)}`, isError: true };
+    const result = await given.run(parsed.data, context);
+    if (typeof result === "object" && Array.isArray(result?.attachments)) onFiles?.(result.attachments);
+    return outcomeOf(name, result);
+  }
+  async function call(input: unknown): Promise<Outcome> {
+    context.signal.throwIfAborted();
+    const outcome = await run(input).catch((thrown) => {
       context.signal.throwIfAborted();
-      try {
-        const parsed = await given.input.safeParseAsync(input);
-        if (!parsed.success) return { text: `Bad arguments: ${describeIssues(parsed.error, input)}`, isError: true };
-        const result = await given.run(parsed.data, context);
-        if (typeof result === "object" && Array.isArray(result?.attachments)) onFiles?.(result.attachments);
-        return await outcomeOf(name, result);
-      } catch (thrown) {
-        context.signal.throwIfAborted();
-        return { text: messageOf(thrown), isError: true };
-      }
-    },
-  };
+      return { text: messageOf(thrown), isError: true };
+    });
+    return { ...outcome, text: cut(outcome.text) };
+  }
+  return { name, description, schema: jsonSchemaOf(given.input), call };
 }
 
-/** Cuts long output, and adds the tool that gives the rest. Throws if two tools share a name. */
-function withPaging(tools: readonly ModelTool[], context: ToolContext): ModelTool[] {
+/** What cuts long output, and the tool that gives the rest. */
+function pager(): { cut: (text: string) => string; readMore: Tool } {
   const kept = new Map<string, string>();
 
   function page(id: string, text: string, offset: number): string {
@@ -140,20 +146,7 @@ function withPaging(tools: readonly ModelTool[], context: ToolContext): ModelToo
       return page(id, text, offset);
     },
   });
-  const paged = tools.map(
-    (inner): ModelTool => ({
-      ...inner,
-      call: async (input) => {
-        const outcome = await inner.call(input);
-        return { ...outcome, text: cut(outcome.text) };
-      },
-    }),
-  );
-  const all = [...paged, bindTool(readMore, context)];
-  const duplicate = all.find(({ name }, index) => all.findIndex((other) => other.name === name) !== index);
-  if (duplicate)
-    throw new HarnessError("INVALID_OPTIONS", `Two tools are named ${duplicate.name}; give each its own name.`);
-  return all;
+  return { cut, readMore };
 }
 
 /** What of `tools` belongs in a fingerprint. */

@@ -65,4 +65,6 @@ it("openaiModel moves to Ollama's own API once it knows the server, unless it is
   const told = await ask(openaiModel({ model: "m", baseURL, api: "chat" }));
   expect([found.outcome.text, told.outcome.text]).toEqual(["Hi", "From a prompt that may be cut"]);
   expect(chats).toMatchObject([{ think: false, options: { seed: 1 } }]);
+  // The reply that showed the server to be Ollama is free too. With no price it would pause a sprint that has a cap.
+  expect(found.usages.map(({ costUsd }) => costUsd)).toEqual([0, 0]);
 });

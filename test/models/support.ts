@@ -75,7 +75,8 @@ export async function startMockOllama(script, { limit = 32_768, version = "0.24.
     if (url === "/api/show") return send({ model_info, capabilities: ["completion", "tools"] });
     if (url !== "/api/chat") {
       const choices = [{ delta: { content: "From a prompt that may be cut" }, finish_reason: "stop" }];
-      return response.end(event({ system_fingerprint: "fp_ollama", choices }));
+      const usage = { prompt_tokens: 9, completion_tokens: 5 };
+      return response.end(event({ system_fingerprint: "fp_ollama", choices, usage }));
     }
     chats.push(body);
     const prompt_eval_count = Math.ceil(JSON.stringify(body.messages).length / density);

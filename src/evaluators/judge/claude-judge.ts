@@ -2,8 +2,7 @@
 import * as z from "zod";
 import type { Evaluator } from "../../core/roles.js";
 import { parseOptions } from "../../core/validate.js";
-import { type ClaudeOptions, claudeOptionsShape } from "../../models/claude/call.js";
-import { withClaudeModel } from "../../models/claude/claude-model.js";
+import { type ClaudeOptions, claudeOptionsShape, withClaudeModel } from "../../models/claude/claude-model.js";
 import { modelJudge } from "./judge.js";
 import { judgeOptionsShape, type ModelJudgeOptions } from "./options.js";
 

@@ -6,8 +6,7 @@ import type { Evaluator, ReviewItem } from "../../core/roles.js";
 import { parseOptions } from "../../core/validate.js";
 import { errorItem } from "../../core/verdict.js";
 import { askModel } from "../../models/ask.js";
-import { isAttachment, loadSources } from "../../models/material.js";
-import { withSprintSources } from "../../models/sprint-sources.js";
+import { isAttachment, loadSources, withSprintSources } from "../../models/material.js";
 import { describeTools } from "../../models/toolbox.js";
 import {
   type JudgeSettings,

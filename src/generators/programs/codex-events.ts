@@ -2,7 +2,7 @@ import { open, readdir } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Usage } from "../../core/usage.js";
-import { type Price, priced } from "../../models/prices.js";
+import { type Price, pricing } from "../../models/prices.js";
 import { tryParseJson } from "../../models/reply.js";
 import { amount } from "../../models/usage.js";
 import type { Environment } from "../../system/process/environment.js";
@@ -97,8 +97,7 @@ export function codexDecoder(
       cacheReadTokens: amount(total?.cached_input_tokens),
       cacheWriteTokens: amount(total?.cache_write_input_tokens),
     });
-    if (added)
-      listener.usage(model ? await priced({ ...added, model }, given.prices, { providerId: "openai" }) : added);
+    if (added) listener.usage(model ? await pricing(model, given.prices, { providerId: "openai" })(added) : added);
   }
 
   function deny(call: string): void {

@@ -6,10 +6,9 @@ import { parseOptions, wholeNumber } from "../../core/validate.js";
 import { acceptsOption } from "../ask.js";
 import { SILENCE_MS } from "../bounds.js";
 import { refusal, requestFailed } from "../failures.js";
-import { withFormatInPrompt } from "../fallbacks.js";
 import { fitsStrictRules, structuredFormat } from "../format.js";
-import { type Price, type PriceSource, priced, pricesOption } from "../prices.js";
-import { learningQuirks, MISTRAL, USER_AFTER_TOOL } from "../quirks.js";
+import { type Price, pricesOption, pricing } from "../prices.js";
+import { MISTRAL, type ProviderRequest, withFormat } from "../quirks.js";
 import { readyModel } from "../ready-model.js";
 import { holdsStrayCall } from "../stray-calls.js";
 import { withoutLastThinking } from "../thinking.js";
@@ -67,23 +66,17 @@ const languageModelSchema = z.custom<LanguageModelV3>(
   { error: "use a language model of the AI SDK, of spec v2 to v4, as a provider's function returns it" },
 );
 
-export interface CallSettings extends z.infer<typeof optionsSchema> {
-  priceSource: PriceSource;
-}
-
-interface Connection extends CallSettings {
+interface Connection extends AiSdkModelOptions {
   languageModel: LanguageModelV3;
-  noUserAfterTool?: boolean;
   /** Whether the provider can be told that a schema is outside OpenAI's strict rules. */
   takesLooseSchemas?: boolean;
   onRaw?: (chunk: unknown) => void;
 }
 
 /** Many servers cannot call a tool while a schema binds the reply, so with tools the format is only asked for. */
-function withFormat(request: TurnRequest, takesLooseSchemas = false): TurnRequest {
-  const schema = request.schema && request.tools.length === 0 ? structuredFormat(request.schema) : undefined;
-  const canSend = schema?.type === "object" && (takesLooseSchemas || fitsStrictRules(schema));
-  return canSend ? { ...request, schema } : withFormatInPrompt(request);
+function formatFor({ schema, tools }: TurnRequest, takesLooseSchemas = false): TurnRequest["schema"] {
+  const format = schema && tools.length === 0 ? structuredFormat(schema) : undefined;
+  return format?.type === "object" && (takesLooseSchemas || fitsStrictRules(format)) ? format : undefined;
 }
 
 /** Servers' own words for an ending, which the AI SDK knows only as "other". Any other word may mean a broken reply. */
@@ -106,10 +99,10 @@ function finishOf(name: string, { finish }: Received, hasCalls: boolean): TurnRe
 }
 
 /** One streamed request, never retried here, with its spend recorded however it ends. */
-export async function aiSdkTurn(connection: Connection, given: TurnRequest): Promise<TurnReply> {
+export async function aiSdkTurn(connection: Connection, given: ProviderRequest): Promise<TurnReply> {
   const { languageModel, maxOutputTokens, providerOptions, onRaw } = connection;
   const { modelId } = languageModel;
-  const request = withFormat(given, connection.takesLooseSchemas);
+  const request = withFormat(given, formatFor(given, connection.takesLooseSchemas));
   const { schema, signal } = request;
   const tools = request.tools.map(({ name, description, schema }) => ({
     type: "function",
@@ -121,7 +114,7 @@ export async function aiSdkTurn(connection: Connection, given: TurnRequest): Pro
   let received: Received;
   try {
     const { stream } = await languageModel.doStream({
-      prompt: promptOf(request, languageModel, connection.noUserAfterTool),
+      prompt: promptOf(request, languageModel),
       maxOutputTokens,
       temperature: request.temperature ?? connection.temperature,
       ...(schema && { responseFormat: { type: "json", schema } }),
@@ -136,7 +129,7 @@ export async function aiSdkTurn(connection: Connection, given: TurnRequest): Pro
   }
 
   const { content, usage, error } = received;
-  if (usage) request.recordUsage(await priced({ ...usage, model: modelId }, connection.prices, connection.priceSource));
+  if (usage) request.recordUsage(usage);
   if (error !== undefined) {
     signal.throwIfAborted();
     throw requestFailed(modelId, error);
@@ -158,21 +151,14 @@ export async function aiSdkTurn(connection: Connection, given: TurnRequest): Pro
 /** Any language model of the Vercel AI SDK as a `Model`. A refusal, a cut-off or a failed call throws a `StepError`. */
 export function aiSdkModel(languageModel: AiSdkLanguageModel, options: AiSdkModelOptions = {}): Model {
   const checked = parseOptions("aiSdkModel", languageModelSchema, languageModel, "languageModel");
-  const settings = parseOptions("aiSdkModel", optionsSchema, options);
-  const priceSource = { providerId: String(checked.provider).replace(/\..*/, "") };
-  const { prices, accepts, maxSilenceMs = SILENCE_MS.hosted, ...shaping } = settings;
-  const model = checked.modelId;
-  const withQuirks = learningQuirks(
-    { noUserAfterTool: USER_AFTER_TOOL },
-    MISTRAL.test(model) ? ["noUserAfterTool"] : [],
-  );
-  const connection = { ...settings, languageModel: checked, priceSource };
-  const takeTurn = (request: TurnRequest): Promise<TurnReply> =>
-    withQuirks((quirks) => aiSdkTurn({ ...connection, noUserAfterTool: quirks.has("noUserAfterTool") }, request));
-  return readyModel(takeTurn, {
-    name: `${checked.provider}:${model}`,
-    settings: shaping,
+  const given = parseOptions("aiSdkModel", optionsSchema, options);
+  const { prices, accepts, maxSilenceMs = SILENCE_MS.hosted, ...settings } = given;
+  const { provider, modelId } = checked;
+  return readyModel((request) => aiSdkTurn({ ...settings, languageModel: checked }, request), {
+    name: `${provider}:${modelId}`,
+    settings,
     accepts,
-    bounds: { maxSilenceMs, price: (usage) => priced({ ...usage, model }, prices, priceSource) },
+    bounds: { maxSilenceMs, price: pricing(modelId, prices, { providerId: String(provider).replace(/\..*/, "") }) },
+    conventions: { userAfterTool: !MISTRAL.test(modelId) },
   });
 }

@@ -1,5 +1,6 @@
 import type { LanguageModelV3, LanguageModelV3Message, LanguageModelV3Prompt } from "@ai-sdk/provider";
-import type { ModelAttachment, TurnMessage, TurnRequest, UserPart } from "../../core/model.js";
+import type { ModelAttachment, TurnMessage, UserPart } from "../../core/model.js";
+import type { ProviderRequest } from "../quirks.js";
 
 type ContentOf<Role> = Extract<LanguageModelV3Message, { role: Role }>["content"];
 export type AssistantMessage = Extract<LanguageModelV3Message, { role: "assistant" }>;
@@ -25,12 +26,10 @@ function userContent(parts: readonly UserPart[], version: string, marksCache: bo
     if (part.type === "tool-result") content.push(...part.attachments.flatMap((one) => attachmentParts(one, version)));
     else if (part.type === "attachment") content.push(...attachmentParts(part.attachment, version));
     else if (last?.type === "text" && !last.providerOptions) last.text += part.text;
-    else if (part.text.trim())
-      content.push({
-        type: "text",
-        text: part.text,
-        ...(marksCache && part.endsPrefix && { providerOptions: CACHE_MARK }),
-      });
+    else if (part.text.trim()) {
+      const mark = marksCache && part.endsPrefix && { providerOptions: CACHE_MARK };
+      content.push({ type: "text", text: part.text, ...mark });
+    }
   }
   return content;
 }
@@ -52,16 +51,13 @@ function convert(message: TurnMessage, version: string, marksCache: boolean): La
 /** This stands between a tool's result and a user's message, for a server that wants the assistant to speak next. */
 const BRIDGE: AssistantMessage = { role: "assistant", content: [{ type: "text", text: "I have the results." }] };
 
-export function promptOf(
-  { system, messages, tools }: TurnRequest,
-  { specificationVersion, provider }: LanguageModelV3,
-  noUserAfterTool = false,
-): LanguageModelV3Prompt {
-  const marksCache = provider.includes("anthropic");
+export function promptOf(request: ProviderRequest, model: LanguageModelV3): LanguageModelV3Prompt {
+  const { system, messages, tools, userAfterTool } = request;
+  const marksCache = model.provider.includes("anthropic");
   const prompt = messages
-    .flatMap((message) => convert(message, specificationVersion, marksCache))
+    .flatMap((message) => convert(message, model.specificationVersion, marksCache))
     .flatMap((message, at, all) =>
-      noUserAfterTool && message.role === "user" && all[at - 1]?.role === "tool" ? [BRIDGE, message] : message,
+      !userAfterTool && message.role === "user" && all[at - 1]?.role === "tool" ? [BRIDGE, message] : message,
     );
   const last = prompt.at(-1);
   if (last && marksCache && tools.length > 0) last.providerOptions = CACHE_MARK;

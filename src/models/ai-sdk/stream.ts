@@ -45,13 +45,8 @@ export async function receive(
     else if (part.type === "error") received.error ??= part.error;
     else if (part.type === "tool-call" && !part.providerExecuted) {
       const { toolCallId, toolName, providerMetadata: providerOptions } = part;
-      received.content.push({
-        type: "tool-call",
-        toolCallId,
-        toolName,
-        input: toolInputOf(part.input),
-        providerOptions,
-      });
+      const input = toolInputOf(part.input);
+      received.content.push({ type: "tool-call", toolCallId, toolName, input, providerOptions });
     } else if (part.type === "finish") {
       // Spec v2 gives the reason as a word.
       received.finish = typeof part.finishReason === "string" ? { unified: part.finishReason } : part.finishReason;

@@ -12,14 +12,8 @@ interface Counts extends Usage {
 
 /** Under spec v2, the providers for Anthropic and Bedrock leave the cache out of the input. */
 function countsOfV2(usage: LanguageModelV2Usage, { anthropic, bedrock }: Finish["providerMetadata"] = {}): Counts {
-  const { inputTokens, outputTokens, cachedInputTokens: cacheReadTokens } = usage;
-  const counts = {
-    inputTokens,
-    outputTokens,
-    cacheReadTokens,
-    thinking: usage.reasoningTokens,
-    total: usage.totalTokens,
-  };
+  const { inputTokens, outputTokens, cachedInputTokens: cacheReadTokens, reasoningTokens: thinking } = usage;
+  const counts = { inputTokens, outputTokens, cacheReadTokens, thinking, total: usage.totalTokens };
   if (!(anthropic ?? bedrock) && amount(cacheReadTokens) <= amount(inputTokens)) return counts;
   const cacheWriteTokens = amount(anthropic?.cacheCreationInputTokens ?? Object(bedrock?.usage).cacheWriteInputTokens);
   return { ...counts, inputTokens: amount(inputTokens) + amount(cacheReadTokens) + cacheWriteTokens, cacheWriteTokens };

@@ -1,6 +1,6 @@
 import type { ChatHistoryItem, GbnfJsonSchema, LlamaContextSequence, Token } from "node-llama-cpp";
 import type { TurnRequest } from "../../core/model.js";
-import { probabilitiesOf } from "../reply.js";
+import { probabilitiesOf } from "../logprobs.js";
 import type { Engine } from "./load.js";
 
 /** A prompt is read in batches of this size, and an abort is noticed between them. */

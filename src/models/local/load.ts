@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import { availableParallelism } from "node:os";
 import { resolve } from "node:path";
 import type * as Library from "node-llama-cpp";
+import type { LlamaContextSequence as Sequence, Token } from "node-llama-cpp";
 import { HarnessError, messageOf, StepError } from "../../core/errors.js";
 import { unlessAborted } from "../../core/timers.js";
 
@@ -27,19 +28,15 @@ export interface LoadSettings {
  */
 export class Slots {
   /** The sequence that has been idle longest comes first. */
-  readonly #sequences: Library.LlamaContextSequence[];
+  readonly #sequences: Sequence[];
   /** Resolves once every request so far has ended or given up waiting. */
   #free: Promise<void> = Promise.resolve();
 
-  constructor(sequences: Library.LlamaContextSequence[]) {
+  constructor(sequences: Sequence[]) {
     this.#sequences = sequences;
   }
 
-  use<T>(
-    prompt: Library.Token[],
-    signal: AbortSignal,
-    work: (sequence: Library.LlamaContextSequence) => Promise<T>,
-  ): Promise<T> {
+  use<T>(prompt: Token[], signal: AbortSignal, work: (sequence: Sequence) => Promise<T>): Promise<T> {
     const earlier = this.#free;
     const result = unlessAborted(signal, () => earlier).then(() => {
       const sequence = this.#bestFor(prompt);
@@ -50,8 +47,8 @@ export class Slots {
     return result;
   }
 
-  #bestFor(prompt: Library.Token[]): Library.LlamaContextSequence {
-    const held = (sequence: Library.LlamaContextSequence) => sequence.compareContextTokens(prompt).firstDifferentIndex;
+  #bestFor(prompt: Token[]): Sequence {
+    const held = (sequence: Sequence) => sequence.compareContextTokens(prompt).firstDifferentIndex;
     const best = this.#sequences.reduce((most, sequence) => (held(sequence) > held(most) ? sequence : most));
     const unused = this.#sequences.find(({ nextTokenIndex }) => nextTokenIndex === 0);
     return unused && held(best) * 2 < Math.min(prompt.length, best.nextTokenIndex) ? unused : best;

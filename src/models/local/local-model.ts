@@ -5,8 +5,8 @@ import { StepError } from "../../core/errors.js";
 import type { Model, TurnReply, TurnRequest } from "../../core/model.js";
 import { parseOptions, trueOrFalse, wholeNumber } from "../../core/validate.js";
 import { temperatureOption } from "../ai-sdk/ai-sdk-model.js";
-import { withFormatInPrompt } from "../fallbacks.js";
 import { grammarSchemaOf } from "../format.js";
+import { withFormat } from "../quirks.js";
 import { readyModel } from "../ready-model.js";
 import { historyOf, readReply } from "./chat.js";
 import { choiceProbabilities, readPrompt, write } from "./generate.js";
@@ -45,7 +45,7 @@ const optionsSchema = z.strictObject(
 
 /** This much of the context is kept free, for the tokens that the chat format adds around a reply. */
 const SPARE_TOKENS = 8;
-const TEMPERATURE_AFTER_LOOP = 0.7;
+const AFTER_LOOP = { temperature: 0.7, avoidsRepeats: true };
 
 /**
  * Runs a GGUF model in this process, through node-llama-cpp. It is loaded on first use, and costs nothing. Throws
@@ -54,6 +54,7 @@ const TEMPERATURE_AFTER_LOOP = 0.7;
 export function localModel(options: LocalModelOptions): Model {
   const { maxOutputTokens, temperature, seed, ...given } = parseOptions("localModel", optionsSchema, options);
   const settings = { ...given, model: locate(given.model) };
+  const name = basename(settings.model);
 
   async function takeTurn(asked: TurnRequest): Promise<TurnReply> {
     const { schema, tools, choices, signal, onText } = asked;
@@ -61,7 +62,7 @@ export function localModel(options: LocalModelOptions): Model {
     const engine = await engineFor(settings);
     // A grammar would leave no way to think, or to call a tool.
     const grammarSchema = schema && tools.length === 0 && !settings.thinking ? grammarSchemaOf(schema) : undefined;
-    const request = grammarSchema ? asked : withFormatInPrompt(asked);
+    const request = withFormat(asked, grammarSchema);
     const history = historyOf(request);
     const { contextText } = engine.chatWrapper.generateContextState({ chatHistory: history });
     const prompt = contextText.tokenize(engine.model.tokenizer);
@@ -73,13 +74,7 @@ export function localModel(options: LocalModelOptions): Model {
 
     return engine.slots.use(prompt, signal, async (sequence) => {
       const cacheReadTokens = await readPrompt(sequence, prompt, signal);
-      const usage = {
-        inputTokens: prompt.length,
-        outputTokens: 0,
-        cacheReadTokens,
-        costUsd: 0,
-        model: basename(settings.model),
-      };
+      const usage = { inputTokens: prompt.length, outputTokens: 0, cacheReadTokens, costUsd: 0, model: name };
       try {
         const probabilities =
           choices && !settings.thinking ? await choiceProbabilities(sequence, prompt, choices) : undefined;
@@ -93,23 +88,10 @@ export function localModel(options: LocalModelOptions): Model {
           usage.outputTokens += count;
         };
         const most = Math.min(maxOutputTokens, (!settings.thinking && request.usefulTokens) || Infinity);
-        const writing = {
-          history,
-          grammarSchema,
-          maxTokens: Math.min(most, room),
-          seed,
-          signal,
-          onText,
-          onTokens,
-        };
+        const maxTokens = Math.min(most, room);
+        const writing = { history, grammarSchema, maxTokens, seed, signal, onText, onTokens };
         let reply = await write(engine, sequence, { ...writing, temperature: request.temperature ?? temperature });
-        if (reply.ending === "looping") {
-          reply = await write(engine, sequence, {
-            ...writing,
-            temperature: TEMPERATURE_AFTER_LOOP,
-            avoidsRepeats: true,
-          });
-        }
+        if (reply.ending === "looping") reply = await write(engine, sequence, { ...writing, ...AFTER_LOOP });
         const limit = reply.ending === "too-long" && room < most ? "full" : "cut-off";
         const finish = reply.ending === "whole" ? "stopped" : limit;
         return { finish, ...readReply(reply.text, request), contextTokens: sequence.nextTokenIndex };
@@ -122,7 +104,7 @@ export function localModel(options: LocalModelOptions): Model {
   // Other weights can be saved under the same name.
   const file = isAbsolute(settings.model) ? statSync(settings.model) : undefined;
   return readyModel(takeTurn, {
-    name: basename(settings.model),
+    name,
     settings: [settings.model, file?.size, file?.mtimeMs, settings.thinking, maxOutputTokens, temperature, seed],
     accepts: settings.thinking ? ["tools"] : ["tools", "choices"],
   });

@@ -24,7 +24,7 @@ interface Line {
   eval_count?: number;
 }
 
-export interface Received {
+interface Received {
   text: string;
   thinking: string;
   calls: ToolCall[];

@@ -49,11 +49,8 @@ const optionsSchema = z.strictObject(
  * refused, never cut. That, a cut-off or a failed call throws a `StepError`.
  */
 export function ollamaModel(options: OllamaModelOptions): Model {
-  const { baseURL = `http://127.0.0.1:${OLLAMA_PORT}`, ...settings } = parseOptions(
-    "ollamaModel",
-    optionsSchema,
-    options,
-  );
+  const given = parseOptions("ollamaModel", optionsSchema, options);
+  const { baseURL = `http://127.0.0.1:${OLLAMA_PORT}`, ...settings } = given;
   const { model, headers, accepts, maxOutputTokens, temperature, thinking, maxSilenceMs = SILENCE_MS.local } = settings;
   rememberSecrets({ ...headers, baseURL });
   const server = new OllamaServer({ ...settings, url: new URL(baseURL) });

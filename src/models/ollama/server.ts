@@ -3,13 +3,13 @@ import { messageOf, StepError } from "../../core/errors.js";
 import type { Model, TurnReply, TurnRequest } from "../../core/model.js";
 import type { Usage } from "../../core/usage.js";
 import { isTooLarge, requestFailed } from "../failures.js";
-import { withFormatInPrompt } from "../fallbacks.js";
 import { structuredFormat } from "../format.js";
 import { modelFetch } from "../http.js";
 import { choiceProbabilities, TOP_TOKENS } from "../logprobs.js";
 import { type Price, withCost } from "../prices.js";
+import { withFormat } from "../quirks.js";
 import { textOf } from "../tool-loop.js";
-import { messagesOf, type Received, receive } from "./chat.js";
+import { messagesOf, receive } from "./chat.js";
 
 export const OLLAMA_PORT = "11434";
 
@@ -75,9 +75,8 @@ export class OllamaServer {
     this.#facts ??= await this.#learn(asked.signal);
     const facts = this.#facts;
     const { limit } = facts;
-    const schema =
-      asked.schema && asked.tools.length === 0 && structuredFormat(asked.schema, { keepsListBounds: true });
-    const request = schema ? { ...asked, schema } : withFormatInPrompt(asked);
+    const schema = asked.tools.length === 0 && asked.schema;
+    const request = withFormat(asked, schema && structuredFormat(schema, { keepsListBounds: true }));
     const length =
       (request.system ?? "").length + textOf(request.messages).length + JSON.stringify(request.tools).length;
     const needed = 2 ** Math.ceil(Math.log2(length / CHARACTERS_PER_TOKEN + REPLY_ROOM));
@@ -110,12 +109,8 @@ export class OllamaServer {
       signal,
     });
     if (response.ok) return response;
-    const { status, statusText } = response;
-    throw Object.assign(new Error(statusText), {
-      status,
-      headers: response.headers,
-      responseBody: await response.text(),
-    });
+    const fields = { status: response.status, headers: response.headers, responseBody: await response.text() };
+    throw Object.assign(new Error(response.statusText), fields);
   }
 
   /** A proxy may pass on the chat alone. If the server is down, the chat says so. */
@@ -173,19 +168,18 @@ export class OllamaServer {
       truncate: false,
       shift: false,
     };
-    let received: Received;
-    try {
-      received = await receive(await this.#post("chat", signal, body), request);
-    } catch (thrown) {
+    const receiving = this.#post("chat", signal, body).then((response) => receive(response, request));
+    const received = await receiving.catch((thrown) => {
       signal.throwIfAborted();
+      const error = requestFailed(model, thrown);
       // What was learned may be of a server that was down, or of a model that has yet to be pulled.
-      if (!isTooLarge(requestFailed(model, thrown))) this.#facts = undefined;
-      throw requestFailed(model, thrown);
-    }
+      if (!isTooLarge(error)) this.#facts = undefined;
+      throw error;
+    });
 
     const { text, calls, tokens, last } = received;
     const { done_reason: reason, prompt_eval_count: inputTokens = 0, eval_count: outputTokens = 0 } = last;
-    request.recordUsage(this.price({ inputTokens, outputTokens }));
+    request.recordUsage({ inputTokens, outputTokens });
     if (reason !== "stop" && reason !== "length") {
       throw new StepError(`The reply of ${model} cannot be used: its finish reason is ${reason}.`);
     }

@@ -1,27 +1,19 @@
 // Chat Completions, which nearly every server speaks, each in its own way.
-import type { TurnReply, TurnRequest } from "../../core/model.js";
-import { aiSdkTurn, type CallSettings } from "../ai-sdk/ai-sdk-model.js";
+import type { TurnReply } from "../../core/model.js";
+import { aiSdkTurn, type ProviderOptions } from "../ai-sdk/ai-sdk-model.js";
 import type { AssistantMessage } from "../ai-sdk/prompt.js";
 import { fitsStrictRules } from "../format.js";
 import { modelFetch } from "../http.js";
 import { choiceProbabilities, TOP_TOKENS, type Token } from "../logprobs.js";
-import { USER_AFTER_TOOL } from "../quirks.js";
+import type { ProviderRequest } from "../quirks.js";
 
-export interface Server extends CallSettings {
+export interface Server extends ProviderOptions {
   model: string;
   url: URL;
   apiKey?: string;
   headers?: Record<string, string>;
   body?: Record<string, unknown>;
 }
-
-/** The words in which a server asks for each departure from the usual request. */
-export const CHAT_QUIRKS = {
-  completionTokens: /max_completion_tokens/,
-  noReasoning: /reasoning_(content|details)/,
-  noStreamOptions: /stream_options/,
-  noUserAfterTool: USER_AFTER_TOOL,
-};
 
 /** OpenRouter's form of signed thinking. A text or a summary arrives in pieces. */
 interface Detail {
@@ -53,8 +45,7 @@ function addDetail(details: Detail[], piece: Detail): void {
 
 export async function chatTurn(
   { model, url, apiKey, headers, body: extraFields, ...settings }: Server,
-  request: TurnRequest,
-  quirks: ReadonlySet<string>,
+  request: ProviderRequest,
 ): Promise<TurnReply & { isOllama: boolean }> {
   const { choices } = request;
   const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
@@ -66,17 +57,17 @@ export async function chatTurn(
     apiKey,
     headers,
     fetch: modelFetch,
-    includeUsage: !quirks.has("noStreamOptions"),
+    includeUsage: request.streamOptions,
     supportsStructuredOutputs: true,
     transformRequestBody: ({ max_tokens, ...body }) => {
       const format = body.response_format?.json_schema;
       if (format) format.strict = fitsStrictRules(format.schema);
-      for (const message of quirks.has("noReasoning") ? body.messages : []) {
+      for (const message of request.earlierThinking ? [] : body.messages) {
         Object.assign(message, { reasoning_content: undefined, reasoning_details: undefined });
       }
       return {
         ...body,
-        [quirks.has("completionTokens") ? "max_completion_tokens" : "max_tokens"]: max_tokens,
+        [request.maxTokensField ? "max_tokens" : "max_completion_tokens"]: max_tokens,
         ...(choices && { logprobs: true, top_logprobs: TOP_TOKENS }),
         ...extraFields,
       };
@@ -94,11 +85,7 @@ export async function chatTurn(
     for (const piece of delta?.reasoning_details ?? []) addDetail(details, piece);
     if (choices && !delta?.reasoning_content && !delta?.reasoning) tokens.push(...(logprobs?.content ?? []));
   }
-  const noUserAfterTool = quirks.has("noUserAfterTool");
-  const reply = await aiSdkTurn(
-    { ...settings, languageModel, takesLooseSchemas: true, noUserAfterTool, onRaw },
-    request,
-  );
+  const reply = await aiSdkTurn({ ...settings, languageModel, takesLooseSchemas: true, onRaw }, request);
 
   // Thinking goes back only in the field that it came in: DeepSeek needs reasoning_content, and Groq refuses it.
   const message = reply.providerData as AssistantMessage | undefined;

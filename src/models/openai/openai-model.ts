@@ -1,16 +1,16 @@
 import * as z from "zod";
 import { httpErrorOf, messageOf, StepError } from "../../core/errors.js";
-import type { Model, TurnReply, TurnRequest } from "../../core/model.js";
+import type { Model, TurnReply } from "../../core/model.js";
 import { rememberSecrets } from "../../core/secrets.js";
 import { parseOptions } from "../../core/validate.js";
 import { type ProviderOptions, providerOptionsShape } from "../ai-sdk/ai-sdk-model.js";
 import { SILENCE_MS } from "../bounds.js";
 import { isLoopback, serverOptionsShape, withoutKeys } from "../http.js";
 import { OLLAMA_PORT, OllamaServer } from "../ollama/server.js";
-import { priced } from "../prices.js";
-import { learningQuirks, MISTRAL } from "../quirks.js";
+import { pricing } from "../prices.js";
+import { MISTRAL, type ProviderRequest } from "../quirks.js";
 import { readyModel } from "../ready-model.js";
-import { CHAT_QUIRKS, chatTurn, type Server } from "./chat.js";
+import { chatTurn, type Server } from "./chat.js";
 import { responsesTurn } from "./responses.js";
 
 /** The options of `openaiModel`. */
@@ -63,13 +63,6 @@ export function openaiModel(options: OpenaiModelOptions): Model {
   const { model, headers, body: extraFields, accepts, prices, maxOutputTokens, temperature } = settings;
   rememberSecrets({ ...headers, apiKey, baseURL });
   const address = (): string => baseURL ?? (process.env.OPENAI_BASE_URL || OPENAI);
-  const withQuirks = learningQuirks(
-    { ...(!api && { responses: /\/v1\/responses|responses api/i }), ...CHAT_QUIRKS } as Record<string, RegExp>,
-    [
-      ...(MISTRAL.test(model) ? ["noUserAfterTool"] : []),
-      ...(/\/\/(api\.openai|[\w.-]+\.azure)\.com\b/.test(address()) ? ["completionTokens"] : []),
-    ],
-  );
   let ollama: OllamaServer | undefined;
 
   /** Ollama's copy of the protocol cuts a long prompt and says nothing, so its own API is used where that answers. */
@@ -80,25 +73,25 @@ export function openaiModel(options: OpenaiModelOptions): Model {
     return ollama;
   }
 
-  async function send(server: Server, request: TurnRequest, quirks: ReadonlySet<string>): Promise<TurnReply> {
+  async function send(server: Server, request: ProviderRequest): Promise<TurnReply> {
     if (!ollama && !api && server.url.port === OLLAMA_PORT) await findOllama(server, request.signal);
     if (ollama) return ollama.turn(request);
-    const usesResponses = api ? api === "responses" : isSameServer(server.url, OPENAI) || quirks.has("responses");
+    const usesResponses = api ? api === "responses" : isSameServer(server.url, OPENAI) || !request.chatApi;
     if (usesResponses) return responsesTurn(server, request);
-    const { isOllama, ...reply } = await chatTurn(server, request, quirks);
+    const { isOllama, ...reply } = await chatTurn(server, request);
     const found = isOllama && !api ? await findOllama(server, request.signal) : undefined;
     return found ? found.turn(request) : reply;
   }
 
-  async function takeTurn(request: TurnRequest): Promise<TurnReply> {
+  async function takeTurn(request: ProviderRequest): Promise<TurnReply> {
     const url = new URL(address());
     // Every server has the protocol under /v1, and its own messages give the address without that.
     if (url.pathname === "/") url.pathname = "/v1";
-    const server = { ...settings, url, apiKey: apiKey ?? keyFor(url), priceSource: { providerApiUrl: url.href } };
+    const server = { ...settings, url, apiKey: apiKey ?? keyFor(url) };
     const noKey = { retryable: false, code: "credentials" };
     if (!server.apiKey && isSameServer(url, OPENAI)) throw new StepError(NO_KEY, noKey);
     try {
-      return await withQuirks((quirks) => send(server, request, quirks));
+      return await send(server, request);
     } catch (cause) {
       if (server.apiKey || headers || httpErrorOf(cause).status !== 401) throw cause;
       throw new StepError(`${messageOf(cause)}\n${KEY_NOT_SENT}`, { ...noKey, cause });
@@ -113,8 +106,14 @@ export function openaiModel(options: OpenaiModelOptions): Model {
     accepts,
     bounds: {
       maxSilenceMs: settings.maxSilenceMs ?? (isLocal ? SILENCE_MS.local : SILENCE_MS.hosted),
-      price: async (usage) =>
-        ollama?.price(usage) ?? priced({ ...usage, model }, prices, { providerApiUrl: address() }),
+      price: async (usage) => ollama?.price(usage) ?? pricing(model, prices, { providerApiUrl: address() })(usage),
+    },
+    conventions: {
+      chatApi: !api,
+      maxTokensField: !/\/\/(api\.openai|[\w.-]+\.azure)\.com\b/.test(address()),
+      earlierThinking: true,
+      streamOptions: true,
+      userAfterTool: !MISTRAL.test(model),
     },
   });
 }

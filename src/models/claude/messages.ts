@@ -1,5 +1,11 @@
+// Our turns as messages of Anthropic's API, and its messages as our replies.
 import type Anthropic from "@anthropic-ai/sdk";
-import type { ModelAttachment, TurnMessage, TurnRequest, UserPart } from "../../core/model.js";
+import { StepError } from "../../core/errors.js";
+import type { ModelAttachment, TurnMessage, TurnReply, TurnRequest, UserPart } from "../../core/model.js";
+import { refusal } from "../failures.js";
+import type { Spend } from "../prices.js";
+import { withoutLastThinking } from "../thinking.js";
+import { anthropicUsage } from "../usage.js";
 
 type InputBlock = Anthropic.TextBlockParam | Anthropic.ImageBlockParam | Anthropic.DocumentBlockParam;
 
@@ -51,11 +57,7 @@ function withRollingCache(messages: readonly Message[]): Message[] {
   );
 }
 
-export function conversationOf({
-  system,
-  messages,
-  tools,
-}: TurnRequest): Pick<Anthropic.MessageStreamParams, "system" | "messages" | "tools"> {
+export function conversationOf({ system, messages, tools }: TurnRequest) {
   const converted = messages.map(convert);
   if (tools.length === 0) return { system, messages: converted };
   const definitions = tools.map(({ name, description, schema }) => ({
@@ -64,4 +66,42 @@ export function conversationOf({
     input_schema: schema as Anthropic.Tool.InputSchema,
   }));
   return { system, messages: withRollingCache(converted), tools: definitions };
+}
+
+const FINISHES = new Map<unknown, TurnReply["finish"]>([
+  ["end_turn", "stopped"],
+  ["stop_sequence", "stopped"],
+  ["tool_use", "stopped"],
+  ["pause_turn", "paused"],
+  ["max_tokens", "cut-off"],
+  ["model_context_window_exceeded", "full"],
+]);
+
+export function replyOf(message: Anthropic.Message, { tools }: TurnRequest): TurnReply {
+  const { stop_reason: reason, stop_details: details } = message;
+  if (reason === "refusal") throw refusal("Claude", details?.explanation ?? details?.category ?? undefined);
+  const finish = FINISHES.get(reason);
+  if (!finish) throw new StepError(`Claude's reply cannot be used: its stop reason is ${reason}.`);
+  const content = message.content.filter((block) => block.type !== "text" || block.text.trim() !== "");
+  const calls = content.filter((block) => block.type === "tool_use");
+  if (reason === "tool_use" && (calls.length === 0 || tools.length === 0)) {
+    throw new StepError("Claude's reply cannot be used: it stopped to call a tool, but there was none to run.");
+  }
+  const { inputTokens = 0, outputTokens = 0 } = anthropicUsage(message.usage);
+  return {
+    finish,
+    text: message.content.map((block) => (block.type === "text" ? block.text : "")).join(""),
+    calls: calls.map(({ id, name, input }) => ({ id, name, input })),
+    contextTokens: inputTokens + outputTokens,
+    providerData: withoutLastThinking(content),
+  };
+}
+
+/** What a message spent, and then what its compaction spent, which the message's own counts leave out. */
+export function spendOf(usage: Anthropic.Usage): Spend[] {
+  const { iterations } = usage as Partial<Anthropic.Beta.BetaUsage>;
+  return [usage, ...(iterations?.filter(({ type }) => type === "compaction") ?? [])].map((counts) => ({
+    ...anthropicUsage(counts),
+    writtenForAnHour: counts.cache_creation?.ephemeral_1h_input_tokens,
+  }));
 }
