@@ -32,11 +32,7 @@ export function fallback<Output>(
   const hasOptions = typeof last === "object" && last !== null && !("generate" in last);
   const generators = (hasOptions ? parts.slice(0, -1) : parts) as Generator<Output>[];
   parseOptions("fallback", generatorsSchema, generators, "generators");
-  const { afterAttempts = Number.POSITIVE_INFINITY, afterErrors } = parseOptions(
-    "fallback",
-    optionsSchema,
-    hasOptions ? last : {},
-  );
+  const { afterAttempts = Infinity, afterErrors } = parseOptions("fallback", optionsSchema, hasOptions ? last : {});
   const lastIndex = generators.length - 1;
   // This map holds only steps that wait on a retry. A step's first generator depends on its attempt alone.
   const retrying = new Map<string, { index: number; errors: number }>();

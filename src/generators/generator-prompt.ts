@@ -49,24 +49,16 @@ const labelled = (label: string, body: string | undefined): string => (body ? `$
 
 const ruleOf = (criterion: Criterion): string => `${requirementOf(criterion)}${optionalMark(criterion)}`;
 
-/** The part that is the same for every task. */
-export function fixedPart(given: {
-  instructions?: string;
-  sources: readonly Material[];
-  schema?: Record<string, unknown>;
-}): string {
-  const { instructions, sources, schema } = given;
+/** The part that is the same in every attempt. What is the same for every task comes first. */
+export function stablePart(
+  { objective, criteria, constraints = [] }: SprintContract,
+  given: { instructions?: string; sources: readonly Material[]; schema?: Record<string, unknown> },
+): string {
   return paragraphs(
-    instructions,
-    sources.length > 0 && SOURCES_RULE,
-    renderMaterials("source", sources, plainFence),
-    schema && replyFormat(schema),
-  );
-}
-
-/** The part that is the same in every attempt. */
-export function contractPart({ objective, criteria, constraints = [] }: SprintContract): string {
-  return paragraphs(
+    given.instructions,
+    given.sources.length > 0 && SOURCES_RULE,
+    renderMaterials("source", given.sources, plainFence),
+    given.schema && replyFormat(given.schema),
     section("Objective", objective),
     labelled("Your reply will be checked against these rules:", bullets([...criteria.map(ruleOf), ...constraints])),
   );
@@ -91,28 +83,24 @@ function notes({ contract, handoff }: Task<unknown>): string {
   );
 }
 
+const EDIT = "It was rejected, so do not send it again. Keep what is right in it, and fix these faults:";
+const AFRESH = "An earlier reply was rejected. Write a new one without these faults:";
+
+function lastAttempt(task: Task<unknown>, revision: Revision): string | false {
+  const { previous } = task;
+  if (!previous) return false;
+  if (revision === "afresh") return !previous.review.passed && labelled(AFRESH, findings(task));
+  const draft = labelled("Your last draft:", plainFence("draft", asText(previous.draft ?? previous.output)));
+  return paragraphs(draft, previous.review.passed ? SENT_BACK : labelled(EDIT, findings(task)));
+}
+
 /** The part that changes. Its size does not grow with the number of attempts. */
 export function attemptPart(task: Task<unknown>, revision: Revision): string {
   const { previous, guidance } = task;
-  const draft = labelled(
-    "Your last draft:",
-    previous && plainFence("draft", asText(previous.draft ?? previous.output)),
-  );
-  const review =
-    revision === "edit"
-      ? paragraphs(
-          draft,
-          labelled(
-            "It was rejected, so do not send it again. Keep what is right in it, and fix these faults:",
-            findings(task),
-          ),
-        )
-      : labelled("An earlier reply was rejected. Write a new one without these faults:", findings(task));
-  const isUnchanged = previous?.review.unchangedFrom !== undefined;
   return paragraphs(
     notes(task),
-    isUnchanged && UNCHANGED,
-    previous && (previous.review.passed ? revision === "edit" && paragraphs(draft, SENT_BACK) : review),
+    previous?.review.unchangedFrom !== undefined && UNCHANGED,
+    lastAttempt(task, revision),
     labelled("Guidance from the person in charge:", guidance),
   );
 }
@@ -122,10 +110,10 @@ export function withoutDraftTags(reply: string): string {
   return /^\s*<(draft(?:-[0-9a-f]+)?)>(.*)<\/\1>\s*$/s.exec(reply)?.[2]?.trim() ?? reply;
 }
 
-export const CLOSING_INSTRUCTION =
-  "Reply with the finished work alone, with no preamble or notes. Make it no longer than it needs to be.";
-
-export function tooLong(cutOffs: number): string {
+export function closingPart(cutOffs: number): string {
   const again = cutOffs > 1 ? ` That has happened ${cutOffs} times.` : "";
-  return `Your last reply was too long, and was cut off.${again} Write one that is much shorter.`;
+  return paragraphs(
+    "Reply with the finished work alone, with no preamble or notes. Make it no longer than it needs to be.",
+    cutOffs > 0 && `Your last reply was too long, and was cut off.${again} Write one that is much shorter.`,
+  );
 }

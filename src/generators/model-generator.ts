@@ -21,13 +21,11 @@ import {
 import { type OutputSchema, outputSchema, type ReplySchema, schemaOption } from "../models/output-schema.js";
 import {
   attemptPart,
-  CLOSING_INSTRUCTION,
   chooseRevision,
-  contractPart,
-  fixedPart,
+  closingPart,
   isSameOutput,
   type Revision,
-  tooLong,
+  stablePart,
   withoutDraftTags,
 } from "./generator-prompt.js";
 import { reviewImages } from "./task-prompt.js";
@@ -91,19 +89,15 @@ function makeGenerator(options: unknown): Generator<unknown> {
   const schema = given.schema && outputSchema("modelGenerator", given.schema);
 
   async function write(task: Task<unknown>, revision: Revision, cutOffs: number): Promise<Generated<unknown>> {
-    const closing = paragraphs(CLOSING_INSTRUCTION, cutOffs > 0 && tooLong(cutOffs));
     const images = await reviewImages(task, model);
     const shown = withSprintSources(sources, task.sources, model);
     const attachments = [...shown.filter(isAttachment), ...images];
     const progress = paragraphs(attemptPart(task, revision), renderMaterials("screenshot", images));
-    const stable = paragraphs(
-      fixedPart({ instructions, sources: shown, schema: schema?.json }),
-      contractPart(task.contract),
-    );
+    const stable = stablePart(task.contract, { instructions, sources: shown, schema: schema?.json });
     const ask = (feedback: string): Promise<ModelReply> =>
       askModel(model, task, {
         stable,
-        changing: paragraphs(progress, feedback, closing),
+        changing: paragraphs(progress, feedback, closingPart(cutOffs)),
         attachments,
         onDraft: task.onText,
         ...(task.previous && revision === "afresh" && { temperature: TEMPERATURE_AFRESH }),
@@ -127,10 +121,8 @@ function makeGenerator(options: unknown): Generator<unknown> {
         throw new StepError(`${message}:\n${problems}\n${fix}`, { retryable: false, code: "schema-mismatch" });
       }
       task.note(`A reply did not fit the schema, and went back to the model:\n${problems}`);
-      feedback = section(
-        "Your last reply did not fit the schema",
-        paragraphs(fence("reply", text), fence("problems", problems)),
-      );
+      const shownBack = paragraphs(fence("reply", text), fence("problems", problems));
+      feedback = section("Your last reply did not fit the schema", shownBack);
     }
   }
 

@@ -86,10 +86,7 @@ export function renderSections(sections: readonly PromptSection[]): string {
 const MAX_IMAGES = 4;
 
 /** The first few screenshots of what did not pass. They are a help, so one that cannot be shown is left out. */
-export async function reviewImages(
-  { previous, evidenceDir }: Pick<Task<unknown>, "previous" | "evidenceDir">,
-  model: Pick<Model, "accepts">,
-): Promise<ModelAttachment[]> {
+export async function reviewImages({ previous, evidenceDir }: Task<unknown>, model: Model): Promise<ModelAttachment[]> {
   if (!previous || evidenceDir === undefined) return [];
   const names = previous.review.items.flatMap(({ status, attachments = [] }) => (status === "pass" ? [] : attachments));
   const images: ModelAttachment[] = [];
@@ -121,12 +118,10 @@ function textSources(task: Task<unknown>, own: Record<string, string>): Record<s
 export function asPrompt(task: Task<unknown>, sources: Record<string, string>, checkpointFile: string): string {
   const { previous, evidenceDir, resumed } = task;
   const attachments = new Set(previous?.review.items.flatMap((item) => item.attachments ?? []));
+  const material = Object.entries(textSources(task, sources)).map(([name, text]) => fence("source", text, name));
   return `${paragraphs(
     `Do the task below. Put any files that you make in the current directory. ${FENCE_RULE}`,
-    section(
-      "Sources",
-      paragraphs(...Object.entries(textSources(task, sources)).map(([name, text]) => fence("source", text, name))),
-    ),
+    section("Sources", paragraphs(...material)),
     renderContract(task.contract),
     renderSections(progressSections(task)),
     evidenceDir &&

@@ -10,13 +10,13 @@ import { isTooLarge } from "../../models/failures.js";
 import { bullets, paragraphs, section } from "../../models/fence.js";
 import { fitAttachments } from "../../models/images.js";
 import { isAttachment, type Material, renderMaterials } from "../../models/material.js";
-import { openingMessage, say, type Turn, toolLoop } from "../../models/tool-loop.js";
+import { openingMessage, say, toolLoop } from "../../models/tool-loop.js";
 import { PRIVATE_FILE } from "../../system/files/work-dir.js";
 import { progressSections, renderContract, renderSections, reviewImages } from "../task-prompt.js";
-import type { Transcribe } from "./logs.js";
+import type { AgentLogs } from "./logs.js";
 import { Notes } from "./notes.js";
 import type { AgentSettings } from "./options.js";
-import { Progress } from "./progress.js";
+import { trackProgress } from "./progress.js";
 import { CUT_OFF, EMPTY_REPLY, REMINDER, renderWithin, sendBack, systemPrompt } from "./prompt.js";
 
 const HANDOFF_LENGTH = { least: 4000, most: 40_000 };
@@ -24,36 +24,35 @@ const MAX_EMPTY_REPLIES = 2;
 const TURNS_BETWEEN_REMINDERS = 15;
 
 /** The state of an attempt. It is kept after a throw, so that a retry continues in the same context. */
-export interface AttemptState {
-  notes: Notes;
-  progress: Progress;
+export class AttemptState {
+  readonly stepId: string;
+  readonly notes: Notes;
+  readonly progressSinceLast: ReturnType<typeof trackProgress>;
   /** The current context's conversation, which is empty between contexts. */
-  messages: TurnMessage[];
-  turns: number;
-  sendBacks: number;
-  idleContexts: number;
+  messages: TurnMessage[] = [];
+  turns = 0;
+  sendBacks = 0;
+  idleContexts = 0;
   /** The files that earlier contexts of this attempt changed. Those contexts may have ended before any checkpoint. */
-  changedFiles: Set<string>;
+  readonly changedFiles = new Set<string>();
   /** As much of the guidance as this context has been given. */
   guidance?: string;
+
+  constructor(task: Task<string>) {
+    this.stepId = task.stepId;
+    this.notes = new Notes(task);
+    this.progressSinceLast = trackProgress(task.outputDir, task.handoff);
+  }
 }
 
-export async function freshState(task: Task<string>): Promise<AttemptState> {
-  const progress = await Progress.from(task.outputDir, task.handoff);
-  const counts = { turns: 0, sendBacks: 0, idleContexts: 0 };
-  return { notes: new Notes(task), progress, messages: [], changedFiles: new Set(), ...counts };
-}
-
-export interface Attempt {
+interface Attempt extends AgentLogs {
   task: Task<string>;
   state: AttemptState;
   settings: AgentSettings;
   sources: readonly Material[];
   tools: readonly ModelTool[];
-  handoffDir: string;
   model: Model;
   takeTurn: TakeTurn;
-  transcribe: Transcribe;
 }
 
 type ContextEnd = { output: string } | { reset: string };
@@ -88,19 +87,6 @@ async function openContext({ task, state, settings, sources, model, handoffDir, 
 function giveUp({ task }: Attempt, why: string): { output: string } {
   task.note(`The harness ended the attempt: ${why}.`);
   return { output: "The agent was stopped before it finished." };
-}
-
-async function nextTurn(
-  turns: AsyncGenerator<Turn, never>,
-  messages: readonly TurnMessage[],
-): Promise<Turn | undefined> {
-  try {
-    return (await turns.next()).value;
-  } catch (thrown) {
-    // If the opening message alone is too large, a fresh context would be too.
-    if (isTooLarge(thrown) && messages.length > 1) return undefined;
-    throw thrown;
-  }
 }
 
 /** Takes the attachments out of the last tools' results, and tells the model why. False if there were none. */
@@ -148,7 +134,11 @@ async function workInContext(attempt: Attempt): Promise<ContextEnd> {
       state.guidance = guidance;
       await tell(section("New guidance from the person in charge", added.trim()));
     }
-    const turn = await nextTurn(turns, messages);
+    const { value: turn } = await turns.next().catch((thrown) => {
+      // If the opening message alone is too large, a fresh context would be too.
+      if (!isTooLarge(thrown) || messages.length === 1) throw thrown;
+      return { value: undefined };
+    });
     if (!turn) return FULL;
     state.turns++;
     await transcribe({ type: "turn", ...turn });
@@ -175,22 +165,22 @@ async function workInContext(attempt: Attempt): Promise<ContextEnd> {
   return giveUp(attempt, `it reached maxTurns (${settings.maxTurns})`);
 }
 
-/** Works through as many contexts as it takes. */
-export async function runAttempt(attempt: Attempt): Promise<{ output: string }> {
+/** Works through as many contexts as it takes, and resolves to the output. */
+export async function runAttempt(attempt: Attempt): Promise<string> {
   const { task, state, settings } = attempt;
   for (;;) {
     if (state.messages.length === 0) await openContext(attempt);
     const end = await workInContext(attempt);
-    if ("output" in end) return end;
+    if ("output" in end) return end.output;
     if (settings.resetAfterTokens === false) {
       const message =
         "The agent's one context is full. Run again to go on from its checkpoint, or set resetAfterTokens.";
       throw new StepError(message, { retryable: false, code: "input-too-large" });
     }
-    const { changed, advanced } = await state.progress.sinceLastAsked(state.notes.handoff);
+    const { changed, advanced } = await state.progressSinceLast(state.notes.handoff);
     state.idleContexts = advanced ? 0 : state.idleContexts + 1;
     if (state.idleContexts >= settings.maxIdleContexts) {
-      return giveUp(attempt, `${plural(state.idleContexts, "context")} in a row made no progress`);
+      return giveUp(attempt, `${plural(state.idleContexts, "context")} in a row made no progress`).output;
     }
     await task.recordReset?.({ reason: end.reset, changed });
     for (const path of changed) state.changedFiles.add(path);

@@ -45,10 +45,8 @@ export function sendBack(remaining: readonly string[]): string {
 export function renderWithin(sections: readonly PromptSection[], maxLength: number): string {
   let left = maxLength;
   let share = maxLength;
-  for (const [index, length] of sections
-    .map(([, body]) => body.length)
-    .sort((a, b) => a - b)
-    .entries()) {
+  const lengths = sections.map(([, body]) => body.length).sort((a, b) => a - b);
+  for (const [index, length] of lengths.entries()) {
     share = Math.floor(left / (sections.length - index));
     if (length > share) break;
     left -= length;

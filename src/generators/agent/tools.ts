@@ -6,13 +6,12 @@ import which from "which";
 import * as z from "zod";
 import type { ModelAttachment } from "../../core/model.js";
 import { isInside } from "../../core/paths.js";
-import type { ToolContext } from "../../core/tool.js";
-import { type Toolset, tool } from "../../core/tool.js";
+import { type ToolContext, type Toolset, tool } from "../../core/tool.js";
 import type { BuiltInTool } from "../../models/toolbox.js";
 import { isGitName } from "../../system/files/tree.js";
 import { describeOutcome, runProcess } from "../../system/process/run-process.js";
 import { openSandbox, type Shell } from "../../system/process/sandbox.js";
-import type { AgentDirectories } from "./logs.js";
+import type { AgentLogs } from "./logs.js";
 import type { AgentSettings } from "./options.js";
 
 const file_path = z.string().describe("Relative to the working directory");
@@ -51,8 +50,7 @@ function attachmentsOf(name: string, blocks: Anthropic.ContentBlockParam[]): Mod
 }
 
 /** The SDK's file tools, which keep to `outputDir`, with `.git` and the harness's records closed to writing. */
-export async function fileTools(directories: AgentDirectories): Promise<BuiltInTool[]> {
-  const { outputDir, handoffDir, privateDir } = directories;
+export async function fileTools({ outputDir, handoffDir, privateDir }: AgentLogs): Promise<BuiltInTool[]> {
   const sdk = await import("@anthropic-ai/sdk/tools/agent-toolset/node");
   const roots = { workdir: outputDir, allowedRoots: [handoffDir], readOnlyRoots: [handoffDir] };
   const sdkTools = {
@@ -81,10 +79,8 @@ export async function fileTools(directories: AgentDirectories): Promise<BuiltInT
       const toolUse = { type: "tool_use", id: name, name, input } as const;
       const result = await sdkTools[name].run(input, { toolUse, toolUseBlock: toolUse, signal });
       if (typeof result === "string") return result;
-      return {
-        text: `${input.file_path} is attached.`,
-        images: attachmentsOf(input.file_path ?? name, result as Anthropic.ContentBlockParam[]),
-      };
+      const images = attachmentsOf(input.file_path ?? name, result as Anthropic.ContentBlockParam[]);
+      return { text: `${input.file_path} is attached.`, images };
     };
     return { ...definition, run };
   });
@@ -98,24 +94,21 @@ async function openUnrestricted(cwd: string): Promise<Shell> {
   };
 }
 
-export function shellTool(
-  { shell, allowedDomains = [], env, shellTimeoutMs }: AgentSettings,
-  directories: AgentDirectories,
-): Toolset {
-  const confinement = ` It can write only there and in $TMPDIR, never in .git. Hosts it can reach: ${
-    allowedDomains.join(", ") || "none"
-  }.`;
-  const description = `Runs a command in a new shell in the working directory.${
-    shell === "sandboxed" ? confinement : ""
-  } Whatever it starts is stopped when it ends, so start a server and test it in one command.`;
+export function shellTool(settings: AgentSettings, { outputDir, privateDir }: AgentLogs): Toolset {
+  const { shell, allowedDomains = [], env, shellTimeoutMs } = settings;
+  const hosts = allowedDomains.join(", ") || "none";
+  const confinement = ` It can write only there and in $TMPDIR, never in .git. Hosts it can reach: ${hosts}.`;
+  const description =
+    `Runs a command in a new shell in the working directory.${shell === "sandboxed" ? confinement : ""} ` +
+    "Whatever it starts is stopped when it ends, so start a server and test it in one command.";
 
   return {
     open: async ({ signal, processDir }) => {
       const options = { env, signal, processDir, timeoutMs: shellTimeoutMs };
       const { run, close } =
         shell === "sandboxed"
-          ? await openSandbox({ ...directories, allowedDomains }, options)
-          : await openUnrestricted(directories.outputDir);
+          ? await openSandbox({ outputDir, privateDir, allowedDomains }, options)
+          : await openUnrestricted(outputDir);
       const bash = tool({
         name: "bash",
         description,

@@ -48,12 +48,7 @@ export function definitionsIn(text: string): Definition[] {
   const code = text
     .replace(NOT_CODE, (found) => (/^(\/|#)/.test(found) ? " " : "0") + found.slice(1).replace(/[^\n]/g, " "))
     .split("\n");
-  const top = Math.min(
-    ...code
-      .filter((line) => line.trim())
-      .slice(0, 1)
-      .map((line) => indentOf(line).length),
-  );
+  const top = indentOf(code.find((line) => line.trim()) ?? "").length;
   return code.flatMap((line, start) => {
     const name = line.length < 500 ? STARTS.map((form) => form.exec(line)?.[1]).find(Boolean) : undefined;
     if (!name || (indentOf(line).length > top && !IS_FUNCTION.test(line))) return [];

@@ -49,10 +49,8 @@ function withDefinitions(file: string, block: string): string {
     lines.splice(place.start, place.end - place.start, ...body);
   }
   const [first] = places as [Definition];
-  const helpers = added.flatMap(({ start, end }) => [
-    ...indentedLike(given.slice(start, end), lines[first.start] ?? ""),
-    "",
-  ]);
+  const firstLine = lines[first.start] ?? "";
+  const helpers = added.flatMap(({ start, end }) => [...indentedLike(given.slice(start, end), firstLine), ""]);
   lines.splice(first.lead, 0, ...helpers);
   const imports = given.filter(
     (line) => IMPORTS.test(line) && !lines.includes(line) && !all.some(({ start }) => given[start] === line),
@@ -69,11 +67,8 @@ function withTests(file: string, block: string): string {
   const lines = new Set(file.split("\n").map(squeezed));
   const isRepeated = (line: string): boolean =>
     /^(package |import |from |use )|require\(.*\);?$/.test(line) && lines.has(squeezed(line));
-  return `${file.trimEnd()}\n\n${block
-    .split("\n")
-    .filter((line) => !isRepeated(line))
-    .join("\n")
-    .trim()}\n`;
+  const added = block.split("\n").filter((line) => !isRepeated(line));
+  return `${file.trimEnd()}\n\n${added.join("\n").trim()}\n`;
 }
 
 function edited(path: string, file: string | undefined, block: string, isNamed: boolean): string {
@@ -112,12 +107,9 @@ export function editsIn(reply: string, read: ReadFile, shown: readonly string[],
     const names = new Set(outermost(definitionsIn(block)).map(({ name }) => name));
     const holder = shown.find((path) => definitionsIn(current(path) ?? "").some(({ name }) => names.has(name)));
     const isTest = DECLARES_TEST.test(block) && !holder?.endsWith(".rs");
-    const path =
-      named && (isTest || !holder || !isTestPath(named))
-        ? named
-        : isTest && test && !holder
-          ? test
-          : (holder ?? shown[0]);
+    // A block that redefines shown code, and declares no test, is code even if it is labelled as a test.
+    const isMislabelled = named && isTestPath(named) && holder && !isTest;
+    const path = (!isMislabelled && named) || holder || (isTest && test) || shown[0];
     if (!path) continue;
     try {
       const now = edited(path, current(path), block, path === named || shown.length === 1);

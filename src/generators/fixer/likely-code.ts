@@ -51,14 +51,8 @@ async function codeFilesIn(dir: string): Promise<Excerpt[]> {
 
 /** The lines of a file that a log points to, counted from 0. */
 function linesNamed(log: string, path: string): number[] {
-  const places = log.split(posix.basename(path)).slice(1);
-  return places.flatMap(
-    (after) =>
-      /^(?::|", line )(\d+)/
-        .exec(after)
-        ?.slice(1)
-        .map((line) => Number(line) - 1) ?? [],
-  );
+  const lines = log.split(posix.basename(path)).map((after) => /^(?::|", line )(\d+)/.exec(after)?.[1]);
+  return lines.slice(1).flatMap((line) => (line ? Number(line) - 1 : []));
 }
 
 /** The test file that the log or the objective points to most, with the lines around its first failure. */
@@ -79,11 +73,7 @@ function likelyTest(tests: readonly Excerpt[], objective: string, log: string): 
 }
 
 function partsOf({ path, text }: Excerpt, objective: string, log: string, test: Excerpt | undefined): Part[] {
-  const [inObjective, inLog, inTest] = [objective, log, test?.text ?? ""].map(namesIn) as [
-    Set<string>,
-    Set<string>,
-    Set<string>,
-  ];
+  const [inObjective, inLog, inTest] = [namesIn(objective), namesIn(log), namesIn(test?.text ?? "")];
   const asked = wordsIn(objective);
   const weigh = (name: string): number =>
     5 * Number(inObjective.has(name)) + 2 * Number(inLog.has(name)) + 3 * Number(inTest.has(name));
@@ -95,13 +85,8 @@ function partsOf({ path, text }: Excerpt, objective: string, log: string, test: 
     const own = textOf(lead, end);
     const shared = [...wordsIn(`${name} ${own}`)].filter((word) => asked.has(word)).length / Math.max(1, asked.size);
     const isPointedAt = pointedAt.some((line) => line >= start && line < end);
-    return {
-      path,
-      text: own,
-      start,
-      name,
-      score: ofFile / 2 + weigh(name.replace(/.*\./, "")) + 4 * shared + 6 * Number(isPointedAt),
-    };
+    const score = ofFile / 2 + weigh(name.replace(/.*\./, "")) + 4 * shared + 6 * Number(isPointedAt);
+    return { path, text: own, start, name, score };
   });
   const best = parts.reduce((one, other) => (other.score > one.score ? other : one), { score: ofFile / 2, text: "" });
   if (text.length <= SMALL) return [{ path, text: text.trimEnd(), start: 0, score: best.score }];
@@ -113,17 +98,10 @@ function partsOf({ path, text }: Excerpt, objective: string, log: string, test: 
 }
 
 /** The code that the objective and the failing log point to, most likely first, and a test of it. */
-export async function likelyCode(
-  dir: string,
-  objective: string,
-  log: string,
-): Promise<{ code: Excerpt[]; test?: Excerpt }> {
+export async function likelyCode(dir: string, objective: string, log: string) {
   const files = await codeFilesIn(dir);
-  const test = likelyTest(
-    files.filter(({ path }) => isTestPath(path)),
-    objective,
-    log,
-  );
+  const tests = files.filter(({ path }) => isTestPath(path));
+  const test = likelyTest(tests, objective, log);
   const parts = files
     .filter(({ path }) => !isTestPath(path))
     .flatMap((file) => partsOf(file, objective, log, test))

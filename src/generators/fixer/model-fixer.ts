@@ -32,11 +32,7 @@ export interface ModelFixerOptions {
 const optionsSchema = z.strictObject({ model: modelOption, tools: trueOrFalse.optional() }, { error: "use { model }" });
 
 /** The blocks that a cut reply finished often hold the fix. Text with no block could be half a function. */
-async function usableReply(
-  model: Model,
-  task: Task<string>,
-  question: Question,
-): Promise<{ text: string; wasCut?: true }> {
+function usableReply(model: Model, task: Task<string>, question: Question): Promise<{ text: string; wasCut?: true }> {
   return askModel(model, task, question).catch((error) => {
     const partialText = startOfCutReply(error);
     return { text: partialText.includes("```") ? partialText : "", wasCut: true };
@@ -55,6 +51,7 @@ async function fixWithoutTools(model: Model, task: Task<string>): Promise<Genera
   const stable = fixPrompt(task, { code, test, log, needsTest });
   const length = code.reduce((sum, { text }) => sum + text.length, 0);
   const usefulTokens = TOKENS_BESIDE_CODE * (needsTest ? 2 : 1) + Math.ceil(length / CHARACTERS_PER_TOKEN);
+  const paths = code.map(({ path }) => path);
   const read = (path: string) => readEntry(outputDir, path)?.bytes.toString();
 
   let [told, output] = ["", ""];
@@ -63,20 +60,15 @@ async function fixWithoutTools(model: Model, task: Task<string>): Promise<Genera
     const question = { stable, changing: told, temperature, usefulTokens };
     const { text, wasCut } = await usableReply(model, task, question);
     output = text;
-    const { files, problems } = editsIn(
-      output,
-      read,
-      code.map(({ path }) => path),
-      test?.path,
-    );
+    const { files, problems } = editsIn(output, read, paths, test?.path);
     // A block that is only an example, or the log again, need not stop those that apply.
     if (files.size > 0) {
       const entries = [...files].map(([path, text]) => {
         const mode = readEntry(outputDir, path)?.mode || 0o644;
         return [path, { bytes: Buffer.from(text), mode, isLink: false }] as const;
       });
-      await putEntries(outputDir, new Map(entries), async (paths) => {
-        for (const path of paths) await removeTree(join(outputDir, path));
+      await putEntries(outputDir, new Map(entries), async (inTheWay) => {
+        for (const path of inTheWay) await removeTree(join(outputDir, path));
       });
       return { output: paragraphs(output, ...problems) };
     }

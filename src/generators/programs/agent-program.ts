@@ -9,9 +9,10 @@ import { clip } from "../../core/text.js";
 import { someText, trueOrFalse } from "../../core/validate.js";
 import { argsOption, type ProgramOptions } from "../../system/process/program.js";
 import { followingCheckpoints, withCheckpointFile } from "../checkpoints.js";
+import { inEmptyDirectory } from "../directories.js";
 import { asPrompt } from "../task-prompt.js";
-import { externalProgramOptions, inEmptyDirectory, textSourcesOption } from "./external-program.js";
-import { DENIED_NOTE, type Preset, type ProgramFailure, type RunState, TOOL_NOTE } from "./preset.js";
+import { externalProgramOptions, textSourcesOption } from "./external-program.js";
+import { DENIED_NOTE, type Launch, type Preset, type ProgramFailure, type RunState, TOOL_NOTE } from "./preset.js";
 import { type Run, runProgram } from "./run-program.js";
 import { SavedSession } from "./saved-session.js";
 
@@ -59,7 +60,7 @@ const MAX_WAITS = 50;
 const ONLY_FILES = "The files are what is judged. Your last message is not, so put all of the work in files.\n";
 
 /** Makes the generator and the judge of one preset. */
-export function agentProgram<Event>(preset: Preset<Event>, settings: Settings): AgentProgram {
+export function agentProgram<Event>(settings: Settings, preset: Preset<Event>): AgentProgram {
   const { title } = preset;
   const { sources } = settings;
 
@@ -76,10 +77,8 @@ export function agentProgram<Event>(preset: Preset<Event>, settings: Settings): 
         retryAfterMs: untilReset ?? Math.min(SHORTEST_WAIT_MS * 2 ** waits, LONGEST_WAIT_MS),
       });
     }
-    return new StepError(
-      `${title} failed: ${message}`,
-      kind === "rate-limit" ? { code: kind, retryAfterMs: untilReset } : {},
-    );
+    const policy = kind === "rate-limit" ? { code: kind, retryAfterMs: untilReset } : {};
+    return new StepError(`${title} failed: ${message}`, policy);
   }
 
   /** One run in the step's session, or in a new one if the program no longer has that. */
@@ -101,18 +100,11 @@ export function agentProgram<Event>(preset: Preset<Event>, settings: Settings): 
       tool: note(TOOL_NOTE),
       denied: note(DENIED_NOTE),
     };
-    const state = await withCheckpointFile(task, ({ task: current, path, env, signal }) =>
-      runProgram(preset, settings, {
-        cwd: outputDir,
-        input: `${asPrompt(current, sources ?? {}, path)}\n${ONLY_FILES}`,
-        writable: [outputDir, dirname(path)],
-        signal,
-        session,
-        processDir,
-        env,
-        listener,
-      }),
-    );
+    const state = await withCheckpointFile(task, ({ task: current, path, env, signal }) => {
+      const input = `${asPrompt(current, sources ?? {}, path)}\n${ONLY_FILES}`;
+      const launch: Launch = { writable: [outputDir, dirname(path)], session };
+      return runProgram(preset, settings, { ...launch, cwd: outputDir, input, signal, processDir, env, listener });
+    });
     const isSessionLost = session !== undefined && !hasBegun && state.failure?.kind === "other";
     if (isSessionLost || state.failure?.kind === "bad-request") saved.forget();
     if (!isSessionLost) return state;
@@ -141,26 +133,23 @@ export function agentProgram<Event>(preset: Preset<Event>, settings: Settings): 
   }
 
   const model: Model = async ({ prompt, signal, processDir, recordUsage = () => {} }) => {
-    let used: string | undefined;
-    const onTool = (call: string): void => {
-      used ??= call;
-    };
-    const listener = { session: () => {}, tool: onTool, denied: onTool, usage: recordUsage };
+    const calls: string[] = [];
+    const onCall = (call: string) => calls.push(call);
+    const listener = { session: () => {}, tool: onCall, denied: onCall, usage: recordUsage };
     const { failure, reply, cutShort } = await inEmptyDirectory((cwd) =>
       runProgram(preset, settings, { cwd, input: prompt, signal, processDir, listener }),
     );
     // A judge gets only the retry policy's few tries, so it begins with the longest wait.
     if (failure) throw errorFor(failure, Math.log2(LONGEST_WAIT_MS / SHORTEST_WAIT_MS));
     // The user's own settings can add tools, and with one it may have read what a judge must not.
-    if (used !== undefined)
-      throw new StepError(
-        `${title} called a tool (${clip(used, 200)}), so its reply is not used. Turn that tool off in its settings.`,
-      );
-    if (cutShort)
-      throw new StepError(`${title}'s reply was cut off (${cutShort}). Raise that limit, or ask for less at once.`, {
-        code: "cut-off",
-        partialText: reply,
-      });
+    if (calls[0] !== undefined) {
+      const fix = "Turn that tool off in its settings.";
+      throw new StepError(`${title} called a tool (${clip(calls[0], 200)}), so its reply is not used. ${fix}`);
+    }
+    if (cutShort) {
+      const message = `${title}'s reply was cut off (${cutShort}). Raise that limit, or ask for less at once.`;
+      throw new StepError(message, { code: "cut-off", partialText: reply });
+    }
     return { text: reply };
   };
   model.id = hashOfCode(preset.program, settings.model, settings.args);

@@ -57,11 +57,9 @@ function approvalBelowGit(writable: string[]): { args: string[]; env?: Environme
   if (dirs.length === 0) return { args: [] };
   // The hook is passed in variables, so that no path has to be quoted for a shell.
   const hooks = [{ type: "command", command: '"$HARNESS_KIT_NODE" -e "$HARNESS_KIT_HOOK"' }];
+  const settings = { hooks: { PermissionRequest: [{ matcher: "Edit|Write|NotebookEdit", hooks }] } };
   return {
-    args: [
-      "--settings",
-      JSON.stringify({ hooks: { PermissionRequest: [{ matcher: "Edit|Write|NotebookEdit", hooks }] } }),
-    ],
+    args: ["--settings", JSON.stringify(settings)],
     env: {
       HARNESS_KIT_NODE: process.execPath,
       HARNESS_KIT_HOOK: APPROVE_EDIT,
@@ -75,27 +73,24 @@ export function claudeCode(options: ClaudeCodeOptions = {}): AgentProgram {
   const settings = parseOptions("claudeCode", optionsSchema, options);
   const { model, allowedTools, maxTurns, maxBudgetUsd } = settings;
   const always = [...STREAM, ...flag("--model", model), ...flag("--max-budget-usd", maxBudgetUsd)];
-  return agentProgram(
-    {
-      title: "Claude Code",
-      program: "claude",
-      login: "Check ANTHROPIC_API_KEY and the account's credit, or log in with: claude auth login",
-      variables,
-      command: ({ writable, session }, own) => {
-        // Otherwise an @path in the judged work would attach that file to the prompt.
-        if (!writable) return { args: [...always, ...JUDGE, ...own], env: { CLAUDE_CODE_DISABLE_ATTACHMENTS: "1" } };
-        const approval = approvalBelowGit(writable);
-        const args = [
-          ...always,
-          ...["--permission-mode", "acceptEdits", "--add-dir", writable[1], ...approval.args],
-          ...(allowedTools.length > 0 ? ["--allowedTools", ...allowedTools] : []),
-          ...flag("--max-turns", maxTurns),
-          ...flag("--resume", session?.id),
-        ];
-        return { args: [...args, ...own], env: approval.env };
-      },
-      decoder: claudeDecoder,
+  return agentProgram(settings, {
+    title: "Claude Code",
+    program: "claude",
+    login: "Check ANTHROPIC_API_KEY and the account's credit, or log in with: claude auth login",
+    variables,
+    command: ({ writable, session }, own) => {
+      // Otherwise an @path in the judged work would attach that file to the prompt.
+      if (!writable) return { args: [...always, ...JUDGE, ...own], env: { CLAUDE_CODE_DISABLE_ATTACHMENTS: "1" } };
+      const approval = approvalBelowGit(writable);
+      const args = [
+        ...always,
+        ...["--permission-mode", "acceptEdits", "--add-dir", writable[1], ...approval.args],
+        ...(allowedTools.length > 0 ? ["--allowedTools", ...allowedTools] : []),
+        ...flag("--max-turns", maxTurns),
+        ...flag("--resume", session?.id),
+      ];
+      return { args: [...args, ...own], env: approval.env };
     },
-    settings,
-  );
+    decoder: claudeDecoder,
+  });
 }

@@ -149,12 +149,11 @@ export function codexDecoder(
         newLines = followRollout(given.env, event.thread_id);
       }
       if (event.type === "turn.failed") state.failure = failureOf(String(event.error?.message));
-      // Codex would try a bad key five more times.
-      const failure =
-        event.type === "error"
-          ? failureOf(String(event.message).replace(/^Reconnecting.*?\((.*)\)$/s, "$1"))
-          : undefined;
-      if (failure?.kind === "credentials") listener.stop(failure);
+      if (event.type === "error") {
+        const failure = failureOf(String(event.message).replace(/^Reconnecting.*?\((.*)\)$/s, "$1"));
+        // Codex would try a bad key five more times.
+        if (failure.kind === "credentials") listener.stop(failure);
+      }
       if (event.type !== "turn.completed") return;
       state.isFinished = true;
       await poll();

@@ -44,22 +44,19 @@ function trustOfCopy(env: Environment): string[] {
 /** Codex as a generator. Its own sandbox lets it write in `outputDir`, and it uses your login and settings. */
 export function codex(options: CodexOptions = {}): AgentProgram {
   const settings = parseOptions("codex", optionsSchema, options);
-  return agentProgram(
-    {
-      title: "Codex",
-      program: "codex",
-      login: "Check its key and the account's credit, or log in with: codex login",
-      variables,
-      leftovers: [".git", ".codex", ".agents", ".aws"],
-      command: ({ writable, session }, own, env) => {
-        const permissions = writable
-          ? ["workspace-write", "--add-dir", writable[1], ...trustOfCopy(env)]
-          : ["read-only", ...NO_TOOLS];
-        const args = [...EXEC, ...flag("--model", settings.model), "--sandbox", ...permissions, ...own];
-        return { args: [...args, ...flag("resume", session?.id), "-"] };
-      },
-      decoder: (listener, { session }, env) => codexDecoder(listener, { ...settings, env, counted: session?.counted }),
+  return agentProgram(settings, {
+    title: "Codex",
+    program: "codex",
+    login: "Check its key and the account's credit, or log in with: codex login",
+    variables,
+    leftovers: [".git", ".codex", ".agents", ".aws"],
+    command: ({ writable, session }, own, env) => {
+      const permissions = writable
+        ? ["workspace-write", "--add-dir", writable[1], ...trustOfCopy(env)]
+        : ["read-only", ...NO_TOOLS];
+      const args = [...EXEC, ...flag("--model", settings.model), "--sandbox", ...permissions, ...own];
+      return { args: [...args, ...flag("resume", session?.id), "-"] };
     },
-    settings,
-  );
+    decoder: (listener, { session }, env) => codexDecoder(listener, { ...settings, env, counted: session?.counted }),
+  });
 }

@@ -11,10 +11,10 @@ import { hashNamedFiles } from "../../system/process/named-files.js";
 import { type ProgramCall, type ProgramOptions, parseProgram, showProgram } from "../../system/process/program.js";
 import type { ProcessOutcome } from "../../system/process/run-process.js";
 import { type CheckpointedRun, withCheckpointFile } from "../checkpoints.js";
+import { inEmptyDirectory } from "../directories.js";
 import { asJson, asPrompt } from "../task-prompt.js";
 import {
   externalProgramOptions,
-  inEmptyDirectory,
   MAX_REPLY_BYTES,
   replyOf,
   runExternal,
@@ -141,9 +141,8 @@ export function commandModel(...call: ProgramCall<CommandModelOptions>): Model {
     const outcome = await inEmptyDirectory((cwd) => runExternal(limited, { cwd, input, signal, processDir }));
     signal.throwIfAborted();
     throwIfFailed(program, outcome);
-    return {
-      text: replyOf(outcome, `${showProgram(program)} printed more than 16 MiB. Have it print only its reply.`),
-    };
+    const tooLong = `${showProgram(program)} printed more than 16 MiB. Have it print only its reply.`;
+    return { text: replyOf(outcome, tooLong) };
   };
   return Object.assign(model, { id: hashOfCode(program.command, program.args, hashNamedFiles(program, NO_DIRECTORY)) });
 }

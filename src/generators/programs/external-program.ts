@@ -1,8 +1,5 @@
 // What commandGenerator, commandModel and the presets for agent programs share.
 
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import * as z from "zod";
 import { StepError } from "../../core/errors.js";
@@ -32,12 +29,6 @@ export const externalProgramOptions = { ...programOptions, timeoutMs: timeLimit.
 export const textSourcesOption = z
   .record(z.string(), z.string({ error: "use a string" }), { error: "use an object of texts" })
   .optional();
-
-/** A judge's program runs in an empty directory, away from the generator's plan and notes. */
-export async function inEmptyDirectory<T>(work: (cwd: string) => Promise<T>): Promise<T> {
-  const cwd = await mkdtemp(join(tmpdir(), "harness-kit-model-"));
-  return work(cwd).finally(() => rm(cwd, { recursive: true, force: true }));
-}
 
 export interface ExternalRun extends Pick<ProcessOptions, "cwd" | "input" | "processDir" | "env" | "onLine"> {
   signal: AbortSignal;

@@ -29,11 +29,8 @@ function failureOf({ name, data }: NonNullable<OpencodeEvent["error"]>): Program
   const kind = lacksLogin ? "credentials" : kindOf(data?.statusCode, message);
   const waitMs = retryAfterMsOf(data?.responseHeaders);
   if (waitMs === undefined) return { kind, message };
-  return {
-    kind: kind === "rate-limit" && waitMs > 60_000 ? "usage-limit" : kind,
-    message,
-    resetsAt: Date.now() + waitMs,
-  };
+  const isLong = kind === "rate-limit" && waitMs > 60_000;
+  return { kind: isLong ? "usage-limit" : kind, message, resetsAt: Date.now() + waitMs };
 }
 
 export function opencodeDecoder(listener: Listener): Decoder<OpencodeEvent> {

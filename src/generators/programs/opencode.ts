@@ -104,21 +104,16 @@ function permissions({ writable }: Launch, env: Environment, hasModel: boolean):
 export function opencode(options: AgentProgramOptions = {}): AgentProgram {
   const settings = parseOptions("opencode", optionsSchema, options);
   const model = /(?:^| )(?:-m|--model)[ =](\S+)/.exec(settings.args.join(" "))?.[1] ?? settings.model;
-  return agentProgram(
-    {
-      title: "opencode",
-      program: "opencode",
-      login: "Name a model, check its provider's key and credit, or log in with: opencode auth login",
-      variables: (env) => variables(env, model),
-      command: (launch, own, env) => {
-        const role = launch.writable ? flag("--session", launch.session?.id) : ["--agent", JUDGE];
-        return {
-          args: [...RUN, ...flag("--model", settings.model), ...role, ...own],
-          env: permissions(launch, env, !!model),
-        };
-      },
-      decoder: opencodeDecoder,
+  return agentProgram(settings, {
+    title: "opencode",
+    program: "opencode",
+    login: "Name a model, check its provider's key and credit, or log in with: opencode auth login",
+    variables: (env) => variables(env, model),
+    command: (launch, own, env) => {
+      const role = launch.writable ? flag("--session", launch.session?.id) : ["--agent", JUDGE];
+      const args = [...RUN, ...flag("--model", settings.model), ...role, ...own];
+      return { args, env: permissions(launch, env, !!model) };
     },
-    settings,
-  );
+    decoder: opencodeDecoder,
+  });
 }

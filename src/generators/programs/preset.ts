@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import type { Usage } from "../../core/usage.js";
 import { amount, COUNTS, sumUsage } from "../../models/usage.js";
 import type { Environment } from "../../system/process/environment.js";
+import { tryRead } from "../../system/process/system.js";
 
 /** How the notes begin that tell of an agent program's tool calls. The progress display shows these and no others. */
 export const TOOL_NOTE = "Tool: ";
@@ -105,13 +106,7 @@ export function kindOf(status: number | null | undefined, message: string): Prog
 }
 
 /** Reads a settings file. One that cannot be read counts as empty, as it does for the program itself. */
-export function textIn(file: string): string {
-  try {
-    return readFileSync(file, "utf8");
-  } catch {
-    return "";
-  }
-}
+export const textIn = (file: string): string => tryRead(() => readFileSync(file, "utf8")) ?? "";
 
 /** What the program's own settings name, such as the variable of a gateway's key. `pattern` captures each name. */
 export function namedIn(files: string[], pattern: RegExp): Set<string | undefined> {

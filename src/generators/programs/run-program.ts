@@ -50,13 +50,8 @@ export async function runProgram<Event>(preset: Preset<Event>, settings: Setting
     if (event) decode(() => decoder.read(event));
   };
   const poller = decoder.poll && setInterval(decode, POLL_MS, decoder.poll);
-  const running = runExternal(program, {
-    cwd,
-    input,
-    processDir,
-    onLine,
-    signal: AbortSignal.any([signal, stopping.signal]),
-  });
+  const either = AbortSignal.any([signal, stopping.signal]);
+  const running = runExternal(program, { cwd, input, processDir, onLine, signal: either });
   const outcome = await running.finally(() => clearInterval(poller));
   for (const name of preset.leftovers ?? []) await rmdir(join(cwd, name)).catch(() => {});
   await decoding;

@@ -1,10 +1,13 @@
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as z from "zod";
 import { sha256 } from "../../core/fingerprint.js";
 import type { Task } from "../../core/roles.js";
 import { type Usage, usageSchema } from "../../core/usage.js";
 import { sumUsage } from "../../models/usage.js";
+import { writeWhole } from "../../system/files/durable.js";
+import { PRIVATE_DIRECTORY } from "../../system/files/work-dir.js";
+import { tryRead } from "../../system/process/system.js";
 import type { Launch } from "./preset.js";
 
 // The id becomes an argument, so it must not look like a flag.
@@ -16,12 +19,10 @@ export class SavedSession {
   readonly #path: string | undefined;
 
   constructor({ logDir, stepId, resumed }: Task<unknown>, program: string) {
-    this.#path = logDir && join(logDir, `${program}-session-${sha256(stepId).slice(0, 12)}.json`);
-    try {
-      if (resumed && this.#path) this.current = schema.parse(JSON.parse(readFileSync(this.#path, "utf8")));
-    } catch {
-      // With no session the agent goes on from its files and its checkpoint.
-    }
+    const path = logDir && join(logDir, `${program}-session-${sha256(stepId).slice(0, 12)}.json`);
+    this.#path = path;
+    // With no session the agent goes on from its files and its checkpoint.
+    if (resumed && path) this.current = tryRead(() => schema.parse(JSON.parse(readFileSync(path, "utf8"))));
   }
 
   begin(id: string): void {
@@ -39,8 +40,7 @@ export class SavedSession {
   #save(session: Launch["session"]): void {
     this.current = session;
     if (!this.#path) return;
-    mkdirSync(dirname(this.#path), { recursive: true, mode: 0o700 });
-    writeFileSync(`${this.#path}.new`, JSON.stringify(session ?? {}));
-    renameSync(`${this.#path}.new`, this.#path);
+    mkdirSync(dirname(this.#path), { recursive: true, mode: PRIVATE_DIRECTORY });
+    writeWhole(this.#path, JSON.stringify(session ?? {}), { flush: false });
   }
 }
