@@ -11,8 +11,9 @@ import { flow } from "./checks/flow.js";
 import { noConsoleErrors } from "./checks/no-console-errors.js";
 import { noOverflow } from "./checks/no-overflow.js";
 import { type AppOptions, appSchema, identityOf, longForm } from "./options.js";
-import { runCheck, tabFor, verdictOfThrow } from "./run-check.js";
+import { runCheck, verdictOfThrow } from "./run-check.js";
 import { openSession, type Session } from "./session.js";
+import { Tab } from "./tab.js";
 
 type AnyCheck = BrowserCheck | CheckFunction;
 
@@ -24,15 +25,14 @@ export interface BrowserOptions extends AppOptions {
   check?: AnyCheck;
 }
 
+const FACTORIES = [accessible, contrast, flow, noConsoleErrors, noOverflow];
 const anyCheck = z
   .custom<AnyCheck>(
     (value) => typeof value === "function" || typeof (value as BrowserCheck | undefined)?.run === "function",
     { error: "use a check such as contrast(), a function, or an object with run" },
   )
   .superRefine((value, context) => {
-    const uncalled = [accessible, contrast, flow, noConsoleErrors, noOverflow].find(
-      (factory) => factory === (value as unknown),
-    );
+    const uncalled = FACTORIES.find((factory) => factory === (value as unknown));
     if (uncalled) context.addIssue({ code: "custom", message: `call it: ${uncalled.name}()` });
   });
 const checkTable = z.record(z.string(), anyCheck, { error: "use { [criterionId]: check }, or a function" });
@@ -82,10 +82,10 @@ export function browser<Output = unknown>(options: BrowserOptions): Evaluator<Ou
       const prepare = (criterion: Criterion) => {
         const open = async () => {
           const given = parseOptions("browser", anyCheck, checkFor(criterion), `the check for "${criterion.id}"`);
-          const check = typeof given === "function" ? { run: given } : given;
+          const check: BrowserCheck = typeof given === "function" ? { run: given } : given;
           opening ??= openSession(app, submission);
           const session = await opening;
-          const tab = await tabFor(session, check);
+          const tab = await Tab.open(session, check);
           return () => runCheck(session, tab, check, criterion, submission);
         };
         return open().catch((thrown) => () => Promise.reject(thrown));

@@ -46,17 +46,12 @@ export async function findChromium(executablePath?: string): Promise<string> {
 /** Playwright drives it through a pipe, and Chromium exits when that closes, so it cannot outlive a killed harness. */
 export async function launchChromium(executablePath: string, args: string[]): Promise<Browser> {
   const { chromium } = await import("playwright");
+  const features = `--disable-features=${PLAYWRIGHT_FEATURES},${UNUSED_FEATURES}`;
   try {
     return await chromium.launch({
       executablePath,
       // Greyscale smoothing draws text alike on every machine, without coloured fringes.
-      args: [
-        ...QUIET,
-        "--disable-gpu",
-        "--disable-lcd-text",
-        `--disable-features=${PLAYWRIGHT_FEATURES},${UNUSED_FEATURES}`,
-        ...args,
-      ],
+      args: [...QUIET, "--disable-gpu", "--disable-lcd-text", features, ...args],
       env: cleanEnvironment(),
       timeout: 60_000,
       handleSIGINT: false,

@@ -1,4 +1,4 @@
-import type { Frame, Page } from "playwright";
+import type { Page } from "playwright";
 
 /** Helpers for functions that run in the page. Those are sent as source, so they can use nothing else from here. */
 function domHelpers() {
@@ -100,10 +100,6 @@ export function pageCall<Args extends unknown[]>(run: (dom: Dom, ...args: Args) 
   return `((__name) => (${run})((${domHelpers})(), ${sources.join(", ")}))((f) => f)`;
 }
 
-export function inPage<Args extends unknown[], Result>(
-  target: Page | Frame,
-  run: (dom: Dom, ...args: Args) => Result,
-  ...args: Args
-): Promise<Awaited<Result>> {
-  return target.evaluate(pageCall(run, ...args)) as Promise<Awaited<Result>>;
+export function inPage<Result>(page: Page, run: (dom: Dom) => Result): Promise<Result> {
+  return page.evaluate(pageCall(run));
 }

@@ -139,13 +139,6 @@ function identityOfUrl(address: string): string {
 export function identityOf(options: AppOptions): unknown {
   const { path, viewport, dialogs, allowOrigins } = options;
   const start = options.start && { ...longForm(options.start), env: undefined };
-  return {
-    static: options.static,
-    start,
-    url: options.url && identityOfUrl(options.url),
-    path,
-    viewport,
-    dialogs,
-    allowOrigins,
-  };
+  const url = options.url && identityOfUrl(options.url);
+  return { static: options.static, start, url, path, viewport, dialogs, allowOrigins };
 }

@@ -7,9 +7,8 @@ import type { Verdict } from "../evaluators/verdict.js";
 import { AppFault } from "./app/app.js";
 import { type BrowserCheck, listed, type Visit } from "./check.js";
 import { describeDialog } from "./dialogs.js";
-import { DEFAULT_TIMEOUT_MS } from "./options.js";
 import type { Session } from "./session.js";
-import { capture, reasonOf, saveScreenshot, Tab, TIMED_OUT, within } from "./tab.js";
+import { capture, reasonOf, saveScreenshot, type Tab, TIMED_OUT, within } from "./tab.js";
 
 const RESPONSE_WAIT_MS = 1500;
 const verdictSchema = z.object({ status: z.enum(["pass", "fail", "error"]) });
@@ -27,27 +26,12 @@ export function verdictOfThrow(thrown: unknown): Verdict {
 function verdictOf(result: unknown, criterion: Criterion): Verdict {
   if (result === true) return { status: "pass" };
   if (result === false || typeof result === "string") {
-    return {
-      status: "fail",
-      evidence: result || "The check returned false.",
-      fix: `Make this true: ${criterion.description}`,
-    };
+    const evidence = result || "The check returned false.";
+    return { status: "fail", evidence, fix: `Make this true: ${criterion.description}` };
   }
   if (isVerdict(result)) return result;
-  throw new StepError(
-    `The check's result is ${show(result)}; return true, false, a message or { status }, or wrap it in flow().`,
-    { retryable: false },
-  );
-}
-
-const timeoutOf = ({ options }: Session, check: BrowserCheck) =>
-  check.timeoutMs ?? options.timeoutMs ?? DEFAULT_TIMEOUT_MS;
-
-/** A fresh context with the check's settings. It has not touched the app yet. */
-export function tabFor(session: Session, check: BrowserCheck): Promise<Tab> {
-  const { options } = session;
-  const { viewport = options.viewport, dialogs = options.dialogs } = check;
-  return Tab.open(session, { ...options, viewport, dialogs, timeoutMs: timeoutOf(session, check) });
+  const fix = "return true, false, a message or { status }, or wrap it in flow()";
+  throw new StepError(`The check's result is ${show(result)}; ${fix}.`, { retryable: false });
 }
 
 /** Runs one check within its time limit, and closes its tab. */
@@ -58,8 +42,7 @@ export async function runCheck(
   criterion: Criterion,
   { evidenceDir, signal }: Submission<unknown>,
 ): Promise<Verdict> {
-  const timeoutMs = timeoutOf(session, check);
-  const { page } = tab;
+  const { page, timeoutMs } = tab;
   const ended = new AbortController();
   const screenshots: string[] = [];
   const visit: Visit = {
@@ -88,7 +71,7 @@ export async function runCheck(
   const overdue = async () => {
     const ping = (): Promise<unknown> => page.evaluate("0").catch(() => {});
     const responds = loaded && (await within(RESPONSE_WAIT_MS, ping(), signal)) !== TIMED_OUT;
-    if (!responds || check.onTimeout === "fail") return tab.overdue(timeoutMs);
+    if (!responds || check.onTimeout === "fail") return tab.overdue();
     return new StepError(`The check did not finish within ${timeoutMs} ms, though the page responds. Raise timeoutMs.`);
   };
 

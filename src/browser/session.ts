@@ -1,7 +1,6 @@
 import type { Browser } from "playwright";
 import type { ToolContext } from "../core/tool.js";
-import type { App } from "./app/app.js";
-import { startApp } from "./app/app.js";
+import { type App, startApp } from "./app/app.js";
 import { serveFolder } from "./app/serve-folder.js";
 import { findChromium, launchChromium } from "./chromium.js";
 import { type AppOptions, DEFAULT_TIMEOUT_MS, longForm } from "./options.js";

@@ -7,9 +7,10 @@ import { errnoOf, messageOf, StepError } from "../core/errors.js";
 import { clip } from "../core/text.js";
 import { unlessAborted } from "../core/timers.js";
 import { AppFault, describeLog } from "./app/app.js";
+import type { CheckOptions } from "./check.js";
 import { ConsoleLog } from "./console-log.js";
 import { Dialogs } from "./dialogs.js";
-import { type AppOptions, DEFAULT_ACTION_TIMEOUT_MS, DEFAULT_TIMEOUT_MS, DEFAULT_VIEWPORT } from "./options.js";
+import { DEFAULT_ACTION_TIMEOUT_MS, DEFAULT_TIMEOUT_MS, DEFAULT_VIEWPORT } from "./options.js";
 import type { Session } from "./session.js";
 
 const QUIET_MS = 50;
@@ -29,28 +30,30 @@ export class Tab {
   readonly page: Page;
   readonly console: ConsoleLog;
   readonly dialogs: Dialogs;
+  /** For one check or tool call. */
+  readonly timeoutMs: number;
   readonly #session: Session;
   readonly #pending = new Set<Request>();
   #lastActivity = 0;
   #answered = false;
 
-  static async open(session: Session, options: AppOptions): Promise<Tab> {
-    const context = await session.chromium.newContext({
-      baseURL: session.app.url,
-      viewport: options.viewport ?? DEFAULT_VIEWPORT,
-      acceptDownloads: true,
-    });
-    context.setDefaultTimeout(options.actionTimeoutMs ?? DEFAULT_ACTION_TIMEOUT_MS);
-    context.setDefaultNavigationTimeout(options.timeoutMs ?? DEFAULT_TIMEOUT_MS);
-    return new Tab(session, options, await context.newPage());
+  /** It has not touched the app yet. A check's own settings come before the app's. */
+  static async open(session: Session, check: CheckOptions = {}): Promise<Tab> {
+    const viewport = check.viewport ?? session.options.viewport ?? DEFAULT_VIEWPORT;
+    const context = await session.chromium.newContext({ baseURL: session.app.url, viewport, acceptDownloads: true });
+    return new Tab(session, check, await context.newPage());
   }
 
-  private constructor(session: Session, options: AppOptions, page: Page) {
+  private constructor(session: Session, check: CheckOptions, page: Page) {
+    const { options } = session;
     this.#session = session;
+    this.timeoutMs = check.timeoutMs ?? options.timeoutMs ?? DEFAULT_TIMEOUT_MS;
     this.page = page;
     this.context = page.context();
+    this.context.setDefaultTimeout(options.actionTimeoutMs ?? DEFAULT_ACTION_TIMEOUT_MS);
+    this.context.setDefaultNavigationTimeout(this.timeoutMs);
     this.console = new ConsoleLog(this.context, session.origins, new URL(session.app.url).origin);
-    this.dialogs = new Dialogs(this.context, options.dialogs ?? "accept");
+    this.dialogs = new Dialogs(this.context, check.dialogs ?? options.dialogs ?? "accept");
     const ended = (request: Request) => {
       this.#pending.delete(request);
       this.#lastActivity = performance.now();
@@ -111,15 +114,15 @@ export class Tab {
   }
 
   /** What to throw when time runs out. */
-  overdue(timeoutMs: number): Error {
-    if (this.#session.options.url && !this.#answered) {
-      return new StepError(
-        `${new URL(this.#session.app.url).origin} did not answer within ${timeoutMs} ms. Is the app running there?`,
-      );
+  overdue(): Error {
+    const { app, options } = this.#session;
+    const inTime = `within ${this.timeoutMs} ms`;
+    if (options.url && !this.#answered) {
+      return new StepError(`${new URL(app.url).origin} did not answer ${inTime}. Is the app running there?`);
     }
     const waiting = [...this.#pending].slice(0, 3).map((request) => ` Still waiting for ${clip(request.url(), 200)}.`);
     return new AppFault(
-      this.#withLog(`Timed out: the page did not finish within ${timeoutMs} ms.${waiting.join("")}`),
+      this.#withLog(`Timed out: the page did not finish ${inTime}.${waiting.join("")}`),
       "Make the page load and respond in time. Look for an endless loop, or a request that is never answered.",
     );
   }

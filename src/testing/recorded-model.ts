@@ -6,7 +6,7 @@ import { fingerprintOf, hashOfCode } from "../core/fingerprint.js";
 import { groupBy } from "../core/lists.js";
 import type { Model, ModelReply, ModelRequest, ModelTool } from "../core/model.js";
 import { clip } from "../core/text.js";
-import { usageSchema } from "../core/usage.js";
+import { type Usage, usageSchema } from "../core/usage.js";
 import { aFunction, parseOptions } from "../core/validate.js";
 import { filePath } from "../measure/calibrate/options.js";
 import { acceptsOption } from "../models/ask.js";
@@ -48,19 +48,14 @@ function readRecording(file: string): { header?: z.infer<typeof headerSchema>; e
     try {
       return schema.parse(JSON.parse(line));
     } catch (cause) {
-      throw new HarnessError(
-        "INVALID_FILE",
-        `recordedModel: ${file} is not a recording, or is damaged; name another file, or delete it.`,
-        { cause },
-      );
+      const message = `recordedModel: ${file} is not a recording, or is damaged; name another file, or delete it.`;
+      throw new HarnessError("INVALID_FILE", message, { cause });
     }
   };
   const header = parse(headerSchema, first);
   if (header.formatVersion > FORMAT_VERSION) {
-    throw new HarnessError(
-      "STATE_TOO_NEW",
-      `recordedModel: ${file} was written by a newer release; upgrade harness-kit.`,
-    );
+    const message = `recordedModel: ${file} was written by a newer release; upgrade harness-kit.`;
+    throw new HarnessError("STATE_TOO_NEW", message);
   }
   return { header, entries: rest.map((line) => parse(entrySchema, line)), partialLine };
 }
@@ -70,11 +65,8 @@ function notRecorded(file: string, what: string): StepError {
   return new StepError(message, { retryable: false, code: "not-recorded" });
 }
 
-async function replay(
-  file: string,
-  { toolCalls = [], usage, reply, error }: Entry,
-  request: ModelRequest,
-): Promise<ModelReply> {
+async function replay(file: string, entry: Entry, request: ModelRequest): Promise<ModelReply> {
+  const { toolCalls = [], usage, reply, error } = entry;
   for (const spent of usage) request.recordUsage?.(spent);
   for (const { name, input, result } of toolCalls) {
     const outcome = await request.tools?.find((tool) => tool.name === name)?.call(input);
@@ -107,18 +99,12 @@ async function record(model: Model, request: ModelRequest, save: (entry: Entry) 
       },
     }),
   );
-  const { recordUsage } = request;
+  const recordUsage = (spent: Usage): void => {
+    entry.usage.push(spent);
+    request.recordUsage?.(spent);
+  };
   try {
-    const reply = await model({
-      ...request,
-      tools,
-      recordUsage:
-        recordUsage &&
-        ((spent) => {
-          entry.usage.push(spent);
-          recordUsage(spent);
-        }),
-    });
+    const reply = await model({ ...request, tools, recordUsage: request.recordUsage && recordUsage });
     if (reply.usage) entry.usage.push(reply.usage);
     if (typeof reply.text === "string")
       save({ ...entry, reply: { text: reply.text, probabilities: reply.probabilities } });

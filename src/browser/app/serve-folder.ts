@@ -52,11 +52,6 @@ export async function serveFolder(outputDir: string, folder: string): Promise<Ap
       response.writeHead(404, { "content-type": "text/plain" }).end("Not found");
     }
   };
-  return listen(
-    createServer((request, response) => {
-      answer(request, response).catch(() =>
-        response.headersSent ? response.destroy() : response.writeHead(400).end(),
-      );
-    }),
-  );
+  const refuse = (reply: ServerResponse) => (reply.headersSent ? reply.destroy() : reply.writeHead(400).end());
+  return listen(createServer((request, response) => answer(request, response).catch(() => refuse(response))));
 }

@@ -26,26 +26,18 @@ async function scanPage(page: Page, exclude: readonly string[]) {
   const devtools = await page.context().newCDPSession(page);
   const scans: Scan[] = [];
   const standIns: JSHandle<StandIns>[] = [];
-  const scanOnce = async (frame: Frame, owner?: ElementHandle) => {
-    const scan = await scanFrame(frame, owner, devtools, exclude);
-    await scan.survey.evaluate((it) => it.restore());
-    scans.push(scan);
-  };
   const scanWithGeneratedText = async (frame: Frame, owner?: ElementHandle) => {
-    await scanOnce(frame, owner);
+    scans.push(await scanFrame(frame, owner, devtools, exclude));
     const added: JSHandle<StandIns> = await frame.evaluateHandle(pageCall(addStandIns));
     if ((await added.evaluate((it) => it.count)) === 0) return;
     standIns.push(added);
-    await scanOnce(frame, owner);
+    scans.push(await scanFrame(frame, owner, devtools, exclude));
   };
   await scanWithGeneratedText(page.mainFrame());
   for (const frame of page.frames().slice(1)) {
     if (frame.isDetached() || frame.url() === "" || frame.url().startsWith("chrome-error:")) continue;
     const owner = await frame.frameElement();
-    const isExcluded = await owner.evaluate(
-      (element: Element, all) => all.some((one) => element.closest(one)),
-      exclude,
-    );
+    const isExcluded = await owner.evaluate((it: Element, all) => all.some((one) => it.closest(one)), exclude);
     if (!isExcluded && (await owner.isVisible())) await scanWithGeneratedText(frame, owner);
   }
   await devtools.detach();

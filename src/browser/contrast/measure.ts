@@ -8,6 +8,8 @@ export interface Picture {
   data: Buffer;
 }
 
+export type Point = [x: number, y: number];
+
 /** One screenful, painted three ways. */
 export type Pictures = Record<"normal" | "hidden" | "solid", Picture>;
 
@@ -51,24 +53,16 @@ function readLetter({ normal, hidden, solid }: Pictures, box: Box, declared: num
       (isGlyph(x, y) ? under : around).add(colourAt(hidden, x, y));
     }
   }
-  const best = [...(around.size > 0 ? around : under)]
-    .flatMap((background) =>
-      [fill, ...declared.map((rgba) => laidOn(background, rgba))].map((text) => ({
-        ratio: contrastRatio(text, background),
-        text,
-        background,
-      })),
-    )
-    .reduce((a, b) => (b.ratio > a.ratio ? b : a));
+  const readings = [...(around.size > 0 ? around : under)].flatMap((background) => {
+    const texts = [fill, ...declared.map((rgba) => laidOn(background, rgba))];
+    return texts.map((text) => ({ ratio: contrastRatio(text, background), text, background }));
+  });
+  const best = readings.reduce((a, b) => (b.ratio > a.ratio ? b : a));
   return best.text === best.background ? undefined : best;
 }
 
 /** The W3C rule leaves out text in exactly its background's colour, but white on white is the worst contrast of all. */
-function readSameColourText(
-  { hidden }: Pictures,
-  { boxes, meantToShowIn }: Sample,
-  [x, y]: [number, number],
-): Reading | undefined {
+function readSameColourText(hidden: Picture, { boxes, meantToShowIn }: Sample, [x, y]: Point): Reading | undefined {
   if (!boxes[0] || meantToShowIn?.[3] !== 255) return undefined;
   const [left, top, right, bottom] = boxes[0];
   const [column, row] = [Math.floor(x + (left + right) / 2), Math.floor(y + (top + bottom) / 2)];
@@ -78,11 +72,11 @@ function readSameColourText(
 }
 
 /** The sample's worst letter. `origin` is where the frame's viewport begins in the pictures. */
-export function readSample(pictures: Pictures, sample: Sample, [x, y]: [number, number]): Reading | undefined {
+export function readSample(pictures: Pictures, sample: Sample, [x, y]: Point): Reading | undefined {
   let worst: Reading | undefined;
   for (const [left, top, right, bottom] of sample.boxes) {
     const reading = readLetter(pictures, [left + x, top + y, right + x, bottom + y], sample.declared);
     if (reading && (!worst || reading.ratio < worst.ratio)) worst = reading;
   }
-  return worst ?? readSameColourText(pictures, sample, [x, y]);
+  return worst ?? readSameColourText(pictures.hidden, sample, [x, y]);
 }

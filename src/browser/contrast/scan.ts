@@ -1,7 +1,7 @@
 import type { CDPSession, ElementHandle, Frame, JSHandle } from "playwright";
 import { pageCall } from "../in-page.js";
 import { makeGeometry } from "./geometry.js";
-import { type Picture, type Pictures, type Reading, readSample } from "./measure.js";
+import { type Picture, type Pictures, type Point, type Reading, readSample } from "./measure.js";
 import { makePainter, type Paint } from "./painter.js";
 import { findPieces } from "./pieces.js";
 import { makeSurvey, type Sample, type Survey } from "./survey.js";
@@ -35,8 +35,8 @@ function clipAround(samples: Sample[]): Clip {
   return { x, y, width: Math.ceil(right) - x, height: Math.ceil(bottom) - y };
 }
 
-function contentOrigin(owner: ElementHandle): Promise<[number, number]> {
-  return owner.evaluate((element: Element): [number, number] => {
+function contentOrigin(owner: ElementHandle): Promise<Point> {
+  return owner.evaluate((element: Element): Point => {
     const { paddingLeft, paddingTop } = getComputedStyle(element);
     return [element.clientLeft + Number.parseFloat(paddingLeft), element.clientTop + Number.parseFloat(paddingTop)];
   });
@@ -62,15 +62,15 @@ export async function scanFrame(
 
   const findings = new Map<number, Finding>();
   let hasMovingText = false;
-  for (let screenful = 0; await survey.evaluate((it) => it.advance()); screenful++) {
-    if (screenful === MAX_SCREENFULS) return { findings: [...findings.values()], isComplete: false, survey };
+  let screenfuls = 0;
+  while ((await survey.evaluate((it) => it.advance())) && ++screenfuls <= MAX_SCREENFULS) {
     // Timers that fall due meanwhile are lost, so scripts are paused only on a page whose text has been seen to move.
     const hold = hasMovingText && !owner;
     if (hold) await pauseScripts(true);
     // The samples travel as one string, since Playwright is slow to carry thousands of small arrays.
     const samples: Sample[] = JSON.parse(await survey.evaluate((it) => JSON.stringify(it.look())));
     const clip = clipAround(samples);
-    const origin: [number, number] = owner ? await contentOrigin(owner) : [-clip.x, -clip.y];
+    const origin: Point = owner ? await contentOrigin(owner) : [-clip.x, -clip.y];
     const pictures: Pictures = {
       hidden: await picture("hidden", clip),
       solid: await picture("solid", clip),
@@ -86,5 +86,6 @@ export async function scanFrame(
       if (!before || (reading && reading.ratio < before.ratio)) findings.set(sample.id, { sample, reading });
     }
   }
-  return { findings: [...findings.values()], isComplete: true, survey };
+  await survey.evaluate((it) => it.restore());
+  return { findings: [...findings.values()], isComplete: screenfuls <= MAX_SCREENFULS, survey };
 }

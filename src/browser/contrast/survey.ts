@@ -126,10 +126,8 @@ export function makeSurvey(
         });
         if (letters.length === 0) return [];
         shown.push({ entry, offsets: letters.map(({ offset }) => offset), state: stateOf(entry) });
-        return sampleOf(
-          entry,
-          letters.map(({ box }) => box),
-        );
+        const boxes = letters.map(({ box }) => box);
+        return sampleOf(entry, boxes);
       });
     },
 

@@ -7,8 +7,8 @@ import { AppFault } from "../app/app.js";
 import { listed } from "../check.js";
 import { describeDialog } from "../dialogs.js";
 import { type AppOptions, appSchema, DEFAULT_VIEWPORT, identityOf, pixels, webUrl } from "../options.js";
-import { openSession } from "../session.js";
-import { capture, saveScreenshot } from "../tab.js";
+import { openSession, type Session } from "../session.js";
+import { capture, saveScreenshot, type Tab } from "../tab.js";
 import { Driver } from "./driver.js";
 
 const MAX_LISTED = 50;
@@ -60,13 +60,8 @@ function toolList(driver: () => Driver): Tool[] {
         if (!address || origins.blocks(address.href)) {
           throw new Error(`Refused: only the app's own pages can be opened. Use a path such as "/".`);
         }
-        return driver().use(
-          async (page, tab) => {
-            await tab.visit(address.href, page);
-            return driver().report(tab);
-          },
-          { navigates: true },
-        );
+        const go = (page: Page, tab: Tab) => tab.visit(address.href, page).then(() => driver().report(tab));
+        return driver().use(go, { navigates: true });
       },
     }),
     tool({
@@ -157,28 +152,22 @@ export function browserTools(options: AppOptions): Toolset {
   return {
     fingerprint: fingerprintOf(["browserTools", identityOf(app)]),
     open: async (context) => {
-      const session = await openSession(app, context).catch((error) => {
-        if (error instanceof AppFault) return error;
-        throw error;
-      });
-      if (session instanceof AppFault) {
+      let session: Session | undefined;
+      try {
+        session = await openSession(app, context);
+        const driver = new Driver(session, context.signal);
+        // Only a `url` can be down through no fault of the work, and that must be known before a model is paid.
+        const unlessFault = (error: unknown) => error instanceof AppFault || Promise.reject(error);
+        if (app.url) await driver.use(async () => {}).catch(unlessFault);
+        return { tools: toolList(() => driver), close: session.close };
+      } catch (error) {
+        await session?.close();
+        if (!(error instanceof AppFault)) throw error;
         const refuse = () => {
-          throw session;
+          throw error;
         };
         return { tools: toolList(refuse), close: async () => {} };
       }
-      const driver = new Driver(session, context.signal);
-      // Only a `url` can be down through no fault of the work, and that must be known before a model is paid.
-      if (app.url) {
-        await driver
-          .use(async () => {})
-          .catch(async (error) => {
-            if (error instanceof AppFault) return;
-            await session.close();
-            throw error;
-          });
-      }
-      return { tools: toolList(() => driver), close: session.close };
     },
   };
 }

@@ -4,7 +4,6 @@ import { clip } from "../../core/text.js";
 import { leadsToNotes } from "../../workspace/project-notes.js";
 import { listed } from "../check.js";
 import { describeDialog } from "../dialogs.js";
-import { DEFAULT_TIMEOUT_MS } from "../options.js";
 import type { Session } from "../session.js";
 import { reasonOf, Tab, TIMED_OUT, within } from "../tab.js";
 
@@ -59,29 +58,27 @@ export class Driver {
   async #run<T>(action: (page: Page, tab: Tab) => Promise<T>, navigates: boolean): Promise<T> {
     this.#signal.throwIfAborted();
     const { options } = this.session;
-    const timeoutMs = options.timeoutMs ?? DEFAULT_TIMEOUT_MS;
     const isFresh = this.#tab === undefined;
     const tab = this.#tab ?? (await this.#openTab());
     const act = async () => {
       if (isFresh && !navigates) await tab.visit(options.path);
       return action(tab.context.pages().at(-1) ?? tab.page, tab);
     };
-    const result = await within(timeoutMs, act(), this.#signal).catch((error: Error) => {
+    const result = await within(tab.timeoutMs, act(), this.#signal).catch((error: Error) => {
       this.#signal.throwIfAborted();
       throw Object.assign(error, { message: reasonOf(error) });
     });
     if (result !== TIMED_OUT) return result;
     // A stuck page never recovers, so the next call starts over.
-    const overdue = tab.overdue(timeoutMs);
+    const overdue = tab.overdue();
     this.#tab = undefined;
     await tab.close();
-    throw Object.assign(overdue, {
-      message: `${overdue.message} The tab was closed; the next call opens a fresh one.`,
-    });
+    overdue.message += " The tab was closed; the next call opens a fresh one.";
+    throw overdue;
   }
 
   async #openTab(): Promise<Tab> {
-    const tab = await Tab.open(this.session, this.session.options);
+    const tab = await Tab.open(this.session);
     if (!this.session.options.static) await tab.context.route(isNotes, (route) => route.abort("accessdenied"));
     this.#told = { dialogs: 0, errors: 0 };
     this.#tab = tab;

@@ -1,32 +1,35 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync, readlinkSync, statfsSync } from "node:fs";
 import { hostname } from "node:os";
+import * as z from "zod";
 import { errnoOf } from "../../core/errors.js";
 import { sha256 } from "../../core/fingerprint.js";
 import { readStat, runPs, tryRead } from "./system.js";
 
 /** Enough to tell a process from a later one that was given the same id. */
-export interface ProcessIdentity {
-  host: string;
-  pid: number;
+export const identitySchema = z.object({
+  host: z.string(),
+  pid: z.int().positive(),
   /** In the system's own unit. Unknown on Windows. */
-  startedAt?: string;
+  startedAt: z.string().optional(),
   /** Linux only. */
-  bootId?: string;
+  bootId: z.string().optional(),
   /** Linux only: ids from another container mean nothing here. */
-  pidNamespace?: string;
+  pidNamespace: z.string().optional(),
   /** A hash that outlasts a restart and a change of name. Not on Windows, nor in most containers. */
-  machineId?: string;
-}
+  machineId: z.string().optional(),
+});
 
+export type ProcessIdentity = z.infer<typeof identitySchema>;
 export type Liveness = "alive" | "dead" | "unknown";
 
 /** As statfs(2) numbers them: ext4, btrfs, xfs, zfs, f2fs, bcachefs and ecryptfs. */
 const LOCAL_FILE_SYSTEMS = ["ef53", "9123683e", "58465342", "2fc12fc1", "f2f52010", "ca451a4e", "f15f"];
 
-const DEAD = Symbol("dead");
+/** The start time of a process that has exited, and that its parent has not collected yet. */
+const DEAD = "dead";
 
-function startTimeOf(pid: number): string | typeof DEAD | undefined {
+function startTimeOf(pid: number): string | undefined {
   if (process.platform === "win32") return undefined;
   if (process.platform === "linux") {
     const stat = readStat(pid);
@@ -61,7 +64,7 @@ export function thisProcess(): ProcessIdentity {
   self ??= {
     host: hostname(),
     pid: process.pid,
-    startedAt: startTimeOf(process.pid) as string | undefined,
+    startedAt: startTimeOf(process.pid),
     bootId: tryText(() => readFileSync("/proc/sys/kernel/random/boot_id", "utf8")),
     pidNamespace: tryText(() => readlinkSync("/proc/self/ns/pid")),
     machineId: machineId(),
@@ -71,8 +74,7 @@ export function thisProcess(): ProcessIdentity {
 
 /** The identity of another process on this machine. */
 export function identify(pid: number): ProcessIdentity {
-  const startedAt = startTimeOf(pid);
-  return { ...thisProcess(), pid, startedAt: startedAt === DEAD ? "dead" : startedAt };
+  return { ...thisProcess(), pid, startedAt: startTimeOf(pid) };
 }
 
 /**

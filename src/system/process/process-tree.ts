@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { HarnessError } from "../../core/errors.js";
 import { isInside } from "../../core/paths.js";
 import { type ProcessRow, processTable } from "./process-table.js";
+import { tryRead } from "./system.js";
 
 /** Holds the tokens of every tree that a process belongs to: more than one when a harness runs a harness. */
 export const TOKEN_VARIABLE = "HARNESS_KIT_PROCESS_TOKENS";
@@ -25,13 +26,8 @@ export interface ProcessTree {
   isOurChild?: boolean;
 }
 
-function send(pid: number, signal: NodeJS.Signals): void {
-  try {
-    process.kill(pid, signal);
-  } catch {
-    // It is gone already, or it is not ours to end: the next scan shows which.
-  }
-}
+/** False if the process is gone already, or is not ours to signal. */
+export const send = (pid: number, signal: NodeJS.Signals | 0): boolean => !!tryRead(() => process.kill(pid, signal));
 
 /** Each call finds the tree's live members. It remembers them, since an exiting process's environment cannot be read. */
 function memberFinder(tree: ProcessTree): () => { members: ProcessRow[]; unsure: boolean } {

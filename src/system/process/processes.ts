@@ -1,10 +1,12 @@
 import { appendFileSync, existsSync, mkdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
-import { readdir, readFile, realpath, rm } from "node:fs/promises";
+import { readFile, realpath, rm } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
 import { errnoOf } from "../../core/errors.js";
-import { livenessOf, thisProcess } from "./process-identity.js";
+import { namesIn } from "../files/tree.js";
+import { identitySchema, livenessOf, thisProcess } from "./process-identity.js";
 import { endTree, type ProcessTree } from "./process-tree.js";
+import { tryRead } from "./system.js";
 
 const RECORD_NAME = /^[0-9a-f-]{36}\.jsonl$/;
 
@@ -12,57 +14,32 @@ const headSchema = z.object({
   token: z.uuid(),
   processDir: z.string(),
   cwd: z.string().optional(),
-  owner: z.object({
-    host: z.string(),
-    pid: z.int().positive(),
-    startedAt: z.string().optional(),
-    bootId: z.string().optional(),
-    pidNamespace: z.string().optional(),
-    machineId: z.string().optional(),
-  }),
+  owner: identitySchema,
 });
 const childSchema = z.object({ pid: z.int().gte(2), startedAt: z.string().optional() });
 
-/** The file that stands for one running tree. */
-export interface ProcessRecord {
-  addChild: (child: Pick<ProcessTree, "pid" | "startedAt">) => void;
-  remove: () => void;
-}
-
 /**
- * Call it before the spawn: the token alone is enough to find a child that was never added.
- * Nothing is synced, because no process survives the kind of crash that loses a written file.
+ * Makes the file that stands for one running tree. Call it before the spawn: the token alone is enough to find a child
+ * that was never added. Nothing is synced, because no process survives the kind of crash that loses a written file.
  */
-export function recordProcess(processDir: string, { token, cwd }: ProcessTree): ProcessRecord {
+export function recordProcess(processDir: string, { token, cwd }: ProcessTree) {
   mkdirSync(processDir, { recursive: true, mode: 0o700 });
   const path = join(processDir, `${token}.jsonl`);
   const head = { token, cwd, processDir: realpathSync.native(processDir), owner: thisProcess() };
   writeFileSync(path, `${JSON.stringify(head)}\n`);
   return {
-    addChild: ({ pid, startedAt }) => appendFileSync(path, `${JSON.stringify({ pid, startedAt })}\n`),
+    addChild: ({ pid, startedAt }: ProcessTree) => appendFileSync(path, `${JSON.stringify({ pid, startedAt })}\n`),
     remove: () => rmSync(path, { force: true }),
   };
 }
 
-function parseLine<T>(schema: z.ZodType<T>, line = ""): T | undefined {
-  try {
-    return schema.parse(JSON.parse(line));
-  } catch {
-    // If the first line is incomplete, nothing was started. If the second is, the token still finds the child.
-    return undefined;
-  }
-}
-
-function ifAbsent<T>(value: T): (error: unknown) => T {
-  return (error) => {
-    if (errnoOf(error) === "ENOENT") return value;
-    throw error;
-  };
-}
+/** If the first line is incomplete, nothing was started. If the second is, the token still finds the child. */
+const parseLine = <T>(schema: z.ZodType<T>, line = ""): T | undefined => tryRead(() => schema.parse(JSON.parse(line)));
 
 async function endRecorded(processDir: string, name: string): Promise<void> {
   const path = join(processDir, name);
-  const lines = (await readFile(path, "utf8").catch(ifAbsent(""))).split("\n");
+  const ifAbsent = (error: unknown) => (errnoOf(error) === "ENOENT" ? "" : Promise.reject(error));
+  const lines = (await readFile(path, "utf8").catch(ifAbsent)).split("\n");
   const head = parseLine(headSchema, lines[0]);
   if (head) {
     const { owner, token, cwd } = head;
@@ -81,6 +58,6 @@ async function endRecorded(processDir: string, name: string): Promise<void> {
  */
 export async function endRecordedProcesses(processDir: string): Promise<void> {
   if (!existsSync(processDir)) return;
-  const names = await readdir(processDir).catch(ifAbsent<string[]>([]));
-  await Promise.all(names.filter((name) => RECORD_NAME.test(name)).map((name) => endRecorded(processDir, name)));
+  const names = namesIn(processDir).filter((name) => RECORD_NAME.test(name));
+  await Promise.all(names.map((name) => endRecorded(processDir, name)));
 }

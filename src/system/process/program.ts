@@ -51,10 +51,7 @@ export function parseProgram<Options extends ProgramOptions>(
 }
 
 /** The variables in `passEnv` are read on each launch, and not when the factory was called. */
-export function launchOptions(
-  program: Program,
-): Pick<ProcessOptions, "command" | "args" | "shell" | "env" | "findStrays"> {
-  const { command, args, shell, env, passEnv = [] } = program;
+export function launchOptions({ command, args, shell, env, passEnv = [] }: Program): Omit<ProcessOptions, "cwd"> {
   const passed = Object.fromEntries(passEnv.map((name) => [name, process.env[name]]));
   return { command, args, shell, env: { ...passed, ...env }, findStrays: true };
 }

@@ -9,7 +9,7 @@ import { LONGEST_TIMER_MS } from "../../core/timers.js";
 import { cleanEnvironment, rewritten } from "./environment.js";
 import { BoundedOutput, splitLines } from "./output.js";
 import { identify } from "./process-identity.js";
-import { endTree, killTree, type ProcessTree, TOKEN_VARIABLE } from "./process-tree.js";
+import { endTree, killTree, type ProcessTree, send, TOKEN_VARIABLE } from "./process-tree.js";
 import { recordProcess } from "./processes.js";
 
 const DEFAULT_MAX_OUTPUT_BYTES = 1024 * 1024;
@@ -76,18 +76,8 @@ function realDirectory(cwd: string): string {
     return realpathSync.native(`${cwd}/.`);
   } catch (cause) {
     // The spawn would report a missing directory as a missing program.
-    throw new StepError(`Cannot run a program in ${cwd}: there is no such directory. Create it, or correct the path.`, {
-      retryable: false,
-      cause,
-    });
-  }
-}
-
-function groupExists(pid: number): boolean {
-  try {
-    return !isWindows && process.kill(-pid, 0);
-  } catch {
-    return false;
+    const message = `Cannot run a program in ${cwd}: there is no such directory. Create it, or correct the path.`;
+    throw new StepError(message, { retryable: false, cause });
   }
 }
 
@@ -198,7 +188,8 @@ export function startProcess(options: ProcessOptions): RunningProcess {
         record.addChild(tree);
       }
       const reason = await Promise.race([exit.then(() => undefined), interrupted]);
-      const search = reason !== undefined || (options.findStrays ?? record !== undefined) || groupExists(pid);
+      const groupExists = () => !isWindows && send(-pid, 0);
+      const search = reason !== undefined || (options.findStrays ?? record !== undefined) || groupExists();
       if (search || !(await settlesWithin(closed, PIPE_WAIT_MS))) await endTree(tree);
       // A descendant that left the group and cleared its environment can still hold the pipes.
       await settlesWithin(closed, PIPE_WAIT_MS);

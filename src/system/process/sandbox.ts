@@ -80,12 +80,7 @@ async function disableNewRepositories(outputDir: string, known: readonly string[
   return notice;
 }
 
-function rulesFor(
-  { outputDir, privateDir }: Confinement,
-  temporary: string,
-  repositories: readonly string[],
-  canary: string,
-): object {
+function rulesFor({ outputDir, privateDir }: Confinement, temporary: string, repositories: string[], canary: string) {
   const writableByDefault = [join(homedir(), ".npm/_logs"), "/tmp/claude"].filter(
     (path) => existsSync(path) && !isInside(path, outputDir) && !isInside(path, temporary),
   );

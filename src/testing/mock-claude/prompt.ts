@@ -51,12 +51,8 @@ export function prefixesOf(body: Body): Prefix[] {
     const { cache_control, ...content } = block as { cache_control?: unknown };
     hash = fingerprintOf([hash, role, content]);
     tokens += countTokens(content);
-    return {
-      block,
-      hash,
-      tokens,
-      marked: Boolean(cache_control || (body.cache_control && index === parts.length - 1)),
-    };
+    const marked = Boolean(cache_control || (body.cache_control && index === parts.length - 1));
+    return { block, hash, tokens, marked };
   });
 }
 
