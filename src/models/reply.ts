@@ -3,6 +3,7 @@
 import type * as z from "zod";
 import { firstFew } from "../core/lists.js";
 import { formatPath, show } from "../core/validate.js";
+import { tryRead } from "../system/process/system.js";
 import { withoutThinking } from "./thinking.js";
 
 export interface FoundJson {
@@ -26,13 +27,7 @@ function endOfJson(text: string, start: number): number | undefined {
 }
 
 /** Undefined for text that is not JSON. */
-export function tryParseJson<T = unknown>(json: string): T | undefined {
-  try {
-    return JSON.parse(json);
-  } catch {
-    return undefined;
-  }
-}
+export const tryParseJson = <T = unknown>(json: string): T | undefined => tryRead(() => JSON.parse(json));
 
 /** Arguments that are not JSON go on as text, so that the tool tells the model what is wrong with them. */
 export function toolInputOf(json: string): unknown {

@@ -45,14 +45,9 @@ function isWithin(edits: number, a: string, b: string): boolean {
   if (Math.abs(a.length - b.length) > edits) return false;
   if (a[0] === b[0]) return isWithin(edits, a.slice(1), b.slice(1));
   if (edits === 0) return false;
-  const swapped = a[0] === b[1] && a[1] === b[0] && isWithin(edits - 1, a.slice(2), b.slice(2));
+  if (a[0] === b[1] && a[1] === b[0] && isWithin(edits - 1, a.slice(2), b.slice(2))) return true;
   const [restOfA, restOfB] = [a.slice(1), b.slice(1)];
-  return (
-    swapped ||
-    isWithin(edits - 1, restOfA, b) ||
-    isWithin(edits - 1, a, restOfB) ||
-    isWithin(edits - 1, restOfA, restOfB)
-  );
+  return isWithin(edits - 1, restOfA, b) || isWithin(edits - 1, a, restOfB) || isWithin(edits - 1, restOfA, restOfB);
 }
 
 function keywordMeantBy(key: string): string | undefined {
@@ -87,10 +82,7 @@ export function subschemasOf(schema: SchemaObject): [step: string, subschema: un
 /** Draft 4 and OpenAPI 3.0 make a bound exclusive with a flag beside it. Rewrites those in place. */
 export function upgradeBounds(schema: unknown): void {
   if (!isObject(schema)) return;
-  for (const [flag, bound] of [
-    ["exclusiveMinimum", "minimum"],
-    ["exclusiveMaximum", "maximum"],
-  ] as const) {
+  for (const [flag, bound] of Object.entries({ exclusiveMinimum: "minimum", exclusiveMaximum: "maximum" })) {
     if (schema[flag] === false) delete schema[flag];
     else if (schema[flag] === true && bound in schema) schema[flag] = schema[bound];
   }

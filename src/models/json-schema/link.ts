@@ -1,4 +1,5 @@
 import { isObject } from "../../core/json.js";
+import { tryRead } from "../../system/process/system.js";
 import { checkSchema, type Located, type SchemaIndex } from "./documents.js";
 import { APPLICATORS, ASSERTIONS, emptinessOf, MAPS, mistakeIn, type Schema, type SchemaObject } from "./keywords.js";
 
@@ -25,13 +26,7 @@ interface LinkOptions {
 type Scope = ReadonlyMap<string, Located>;
 
 /** The Unicode reading, or else the older one, which allows escapes such as `\_`. Throws if neither does. */
-export function toRegExp(pattern: string): RegExp {
-  try {
-    return new RegExp(pattern, "u");
-  } catch {
-    return new RegExp(pattern);
-  }
-}
+export const toRegExp = (pattern: string): RegExp => tryRead(() => new RegExp(pattern, "u")) ?? new RegExp(pattern);
 
 function checkKeywords(schema: SchemaObject, { place, resource }: Located, options: LinkOptions): void {
   for (const pattern of [schema.pattern ?? "", ...Object.keys(schema.patternProperties ?? {})]) toRegExp(`${pattern}`);
@@ -58,9 +53,8 @@ function toDraft7(linked: SchemaObject, references: Schema[]): SchemaObject {
   if (prefixItems) Object.assign(schema, { additionalItems: schema.items, items: prefixItems });
   if ("if" in schema) schema.if = condition(schema.if);
   const allOf = [...references, ...((schema.allOf as Schema[]) ?? [])];
-  for (const [name, needs] of [dependencies, dependentSchemas, dependentRequired].flatMap((map) =>
-    Object.entries(map ?? {}),
-  )) {
+  const dependents = [dependencies, dependentSchemas, dependentRequired].flatMap((map) => Object.entries(map ?? {}));
+  for (const [name, needs] of dependents) {
     allOf.push({
       if: condition({ type: "object", required: [name] }),
       // biome-ignore lint/suspicious/noThenProperty: it is the keyword's name

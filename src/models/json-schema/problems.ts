@@ -130,11 +130,8 @@ function explainErrors(search: Search, against: Schema, value: unknown, base: Pa
     if (keyword === "if" || (error.propertyName !== undefined && keyword !== "propertyNames")) return [];
     if (keyword === "propertyNames") {
       const reasons = problemsOf(search, schema as Schema, params.propertyName, path);
-      return reasons.map(({ expected }) => ({
-        path,
-        expected: `as a property name ${expected}`,
-        found: preview(params.propertyName),
-      }));
+      const found = preview(params.propertyName);
+      return reasons.map(({ expected }) => ({ path, expected: `as a property name ${expected}`, found }));
     }
     if (keyword === "required") {
       return { path: [...path, params.missingProperty], expected: "this required property", found: "it missing" };
@@ -142,24 +139,17 @@ function explainErrors(search: Search, against: Schema, value: unknown, base: Pa
     if (keyword === "additionalProperties") {
       const allowed = parentSchema?.patternProperties ? "" : choices(Object.keys(parentSchema?.properties ?? {}));
       const expected = `no such property${allowed && ` (those allowed are ${allowed})`}`;
-      return {
-        path: [...path, params.additionalProperty],
-        expected,
-        found: preview(object[params.additionalProperty]),
-      };
+      const name = params.additionalProperty;
+      return { path: [...path, name], expected, found: preview(object[name]) };
     }
     if (keyword.startsWith("unevaluated")) {
       const left = validator.unevaluated(parentSchema as SchemaObject, object);
       return left.flatMap(([key, part]) => problemsOf(search, schema as Schema, part, [...path, key]));
     }
-    if (
-      (keyword === "anyOf" || keyword === "oneOf") &&
-      !(schema as Schema[]).some((one) => validator.fits(one, data))
-    ) {
-      return unionProblems(
-        (schema as Schema[]).map((branch) => problemsOf(search, branch, data, path)),
-        path,
-      );
+    const branches = keyword === "anyOf" || keyword === "oneOf" ? (schema as Schema[]) : undefined;
+    if (branches?.every((branch) => !validator.fits(branch, data))) {
+      const problems = branches.map((branch) => problemsOf(search, branch, data, path));
+      return unionProblems(problems, path);
     }
     const [expected, found = preview(data)] = explain(validator, error);
     const rulesOut = keyword === "const" || keyword === "enum" || (keyword === "type" && error.instancePath === "");

@@ -24,19 +24,18 @@ export function firstRepeat(items: unknown[]): [number, number] | undefined {
   return undefined;
 }
 
+function decimalOf(number: number): { digits: bigint; exponent: number } {
+  const [digits = "", exponent] = number.toExponential().split("e");
+  return { digits: BigInt(digits.replace(".", "")), exponent: Number(exponent) - (digits.split(".")[1]?.length ?? 0) };
+}
+
 /** Divides in decimal, as the numbers were written: in binary, 19.99 is not a multiple of 0.01. */
 function isMultiple(value: number, of: number): boolean {
-  const [a, b] = [value, of].map((number) => {
-    const [digits = "", exponent] = number.toExponential().split("e");
-    return {
-      digits: BigInt(digits.replace(".", "")),
-      exponent: Number(exponent) - (digits.split(".")[1]?.length ?? 0),
-    };
-  }) as [Decimal, Decimal];
-  const scaled = ({ digits, exponent }: Decimal) => digits * 10n ** BigInt(exponent - Math.min(a.exponent, b.exponent));
+  const [a, b] = [decimalOf(value), decimalOf(of)];
+  const least = Math.min(a.exponent, b.exponent);
+  const scaled = ({ digits, exponent }: typeof a) => digits * 10n ** BigInt(exponent - least);
   return scaled(a) % scaled(b) === 0n;
 }
-type Decimal = { digits: bigint; exponent: number };
 
 /** ajv copies its list of errors at each failing reference, which takes quadratic time on a long array. */
 function appendErrorsInPlace(code: string): string {

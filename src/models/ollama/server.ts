@@ -10,6 +10,7 @@ import { type Price, withCost } from "../prices.js";
 import { withFormat } from "../quirks.js";
 import { textOf } from "../tool-loop.js";
 import { messagesOf, receive } from "./chat.js";
+import type { OllamaModelOptions } from "./ollama-model.js";
 
 export const OLLAMA_PORT = "11434";
 
@@ -27,15 +28,8 @@ const OUT_OF_MEMORY = /requires more (system )?memory|out of memory|unable to al
 /** Ollama loads a model again for each new size, so a size is shared by a generator and its judge, and only grows. */
 const contextSizes = new Map<string, number>();
 
-export interface OllamaSettings {
-  model: string;
+interface OllamaSettings extends OllamaModelOptions {
   url: URL;
-  headers?: Record<string, string>;
-  contextSize?: number;
-  maxOutputTokens?: number;
-  temperature?: number;
-  thinking?: boolean;
-  options?: Record<string, unknown>;
   prices: Record<string, Price>;
   accepts: NonNullable<Model["accepts"]>[number][];
 }

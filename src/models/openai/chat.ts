@@ -1,19 +1,14 @@
 // Chat Completions, which nearly every server speaks, each in its own way.
 import type { TurnReply } from "../../core/model.js";
-import { aiSdkTurn, type ProviderOptions } from "../ai-sdk/ai-sdk-model.js";
+import { aiSdkTurn } from "../ai-sdk/ai-sdk-model.js";
 import type { AssistantMessage } from "../ai-sdk/prompt.js";
 import { fitsStrictRules } from "../format.js";
 import { modelFetch } from "../http.js";
 import { choiceProbabilities, TOP_TOKENS, type Token } from "../logprobs.js";
 import type { ProviderRequest } from "../quirks.js";
+import type { OpenaiModelOptions } from "./openai-model.js";
 
-export interface Server extends ProviderOptions {
-  model: string;
-  url: URL;
-  apiKey?: string;
-  headers?: Record<string, string>;
-  body?: Record<string, unknown>;
-}
+export type Server = OpenaiModelOptions & { url: URL };
 
 /** OpenRouter's form of signed thinking. A text or a summary arrives in pieces. */
 interface Detail {
@@ -43,10 +38,8 @@ function addDetail(details: Detail[], piece: Detail): void {
   if (piece.signature) last.signature = piece.signature;
 }
 
-export async function chatTurn(
-  { model, url, apiKey, headers, body: extraFields, ...settings }: Server,
-  request: ProviderRequest,
-): Promise<TurnReply & { isOllama: boolean }> {
+export async function chatTurn(server: Server, request: ProviderRequest): Promise<TurnReply & { isOllama: boolean }> {
+  const { model, url, apiKey, headers, body: extraFields, ...settings } = server;
   const { choices } = request;
   const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
   const languageModel = createOpenAICompatible({

@@ -6,10 +6,8 @@ import { modelFetch } from "../http.js";
 import { choiceProbabilities, TOP_TOKENS, type Token } from "../logprobs.js";
 import type { Server } from "./chat.js";
 
-export async function responsesTurn(
-  { model, url, apiKey, headers, body: given = {}, ...settings }: Server,
-  request: TurnRequest,
-): Promise<TurnReply> {
+export async function responsesTurn(server: Server, request: TurnRequest): Promise<TurnReply> {
+  const { model, url, apiKey, headers, body: given = {}, ...settings } = server;
   // These fields of Chat Completions have other names here.
   const { reasoning_effort, verbosity, max_tokens, max_completion_tokens = max_tokens, ...extraFields } = given;
   const { OpenAIResponsesLanguageModel } = await import("@ai-sdk/openai/internal");
