@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { mockClaude } from "harness-kit/testing";
-import { longTaskModel, runLongTask, writeInputs } from "../claude/long-task.js";
+import { longTaskModel, runLongTask, writeInputs } from "../claude/long-task.mjs";
 
 async function measure(resetAfterTokens) {
   const root = mkdtempSync(join(tmpdir(), "harness-kit-bench-"));

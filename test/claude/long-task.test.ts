@@ -4,7 +4,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { tempDir } from "../support/temp.js";
-import { longTaskModel, PREFIX, runLongTask, STEPS, writeInputs } from "./long-task.js";
+import { longTaskModel, PREFIX, runLongTask, STEPS, writeInputs } from "./long-task.mjs";
 import { startClaude } from "./support.js";
 
 it("finishes 300 tool calls across resets and a kill -9, and repeats no checkpointed step", async () => {
@@ -22,9 +22,9 @@ it("finishes 300 tool calls across resets and a kill -9, and repeats no checkpoi
     if (input) calls.push(input);
     return reply;
   });
-  const module = JSON.stringify(new URL("long-task.ts", import.meta.url).href);
+  const module = JSON.stringify(new URL("long-task.mjs", import.meta.url).href);
   const program = `import(${module}).then(({ runLongTask }) => runLongTask(...process.argv.slice(1)))`;
-  const child = spawn(process.execPath, ["--import", "tsx", "-e", program, root, claude.url], { stdio: "inherit" });
+  const child = spawn(process.execPath, ["-e", program, root, claude.url], { stdio: "inherit" });
   onTestFinished(() => void child.kill("SIGKILL"));
   expect(await once(child, "exit")).toEqual([null, "SIGKILL"]);
 
