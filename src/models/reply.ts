@@ -3,6 +3,7 @@
 import type * as z from "zod";
 import { firstFew } from "../core/lists.js";
 import { formatPath, show } from "../core/validate.js";
+import { tryRead } from "../system/process/system.js";
 import { withoutThinking } from "./thinking.js";
 
 export interface FoundJson {
@@ -26,13 +27,7 @@ function endOfJson(text: string, start: number): number | undefined {
 }
 
 /** Undefined for text that is not JSON. */
-export function tryParseJson<T = unknown>(json: string): T | undefined {
-  try {
-    return JSON.parse(json);
-  } catch {
-    return undefined;
-  }
-}
+export const tryParseJson = <T = unknown>(json: string): T | undefined => tryRead(() => JSON.parse(json));
 
 /** Arguments that are not JSON go on as text, so that the tool tells the model what is wrong with them. */
 export function toolInputOf(json: string): unknown {
@@ -79,18 +74,6 @@ export function readJsonReply(reply: string): FoundJson {
   if (!answers[0]) throw new Error("it holds no JSON");
   if (answers.length > 1) throw new Error(`it holds ${answers.length} JSON values, and must hold one`);
   return answers[0];
-}
-
-/** Adds up the likely first tokens that spell each choice. Undefined unless the choices hold most of the probability. */
-export function probabilitiesOf(
-  choices: readonly string[],
-  tokens: readonly [text: string, probability: number][],
-): Record<string, number> | undefined {
-  const sums = choices.map((choice): [string, number] => {
-    const spellings = tokens.filter(([text]) => text.trim().toLowerCase() === choice.toLowerCase());
-    return [choice, spellings.reduce((sum, [, probability]) => sum + probability, 0)];
-  });
-  return sums.reduce((all, [, sum]) => all + sum, 0) >= 0.5 ? Object.fromEntries(sums) : undefined;
 }
 
 const MAX_MISTAKES_SHOWN = 5;

@@ -7,8 +7,7 @@ import { parseOptions } from "../../core/validate.js";
 import { errorItem } from "../../core/verdict.js";
 import { askModel } from "../../models/ask.js";
 import { paragraphs } from "../../models/fence.js";
-import { isAttachment, loadSources } from "../../models/material.js";
-import { withSprintSources } from "../../models/sprint-sources.js";
+import { isAttachment, loadSources, withSprintSources } from "../../models/material.js";
 import { describeTools } from "../../models/toolbox.js";
 import { meaningOfFields } from "./fields.js";
 import {

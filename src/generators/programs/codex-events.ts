@@ -2,7 +2,7 @@ import { open, readdir } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Usage } from "../../core/usage.js";
-import { type Price, priced } from "../../models/prices.js";
+import { type Price, pricing } from "../../models/prices.js";
 import { tryParseJson } from "../../models/reply.js";
 import { amount } from "../../models/usage.js";
 import type { Environment } from "../../system/process/environment.js";
@@ -97,8 +97,7 @@ export function codexDecoder(
       cacheReadTokens: amount(total?.cached_input_tokens),
       cacheWriteTokens: amount(total?.cache_write_input_tokens),
     });
-    if (added)
-      listener.usage(model ? await priced({ ...added, model }, given.prices, { providerId: "openai" }) : added);
+    if (added) listener.usage(model ? await pricing(model, given.prices, { providerId: "openai" })(added) : added);
   }
 
   function deny(call: string): void {
@@ -150,12 +149,11 @@ export function codexDecoder(
         newLines = followRollout(given.env, event.thread_id);
       }
       if (event.type === "turn.failed") state.failure = failureOf(String(event.error?.message));
-      // Codex would try a bad key five more times.
-      const failure =
-        event.type === "error"
-          ? failureOf(String(event.message).replace(/^Reconnecting.*?\((.*)\)$/s, "$1"))
-          : undefined;
-      if (failure?.kind === "credentials") listener.stop(failure);
+      if (event.type === "error") {
+        const failure = failureOf(String(event.message).replace(/^Reconnecting.*?\((.*)\)$/s, "$1"));
+        // Codex would try a bad key five more times.
+        if (failure.kind === "credentials") listener.stop(failure);
+      }
       if (event.type !== "turn.completed") return;
       state.isFinished = true;
       await poll();
