@@ -59,16 +59,8 @@ export async function runEvaluator<Output>(
   options: RunEvaluatorOptions<NoInfer<Output>>,
 ): Promise<Review> {
   const { output = null, files, ...rest } = parseOptions("runEvaluator", optionsSchema, options);
-  const {
-    usage: _usage,
-    error: _error,
-    ...review
-  } = await reviewOnce("runEvaluator", evaluator, {
-    ...rest,
-    output,
-    allowEmpty: true,
-    retry: { retries: 0 },
-    writeFiles: (outputDir) => writeFiles(outputDir, files),
-  });
+  const fill = (outputDir: string) => writeFiles(outputDir, files);
+  const asked = { ...rest, output, allowEmpty: true, retry: { retries: 0 }, writeFiles: fill };
+  const { usage: _usage, error: _error, ...review } = await reviewOnce("runEvaluator", evaluator, asked);
   return review;
 }

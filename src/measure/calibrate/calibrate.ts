@@ -1,5 +1,5 @@
 import { groupBy, mapAll } from "../../core/lists.js";
-import type { Evaluator } from "../../core/roles.js";
+import type { Evaluator, ReviewItem } from "../../core/roles.js";
 import { addUsage, isUnpriced, NO_USAGE, type Usage } from "../../core/usage.js";
 import { implementing, parseOptions } from "../../core/validate.js";
 import { assertCovered } from "../../core/verdict.js";
@@ -10,6 +10,8 @@ import { settingsFrom } from "./options.js";
 import { suggestMinScore } from "./suggestion.js";
 import { renderCalibration } from "./table.js";
 import type { Agreement, CalibrateOptions, Calibration, CalibrationCase, Disagreement } from "./types.js";
+
+const evaluatorSchema = implementing<Evaluator<never>>("evaluate");
 
 function disagreementOn({ index, criterionId, expected, items }: Judged, id: string | undefined): Disagreement[] {
   const misses = items.filter(({ status }) => status !== expected);
@@ -35,11 +37,7 @@ export async function calibrate<Output>(
   const cases = settings.cases as CalibrationCase<Output>[];
   const evaluators = cases.map(({ id }, index) => {
     const made = typeof evaluator === "function" ? evaluator({ index, id }) : evaluator;
-    assertCovered(
-      "calibrate",
-      parseOptions("calibrate", implementing<typeof made>("evaluate"), made, "evaluator"),
-      criteria,
-    );
+    assertCovered("calibrate", parseOptions("calibrate", evaluatorSchema, made, "evaluator"), criteria);
     return made;
   });
   const baseline = settings.baseline === undefined ? undefined : readBaseline(settings.baseline, casesDigest);
@@ -50,24 +48,19 @@ export async function calibrate<Output>(
     usage = addUsage(usage, spent);
     unpriced ||= isUnpriced(spent);
   };
-  const judged = await mapAll(
-    [...cases.entries()],
-    concurrency,
-    async ([index, { output, files, sources, expected }]) => {
-      const labels = new Map<string, Judged>(
-        Object.entries(expected).map(([id, label]) => [id, { index, criterionId: id, expected: label, items: [] }]),
-      );
-      for (let repeat = 0; repeat < repeats; repeat++) {
-        signal?.throwIfAborted();
-        const submission = { criteria, output, files, ...(sources && { sources }), signal, recordUsage };
-        const { items } = await runEvaluator(evaluators[index] as Evaluator<Output>, submission);
-        for (const item of items) labels.get(item.criterionId)?.items.push(item);
-      }
-      return [...labels.values()];
-    },
-  );
+  async function judge([index, { output, files, sources, expected }]: [number, CalibrationCase<Output>]) {
+    const items: ReviewItem[] = [];
+    for (let repeat = 0; repeat < repeats; repeat++) {
+      signal?.throwIfAborted();
+      const submission = { criteria, output, files, sources, signal, recordUsage };
+      items.push(...(await runEvaluator(evaluators[index] as Evaluator<Output>, submission)).items);
+    }
+    return Object.entries(expected).map(([id, label]): Judged => {
+      return { index, criterionId: id, expected: label, items: items.filter(({ criterionId }) => criterionId === id) };
+    });
+  }
 
-  const labels = judged.flat();
+  const labels = (await mapAll([...cases.entries()], concurrency, judge)).flat();
   const byCriterion = [...groupBy(labels, ({ criterionId }) => criterionId)];
   const minScores = new Map(criteria.map(({ id, minScore }) => [id, minScore]));
   const measure = (some: Judged[], minScore?: number): Agreement => ({

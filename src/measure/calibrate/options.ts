@@ -44,10 +44,8 @@ const invalid = (message: string) => new HarnessError("INVALID_OPTIONS", `calibr
 /** Checks every case, so that the last one cannot spoil the call when the others have been paid for. */
 export function settingsFrom(options: unknown) {
   const parsed = parseOptions("calibrate", optionsSchema, options);
-  const { criteria } = parseOptions("calibrate", SprintContract, {
-    objective: "Calibrate.",
-    criteria: parsed.criteria,
-  });
+  const contract = { objective: "Calibrate.", criteria: parsed.criteria };
+  const { criteria } = parseOptions("calibrate", SprintContract, contract);
   // Otherwise a path read from an unset variable would turn the check off without a word.
   if (parsed.baseline === undefined && (parsed.tolerance !== undefined || "baseline" in parsed)) {
     throw invalid("baseline is missing; give the file's path, or leave out both baseline and tolerance.");

@@ -14,12 +14,6 @@ export interface Rate {
   high: number;
 }
 
-/** A share that was seen among `size` independent observations, with its interval. */
-export function shareOf(rate: number, size: number): Pick<Rate, "rate" | "low" | "high"> {
-  const [low, high] = wilson(rate, size);
-  return { rate, low, high };
-}
-
 /**
  * Each group holds outcomes that are not independent, such as the repeats of one case; undefined is an unknown one.
  * The interval takes a group as one observation, by Kish's effective size where groups differ in length.

@@ -34,26 +34,13 @@ export async function compare<Task extends CompareTask, Output>(
 
   const runs = await mapAll(planned, concurrency, async (one): Promise<ComparedRun> => {
     signal?.throwIfAborted();
-    const signals = [signal, one.sprint.signal].filter((given) => given !== undefined);
-    const result = await runSprint({
-      ...one.sprint,
-      signal: signals.length > 1 ? AbortSignal.any(signals) : signals[0],
-    });
-    if (result.reason === "aborted") one.sprint.signal?.throwIfAborted();
-    const { final, activeMs, unpriced } = await readRun(result.workDir);
+    const { variant, repeat, task, sprint } = one;
+    const signals = [signal, sprint.signal].filter((given) => given !== undefined);
+    const result = await runSprint({ ...sprint, signal: AbortSignal.any(signals) });
+    if (result.reason === "aborted") sprint.signal?.throwIfAborted();
+    const { final, ...measured } = await readRun(result.workDir);
     const { status, attempts, usage } = result;
-    const { variant, repeat, task } = one;
-    const run = {
-      variant,
-      taskId: task.id,
-      repeat,
-      workDir: result.workDir,
-      status,
-      attempts,
-      activeMs,
-      usage,
-      unpriced,
-    };
+    const run = { variant, taskId: task.id, repeat, workDir: result.workDir, status, attempts, usage, ...measured };
     // A paused run may yet do better, so what it has so far is not graded. One that a review left to a person is over.
     const isLeftToPerson = result.reason === "needs-human" && result.toDecide !== undefined;
     if (status === "paused" && !isLeftToPerson)

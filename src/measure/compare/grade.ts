@@ -22,13 +22,9 @@ export function grade(
   { output, snapshot }: Attempt,
   { retry, signal }: Pick<SprintOptions<unknown>, "retry" | "signal">,
 ): Promise<SprintResult<unknown>> {
+  const { allowEmpty, sources } = sprint;
   // A better attempt after a raised limit, or another grader, is a new grade and not a conflict with the old one.
-  const grading = [
-    task.contract,
-    grader.fingerprint,
-    versionOf([grader], run),
-    ...(sprint.sources ? [sprint.sources] : []),
-  ];
+  const grading = [task.contract, grader.fingerprint, versionOf([grader], run), ...(sources ? [sources] : [])];
   const name = fingerprintOf([variant, task.id, repeat, output, snapshot, ...grading]);
   const writeFiles = async (outputDir: string): Promise<void> => {
     await removeTree(outputDir);
@@ -39,7 +35,6 @@ export function grade(
     await copyWorkspace(join(run.workDir, SNAPSHOTS)).restore(snapshot, outputDir);
   };
   const workDir = join(root, "grades", name.slice(0, 32));
-  const { allowEmpty, sources } = sprint;
   const options = { workDir, contract: task.contract, sources, evaluator: grader, allowEmpty, retry, signal };
   return runInJob(options, { work: { output, writeFiles }, otherCriteria });
 }

@@ -1,7 +1,6 @@
 import { join, resolve } from "node:path";
 import * as z from "zod";
-import type { Criterion } from "../../core/contract.js";
-import { SprintContract } from "../../core/contract.js";
+import { type Criterion, SprintContract } from "../../core/contract.js";
 import { HarnessError } from "../../core/errors.js";
 import { retrySchema } from "../../core/limits.js";
 import type { Evaluator } from "../../core/roles.js";
@@ -54,6 +53,8 @@ const NO_REVIEW: Evaluator<unknown> = {
     criteria.map(({ id }) => ({ criterionId: id, status: "fail", evidence: "Not checked: this variant is bare." })),
 };
 
+const invalid = (message: string): HarnessError => new HarnessError("INVALID_OPTIONS", message);
+
 function sprintFor(variant: Variant<unknown>, task: CompareTask, workDir: string): SprintOptions<unknown> {
   parseOptions("the variant", variantSchema, variant, "result");
   // Each run has a work directory of its own, and waits for nobody.
@@ -62,10 +63,10 @@ function sprintFor(variant: Variant<unknown>, task: CompareTask, workDir: string
   const shared = ["outputDir", "workspace"].find((name) => Reflect.get(variant, name) !== undefined);
   if (shared) {
     const why = "which gives each run its own files; leave it out, and have the generator copy in what it needs";
-    throw new HarnessError("INVALID_OPTIONS", `${shared} cannot be set under compare, ${why}.`);
+    throw invalid(`${shared} cannot be set under compare, ${why}.`);
   }
   if (!evaluator && (limits?.maxAttempts ?? 1) !== 1) {
-    throw new HarnessError("INVALID_OPTIONS", "with no evaluator there is one attempt; add one, or drop maxAttempts.");
+    throw invalid("with no evaluator there is one attempt; add one, or drop maxAttempts.");
   }
   const bare = evaluator === undefined && { evaluator: NO_REVIEW, limits: { ...limits, maxAttempts: 1 } };
   const sprint = { ...own, ...bare, contract, workDir } as SprintOptions<unknown>;
@@ -82,12 +83,7 @@ export function plan<Task extends CompareTask, Output>(options: CompareOptions<T
   const byId = new Map(options.tasks.flatMap(({ contract }) => contract.criteria.map((one) => [one.id, one])));
   const otherCriteria = typeof options.grader === "function" ? [] : [...byId.values()];
   const graded = options.tasks.map((task, index) => {
-    if (ids.has(task.id)) {
-      throw new HarnessError(
-        "INVALID_OPTIONS",
-        `compare: tasks[${index}].id is ${show(task.id)} again; give each task its own id.`,
-      );
-    }
+    if (ids.has(task.id)) throw invalid(`compare: tasks[${index}].id is ${show(task.id)} again; give each its own id.`);
     ids.add(task.id);
     const made = typeof options.grader === "function" ? options.grader(task) : options.grader;
     const grader = parseOptions("compare", implementing<Evaluator<unknown>>("evaluate"), made, "grader");
@@ -102,14 +98,8 @@ export function plan<Task extends CompareTask, Output>(options: CompareOptions<T
       for (const [variant, make] of Object.entries(options.variants)) {
         const directory = join(workDir, "runs", directoryNameFor(variant), `${directoryNameFor(task.id)}-${repeat}`);
         try {
-          runs.push({
-            variant,
-            task,
-            repeat,
-            grader,
-            otherCriteria,
-            sprint: sprintFor(make(task) as Variant<unknown>, task, directory),
-          });
+          const sprint = sprintFor(make(task) as Variant<unknown>, task, directory);
+          runs.push({ variant, task, repeat, grader, otherCriteria, sprint });
         } catch (cause) {
           if (!(cause instanceof HarnessError)) throw cause;
           const where = `compare: variant ${show(variant)} on task ${show(task.id)}`;

@@ -38,41 +38,23 @@ function costPer(count: number, { usage, unpriced }: Spend): string {
   return `${unpriced ? "over " : ""}$${cost > 0 && cost < 0.1 ? cost.toPrecision(2) : cost.toFixed(2)}`;
 }
 
-function cellsOf(name: string, summary: VariantSummary): string[] {
+function rowOf([name, summary]: readonly [string, VariantSummary]): Record<string, string> {
   const { runs, passed, falsePasses, meanAttempts, meanActiveMs } = summary;
-  return [
-    nameCell(name),
-    `${passed.count} of ${passed.of}${passed.unknown > 0 ? `, ${passed.unknown} unknown` : ""}`,
-    withInterval(passed),
-    String(falsePasses),
-    meanAttempts.toFixed(1),
-    costPer(runs, summary),
-    costPer(passed.count, summary),
-    `${(meanActiveMs / 1000).toFixed(1)} s`,
-  ];
+  return {
+    Variant: nameCell(name),
+    Passed: `${passed.count} of ${passed.of}${passed.unknown > 0 ? `, ${passed.unknown} unknown` : ""}`,
+    "Rate (95% interval)": withInterval(passed),
+    "False passes": String(falsePasses),
+    Attempts: meanAttempts.toFixed(1),
+    "Cost per run": costPer(runs, summary),
+    "Cost per pass": costPer(passed.count, summary),
+    "Time per run": `${(meanActiveMs / 1000).toFixed(1)} s`,
+  };
 }
-
-const HEADINGS = [
-  "Variant",
-  "Passed",
-  "Rate (95% interval)",
-  "False passes",
-  "Attempts",
-  "Cost per run",
-  "Cost per pass",
-  "Time per run",
-];
 
 export function renderTable(summaries: (readonly [string, VariantSummary])[], grader: Spend): string {
   const unknown = summaries.reduce((sum, [, { passed }]) => sum + passed.unknown, 0);
-  return page(
-    markdownTable(
-      HEADINGS,
-      summaries.map(([name, summary]) => cellsOf(name, summary)),
-    ),
-    `Cost of grading, which is in no row: ${costPer(1, grader)}.`,
-    unknown > 0
-      ? `Incomplete: ${plural(unknown, "run has", "runs have")} no grade yet. Call compare again to go on.`
-      : "",
-  );
+  const incomplete = `Incomplete: ${plural(unknown, "run has", "runs have")} no grade yet. Call compare again to go on.`;
+  const grading = `Cost of grading, which is in no row: ${costPer(1, grader)}.`;
+  return page(markdownTable(summaries.map(rowOf)), grading, unknown > 0 ? incomplete : "");
 }
