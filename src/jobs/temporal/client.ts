@@ -55,14 +55,21 @@ const optionsSchema = z.strictObject({
 });
 
 // Temporal keeps ids as UTF-8, in which every lone surrogate becomes the same character.
-const idSchema = z
-  .string({ error: "use a string of 1 to 1000 bytes, with no lone surrogate" })
-  .refine((id) => id !== "" && Buffer.byteLength(id) <= 1000 && !/\p{Surrogate}/u.test(id), {
-    error: "use a string of 1 to 1000 bytes, with no lone surrogate",
-  });
+const isId = (id: unknown): boolean =>
+  typeof id === "string" && id !== "" && Buffer.byteLength(id) <= 1000 && !/\p{Surrogate}/u.test(id);
+const idSchema = z.custom<string>(isId, { error: "use a string of 1 to 1000 bytes, with no lone surrogate" });
 
-// Errors are told by name, so that a client needs nothing imported here.
-const isNamed = (error: unknown, name: string): boolean => (error as Error | undefined)?.name === name;
+/** Gives `fallback` in place of one kind of error. That is told by name, so that a client needs nothing imported here. */
+const onError =
+  <T>(name: string, fallback: T) =>
+  (error: Error): T => {
+    if (error?.name === name) return fallback;
+    throw error;
+  };
+
+/** Resolves to false if the workflow has closed. */
+const reached = (call: Promise<unknown>): Promise<boolean> =>
+  call.then(() => true, onError("WorkflowNotFoundError", false));
 
 /** Submits jobs to the workers of `sprintWorker`, and follows them. A job's id is its workflow id. */
 export function sprintClient(options: SprintClientOptions): SprintClient {
@@ -73,38 +80,19 @@ export function sprintClient(options: SprintClientOptions): SprintClient {
 
   async function start(id: string, reuse: "REJECT_DUPLICATE" | "ALLOW_DUPLICATE"): Promise<boolean> {
     const args: [WorkflowInput] = [{ heartbeatTimeoutMs }];
-    try {
-      await client.workflow.start(WORKFLOW, { workflowId: checked(id), taskQueue, args, workflowIdReusePolicy: reuse });
-      return true;
-    } catch (error) {
-      if (isNamed(error, "WorkflowExecutionAlreadyStartedError")) return false;
-      throw error;
-    }
+    return client.workflow
+      .start(WORKFLOW, { workflowId: checked(id), taskQueue, args, workflowIdReusePolicy: reuse })
+      .then(() => true, onError("WorkflowExecutionAlreadyStartedError", false));
   }
 
   async function status(id: string): Promise<JobStatus> {
-    const found = await handleOf(id)
-      .describe()
-      .catch((error) => {
-        if (!isNamed(error, "WorkflowNotFoundError")) throw error;
-      });
+    const found = await handleOf(id).describe().catch(onError("WorkflowNotFoundError", undefined));
     if (found?.type !== WORKFLOW) {
       throw new HarnessError("NOT_FOUND", `Temporal has no harness-kit job with the id ${show(id)}; submit it first.`);
     }
     const { name } = found.status;
     if (name !== "RUNNING" && name !== "COMPLETED") return { status: "cancelled" };
     return (found.memo?.[STATUS] as JobStatus | undefined) ?? { status: "running" };
-  }
-
-  /** Resolves to false if the workflow has closed. */
-  async function reached(call: Promise<unknown>): Promise<boolean> {
-    try {
-      await call;
-      return true;
-    } catch (error) {
-      if (isNamed(error, "WorkflowNotFoundError")) return false;
-      throw error;
-    }
   }
 
   function jobAt(id: string): Job {
@@ -134,7 +122,7 @@ export function sprintClient(options: SprintClientOptions): SprintClient {
       (isOpen) => (isOpen ? undefined : "it has ended"),
       (error) => {
         // After any other failure the answer may still arrive, and will need its note.
-        if (!isNamed(error, "WorkflowUpdateFailedError")) throw error;
+        if (error?.name !== "WorkflowUpdateFailedError") throw error;
         return messageOf(error.cause);
       },
     );
@@ -150,10 +138,7 @@ export function sprintClient(options: SprintClientOptions): SprintClient {
       await status(id);
       return handleOf(id)
         .result()
-        .catch((error) => {
-          if (isNamed(error, "WorkflowFailedError")) return { status: "cancelled" };
-          throw error;
-        });
+        .catch(onError("WorkflowFailedError", { status: "cancelled" }));
     },
     answer,
     resume: async (id) => {

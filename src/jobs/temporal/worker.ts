@@ -41,23 +41,14 @@ const optionsSchema = z.strictObject({
   temporal: z.looseObject({ taskQueue: ours, activities: ours, workflowsPath: ours }).default({}),
 });
 
-interface Peers {
-  "@temporalio/activity": typeof import("@temporalio/activity");
-  "@temporalio/worker": typeof import("@temporalio/worker");
-}
-
-/** Imports a package on first use, so that importing this entry needs none of them. */
-async function importPeer<Name extends keyof Peers>(name: Name): Promise<Peers[Name]> {
+/** The packages are imported on first use, so that importing this entry needs none of them. */
+async function importPeer<Module>(name: string): Promise<Module> {
   try {
     return await import(name);
   } catch (cause) {
     if (errnoOf(cause) !== "ERR_MODULE_NOT_FOUND") throw cause;
-    throw new HarnessError(
-      "MISSING_DEPENDENCY",
-      `harness-kit/temporal needs ${name}. Run: npm install @temporalio/activity @temporalio/client ` +
-        "@temporalio/worker @temporalio/workflow",
-      { cause },
-    );
+    const install = "npm install @temporalio/activity @temporalio/client @temporalio/worker @temporalio/workflow";
+    throw new HarnessError("MISSING_DEPENDENCY", `harness-kit/temporal needs ${name}. Run: ${install}`, { cause });
   }
 }
 
@@ -77,8 +68,8 @@ export async function sprintWorker(options: Omit<SprintWorkerOptions<unknown>, "
   const settings = parseOptions("sprintWorker", optionsSchema, options);
   const jobOf = jobsIn("sprintWorker", settings);
   if (!jobOf) throw new HarnessError("INVALID_OPTIONS", "sprintWorker: root is missing; give a root, or a store.");
-  const { Worker } = await importPeer("@temporalio/worker");
-  const activity = await importPeer("@temporalio/activity");
+  const { Worker } = await importPeer<typeof import("@temporalio/worker")>("@temporalio/worker");
+  const activity = await importPeer<typeof import("@temporalio/activity")>("@temporalio/activity");
   if (settings.root !== undefined) await openRoot(resolve(settings.root));
   const { temporal = {} } = options;
   return Worker.create({
