@@ -17,13 +17,13 @@ import {
   wholeNumber,
 } from "../core/validate.js";
 import { unsettledItems } from "../core/verdict.js";
+import { readBatch } from "../jobs/batch/read-batch.js";
 import { storageOf } from "../jobs/batch/storage.js";
 import { sprintAt } from "../sprint/place.js";
 import type { SprintRecord, StoredSprintRecord } from "../sprint/read-sprint.js";
-import type { Evaluation } from "../sprint/review.js";
-import { regrade } from "../sprint/review.js";
-import type { Item, Where } from "../views/target.js";
-import { itemsOf, readTarget } from "../views/target.js";
+import { type Evaluation, regrade } from "../sprint/review.js";
+import { type Item, itemAt } from "../views/rows.js";
+import { nameOf, readTarget, type Target, type Where } from "../views/target.js";
 
 const FORMAT_VERSION = 1;
 
@@ -111,6 +111,13 @@ function changesIn({ contract, review: old }: SprintRecord, criteria: Criterion[
   });
 }
 
+/** Every stored item counts, whether the latest input has it or not. */
+async function* itemsOf(target: Target): AsyncGenerator<Item> {
+  const { kind, dir, store } = target;
+  if (kind === "batch") for await (const item of readBatch(dir, { store })) yield { ...item, store };
+  else yield (await itemAt({ workDir: dir, store, name: nameOf(target) })) as Item;
+}
+
 /**
  * Judges every stored output under `dir` again, and yields the outcomes in order. It generates nothing and changes no
  * verdict. Each review is kept with its item, so a call that was stopped goes on where it was. After one that
@@ -123,15 +130,9 @@ export function regradeBatch(
 ): AsyncGenerator<RegradeOutcome>;
 export function regradeBatch(dir: Where, options: RegradeBatchOptions): AsyncGenerator<RegradeOutcome>;
 export async function* regradeBatch(dir: Where, options: unknown): AsyncGenerator<RegradeOutcome> {
-  const {
-    grader,
-    concurrency,
-    fresh,
-    maxCostUsd = Infinity,
-    signal,
-    store,
-  } = parseOptions("regradeBatch", optionsSchema, options);
-  const target = await readTarget("regradeBatch", dir, store);
+  const settings = parseOptions("regradeBatch", optionsSchema, options);
+  const { grader, concurrency, fresh, maxCostUsd = Infinity, signal } = settings;
+  const target = await readTarget("regradeBatch", dir, settings);
   if (target.kind === "project") {
     throw new HarnessError("INVALID_OPTIONS", `${dir} is a project. Only a batch or a sprint can be regraded.`);
   }
@@ -153,28 +154,14 @@ export async function* regradeBatch(dir: Where, options: unknown): AsyncGenerato
       if (!record || !given) return outcome;
       const { evaluator, retry, fingerprint, criteria = record.contract?.criteria ?? [] } = given;
       const { output, bestAttempt, editedBy } = record;
-      const key = fingerprintOf({
-        criteria,
-        fingerprint,
-        evaluator: evaluator.fingerprint,
-        output,
-        bestAttempt,
-        editedBy,
-      });
-      const name = `regrade-${key.slice(0, 32)}`;
+      const judging = { criteria, fingerprint, evaluator: evaluator.fingerprint, output, bestAttempt, editedBy };
+      const name = `regrade-${fingerprintOf(judging).slice(0, 32)}`;
       const openFor = versionOf([evaluator], { outputDir: record.outputDir ?? NO_DIRECTORY });
       const earlier = fresh ? undefined : savedSchema.safeParse(await readKept(workDir, name)).data;
       const saved = earlier?.openFor === openFor ? (earlier.review as unknown as Evaluation) : undefined;
       if (!saved && spentUsd >= maxCostUsd) return { ...outcome, result: "over-budget" };
-      const review =
-        saved ??
-        (await regrade(sprintAt(item), {
-          evaluator: evaluator as Evaluator<unknown>,
-          criteria,
-          retry,
-          signal,
-          recordUsage,
-        }));
+      const asked = { evaluator: evaluator as Evaluator<unknown>, criteria, retry, signal, recordUsage };
+      const review = saved ?? (await regrade(sprintAt(item), asked));
       const [unjudged] = unsettledItems(criteria, review.items);
       if (unjudged)
         throw new Error(`Could not judge "${unjudged.criterionId}": ${unjudged.evidence ?? unjudged.status}`);

@@ -1,10 +1,11 @@
+import { pMapIterable, pMapSkip } from "p-map";
 import * as z from "zod";
 import { isObject } from "../core/json.js";
 import type { ReviewItem } from "../core/roles.js";
 import { clip, plural } from "../core/text.js";
 import { aFunction, parseOptions } from "../core/validate.js";
-import { batchRows, type Row as Item, type Omissions } from "./batch-rows.js";
-import { itemsOf, readTarget, type ViewOptions, viewOptionsShape, type Where } from "./target.js";
+import { type Item, itemAt, type Omissions, type Place, placesIn, READ_AHEAD } from "./rows.js";
+import { readTarget, type ViewOptions, viewOptionsShape, type Where } from "./target.js";
 import { NOT_REACHED, NOT_YET_JUDGED, outputText, unlistedInWords } from "./words.js";
 
 /** Excel holds 32,767 characters in a cell, and spills the rest into new rows. */
@@ -149,11 +150,11 @@ function notesOn({ unlisted, isCutShort }: Omissions, notReached: number, cut: n
  * throws as `readStatus` does.
  */
 export async function* exportResults(dir: Where, options: ExportOptions = {}): AsyncGenerator<string> {
-  const { format, separator, all, store, onNote } = parseOptions("exportResults", optionsSchema, options);
-  const target = await readTarget("exportResults", dir, store);
+  const { format, separator, onNote, ...view } = parseOptions("exportResults", optionsSchema, options);
+  const target = await readTarget("exportResults", dir, view);
   const omissions: Omissions = {};
-  const items = (): AsyncIterable<Item> =>
-    target.kind === "batch" ? batchRows(target, all, omissions) : itemsOf(target);
+  const read = async (place: Place) => (place.isLeftOut ? undefined : await itemAt(place)) ?? pMapSkip;
+  const items = () => pMapIterable(placesIn(target, omissions), read, READ_AHEAD);
   const csv = format === "csv" && { columns: await columnsFor(items()), line: await csvLiner(separator) };
   // Without the byte order mark, Excel reads UTF-8 as Windows-1252.
   if (csv) yield `\ufeff${csv.line(csv.columns.map(({ heading }) => heading))}`;

@@ -1,10 +1,12 @@
-import { NO_USAGE, type UsageTotal } from "../core/usage.js";
+import pMap from "p-map";
+import { addUsage, NO_USAGE, type UsageTotal } from "../core/usage.js";
 import type { Address } from "../sprint/place.js";
 import type { SprintRecord } from "../sprint/read-sprint.js";
+import { type Item, itemAt, type Omissions, type Place, placesIn, READ_AHEAD } from "./rows.js";
 import { type Pass, passOf } from "./spot-checks.js";
 import { answersTo, faultsOf } from "./sprint-view.js";
 import type { OpenItem } from "./status.js";
-import type { Item } from "./target.js";
+import type { Target } from "./target.js";
 import { answerInWords, explain, isEmptyOutput, oneLine, outputText, titleOf } from "./words.js";
 
 /** What the lists of every view say of an item. It holds no output, so it is small enough to keep for thousands. */
@@ -57,6 +59,30 @@ export async function viewItem(item: Item): Promise<ItemView> {
     // An item that is deleted during the read must not hide the others.
     pass: await passOf(item).catch(() => undefined),
   };
+}
+
+/** The same rows as the export has, for the status and the report. */
+export interface BatchView extends Omissions {
+  /** Those that have begun, with the one that changed longest ago first. */
+  items: ItemView[];
+  /** The ids of the others. */
+  notReached: string[];
+  /** Of every stored item, as the cost cap counts it. */
+  usage: UsageTotal;
+}
+
+export async function viewBatch(batch: Target): Promise<BatchView> {
+  const view: BatchView = { items: [], notReached: [], usage: NO_USAGE };
+  const read = async (place: Place): Promise<void> => {
+    const item = await itemAt(place);
+    view.usage = addUsage(view.usage, item?.spent ?? {});
+    if (!item || place.isLeftOut) return;
+    if (item.status === "not-reached") view.notReached.push(item.id);
+    else view.items.push(await viewItem(item));
+  };
+  await pMap(placesIn(batch, view), read, READ_AHEAD);
+  view.items.sort((a, b) => (a.updatedAt < b.updatedAt || (a.updatedAt === b.updatedAt && a.id < b.id) ? -1 : 1));
+  return view;
 }
 
 const INTRODUCTION =

@@ -4,8 +4,8 @@ import type { Answer } from "../core/journal/events.js";
 import { plural } from "../core/text.js";
 import { wilson } from "../core/wilson.js";
 import type { SprintRecord } from "../sprint/read-sprint.js";
+import type { Item } from "./rows.js";
 import { readView } from "./sprint-view.js";
-import type { Item } from "./target.js";
 import { count } from "./words.js";
 
 /** An item that the evaluator passed, whatever a person has said since. */

@@ -49,11 +49,7 @@ interface Detail {
   keepsEvent: (event: SprintEvent) => boolean;
 }
 
-export const usageByStep = (usageOf: (step: StepName) => UsageTotal): UsageByStep => ({
-  contract: usageOf("contract"),
-  generation: usageOf("generation"),
-  review: usageOf("review"),
-});
+const noUsage = (): UsageByStep => ({ contract: NO_USAGE, generation: NO_USAGE, review: NO_USAGE });
 
 export const totalOf = (usages: UsageTotal[]): UsageTotal => usages.reduce<UsageTotal>(addUsage, NO_USAGE);
 
@@ -77,7 +73,7 @@ const outputKindOf = ({ type }: Record<string, unknown>): SprintView["outputKind
 export class SprintView {
   /** By position, so the attempts from before its first event are holes. */
   readonly attempts: AttemptView[] = [];
-  readonly usage: UsageByStep = usageByStep(() => NO_USAGE);
+  readonly usage: UsageByStep = noUsage();
   readonly guidance: { note: string; by?: string }[] = [];
   /** Tokens that came with no price, and so are not in `costUsd`. */
   unpricedTokens = 0;
@@ -158,12 +154,7 @@ export class SprintView {
   }
 
   #addToAttempt(event: SprintEvent, number: number): void {
-    const attempt = this.attempts[number - 1] ?? {
-      number,
-      usage: usageByStep(() => NO_USAGE),
-      activeMs: 0,
-      regressed: [],
-    };
+    const attempt = this.attempts[number - 1] ?? { number, usage: noUsage(), activeMs: 0, regressed: [] };
     this.attempts[number - 1] = attempt;
     const isKept = this.#detail?.keepsAttempt(number);
     attempt.activeMs += event.activeMs - this.#activeMs;

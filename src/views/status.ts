@@ -8,7 +8,7 @@ import { parseOptions } from "../core/validate.js";
 import type { KeptWork, ProjectRecord, Tampering } from "../jobs/project/types.js";
 import type { Address } from "../sprint/place.js";
 import { readSprint, type SprintRecord } from "../sprint/read-sprint.js";
-import { type BatchView, viewBatch } from "./batch-rows.js";
+import { type BatchView, viewBatch } from "./item-view.js";
 import { type SpotChecks, spotChecksOf } from "./spot-checks.js";
 import { answersTo, faultsOf, readView, takesJson, tallyOf } from "./sprint-view.js";
 import { readTarget, type ViewOptions, viewOptionsShape, type Where } from "./target.js";
@@ -231,13 +231,12 @@ const optionsSchema = z.strictObject(viewOptionsShape);
  * Throws `NOT_FOUND` if `dir` is none of those, and `STATE_DAMAGED` or `STATE_TOO_NEW` if it cannot be trusted.
  */
 export async function readStatus(dir: Where, options: ViewOptions = {}): Promise<Status> {
-  const { store: given, all } = parseOptions("readStatus", optionsSchema, options);
-  const target = await readTarget("readStatus", dir, given);
+  const target = await readTarget("readStatus", dir, parseOptions("readStatus", optionsSchema, options));
   if (target.kind === "project") return projectStatus(target.record);
   const { dir: workDir, store } = target;
   const status =
     target.kind === "batch"
-      ? batchStatus(workDir, await viewBatch(target, all))
+      ? batchStatus(workDir, await viewBatch(target))
       : await sprintStatus(target.record, { workDir, store });
   return { ...status, ...(store && { inStore: true }) };
 }

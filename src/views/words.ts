@@ -1,10 +1,10 @@
 import type { EventOf, StepFailure, StepName } from "../core/journal/events.js";
 import type { GivenAnswer } from "../core/journal/state.js";
 import type { KeptFiles } from "../core/result.js";
-import { nameSome, plural, printable } from "../core/text.js";
+import { nameSome, plural, shortLine } from "../core/text.js";
 import type { UsageTotal } from "../core/usage.js";
 import type { ProjectRecord } from "../jobs/project/types.js";
-import { type SprintView, totalOf, usageByStep } from "./sprint-view.js";
+import { type SprintView, totalOf } from "./sprint-view.js";
 
 const wholeNumbers = new Intl.NumberFormat("en-US");
 const currency = new Intl.NumberFormat("en-US", { style: "currency", currency: "USD" });
@@ -34,18 +34,8 @@ export function duration(ms: number): string {
 }
 
 /** Text from a user or a model as one short line, which can neither drive a terminal nor pass for a line of ours. */
-export function oneLine(text: string, maxLength = 200): string {
-  const characters = [
-    ...printable(
-      text
-        .trim()
-        .slice(0, maxLength * 4)
-        .replace(/\s+/g, " "),
-    ),
-  ];
-  const isCut = characters.length > maxLength || text.trim().length > maxLength * 4;
-  return isCut ? `${characters.slice(0, maxLength - 1).join("")}…` : characters.join("");
-}
+export const oneLine = (text: string, maxLength = 200): string =>
+  shortLine(text.trim().replace(/\s+/g, " "), maxLength);
 
 export const outputText = (output: unknown): string =>
   typeof output === "string" ? output : JSON.stringify(output, null, 2);
@@ -137,9 +127,9 @@ export const unchangedInWords = (attempt: number): string =>
 
 /** Who spent what, over all these sprints. Empty if nothing was reported. */
 export function spendByRole(sprints: Pick<SprintView, "usage" | "unpricedTokens">[]): string {
-  const usage = usageByStep((step) => totalOf(sprints.map((sprint) => sprint.usage[step])));
+  const spentOn = (step: StepName) => totalOf(sprints.map(({ usage }) => usage[step]));
   const unpricedTokens = sprints.reduce((total, sprint) => total + sprint.unpricedTokens, 0);
-  const roles = { generator: usage.generation, judge: usage.review, contract: usage.contract };
+  const roles = { generator: spentOn("generation"), judge: spentOn("review"), contract: spentOn("contract") };
   const spenders = Object.entries(roles).filter(([, one]) => one.costUsd + one.inputTokens + one.outputTokens > 0);
   const shares = spenders.map(([role, one]) => `${role} ${spend(one)}`);
   return [...shares, ...(unpricedTokens > 0 ? [`${count(unpricedTokens)} tokens with no price`] : [])].join(", ");
@@ -147,14 +137,8 @@ export function spendByRole(sprints: Pick<SprintView, "usage" | "unpricedTokens"
 
 export const sentence = (clause: string): string => clause && `${clause[0]?.toUpperCase()}${clause.slice(1)}.`;
 
-export function answerInWords({
-  by = "A person",
-  decision,
-  attempt,
-  note,
-  marks = {},
-  overturned,
-}: GivenAnswer): string {
+export function answerInWords(answer: GivenAnswer): string {
+  const { by = "A person", decision, attempt, note, marks = {}, overturned } = answer;
   const marked = (["wrong", "right"] as const).flatMap((mark) => {
     const ids = Object.keys(marks).filter((id) => marks[id] === mark);
     return ids.length > 0 ? `${mark} on ${nameSome(ids)}` : [];

@@ -1,5 +1,6 @@
 import { appendFileSync, cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { readStatus } from "harness-kit/observe";
 import { expect, test } from "vitest";
 import { tempDir } from "../support/temp.js";
 import { batchOf, itemsIn, NONE } from "./support.js";
@@ -24,6 +25,17 @@ test("a batch in format 1 is read, keeps its spend, and goes on where it stopped
   const result = await run(["Changed", "passed/通话", "paused", "purged", "unreadable"]);
   expect(result).toMatchObject({ counts: { ...NONE, passed: 5 }, usage: { costUsd: 1 } });
   expect(calls).toEqual(["paused", "unreadable"]);
+});
+
+test("the mark that an earlier release left of a repeated id is shown until the next run", async () => {
+  const root = copyOfFixture();
+  const { id, workDir } = (await itemsIn(root))[2];
+  writeFileSync(`${workDir}.repeated.json`, JSON.stringify({ id }));
+  const repeat = { id, workDir, status: "errored" };
+  expect((await itemsIn(root)).slice(5)).toMatchObject([repeat]);
+  expect((await readStatus(root)).open).toContainEqual(expect.objectContaining(repeat));
+  await batchOf({ root }).run([id]);
+  expect(await itemsIn(root)).toHaveLength(5);
 });
 
 test("a newer format is refused", async () => {

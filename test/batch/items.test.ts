@@ -72,7 +72,7 @@ test("a repeated or missing id is errored, and the first item keeps its result",
   expect(await onDisk()).toEqual(["7 passed", "b passed", "7 errored", "b errored"]);
 });
 
-test("a repeated id shows in the status and the report until a whole run has it only once", async () => {
+test("a repeated id shows in the status and the report until an input has it only once", async () => {
   const { run, root } = batchOf({ concurrency: 1 });
   const open = async () => (await readStatus(root)).open;
   const repeat = { id: "a", status: "errored", message: expect.stringContaining('"a" is repeated') };
@@ -82,10 +82,8 @@ test("a repeated id shows in the status and the report until a whole run has it 
   await writeReport(root, { out });
   expect(readFileSync(out, "utf8")).toContain("is repeated");
 
-  const stop = new AbortController();
-  await run(["a", "b", "a"], { signal: stop.signal, onResult: () => stop.abort() });
-  await run(["b"]);
-  expect((await readStatus(root, { all: true })).open).toMatchObject([repeat]);
+  await run(["a", "b", "a"].values());
+  expect(await open()).toMatchObject([repeat]);
   await run(["a", "b"]);
   expect(await open()).toEqual([]);
 });

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import type { Failure } from "../../core/errors.js";
-import type { Hold, Notices } from "./notices.js";
+import { addUsage, NO_USAGE } from "../../core/usage.js";
+import type { Cost, Hold, Notices } from "./notices.js";
 import type { BatchStop, Settings } from "./options.js";
-import { Spend } from "./spend.js";
 import { type Storage, storageOf } from "./storage.js";
 import { Throttle } from "./throttle.js";
 
@@ -24,7 +24,9 @@ export class Batch {
   /** `generationsStopped`, once it has paused an item. Items that are finished can still be read and counted. */
   cutShortBy: BatchStop | undefined;
   readonly #notices: Notices;
-  readonly #spend = new Spend();
+  readonly #costs = new Map<string, number>();
+  /** The sum of `#costs`: all that was ever spent under the root. It is kept only under a cap. */
+  #spent = NO_USAGE;
   readonly #id = randomUUID();
   #isClosed = false;
 
@@ -44,7 +46,7 @@ export class Batch {
     signal?.addEventListener("abort", this.#onAbort);
     if (signal?.aborted) this.#onAbort();
     const earlier = this.hasCap ? await this.#notices.earlierCosts?.(signal) : undefined;
-    for (const { name, costUsd } of earlier ?? []) this.#spend.update(name, costUsd);
+    for (const cost of earlier ?? []) this.#addCost(cost);
     await this.#readNotices();
   }
 
@@ -64,8 +66,7 @@ export class Batch {
   }
 
   noteItemCost(workDir: string, itemCostUsd: number, addedUsd: number): void {
-    const { name, costUsd } = this.#notices.postCost(workDir, itemCostUsd, addedUsd);
-    if (this.hasCap) this.#spend.update(name, costUsd);
+    this.#addCost(this.#notices.postCost(workDir, itemCostUsd, addedUsd));
     this.#stopAtCap();
     void this.catchUp();
   }
@@ -77,9 +78,8 @@ export class Batch {
   /** Slows down or stops, if that is what a failure calls for. */
   noteFailure({ code, message, retryAfterMs }: Failure, firstWaitMs = 1000): void {
     if (code === "credentials") {
-      const stop = { reason: "credentials", message } as const;
-      this.stop(stop);
-      this.#stopGenerations(stop);
+      this.stop({ reason: "credentials", message });
+      this.#stopGenerations({ reason: "credentials", message });
     } else if (code === "rate-limit" || retryAfterMs !== undefined) {
       const waitMs = retryAfterMs || this.throttle.backoffMs(firstWaitMs);
       this.throttle.hold(waitMs);
@@ -96,14 +96,22 @@ export class Batch {
     if (this.#isClosed) return;
     for (const notice of await this.#notices.fresh()) {
       if ("holdUntil" in notice) this.#holdFor(notice);
-      else if (this.hasCap) this.#spend.update(notice.name, notice.costUsd);
+      else this.#addCost(notice);
     }
     this.#stopAtCap();
   }
 
+  /** The cost under each name only grows, so the highest figure reported is the latest. */
+  #addCost({ name, costUsd }: Cost): void {
+    const known = this.#costs.get(name) ?? 0;
+    if (!this.hasCap || costUsd <= known) return;
+    this.#costs.set(name, costUsd);
+    this.#spent = addUsage(this.#spent, { costUsd: costUsd - known });
+  }
+
   #stopAtCap(): void {
     const { maxCostUsd = Infinity } = this.settings.limits;
-    const { costUsd } = this.#spend;
+    const { costUsd } = this.#spent;
     if (costUsd < maxCostUsd) return;
     const message = `The batch has spent $${costUsd}, and limits.maxCostUsd is ${maxCostUsd}; raise it to go on.`;
     this.#stopGenerations({ reason: "max-cost", message });

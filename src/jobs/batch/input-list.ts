@@ -1,14 +1,20 @@
 import { pMapIterable } from "p-map";
-import { messageOf } from "../../core/errors.js";
+import { HarnessError, messageOf } from "../../core/errors.js";
 import { fingerprintOf } from "../../core/fingerprint.js";
 import { asJson } from "../../core/json.js";
-import { checkedId } from "./ids.js";
+import { show } from "../../core/validate.js";
 import type { Settings } from "./options.js";
 import { readItem } from "./read-batch.js";
 import { FIELDS, type Fields, type InputEntry, type InputList } from "./root.js";
 import { storageOf } from "./storage.js";
 
 const READ_AHEAD = 8;
+
+export function idOf(settings: Settings, item: unknown): string {
+  const id = settings.id(item);
+  if (typeof id === "string" || typeof id === "bigint" || Number.isFinite(id)) return String(id);
+  throw new HarnessError("INVALID_OPTIONS", `runBatch: id(item) is ${show(id)}; return a string or a number.`);
+}
 
 function fieldsOf({ fields }: Settings, item: unknown): Fields | undefined {
   const given = fields?.(item);
@@ -19,7 +25,7 @@ function* entriesOf(settings: Settings, items: unknown[]): Generator<InputEntry>
   for (const item of items) {
     let id: string | undefined;
     try {
-      id = checkedId(settings.id(item));
+      id = idOf(settings, item);
       const fields = fieldsOf(settings, item);
       yield { id, ...(fields && { fields, hash: fingerprintOf(fields) }) };
     } catch (thrown) {

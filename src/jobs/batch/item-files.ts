@@ -1,5 +1,5 @@
 import { existsSync, rmSync, statSync } from "node:fs";
-import { basename, join } from "node:path";
+import { join } from "node:path";
 import * as z from "zod";
 import { HarnessError } from "../../core/errors.js";
 import { hasJournal } from "../../stores/directory/layout.js";
@@ -7,7 +7,7 @@ import { acquireLock, ownerOf } from "../../stores/directory/lock.js";
 import { namesIn } from "../../system/files/tree.js";
 import { JOURNAL, LOGS } from "../../system/files/work-dir.js";
 import { readJson, SPRINTS, writeJson } from "./root.js";
-import type { ListedItem, Repeat } from "./storage.js";
+import type { ListedItem } from "./storage.js";
 
 const ITEM = "item.json";
 const ERROR = "batch-error.json";
@@ -68,23 +68,6 @@ const keptPath = (workDir: string, name: string): string => join(workDir, LOGS, 
 export const readKept = async (workDir: string, name: string) => readJson(keptPath(workDir, name)) ?? undefined;
 
 export const keep = (workDir: string, name: string, value: unknown) => writeJson(keptPath(workDir, name), value);
-
-/** The mark of a repeated id lies beside the work directory, which belongs to the first item with that id. */
-const MARK = ".repeated.json";
-
-export async function readMarks(root: string): Promise<Repeat[]> {
-  const marks = namesIn(join(root, SPRINTS)).filter((name) => name.endsWith(MARK));
-  return marks.sort().flatMap((name) => {
-    const workDir = join(root, SPRINTS, basename(name, MARK));
-    const mark = readJson(workDir + MARK);
-    // It may have gone since it was listed.
-    return mark === undefined ? [] : { workDir, id: typeof mark?.id === "string" ? mark.id : basename(workDir) };
-  });
-}
-
-export const markRepeat = ({ workDir, id }: Repeat): Promise<void> => writeJson(workDir + MARK, { id });
-
-export const unmarkRepeat = ({ workDir }: Repeat): void => rmSync(workDir + MARK, { force: true });
 
 /** How long an owner that cannot be checked may write nothing before we stop waiting for it. */
 const LONGEST_SILENCE_MS = 10 * 60_000;

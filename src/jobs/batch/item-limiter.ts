@@ -13,10 +13,10 @@ import {
   warnOfUncountedUsage,
 } from "../../core/usage.js";
 import type { SprintOptions } from "../../sprint/options.js";
-import { type Address, sprintAt } from "../../sprint/place.js";
+import type { Address } from "../../sprint/place.js";
 import { runInJob } from "../../sprint/run-sprint.js";
 import type { Batch } from "./batch.js";
-import { usageIn } from "./spend.js";
+import { usageIn } from "./notices.js";
 
 /**
  * Applies the batch's throttle and cost cap to one item's sprint. Once the batch allows no more generations, the
@@ -61,7 +61,7 @@ export class ItemLimiter {
   }
 
   /** Runs the item's sprint under the batch's limits. */
-  run(options: SprintOptions<unknown>): Promise<SprintResult<unknown>> {
+  async run(options: SprintOptions<unknown>): Promise<SprintResult<unknown>> {
     const { signal, onEvent, retry } = options;
     if (this.#batch.generationsStopped) this.#pause();
     const throttled: Hooks = {
@@ -77,7 +77,9 @@ export class ItemLimiter {
         return onEvent?.(event);
       },
     };
-    return runInJob(watched, { hooks: [throttled] });
+    const result = await runInJob(watched, { hooks: [throttled] });
+    if (result.reason === "aborted" && this.didPause) this.#batch.cutShortBy = this.#batch.generationsStopped;
+    return result;
   }
 
   /** The sprint itself warns of a model that reports no usage only if it has a cap of its own. */
@@ -90,7 +92,7 @@ export class ItemLimiter {
   }
 
   async #throttle<T>(step: StepName, signal: AbortSignal, call: () => Promise<T>): Promise<T> {
-    this.#usage ??= await usageIn(sprintAt(this.#address));
+    this.#usage ??= await usageIn(this.#address);
     this.#queuedStep = step;
     await this.#batch.catchUp();
     this.#stopIfDue();
@@ -105,28 +107,13 @@ export class ItemLimiter {
 
   #onEvent(event: SprintEvent, firstWaitMs: number | undefined): void {
     const batch = this.#batch;
-    switch (event.type) {
-      case "sprint-started":
-        this.#usage = NO_USAGE;
-        break;
-      case "run-started":
-        this.didWork = true;
-        break;
-      case "usage":
-        this.#onUsage(event.step, event.usage);
-        break;
-      case "step-failed":
-        batch.noteFailure(event.error, firstWaitMs);
-        break;
-      case "generation-finished":
-        batch.throttle.stepFinished();
-        break;
-      case "review-finished":
-        batch.throttle.stepFinished();
-        // No step is running now. If this review ends the sprint, it still gets that ending.
-        if (batch.generationsStopped) this.#pause();
-        break;
-    }
+    if (event.type === "sprint-started") this.#usage = NO_USAGE;
+    if (event.type === "run-started") this.didWork = true;
+    if (event.type === "usage") this.#onUsage(event.step, event.usage);
+    if (event.type === "step-failed") batch.noteFailure(event.error, firstWaitMs);
+    if (event.type === "generation-finished" || event.type === "review-finished") batch.throttle.stepFinished();
+    // No step is running after a review. If that review ends the sprint, it still gets that ending.
+    if (event.type === "review-finished" && batch.generationsStopped) this.#pause();
   }
 
   #onUsage(step: StepName, usage: Usage): void {

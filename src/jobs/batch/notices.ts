@@ -4,12 +4,13 @@ import { basename, join } from "node:path";
 import pMap from "p-map";
 import * as z from "zod";
 import type { InStore } from "../../core/store.js";
-import { addUsage, NO_USAGE } from "../../core/usage.js";
+import { addUsage, NO_USAGE, type UsageTotal } from "../../core/usage.js";
+import { type Address, sprintAt } from "../../sprint/place.js";
+import { readEvents } from "../../sprint/read-sprint.js";
 import { unwritable } from "../../stores/directory/layout.js";
 import { PRIVATE_FILE } from "../../system/files/work-dir.js";
 import { listItems } from "./item-files.js";
 import { NOTICES } from "./root.js";
-import { usageIn } from "./spend.js";
 
 /** All that an item, or a call, has cost so far, so that reading it twice, or late, does no harm. */
 const costSchema = z.object({ name: z.string(), costUsd: z.number() });
@@ -32,13 +33,24 @@ export interface Notices {
   close: () => void | Promise<void>;
 }
 
+/** What a journal records, as far as it can be read. Running or reading the item is what reports damage. */
+export async function usageIn(item: Address): Promise<UsageTotal> {
+  let total = NO_USAGE;
+  try {
+    for await (const event of readEvents(sprintAt(item))) {
+      if (event.type === "usage" || event.type === "purged") total = addUsage(total, event.usage);
+    }
+  } catch {
+    // The events before the damage still count.
+  }
+  return total;
+}
+
 /** Each process reads only what was posted since it started, and the rest from the journals, so nothing is synced. */
 export class FileNotices implements Notices {
   readonly #root: string;
   readonly #fd: number;
-  readonly #buffer = Buffer.alloc(16 * 1024);
   #position: number;
-  #unfinishedLine = "";
 
   constructor(root: string) {
     this.#root = root;
@@ -51,9 +63,9 @@ export class FileNotices implements Notices {
   }
 
   async earlierCosts(signal: AbortSignal | undefined): Promise<Cost[]> {
-    const read = async ({ workDir }: { workDir: string }): Promise<Cost> => ({
+    const read = async ({ workDir }: Address): Promise<Cost> => ({
       name: basename(workDir),
-      costUsd: signal?.aborted ? 0 : (await usageIn(workDir)).costUsd,
+      costUsd: signal?.aborted ? 0 : (await usageIn({ workDir })).costUsd,
     });
     return pMap(await listItems(this.#root), read, { concurrency: 8 });
   }
@@ -69,16 +81,12 @@ export class FileNotices implements Notices {
   }
 
   fresh(): Notice[] {
-    let text = this.#unfinishedLine;
-    for (;;) {
-      const length = readSync(this.#fd, this.#buffer, 0, this.#buffer.length, this.#position);
-      if (length === 0) break;
-      this.#position += length;
-      text += this.#buffer.toString("latin1", 0, length);
-    }
-    const lines = text.split("\n");
-    this.#unfinishedLine = lines.pop() as string;
-    return lines.filter(Boolean).flatMap(parseNotice);
+    const unread = Buffer.alloc(Math.max(0, fstatSync(this.#fd).size - this.#position));
+    readSync(this.#fd, unread, { position: this.#position });
+    // A line that is still being written is left for the next call.
+    const end = unread.lastIndexOf("\n") + 1;
+    this.#position += end;
+    return unread.toString("utf8", 0, end).split("\n").filter(Boolean).flatMap(parseNotice);
   }
 
   close(): void {

@@ -96,11 +96,6 @@ export interface BatchResult {
   undelivered?: { count: number; id?: string; error: unknown };
 }
 
-export const itemsSchema = z.custom<Iterable<unknown> | AsyncIterable<unknown>>(
-  (items) => typeof items === "object" && items !== null && (Symbol.iterator in items || Symbol.asyncIterator in items),
-  { error: "use an array, or another iterable or async iterable" },
-);
-
 export const optionsSchema = z.strictObject({
   root: pathSchema,
   store: storeSchema.optional(),

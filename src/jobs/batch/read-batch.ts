@@ -6,7 +6,6 @@ import type { StoreOption } from "../../core/store.js";
 import { parseOptions, pathSchema, show, storeSchema } from "../../core/validate.js";
 import { type Address, placeOf, sprintAt } from "../../sprint/place.js";
 import { readRecord, type SprintRecord, type StoredSprintRecord } from "../../sprint/read-sprint.js";
-import { repeatedId, repeatsIn } from "./ids.js";
 import type { ItemError } from "./item-files.js";
 import { storageOf } from "./storage.js";
 
@@ -46,13 +45,24 @@ export async function readItem<Output>(address: Address): Promise<BatchItem<Outp
   }
 }
 
+export function repeatedId(id: string): HarnessError {
+  const message = `runBatch: the id ${show(id)} is repeated, and only its first item is run; give each its own.`;
+  return new HarnessError("INVALID_OPTIONS", message);
+}
+
+/** Stands for an item that was not run, since the one in `workDir` has its id. */
+export function repeatOf(id: string, workDir: string): BatchItem {
+  const { message, code } = repeatedId(id);
+  return { id, workDir, status: "errored", error: { message, code } };
+}
+
 const storeOptionSchema = z.strictObject({ store: storeSchema.optional() });
 
 /**
  * Every item that has begun or errored under `root`, a few at a time, in the order of their directories' names. It
  * takes no lock and changes nothing, so it works while the batch runs. An item that cannot be read is `errored`.
- * Last comes one more `errored` entry for each repeated id, with the `workDir` of the item that was run.
- * The first step of the iteration throws `NOT_FOUND` if `root` is no batch, or `STATE_DAMAGED` or `STATE_TOO_NEW`.
+ * Last comes one more `errored` entry for each id that the latest call repeated, with the `workDir` of the item that
+ * was run. The first step throws `NOT_FOUND` if `root` is no batch, or `STATE_DAMAGED` or `STATE_TOO_NEW`.
  */
 export function readBatch<Output = unknown>(
   root: string,
@@ -71,8 +81,9 @@ export async function* readBatch(root: string, options: StoreOption = {}): Async
   const workDirs = (await storage.listItems(name)).map(({ workDir }) => workDir).sort();
   const read = async (workDir: string) => (await readItem({ workDir, store })) ?? pMapSkip;
   yield* pMapIterable(workDirs, read, { concurrency: READ_AHEAD });
-  for (const { id, workDir } of await repeatsIn(storage, name)) {
-    const { message, code } = repeatedId(id);
-    yield { id, workDir, status: "errored", error: { message, code } };
+  const [seen, repeated] = [new Set<string>(), new Set<string>()];
+  for await (const { id, error } of (await storage.readInputList(name))?.entries ?? []) {
+    if (error === undefined) (seen.has(id) ? repeated : seen).add(id);
   }
+  for (const id of repeated) yield repeatOf(id, storage.workDirFor(name, id));
 }

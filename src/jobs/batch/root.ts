@@ -122,9 +122,16 @@ async function* jsonLines(path: string): AsyncGenerator<unknown> {
   }
 }
 
-export async function readInputList(root: string): Promise<InputList | undefined> {
+/** Versions 0.1 and 0.2 kept no list, but left a file beside each item whose id was repeated. */
+function listOfEarlierRelease(root: string): InputList {
+  const marks = namesIn(join(root, SPRINTS)).filter((name) => name.endsWith(".repeated.json"));
+  const ids = marks.sort().map((name) => readJson(join(root, SPRINTS, name))?.id);
+  return { extent: "read", entries: ids.flatMap((id) => (typeof id === "string" ? [{ id }, { id }] : [])) };
+}
+
+export async function readInputList(root: string): Promise<InputList> {
   const path = join(root, INPUT_LIST);
-  if (!existsSync(path)) return undefined;
+  if (!existsSync(path)) return listOfEarlierRelease(root);
   const lines = jsonLines(path);
   const { value: head } = await lines.next();
   return { extent: head?.extent, entries: lines as AsyncGenerator<InputEntry> };

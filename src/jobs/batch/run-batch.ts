@@ -1,24 +1,28 @@
 import { resolve } from "node:path";
+import * as z from "zod";
 import { messageOf } from "../../core/errors.js";
 import { addUsage, NO_USAGE } from "../../core/usage.js";
 import { parseOptions } from "../../core/validate.js";
 import { placeOf, sprintAt } from "../../sprint/place.js";
 import { Batch } from "./batch.js";
-import { checkedId, Repeats, repeatedId } from "./ids.js";
-import { InputRecorder } from "./input-list.js";
+import { InputRecorder, idOf } from "./input-list.js";
 import {
   type BatchOptions,
   type BatchResult,
   type BatchStop,
-  itemsSchema,
   optionsSchema,
-  type Settings,
   type StoredBatchOptions,
 } from "./options.js";
-import { asError, errored, type Job, runItem, type Settled } from "./run-item.js";
+import { repeatedId } from "./read-batch.js";
+import { errored, failedWith, type Job, runItem, type Settled } from "./run-item.js";
 import { storageOf } from "./storage.js";
 
 type Items<Item> = Iterable<Item> | AsyncIterable<Item>;
+
+const itemsSchema = z.custom(
+  (items) => typeof items === "object" && items !== null && (Symbol.iterator in items || Symbol.asyncIterator in items),
+  { error: "use an array, or another iterable or async iterable" },
+);
 
 /**
  * Runs one sprint for each item, each in its own directory under `root`, or in `store`. `items` is read lazily.
@@ -50,31 +54,6 @@ export async function runBatch(items: Items<unknown>, options: unknown): Promise
   }
 }
 
-/** Counts outcomes and hands them to `onResult`. It keeps none of them. */
-class Tally {
-  readonly result: BatchResult = {
-    counts: { passed: 0, failed: 0, paused: 0, accepted: 0, errored: 0 },
-    usage: { ...NO_USAGE },
-  };
-  readonly #onResult: Settings["onResult"];
-
-  constructor(onResult: Settings["onResult"]) {
-    this.#onResult = onResult;
-  }
-
-  async add({ outcome, usage }: Settled): Promise<void> {
-    const { result } = this;
-    result.counts[outcome.status]++;
-    result.usage = addUsage(result.usage, usage);
-    try {
-      await this.#onResult?.(outcome);
-    } catch (error) {
-      result.undelivered ??= { count: 0, id: outcome.id, error };
-      result.undelivered.count++;
-    }
-  }
-}
-
 const POLL_MS = 100;
 
 type Work = () => Promise<void>;
@@ -85,10 +64,13 @@ type Work = () => Promise<void>;
  */
 class Scheduler {
   readonly #batch: Batch;
-  readonly #tally: Tally;
   readonly #inputs: InputRecorder;
   readonly #items: AsyncGenerator<unknown>;
-  readonly #repeats: Repeats;
+  readonly #result: BatchResult = {
+    counts: { passed: 0, failed: 0, paused: 0, accepted: 0, errored: 0 },
+    usage: { ...NO_USAGE },
+  };
+  readonly #ids = new Set<string>();
   readonly #locked = new Set<Job>();
   readonly #ready: Work[] = [];
   #source: "idle" | "reading" | "ended" = "idle";
@@ -100,8 +82,6 @@ class Scheduler {
   constructor(batch: Batch, items: Items<unknown>, inputs: InputRecorder) {
     this.#batch = batch;
     this.#inputs = inputs;
-    this.#repeats = new Repeats(batch.storage);
-    this.#tally = new Tally(batch.settings.onResult);
     this.#items = (async function* () {
       yield* items;
     })();
@@ -124,8 +104,7 @@ class Scheduler {
     // Closing queues behind a read, which may never return.
     if (this.#source !== "reading") await closed;
     const stopped = this.#sourceFailure ?? batch.stopped ?? batch.cutShortBy;
-    if (!stopped) await this.#repeats.clearResolvedMarks(batch.settings.root);
-    return { ...this.#tally.result, ...(stopped && { stopped }) };
+    return { ...this.#result, ...(stopped && { stopped }) };
   }
 
   /** Starts what can start. False once there is nothing to wait for. */
@@ -165,15 +144,13 @@ class Scheduler {
     const { settings, storage } = this.#batch;
     let id: string | undefined;
     try {
-      id = checkedId(settings.id(item));
+      id = idOf(settings, item);
       this.#inputs.noteRead(id);
-      const workDir = storage.workDirFor(settings.root, id);
-      if (this.#repeats.isFirst(id)) return this.#attempt({ id, item, workDir, store: settings.store });
-      await this.#repeats.mark(workDir, id);
-      throw repeatedId(id);
+      if (this.#ids.has(id)) throw repeatedId(id);
+      this.#ids.add(id);
+      return this.#attempt({ id, item, workDir: storage.workDirFor(settings.root, id), store: settings.store });
     } catch (thrown) {
-      const outcome = { id, item, status: "errored", stored: false, error: asError(thrown) } as const;
-      return this.#tally.add({ outcome, usage: NO_USAGE });
+      return this.#deliver({ outcome: { id, item, ...failedWith(thrown) }, usage: NO_USAGE });
     }
   }
 
@@ -183,10 +160,23 @@ class Scheduler {
     // Items that have begun are still looked at, so that a batch at its cap counts and delivers what is finished.
     if (batch.generationsStopped && !(await hasBegun(job))) return batch.stop(batch.generationsStopped);
     const run = await runItem(batch, job);
-    if (run.kind === "locked") this.#locked.add(job);
-    if (run.kind !== "settled") return;
+    if (run === "locked") this.#locked.add(job);
+    if (typeof run === "string") return;
     if (run.outcome.result) await this.#inputs.keepFields(job.workDir, job.item);
-    await this.#tally.add(run);
+    await this.#deliver(run);
+  }
+
+  /** Counts an outcome and hands it to `onResult`. No outcome is kept. */
+  async #deliver({ outcome, usage }: Settled): Promise<void> {
+    const result = this.#result;
+    result.counts[outcome.status]++;
+    result.usage = addUsage(result.usage, usage);
+    try {
+      await this.#batch.settings.onResult?.(outcome);
+    } catch (error) {
+      result.undelivered ??= { count: 0, id: outcome.id, error };
+      result.undelivered.count++;
+    }
   }
 
   async #lookAround(): Promise<void> {
@@ -199,7 +189,7 @@ class Scheduler {
         if (await this.#batch.storage.isStillOwned(job.workDir)) continue;
         this.#ready.push(() => this.#attempt(job));
       } catch (thrown) {
-        this.#ready.push(async () => this.#tally.add(await errored(job, thrown)));
+        this.#ready.push(async () => this.#deliver(await errored(job, thrown)));
       }
       this.#locked.delete(job);
       this.#wake();

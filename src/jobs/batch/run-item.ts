@@ -16,8 +16,8 @@ import { readState } from "../../sprint/read-sprint.js";
 import { OutputDirInUse } from "../../workspace/output-owner.js";
 import type { Batch } from "./batch.js";
 import { ItemLimiter } from "./item-limiter.js";
+import { usageIn } from "./notices.js";
 import type { BatchOutcome } from "./options.js";
-import { usageIn } from "./spend.js";
 import { storageOf } from "./storage.js";
 
 const MAX_MESSAGE_LENGTH = 4000;
@@ -29,19 +29,13 @@ export interface Job extends Address {
   item: unknown;
 }
 
-const aboutItem = ({ id, item, workDir }: Job) => ({ id, item, workDir });
-
 export interface Settled {
   outcome: BatchOutcome<unknown, unknown>;
   usage: UsageTotal;
 }
 
-type ItemRun =
-  | ({ kind: "settled" } & Settled)
-  /** Another process has the item. */
-  | { kind: "locked" }
-  /** The batch stopped before the item's turn came. */
-  | { kind: "not-started" };
+/** `locked`: another process has the item. `not-started`: the batch stopped before the item's turn came. */
+type ItemRun = Settled | "locked" | "not-started";
 
 const notGiven = z.undefined({ error: "leave it out, since each job gets its own under root" }).optional();
 const jobOptionsSchema = z.looseObject(
@@ -56,43 +50,32 @@ export function optionsAt(functionName: string, { workDir, store }: Address, giv
   return { ...own, ...(store ? { store, id: workDir } : { workDir }) } as SprintOptions<unknown>;
 }
 
-export function asError(thrown: unknown): Error {
-  return thrown instanceof Error ? thrown : new Error(messageOf(thrown), { cause: thrown });
+/** What is known of the options of a run that threw. They may be invalid. */
+interface Tried {
+  contract?: Partial<SprintContract>;
+  sources?: Sources;
+  redact?: Redact;
 }
 
-function isRefusedForCriteria(
-  code: string | undefined,
-  given: Partial<SprintContract>,
-  sources: Sources | undefined,
-  stored: SprintState,
-): boolean {
+function isRefusedForCriteria(code: string | undefined, { contract, sources }: Tried, stored: SprintState): boolean {
   // Other sources, or another objective, hold another input, of which the stored verdict says nothing.
-  if ((sources && fingerprintOf(sources)) !== stored.identity.sources) return false;
-  if (!stored.purged && given.objective !== stored.contract?.objective) return false;
+  if (!contract || (sources && fingerprintOf(sources)) !== stored.identity.sources) return false;
+  if (!stored.purged && contract.objective !== stored.contract?.objective) return false;
   // New criteria that are invalid, or that no evaluator covers, are refused before they are compared.
-  const areOther = !stored.purged && !isDeepStrictEqual(given.criteria, stored.contract?.criteria);
+  const areOther = !stored.purged && !isDeepStrictEqual(contract.criteria, stored.contract?.criteria);
   return code === "CONTRACT_CHANGED" || (code === "INVALID_OPTIONS" && areOther);
 }
 
-/** Keeps the reason beside the job, for `readBatch`. `contract` is that of the run that threw, and may be invalid. */
-export async function saveError(
-  {
-    id,
-    workDir,
-    store,
-    contract,
-    sources,
-  }: Omit<Job, "item"> & { contract?: Partial<SprintContract>; sources?: Sources },
-  thrown: unknown,
-  redact?: Redact,
-): Promise<void> {
+/** Keeps the reason beside the job, for `readBatch`. */
+export async function saveError(job: Omit<Job, "item">, thrown: unknown, tried: Tried): Promise<void> {
+  const { id, workDir, store } = job;
   const { message, code } = failureOf(thrown);
   try {
-    const record = await readState(placeOf("runBatch", sprintAt({ workDir, store }))).catch(() => undefined);
+    const record = await readState(placeOf("runBatch", sprintAt(job))).catch(() => undefined);
     const kept = record?.purged
       ? "The message is not kept, because the sprint was purged."
-      : clip(redactor(secretScrubber(), redact)(message), MAX_MESSAGE_LENGTH);
-    const keepsStatus = record && contract && isRefusedForCriteria(code, contract, sources, record);
+      : clip(redactor(secretScrubber(), tried.redact)(message), MAX_MESSAGE_LENGTH);
+    const keepsStatus = record && isRefusedForCriteria(code, tried, record);
     const { prepareItem, writeError } = storageOf(store);
     await prepareItem(workDir, id);
     await writeError(workDir, { message: kept, code, ...(keepsStatus && { keepsStatus }) });
@@ -101,53 +84,44 @@ export async function saveError(
   }
 }
 
-export async function errored(job: Job, thrown: unknown): Promise<Settled> {
-  const outcome = { ...aboutItem(job), status: "errored", stored: false, error: asError(thrown) } as const;
-  return { outcome, usage: await usageIn(sprintAt(job)) };
+const settled = ({ id, item, workDir }: Job, rest: object, usage: UsageTotal): Settled =>
+  ({ outcome: { id, item, workDir, ...rest }, usage }) as Settled;
+
+export function failedWith(thrown: unknown) {
+  const error = thrown instanceof Error ? thrown : new Error(messageOf(thrown), { cause: thrown });
+  return { status: "errored", stored: false, error } as const;
 }
+
+export const errored = async (job: Job, thrown: unknown): Promise<Settled> =>
+  settled(job, failedWith(thrown), await usageIn(job));
 
 async function runOrRead(job: Job, options: SprintOptions<unknown>, limiter: ItemLimiter): Promise<ItemRun> {
   try {
     const result = await limiter.run(options);
-    const outcome = {
-      ...aboutItem(job),
-      status: result.status,
-      result,
-      stored: !limiter.didWork,
-    } as Settled["outcome"];
-    return { kind: "settled", outcome, usage: { ...result.usage } };
+    return settled(job, { status: result.status, result, stored: !limiter.didWork }, { ...result.usage });
   } catch (thrown) {
     const code = thrown instanceof HarnessError ? thrown.code : undefined;
-    if (code === "WORKDIR_LOCKED" && !(thrown instanceof OutputDirInUse)) return { kind: "locked" };
+    if (code === "WORKDIR_LOCKED" && !(thrown instanceof OutputDirInUse)) return "locked";
     if (code !== "SPRINT_PURGED") throw thrown;
     const { ending, usage } = await readState(placeOf("runBatch", sprintAt(job)));
-    return {
-      kind: "settled",
-      outcome: { ...aboutItem(job), status: ending?.status, stored: true, purged: true } as Settled["outcome"],
-      usage,
-    };
+    return settled(job, { status: ending?.status, stored: true, purged: true }, usage);
   }
 }
 
 async function tryItem(batch: Batch, job: Job): Promise<ItemRun> {
   const limiter = new ItemLimiter(batch, job);
-  let redact: Redact | undefined;
-  let contract: SprintContract | undefined;
-  let sources: Sources | undefined;
+  const tried: Tried = {};
   try {
     const options = optionsAt("runBatch", job, await limiter.loadOptions(() => batch.settings.sprint(job.item)));
-    if (typeof options.contract !== "function") contract = options.contract;
-    sources = options.sources;
-    ({ redact, sources } = settingsFrom(options));
+    if (typeof options.contract !== "function") tried.contract = options.contract;
+    tried.sources = options.sources;
+    ({ redact: tried.redact, sources: tried.sources } = settingsFrom(options));
     await batch.storage.prepareItem(job.workDir, job.id);
-    const run = await runOrRead(job, options, limiter);
-    const wasCutShort = run.kind === "settled" && run.outcome.result?.reason === "aborted" && limiter.didPause;
-    if (wasCutShort) batch.cutShortBy = batch.generationsStopped;
-    return run;
+    return await runOrRead(job, options, limiter);
   } catch (thrown) {
-    if (limiter.didPause && thrown === batch.settings.signal?.reason) return { kind: "not-started" };
-    await saveError({ ...job, contract, sources }, thrown, redact);
-    return { kind: "settled", ...(await errored(job, thrown)) };
+    if (limiter.didPause && thrown === batch.settings.signal?.reason) return "not-started";
+    await saveError(job, thrown, tried);
+    return errored(job, thrown);
   } finally {
     limiter.dispose();
   }
@@ -158,7 +132,7 @@ export async function runItem(batch: Batch, job: Job): Promise<ItemRun> {
   let deadline: number | undefined;
   for (;;) {
     const run = await tryItem(batch, job);
-    const error = run.kind === "settled" && run.outcome.error;
+    const error = typeof run === "object" && run.outcome.error;
     if (!error || !job.store || failureOf(error).code !== "STORE_UNAVAILABLE") return run;
     deadline ??= performance.now() + OUTAGE.longestMs;
     let isUp: boolean;

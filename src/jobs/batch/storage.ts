@@ -10,11 +10,6 @@ export interface ListedItem {
   stamp?: string;
 }
 
-export interface Repeat {
-  workDir: string;
-  id: string;
-}
-
 /**
  * All that a batch keeps besides its items' journals. In a store, `root` is the batch's name, and `workDir` is the id
  * of an item's sprint.
@@ -28,14 +23,10 @@ export interface Storage {
   workDirFor: (root: string, id: string) => string;
   /** The items that have begun or errored. */
   listItems: (root: string) => Promise<ListedItem[]>;
-  /** Undefined for a batch that has none, as one from version 0.2. Read its entries once, to the end. */
+  /** Undefined until a call has written one. Read its entries once, to the end. */
   readInputList: (root: string) => Promise<rootFiles.InputList | undefined>;
   /** Replaces the list in one step. */
   writeInputList: (root: string, list: rootFiles.InputList) => Promise<void>;
-  /** The marks of repeated ids. A store has none, since its input list shows the repeats. */
-  readMarks?: (root: string) => Promise<Repeat[]>;
-  markRepeat?: (repeat: Repeat) => Promise<void>;
-  unmarkRepeat?: (repeat: Repeat) => void;
   readId: (workDir: string) => string | undefined;
   /** Records whose place it is, and forgets the last run's error. */
   prepareItem: (workDir: string, id: string) => Promise<void>;

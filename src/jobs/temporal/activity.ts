@@ -18,11 +18,6 @@ const BEATS_PER_TIMEOUT = 4;
 /** This attempt of the activity is no longer the one that Temporal counts on, or cannot show that it is. */
 class LeaseLost extends Error {}
 
-function startHeartbeat(context: Context): () => void {
-  const timer = setInterval(() => context.heartbeat(), timeoutOf(context) / BEATS_PER_TIMEOUT);
-  return () => clearInterval(timer);
-}
-
 const timeoutOf = ({ info }: Context): number => info.heartbeatTimeoutMs as number;
 
 /**
@@ -47,6 +42,7 @@ export type SprintFor = (id: string) => JobOptions<unknown> | Promise<JobOptions
 
 /** How often the caller's `sprint` function is tried, since it may meet a database that is down for a moment. */
 const TRIES_AT_OPTIONS = 3;
+const COULD_NOT_RUN = "The sprint could not run; readBatch on the root, or the worker's log, says why.";
 const REFUSALS = ["WRONG_STATUS", "INVALID_OPTIONS", "INVALID_FILE"];
 
 /** A code is the caller's text too, so only one that looks like a code goes into the history. */
@@ -102,19 +98,13 @@ export function activitiesFor(
   jobOf: (id: string) => Job,
   sprintFor: SprintFor,
 ): Activities {
-  const tryAgain = (code = "error") =>
-    ApplicationFailure.retryable(
-      "The sprint could not run; readBatch on the root, or the worker's log, says why.",
-      code,
-    );
-
   const harnessKitRunSprint = async (turn: Turn): Promise<TurnResult> => {
     const context = Context.current();
     const id = context.info.workflowExecution?.workflowId as string;
     const job = jobOf(id);
     const { sprint } = job;
     const workDir = typeof sprint === "string" ? sprint : undefined;
-    const stopHeartbeat = startHeartbeat(context);
+    const heartbeat = setInterval(() => context.heartbeat(), timeoutOf(context) / BEATS_PER_TIMEOUT);
     let redact: Redact | undefined;
     try {
       const options = optionsAt("sprintWorker", { workDir: workDir as string }, await sprintFor(id));
@@ -131,13 +121,14 @@ export function activitiesFor(
       }
       // No error is saved, since only the owner may write in the directory.
       if (code === "WORKDIR_LOCKED") throw ApplicationFailure.retryable("Another process holds the sprint.", code);
-      if (workDir) await whileCurrent(context, () => saveError({ id, workDir }, thrown, redact)).catch(() => {});
+      if (workDir) await whileCurrent(context, () => saveError({ id, workDir }, thrown, { redact })).catch(() => {});
       else context.log.error(redactor(secretScrubber(), redact)(message));
       const isOutage = code === "WORKDIR_UNWRITABLE" || code === "STORE_UNAVAILABLE";
-      if (isOutage || (retryable && context.info.attempt < TRIES_AT_OPTIONS)) throw tryAgain(plainCode(code));
+      if (isOutage || (retryable && context.info.attempt < TRIES_AT_OPTIONS))
+        throw ApplicationFailure.retryable(COULD_NOT_RUN, plainCode(code) ?? "error");
       return { job: { status: "errored", code: plainCode(code) }, answers: 0 };
     } finally {
-      stopHeartbeat();
+      clearInterval(heartbeat);
     }
   };
   return { harnessKitRunSprint };

@@ -75,11 +75,8 @@ function cell(attempt: AttemptView, index: number, anchor: string): Html {
 }
 
 /** Criteria by attempt. Each cell links to its evidence. */
-export function grid(
-  attempts: AttemptView[],
-  best: number | undefined,
-  { criteria, rows, anchor }: AttemptContext,
-): Content {
+export function grid(attempts: AttemptView[], best: number | undefined, context: AttemptContext): Content {
+  const { criteria, rows, anchor } = context;
   const head = attempts.map(
     ({ number }) =>
       html`<th scope="col"><a href="#${attemptAnchor(anchor, number)}"><span class="wide">Attempt </span>${number}</a>${number === best && attempts.length > 1 && " ★"}</th>`,

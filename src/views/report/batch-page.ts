@@ -1,5 +1,4 @@
-import type { BatchView } from "../batch-rows.js";
-import type { ItemView } from "../item-view.js";
+import { type ItemView, viewBatch } from "../item-view.js";
 import { spotChecksInWords } from "../spot-checks.js";
 import type { SprintView } from "../sprint-view.js";
 import { batchStatus } from "../status.js";
@@ -52,8 +51,9 @@ function ratesOverTime(decided: Row[]): Content {
   });
 }
 
-export async function batchPage(target: Target, batch: BatchView): Promise<string> {
+export async function batchPage(target: Target): Promise<string> {
   const { dir } = target;
+  const batch = await viewBatch(target);
   const { items, notReached, unlisted } = batch;
   const { status, message, counts, usage, refused = 0, spotChecks } = batchStatus(dir, batch);
   const read = await readViews(items);
@@ -92,7 +92,6 @@ export async function batchPage(target: Target, batch: BatchView): Promise<strin
     return isFolded ? html`<details><summary>Show all ${count(list.length)}</summary>${all}</details>` : all;
   };
   const [unreached, moreUnreached] = firstOf(notReached, MAX_UNFOLDED, "rows");
-  const howToAnswer = `harness-kit review ${shellWord(dir)}`;
   const body = [
     objectives.size === 1 && html`<p dir="auto"><strong>Objective:</strong> ${[...objectives]}</p>`,
     spotChecks && html`<p class="callout info"><strong>Spot checks:</strong> ${spotChecksInWords(spotChecks)}</p>`,
@@ -117,7 +116,7 @@ export async function batchPage(target: Target, batch: BatchView): Promise<strin
       "Waiting for a person",
       waiting.length === 0
         ? html`<p>Nothing is waiting.</p>`
-        : html`<p>Oldest first. To work through them: <code>${howToAnswer}</code></p>`,
+        : html`<p>Oldest first. To work through them: <code>harness-kit review ${shellWord(dir)}</code></p>`,
       listOf(waiting, "Found"),
     ),
     section("Other items that have not passed", listOf(troubled, "Found")),

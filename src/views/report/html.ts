@@ -42,29 +42,15 @@ export class Budget {
   textCharacters = 4_000_000;
 }
 
-const TONES: Record<string, string> = {
-  pass: "good",
-  passed: "good",
-  accepted: "info",
-  fail: "bad",
-  failed: "bad",
-  regressed: "bad",
-  errored: "bad",
-  error: "warn",
-  paused: "warn",
-  interrupted: "warn",
-  running: "info",
-  ready: "info",
-  building: "info",
-  waiting: "warn",
-  blocked: "warn",
-  undone: "warn",
-  caught: "warn",
-  confirmed: "info",
-  overturned: "bad",
-};
+const STATUSES_BY_TONE = Object.entries({
+  good: ["pass", "passed"],
+  bad: ["fail", "failed", "regressed", "errored", "overturned"],
+  warn: ["error", "paused", "interrupted", "waiting", "blocked", "undone", "caught"],
+  info: ["accepted", "running", "ready", "building", "confirmed"],
+});
 
-export const toneOf = (status: string): string => TONES[status] ?? "idle";
+export const toneOf = (status: string): string =>
+  STATUSES_BY_TONE.find(([, statuses]) => statuses.includes(status))?.[0] ?? "idle";
 
 export const badge = (status: string): Html => html`<span class="badge ${toneOf(status)}">${status}</span>`;
 

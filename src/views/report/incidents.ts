@@ -1,5 +1,5 @@
 import type { ProjectState, SprintEntry } from "../../jobs/project/state/state.js";
-import type { ProjectRecord, ProjectSprint } from "../../jobs/project/types.js";
+import type { ProjectRecord, Tampering } from "../../jobs/project/types.js";
 import { leadsToNotes } from "../../workspace/project-notes.js";
 import type { SprintView } from "../sprint-view.js";
 import { oneLine } from "../words.js";
@@ -9,15 +9,6 @@ import { Budget, badge, type Content, firstOf, type Html, html, prose, when } fr
 const MAX_INCIDENTS = 100;
 const MAX_SUSPECTS = 5;
 
-interface Sources {
-  record: ProjectRecord;
-  journal: ProjectState;
-  /** Every sprint in order, and the view of each. */
-  all: ProjectSprint[];
-  views: (SprintView | undefined)[];
-  link: (sprint: number, text: string) => Content;
-}
-
 interface Incident {
   time: string;
   label: string;
@@ -25,129 +16,116 @@ interface Incident {
   tell: () => Promise<Content>;
 }
 
-/** Tells a project's incidents in words, each with its diff. */
-class Teller {
-  readonly #sources: Sources;
-  readonly #budget = new Budget();
-  readonly #descriptions: Map<string, string>;
+/** A change that may have broken a feature. One with no `sprint` was committed from outside. */
+interface Suspect {
+  sprint?: SprintEntry;
+  title: string;
+  from?: string;
+  to?: string;
+}
 
-  constructor(sources: Sources) {
-    this.#sources = sources;
-    this.#descriptions = new Map(
-      sources.record.features.map(({ id, title, description }) => [id, title ?? description]),
-    );
+/** What was committed between a feature's last pass and the check that found it broken, latest first. */
+function suspectsOf({ sprints }: ProjectState, check: SprintEntry, key: string): Suspect[] {
+  const lastPass = sprints.slice(0, check.number - 1).findLastIndex(({ end }) => end?.verified?.includes(key));
+  let head = sprints[lastPass]?.end?.commit ?? sprints[lastPass]?.base;
+  const suspects: Suspect[] = [];
+  for (const sprint of sprints.slice(lastPass + 1, check.number)) {
+    const { base, end, featureId, number } = sprint;
+    if (head !== undefined && base !== head) suspects.unshift({ title: "That commit", from: head, to: base });
+    if (featureId !== undefined && (end?.status === "passed" || end?.status === "accepted"))
+      suspects.unshift({ sprint, title: `What sprint ${number} changed`, from: base, to: end.commit });
+    head = end?.commit ?? base;
   }
+  return suspects;
+}
 
-  isFeature(id: string): boolean {
-    return this.#descriptions.has(id);
-  }
+/**
+ * Which feature broke which and what fixed it, which sprint tampered, and what was set aside. Latest first.
+ * `views` has one for each sprint of the journal.
+ */
+export async function incidents(
+  record: ProjectRecord,
+  journal: ProjectState,
+  views: (SprintView | undefined)[],
+  link: (sprint: number, text: string) => Content,
+): Promise<Content> {
+  const budget = new Budget();
+  const workDir = (record.sprints[0] ?? record.checks[0])?.workDir as string;
+  const descriptions = new Map(record.features.map(({ id, title, description }) => [id, title ?? description]));
 
-  #feature(id = ""): Html {
-    const description = this.#descriptions.get(id);
+  function feature(id: string): Html {
+    const description = descriptions.get(id);
     return html`feature ${oneLine(id, 40)}${description && ` (“${oneLine(description, 80)}”)`}`;
   }
+  const named = ({ number }: SprintEntry): Content => link(number, `Sprint ${number}`);
+  const withTask = (sprint: SprintEntry, id: string | undefined): Html =>
+    html`${named(sprint)}${id !== undefined && html`, on ${feature(id)},`}`;
 
-  #sprint({ number }: SprintEntry): Content {
-    return this.#sources.link(number, `Sprint ${number}`);
-  }
-
-  async #diff(title: string, from: string | undefined, to: string | undefined, ofList = false): Promise<Content> {
-    const { all, journal } = this.#sources;
+  async function diff(
+    title: string,
+    from: string | undefined,
+    to: string | undefined,
+    ofList = false,
+  ): Promise<Content> {
     const wanted = (path: string) => (path === journal.listPath) === ofList && !leadsToNotes(path);
-    const diff = from && to && (await fileChanges(all[0]?.workDir as string, from, to, this.#budget, wanted));
-    return diff && html`<p class="label">${title}</p>${diff}`;
+    const changes = from && to && (await fileChanges(workDir, from, to, budget, wanted));
+    return changes && html`<p class="label">${title}</p>${changes}`;
   }
 
-  /** What was committed between a feature's last pass and the check that found it broken. */
-  #suspects(check: SprintEntry, key: string): { who: Content; title: string; from?: string; to?: string }[] {
-    const earlier = this.#sources.journal.sprints.slice(0, check.number - 1);
-    const lastPass = earlier.findLastIndex(({ end }) => end?.verified?.includes(key));
-    let head = earlier[lastPass]?.end?.commit ?? earlier[lastPass]?.base;
-    return [...earlier.slice(lastPass + 1), check].flatMap((sprint) => {
-      const { base, end, featureId, number } = sprint;
-      const outside = head !== undefined &&
-        base !== head && { who: "A commit from outside the harness", title: "That commit", from: head, to: base };
-      const own = featureId !== undefined &&
-        (end?.status === "passed" || end?.status === "accepted") && {
-          who: html`${this.#sprint(sprint)}, on ${this.#feature(featureId)},`,
-          title: `What sprint ${number} changed`,
-          from: base,
-          to: end.commit,
-        };
-      head = end?.commit ?? base;
-      return [outside, own].filter((suspect) => suspect !== false);
-    });
-  }
-
-  async regression(check: SprintEntry, { key, id, evidence }: { key: string; id: string; evidence: string }) {
-    const suspects = this.#suspects(check, key);
-    const [shown, more] = firstOf(suspects.toReversed(), MAX_SUSPECTS, "earlier changes");
-    const feature = this.#feature(id);
+  async function regression(check: SprintEntry, { key, id, evidence }: { key: string; id: string; evidence: string }) {
+    const [suspects, more] = firstOf(suspectsOf(journal, check, key), MAX_SUSPECTS, "earlier changes");
+    const who = ({ sprint }: Suspect) =>
+      sprint ? withTask(sprint, sprint.featureId) : "A commit from outside the harness";
     const cause =
       suspects.length === 0
-        ? html`<p>A check found ${feature} broken, with no commit since it last passed.</p>`
+        ? html`<p>A check found ${feature(id)} broken, with no commit since it last passed.</p>`
         : suspects.length === 1
-          ? html`<p>${suspects[0]?.who} broke ${feature}.</p>`
-          : html`<p>One of these broke ${feature}, which was not checked between them:</p>
-            <ul>${shown.map(({ who, title }) => html`<li>${who} shown under “${title}”</li>`)}</ul>${more}`;
-    const fix = this.#sources.journal.sprints
+          ? html`<p>${suspects.map(who)} broke ${feature(id)}.</p>`
+          : html`<p>One of these broke ${feature(id)}, which was not checked between them:</p>
+            <ul>${suspects.map((one) => html`<li>${who(one)} shown under “${one.title}”</li>`)}</ul>${more}`;
+    const fix = journal.sprints
       .slice(check.number)
       .find(({ keys, featureId, end }) => featureId !== undefined && keys[0] === key && end?.status === "passed");
     const diffs: Content[] = [];
-    for (const { title, from, to } of shown) diffs.push(await this.#diff(title, from, to));
-    return html`${cause}<p>${this.#sprint(check)} found it: ${prose(evidence)}</p>
-      <p>${fix ? html`${this.#sprint(fix)} fixed it.` : "No sprint has fixed it."}</p>
-      ${diffs}${fix && (await this.#diff(`The fix in sprint ${fix.number}`, fix.base, fix.end?.commit))}`;
+    for (const { title, from, to } of suspects) diffs.push(await diff(title, from, to));
+    return html`${cause}<p>${named(check)} found it: ${prose(evidence)}</p>
+      <p>${fix ? html`${named(fix)} fixed it.` : "No sprint has fixed it."}</p>
+      ${diffs}${fix && (await diff(`The fix in sprint ${fix.number}`, fix.base, fix.end?.commit))}`;
   }
 
   /** A break that the sprint's own review caught. */
-  async caught(sprint: SprintEntry, id: string, reviews: SprintView["reviewed"]): Promise<Content> {
+  async function caught(sprint: SprintEntry, id: string, reviews: SprintView["reviewed"]): Promise<Content> {
     const first = reviews.findIndex(({ tally }) => tally.failed.includes(id));
     const [before, broke] = [reviews[first - 1], reviews[first]];
     const fix = reviews.slice(first).find(({ tally }) => tally.passed);
     const ending = sprint.end?.status === "accepted" ? "A person accepted the work." : "That work was not committed.";
-    return html`<p>${this.#sprint(sprint)}, on ${this.#feature(sprint.featureId)}, broke ${this.#feature(id)} in
+    return html`<p>${withTask(sprint, sprint.featureId)} broke ${feature(id)} in
       attempt ${broke?.number}. ${fix ? `Attempt ${fix.number} fixed it before the commit.` : ending}</p>
-      ${await this.#diff(`What attempt ${broke?.number} changed`, before?.snapshot ?? sprint.base, broke?.snapshot)}
-      ${await this.#diff("The fix", broke?.snapshot, fix?.snapshot)}`;
+      ${await diff(`What attempt ${broke?.number} changed`, before?.snapshot ?? sprint.base, broke?.snapshot)}
+      ${await diff("The fix", broke?.snapshot, fix?.snapshot)}`;
   }
 
-  async tampering({ time, featureId, message, ref }: ProjectRecord["tampering"][number]): Promise<Content> {
-    const sprint = this.#sources.journal.sprints.findLast(({ startedAt }) => startedAt <= time);
-    const task = featureId !== undefined && html`, on ${this.#feature(featureId)},`;
-    return html`${sprint && html`<p>${this.#sprint(sprint)}${task} tampered with the feature list.</p>`}
-      <p>${prose(message)} <code>${ref}</code></p>${await this.#diff("What was undone", `${ref}^`, ref, true)}`;
+  async function tampering({ time, featureId, message, ref }: Tampering): Promise<Content> {
+    const sprint = journal.sprints.findLast(({ startedAt }) => startedAt <= time);
+    return html`${sprint && html`<p>${withTask(sprint, featureId)} tampered with the feature list.</p>`}
+      <p>${prose(message)} <code>${ref}</code></p>${await diff("What was undone", `${ref}^`, ref, true)}`;
   }
-}
 
-/** Which feature broke which and what fixed it, which sprint tampered, and what was set aside. Latest first. */
-export async function incidents(sources: Sources): Promise<Content> {
-  const { record, journal, views } = sources;
-  const teller = new Teller(sources);
-  const inSprint = (sprint: SprintEntry, index: number): Incident[] => {
-    const time = sprint.end?.time ?? sprint.startedAt;
-    const reviews = sprint.featureId === undefined ? [] : (views[index]?.reviewed ?? []);
-    const others = [...new Set(reviews.flatMap(({ tally }) => tally.failed))].filter(
-      (id) => id !== sprint.featureId && teller.isFeature(id),
-    );
-    return [
-      ...(sprint.end?.broken ?? []).map((one) => ({
-        time,
-        label: "regressed",
-        tell: () => teller.regression(sprint, one),
-      })),
-      ...others.map((id) => ({ time, label: "caught", tell: () => teller.caught(sprint, id, reviews) })),
-    ];
-  };
-  const list: Incident[] = [
-    ...journal.sprints.flatMap(inSprint),
-    ...record.tampering.map((one) => ({ time: one.time, label: "undone", tell: () => teller.tampering(one) })),
-    ...record.kept.map(({ time, message, ref }) => ({
-      time,
-      label: "set aside",
-      tell: async () => html`<p>${prose(message)} <code>${ref}</code></p>`,
-    })),
-  ].sort((a, b) => (a.time < b.time ? 1 : -1));
+  const list: Incident[] = [];
+  for (const [index, sprint] of journal.sprints.entries()) {
+    const { featureId, end, startedAt } = sprint;
+    const time = end?.time ?? startedAt;
+    for (const one of end?.broken ?? []) list.push({ time, label: "regressed", tell: () => regression(sprint, one) });
+    const reviews = featureId === undefined ? [] : (views[index]?.reviewed ?? []);
+    for (const id of new Set(reviews.flatMap(({ tally }) => tally.failed))) {
+      if (id !== featureId && descriptions.has(id))
+        list.push({ time, label: "caught", tell: () => caught(sprint, id, reviews) });
+    }
+  }
+  for (const one of record.tampering) list.push({ time: one.time, label: "undone", tell: () => tampering(one) });
+  for (const { time, message, ref } of record.kept)
+    list.push({ time, label: "set aside", tell: async () => html`<p>${prose(message)} <code>${ref}</code></p>` });
+  list.sort((a, b) => (a.time < b.time ? 1 : -1));
   const [shown, more] = firstOf(list, MAX_INCIDENTS, "earlier ones");
   const items: Html[] = [];
   for (const { time, label, tell } of shown) {

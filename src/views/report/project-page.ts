@@ -1,8 +1,9 @@
 import { basename } from "node:path";
+import { groupBy } from "../../core/lists.js";
 import { plural } from "../../core/text.js";
 import type { ProjectRecord, ProjectSprint } from "../../jobs/project/types.js";
+import { projectJournal } from "../project-sprints.js";
 import { totalOf } from "../sprint-view.js";
-import { projectJournal } from "../target.js";
 import {
   count,
   countBy,
@@ -69,8 +70,7 @@ export async function projectStory(story: Awaited<ReturnType<typeof readStory>>,
   const { record, all, read, unread, journal } = story;
   const { dir, features, sprints, usage } = record;
   const views = read.filter((view) => view !== undefined);
-  const byFeature = new Map<string | undefined, ProjectSprint[]>();
-  for (const sprint of sprints) byFeature.set(sprint.featureId, [...(byFeature.get(sprint.featureId) ?? []), sprint]);
+  const byFeature = groupBy(sprints, ({ featureId }) => featureId);
   const listOf = (...statuses: string[]): Content => {
     const list = features.filter(({ status }) => statuses.includes(status));
     const [shown, more] = firstOf(list, MAX_FEATURES, "features");
@@ -116,10 +116,7 @@ export async function projectStory(story: Awaited<ReturnType<typeof readStory>>,
         leftOut(`${plural(unread.length, "sprint")} could not be read, and the charts leave that out.`),
     ),
     section("Open features", listOf("building", "waiting", "failed", "blocked", "accepted")),
-    section(
-      "Regressions and work set aside",
-      journal && (await incidents({ record, journal, all, views: read, link })),
-    ),
+    section("Regressions and work set aside", journal && (await incidents(record, journal, read, link))),
     section("Passed", listOf("passed")),
     section("Not begun", listOf("pending", "skipped")),
   ];
@@ -128,15 +125,15 @@ export async function projectStory(story: Awaited<ReturnType<typeof readStory>>,
 export async function projectPage(record: ProjectRecord): Promise<string> {
   const story = await readStory(record);
   const { all, unread, journal } = story;
-  const { dir } = record;
-  const need = ({ status, attempts }: ProjectSprint) =>
-    status === "waiting" ? 3 : status !== "passed" ? 2 : Number(attempts > 1);
-  const notable = all.filter((one) => one.featureId !== undefined || one.status !== "passed" || unread.includes(one));
+  const { dir, status } = record;
+  const need = (sprint: ProjectSprint): number => {
+    if (unread.includes(sprint)) return 4;
+    return sprint.status === "waiting" ? 3 : sprint.status !== "passed" ? 2 : Number(sprint.attempts > 1);
+  };
   const { cards, anchors } = await sprintsInFull(
-    notable
-      .sort(
-        (a, b) => Number(unread.includes(b)) - Number(unread.includes(a)) || need(b) - need(a) || b.number - a.number,
-      )
+    all
+      .filter((one) => one.featureId !== undefined || one.status !== "passed" || unread.includes(one))
+      .sort((a, b) => need(b) - need(a) || b.number - a.number)
       .map(({ number, title, status, workDir }) => ({
         title: `Sprint ${number}: ${title}`,
         status,
@@ -148,12 +145,6 @@ export async function projectPage(record: ProjectRecord): Promise<string> {
   const link: Link = (number, text) =>
     anchors.has(`sprint-${number}`) ? html`<a href="#sprint-${number}">${text}</a>` : text;
   const body = [await projectStory(story, link), section("Sprints in full", cards)];
-  return page({
-    kind: "Project",
-    title: basename(dir),
-    status: record.status,
-    summary: oneLine(projectMessage(record), 1000),
-    dir,
-    body,
-  });
+  const summary = oneLine(projectMessage(record), 1000);
+  return page({ kind: "Project", title: basename(dir), status, summary, dir, body });
 }

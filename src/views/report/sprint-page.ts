@@ -4,6 +4,7 @@ import { messageOf } from "../../core/errors.js";
 import { plural } from "../../core/text.js";
 import { type Address, placeOf, sprintAt } from "../../sprint/place.js";
 import { readRecord, type SprintRecord } from "../../sprint/read-sprint.js";
+import { READ_AHEAD } from "../rows.js";
 import { answersTo, readView, type SprintView, tallyOf } from "../sprint-view.js";
 import {
   count,
@@ -26,7 +27,6 @@ import { eventLog, isLogged } from "./log.js";
 /** How many of the latest attempts are shown in a sprint's own report, and where it is one of many. */
 const LATEST_ATTEMPTS = { alone: 20, amongMany: 4 };
 const MAX_SPRINTS_IN_FULL = 40;
-const READ_AHEAD = 8;
 
 /** The parts of a page on one sprint. `all` has them in one piece. */
 type SprintParts = Record<"grid" | "attempts" | "screenshots" | "log" | "all", Content> & { view: SprintView };
@@ -124,19 +124,13 @@ export async function sprintPage(record: SprintRecord, address: Address): Promis
       more,
     ),
   ];
-  return page({
-    kind: "Sprint",
-    title,
-    status: record.status,
-    summary: sentence(explain(record)),
-    dir: address.workDir,
-    body,
-  });
+  const summary = sentence(explain(record));
+  return page({ kind: "Sprint", title, status: record.status, summary, dir: address.workDir, body });
 }
 
 /** Reads the views of many sprints. One that cannot be read is undefined, so that it does not hide the rest. */
 export const readViews = (sprints: Address[]): Promise<(SprintView | undefined)[]> =>
-  pMap(sprints, (sprint) => readView(sprint).catch(() => undefined), { concurrency: READ_AHEAD });
+  pMap(sprints, (sprint) => readView(sprint).catch(() => undefined), READ_AHEAD);
 
 interface Listed extends Address {
   title: string;

@@ -4,7 +4,6 @@ import * as z from "zod";
 import { errnoOf, HarnessError, messageOf } from "../../core/errors.js";
 import { parseOptions } from "../../core/validate.js";
 import { PRIVATE_FILE } from "../../system/files/work-dir.js";
-import { viewBatch } from "../batch-rows.js";
 import { readTarget, type Target, type ViewOptions, viewOptionsShape, type Where } from "../target.js";
 import { batchPage } from "./batch-page.js";
 import { projectPage } from "./project-page.js";
@@ -21,8 +20,8 @@ const optionsSchema = z.strictObject(
   { error: "use { out }" },
 );
 
-async function pageOf(target: Target, all: boolean): Promise<string> {
-  if (target.kind === "batch") return batchPage(target, await viewBatch(target, all));
+function pageOf(target: Target): Promise<string> {
+  if (target.kind === "batch") return batchPage(target);
   if (target.kind === "project") return projectPage(target.record);
   return sprintPage(target.record, { workDir: target.dir, store: target.store });
 }
@@ -44,9 +43,9 @@ async function holdsOtherWork(path: string): Promise<boolean> {
  * run. Throws as `readStatus` does, before it writes anything, and `INVALID_OPTIONS` if `out` cannot be used.
  */
 export async function writeReport(dir: Where, options: ReportOptions): Promise<void> {
-  const { store, all, ...given } = parseOptions("writeReport", optionsSchema, options);
+  const given = parseOptions("writeReport", optionsSchema, options);
   const out = resolve(given.out);
-  const page = await pageOf(await readTarget("writeReport", dir, store), all);
+  const page = await pageOf(await readTarget("writeReport", dir, given));
   try {
     if (await holdsOtherWork(out)) throw new Error("it is there already, and is not a report; choose another name");
     await mkdir(dirname(out), { recursive: true });

@@ -63,8 +63,7 @@ export async function takeAnswer(catalog: Catalog, sent: unknown): Promise<{ tex
   const { entry, item: { record } = {} } = (await catalog.read(key)) ?? {};
   if (!entry || !record) throw new HarnessError("NOT_FOUND", "That item was deleted, so your answer was not recorded.");
   const isOvertaken = action !== "guide" && record.seq !== seq;
-  const context = { kind: catalog.kind, inProject: catalog.project?.sprints.get(entry.workDir) };
-  if (isOvertaken || !actionsFor(context, entry, record).includes(action)) {
+  if (isOvertaken || !actionsFor(catalog.kind, entry, record).includes(action)) {
     const since = record.answer ? oneLine(answerInWords(record.answer)) : `It is ${entry.standing} now.`;
     throw new HarnessError("WRONG_STATUS", `Your answer was not recorded, because the item has moved on. ${since}`);
   }

@@ -6,15 +6,13 @@ import { messageOf } from "../../core/errors.js";
 import { sha256 } from "../../core/fingerprint.js";
 import type { ProjectRecord } from "../../jobs/project/types.js";
 import { JOURNAL, LOGS } from "../../system/files/work-dir.js";
-import { type Omissions, type RowPlace, rowAt, rowPlaces } from "../batch-rows.js";
 import { type ItemView, viewItem } from "../item-view.js";
+import { type Item, itemAt, type Omissions, type Place, placesIn, READ_AHEAD } from "../rows.js";
 import { byRank, type Pass } from "../spot-checks.js";
 import { tallyOf } from "../sprint-view.js";
-import { type Item, itemAt, nameOf, type Place, placesIn, readTarget, type Target } from "../target.js";
+import { nameOf, readTarget, type Target } from "../target.js";
 import { outputText } from "../words.js";
-import { type InProject, sprintsInProject } from "./project.js";
 
-const READ_AHEAD = 8;
 const STATS_PER_TURN = 50;
 const MAX_GIVE_WAY_MS = 300;
 /** The pause between two looks at every item is five seconds for 10,000. The item shown is read at every request. */
@@ -34,18 +32,28 @@ export interface Entry extends ItemView {
   text: string;
 }
 
-const natural = new Intl.Collator("en", { numeric: true }).compare;
-const byId = (a: Entry, b: Entry): number => natural(a.id, b.id) || (a.key < b.key ? -1 : Number(a.key > b.key));
+/** A place, with its entry and its stamp from when it was read last. */
+interface Slot {
+  place: Place;
+  entry?: Entry;
+  stamp?: string;
+}
 
 const searchable = (text: string): string => text.normalize("NFC").toLowerCase();
 
 const keyOf = ({ workDir }: Place): string => sha256(workDir).slice(0, 16);
 
-/** A stamp that changes with the journal, the lock, a batch's note of an error, or the row in its input. */
-function stampOf({ workDir, store, stamp, isSuperseded, isNew, hash }: RowPlace): string {
+/** A stamp that changes with the journal, the lock, a batch's note of an error, the row in its input, or its project. */
+function stampOf({ workDir, store, stamp, inProject, isNew, hash }: Place): string {
   if (store || isNew) return `${stamp} ${hash}`;
   const stats = [JOURNAL, "", LOGS].map((name) => statSync(join(workDir, name), { throwIfNoEntry: false }));
-  return `${stats.map((one) => `${one?.size} ${one?.mtimeMs}`)} ${isSuperseded} ${hash}`;
+  return `${stats.map((one) => `${one?.size} ${one?.mtimeMs}`)} ${JSON.stringify(inProject)} ${hash}`;
+}
+
+function needsReading({ place, entry, stamp }: Slot): boolean {
+  // No stamp shows that a process was killed, or that a row's new fields have been stored.
+  const isInFlux = entry?.standing === "running" || (entry?.standing === "not-reached" && !place.isNew);
+  return isInFlux || stamp === undefined || stamp !== stampOf(place);
 }
 
 async function entryOf(place: Place, item: Item): Promise<Entry> {
@@ -72,41 +80,30 @@ export class Catalog {
   loading: { done: number; total: number } | undefined = { done: 0, total: 0 };
   /** Why the latest look at the directory failed. */
   failure: string | undefined;
-  /** For a project: the record from the latest look, and what it says of each work directory. */
-  project: { record: ProjectRecord; sprints: Map<string, InProject> } | undefined;
+  /** A project's record, from the latest look. */
+  project: ProjectRecord | undefined;
   readonly #target: Target;
-  readonly #all: boolean;
-  readonly #entries = new Map<string, Entry>();
-  readonly #places = new Map<string, RowPlace>();
-  readonly #stamps = new Map<string, string>();
-  #order: Entry[] = [];
-  #isSorted = true;
-  #passes: Entry[] | undefined;
+  #slots = new Map<string, Slot>();
   #requests = 0;
   #sweep: Promise<void> | undefined;
   #restUntil = 0;
   #isClosed = false;
 
-  constructor(target: Target, all: boolean) {
+  constructor(target: Target) {
     this.kind = target.kind;
     this.name = nameOf(target);
     this.#target = target;
-    this.#all = all;
   }
 
-  /** The entries in the order of their ids. */
+  /** In the order of the export. */
   get entries(): Entry[] {
-    // The list is nearly sorted already, so this is quick.
-    if (!this.#isSorted) this.#order = this.#order.filter((entry) => this.#entries.get(entry.key) === entry).sort(byId);
-    this.#isSorted = true;
-    return this.#order;
+    return Array.from(this.#slots.values(), ({ entry }) => entry).filter((entry) => entry !== undefined);
   }
 
   /** The items of a batch that the evaluator passed, in the random order of the spot checks. */
   get passes(): Entry[] {
     if (this.kind !== "batch") return [];
-    this.#passes ??= this.entries.filter(({ pass }) => pass).sort((a, b) => byRank(a.pass as Pass, b.pass as Pass));
-    return this.#passes;
+    return this.entries.filter(({ pass }) => pass).sort((a, b) => byRank(a.pass as Pass, b.pass as Pass));
   }
 
   /** Holds the background reading back while a person waits for `work`. */
@@ -141,21 +138,15 @@ export class Catalog {
 
   /** Reads an item as it is stored now. */
   async read(key: string): Promise<{ entry: Entry; item: Item } | undefined> {
-    const place = this.#places.get(key);
-    if (!place) return undefined;
+    const slot = this.#slots.get(key);
+    if (!slot) return undefined;
+    const { place } = slot;
     // The stamp is taken first, so that a change during the read is seen next time.
     const stamp = stampOf(place);
-    const item = await (this.kind === "batch" ? rowAt(place) : itemAt(place));
-    const fresh = item && (await entryOf(place, item));
-    if (!this.#places.has(key)) return undefined;
-    const known = this.#entries.get(key);
-    this.#stamps.set(key, stamp);
-    if (known?.id !== fresh?.id) this.#isSorted = false;
-    if (known?.pass?.rank !== fresh?.pass?.rank) this.#passes = undefined;
-    if (!item || !fresh) return void this.#entries.delete(key);
-    if (!known) this.#order.push(fresh);
-    this.#entries.set(key, known ? Object.assign(known, fresh) : fresh);
-    return { entry: fresh, item };
+    const item = await itemAt(place);
+    const entry = item && (await entryOf(place, item));
+    Object.assign(slot, { entry, stamp });
+    return entry && { entry, item };
   }
 
   async close(): Promise<void> {
@@ -163,56 +154,33 @@ export class Catalog {
     await this.#sweep;
   }
 
-  #forget(key: string): void {
-    for (const map of [this.#places, this.#stamps, this.#entries]) map.delete(key);
-    this.#isSorted = false;
-    this.#passes = undefined;
-  }
-
-  async #rowsNow(): Promise<RowPlace[]> {
-    const omissions: Omissions = {};
-    const places: RowPlace[] = [];
-    for await (const { fields: _notShown, ...place } of rowPlaces(this.#target, omissions)) {
-      // A repeat and a row with no id have no place of their own, and nothing to answer.
-      if (!place.isRepeat && place.error === undefined && (this.#all || !place.isUnlisted)) places.push(place);
-      if (!this.loading && places.length % STATS_PER_TURN === 1) await setImmediate();
-    }
-    this.unlisted = this.#all ? 0 : omissions.unlisted;
-    return places;
-  }
-
-  async #placesNow(): Promise<RowPlace[]> {
-    if (this.kind === "batch") return this.#rowsNow();
-    const target = await readTarget("serveReview", this.#target.dir, this.#target.store);
-    if (target.kind === "project") this.project = { record: target.record, sprints: sprintsInProject(target.record) };
-    return placesIn(target);
-  }
-
   async #lookAtAll(): Promise<void> {
     // The request that asked for this look goes first.
     if (!this.loading) await this.#giveWay();
-    const places = await this.#placesNow();
-    const gone = new Set(this.#places.keys());
+    const target = this.kind === "project" ? await readTarget("serveReview", this.#target.dir, {}) : this.#target;
+    const omissions: Omissions = {};
+    const slots = new Map<string, Slot>();
     const changed: string[] = [];
-    if (this.loading) this.loading.total = places.length;
-    for (const [index, place] of places.entries()) {
-      if (!this.loading && index % STATS_PER_TURN === 0) await setImmediate().then(() => this.#giveWay());
+    for await (const { fields: _notShown, ...place } of placesIn(target, omissions)) {
+      // A repeat and a row with no id have no place of their own, and nothing to answer.
+      if (place.isRepeat || place.error !== undefined || place.isLeftOut) continue;
+      if (!this.loading && slots.size % STATS_PER_TURN === 0) await setImmediate().then(() => this.#giveWay());
       const key = keyOf(place);
-      gone.delete(key);
-      this.#places.set(key, place);
-      const { standing } = this.#entries.get(key) ?? {};
-      // No stamp shows that a process was killed, or that a row's new fields have been stored.
-      const isInFlux = standing === "running" || (standing === "not-reached" && !place.isNew);
-      if (isInFlux || !this.#stamps.has(key) || this.#stamps.get(key) !== stampOf(place)) changed.push(key);
+      const slot = Object.assign(this.#slots.get(key) ?? {}, { place });
+      slots.set(key, slot);
+      if (needsReading(slot)) changed.push(key);
     }
+    this.#slots = slots;
+    this.unlisted = omissions.unlisted;
+    if (target.kind === "project") this.project = target.record;
+    if (this.loading) this.loading.total = slots.size;
     const read = async (key: string): Promise<void> => {
       await this.#giveWay();
       if (!this.#isClosed) await this.read(key);
       if (this.loading) this.loading.done++;
     };
-    for (const key of gone) this.#forget(key);
-    await pMap(changed, read, { concurrency: READ_AHEAD });
-    this.#restUntil = performance.now() + Math.max(MIN_PAUSE_MS, places.length * PAUSE_PER_ITEM_MS);
+    await pMap(changed, read, READ_AHEAD);
+    this.#restUntil = performance.now() + Math.max(MIN_PAUSE_MS, slots.size * PAUSE_PER_ITEM_MS);
   }
 }
 
@@ -229,6 +197,7 @@ export interface Query {
 export class Queue {
   readonly entries: Entry[];
   readonly #view: Query["view"];
+  readonly #candidates: Entry[];
 
   constructor(catalog: Catalog, { view, q = "", status, failing }: Query) {
     this.#view = view;
@@ -243,15 +212,15 @@ export class Queue {
         (!failing || entry.failing.includes(failing)) &&
         words.every((word) => entry.text.includes(word)),
     };
-    this.entries = (view === "sample" ? catalog.passes : catalog.entries).filter(isListed[view]);
+    this.#candidates = view === "sample" ? catalog.passes : catalog.entries;
+    this.entries = this.#candidates.filter(isListed[view]);
   }
 
   /** Where an entry stands, or would stand: one that has been answered is no longer listed. */
   positionOf(entry: Entry): number {
-    const own = this.entries.findIndex(({ key }) => key === entry.key);
-    if (own !== -1 || this.#view === "sample") return Math.max(0, own);
-    const next = this.entries.findIndex((other) => byId(other, entry) > 0);
-    return next === -1 ? this.entries.length : next;
+    const at = this.#candidates.findIndex(({ key }) => key === entry.key);
+    const before = new Set(this.#candidates.slice(0, Math.max(0, at)));
+    return this.entries.filter((other) => before.has(other)).length;
   }
 
   /** What to show next. Items in `taken` are open on another reviewer's screen, and come last. */

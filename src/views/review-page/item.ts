@@ -7,8 +7,9 @@ import { type Additions, chooseRows, verdictsOn } from "../report/attempts.js";
 import { fileChanges, startOf } from "../report/diffs.js";
 import { Budget, badge, type Content, type Html, html, leftOut, prose } from "../report/html.js";
 import { sprintParts } from "../report/sprint-page.js";
+import type { Item } from "../rows.js";
 import { takesChoice } from "../sprint-view.js";
-import type { Item, Target } from "../target.js";
+import type { Target } from "../target.js";
 import {
   answerInWords,
   explain,
@@ -23,7 +24,6 @@ import {
 } from "../words.js";
 import type { Entry } from "./catalog.js";
 import { outputEditor, outputView } from "./output.js";
-import type { InProject } from "./project.js";
 import { quoteMarker } from "./quotes.js";
 
 /** Each action's key and label. `which` names the attempt, where there are several. */
@@ -45,7 +45,6 @@ type Action = keyof typeof ACTIONS;
 /** What an item's page needs beside the item. */
 interface Context {
   kind: Target["kind"];
-  inProject?: InProject;
   /** The attempt that the person asked to see. */
   attempt?: number;
   /** The command that runs the work again. */
@@ -68,13 +67,10 @@ function decisionsFor(kind: Target["kind"], { standing, answers, isDone }: Entry
 }
 
 /** What a person can do with an item now. The server holds an answer to the same list. */
-export function actionsFor(
-  { kind, inProject }: Pick<Context, "kind" | "inProject">,
-  entry: Entry,
-  record: SprintRecord | undefined,
-): Action[] {
+export function actionsFor(kind: Target["kind"], entry: Entry, record: SprintRecord | undefined): Action[] {
   if (!record || record.purged) return [];
-  return [...decisionsFor(kind, entry), ...(record.canUndo && !inProject?.isClosed ? (["undo"] as const) : [])];
+  const decisions = decisionsFor(kind, entry);
+  return record.canUndo && !entry.place.inProject?.isClosed ? [...decisions, "undo"] : decisions;
 }
 
 /** The note is there even with no action, so that an update cannot take it from under a person who is typing. */
@@ -146,11 +142,8 @@ function sourceView(name: string, source: unknown, show: ReturnType<typeof quote
   return html`<h3 dir="auto">Source: ${oneLine(name, 80)}</h3>${body}`;
 }
 
-async function panesOf(
-  record: SprintRecord,
-  { place }: Entry,
-  actions: Action[],
-): Promise<{ panes?: Html; history?: Html }> {
+/** The three panes, and the history that goes below the buttons. */
+async function panesOf(record: SprintRecord, { place }: Entry, actions: Action[]): Promise<[Html, Html]> {
   const { contract, output, bestAttempt, review, workDir } = record;
   const budget = new Budget();
   const show = quoteMarker(review && !record.notYetJudged ? review.items : []);
@@ -162,7 +155,7 @@ async function panesOf(
     canMark && markButtons(verdict),
   ];
   const verdicts = await verdictsOf(record, budget, { show, after });
-  const start = place.start ?? startOf(record);
+  const start = place.inProject?.start ?? startOf(record);
   const { view, all: history } = await sprintParts(record, place, budget, { start });
   const snapshot = view.attempts[(bestAttempt ?? 0) - 1]?.snapshot;
   const files = start && snapshot && (await fileChanges(workDir, start, snapshot, new Budget()));
@@ -181,10 +174,7 @@ async function panesOf(
   )}
     ${pane("Output", made, files && html`<h3>Files</h3>${files}`)}
     ${pane("Verdicts", verdicts)}`;
-  return {
-    panes,
-    history: html`<details class="history"><summary>Every attempt and decision</summary>${history}</details>`,
-  };
+  return [panes, html`<details class="history"><summary>Every attempt and decision</summary>${history}</details>`];
 }
 
 /** The record, with the attempt that the person asked for in the place of the best. */
@@ -209,16 +199,16 @@ function attemptChoice(record: SprintRecord, shown: SprintRecord, { linkTo }: Co
 /** One item: the task, the output and the verdicts side by side, and what a person can answer. */
 export async function itemArticle(entry: Entry, item: Item, context: Context): Promise<Html> {
   const { record: stored } = item;
-  const { inProject } = context;
+  const { inProject } = entry.place;
   const record = stored && (await withAttempt(stored, item, context.attempt));
-  const actions = actionsFor(context, entry, record);
+  const actions = actionsFor(context.kind, entry, record);
   const facts = record && [
     inProject && sentence(`${oneLine(entry.id, 80)}: ${inProject.story}`),
     sentence(explain(record)),
     record.bestAttempt && `Attempt ${record.bestAttempt} of ${record.attempts} is shown.`,
     record.usage.costUsd > 0 && `It cost ${spend(record.usage)}.`,
   ];
-  const { panes, history } = record && !record.purged ? await panesOf(record, entry, actions) : {};
+  const [panes, history] = record && !record.purged ? await panesOf(record, entry, actions) : [];
   // The buttons stand under the attempt that they are about, and the other attempts come after them.
   return html`<article id="item" data-key="${entry.key}" data-seq="${record?.seq}" data-attempt="${record?.bestAttempt}"
     data-best="${stored?.bestAttempt}">

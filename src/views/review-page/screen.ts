@@ -29,13 +29,10 @@ function filter(name: string, label: string, counts: Record<string, number>, cho
 function header({ catalog, query, linkTo }: ScreenContent): Html {
   const { entries, loading, failure, kind, name, unlisted } = catalog;
   const counts = countBy(entries, ({ standing }) => standing);
-  const failing = countBy(
-    entries.flatMap((entry) => entry.failing),
-    String,
-  );
+  const failures = entries.flatMap(({ failing }) => failing);
   const tab = (view: Query["view"], label: string) =>
     html`<a href="${linkTo({ view })}" ${view === query.view && html`aria-current="page"`}>${label}</a>`;
-  const features = catalog.project && countBy(catalog.project.record.features, ({ status }) => status);
+  const features = catalog.project && countBy(catalog.project.features, ({ status }) => status);
   const totals = features ? `Features: ${countsInWords(features)}` : countsInWords(counts);
   const standing = loading ? `Reading ${count(loading.done)} of ${count(loading.total)} items…` : totals;
   return html`<header><div class="title"><h1 dir="auto">${oneLine(name, 80)}</h1>
@@ -44,12 +41,12 @@ function header({ catalog, query, linkTo }: ScreenContent): Html {
     <div class="bar"><nav aria-label="Views">${kind === "project" && tab("overview", "Overview")}${tab("waiting", `To review (${count(counts.waiting ?? 0)})`)}
       ${kind === "batch" && tab("sample", "Spot checks")}${tab("all", `${kind === "project" ? "Sprints" : "All"} (${count(entries.length)})`)}</nav>
       <input type="search" name="q" aria-label="Search every item" placeholder="Search every item">
-      ${filter("status", "Status", counts, query.status)}${filter("failing", "Fails", failing, query.failing)}</div>
+      ${filter("status", "Status", counts, query.status)}${filter("failing", "Fails", countBy(failures, String), query.failing)}</div>
     ${!!unlisted && html`<p class="quiet" id="unlisted">${unlistedInWords(unlisted)}</p>`}
     ${failure && html`<p class="callout bad">${failure}</p>`}</header>`;
 }
 
-function list({ catalog, queue, query, shown, linkTo }: ScreenContent): Html {
+function list({ queue, query, shown, linkTo }: ScreenContent): Html {
   const { entries } = queue;
   const at = shown ? queue.positionOf(shown.entry) : 0;
   const isListed = entries[at]?.key === shown?.entry.key;
@@ -58,7 +55,7 @@ function list({ catalog, queue, query, shown, linkTo }: ScreenContent): Html {
     entry && html`<a href="${linkTo({ ...query, item: entry.key })}" ${more}>${label}</a>`;
   const rows = entries.slice(first, first + PAGE_SIZE).map((entry) => {
     const check = entry.pass?.check && (entry.pass.check.isWrong ? "overturned" : "confirmed");
-    const inProject = catalog.project?.sprints.get(entry.workDir);
+    const { inProject } = entry.place;
     const label = html`<strong dir="auto">${oneLine(inProject?.title ?? entry.id, 80)}</strong> ${query.view !== "waiting" && badge(check ?? entry.standing)}
       ${inProject && html`<span class="quiet story">${oneLine(entry.id, 80)}: ${inProject.story}</span>`}
       ${!(inProject && entry.isDone) && html`<span class="quiet" dir="auto">${oneLine(entry.message, 90)}</span>`}`;

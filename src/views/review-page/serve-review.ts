@@ -15,7 +15,7 @@ import { readTarget, type ViewOptions, viewOptionsShape, type Where } from "../t
 import { oneLine } from "../words.js";
 import { takeAnswer } from "./answer.js";
 import { Catalog } from "./catalog.js";
-import { Screens } from "./screens.js";
+import { screensOf } from "./screens.js";
 import { pageScript } from "./script.js";
 import { REVIEW_STYLES } from "./styles.js";
 
@@ -65,7 +65,7 @@ const optionsSchema = z.strictObject({
   ...viewOptionsShape,
 });
 
-const paramsOf = ({ url = "" }: IncomingMessage): URLSearchParams => new URLSearchParams(url.split("?")[1]);
+const paramsOf = ({ url = "" }: IncomingMessage) => Object.fromEntries(new URLSearchParams(url.split("?")[1]));
 
 function reply(response: ServerResponse, status: number, body: string, type = "text/plain"): void {
   response.writeHead(status, { ...HEADERS, "content-type": `${type}; charset=utf-8` }).end(body);
@@ -78,7 +78,7 @@ function refusalOf(request: IncomingMessage, token: string): string | undefined 
     return "This page answers only at 127.0.0.1 or localhost. Open the link that harness-kit review printed.";
   }
   const digestOf = (text: string) => Buffer.from(sha256(text));
-  if (timingSafeEqual(digestOf(paramsOf(request).get("token") ?? ""), digestOf(token))) return undefined;
+  if (timingSafeEqual(digestOf(paramsOf(request).token ?? ""), digestOf(token))) return undefined;
   return "Open the whole link that harness-kit review printed when it last started.";
 }
 
@@ -94,12 +94,8 @@ function frame(name: string, by: string | undefined, screen: Html, script: strin
     <p class="keys"><kbd>j</kbd> next · <kbd>k</kbd> previous · <kbd>/</kbd> search · <kbd>n</kbd> note ·
     <kbd>Esc</kbd> leave a field · a button's letter, then <kbd>Enter</kbd>, answers</p></footer>
     <script>${new Html(script)}</script>`;
-  return pageFrame(
-    `Review: ${oneLine(name, 80)}`,
-    REVIEW_STYLES,
-    body,
-    `; connect-src 'self'; script-src ${hashSource(script)}`,
-  );
+  const allowed = `; connect-src 'self'; script-src ${hashSource(script)}`;
+  return pageFrame(`Review: ${oneLine(name, 80)}`, REVIEW_STYLES, body, allowed);
 }
 
 /**
@@ -107,12 +103,12 @@ function frame(name: string, by: string | undefined, screen: Html, script: strin
  * loopback only. Throws as `readStatus` does, and `INVALID_OPTIONS` if the port cannot be used.
  */
 export async function serveReview(dir: Where, options: ServeReviewOptions = {}): Promise<ReviewServer> {
-  const { port, by, runCommand, store, all } = parseOptions("serveReview", optionsSchema, options);
-  const catalog = new Catalog(await readTarget("serveReview", dir, store), all);
+  const { port, by, runCommand, ...view } = parseOptions("serveReview", optionsSchema, options);
+  const catalog = new Catalog(await readTarget("serveReview", dir, view));
   const { default: polka } = await import("polka");
   const [token, script] = [randomBytes(18).toString("base64url"), scriptText()];
-  const screens = new Screens(catalog, token, runCommand);
-  const render = (request: IncomingMessage) => catalog.promptly(() => screens.render(paramsOf(request)));
+  const screenFor = screensOf(catalog, token, runCommand);
+  const render = (request: IncomingMessage) => catalog.promptly(() => screenFor(paramsOf(request)));
 
   const app = polka({
     onError: (error, _request, response) => {
