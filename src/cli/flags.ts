@@ -59,11 +59,7 @@ export function capsOf({ maxCost, maxTokens, maxMinutes }: WorkFlags): Limits {
 
 export const attemptLimitsOf = ({ maxAttempts, stallAfter }: WorkFlags): Limits => given({ maxAttempts, stallAfter });
 
-export const policyOf = ({
-  ask,
-  approval,
-  takeOver,
-}: WorkFlags): { onExhausted?: "ask"; approval?: boolean; takeOver?: boolean } =>
+export const policyOf = ({ ask, approval, takeOver }: WorkFlags) =>
   given({ onExhausted: ask ? ("ask" as const) : undefined, approval, takeOver });
 
 /** The limits of a sprint that the flags set. */

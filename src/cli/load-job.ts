@@ -2,23 +2,12 @@ import { existsSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, parse, resolve } from "node:path";
 import type { TaskFile } from "../entries/project.js";
-import { type RoleFlags, STORE_VARIABLE } from "./flags.js";
+import { given, type RoleFlags, STORE_VARIABLE } from "./flags.js";
 import { Misuse, ownCommand } from "./output.js";
 
 export const CONFIG_NAMES = ["ts", "mts", "js", "mjs"].map((extension) => `harness.config.${extension}`);
-const ROLE_FLAGS = {
-  passEnv: "--pass-env",
-  agent: "--agent",
-  judge: "--judge",
-  check: "--check",
-  model: "--model",
-  judgeModel: "--judge-model",
-  baseUrl: "--base-url",
-  tools: "--tools or --no-tools",
-  schema: "--schema",
-  except: "--except",
-  locale: "--locale",
-};
+/** The flags that choose the roles, which a config does itself. */
+const ROLE_FLAG = /^(agent|judge|check|model|judgeModel|baseUrl|tools|passEnv|schema|except|locale)$/;
 /** The options of a config that are directories, and so are relative to its file. */
 const DIRECTORIES = ["workDir", "outputDir", "root", "dir"];
 /** Each kind of config, by an option that only it has, with the command that runs it. */
@@ -102,9 +91,12 @@ function ownEntries(): Record<string, string> {
 
 /** The default export of a config: options, or a function that makes them. */
 async function importConfig(path: string, flags: RoleFlags): Promise<Config> {
-  const [, flag] = Object.entries(ROLE_FLAGS).find(([name]) => flags[name as keyof RoleFlags] !== undefined) ?? [];
   if (flags.wait === false) throw new Misuse(`--no-wait does not go with a config: set wait: false in ${path}.`);
-  if (flag) throw new Misuse(`${flag} does not go with a config: ${path} names its own generator and evaluator.`);
+  const [name, value] = Object.entries(given(flags)).find(([one]) => ROLE_FLAG.test(one)) ?? [];
+  if (name) {
+    const flag = `--${value === false ? "no-" : ""}${name.replace(/[A-Z]/g, "-$&").toLowerCase()}`;
+    throw new Misuse(`${flag} does not go with a config: ${path} names its own generator and evaluator.`);
+  }
   const { createJiti } = await import("jiti");
   const jiti = createJiti(import.meta.url, { alias: ownEntries(), fsCache: false, interopDefault: false });
   let config: unknown;

@@ -218,7 +218,7 @@ test.each([
     /To run yours, use --check 'node \/.*judge\.mjs'/,
   ],
   [["run", "broken.mjs"], /broken\.mjs could not be loaded: Oh no/],
-  [["run", "broken.mjs", "--agent", "x"], /--agent does not go with a config/],
+  [["run", "broken.mjs", "--judge-model", "x"], /--judge-model does not go with a config/],
   [["report", "nowhere"], /There is no directory/],
 ])("%j is misuse, and writes nothing", async (args, message) => {
   const { cwd, cli } = folderWith({ ...FILES, "broken.mjs": 'throw new Error("Oh no");' });

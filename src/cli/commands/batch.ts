@@ -1,13 +1,7 @@
 import { statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import {
-  type BatchOptions,
-  type BatchResult,
-  type HarnessError,
-  runBatch,
-  type SprintEvent,
-} from "../../entries/index.js";
-import { batchProgress, formatStatus, type Status } from "../../entries/observe.js";
+import { type BatchOptions, type BatchResult, runBatch, type SprintEvent } from "../../entries/index.js";
+import { batchProgress, formatStatus } from "../../entries/observe.js";
 import type { SprintStore } from "../../entries/stores.js";
 import {
   given,
@@ -31,8 +25,7 @@ import {
   nameOfJob,
   workBeside,
 } from "../load-job.js";
-import { nameIn } from "../next-steps.js";
-import { EXIT, Misuse, ownCommand, teller } from "../output.js";
+import { EXIT, Misuse, ownCommand, shortPath, teller } from "../output.js";
 import { allOf, conclude, progressStream, runJob } from "../run-job.js";
 import { storeFromEnvironment } from "../store.js";
 
@@ -101,16 +94,10 @@ function exitCodeOf({ counts, stopped, undelivered }: BatchResult): number {
   return counts.failed + counts.errored > 0 || undelivered ? EXIT.failed : EXIT.passed;
 }
 
-async function adviceOnChanges(
-  changed: number,
-  batch: Pick<Status, "dir" | "inStore">,
-  file: string,
-  flags: BatchFlags,
-): Promise<string> {
-  const regrade = ownCommand("regrade", nameIn(batch), file, ...(await importRoles()).judgeFlags(flags));
+function adviceOnChanges(changed: number, regrade: string, isInStore: boolean): string {
   return (
     `The task, the input or a check has changed for ${changed} of the items, which were not run. To go on with them, ` +
-    `undo the change. To do one again, ${batch.inStore ? "" : "delete its directory or "}give it a new id; ` +
+    `undo the change. To do one again, ${isInStore ? "" : "delete its directory or "}give it a new id; ` +
     `to do them all, use a new --dir. To judge what is stored by new criteria: ${regrade}`
   );
 }
@@ -131,7 +118,7 @@ export async function batch(named: string | undefined, inputs: string[], flags: 
   const display = batchProgress({ total, stream: progressStream(flags) });
   let changed = 0;
   const onResult: BatchConfig["onResult"] = (outcome) => {
-    const hasChanged = (outcome.error as HarnessError | undefined)?.code?.endsWith("_CHANGED");
+    const hasChanged = (outcome.error as { code?: string } | undefined)?.code?.endsWith("_CHANGED");
     if (hasChanged) changed++;
     // The library's advice is for a program. Ours follows once, at the end.
     const error = hasChanged ? new Error("Its task, its input or a check has changed.") : outcome.error;
@@ -164,11 +151,13 @@ export async function batch(named: string | undefined, inputs: string[], flags: 
   });
 
   const { counts, stopped, undelivered } = result;
+  const regrade = async () =>
+    ownCommand("regrade", store ? root : shortPath(root), file, ...(await importRoles()).judgeFlags(flags));
   const remarks = [
     stopped && `Stopped early: ${stopped.message}`,
     undelivered &&
       `onResult threw for ${undelivered.count} of the items, first for ${undelivered.id}: ${undelivered.error}`,
-    changed > 0 && (await adviceOnChanges(changed, { dir: root, inStore: store && true }, file, flags)),
+    changed > 0 && adviceOnChanges(changed, await regrade(), !!store),
   ].filter(Boolean);
   await conclude(root, flags, {
     exitCode: changed > 0 ? EXIT.misuse : exitCodeOf(result),

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { type Answer, answerSprint, guideSprint, readBatch, readSprint } from "../../entries/index.js";
-import { readStatus, type SprintStatus } from "../../entries/observe.js";
+import { type ProjectStatus, readStatus, type SprintStatus } from "../../entries/observe.js";
 import { serveReview } from "../../entries/review.js";
 import type { InStore, SprintStore } from "../../entries/stores.js";
 import { userName } from "../flags.js";
@@ -20,7 +20,8 @@ const DONE = {
   undo: "Took back the last answer to",
 };
 
-interface AnswerFlags {
+/** The flags of `answer`, `guide` and `review`. */
+interface PersonFlags {
   attempt?: number;
   note?: string;
   item?: string;
@@ -28,37 +29,34 @@ interface AnswerFlags {
   output?: string;
   right?: string[];
   wrong?: string[];
+  port?: number;
+  all?: boolean;
 }
 
-/** The sprint that is meant: `dir` itself, a project's current one, or a batch's item. */
-async function sprintIn(
-  dir: string,
-  id: string | undefined,
-  purpose: Answer["decision"] | "guide",
-  store: SprintStore | undefined,
-): Promise<string> {
-  const status = await readStatus(dir, { store, all: true });
-  if (status.kind !== "batch" && id !== undefined)
-    throw new Misuse(`--item is for a batch, and this is a ${status.kind}.`);
-  if (status.kind === "sprint") {
-    if (purpose === "guide" || purpose === "undo" || !/^(max-|stalled)/.test(status.reason ?? "")) return status.dir;
-    const standing = `${status.status}: ${status.reason}`;
-    throw new Misuse(
-      `${status.dir} is not waiting for an answer (${standing}); only a run with --ask makes a sprint wait.`,
-    );
-  }
-  if (status.kind === "project") {
-    const { current } = status;
-    if (purpose === "undo" && current) return current.dir;
-    if (purpose === "undo") throw new Misuse(`${status.dir} has no answer that a run has yet to act on.`);
-    if (purpose !== "guide" && current?.reason === "needs-human") return current.dir;
-    if (purpose !== "guide") throw new Misuse(`Nothing in ${status.dir} is waiting for an answer (${status.status}).`);
+type Purpose = Answer["decision"] | "guide";
+
+async function sprintOfProject({ dir, status, current }: ProjectStatus, purpose: Purpose): Promise<string> {
+  if (purpose === "guide") {
     // A check between two features has no agent to read a note.
     const { sprints } = await (await importProject()).readProject(dir);
     if (current && sprints.some(({ workDir }) => workDir === current.dir)) return current.dir;
-    throw new Misuse(
-      `No feature of ${status.dir} is being built just now (${status.status}), so nothing would read a note.`,
-    );
+    throw new Misuse(`No feature of ${dir} is being built just now (${status}), so nothing would read a note.`);
+  }
+  if (current && (purpose === "undo" || current.reason === "needs-human")) return current.dir;
+  if (purpose === "undo") throw new Misuse(`${dir} has no answer that a run has yet to act on.`);
+  throw new Misuse(`Nothing in ${dir} is waiting for an answer (${status}).`);
+}
+
+/** The sprint that is meant: `dir` itself, a project's current one, or a batch's item. */
+async function sprintIn(dir: string, id: string | undefined, purpose: Purpose, store?: SprintStore): Promise<string> {
+  const status = await readStatus(dir, { store, all: true });
+  if (status.kind !== "batch" && id !== undefined)
+    throw new Misuse(`--item is for a batch, and this is a ${status.kind}.`);
+  if (status.kind === "project") return sprintOfProject(status, purpose);
+  if (status.kind === "sprint") {
+    if (purpose === "guide" || purpose === "undo" || !/^(max-|stalled)/.test(status.reason ?? "")) return status.dir;
+    const why = "only a run with --ask makes a sprint wait";
+    throw new Misuse(`${status.dir} is not waiting for an answer (${status.status}: ${status.reason}); ${why}.`);
   }
   const look = `To see them: ${ownCommand("status", nameIn(status))}`;
   if (id === undefined) throw new Misuse(`This is a batch, so add --item with the id of one of its items. ${look}`);
@@ -91,36 +89,28 @@ async function outputIn(file: string, sprint: string | InStore): Promise<unknown
   }
 }
 
-function marksIn({ right = [], wrong = [] }: AnswerFlags): Answer["marks"] {
+function marksIn({ right = [], wrong = [] }: PersonFlags): Answer["marks"] {
   const both = right.find((id) => wrong.includes(id));
   if (both !== undefined) throw new Misuse(`${both} is marked both --right and --wrong.`);
   const marks = [...right.map((id) => [id, "right"]), ...wrong.map((id) => [id, "wrong"])];
   return marks.length > 0 ? Object.fromEntries(marks) : undefined;
 }
 
-export async function answer(dir: string, decision: Answer["decision"], flags: AnswerFlags): Promise<void> {
+export async function answer(dir: string, decision: Answer["decision"], flags: PersonFlags): Promise<void> {
   const { attempt, note, item, by = userName() } = flags;
   const store = await storeFor(dir);
   const { sprint, name } = addressOf(await sprintIn(dir, item, decision, store), store);
   const output = flags.output === undefined ? undefined : await outputIn(flags.output, sprint);
   const record = await answerSprint(sprint as InStore, { decision, attempt, by, note, output, marks: marksIn(flags) });
-  const isEdited = decision === "accept" && record.editedBy !== undefined;
-  const done =
-    decision === "reject" && record.answer?.overturned
-      ? "Overturned the pass of"
-      : isEdited
-        ? "Accepted the edited version of"
-        : DONE[decision];
+  let done: string = DONE[decision];
+  if (decision === "reject" && record.answer?.overturned) done = "Overturned the pass of";
+  if (decision === "accept" && record.editedBy !== undefined) done = "Accepted the edited version of";
   const after = await readStatus(dir, { store });
   const which = attempt === undefined ? "" : ` (attempt ${attempt})`;
   say(`${done} ${item ?? name}${which}.\n\n${formatSteps(nextSteps(after, savedInvocation(after)))}`);
 }
 
-export async function guide(
-  dir: string,
-  note: string,
-  { item, by = userName() }: { item?: string; by?: string },
-): Promise<void> {
+export async function guide(dir: string, note: string, { item, by = userName() }: PersonFlags): Promise<void> {
   const store = await storeFor(dir);
   const { sprint, name } = addressOf(await sprintIn(dir, item, "guide", store), store);
   await guideSprint(sprint, note, { by });
@@ -134,18 +124,10 @@ async function runCommandOf(dir: string): Promise<string | undefined> {
   return invocation && commandOf(invocation);
 }
 
-export async function review(
-  dir: string,
-  { port, all, by = userName() }: { port?: number; all?: boolean; by?: string },
-): Promise<void> {
+export async function review(dir: string, { port, all, by = userName() }: PersonFlags): Promise<void> {
   const store = await storeFor(dir);
-  const server = await serveReview(dir, {
-    port,
-    by,
-    all,
-    store,
-    runCommand: store ? undefined : await runCommandOf(dir),
-  });
+  const runCommand = store ? undefined : await runCommandOf(dir);
+  const server = await serveReview(dir, { port, by, all, store, runCommand });
   say(`Open this link. Whoever has it can read and answer every item.\n  ${server.url}\nPress Ctrl-C to stop.`);
   await new Promise((stop) => process.once("SIGINT", stop).once("SIGTERM", stop));
   await server.close();

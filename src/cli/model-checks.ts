@@ -1,8 +1,8 @@
 // Small calls that show what a model and its server can do. Each goes through the adapter that a job would use.
 import { randomInt } from "node:crypto";
-import { modelJudge } from "../../entries/evaluators.js";
-import type { Model, ModelReply, ModelRequest, ModelTool, Usage } from "../../entries/index.js";
-import { runEvaluator } from "../../entries/testing.js";
+import { modelJudge } from "../entries/evaluators.js";
+import type { Model, ModelReply, ModelRequest, ModelTool, Usage } from "../entries/index.js";
+import { runEvaluator } from "../entries/testing.js";
 
 export type CheckName = keyof typeof CALLS | "usage" | "price";
 
