@@ -52,6 +52,17 @@ test("it needs the token, its own host and origin, and takes one answer to what 
   expect((await Promise.all([answer("accept"), answer("reject")])).sort()).toEqual([200, 409]);
 });
 
+test("the page lists a batch in the order of its input, and goes on from the item that was answered", async () => {
+  const { root, url } = await servedBatch(3, { isWrong: () => true, id: (n) => "cab"[n] });
+  const pageFor = async (query = "") => (await fetch(url + query)).text();
+  const rowsIn = (page) => [...page.matchAll(/<li id="row-(\w+)">.*?<strong dir="auto">(\w)</g)];
+  await expect.poll(async () => rowsIn(await pageFor()).map(([, , id]) => id)).toEqual(["c", "a", "b"]);
+  const [, key] = rowsIn(await pageFor())[1];
+  await answerSprint((await itemsById(root)).a.workDir, { decision: "reject" });
+  await pageFor(`&item=${key}`);
+  expect(await pageFor(`&after=${key}`)).toContain(">b</h2>");
+});
+
 test("a project's page shows each sprint's files, and offers no answer that the project would not follow", async () => {
   const { dir } = await smallProject(tempDir(), { onExhausted: "ask" });
   const url = await served(dir);
