@@ -1,7 +1,9 @@
-import { mkdir, open, writeFile } from "node:fs/promises";
+import { createReadStream, existsSync } from "node:fs";
+import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
+import { text } from "node:stream/consumers";
 import * as z from "zod";
-import { errnoOf, HarnessError, messageOf } from "../../core/errors.js";
+import { HarnessError, messageOf } from "../../core/errors.js";
 import { parseOptions } from "../../core/validate.js";
 import { PRIVATE_FILE } from "../../system/files/work-dir.js";
 import { readTarget, type Target, type ViewOptions, viewOptionsShape, type Where } from "../target.js";
@@ -28,14 +30,8 @@ function pageOf(target: Target): Promise<string> {
 
 /** A wrong `out` must not overwrite a journal, or the index.html that the agent made. */
 async function holdsOtherWork(path: string): Promise<boolean> {
-  const file = await open(path).catch((error) => (errnoOf(error) === "ENOENT" ? undefined : Promise.reject(error)));
-  if (!file) return false;
-  try {
-    const { buffer, bytesRead } = await file.read(Buffer.alloc(200));
-    return bytesRead > 0 && !buffer.includes('<meta name="generator" content="harness-kit">');
-  } finally {
-    await file.close();
-  }
+  const head = existsSync(path) ? await text(createReadStream(path, { end: 199 })) : "";
+  return head !== "" && !head.includes('<meta name="generator" content="harness-kit">');
 }
 
 /**
