@@ -1,8 +1,9 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { AxeBuilder } from "@axe-core/playwright";
 import { answerSprint, check, purgeSprint, readBatch, runSprint } from "harness-kit";
-import { accessible, browser, contrast, flow, noConsoleErrors, noOverflow } from "harness-kit/browser";
+import { accessible, browser, flow, noConsoleErrors, noOverflow } from "harness-kit/browser";
 import { writeReport } from "harness-kit/observe";
 import { runProject } from "harness-kit/project";
 import { runEvaluator } from "harness-kit/testing";
@@ -13,6 +14,7 @@ import { tempDir } from "../support/temp.js";
 import { contentsOf, driftingBatch, eventfulSprint, picture, smallProject } from "./support.js";
 
 const MARKUP = `</pre></title><script>alert(1)</script><img src="x" onerror='alert(2)'>\u202e${"w".repeat(300)}`;
+const WCAG = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"];
 const ONE = { objective: "Try", criteria: [{ id: "a", description: "a" }] };
 
 async function reportOn(dir) {
@@ -268,13 +270,12 @@ describe.skipIf(!hasChromium)("in Chromium", () => {
     for (const kind of kinds) {
       files[`${kind}.html`] = await unfolded(join(root, kind));
       checks[`${kind} fits`] = noOverflow({ path: `/${kind}.html` });
-      checks[`${kind} is accessible`] = accessible({ path: `/${kind}.html` });
     }
     const path = "/sprint.html";
-    // The checks visit in light mode, so this copy has its dark colours switched on, and no policy to hash them.
-    files["dark.html"] = files["sprint.html"]
-      .replace("screen and (prefers-color-scheme: dark)", "all")
-      .replace(/<meta http-equiv[^>]*>/, "");
+    // `accessible` also reads contrast from pixels, which is slow. The pages share their styles, so one is enough.
+    const expectNoViolation = async (page) => {
+      expect((await new AxeBuilder({ page }).withTags(WCAG).setLegacyMode().analyze()).violations).toEqual([]);
+    };
     files["folded.html"] = await reportOn(join(root, "sprint"));
     Object.assign(checks, {
       "a link unfolds its attempt, a screenshot grows, and print shows the failures": flow(
@@ -294,12 +295,14 @@ describe.skipIf(!hasChromium)("in Chromium", () => {
         { path: "/folded.html#attempt-2" },
       ),
       quiet: noConsoleErrors({ path }),
-      light: contrast({ path }),
-      dark: contrast({ path: "/dark.html" }),
+      sprint: accessible({ path }),
+      batch: flow(expectNoViolation, { path: "/batch.html" }),
+      project: flow(expectNoViolation, { path: "/project.html" }),
       "follows the system's dark mode": flow(
         async (page) => {
           await page.emulateMedia({ colorScheme: "dark" });
           expect(await page.evaluate("getComputedStyle(document.body).backgroundColor")).toBe("rgb(18, 20, 23)");
+          await expectNoViolation(page);
         },
         { path },
       ),

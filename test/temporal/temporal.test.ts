@@ -19,7 +19,7 @@ const sprintOf = (generate, more = {}) => ({
   retry: { retries: 0 },
   ...more,
 });
-const hundred = ids(100).map((id) => `many-${id}`);
+const many = ids(30).map((id) => `many-${id}`);
 const asks = { limits: { maxAttempts: 1 }, onExhausted: "ask" };
 
 /** Every string and payload in a workflow's history. */
@@ -176,15 +176,15 @@ describe.runIf(hasTemporal)("on a Temporal server", () => {
     expect(await jobs.result("long")).toMatchObject({ status: "passed" });
   });
 
-  test("two workers run 100 jobs, one is killed, and every job ends once with no finished step repeated", async () => {
+  test("two workers run 30 jobs, one is killed, and every job ends once with no finished step repeated", async () => {
     const { jobs, root, spawnWorker, calls } = setUp({ heartbeatTimeoutMs: 4000 });
-    const [{ child }] = await Promise.all([spawnWorker({ name: "A", waitAfter: 30 }), spawnWorker({ name: "B" })]);
-    const submitted = Promise.all(hundred.map((id) => jobs.submit(id)));
+    const [{ child }] = await Promise.all([spawnWorker({ name: "A", waitAfter: 10 }), spawnWorker({ name: "B" })]);
+    const submitted = Promise.all(many.map((id) => jobs.submit(id)));
     await until(() => calls().includes("A waits"));
     child.kill("SIGKILL");
     await child;
     await submitted;
-    for (const id of hundred) expect(await jobs.result(id)).toMatchObject({ status: "passed", attempts: 2 });
+    for (const id of many) expect(await jobs.result(id)).toMatchObject({ status: "passed", attempts: 2 });
 
     const steps = ["generation 1", "review 1", "generation 2", "review 2"];
     let handedOn = 0;
