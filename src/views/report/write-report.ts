@@ -1,10 +1,11 @@
-import { mkdir, open, writeFile } from "node:fs/promises";
+import { createReadStream, existsSync } from "node:fs";
+import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
+import { text } from "node:stream/consumers";
 import * as z from "zod";
-import { errnoOf, HarnessError, messageOf } from "../../core/errors.js";
+import { HarnessError, messageOf } from "../../core/errors.js";
 import { parseOptions } from "../../core/validate.js";
 import { PRIVATE_FILE } from "../../system/files/work-dir.js";
-import { viewBatch } from "../batch-rows.js";
 import { readTarget, type Target, type ViewOptions, viewOptionsShape, type Where } from "../target.js";
 import { batchPage } from "./batch-page.js";
 import { projectPage } from "./project-page.js";
@@ -21,22 +22,16 @@ const optionsSchema = z.strictObject(
   { error: "use { out }" },
 );
 
-async function pageOf(target: Target, all: boolean): Promise<string> {
-  if (target.kind === "batch") return batchPage(target, await viewBatch(target, all));
+function pageOf(target: Target): Promise<string> {
+  if (target.kind === "batch") return batchPage(target);
   if (target.kind === "project") return projectPage(target.record);
   return sprintPage(target.record, { workDir: target.dir, store: target.store });
 }
 
 /** A wrong `out` must not overwrite a journal, or the index.html that the agent made. */
 async function holdsOtherWork(path: string): Promise<boolean> {
-  const file = await open(path).catch((error) => (errnoOf(error) === "ENOENT" ? undefined : Promise.reject(error)));
-  if (!file) return false;
-  try {
-    const { buffer, bytesRead } = await file.read(Buffer.alloc(200));
-    return bytesRead > 0 && !buffer.includes('<meta name="generator" content="harness-kit">');
-  } finally {
-    await file.close();
-  }
+  const head = existsSync(path) ? await text(createReadStream(path, { end: 199 })) : "";
+  return head !== "" && !head.includes('<meta name="generator" content="harness-kit">');
 }
 
 /**
@@ -44,9 +39,9 @@ async function holdsOtherWork(path: string): Promise<boolean> {
  * run. Throws as `readStatus` does, before it writes anything, and `INVALID_OPTIONS` if `out` cannot be used.
  */
 export async function writeReport(dir: Where, options: ReportOptions): Promise<void> {
-  const { store, all, ...given } = parseOptions("writeReport", optionsSchema, options);
+  const given = parseOptions("writeReport", optionsSchema, options);
   const out = resolve(given.out);
-  const page = await pageOf(await readTarget("writeReport", dir, store), all);
+  const page = await pageOf(await readTarget("writeReport", dir, given));
   try {
     if (await holdsOtherWork(out)) throw new Error("it is there already, and is not a report; choose another name");
     await mkdir(dirname(out), { recursive: true });
