@@ -5,19 +5,13 @@ import { messageOf, StepError } from "../core/errors.js";
 import { fingerprintOf, hashOfCode } from "../core/fingerprint.js";
 import type { Model, ModelReply } from "../core/model.js";
 import type { Generated, Generator, Task } from "../core/roles.js";
+import type { Sources } from "../core/sources.js";
 import { clip, plural } from "../core/text.js";
 import type { Usage } from "../core/usage.js";
 import { parseOptions, wholeNumber } from "../core/validate.js";
 import { askModel, modelOption, parseJsonReply, startOfCutReply } from "../models/ask.js";
 import { bullets, fence, paragraphs, section } from "../models/fence.js";
-import {
-  isAttachment,
-  loadSources,
-  renderMaterials,
-  type Sources,
-  sourcesOption,
-  withSprintSources,
-} from "../models/material.js";
+import { isAttachment, loadSources, renderMaterials, sourcesOption, withSprintSources } from "../models/material.js";
 import { type OutputSchema, outputSchema, type ReplySchema, schemaOption } from "../models/output-schema.js";
 import {
   attemptPart,

@@ -3,10 +3,11 @@ import { messageOf, StepError } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";
 import type { Model } from "../core/model.js";
 import type { NegotiationTurn, Proposer, Reviewer } from "../core/negotiate.js";
+import type { Sources } from "../core/sources.js";
 import { parseOptions, someText } from "../core/validate.js";
 import { askModel, jsonSchemaOf, modelOption, parseJsonReply, replyFormat } from "../models/ask.js";
 import { asText, bullets, FENCE_RULE, fence, paragraphs, section } from "../models/fence.js";
-import { isAttachment, loadSources, renderMaterials, type Sources, sourcesOption } from "../models/material.js";
+import { isAttachment, loadSources, renderMaterials, sourcesOption } from "../models/material.js";
 import { describeMistakes } from "../models/reply.js";
 
 /** The options of `modelProposer` and `modelReviewer`. */

@@ -3,13 +3,11 @@ import { readFile, stat } from "node:fs/promises";
 import * as z from "zod";
 import { HarnessError } from "../core/errors.js";
 import type { Model, ModelAttachment } from "../core/model.js";
+import type { Sources } from "../core/sources.js";
 import { asText, fence, lossIn, paragraphs } from "./fence.js";
 
 /** The most that is read from files for one request. With base64 it stays under the 32 MB that Claude takes. */
 export const MAX_MATERIAL_BYTES = 20 * 1024 * 1024;
-
-/** Named source material: text, anything that survives JSON, or the bytes of a text file, an image or a PDF. */
-export type Sources = Record<string, unknown>;
 
 /** Something that a model can be shown. */
 export type Material = { name: string; text: string } | ModelAttachment;

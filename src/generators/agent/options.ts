@@ -1,8 +1,9 @@
 import * as z from "zod";
 import type { Model } from "../../core/model.js";
+import type { Sources } from "../../core/sources.js";
 import type { Tool, Toolset } from "../../core/tool.js";
 import { wholeNumber } from "../../core/validate.js";
-import { type Sources, sourcesOption } from "../../models/material.js";
+import { sourcesOption } from "../../models/material.js";
 import { toolsOption } from "../../models/toolbox.js";
 
 /** The options of `modelAgent`. */

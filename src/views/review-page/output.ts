@@ -1,7 +1,7 @@
+import { choicesIn, type Path, partsAt, type Schema } from "../../core/schema-parts.js";
 import { EMPTY_OUTPUT } from "../report/attempts.js";
 import { type Content, type Html, html } from "../report/html.js";
 import { isEmptyOutput, outputText } from "../words.js";
-import { type Path, typesAt } from "./field-types.js";
 
 /** Past these limits, data is shown and edited as JSON. */
 const MAX_FIELDS = 300;
@@ -39,6 +39,15 @@ function outline(value: unknown, show: (text: string) => Html): Content {
 export function outputView(output: unknown, show: (text: string) => Html): Content {
   if (isEmptyOutput(output)) return EMPTY_OUTPUT;
   return html`<div class="data">${hasFewFields(output) ? outline(output, show) : show(outputText(output))}</div>`;
+}
+
+/** The JSON types that a schema names for a field. An integer counts as a number. Empty if it names none. */
+function typesAt(schema: Schema, path: Path): unknown[] {
+  const types = partsAt(schema, path).flatMap((part) => {
+    const ofChoices = choicesIn(part).map((value) => (value === null ? "null" : typeof value));
+    return ofChoices.length > 0 ? ofChoices : (part.type ?? []);
+  });
+  return [...new Set(types.map((type) => (type === "integer" ? "number" : type)))];
 }
 
 /** A field keeps the type of its value. For null, the schema gives the type, or else what is typed does. */
