@@ -18,9 +18,8 @@ import { parseOptions, show, someText, wholeNumber } from "../core/validate.js";
 import { type DirectorySession, setAsideEditedResult } from "../stores/directory/directory-log.js";
 import { hasJournal, isProjectSprint, outputDirOf } from "../stores/directory/layout.js";
 import { RESULT, SNAPSHOTS } from "../system/files/work-dir.js";
-import { chooseWorkspace, repositoryOf } from "../workspace/choose-workspace.js";
 import { isGitSnapshot, SnapshotStore } from "../workspace/copies/store.js";
-import { OutputDirectory } from "../workspace/output-directory.js";
+import { OutputDirectory, repositoryOf } from "../workspace/output-directory.js";
 import { isOwnSnapshot } from "../workspace/snapshots.js";
 import { openExisting, type Place, placeOf } from "./place.js";
 import { readAttempt, readState, recordOf, type SprintRecord, type StoredSprintRecord } from "./read-sprint.js";
@@ -136,8 +135,12 @@ async function holdSameFiles(workDir: string, ...snapshots: [string, string]): P
 
 async function directoryOf(session: DirectorySession): Promise<OutputDirectory> {
   const choice = { outputDir: session.state.outputDir };
-  const workspace = await chooseWorkspace(choice, session, await repositoryOf(choice));
-  return new OutputDirectory(session, outputDirOf(session.log.workDir, session.state), workspace);
+  return new OutputDirectory(
+    session,
+    outputDirOf(session.log.workDir, session.state),
+    choice,
+    await repositoryOf(choice),
+  );
 }
 
 /** Whether a person has changed the files of the attempt shown. With a caller's own `workspace` there is no telling. */

@@ -16,7 +16,7 @@ import { Evidence } from "../stores/directory/evidence.js";
 import { ownOutputDir } from "../stores/directory/layout.js";
 import { LOGS, PROCESSES, PROTECTED } from "../system/files/work-dir.js";
 import { endRecordedProcesses } from "../system/process/processes.js";
-import { chooseWorkspace, repositoryOf } from "../workspace/choose-workspace.js";
+import { OutputDirectory, repositoryOf } from "../workspace/output-directory.js";
 import { OutputFiles } from "../workspace/output-files.js";
 import { asOwnerOf, lastOwnerOf } from "../workspace/output-owner.js";
 import { Guard } from "../workspace/protect/roles.js";
@@ -135,7 +135,7 @@ async function runInDirectory(
 ): Promise<string | undefined> {
   const { workDir } = session.log;
   const outputDir = settings.outputDir ?? ownOutputDir(workDir, session.state.takeovers);
-  const files = new OutputFiles(session, outputDir, await chooseWorkspace(settings, session, repository));
+  const files = new OutputFiles(session, new OutputDirectory(session, outputDir, settings, repository));
   const processDir = join(workDir, PROCESSES);
   const endProcesses = () => endRecordedProcesses(processDir);
   await endProcesses();

@@ -3,14 +3,17 @@ import { join, sep } from "node:path";
 import { errnoOf, HarnessError, isDiskFull, messageOf } from "../core/errors.js";
 import { EMPTY_SNAPSHOT, type SetAsideReason } from "../core/journal/events.js";
 import { SnapshotAbandoned } from "../core/loop/run.js";
-import type { ChangedFile, Reverting } from "../core/roles.js";
+import type { ChangedFile, Reverting, Workspace } from "../core/roles.js";
 import { afterGrace, unlessAborted } from "../core/timers.js";
-import type { DirectorySession } from "../stores/directory/directory-log.js";
-import { newSetAside } from "../stores/directory/directory-log.js";
+import { type DirectorySession, newSetAside } from "../stores/directory/directory-log.js";
 import { unwritable } from "../stores/directory/layout.js";
 import { moveAll } from "../system/files/move.js";
-import { ensureDirectory } from "../system/files/tree.js";
-import type { SprintWorkspace, WorkspaceFactory } from "./choose-workspace.js";
+import { ensureDirectory, namesIn } from "../system/files/tree.js";
+import { PROCESSES, SNAPSHOTS } from "../system/files/work-dir.js";
+import { copyWorkspace } from "./copies/copy-workspace.js";
+import { isGitSnapshot } from "./copies/store.js";
+import { type Location, locate, mayBeInRepository } from "./git/locate.js";
+import { GitWorkspace } from "./git-snapshots/git-workspace.js";
 import { keepAll } from "./protect/keep.js";
 import { noteEnvFiles } from "./secret-files.js";
 
@@ -27,21 +30,42 @@ type Contents =
   | { kind: "maybe-changed" }
   | { kind: "snapshot"; id: string };
 
+/** What the caller asked for. */
+interface Choice {
+  outputDir?: string;
+  workspace?: Workspace;
+}
+
+/** The repository that the caller's `outputDir` is a part of, unless the caller also says how to save it. */
+export async function repositoryOf({ outputDir, workspace }: Choice): Promise<Location | undefined> {
+  // An empty folder holds nothing of a person's, and copies start sooner.
+  if (!outputDir || workspace || namesIn(outputDir).length === 0 || !mayBeInRepository(outputDir)) return undefined;
+  return locate(outputDir);
+}
+
 /** Saves and restores a sprint's `outputDir`. It never restores over files that it has not saved. */
 export class OutputDirectory {
   readonly path: string;
-  readonly workspace: SprintWorkspace;
+  readonly files: Workspace | GitWorkspace;
+  /** True if the caller named the directory and gave no workspace, so the harness must save what a person has there. */
+  readonly isCallers: boolean;
   contents: Contents = { kind: "unchecked" };
   /** An evaluator has had the files since the last restore. */
   wasReviewed = false;
   readonly #session: DirectorySession;
   readonly #snapshotAbort = new AbortController();
 
-  constructor(session: DirectorySession, path: string, workspaceFor: WorkspaceFactory) {
+  constructor(session: DirectorySession, path: string, { outputDir, workspace }: Choice, location?: Location) {
     this.path = path;
     this.#session = session;
+    this.isCallers = outputDir !== undefined && !workspace;
+    this.files = workspace ?? this.#ownWorkspace(location);
     noteEnvFiles(path);
-    this.workspace = workspaceFor(path, this.#snapshotAbort.signal);
+  }
+
+  /** The same as `files`, where the files are in a repository. */
+  get git(): GitWorkspace | undefined {
+    return this.files instanceof GitWorkspace ? this.files : undefined;
   }
 
   /** Restores are never aborted. */
@@ -58,7 +82,7 @@ export class OutputDirectory {
 
   async snapshot(): Promise<string> {
     const id = await unlessAborted(this.#snapshotAbort.signal, () =>
-      this.access("snapshot", () => this.workspace.files.snapshot(this.path)),
+      this.access("snapshot", () => this.files.snapshot(this.path)),
     );
     if (typeof id !== "string") {
       throw new HarnessError("WORKSPACE_FAILED", "workspace.snapshot gave no id; make it resolve to a string.");
@@ -85,7 +109,7 @@ export class OutputDirectory {
 
   /** Makes the files those of `wanted`. Resolves to those that differed, if the workspace can say. */
   async restore(wanted: string): Promise<ChangedFile[]> {
-    const { files, isCallers } = this.workspace;
+    const { files, isCallers } = this;
     if (this.contents.kind === "unchecked") await this.snapshot();
     if (this.#currentSnapshot === wanted && existsSync(this.path)) return [];
     // A snapshot comes first where there is no `revert`, which keeps what it replaces, as a plain `restore` does not.
@@ -125,6 +149,17 @@ export class OutputDirectory {
     }
   }
 
+  /** A sprint keeps the kind of snapshot that it began with. */
+  #ownWorkspace(location: Location | undefined): Workspace | GitWorkspace {
+    const { state, log, assertOwner } = this.#session;
+    const [storeDir, processDir] = [join(log.workDir, SNAPSHOTS), join(log.workDir, PROCESSES)];
+    const { signal } = this.#snapshotAbort;
+    const earlier = state.baseline ?? state.last?.snapshot;
+    const usesGit = earlier === undefined ? location !== undefined : isGitSnapshot(earlier);
+    if (!usesGit) return copyWorkspace(storeDir, { signal, isShared: this.isCallers });
+    return new GitWorkspace({ dir: this.path, location, storeDir, processDir, signal, assertOwner });
+  }
+
   get #currentSnapshot(): string | undefined {
     return this.contents.kind === "snapshot" ? this.contents.id : undefined;
   }
@@ -136,7 +171,7 @@ export class OutputDirectory {
 
   /** In a repository, copies to set-aside/ the files that no commit and no earlier snapshot holds. */
   async #copyUncommitted(snapshot: string): Promise<{ path: string; files: string[] } | undefined> {
-    const { git } = this.workspace;
+    const { git } = this;
     if (!git) return undefined;
     const { lastFound } = this.#session.state;
     const earlier = [...this.#recordedSnapshots, ...(lastFound === undefined ? [] : [lastFound])];
@@ -160,7 +195,7 @@ export class OutputDirectory {
     return this.access("restore", async () => {
       for (let tries = 1; ; tries++) {
         try {
-          return (await this.workspace.files.revert?.(snapshot, this.path, reverting)) ?? [];
+          return (await this.files.revert?.(snapshot, this.path, reverting)) ?? [];
         } catch (error) {
           // A file was saved again just after it was moved away. No workspace writes over one.
           if (errnoOf(error) !== "EEXIST" || tries === MAX_RESTORE_TRIES) throw error;

@@ -3,11 +3,9 @@ import type { Ending } from "../core/journal/events.js";
 import { bestAttempt, startOf } from "../core/journal/state.js";
 import type { SprintFiles } from "../core/loop/run.js";
 import type { ChangedFile, Submission } from "../core/roles.js";
-import type { DirectorySession } from "../stores/directory/directory-log.js";
-import { setAsideEditedResult } from "../stores/directory/directory-log.js";
+import { type DirectorySession, setAsideEditedResult } from "../stores/directory/directory-log.js";
 import { listTree, stampOf } from "../system/files/tree.js";
-import type { WorkspaceFactory } from "./choose-workspace.js";
-import { OutputDirectory } from "./output-directory.js";
+import type { OutputDirectory } from "./output-directory.js";
 import { noteOwner } from "./output-owner.js";
 
 /** Decides which attempt's files are in `outputDir` for each step, and at the end. */
@@ -20,10 +18,10 @@ export class OutputFiles implements SprintFiles {
   /** The stamps of the files as a review got them. They are kept only if the workspace cannot say what changed. */
   #stampsBeforeReview: Map<string, string> | undefined;
 
-  constructor(session: DirectorySession, outputDir: string, workspaceFor: WorkspaceFactory) {
-    this.outputDir = outputDir;
+  constructor(session: DirectorySession, directory: OutputDirectory) {
+    this.outputDir = directory.path;
     this.#session = session;
-    this.#directory = new OutputDirectory(session, outputDir, workspaceFor);
+    this.#directory = directory;
     const { ending, ready, mayBeHalfRestored } = session.state;
     this.#lastCallEndedCleanly = (ending !== undefined || ready) && !mayBeHalfRestored;
   }
@@ -39,7 +37,7 @@ export class OutputFiles implements SprintFiles {
   /** Restores the last attempt's files, unless this generation has already begun or a person has edited them. */
   async prepareGeneration(): Promise<void> {
     const directory = this.#directory;
-    const { git, isCallers } = directory.workspace;
+    const { git, isCallers } = directory;
     const { generating } = this.#session.state;
     const isFirstUse = directory.contents.kind === "unchecked";
     if (isCallers) noteOwner(this.outputDir, this.#session.log.workDir);
@@ -65,12 +63,12 @@ export class OutputFiles implements SprintFiles {
     await directory.restore(snapshot);
     await directory.handOver();
     directory.wasReviewed = true;
-    if (!directory.workspace.files.revert) this.#stampsBeforeReview = await this.#readStamps();
+    if (!directory.files.revert) this.#stampsBeforeReview = await this.#readStamps();
   }
 
   repositoryAt(snapshot: string): Submission<unknown>["repository"] {
     const { baseline } = this.#session.state;
-    return baseline === undefined ? undefined : this.#directory.workspace.git?.describe(baseline, snapshot);
+    return baseline === undefined ? undefined : this.#directory.git?.describe(baseline, snapshot);
   }
 
   async undoReview(snapshot: string): Promise<ChangedFile[]> {
@@ -94,7 +92,7 @@ export class OutputFiles implements SprintFiles {
     if (state.unsavedOutput?.editedBy !== undefined) return;
     if (state.generating && status === "paused" && reason !== "needs-human") {
       // Only this call knows which ignored files the generator has written so far.
-      if (directory.workspace.git && directory.contents.kind === "maybe-changed") await directory.snapshot();
+      if (directory.git && directory.contents.kind === "maybe-changed") await directory.snapshot();
       return;
     }
     const wanted = bestAttempt(state) ?? state.last;

@@ -1,4 +1,4 @@
-import { closeSync, existsSync, openSync, readFileSync, readSync, statSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { parseEnv } from "node:util";
 import {
@@ -15,6 +15,7 @@ import { nameSome } from "../core/text.js";
 import { osPath } from "../system/files/paths.js";
 import { direntsIn, statsOf } from "../system/files/tree.js";
 import { isTestPath } from "./protect/patterns.js";
+import { readPart } from "./read-part.js";
 
 const ENV_FILE = /(^|\/)(\.env([._-][^/]*)?|[^/]+\.env|\.envrc|\.dev\.vars)(?<!\.([cm]?[jt]s|py|md))$/i;
 /** A file that shows which settings there are, with made-up values. */
@@ -70,14 +71,7 @@ const LOCAL_HOST = /^@(localhost|127\.|0\.0\.0\.0|\[::1\]|host\.docker\.internal
 function startOf(root: string, path: string): string {
   try {
     const stats = statsOf(root, path);
-    if (!stats?.isFile()) return "";
-    const bytes = Buffer.allocUnsafe(Math.min(stats.size, MAX_READ_BYTES));
-    const file = openSync(osPath(root, path), "r");
-    try {
-      return bytes.toString("utf8", 0, readSync(file, bytes));
-    } finally {
-      closeSync(file);
-    }
+    return stats?.isFile() ? readPart(osPath(root, path), 0, Math.min(stats.size, MAX_READ_BYTES)).toString() : "";
   } catch {
     return "";
   }

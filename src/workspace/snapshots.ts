@@ -1,10 +1,18 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { HarnessError } from "../core/errors.js";
+import { sha256 } from "../core/fingerprint.js";
 import { EMPTY_SNAPSHOT } from "../core/journal/events.js";
 import { mapFiles, namesIn } from "../system/files/tree.js";
 import { SNAPSHOTS } from "../system/files/work-dir.js";
 import { isGitSnapshot, SnapshotStore } from "./copies/store.js";
-import type { Change } from "./git/trees.js";
+import { Git, nulSplit } from "./git/git.js";
+import { contentsOf } from "./git/patches.js";
+import { type Change, changesBetween, readBlobs, sizesOf } from "./git/trees.js";
+import { SnapshotRepository, treeOf } from "./git-snapshots/snapshot-repository.js";
+
+/** An object's id, or one of a project's side refs. */
+const GIT_ID = /^([0-9a-f]{40}([0-9a-f]{24})?|refs\/harness-kit\/\S+)$/;
 
 /** One file of an attempt. */
 export interface SnapshotFile {
@@ -23,17 +31,6 @@ export interface SnapshotDiff {
   read: (changes: readonly Change[], maxBytes: number) => Promise<Map<string, Uint8Array>>;
 }
 
-/** Git's snapshots are loaded on demand, since the code that runs child processes is slow to import. */
-export function loadGitWorkspace(): Promise<typeof import("./git-snapshots/index.js")> {
-  return import("./git-snapshots/index.js");
-}
-
-/** It looks only for a .git, so that git is not started where there is no repository. */
-export function mayBeInRepository(directory: string): boolean {
-  const parent = dirname(directory);
-  return existsSync(join(directory, ".git")) || (parent !== directory && mayBeInRepository(parent));
-}
-
 /** False for a snapshot that a caller's own `workspace` took. */
 export function isOwnSnapshot(workDir: string, snapshot: string): boolean {
   if (snapshot === EMPTY_SNAPSHOT) return true;
@@ -43,20 +40,54 @@ export function isOwnSnapshot(workDir: string, snapshot: string): boolean {
     : /^\w{64}$/.test(snapshot) && new SnapshotStore(storeDir).has(snapshot);
 }
 
+/** It reads every file once, for its digest. */
+async function readGitSnapshot(storeDir: string, snapshot: string): Promise<SnapshotFile[]> {
+  const git = new SnapshotRepository(storeDir).reader();
+  const rows = await git.ask(["ls-tree", "-r", "-z", treeOf(snapshot)]);
+  if (rows === undefined) {
+    throw new HarnessError("STATE_DAMAGED", `${git.gitDir} has no snapshot ${snapshot}; put it back from a backup.`);
+  }
+  const files = nulSplit(rows).flatMap((row) => {
+    const [, blob, path] = /^100\d+ blob (\w+)\t(.*)$/s.exec(row) ?? [];
+    return blob && path ? { blob, path } : [];
+  });
+  const sizes = await sizesOf(git, files);
+  const digests = new Map<string, string>();
+  for await (const [blob, bytes] of readBlobs(git, sizes)) digests.set(blob, sha256(bytes));
+  return files.map(({ blob, path }) => ({
+    path,
+    size: sizes.get(blob) as number,
+    digest: digests.get(blob) as string,
+    read: () => git.read(["cat-file", "blob", blob]),
+  }));
+}
+
 /** The regular files of a sprint's snapshot, of either kind. */
 export async function filesOfSnapshot(workDir: string, snapshot: string): Promise<SnapshotFile[]> {
   const storeDir = resolve(workDir, SNAPSHOTS);
-  if (isGitSnapshot(snapshot)) return (await loadGitWorkspace()).readGitSnapshot(storeDir, snapshot);
+  if (isGitSnapshot(snapshot)) return readGitSnapshot(storeDir, snapshot);
   const store = new SnapshotStore(storeDir);
   const files = (await store.manifest(snapshot)).filter((entry) => entry.kind === "file");
   return files.map(({ path, size, digest }) => ({ path, size, digest, read: () => store.read(digest) }));
+}
+
+/** A sprint in a repository has one of its own. A project's trees are in the git directory around its sprints. */
+async function diffInGit(storeDir: string, ...ids: [string, string]): Promise<SnapshotDiff> {
+  const isOwn = ids.every(isGitSnapshot);
+  if (!isOwn && !ids.every((id) => GIT_ID.test(id))) throw new Error("their workspace is not one that can be read");
+  const git = isOwn ? new SnapshotRepository(storeDir).reader() : new Git(dirname(storeDir), "");
+  const [before, after] = isOwn ? [treeOf(ids[0]), treeOf(ids[1])] : ids;
+  const changes = await changesBetween(git, before, after).catch((cause) => {
+    throw new Error("git does not have them, or cannot be run", { cause });
+  });
+  return { changes, read: (chosen, maxBytes) => contentsOf(git, chosen, maxBytes) };
 }
 
 /** Compares two snapshots of either kind, or two of a project's trees, commits or side refs. */
 export async function diffSnapshots(workDir: string, before: string, after: string): Promise<SnapshotDiff> {
   const storeDir = resolve(workDir, SNAPSHOTS);
   const isCopy = after === EMPTY_SNAPSHOT || (existsSync(storeDir) && !isGitSnapshot(after));
-  if (!isCopy) return (await loadGitWorkspace()).diffInGit(storeDir, [before, after]);
+  if (!isCopy) return diffInGit(storeDir, before, after);
   const sides = await Promise.all([filesOfSnapshot(workDir, before), filesOfSnapshot(workDir, after)]);
   const [old, now] = sides.map((files) => new Map(files.map(({ path, digest }) => [path, { mode: "", blob: digest }])));
   const paths = [...new Set(sides.flat().map(({ path }) => path))].sort();

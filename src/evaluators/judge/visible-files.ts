@@ -8,9 +8,9 @@ import type { Material } from "../../models/material.js";
 import { parentsOf, realPathInside } from "../../system/files/paths.js";
 import { listTree } from "../../system/files/tree.js";
 import { JOURNAL } from "../../system/files/work-dir.js";
+import { listedIn } from "../../workspace/git/locate.js";
 import { CURRENT_TASK, HISTORY, PROGRESS } from "../../workspace/project-notes.js";
 import { isCredentialFile, secretFilesAmong } from "../../workspace/secret-files.js";
-import { loadGitWorkspace, mayBeInRepository } from "../../workspace/snapshots.js";
 
 /** A `.git` is hidden too, at any depth, for its commit messages. */
 const ALWAYS_HIDDEN = [PROGRESS, CURRENT_TASK, HISTORY];
@@ -47,8 +47,7 @@ export interface Visibility {
 
 /** Files that are there to hold secrets, and in a repository also the untracked ones that have one in their text. */
 async function secretsIn(root: string): Promise<string[]> {
-  const git = mayBeInRepository(root) ? await loadGitWorkspace() : undefined;
-  const list = (...flags: string[]) => git?.listedIn(root, flags);
+  const list = (...flags: string[]) => listedIn(root, flags);
   const [tracked, untracked = []] = await Promise.all([list("--cached"), list("--others", "--exclude-standard")]);
   const all = tracked ?? listTree(root).flatMap(({ path, stats }) => (stats.isFile() ? path : []));
   return [...all.filter((path) => isCredentialFile(root, path)), ...secretFilesAmong(root, untracked)];

@@ -4,7 +4,7 @@ import type { Model } from "../../core/model.js";
 import type { ReviewItem, Submission } from "../../core/roles.js";
 import { asText } from "../../models/fence.js";
 import { isAttachment, MAX_MATERIAL_BYTES, type Material, readMaterial, whyUnseen } from "../../models/material.js";
-import { loadGitWorkspace, mayBeInRepository } from "../../workspace/snapshots.js";
+import { ignoredIn } from "../../workspace/git/locate.js";
 import { isSmall, showChanges } from "./changed-work.js";
 import { type FindVisible, type Visibility, type VisibleFile, visibleFiles, withheldNote } from "./visible-files.js";
 
@@ -71,9 +71,8 @@ async function findNamed({ find, allowIgnored }: Visibility, path: string): Prom
 }
 
 /** Also where the harness gave no `repository`, as under a caller's own workspace. */
-async function ignoredIn({ repository, outputDir }: Submission<unknown>): Promise<string[]> {
-  if (repository) return repository.ignored();
-  return mayBeInRepository(resolve(outputDir)) ? (await loadGitWorkspace()).ignoredIn(resolve(outputDir)) : [];
+async function ignoredFor({ repository, outputDir }: Submission<unknown>): Promise<string[]> {
+  return repository ? repository.ignored() : ignoredIn(resolve(outputDir));
 }
 
 /**
@@ -88,7 +87,7 @@ export async function gatherWork(
   const { outputDir, criteria, repository } = submission;
   const output = asText(submission.output);
   if (!readFiles && files.length === 0) return { output, files: [] };
-  const visibility = await visibleFiles(outputDir, hide, await ignoredIn(submission));
+  const visibility = await visibleFiles(outputDir, hide, await ignoredFor(submission));
 
   const wantsAll = files.some(isTop);
   const isWhole = wantsAll && (!repository || isSmall(outputDir, visibility));

@@ -6,7 +6,6 @@ import { isUnder } from "../../system/files/paths.js";
 import { listTree } from "../../system/files/tree.js";
 import { ignoredIn } from "../../workspace/git/locate.js";
 import { isTestPath } from "../../workspace/protect/patterns.js";
-import { mayBeInRepository } from "../../workspace/snapshots.js";
 import { definitionsIn, outermost } from "./definitions.js";
 
 const MAX_FILE_BYTES = 300_000;
@@ -40,7 +39,7 @@ const wordsIn = (text: string): Set<string> =>
 const stemOf = (path: string): string => posix.basename(path).replace(/\..*|^test[_-]|[_-](test|spec)\..*/g, "");
 
 async function codeFilesIn(dir: string): Promise<Excerpt[]> {
-  const ignored = new Set(mayBeInRepository(dir) ? await ignoredIn(dir) : []);
+  const ignored = new Set(await ignoredIn(dir));
   return listTree(dir, { stopsAt: (name) => belongsToTool(name) || isBuildOutput(name) })
     .filter(
       ({ path, stats }) => stats.isFile() && stats.size <= MAX_FILE_BYTES && isCode(path) && !isUnder(ignored, path),

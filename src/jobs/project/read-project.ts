@@ -1,4 +1,4 @@
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { HarnessError } from "../../core/errors.js";
 import { parseOptions, pathSchema } from "../../core/validate.js";
@@ -8,7 +8,8 @@ import type { Git } from "../../workspace/git/git.js";
 import { findRepository } from "../../workspace/git/locate.js";
 import { changedPaths, readStatus } from "../../workspace/git/status.js";
 import { textIn } from "../../workspace/git/trees.js";
-import { isTaskFile, stateDirOf } from "./layout.js";
+import { isTaskFile } from "../../workspace/project-notes.js";
+import { stateDirOf } from "./layout.js";
 import { progressOf } from "./progress.js";
 import { loadProject, loadSprint } from "./state/journal.js";
 import type { ProjectState } from "./state/state.js";
@@ -34,7 +35,7 @@ async function hasChanged(git: Git, { head }: ProjectState): Promise<boolean> {
 export async function readProject(dir: string): Promise<ProjectRecord> {
   const given = resolve(parseOptions("readProject", pathSchema, dir, "dir"));
   const missing = () => new HarnessError("NOT_FOUND", `There is no project in ${given}; give the dir of runProject.`);
-  const git = existsSync(given) ? await findRepository(realpathSync(given)) : undefined;
+  const git = await findRepository(given);
   if (!git || !existsSync(stateDirOf(git.gitDir))) throw missing();
   const stateDir = stateDirOf(git.gitDir);
   // Looked at before and after, or a call that ends or starts during the read would seem to have been killed.

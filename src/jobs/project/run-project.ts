@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, realpathSync } from "node:fs";
+import { mkdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { HarnessError, messageOf } from "../../core/errors.js";
 import { redactor, secretScrubber } from "../../core/secrets.js";
@@ -108,7 +108,7 @@ async function work(run: Run): Promise<ProjectEnding> {
 }
 
 async function repositoryFor(settings: Settings): Promise<Git> {
-  const git = existsSync(settings.dir) ? await findRepository(realpathSync(settings.dir)) : undefined;
+  const git = await findRepository(settings.dir);
   if (git) return git;
   // First, so that a call which is refused leaves nothing behind.
   await assertNotTracked(settings.dir, findListPath(settings));

@@ -18,7 +18,7 @@ import {
   statsOf,
   type TreeEntry,
 } from "../../system/files/tree.js";
-import { loadGitWorkspace } from "../snapshots.js";
+import { exportSnapshot } from "../git-snapshots/snapshot-repository.js";
 import { digestOfFile, isGitSnapshot, type ManifestEntry, SnapshotStore } from "./store.js";
 
 /** A file that changes twice within one tick of the disk's clock keeps its stamp, and some disks tick in whole seconds. */
@@ -172,7 +172,7 @@ export function copyWorkspace(storeDir: string, { signal, isShared }: CopyOption
       }
     },
     restore: async (snapshot, root) => {
-      if (isGitSnapshot(snapshot)) await (await loadGitWorkspace()).exportSnapshot(storeDir, snapshot, root);
+      if (isGitSnapshot(snapshot)) await exportSnapshot(storeDir, snapshot, root);
       else await revert(snapshot, root);
     },
     revert,

@@ -1,10 +1,9 @@
-import { chmodSync, existsSync, mkdirSync, mkdtempSync, renameSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { HarnessError } from "../../core/errors.js";
 import { isInNeverSaved } from "../../core/file-kinds.js";
 import type { ChangedFile, RepositoryView, Reverting, Workspace } from "../../core/roles.js";
 import { isFileOrLink, isReadable } from "../../system/files/entry.js";
-import { moveAll } from "../../system/files/move.js";
 import { isUnder, osPath, parentsOf } from "../../system/files/paths.js";
 import { Access, ensureDirectory, mapFiles, PERMISSIONS, type TreeEntry } from "../../system/files/tree.js";
 import { FileIndex } from "../git/file-index.js";
@@ -37,7 +36,7 @@ export interface GitWorkspaceOptions {
  * The files of a person's repository as a workspace. A snapshot is a tree of their exact bytes, in a repository of the
  * sprint's own, so the person's .git is never written to. Submodules and nested repositories count as plain files.
  */
-export class GitWorkspace implements Required<Workspace> {
+export class GitWorkspace implements Omit<Workspace, "restore"> {
   readonly #options: GitWorkspaceOptions;
   readonly #repository: SnapshotRepository;
   #opened: Promise<void> | undefined;
@@ -67,12 +66,6 @@ export class GitWorkspace implements Required<Workspace> {
         }
       }
     });
-  }
-
-  /** What is in the way goes to a new directory beside the snapshots. */
-  async restore(snapshot: string, dir: string): Promise<void> {
-    const keepIn = () => mkdtempSync(join(this.#options.storeDir, "replaced-"));
-    await this.revert(snapshot, dir, { saved: [], setAside: (paths) => moveAll(dir, paths, keepIn()) });
   }
 
   revert(snapshot: string, _dir: string, { setAside }: Reverting): Promise<ChangedFile[]> {

@@ -2,9 +2,10 @@ import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { HarnessError } from "../../core/errors.js";
 import { readPlainJson, syncDirectory, writeWhole } from "../../system/files/durable.js";
-import { mapFiles } from "../../system/files/tree.js";
+import { ensureDirectory, mapFiles } from "../../system/files/tree.js";
 import { PRIVATE_DIRECTORY } from "../../system/files/work-dir.js";
 import { GIT_SNAPSHOT_PREFIX, SnapshotStore } from "../copies/store.js";
+import { withScratchIndex } from "../git/file-index.js";
 import { Git, type GitOptions } from "../git/git.js";
 
 const NOTES = "harness-kit.json";
@@ -136,4 +137,14 @@ export class SnapshotRepository {
   #write(name: string, text: string): void {
     writeWhole(join(this.gitDir, name), text);
   }
+}
+
+/** Makes a scratch directory hold a snapshot's files. Of what was there, only ignored files and packages stay. */
+export async function exportSnapshot(storeDir: string, snapshot: string, dir: string): Promise<void> {
+  ensureDirectory(dir);
+  const git = new SnapshotRepository(storeDir).reader(dir);
+  await withScratchIndex(git, async (index) => {
+    await index.run(["read-tree", "--reset", "-u", treeOf(snapshot)]);
+    await index.run(["clean", "--force", "-d", "--quiet", "--exclude=node_modules"]);
+  });
 }

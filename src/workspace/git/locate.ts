@@ -1,6 +1,6 @@
-import { lstatSync } from "node:fs";
-import { join, resolve } from "node:path";
-import { HarnessError } from "../../core/errors.js";
+import { existsSync, lstatSync, realpathSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { isThere } from "../../system/files/tree.js";
 import { Git, nulSplit } from "./git.js";
 
 /** What git found out about the disk when the repository was made. */
@@ -23,11 +23,20 @@ export interface Location {
 /** False for a folder that no commit holds. All of such a folder counts as the work, as an output folder does. */
 export const isTracked = ({ prefix, tree }: Location): boolean => prefix === "" || tree !== undefined;
 
-async function find(dir: string): Promise<Location | undefined> {
+/** It looks only for a .git, so that git is not started where there is no repository. */
+export function mayBeInRepository(directory: string): boolean {
+  const parent = dirname(directory);
+  return existsSync(join(directory, ".git")) || (parent !== directory && mayBeInRepository(parent));
+}
+
+/** Undefined if `dir` is in no repository, is ignored by the one that it is in, or git is not installed. */
+export async function locate(dir: string): Promise<Location | undefined> {
   const questions = ["--show-toplevel", "--absolute-git-dir", "--git-path", "objects", "--show-object-format"];
   // A volume in a container is often another user's. None of the calls here runs a program that its settings name.
   const call = { withUserSetup: true, settings: ["safe.directory=*"] };
-  const answers = await new Git(dir, "").ask(["rev-parse", "--show-prefix", ...questions], call);
+  const answers = await new Git(dir, "").ask(["rev-parse", "--show-prefix", ...questions], call).catch((error) => {
+    if (error.code !== "MISSING_DEPENDENCY") throw error;
+  });
   const [prefix = "", top = "", gitDir = "", objects = "", objectFormat] = answers?.split("\n") ?? [];
   if (objectFormat !== "sha1" && objectFormat !== "sha256") return undefined;
 
@@ -42,19 +51,9 @@ async function find(dir: string): Promise<Location | undefined> {
   return { git, prefix, tree, objectsDir: resolve(dir, objects), objectFormat, diskSettings };
 }
 
-/** Undefined if `dir` is in no repository, is ignored by the one that it is in, or git is not installed. */
-export async function locate(dir: string): Promise<Location | undefined> {
-  try {
-    return await find(dir);
-  } catch (error) {
-    if (error instanceof HarnessError && error.code === "MISSING_DEPENDENCY") return undefined;
-    throw error;
-  }
-}
-
 /** What `git ls-files` lists in `dir`. Undefined unless that is a repository or a tracked folder of one. */
 export async function listedIn(dir: string, flags: readonly string[]): Promise<string[] | undefined> {
-  const location = await locate(dir);
+  const location = mayBeInRepository(dir) ? await locate(dir) : undefined;
   if (!location || !isTracked(location)) return undefined;
   const { git, prefix } = location;
   const paths = await git.list(["ls-files", "-z", ...flags, "--", `:(literal)./${prefix}`]);
@@ -66,12 +65,11 @@ export async function ignoredIn(dir: string): Promise<string[]> {
   return (await listedIn(dir, ["--others", "--ignored", "--exclude-standard", "--directory"])) ?? [];
 }
 
-/** The repository whose top is `dir`, if there is one. */
-export async function findRepository(dir: string): Promise<Git | undefined> {
+/** The repository whose top is that directory, if there is one. */
+export async function findRepository(given: string): Promise<Git | undefined> {
+  if (!isThere(join(given, ".git"))) return undefined;
+  const dir = realpathSync(given);
   const dotGit = join(dir, ".git");
-  if (!lstatSync(dir, { throwIfNoEntry: false })?.isDirectory()) return undefined;
-  const found = lstatSync(dotGit, { throwIfNoEntry: false });
-  if (!found) return undefined;
-  if (found.isDirectory()) return new Git(dir, dotGit);
+  if (lstatSync(dotGit).isDirectory()) return new Git(dir, dotGit);
   return new Git(dir, resolve(dir, await new Git(dir, dotGit).run(["rev-parse", "--absolute-git-dir"])));
 }

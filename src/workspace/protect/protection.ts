@@ -5,7 +5,6 @@ import {
   mkdirSync,
   mkdtempSync,
   openSync,
-  readSync,
   utimesSync,
   writeFileSync,
 } from "node:fs";
@@ -18,7 +17,7 @@ import { type Entry, isSame, type Overlay, putEntries, readEntry } from "../../s
 import { removeTree, stampOf, statsOf } from "../../system/files/tree.js";
 import { PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../system/files/work-dir.js";
 import { ignoredIn } from "../git/locate.js";
-import { mayBeInRepository } from "../snapshots.js";
+import { readPart } from "../read-part.js";
 import { changesDependencies, undeclaredPackages } from "./dependencies.js";
 import { changedPackages, type Installed, shadowingPackages } from "./installed-packages.js";
 import { copyInstall, packagesIn } from "./installs.js";
@@ -66,7 +65,7 @@ export async function recordFiles(dir: string, options: ProtectionOptions): Prom
   const { scope, recordDir, startPaths = paths, copiedFrom } = options;
   mkdirSync(recordDir, { recursive: true, mode: PRIVATE_DIRECTORY });
   const copied = copiedFrom?.installs.flatMap((path) => [path, `${path}/`]);
-  const ignored = copied ?? (mayBeInRepository(dir) ? await ignoredIn(dir) : []);
+  const ignored = copied ?? (await ignoredIn(dir));
   const start = startOf(scope, startPaths, (path) => readEntry(dir, path)?.bytes.toString(), ignored);
   const rules = new Rules(scope, start);
   const originals: Recorded["originals"] = [];
@@ -244,13 +243,7 @@ export class Protection {
   }
 
   #read(path: string, { offset, size, digest, mode, isLink }: Original): Entry {
-    const bytes = Buffer.alloc(size);
-    const contents = openSync(join(this.#recordDir, CONTENTS), "r");
-    try {
-      readSync(contents, bytes, 0, size, offset);
-    } finally {
-      closeSync(contents);
-    }
+    const bytes = readPart(join(this.#recordDir, CONTENTS), offset, size);
     if (sha256(bytes) === digest) return { bytes, mode, isLink };
     throw new HarnessError(
       "STATE_DAMAGED",

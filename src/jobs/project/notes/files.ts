@@ -1,17 +1,8 @@
-import {
-  appendFileSync,
-  closeSync,
-  lstatSync,
-  mkdirSync,
-  openSync,
-  readFileSync,
-  readSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import { appendFileSync, lstatSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { sha256 } from "../../../core/fingerprint.js";
 import { isThere } from "../../../system/files/tree.js";
+import { readPart } from "../../../workspace/read-part.js";
 
 /** A generator may have left a link there, and a write must not follow it out of the project. */
 function clearUnlessFile(path: string): void {
@@ -50,12 +41,6 @@ export function hashOfNote(dir: string, path: string): string | undefined {
 export function tailOf(path: string, maxBytes: number): string {
   const found = lstatSync(path, { throwIfNoEntry: false });
   if (!found?.isFile()) return "";
-  const buffer = Buffer.alloc(Math.min(found.size, maxBytes));
-  const fd = openSync(path, "r");
-  try {
-    readSync(fd, buffer, 0, buffer.length, found.size - buffer.length);
-  } finally {
-    closeSync(fd);
-  }
+  const buffer = readPart(path, Math.max(0, found.size - maxBytes), maxBytes);
   return buffer.toString("utf8", found.size > maxBytes ? buffer.indexOf("\n") + 1 : 0).trim();
 }

@@ -1,7 +1,7 @@
 import type { SprintEvent } from "../../../core/journal/events.js";
 import { BLANK_STATE, type SprintState } from "../../../core/journal/state.js";
 import { bullets, code, section } from "../../../stores/directory/views/markdown.js";
-import { CURRENT_TASK, HISTORY } from "../layout.js";
+import { CURRENT_TASK, HISTORY } from "../../../workspace/project-notes.js";
 import type { Run } from "../run.js";
 import type { SprintEntry } from "../state/state.js";
 import type { Feature } from "../types.js";

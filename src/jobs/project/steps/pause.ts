@@ -1,5 +1,5 @@
 import { hasAbandonedStep } from "../../../core/loop/step-stopper.js";
-import { CURRENT_TASK } from "../layout.js";
+import { CURRENT_TASK } from "../../../workspace/project-notes.js";
 import { hashOfNote } from "../notes/files.js";
 import type { Run } from "../run.js";
 import { buildsFeature } from "../state/state.js";

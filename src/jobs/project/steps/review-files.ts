@@ -5,7 +5,7 @@ import { nameSome } from "../../../core/text.js";
 import { isUnder, withoutSlash } from "../../../system/files/paths.js";
 import { isThere } from "../../../system/files/tree.js";
 import { hide } from "../../../workspace/commits/hidden-files.js";
-import { isTaskFile, ralphProgressOf } from "../layout.js";
+import { isTaskFile, ralphProgressOf } from "../../../workspace/project-notes.js";
 import type { Run } from "../run.js";
 
 /** The commit that the project's first sprint began from. */
