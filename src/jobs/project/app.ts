@@ -7,8 +7,9 @@ import { clip } from "../../core/text.js";
 import { PROCESSES } from "../../system/files/work-dir.js";
 import { processTable } from "../../system/process/process-table.js";
 import { describeOutcome, type RunningProcess, startProcess } from "../../system/process/run-process.js";
-import { INIT_SCRIPT } from "./layout.js";
 import type { InitSettings } from "./options.js";
+
+export const INIT_SCRIPT = "init.sh";
 
 const POLL_MS = 15;
 const PROBE_TIMEOUT_MS = 2000;
@@ -47,10 +48,10 @@ export class App {
 
   /** Throws `MISSING_DEPENDENCY` if there is a script, or `willExist`, and nothing here to run it with. */
   assertRunnable(willExist = false): void {
-    const script = this.#script();
-    if (!this.#settings || !(script || willExist)) return;
+    const launcher = this.#launcher();
+    if (!this.#settings || !(launcher || willExist)) return;
     const path = this.#settings.env?.PATH ?? process.env.PATH;
-    const missing = ["sh", ...(script?.launcher ?? [])].find((name) => !which.sync(name, { nothrow: true, path }));
+    const missing = ["sh", ...(launcher ?? [])].find((name) => !which.sync(name, { nothrow: true, path }));
     if (!missing) return;
     throw new HarnessError(
       "MISSING_DEPENDENCY",
@@ -64,8 +65,8 @@ export class App {
     if (this.#running && !this.#exitCode()) return undefined;
     await this.stop();
     this.failure = undefined;
-    const script = this.#script();
-    if (!this.#settings || !script) return undefined;
+    const launcher = this.#launcher();
+    if (!this.#settings || !launcher) return undefined;
     // A generator may have written the first one. A missing shell must not count against its work.
     this.assertRunnable();
     const { url, env } = this.#settings;
@@ -80,7 +81,7 @@ export class App {
     rmSync(this.#codePath, { force: true });
     const running = startProcess({
       command: "sh",
-      args: ["-c", WRAPPER, "sh", this.#codePath, ...script.launcher, `./${INIT_SCRIPT}`],
+      args: ["-c", WRAPPER, "sh", this.#codePath, ...launcher, `./${INIT_SCRIPT}`],
       cwd: this.#dir,
       env,
       processDir: join(this.#stateDir, PROCESSES),
@@ -103,9 +104,11 @@ export class App {
     if (this.#running === running) this.#running = undefined;
   };
 
-  #script(): { launcher: string[] } | undefined {
+  /** What runs the script, which is nothing if it is executable. Undefined if there is no script. */
+  #launcher(): string[] | undefined {
     const stats = statSync(join(this.#dir, INIT_SCRIPT), { throwIfNoEntry: false });
-    return stats?.isFile() ? { launcher: stats.mode & 0o100 ? [] : ["bash"] } : undefined;
+    if (!stats?.isFile()) return undefined;
+    return stats.mode & 0o100 ? [] : ["bash"];
   }
 
   get #codePath(): string {

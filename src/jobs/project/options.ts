@@ -7,7 +7,6 @@ import {
   abortSignal,
   aFunction,
   implementing,
-  parseOptions,
   pathSchema,
   positiveNumber,
   someText,
@@ -41,7 +40,7 @@ const initSchema = z.strictObject(
   { error: "use false, or { url, quietMs, timeoutMs, env }" },
 );
 
-const optionsSchema = z.strictObject(
+export const optionsSchema = z.strictObject(
   {
     dir: pathSchema.transform((path) => resolve(path)),
     generator: implementing<Generator<unknown>>("generate"),
@@ -86,7 +85,3 @@ const optionsSchema = z.strictObject(
 
 export type Settings = z.output<typeof optionsSchema>;
 export type InitSettings = z.output<typeof initSchema>;
-
-export function settingsFrom(options: unknown): Settings {
-  return parseOptions("runProject", optionsSchema, options);
-}

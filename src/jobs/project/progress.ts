@@ -1,18 +1,17 @@
-import type { SprintState } from "../../core/journal/state.js";
 import { copyData } from "../../core/json.js";
 import { addUsage } from "../../core/usage.js";
 import { type ListedFeature, withoutKey } from "../../tasks/feature-list.js";
-import { workDirOf } from "./layout.js";
+import type { Git } from "../../workspace/git/git.js";
+import { stateDirOf } from "../fix/record.js";
+import { loadSprint, workDirOf } from "./state/journal.js";
 import { buildsFeature, type ProjectState, type SprintEntry } from "./state/state.js";
 import type { ProjectFeature, ProjectProgress, ProjectSprint } from "./types.js";
-
-type Totals = Pick<SprintState, "attempts" | "usage" | "activeMs">;
 
 /** A sprint as users see it. `live` gives the totals of one that has not ended. */
 export function describeSprint(
   stateDir: string,
   entry: SprintEntry,
-  live?: Totals & { status: ProjectSprint["status"] },
+  live?: Pick<ProjectSprint, "status" | "attempts" | "usage" | "activeMs">,
 ): ProjectSprint {
   const { number, kind, featureId, title, startedAt, end } = entry;
   const { status, attempts, usage, activeMs } = end ?? (live as NonNullable<typeof live>);
@@ -63,17 +62,14 @@ function describeFeatures(state: ProjectState, all: readonly ListedFeature[], is
   return features;
 }
 
-export interface Sources {
-  dir: string;
-  stateDir: string;
-  state: ProjectState;
-  features: readonly ListedFeature[];
-  /** The state of the project's open sprint. */
-  sprint: SprintState;
-  isOwned: boolean;
-}
-
-export function progressOf({ dir, stateDir, state, features, sprint, isOwned }: Sources): ProjectProgress {
+export async function progressOf(
+  { dir, gitDir }: Git,
+  state: ProjectState,
+  features: readonly ListedFeature[],
+  { isOwned = false } = {},
+): Promise<ProjectProgress> {
+  const stateDir = stateDirOf(gitDir);
+  const sprint = await loadSprint(stateDir, state.open);
   const isWaiting = sprint.ending?.reason === "needs-human";
   const unfinished = state.isRunning ? (isOwned ? "running" : "interrupted") : "paused";
   const live = { ...sprint, status: isWaiting ? "waiting" : unfinished } as const;

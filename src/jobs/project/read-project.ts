@@ -9,9 +9,9 @@ import { findRepository } from "../../workspace/git/locate.js";
 import { changedPaths, readStatus } from "../../workspace/git/status.js";
 import { textIn } from "../../workspace/git/trees.js";
 import { isTaskFile } from "../../workspace/project-notes.js";
-import { stateDirOf } from "./layout.js";
+import { stateDirOf } from "../fix/record.js";
 import { progressOf } from "./progress.js";
-import { loadProject, loadSprint } from "./state/journal.js";
+import { loadProject } from "./state/journal.js";
 import type { ProjectState } from "./state/state.js";
 import type { ProjectRecord } from "./types.js";
 
@@ -44,8 +44,7 @@ export async function readProject(dir: string): Promise<ProjectRecord> {
   if (state.seq === 0) throw missing();
   const owner = ownerOf(stateDir) ?? (state.isRunning ? earlierOwner : undefined);
 
-  const [sprint, features] = await Promise.all([loadSprint(stateDir, state.open), committedFeatures(git, state)]);
-  const progress = progressOf({ dir: git.dir, stateDir, state, features, sprint, isOwned: owner !== undefined });
+  const progress = await progressOf(git, state, await committedFeatures(git, state), { isOwned: owner !== undefined });
   if (owner) return { status: "running", ...progress, owner };
   if (!state.ending) return { status: "interrupted", ...progress };
   const isAnswered = state.ending.reason === "needs-human" && !progress.waiting;

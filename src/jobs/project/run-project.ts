@@ -3,28 +3,27 @@ import { join } from "node:path";
 import { HarnessError, messageOf } from "../../core/errors.js";
 import { redactor, secretScrubber } from "../../core/secrets.js";
 import { plural } from "../../core/text.js";
+import { parseOptions } from "../../core/validate.js";
 import { unwritable } from "../../stores/directory/layout.js";
 import { namesIn } from "../../system/files/tree.js";
 import { PROCESSES } from "../../system/files/work-dir.js";
 import { endRecordedProcesses } from "../../system/process/processes.js";
 import { assertNotTracked, initRepository, plannedRepository } from "../../workspace/commits/new-repository.js";
-import { Repository } from "../../workspace/commits/repository.js";
-import { Worktree, type WorktreeOptions } from "../../workspace/commits/worktree.js";
+import { Repository, type RepositoryOptions } from "../../workspace/commits/repository.js";
+import { Worktree } from "../../workspace/commits/worktree.js";
 import type { Git } from "../../workspace/git/git.js";
 import { findRepository } from "../../workspace/git/locate.js";
-import { describeSecretFiles } from "../../workspace/secret-files.js";
+import { stateDirOf } from "../fix/record.js";
 import { App } from "./app.js";
-import { stateDirOf } from "./layout.js";
-import { type Settings, settingsFrom } from "./options.js";
+import { optionsSchema, type Settings } from "./options.js";
 import { progressOf } from "./progress.js";
-import { type Build, emit, paused, type Run } from "./run.js";
+import { type Build, emit, paused, type Run, type StepResult } from "./run.js";
 import { PROJECT_FORMAT_VERSION } from "./state/events.js";
-import { loadSprint, openProject, type ProjectJournal } from "./state/journal.js";
+import { openProject, type ProjectJournal } from "./state/journal.js";
 import { build } from "./steps/build.js";
-import { recordRunEnded, saveUnfinished } from "./steps/pause.js";
+import { recordRunEnded, recover, saveUnfinished } from "./steps/pause.js";
 import { dropOpenSprint, plan } from "./steps/plan-step.js";
 import { closeGuard } from "./steps/protect.js";
-import { recover } from "./steps/recover.js";
 import { commitStartingPoint, findListPath, readListIfAny, startRun } from "./steps/start.js";
 import type { ProjectEnding, ProjectOptions, ProjectResult } from "./types.js";
 
@@ -35,15 +34,13 @@ import type { ProjectEnding, ProjectOptions, ProjectResult } from "./types.js";
  * Expected endings are returned. Misuse, damage and uncommitted changes throw a `HarnessError`.
  */
 export async function runProject<Output = string>(options: ProjectOptions<Output>): Promise<ProjectResult> {
-  const given = settingsFrom(options);
+  const given = parseOptions("runProject", optionsSchema, options);
   const git = await repositoryFor(given);
   const settings = { ...given, dir: git.dir };
-  const store = await openProject(stateDirOf(git.gitDir), settings.takeOver);
+  const stateDir = stateDirOf(git.gitDir);
+  const store = await openProject(stateDir, settings.takeOver);
   try {
-    const {
-      state,
-      log: { workDir: stateDir },
-    } = store;
+    const { state } = store;
     if (state.startedAt === "") {
       const created = namesIn(git.gitDir).every((name) => join(git.gitDir, name) === stateDir);
       await store.commit({ type: "project-started", formatVersion: PROJECT_FORMAT_VERSION, created });
@@ -55,23 +52,18 @@ export async function runProject<Output = string>(options: ProjectOptions<Output
     await startRun(run);
     const ending = await work(run);
     emit(settings, { type: "project-ended", ...ending });
-    const sprint = await loadSprint(stateDir, state.open);
-    const features = run.list?.features ?? [];
-    return { ...ending, ...progressOf({ dir: git.dir, stateDir, state, features, sprint, isOwned: false }) };
+    return { ...ending, ...(await progressOf(git, state, run.list?.features ?? [])) };
   } catch (cause) {
     if (cause instanceof HarnessError || !(cause instanceof Error && "errno" in cause)) throw cause;
-    throw new HarnessError(
-      "WORKSPACE_FAILED",
-      `Could not work in ${git.dir}: ${messageOf(cause)}. Fix that and run again.`,
-      { cause },
-    );
+    const message = `Could not work in ${git.dir}: ${messageOf(cause)}. Fix that and run again.`;
+    throw new HarnessError("WORKSPACE_FAILED", message, { cause });
   } finally {
     await store.close();
   }
 }
 
 /** Gets the list into a commit, planning it first if need be. Resolves to an ending if there is to be no building. */
-async function prepare(run: Run): Promise<ProjectEnding | undefined> {
+async function prepare(run: Run): StepResult {
   const { state, settings, worktree } = run;
   const unplanned = run.list ? undefined : await plan(run);
   if (unplanned) return unplanned;
@@ -121,30 +113,23 @@ async function repositoryFor(settings: Settings): Promise<Git> {
   return plannedRepository(realpathSync(settings.dir));
 }
 
-async function runFor(settings: Settings, store: ProjectJournal, found: Git): Promise<Run> {
-  const {
-    state,
-    assertOwner,
-    log: { workDir: stateDir },
-  } = store;
+async function runFor(settings: Settings, store: ProjectJournal, git: Git): Promise<Run> {
+  const { state, assertOwner } = store;
+  const stateDir = stateDirOf(git.gitDir);
   const processDir = join(stateDir, PROCESSES);
   await endRecordedProcesses(processDir);
-  const app = new App(found.dir, stateDir, settings.init);
-  const report: WorktreeOptions["report"] = async (finding) => {
-    const event = { ...finding, ...(finding.type === "tampering-undone" && { featureId: state.open?.featureId }) };
+  const report: RepositoryOptions["report"] = async (type, message, ref) => {
+    // A file that holds a secret is found again each time git's status is read.
+    if (state.kept.some((kept) => kept.message === message && kept.ref === ref)) return;
+    const event = { type, message, ref, ...(type === "tampering-undone" && { featureId: state.open?.featureId }) };
     await store.commit(event);
     emit(settings, event);
   };
-  const onSecrets = async (paths: string[]): Promise<void> => {
-    for (const path of paths) {
-      const [message, ref] = [describeSecretFiles([path]), join(found.dir, path)];
-      if (!state.kept.some((kept) => kept.message === message)) await report({ type: "work-kept", message, ref });
-    }
-  };
   const [{ signal }, { passEnv }] = [settings, settings.commit];
-  const options = { stateDir, processDir, assertOwner, signal, passEnv, isCreated: state.created, onSecrets };
-  const repository = await Repository.open(found, options);
-  const worktree = new Worktree({ repository, stateDir, stopApp: app.stop, report });
+  const options = { stateDir, processDir, assertOwner, signal, passEnv, isCreated: state.created, report };
+  const repository = await Repository.open(git, options);
+  const app = new App(git.dir, stateDir, settings.init);
+  const worktree = new Worktree(repository, stateDir, app.stop);
   const redact = redactor(secretScrubber(), settings.redact);
-  return { settings, store, state, repository, worktree, app, redact };
+  return { settings, stateDir, store, state, repository, worktree, app, redact };
 }

@@ -13,6 +13,7 @@ import type { ProjectEnding, ProjectEvent } from "./types.js";
 /** What the steps of one call to `runProject` share. */
 export interface Run {
   settings: Settings;
+  stateDir: string;
   store: ProjectJournal;
   state: ProjectState;
   repository: Repository;
@@ -29,6 +30,9 @@ export interface Run {
 
 /** A run whose list has been read. */
 export type Build = Run & { list: FeatureList };
+
+/** Resolves to an ending if the call cannot go on after this step. */
+export type StepResult = Promise<ProjectEnding | undefined>;
 
 type Untimed<Event> = Event extends unknown ? Omit<Event, "time"> : never;
 

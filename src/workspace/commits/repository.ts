@@ -9,7 +9,7 @@ import { failureText, type Git, type GitCall, type GitOptions, missingIdentity, 
 import { type Head, readStatus, type Status } from "../git/status.js";
 import { changesBetween, commitTree } from "../git/trees.js";
 import { isTaskFile, PROGRESS } from "../project-notes.js";
-import { isCredentialFile, noteEnvFiles, secretFilesAmong } from "../secret-files.js";
+import { describeSecretFiles, isCredentialFile, noteEnvFiles, secretFilesAmong } from "../secret-files.js";
 import { LineEndings } from "./line-endings.js";
 
 /** After an abort, a commit that is under way gets this long to finish. */
@@ -36,18 +36,24 @@ export interface RepositoryOptions {
   signal?: AbortSignal;
   /** True if the harness made the repository. Some ignore rules are then its own, so what they hide is reported too. */
   isCreated: boolean;
-  /** Gets the new files that hold a secret, at each `status`. */
-  onSecrets: (paths: string[]) => Promise<void>;
+  /** Called for everything that is undone, moved or left out. `ref` is the side ref or the path that holds it. */
+  report: (type: "tampering-undone" | "work-kept", message: string, ref: string) => Promise<void>;
 }
 
-/** The last good commit, and the commits that the harness adds to it. */
+/** The last good commit, the commits that the harness adds to it, and the side refs that hold other work. */
 export class Repository {
   readonly git: Git;
   head: Head = {};
   /** The tree of `head.commit`. */
   baseTree = "";
+  /** The tree in the index, which is that of the files until someone else changes them. */
+  tree = "";
+  /** Goes into the names of side refs. */
+  refLabel = "start";
   /** One line for each of the latest commits. */
   recent: string[] = [];
+  readonly report: RepositoryOptions["report"];
+  readonly #treesOnRefs = new Set<string>();
   readonly #index: FileIndex;
   readonly #lineEndings: LineEndings;
   readonly #options: RepositoryOptions;
@@ -56,6 +62,7 @@ export class Repository {
   private constructor(git: Git, hooksDir: string, options: RepositoryOptions) {
     this.#hooksDir = hooksDir;
     this.git = git;
+    this.report = options.report;
     this.#index = new FileIndex(git, join(options.stateDir, "index"));
     this.#lineEndings = new LineEndings(this.#index, join(options.stateDir, "line-endings"));
     this.#options = options;
@@ -102,7 +109,8 @@ export class Repository {
     const work = status.untracked.filter((path) => !isTaskFile(path));
     const secrets = secretFilesAmong(dir, work);
     const excluded = this.#options.isCreated ? status.ignored.filter((path) => isCredentialFile(dir, path)) : [];
-    await this.#options.onSecrets([...secrets, ...excluded]);
+    for (const path of [...secrets, ...excluded])
+      await this.report("work-kept", describeSecretFiles([path]), join(dir, path));
     const untracked = status.untracked.filter((path) => !secrets.includes(path));
     return { ...status, untracked, ignored: [...status.ignored, ...secrets] };
   }
@@ -112,14 +120,17 @@ export class Repository {
     await this.#lineEndings.noteStaged(paths);
   }
 
-  writeTree(): Promise<string> {
-    return this.#index.run(["write-tree"]);
+  /** Brings `tree` up to date with what has been staged. */
+  async writeTree(): Promise<string> {
+    this.tree = await this.#index.run(["write-tree"]);
+    return this.tree;
   }
 
   /** Makes the index, and every file in it, those of `tree`. */
   async checkOut(tree: string): Promise<void> {
     const changes = this.#lineEndings.isActive ? await changesBetween(this.git, await this.writeTree(), tree) : [];
     await this.#index.run(["read-tree", "--reset", "-u", tree]);
+    this.tree = tree;
     await this.#lineEndings.putBack(changes.map(({ path }) => path));
   }
 
@@ -127,6 +138,7 @@ export class Repository {
   async checkOutPath(path: string): Promise<void> {
     await this.#index.run(["checkout", "--quiet", "--no-overlay", this.baseTree, "--", `:(literal)${path}`]);
     await this.#lineEndings.putBack([path]);
+    await this.writeTree();
   }
 
   /** Whether any commit after the last good one, up to `tip`, changes `path`, or `tip` has another version of it. */
@@ -157,12 +169,24 @@ export class Repository {
     return [...new Set([found.commit, branchTip])].filter((tip): tip is string => !!tip && tip !== commit);
   }
 
-  /** Puts a tree on a new side ref, and resolves to the ref's name. */
-  async saveOnRef(name: string, tree: string, message: string, parents: readonly string[]): Promise<string> {
-    const commit = await commitTree(this.git, tree, parents, message);
-    const ref = `refs/harness-kit/${name}-${commit.slice(0, 8)}`;
+  /** Puts a tree on a new side ref, and resolves to the ref's name. Default: `tree`, on the last good commit. */
+  async saveOnRef(kind: string, message: string, tree = this.tree, parents = [this.head.commit]): Promise<string> {
+    const commit = await commitTree(this.git, tree, parents as string[], message);
+    const ref = `refs/harness-kit/${kind}/${this.refLabel}-${commit.slice(0, 8)}`;
     await this.git.run(["update-ref", ref, commit]);
+    this.#treesOnRefs.add(tree);
     return ref;
+  }
+
+  /** Puts `tree` on a side ref unless it is on one, since git may prune a tree that no ref leads to. */
+  async ensureOnRef(kind: string): Promise<void> {
+    if (this.tree !== this.baseTree && !this.#treesOnRefs.has(this.tree)) await this.saveOnRef(kind, this.refLabel);
+  }
+
+  /** Saves `tree` and the commits up to `tips` on a side ref, and reports it. What is `undone` counts as tampering. */
+  async keep(kind: string, message: string, tips: readonly string[] = []): Promise<void> {
+    const ref = await this.saveOnRef(kind, message, this.tree, [this.head.commit, ...tips]);
+    await this.report(kind === "undone" ? "tampering-undone" : "work-kept", message, ref);
   }
 
   /** Points HEAD and the branch at the last good commit again. No file changes. */
@@ -206,12 +230,12 @@ export class Repository {
   }
 
   hasHooks(): boolean {
-    return this.#hooks().some((name) => !name.endsWith(".sample"));
+    return entriesIn(this.#hooksDir).some((name) => !name.endsWith(".sample"));
   }
 
   /** Asks the commit-msg hook alone, since the hooks before it may take minutes. Throws `CommitAborted`. */
   async acceptsMessage(message: string): Promise<boolean> {
-    if (!this.#hooks().includes("commit-msg")) return true;
+    if (!entriesIn(this.#hooksDir).includes("commit-msg")) return true;
     // Git itself uses this path, and some hooks read it in place of their argument.
     const path = join(this.git.gitDir, "COMMIT_EDITMSG");
     writeFileSync(path, message);
@@ -265,10 +289,6 @@ export class Repository {
     } else rmSync(to, { force: true });
   }
 
-  #hooks(): string[] {
-    return entriesIn(this.#hooksDir);
-  }
-
   async #runWithHooks(args: string[], call: GitCall = {}): Promise<ProcessOutcome> {
     const outOfTime = afterGrace(this.#options.signal, COMMIT_GRACE_MS, new CommitAborted());
     try {
@@ -285,6 +305,7 @@ export class Repository {
     const [commit, tree] = rows[0] as [string, string];
     this.head = { ...this.head, commit };
     this.baseTree = tree;
+    this.tree = tree;
     this.recent = rows.map(([id, , ...subject]) => `${id.slice(0, 8)} ${subject.join(" ").slice(0, 200)}`);
   }
 }

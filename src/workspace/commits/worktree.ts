@@ -16,48 +16,33 @@ import type { Repository } from "./repository.js";
 
 const MAX_RESTORE_ROUNDS = 10;
 
-export interface WorktreeOptions {
-  repository: Repository;
-  stateDir: string;
-  /** Ends whatever is running on the files, before they change. */
-  stopApp: () => Promise<void>;
-  /** Called for everything that is undone or moved. `ref` is the side ref or the directory that now holds it. */
-  report: (finding: { type: "tampering-undone" | "work-kept"; message: string; ref: string }) => Promise<void>;
-}
-
 /**
  * The project's files as a sprint's workspace, in which a snapshot is a git tree. Each snapshot and restore puts HEAD
  * and the feature list back first, and nothing is overwritten before it is on a side ref.
  */
 export class Worktree implements Workspace {
-  /** The tree in the index, which is that of the files until someone else changes them. */
-  tree = "";
   listPath = "";
-  /** Goes into the names of side refs. */
-  refLabel = "start";
   /** Ignored paths that are a person's. They are never committed or removed, even if .gitignore changes. */
   personalIgnored: ReadonlySet<string> = new Set();
   /** Git's status at the last snapshot or restore. */
   lastStatus: Status | undefined;
-  readonly report: WorktreeOptions["report"];
   readonly #repository: Repository;
   readonly #stateDir: string;
-  readonly #stopApp: WorktreeOptions["stopApp"];
-  readonly #treesOnRefs = new Set<string>();
+  readonly #stopApp: () => Promise<void>;
   #queue: Promise<unknown> = Promise.resolve();
 
-  constructor({ repository, stateDir, stopApp, report }: WorktreeOptions) {
+  /** `stopApp` ends whatever is running on the files, before they change. */
+  constructor(repository: Repository, stateDir: string, stopApp: () => Promise<void>) {
     this.#repository = repository;
     this.#stateDir = stateDir;
     this.#stopApp = stopApp;
-    this.report = report;
   }
 
   snapshot = (): Promise<string> =>
     this.#enqueue(async () => {
       await this.#stopApp();
       await this.#stageWork(await this.#readStatus());
-      return this.tree;
+      return this.#repository.tree;
     });
 
   restore = async (wanted: string): Promise<void> => {
@@ -73,34 +58,23 @@ export class Worktree implements Workspace {
         const paths = this.#changedWork(status);
         const untracked = new Set(status.untracked);
         changed ??= paths.map((path) => ({ path, isNew: untracked.has(path) }));
-        if (paths.length === 0 && this.tree === wanted && !this.#repository.hasMoved(status)) return changed;
+        if (paths.length === 0 && this.#repository.tree === wanted && !this.#repository.hasMoved(status))
+          return changed;
         await this.#stopApp();
         await this.#saveBeforeCheckout(status, wanted);
-        await this.#checkOut(wanted);
+        await this.#repository.checkOut(wanted);
       }
       const message = `The files in ${this.#dir} keep changing; stop whatever writes there, and run again.`;
       throw new HarnessError("WORKSPACE_FAILED", message);
     });
 
-  /** Puts a tree, made on commit `base`, on a new side ref. Default: the current tree, on the last good commit. */
-  async saveOnRef(kind: string, message: string, tree: string = this.tree, base?: string): Promise<string> {
-    this.#treesOnRefs.add(tree);
-    return this.#repository.saveOnRef(`${kind}/${this.refLabel}`, tree, message, [base ?? this.#lastGoodCommit]);
-  }
-
-  /** Puts the current tree on a side ref unless it is on one, since git may prune a tree that no ref leads to. */
-  async ensureOnRef(kind: string): Promise<void> {
-    const isOnRef = this.tree === this.#repository.baseTree || this.#treesOnRefs.has(this.tree);
-    if (!isOnRef) await this.saveOnRef(kind, this.refLabel);
-  }
-
   /** Goes back to `tree` after a commit that was staged and then refused. */
   async undoRefusedCommit(tree: string): Promise<void> {
-    this.tree = await this.#repository.writeTree();
+    await this.#repository.writeTree();
     // A hook may have changed files too, and so may a person while it ran.
     await this.snapshot();
-    await this.ensureOnRef("refused");
-    await this.#checkOut(tree);
+    await this.#repository.ensureOnRef("refused");
+    await this.#repository.checkOut(tree);
   }
 
   changedTaskFiles(): string[] {
@@ -115,15 +89,15 @@ export class Worktree implements Workspace {
   /** A person's ignored files, and any in `others`, at paths that `tree` adds. A checkout would silently overwrite them. */
   async personalFilesIn(tree: string, others: readonly string[] = []): Promise<string[]> {
     const ignored = new Set([...this.personalIgnored, ...others]);
-    if (ignored.size === 0 || tree === this.tree) return [];
-    const added = await addedBetween(this.#repository.git, this.tree, tree);
+    if (ignored.size === 0 || tree === this.#repository.tree) return [];
+    const added = await addedBetween(this.#repository.git, this.#repository.tree, tree);
     return added.filter((path) => isUnder(ignored, path) && isThere(join(this.#dir, path)));
   }
 
   /** For an evaluator: the work since the last good commit, without the generator's notes. */
   view(firstCommit: string | undefined): RepositoryView {
-    const [repository, { tree, listPath }] = [this.#repository, this];
-    const { git, baseTree } = repository;
+    const [repository, listPath] = [this.#repository, this.listPath];
+    const { git, baseTree, tree } = repository;
     const isWork = ({ path }: Change) => !leadsToNotes(path) && path !== listPath && path !== ralphProgressOf(listPath);
     const ignoredInSubmodule = async (path: string): Promise<string[]> => {
       const names = isThere(join(git.dir, path, ".git")) ? await ignoredIn(join(git.dir, path)) : [];
@@ -145,10 +119,6 @@ export class Worktree implements Workspace {
     };
   }
 
-  get #lastGoodCommit(): string {
-    return this.#repository.head.commit as string;
-  }
-
   get #dir(): string {
     return this.#repository.git.dir;
   }
@@ -164,21 +134,16 @@ export class Worktree implements Workspace {
     return done;
   }
 
-  async #checkOut(tree: string): Promise<void> {
-    await this.#repository.checkOut(tree);
-    this.tree = tree;
-  }
-
   /** Saves all that checking out `wanted` would overwrite: the last snapshot, later changes and ignored files. */
   async #saveBeforeCheckout(status: Status, wanted: string): Promise<void> {
-    await this.ensureOnRef("attempts");
+    const repository = this.#repository;
+    await repository.ensureOnRef("attempts");
 
-    const before = this.tree;
-    const paths = this.#changedWork(status);
+    const before = repository.tree;
+    const paths = nameSome(this.#changedWork(status));
     await this.#stageWork(status);
-    if (this.tree !== before && this.tree !== wanted) {
-      const message = `Changes to ${nameSome(paths)} belong to no attempt, so they were saved and then undone.`;
-      await this.report({ type: "work-kept", message, ref: await this.saveOnRef("stray", message) });
+    if (repository.tree !== before && repository.tree !== wanted) {
+      await repository.keep("stray", `Changes to ${paths} belong to no attempt, so they were saved and then undone.`);
     }
 
     for (const path of await this.personalFilesIn(wanted, status.ignored)) {
@@ -187,7 +152,7 @@ export class Worktree implements Workspace {
   }
 
   async #setAside(path: string, message: string): Promise<void> {
-    await this.report({ type: "work-kept", message, ref: setAside(this.#stateDir, join(this.#dir, path)) });
+    await this.#repository.report("work-kept", message, setAside(this.#stateDir, join(this.#dir, path)));
   }
 
   /** Puts back the ignored files that a review did not see. What was written in their place is set aside. */
@@ -220,12 +185,12 @@ export class Worktree implements Workspace {
   async #unstageSecrets({ changed }: Status): Promise<boolean> {
     const secrets = secretFilesAmong(this.#dir, changed);
     if (secrets.length === 0) return false;
-    const added = await addedBetween(this.#repository.git, this.#repository.baseTree, this.tree);
+    const added = await addedBetween(this.#repository.git, this.#repository.baseTree, this.#repository.tree);
     const paths = secrets.filter((path) => added.includes(path) && !isTaskFile(path));
     if (paths.length === 0) return false;
-    await this.ensureOnRef("attempts");
+    await this.#repository.ensureOnRef("attempts");
     await this.#repository.stage([], paths);
-    this.tree = await this.#repository.writeTree();
+    await this.#repository.writeTree();
     return true;
   }
 
@@ -236,7 +201,7 @@ export class Worktree implements Workspace {
     return changedPaths(status).filter((path) => !taskFiles.has(path) && isWork(path));
   }
 
-  /** Brings `tree` up to date with the files, and then undoes any commit and any edit of the feature list. */
+  /** Brings the index up to date with the files, and then undoes any commit and any edit of the feature list. */
   async #stageWork(status: Status): Promise<void> {
     const paths = this.#changedWork(status);
     if (paths.length > 0) await this.#stage(paths);
@@ -256,29 +221,24 @@ export class Worktree implements Workspace {
     // Another user's files can be neither committed nor saved, so they are left alone from now on.
     if (unreadable.length > 0) this.personalIgnored = new Set([...this.personalIgnored, ...unreadable]);
     await this.#repository.stage(present, deleted);
-    this.tree = await this.#repository.writeTree();
+    await this.#repository.writeTree();
   }
 
   async #undoTampering(status: Status, isListEdited: boolean): Promise<void> {
     const repository = this.#repository;
     const tips = await repository.newTips(status);
-    const save = (kind: string, message: string): Promise<string> =>
-      repository.saveOnRef(`${kind}/${this.refLabel}`, this.tree, message, [this.#lastGoodCommit, ...tips]);
     let isListChanged = isListEdited;
     for (const tip of tips) isListChanged ||= await repository.touches(tip, this.listPath);
     if (isListChanged) {
       const message = `${this.listPath} was changed during a sprint, and was put back: only a review can pass a feature.`;
-      await this.report({ type: "tampering-undone", message, ref: await save("undone", message) });
+      await repository.keep("undone", message, tips);
     } else if (tips.length > 0) {
       const message = "Commits made during a sprint were taken off the branch. Their files count as the sprint's work.";
-      await this.report({ type: "work-kept", message, ref: await save("commits", message) });
+      await repository.keep("commits", message, tips);
     }
 
     if (repository.hasMoved(status)) await repository.returnHead();
-    if (isListEdited) {
-      await repository.checkOutPath(this.listPath);
-      this.tree = await repository.writeTree();
-    }
+    if (isListEdited) await repository.checkOutPath(this.listPath);
     repository.shareIndex();
   }
 }

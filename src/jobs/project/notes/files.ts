@@ -1,6 +1,7 @@
 import { appendFileSync, lstatSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { sha256 } from "../../../core/fingerprint.js";
+import { shortLine } from "../../../core/text.js";
 import { isThere } from "../../../system/files/tree.js";
 import { readPart } from "../../../workspace/read-part.js";
 
@@ -43,4 +44,12 @@ export function tailOf(path: string, maxBytes: number): string {
   if (!found?.isFile()) return "";
   const buffer = readPart(path, Math.max(0, found.size - maxBytes), maxBytes);
   return buffer.toString("utf8", found.size > maxBytes ? buffer.indexOf("\n") + 1 : 0).trim();
+}
+
+export function progressEntry(headline: string, details: readonly string[]): string {
+  const lines = [
+    `${new Date().toISOString()} ${shortLine(headline)}`,
+    ...details.map((line) => `  ${shortLine(line)}`),
+  ];
+  return `\n${lines.join("\n")}\n`;
 }

@@ -1,50 +1,90 @@
 import type { SprintEvent } from "../../../core/journal/events.js";
-import { BLANK_STATE, type SprintState } from "../../../core/journal/state.js";
-import { bullets, code, section } from "../../../stores/directory/views/markdown.js";
+import type { SprintState } from "../../../core/journal/state.js";
+import { plural, shortLine } from "../../../core/text.js";
+import { block, bullets, code, inline, page, section } from "../../../stores/directory/views/markdown.js";
 import { CURRENT_TASK, HISTORY } from "../../../workspace/project-notes.js";
 import type { Run } from "../run.js";
-import type { SprintEntry } from "../state/state.js";
+import type { OpenSprint } from "../steps/sprint.js";
 import type { Feature } from "../types.js";
 import { writeNote } from "./files.js";
-import { type TaskView, taskPage } from "./pages.js";
 
 export const historyPath = (name: string): string => `${HISTORY}/${new Date().toISOString().slice(0, 10)}-${name}.md`;
+
+const ticked = (lines: string[], isDone: boolean): string[] =>
+  lines.map((line) => `[${isDone ? "x" : " "}] ${inline(line)}`);
+
+function findings({ last, earlierReview }: SprintState): string[] {
+  return ((last?.review ?? earlierReview)?.items ?? [])
+    .filter(({ status }) => status !== "pass")
+    .map(
+      ({ criterionId, status, evidence }) =>
+        `${code(criterionId)} (${status}): ${inline(shortLine(evidence ?? "no evidence"))}`,
+    );
+}
 
 /** Writes one sprint's files under tasks/. */
 export class TaskNotes {
   readonly #run: Run;
-  readonly #name: string;
-  readonly #view: TaskView;
+  readonly #sprint: OpenSprint;
+  readonly #feature: Feature;
+  #checkpointAt: string | undefined;
+  /** Only a verdict ticks the feature's steps. */
+  #passed = false;
 
-  constructor(run: Run, { name, startedAt }: SprintEntry, feature: Feature, sprint: SprintState = BLANK_STATE) {
+  constructor(run: Run, sprint: OpenSprint, feature: Feature) {
     this.#run = run;
-    this.#name = name;
-    this.#view = { feature, startedAt, status: "begun", passed: false, sprint };
-    if (sprint.handoff.completed.length > 0) this.#view.checkpointAt = `Before ${sprint.updatedAt}`;
+    this.#sprint = sprint;
+    this.#feature = feature;
+    if (sprint.state.handoff.completed.length > 0) this.#checkpointAt = `Before ${sprint.state.updatedAt}`;
   }
 
   /** Runs before the sprint goes on, so the files are true by the time a checkpoint or a reset resolves. */
-  follow(event: SprintEvent, sprint: SprintState): void {
-    this.#view.sprint = sprint;
-    if (event.type === "checkpoint") this.#view.checkpointAt = event.time;
+  follow(event: SprintEvent): void {
+    if (event.type === "checkpoint") this.#checkpointAt = event.time;
     if (event.type === "generation-started" || event.type === "checkpoint") this.show(`attempt ${event.attempt}`);
     if (event.type === "review-started") this.show(`attempt ${event.attempt} is under review`);
     if (event.type === "context-reset") {
-      const page = taskPage(`Context reset ${sprint.resets}`, { ...this.#view, status: event.reason });
+      const { entry, state } = this.#sprint;
+      const text = this.#page(`Context reset ${state.resets}`, event.reason);
       const changed = section("Changed", bullets(event.changed.map(code)));
-      this.#write(historyPath(`${this.#name}-reset-${sprint.resets}`), changed ? `${page}\n${changed}\n` : page);
+      this.#write(historyPath(`${entry.name}-reset-${state.resets}`), changed ? `${text}\n${changed}\n` : text);
     }
   }
 
   show(status: string): string[] {
-    this.#view.status = status;
-    return this.#write(CURRENT_TASK, taskPage("Current task", this.#view));
+    return this.#write(CURRENT_TASK, this.#page("Current task", status));
   }
 
   /** Returns the paths that it wrote. */
   end(status: string, passed: boolean): string[] {
-    this.#view.passed = passed;
-    return [...this.show(status), ...this.#write(historyPath(this.#name), taskPage("Sprint", this.#view))];
+    this.#passed = passed;
+    return [...this.show(status), ...this.#write(historyPath(this.#sprint.entry.name), this.#page("Sprint", status))];
+  }
+
+  #page(heading: string, status: string): string {
+    const { entry, state } = this.#sprint;
+    const { id, description, steps } = this.#feature;
+    const { completed, remaining, decisions, artifacts, nextStep } = state.handoff;
+    return page(
+      `# ${heading}`,
+      bullets([
+        `Feature: ${code(id)}`,
+        `Status: ${inline(status)}`,
+        `Started: ${entry.startedAt}`,
+        `Finished so far: ${plural(state.attempts, "attempt")}`,
+      ]),
+      section("Goal", block(description)),
+      section("Steps", bullets(ticked(steps.length > 0 ? steps : [description], this.#passed))),
+      section(
+        "Last checkpoint",
+        this.#checkpointAt ?? "None yet.",
+        bullets([...ticked(completed, true), ...ticked(this.#passed || !this.#checkpointAt ? [] : remaining, false)]),
+        nextStep ? block(nextStep, "Next step") : "",
+      ),
+      section("Decisions", bullets(decisions.map(({ decision, reason }) => `${inline(decision)} (${inline(reason)})`))),
+      section("Artifacts", bullets(artifacts.map(({ path }) => code(path)))),
+      section("Last review", bullets(findings(state))),
+    );
   }
 
   #write(path: string, text: string): string[] {

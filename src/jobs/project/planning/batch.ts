@@ -22,28 +22,23 @@ export const batchSchema = z.object(
 
 const normalised = ({ description }: PlannedFeature): string => description.trim().toLowerCase().replace(/\s+/g, " ");
 
-/** `problem` is written for the planner, which gets it with its next attempt. */
-type ParsedBatch = { isValid: true; batch: PlanBatch } | { isValid: false; problem: string };
-
-const invalid = (problem: string): ParsedBatch => ({ isValid: false, problem });
-
-/** Reads a planner's reply, and drops the features that are planned already. */
-export function parsePlanBatch(reply: unknown, planned: readonly PlannedFeature[]): ParsedBatch {
+/** Reads a planner's reply, and drops the features that are planned already. A string tells the planner what is wrong. */
+export function parsePlanBatch(reply: unknown, planned: readonly PlannedFeature[]): PlanBatch | string {
   let value = reply;
   try {
     if (typeof reply === "string") value = parseJsonReply(reply);
   } catch (error) {
-    return invalid(`The batch is not JSON: ${messageOf(error)}. If it was cut off, give fewer features.`);
+    return `The batch is not JSON: ${messageOf(error)}. If it was cut off, give fewer features.`;
   }
   const parsed = batchSchema.safeParse(value);
-  if (!parsed.success) return invalid(describeIssues(parsed.error, value, "batch"));
+  if (!parsed.success) return describeIssues(parsed.error, value, "batch");
   const { done, initScript } = parsed.data;
   const seen = new Set(planned.map(normalised));
   const features = parsed.data.features.filter(
     (feature) => !seen.has(normalised(feature)) && seen.add(normalised(feature)),
   );
   if (features.length === 0 && (!done || planned.length === 0)) {
-    return invalid("The batch adds no new feature, and the plan is not complete.");
+    return "The batch adds no new feature, and the plan is not complete.";
   }
-  return { isValid: true, batch: { features, done, ...(initScript?.trim() && { initScript }) } };
+  return { features, done, ...(initScript?.trim() && { initScript }) };
 }

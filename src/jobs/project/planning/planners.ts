@@ -77,9 +77,8 @@ function batchPart({ batchSize, minFeatures, maxFeatures }: Settings, { planned,
 
 /** Applies `minFeatures` and `maxFeatures`. A reply that is not a batch is passed on unchanged, for the harness to refuse. */
 function bounded({ minFeatures, maxFeatures }: Settings, { planned }: PlanRequest, reply: unknown): PlanBatch | string {
-  const parsed = parsePlanBatch(reply, planned);
-  if (!parsed.isValid) return reply as PlanBatch | string;
-  const { batch } = parsed;
+  const batch = parsePlanBatch(reply, planned);
+  if (typeof batch === "string") return reply as PlanBatch | string;
   const features = batch.features.slice(0, Math.max(0, maxFeatures - planned.length));
   const total = planned.length + features.length;
   return { ...batch, features, done: total >= maxFeatures || (batch.done && total >= minFeatures) };

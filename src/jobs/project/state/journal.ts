@@ -9,14 +9,16 @@ import { unwritable } from "../../../stores/directory/layout.js";
 import { finishTakeOver } from "../../../stores/directory/takeover.js";
 import { syncDirectory } from "../../../system/files/durable.js";
 import { JOURNAL } from "../../../system/files/work-dir.js";
-import { workDirOf } from "../layout.js";
 import { type JournalBody, type JournalEvent, migrated, PROJECT_FORMAT_VERSION } from "./events.js";
 import { ProjectState, type SprintEntry } from "./state.js";
 
 /** The journal of a project, in its state directory. */
 export type ProjectJournal = Journal<JournalBody, ProjectState, { workDir: string }>;
 
-const fold = (state: ProjectState, event: JournalEvent): ProjectState => state.apply(event);
+/** In the git directory, where no snapshot, commit or `git clean` reaches. */
+export const stateDirOf = (gitDir: string): string => join(gitDir, "harness-kit");
+
+export const workDirOf = (stateDir: string, name: string): string => join(stateDir, "sprints", name);
 
 async function foldProject(stateDir: string, events: AsyncIterable<JournalEvent>): Promise<ProjectState> {
   // This is looked at first, or a project that starts meanwhile would seem damaged.
@@ -54,7 +56,9 @@ export async function openProject(stateDir: string, takeOver: boolean | undefine
     finishTakeOver(stateDir);
     log.beginWriting();
     if (state.seq === 0) await syncDirectory(stateDir);
-    return new Journal<JournalBody, ProjectState, { workDir: string }>(log, state, fold);
+    return new Journal<JournalBody, ProjectState, { workDir: string }>(log, state, (folded, event) =>
+      folded.apply(event),
+    );
   } catch (error) {
     await log?.close();
     throw unwritable(stateDir, error);

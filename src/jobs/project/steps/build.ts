@@ -18,8 +18,7 @@ async function start(run: Build, { kind, features }: Job): Promise<void> {
   const common = { kind, keys: features.map(({ key }) => key), base: state.head.commit };
   if (kind === "sample" || kind === "final") {
     const title = `Check ${plural(features.length, "passing feature")} ${kind === "final" ? "on the final commit" : "before a sprint"}`;
-    await startSprint(run, kind, { ...common, title });
-    return;
+    return startSprint(run, kind, { ...common, title });
   }
   const { id, key, title, description } = features[0] as ListedFeature;
   let slug = slugOf(title ?? description);

@@ -3,11 +3,12 @@ import type { Workspace } from "../../../core/roles.js";
 import { clip, plural } from "../../../core/text.js";
 import type { ListedFeature } from "../../../tasks/feature-list.js";
 import { draftCommit } from "../../../workspace/commits/message.js";
-import { progressEntry } from "../notes/pages.js";
-import { type Build, paused } from "../run.js";
-import type { ProjectEnding } from "../types.js";
+import { progressEntry } from "../notes/files.js";
+import { type Build, paused, type StepResult } from "../run.js";
+import type { SprintEnd } from "../state/events.js";
 import { closeWithCommit } from "./commit.js";
-import { criterionOf, endSprint, headline, type OpenSprint, onFeatures, pauseFor, reviewHook } from "./sprint.js";
+import { onFeatures, reviewHook } from "./review.js";
+import { criterionOf, endSprint, headline, type OpenSprint, pauseFor } from "./sprint.js";
 
 const INIT_FAILED = "init-failed";
 const MAX_EVIDENCE_LENGTH = 2000;
@@ -30,29 +31,21 @@ function lastGoodCommit({ repository, worktree }: Build, sprint: OpenSprint): Wo
  * Judges passing features on the last good commit. The review is journalled as a sprint, so it retries, counts
  * spend and resumes as any other does.
  */
-export async function checkFeatures(
-  run: Build,
-  sprint: OpenSprint,
-  features: ListedFeature[] | undefined,
-): Promise<ProjectEnding | undefined> {
+export async function checkFeatures(run: Build, sprint: OpenSprint, features: ListedFeature[] | undefined): StepResult {
+  const end = (status: SprintEnd["status"], verified?: string[]) =>
+    endSprint(run, { status, ...sprint.totals, verified });
+  if (!features) return end("superseded");
   const review = reviewHook(run, (failure) => {
     throw new StepError(failure, { retryable: false, code: INIT_FAILED });
   });
-  const result =
-    features &&
-    (await sprint.run(
-      {
-        contract: sprint.state.contract ?? { objective: sprint.entry.title, criteria: features.map(criterionOf) },
-        evaluator: run.settings.evaluator,
-        onFilesChanged: run.settings.onFilesChanged,
-        outputDir: run.settings.dir,
-        workspace: lastGoodCommit(run, sprint),
-      },
-      { ...onFeatures(run, { review }), work: { output: "" } },
-    ));
-  const end = async (status: "passed" | "failed" | "superseded", verified?: string[]): Promise<undefined> => {
-    await endSprint(run, { status, ...sprint.totals, verified });
+  const options = {
+    contract: sprint.state.contract ?? { objective: sprint.entry.title, criteria: features.map(criterionOf) },
+    evaluator: run.settings.evaluator,
+    onFilesChanged: run.settings.onFilesChanged,
+    outputDir: run.settings.dir,
+    workspace: lastGoodCommit(run, sprint),
   };
+  const result = await sprint.run(options, { ...onFeatures(run, { review }), work: { output: "" } });
   if (!result) return end("superseded");
   if (result.error?.code === INIT_FAILED) {
     // Before a sprint, the generator can fix init.sh. After the final check no generator runs.
@@ -68,21 +61,15 @@ export async function checkFeatures(
 
   const broken = flip.map((feature) => {
     const { evidence = "The check failed.", fix } = items[features.indexOf(feature)] ?? {};
-    return {
-      key: feature.key,
-      id: feature.id,
-      evidence: clip(fix ? `${evidence}\n${fix}` : evidence, MAX_EVIDENCE_LENGTH),
-    };
+    const finding = fix ? `${evidence}\n${fix}` : evidence;
+    return { key: feature.key, id: feature.id, evidence: clip(finding, MAX_EVIDENCE_LENGTH) };
   });
   const named = `${flip.length === 1 ? "feature" : "features"} ${flip.map(({ id }) => id).join(", ")}`;
+  const headlines = flip.map((feature) => `- ${headline(feature)}`).join("\n");
   return closeWithCommit(run, {
     end: { status: "failed", ...sprint.totals, verified, broken },
     flip,
-    message: draftCommit(
-      { type: "chore" },
-      `Record that ${named} broke`,
-      flip.map((feature) => `- ${headline(feature)}`).join("\n"),
-    ),
+    message: draftCommit({ type: "chore" }, `Record that ${named} broke`, headlines),
     progress: progressEntry(
       `A check found ${plural(flip.length, "passing feature")} broken`,
       broken.map(({ id, evidence }) => `Feature ${id}: ${evidence}`),

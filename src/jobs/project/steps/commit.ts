@@ -11,12 +11,14 @@ import { CommitAborted, CommitRefused } from "../../../workspace/commits/reposit
 import { PROGRESS } from "../../../workspace/project-notes.js";
 import { secretFilesAmong } from "../../../workspace/secret-files.js";
 import { appendNote, writeNote } from "../notes/files.js";
-import { ABORTED, type Build, paused, type Run } from "../run.js";
+import { ABORTED, type Build, paused, type Run, type StepResult } from "../run.js";
 import type { SprintEnd } from "../state/events.js";
 import type { CommitDraft, ProjectEnding } from "../types.js";
 import { endSprint } from "./sprint.js";
 
-export function refusedCommit(run: Run, refusal: CommitRefused): ProjectEnding {
+/** The ending for a commit that was refused. Any other error is thrown again. */
+export function refusedCommit(run: Run, refusal: unknown): ProjectEnding {
+  if (!(refusal instanceof CommitRefused)) throw refusal;
   if (refusal instanceof CommitAborted) return ABORTED;
   const advice = "Fix the commit hook, or what it objects to, and run the project again. No work was lost.";
   return paused("commit-failed", `${run.redact(refusal.message)}\n${advice}`);
@@ -51,15 +53,10 @@ async function recheckList(run: Build, message: string): Promise<void> {
     return;
   }
   const finding = `A commit hook changed ${worktree.listPath}, which was put back: only a review can pass a feature.`;
-  await worktree.report({
-    type: "tampering-undone",
-    message: finding,
-    ref: await worktree.saveOnRef("undone", finding),
-  });
+  await repository.keep("undone", finding);
   writeNote(run.settings.dir, worktree.listPath, list.text);
   await repository.stage([worktree.listPath]);
   await repository.commit(message, { hooks: false, amend: true });
-  worktree.tree = repository.baseTree;
 }
 
 /** Commits the index, and leaves the files as committed. Resolves to whether a hook changed what was committed. */
@@ -68,7 +65,6 @@ export async function commitIndex(run: Build, draft: CommitDraft, trailer?: stri
   const expected = repository.hasHooks() ? await repository.writeTree() : undefined;
   const message = await messageFor(run, draft, trailer);
   await repository.commit(message);
-  worktree.tree = repository.baseTree;
   if (expected === undefined) return false;
 
   const isRewritten = expected !== repository.baseTree;
@@ -92,11 +88,11 @@ export interface Closing {
  * Ends the open sprint with one commit, of the tree in the index and the harness's own files. The journal gets
  * the mark first, so that a commit found after a crash is recognised as ours and is not made twice.
  */
-export async function closeWithCommit(run: Build, closing: Closing): Promise<ProjectEnding | undefined> {
+export async function closeWithCommit(run: Build, closing: Closing): StepResult {
   const { repository, worktree, list, settings } = run;
   const { end, flip = [] } = closing;
   const mark = `Harness-Sprint: ${randomUUID()}`;
-  const before = worktree.tree;
+  const before = repository.tree;
   await run.store.commit({ type: "sprint-closing", mark, end });
 
   const toggle = (): void => {
@@ -115,12 +111,11 @@ export async function closeWithCommit(run: Build, closing: Closing): Promise<Pro
     await repository.stage(flip.length > 0 ? [worktree.listPath, ...paths] : paths);
     const isRewritten = await commitIndex(run, closing.message, mark);
     // What a hook rewrote was never judged, so the feature is first in line for the next check.
-    await endSprint(run, { ...end, commit: repository.head.commit, ...(isRewritten && { verified: [] }) });
-    return undefined;
+    return await endSprint(run, { ...end, commit: repository.head.commit, ...(isRewritten && { verified: [] }) });
   } catch (error) {
-    if (!(error instanceof CommitRefused)) throw error;
+    const ending = refusedCommit(run, error);
     toggle();
     await worktree.undoRefusedCommit(before);
-    return refusedCommit(run, error);
+    return ending;
   }
 }

@@ -7,8 +7,8 @@ import type { ListedFeature } from "../../../tasks/feature-list.js";
 import { changesBetween } from "../../../workspace/git/trees.js";
 import { isTaskFile, PROGRESS } from "../../../workspace/project-notes.js";
 import { TaskNotes } from "../notes/task-notes.js";
-import { type Build, emit, paused } from "../run.js";
-import type { Carried, SprintEnd } from "../state/events.js";
+import { type Build, emit, paused, type StepResult } from "../run.js";
+import type { Carried } from "../state/events.js";
 import { loadSprint } from "../state/journal.js";
 import type { SprintEntry } from "../state/state.js";
 import type { ProjectEnding } from "../types.js";
@@ -17,37 +17,20 @@ import { commitWork, type FeatureSprint, recordFailure, supersede } from "./feat
 import { featureContract, featureHooks } from "./feature-roles.js";
 import { saveUnfinished } from "./pause.js";
 import { openGuard } from "./protect.js";
-import { criterionOf, type OpenSprint, onFeatures, pauseFor } from "./sprint.js";
-
-/** What becomes of a sprint on a feature. */
-type Outcome =
-  /** `tree` is committed. */
-  | { kind: "passed" | "accepted"; tree: string }
-  /** `tree` goes to a side ref. Default: the files as they are. */
-  | { kind: "failed"; reason: SprintEnd["reason"]; tree?: string }
-  /** The commit, the feature or the roles have changed since it began, so a new sprint takes over. */
-  | { kind: "superseded" }
-  /** It stays open, and this call ends. */
-  | { kind: "stopped"; ending: ProjectEnding };
+import { onFeatures } from "./review.js";
+import { criterionOf, type OpenSprint, pauseFor } from "./sprint.js";
 
 /**
  * Runs the open sprint on a feature to its commit, or to an ending of this call. `features` are those that it judges,
  * and are undefined if the project has changed since it began.
  */
-export async function buildFeature(
-  run: Build,
-  sprint: OpenSprint,
-  features: ListedFeature[] | undefined,
-): Promise<ProjectEnding | undefined> {
+export async function buildFeature(run: Build, sprint: OpenSprint, features: ListedFeature[] | undefined): StepResult {
   const { entry } = sprint;
-  const listed = run.list.features.find(({ key }) => key === entry.keys[0]);
-  const feature = listed ?? removedFeature(entry);
-  const notes = new TaskNotes(run, entry, feature, sprint.state);
-  const job: FeatureSprint = { sprint, feature, notes, foundInitBroken: false };
-  sprint.onEvent = (event) => notes.follow(event, sprint.state);
+  const feature = run.list.features.find(({ key }) => key === entry.keys[0]) ?? removedFeature(entry);
+  const notes = new TaskNotes(run, sprint, feature);
+  sprint.onEvent = (event) => notes.follow(event);
 
-  const outcome = (await answeredOutcome(run, sprint, listed)) ?? (await runToOutcome(run, job, features));
-  const ending = await close(run, job, outcome);
+  const ending = await runToEnd(run, { sprint, feature, notes, foundInitBroken: false }, features);
   if (ending && run.state.open) {
     await saveUnfinished(run);
     const where = entry.savedWork?.ref ? `; the work so far is on ${entry.savedWork.ref}` : "";
@@ -61,52 +44,37 @@ function removedFeature({ featureId = "", title }: SprintEntry): ListedFeature {
   return { key: "", id: featureId, description: title, steps: [], dependsOn: [], passes: false };
 }
 
-/** A person's `accept` or `reject` holds whatever they have committed since, unless accepted work conflicts with that. */
-async function answeredOutcome(
-  run: Build,
-  { entry, state }: OpenSprint,
-  listed: ListedFeature | undefined,
-): Promise<Outcome | undefined> {
-  const work = entry.savedWork?.tree;
-  if (state.ending?.reason === "rejected") return { kind: "failed", reason: "rejected", tree: work };
-  if (state.ending?.status !== "accepted" || !listed || listed.passes || !work) return undefined;
-  const tree = await run.repository.rebaseWork(bestAttempt(state)?.snapshot ?? work, entry.base as string);
-  return tree ? { kind: "accepted", tree } : undefined;
+/** The work that a person accepted, on top of whatever they have committed since. Undefined if the two conflict. */
+async function acceptedTree(run: Build, { sprint, feature }: FeatureSprint): Promise<string | undefined> {
+  const { entry, state } = sprint;
+  const isWanted = run.list.features.includes(feature) && !feature.passes;
+  if (state.ending?.status !== "accepted" || !isWanted || !entry.savedWork) return undefined;
+  return run.repository.rebaseWork(bestAttempt(state)?.snapshot ?? entry.savedWork.tree, entry.base as string);
 }
 
-async function runToOutcome(run: Build, job: FeatureSprint, features: ListedFeature[] | undefined): Promise<Outcome> {
+async function runToEnd(run: Build, job: FeatureSprint, features: ListedFeature[] | undefined): StepResult {
   const { sprint } = job;
-  if (!features) return { kind: "superseded" };
-  const stopBefore = sprint.state.ending?.reason === "needs-human" ? waitForAnswer(job) : reachedProjectCap(run);
-  if (stopBefore) return { kind: "stopped", ending: stopBefore };
+  // A person's answer holds even if the project has changed since.
+  const earlier = sprint.state.ending?.reason;
+  if (earlier === "rejected") return recordFailure(run, job, earlier, sprint.entry.savedWork?.tree);
+  const accepted = await acceptedTree(run, job);
+  if (accepted) return commitWork(run, job, "accepted", accepted);
+  if (!features) return supersede(run, job);
+  const stopBefore = earlier === "needs-human" ? waitForAnswer(job) : reachedProjectCap(run);
+  if (stopBefore) return stopBefore;
 
   const result = await runFeatureSprint(run, job, features);
   if (!result) {
     await saveUnfinished(run);
-    return { kind: "superseded" };
+    return supersede(run, job);
   }
-  if (result.status === "paused") {
-    return { kind: "stopped", ending: result.reason === "needs-human" ? waitForAnswer(job) : pauseFor(result) };
-  }
+  if (result.status === "paused") return result.reason === "needs-human" ? waitForAnswer(job) : pauseFor(result);
   const projectCap = projectCapThatStopped(run, run.settings.limits, result.reason);
-  if (projectCap) return { kind: "stopped", ending: projectCap };
+  if (projectCap) return projectCap;
 
   const tree = bestAttempt(sprint.state)?.snapshot ?? (await run.worktree.snapshot());
-  return result.status === "failed" ? { kind: "failed", reason: result.reason, tree } : { kind: result.status, tree };
-}
-
-async function close(run: Build, job: FeatureSprint, outcome: Outcome): Promise<ProjectEnding | undefined> {
-  switch (outcome.kind) {
-    case "passed":
-    case "accepted":
-      return commitWork(run, job, outcome.kind, outcome.tree);
-    case "failed":
-      return recordFailure(run, job, outcome.reason, outcome.tree);
-    case "superseded":
-      return supersede(run, job);
-    case "stopped":
-      return outcome.ending;
-  }
+  if (result.status === "failed") return recordFailure(run, job, result.reason, tree);
+  return commitWork(run, job, result.status, tree);
 }
 
 function whyItWaits({ last, ending }: SprintState): string {
@@ -125,7 +93,7 @@ function waitForAnswer({ feature, sprint }: FeatureSprint): ProjectEnding {
  * A raised limit starts a new sprint, in which unchanged work must not get another chance. Only the record of the
  * failure has been committed since, so the work is told by what it changes.
  */
-async function failuresSoFar({ state, store, repository }: Build, entry: SprintEntry): Promise<JobSettings> {
+async function failuresSoFar({ state, stateDir, repository }: Build, entry: SprintEntry): Promise<JobSettings> {
   const earlierFailures: SprintState["failures"] = [];
   let { base } = entry;
   for (const earlier of state.sprints.filter(({ end }) => end?.commit !== undefined).reverse()) {
@@ -133,7 +101,7 @@ async function failuresSoFar({ state, store, repository }: Build, entry: SprintE
     base = earlier.base;
     // A sprint that init.sh stopped has not given up, and says nothing of the work.
     if (!earlier.end.gaveUpUnder || earlier.keys[0] !== entry.keys[0]) continue;
-    earlierFailures.push(...(await loadSprint(store.log.workDir, earlier)).failures);
+    earlierFailures.push(...(await loadSprint(stateDir, earlier)).failures);
   }
   const deliveredOf = async (tree: string) => {
     const changes = await changesBetween(repository.git, entry.base as string, tree);

@@ -6,13 +6,13 @@ import { copyData } from "../../../core/json.js";
 import { plural } from "../../../core/text.js";
 import { isThere } from "../../../system/files/tree.js";
 import { PROGRESS } from "../../../workspace/project-notes.js";
-import { INIT_SCRIPT } from "../layout.js";
-import { progressEntry } from "../notes/pages.js";
+import { INIT_SCRIPT } from "../app.js";
+import { progressEntry } from "../notes/files.js";
 import { parsePlanBatch } from "../planning/batch.js";
 import { describeExisting } from "../planning/existing.js";
-import { ABORTED, emit, paused, type Run } from "../run.js";
+import { ABORTED, emit, paused, type Run, type StepResult } from "../run.js";
 import type { ProjectState } from "../state/state.js";
-import type { PlanBatch, Planner, ProjectEnding } from "../types.js";
+import type { PlanBatch, Planner } from "../types.js";
 import { projectCapThatStopped, reachedProjectCap, withinCaps } from "./caps.js";
 import { endSprint, OpenSprint, startSprint } from "./sprint.js";
 
@@ -22,18 +22,14 @@ const MAX_PLANNED = 5000;
 const NO_SETUP = "#!/bin/sh\n# Restores the environment and starts the app. There is nothing to do yet.\n";
 const CRITERION = { id: "batch", description: "It is a batch of new features in the format asked for." };
 
-/** Describes only the files that git would commit, so that no secret goes to a model. */
-async function existingIn({ repository, settings, redact }: Run): Promise<{ existing?: string }> {
-  const paths = await repository.committablePaths();
-  return paths.length > 0 ? { existing: redact(describeExisting(settings.dir, paths)) } : {};
-}
-
-async function planBatch(run: Run, { features: planned }: Plan): Promise<ProjectEnding | undefined> {
+async function planBatch(run: Run, { features: planned }: Plan): StepResult {
   const { brief, planner } = run.settings as { brief: string; planner: Planner };
   const title = `Plan the features from number ${planned.length + 1}`;
   if (!run.state.open) await startSprint(run, "plan", { kind: "plan", title, keys: [] });
   const sprint = await OpenSprint.load(run);
-  const existing = await existingIn(run);
+  // Only the files that git would commit are described, so that no secret goes to a model.
+  const paths = await run.repository.committablePaths();
+  const existing = paths.length > 0 && { existing: run.redact(describeExisting(run.settings.dir, paths)) };
   const result = await sprint.run({
     contract: sprint.state.contract ?? { objective: title, criteria: [CRITERION] },
     generator: {
@@ -43,11 +39,11 @@ async function planBatch(run: Run, { features: planned }: Plan): Promise<Project
     },
     evaluator: check((reply: unknown) => {
       const parsed = parsePlanBatch(reply, planned);
-      return parsed.isValid ? true : parsed.problem;
+      return typeof parsed === "string" ? parsed : true;
     }),
     limits: withinCaps(run, {}),
   });
-  if (!result) return endSprint(run, { status: "superseded", ...sprint.totals }).then(() => undefined);
+  if (!result) return endSprint(run, { status: "superseded", ...sprint.totals });
   if (result.status === "paused") return result.error ? paused("planner-error", result.error.message) : ABORTED;
   if (result.status === "failed") {
     const cap = projectCapThatStopped(run, {}, result.reason);
@@ -61,7 +57,7 @@ async function planBatch(run: Run, { features: planned }: Plan): Promise<Project
     );
   }
   // It passed the check above.
-  const { batch } = parsePlanBatch(result.output, planned) as { batch: PlanBatch };
+  const batch = parsePlanBatch(result.output, planned) as PlanBatch;
   await endSprint(run, { status: "passed", ...sprint.totals, batch });
   emit(run.settings, { type: "features-planned", count: planned.length, done: batch.done });
   return undefined;
@@ -87,7 +83,7 @@ export async function dropOpenSprint(run: Run): Promise<void> {
 }
 
 /** Expands the brief, one journalled batch at a time, and writes the project's first files. */
-export async function plan(run: Run): Promise<ProjectEnding | undefined> {
+export async function plan(run: Run): StepResult {
   const { state, store, settings } = run;
   if (!settings.planOnly) run.app.assertRunnable(true);
   const brief = fingerprintOf(settings.brief);

@@ -6,12 +6,12 @@ import { Protection } from "../../../workspace/protect/protection.js";
 import { Guard } from "../../../workspace/protect/roles.js";
 import { TESTS_ONLY } from "../../../workspace/protect/rules.js";
 import type { Run } from "../run.js";
-import { firstCommitOf } from "./review-files.js";
+import { firstCommitOf } from "./review.js";
 
 /** Task Master's state.json chooses which of its lists is read, so a change to that file could end the project early. */
 const TASK_MASTER_LIST = /^(.*\.taskmaster)\/tasks\/[^/]+$/;
 
-const recordDirOf = ({ store }: Run): string => join(store.log.workDir, PROTECTED);
+const recordDirOf = ({ stateDir }: Run): string => join(stateDir, PROTECTED);
 
 /**
  * Protects the tests of the last good commit, and the settings that were there when the project began, as that commit
@@ -33,12 +33,10 @@ export async function openGuard(run: Run, isResumed: boolean): Promise<Guard | u
     scope: { ...given, paths: [...given.paths, ...(home ? [`${home}/state.json`] : [])] },
     recordDir: recordDirOf(run),
     startPaths,
-    onRestored: (paths, ref) =>
-      worktree.report({
-        type: "tampering-undone",
-        message: `Protected paths were changed, and were put back: ${nameSome(paths)}.`,
-        ref,
-      }),
+    onRestored: (paths, keptIn) => {
+      const message = `Protected paths were changed, and were put back: ${nameSome(paths)}.`;
+      return repository.report("tampering-undone", message, keptIn);
+    },
   });
   await guard.open(settings.dir, true);
   return guard;

@@ -2,19 +2,16 @@ import type { Criterion } from "../../../core/contract.js";
 import { HarnessError } from "../../../core/errors.js";
 import type { SprintEvent } from "../../../core/journal/events.js";
 import { applyEvent, BLANK_STATE, type SprintState } from "../../../core/journal/state.js";
-import type { Hooks, JobSettings } from "../../../core/loop/run.js";
+import type { JobSettings } from "../../../core/loop/run.js";
 import type { SprintResult } from "../../../core/result.js";
-import type { ReviewItem, Submission } from "../../../core/roles.js";
 import { takeUpAnswer } from "../../../sprint/answers.js";
 import { type JobOptions, runInJob } from "../../../sprint/run-sprint.js";
-import { workDirOf } from "../layout.js";
 import { describeSprint } from "../progress.js";
-import { ABORTED, type Build, emit, paused, type Run } from "../run.js";
+import { ABORTED, emit, paused, type Run } from "../run.js";
 import type { SprintEnd, SprintStart } from "../state/events.js";
-import { loadSprint } from "../state/journal.js";
+import { loadSprint, workDirOf } from "../state/journal.js";
 import type { SprintEntry } from "../state/state.js";
 import type { Feature, ProjectEnding } from "../types.js";
-import { hideUncommittable, repositoryView } from "./review-files.js";
 
 function counts({ list }: Run): { passing: number; total: number } {
   const features = list?.features ?? [];
@@ -28,13 +25,11 @@ export async function startSprint(run: Run, slug: string, start: Omit<SprintStar
 
 export const sprintName = (number: number, slug: string): string => `${String(number).padStart(4, "0")}-${slug}`;
 
-export async function endSprint(run: Run, end: SprintEnd): Promise<void> {
+export async function endSprint(run: Run, end: SprintEnd): Promise<undefined> {
   const entry = run.state.open as SprintEntry;
   await run.store.commit({ type: "sprint-ended", end });
-  emit(run.settings, { type: "sprint-ended", sprint: describeSprint(run.store.log.workDir, entry), ...counts(run) });
+  emit(run.settings, { type: "sprint-ended", sprint: describeSprint(run.stateDir, entry), ...counts(run) });
 }
-
-type OwnOptions = Omit<JobOptions, "workDir" | "onEvent">;
 
 /** The project's open sprint, with its own state kept up to date as it runs. */
 export class OpenSprint {
@@ -47,15 +42,15 @@ export class OpenSprint {
   private constructor(run: Run) {
     this.#run = run;
     this.entry = run.state.open as SprintEntry;
-    this.workDir = workDirOf(run.store.log.workDir, this.entry.name);
+    this.workDir = workDirOf(run.stateDir, this.entry.name);
   }
 
   static async load(run: Run): Promise<OpenSprint> {
     const open = new OpenSprint(run);
     await takeUpAnswer(open.workDir);
-    open.state = await loadSprint(run.store.log.workDir, run.state.open);
-    run.worktree.refLabel = open.entry.name;
-    const sprint = describeSprint(run.store.log.workDir, open.entry, { ...open.state, status: "running" });
+    open.state = await loadSprint(run.stateDir, open.entry);
+    run.repository.refLabel = open.entry.name;
+    const sprint = describeSprint(run.stateDir, open.entry, { ...open.state, status: "running" });
     emit(run.settings, { type: "sprint-started", sprint, resumed: open.hasBegun, ...counts(run) });
     return open;
   }
@@ -71,7 +66,7 @@ export class OpenSprint {
   }
 
   /** Undefined if the roles are not those that it began with, so that its verdicts no longer count. */
-  async run(options: OwnOptions, job: JobSettings = {}): Promise<SprintResult<unknown> | undefined> {
+  async run(options: Omit<JobOptions, "workDir">, job?: JobSettings): Promise<SprintResult<unknown> | undefined> {
     const { settings } = this.#run;
     const { retry, signal, redact, takeOver } = settings;
     const { number, kind, featureId } = this.entry;
@@ -110,33 +105,5 @@ export function criterionOf(feature: Feature): Criterion {
   return {
     id: feature.id,
     description: [...lines, ...(feature.partOf ? [`(Part of: ${feature.partOf})`] : [])].join("\n"),
-  };
-}
-
-/** Runs init.sh if it has not run on these files. Resolves to why it failed, if it did. */
-export async function startApp(run: Run, signal: AbortSignal): Promise<string | undefined> {
-  const failure = await run.app.ensure(signal);
-  if (failure) emit(run.settings, { type: "init-failed", message: run.redact(failure) });
-  return failure;
-}
-
-/** Gives the evaluator just the files that a commit would hold, with the app started from those. */
-export function reviewHook(
-  run: Run,
-  ifInitFails: (failure: string, submission: Submission<unknown>) => ReviewItem[],
-): Hooks["review"] {
-  return async (submission, next) => {
-    await hideUncommittable(run);
-    const failure = await startApp(run, submission.signal);
-    return failure ? ifInitFails(failure, submission) : next({ ...submission, repository: repositoryView(run) });
-  };
-}
-
-/** What a sprint that judges features adds to its options. */
-export function onFeatures({ guard, list }: Build, hooks: Hooks): JobSettings {
-  return {
-    hooks: [hooks, guard ?? {}],
-    isWorkInFiles: true,
-    otherCriteria: list.features.map(criterionOf),
   };
 }

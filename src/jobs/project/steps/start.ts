@@ -7,17 +7,22 @@ import { isUnder } from "../../../system/files/paths.js";
 import { isThere } from "../../../system/files/tree.js";
 import { FeatureList } from "../../../tasks/feature-list.js";
 import { draftCommit } from "../../../workspace/commits/message.js";
-import { CommitRefused } from "../../../workspace/commits/repository.js";
 import { changedPaths, readStatus, type Status } from "../../../workspace/git/status.js";
 import { CURRENT_TASK, isTaskFile, PROGRESS } from "../../../workspace/project-notes.js";
 import { secretFilesAmong } from "../../../workspace/secret-files.js";
-import { INIT_SCRIPT, LIST_PATHS, OTHER_LIST_PATHS } from "../layout.js";
+import { INIT_SCRIPT } from "../app.js";
 import { hashOfNote } from "../notes/files.js";
 import type { Settings } from "../options.js";
-import type { Build, Run } from "../run.js";
+import type { Build, Run, StepResult } from "../run.js";
 import { buildsFeature } from "../state/state.js";
-import type { ProjectEnding } from "../types.js";
 import { commitIndex, refusedCommit } from "./commit.js";
+
+const LIST_PATHS = ["feature_list.json", "prd.json", "scripts/ralph/prd.json"] as const;
+/** A project may have these for other ends, so they count only where there is no brief to plan from. */
+const OTHER_LIST_PATHS = [
+  ...[".taskmaster/tasks/tasks.json", "tasks/tasks.json", "tasks.json"],
+  ...["tasks.md", "fix_plan.md", "@fix_plan.md", ".ralph/fix_plan.md"],
+];
 
 export function findListPath({ dir, featureList, brief }: Settings, earlier?: string): string {
   const usual = [earlier ?? [], LIST_PATHS, brief ? [] : OTHER_LIST_PATHS].flat();
@@ -29,10 +34,8 @@ export async function readListIfAny(settings: Settings, listPath: string): Promi
   const path = join(settings.dir, listPath);
   if (!isThere(path)) {
     if (settings.brief && settings.planner) return undefined;
-    throw new HarnessError(
-      "INVALID_OPTIONS",
-      `runProject: there is no ${path}; write one, or give a brief and a planner.`,
-    );
+    const message = `runProject: there is no ${path}; write one, or give a brief and a planner.`;
+    throw new HarnessError("INVALID_OPTIONS", message);
   }
   if (lstatSync(path).isSymbolicLink()) {
     throw new HarnessError("INVALID_FILE", `${path} is a link, so no commit would hold its text; use the file itself.`);
@@ -42,24 +45,18 @@ export async function readListIfAny(settings: Settings, listPath: string): Promi
   return list;
 }
 
-function uncommitted(dir: string, what: string, fix: string): HarnessError {
-  return new HarnessError("UNCOMMITTED_CHANGES", `${dir} has ${what}. Nothing was changed; ${fix}.`);
-}
-
 const isFirstImport = ({ state, repository }: Run): boolean => state.created && !repository.head.commit;
 const plannedFiles = ({ state }: Run): string[] => (state.plan?.done ? [INIT_SCRIPT, PROGRESS] : []);
 
 /** Throws unless all that is uncommitted is the harness's own, or a person's edit of the list. */
 async function assertClean(run: Run, status: Status): Promise<void> {
   const { state, settings, repository, worktree } = run;
+  const refusal = (what: string, fix: string): HarnessError =>
+    new HarnessError("UNCOMMITTED_CHANGES", `${settings.dir} has ${what}. Nothing was changed; ${fix}.`);
   const [operation] = repository.unfinishedOperations();
-  if (operation) throw uncommitted(settings.dir, `an unfinished ${operation}`, "finish or abort it");
+  if (operation) throw refusal(`an unfinished ${operation}`, "finish or abort it");
   if (status.deleted.length > 0 && (await repository.isSparse())) {
-    throw uncommitted(
-      settings.dir,
-      "a sparse checkout, so a review would miss files",
-      "run git sparse-checkout disable",
-    );
+    throw refusal("a sparse checkout, so a review would miss files", "run git sparse-checkout disable");
   }
   const editsList = isThere(join(settings.dir, worktree.listPath)) && !state.abandoned;
   const isExpected = (path: string): boolean =>
@@ -71,27 +68,24 @@ async function assertClean(run: Run, status: Status): Promise<void> {
   const paths = [...new Set([...changedPaths(status), ...status.submodules, ...staged])].filter(
     (path) => !isExpected(path),
   );
-  if (paths.length > 0)
-    throw uncommitted(settings.dir, `uncommitted changes: ${nameSome(paths)}`, "commit or stash them");
+  if (paths.length > 0) throw refusal(`uncommitted changes: ${nameSome(paths)}`, "commit or stash them");
 }
 
 /** The harness is about to write over this page, so a person's uncommitted edits of it go to a side ref. */
-async function keepTaskPage({ state, settings, repository, worktree }: Run, status: Status): Promise<void> {
+async function keepTaskPage({ state, settings, repository }: Run, status: Status): Promise<void> {
   const isUncommitted = isUnder(new Set([...changedPaths(status), ...status.ignored]), CURRENT_TASK);
   const found = isUncommitted ? hashOfNote(settings.dir, CURRENT_TASK) : undefined;
   if (found === undefined || found === state.taskPage || !repository.head.commit) return;
   await repository.stage([CURRENT_TASK]);
-  const message = `${CURRENT_TASK} was edited, and was saved before the harness wrote it anew.`;
-  const ref = await worktree.saveOnRef("edited", message, await repository.writeTree());
+  await repository.writeTree();
+  await repository.keep("edited", `${CURRENT_TASK} was edited, and was saved before the harness wrote it anew.`);
   await repository.startFrom(repository.head);
-  await worktree.report({ type: "work-kept", message, ref });
 }
 
 /** Reads the repository as a person left it, and journals the start of the call. It throws before it changes a file. */
 export async function startRun(run: Run): Promise<void> {
   const { state, store, settings, repository, worktree } = run;
   await repository.startFrom(await repository.currentHead());
-  worktree.tree = repository.baseTree;
   worktree.listPath = findListPath(settings, state.listPath);
   const status = await repository.status();
   await assertClean(run, status);
@@ -108,7 +102,7 @@ export async function startRun(run: Run): Promise<void> {
 }
 
 /** Commits what was planned, found in a new repository, or edited in the list, and records HEAD as the last good commit. */
-export async function commitStartingPoint(run: Build): Promise<ProjectEnding | undefined> {
+export async function commitStartingPoint(run: Build): StepResult {
   const { state, store, repository, worktree, list } = run;
   const found = isFirstImport(run) ? (await repository.status()).untracked : [];
   const secrets = secretFilesAmong(run.settings.dir, plannedFiles(run));
@@ -118,19 +112,14 @@ export async function commitStartingPoint(run: Build): Promise<ProjectEnding | u
   if ((await repository.writeTree()) !== repository.baseTree) {
     const features = plural(list.features.length, "feature");
     const isNew = !repository.head.commit || state.plan?.done;
+    const subject = isNew ? `Set up the project with ${features}` : `Update ${worktree.listPath}`;
     try {
-      await commitIndex(
-        run,
-        draftCommit({ type: "chore" }, isNew ? `Set up the project with ${features}` : `Update ${worktree.listPath}`),
-      );
+      await commitIndex(run, draftCommit({ type: "chore" }, subject));
     } catch (error) {
-      if (error instanceof CommitRefused) return refusedCommit(run, error);
-      throw error;
+      return refusedCommit(run, error);
     }
   }
   const { commit, branch } = repository.head;
-  if (commit !== state.head.commit || branch !== state.head.branch) {
-    await store.commit({ type: "commit-adopted", commit: commit as string, branch });
-  }
+  if (repository.hasMoved(state.head)) await store.commit({ type: "commit-adopted", commit: commit as string, branch });
   return undefined;
 }
