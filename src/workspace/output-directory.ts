@@ -119,7 +119,7 @@ export class OutputDirectory {
     this.wasReviewed = false;
 
     let changed: ChangedFile[] = [];
-    if (files.revert) {
+    if (files instanceof GitWorkspace || files.revert) {
       const latest = found ?? this.#session.state.last?.snapshot ?? wanted;
       changed = await this.#revert(wanted, {
         // In a caller's directory, a file in an attempt's snapshot may be a person's edit during that attempt.

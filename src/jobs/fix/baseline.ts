@@ -1,20 +1,37 @@
 // Runs the checks before any change, and refuses to begin where no change could make them pass.
-import { posix } from "node:path";
+
+import { join, posix } from "node:path";
 import { HarnessError } from "../../core/errors.js";
 import { isCacheOrReport, isCode } from "../../core/file-kinds.js";
 import { nameSome } from "../../core/text.js";
+import type { Verdict } from "../../evaluators/verdict.js";
+import { readEntry } from "../../system/files/entry.js";
 import { isUnder, withoutSlash, withSlashes } from "../../system/files/paths.js";
 import { removeTree, statsOf } from "../../system/files/tree.js";
+import { namesInLine, programsNotRun } from "../../system/process/shell.js";
 import type { Source } from "../../workspace/checkout/source.js";
 import { matcherOf } from "../../workspace/protect/globs.js";
 import { copyInstall } from "../../workspace/protect/installs.js";
+import { followCommands } from "../../workspace/protect/scripts.js";
 import type { CheckRun, Checks, Place, Tested } from "./checks.js";
-import type { ReviewSettings } from "./options.js";
 import { didNotLoad, shapeOf } from "./proof/pairs.js";
-import { whyUnrunnable } from "./unrunnable.js";
 
 const MAX_TRIED = 50;
 const SAYS_MISSING = /Cannot find|No such file|ENOENT|No module named|not found|(Could not|Failed to) (resolve|load)/i;
+
+/** What test runners print when they have nothing to run. */
+const NOTHING_TO_RUN = new RegExp(
+  [
+    String.raw`^\S+ is missing or cannot be run\.$`,
+    "^npm (error|ERR!) ([Mm]issing script|enoent Could not read package.json)",
+    `ERR_PNPM_NO_(SCRIPT|IMPORTER_MANIFEST_FOUND)|^error Command ".+" not found|Couldn't find a script named`,
+    String.raw`^make: \*\*\* No (rule to make target [^,]+|targets specified.*)\. +Stop\.`,
+    String.raw`^\S*python[\d.]*: (No module named|can't open file)`,
+    "^error: (could not find `Cargo.toml`|no such command)|^go: (go.mod file not found|cannot find main module)",
+    "^(/bin/)?sh: (\\d+: |-c: .*)?([Ss]yntax error|cannot open|Can't open)",
+  ].join("|"),
+  "m",
+);
 
 const refusal = (message: string): HarnessError => new HarnessError("INVALID_OPTIONS", message);
 
@@ -31,18 +48,12 @@ const outcomeOf = (run: Tested): string =>
  * The person's ignored files that change how the checks go. The checks are never run in the person's own checkout, so
  * the files that a failure names, and ignored code, are lent to the copy for one more run.
  */
-async function missingIgnored(
-  { source, settings, checks }: Start,
-  place: Place,
-  runs: readonly CheckRun[],
-): Promise<string[]> {
+async function missingIgnored(source: Source, checks: Checks, place: Place, runs: CheckRun[]): Promise<string[]> {
   if (runs.every(({ isGreen }) => isGreen)) return [];
   const words = new Set(runs.flatMap(({ evidence }) => evidence.match(/[\w-]+/g) ?? []));
   const isNamed = (path: string): boolean => words.has(/[\w-]+/.exec(posix.basename(path))?.[0] ?? "");
-  const [apart, isAllowed] = [
-    withSlashes([...source.installs, ...source.leftOut]),
-    matcherOf(settings.allow, source.prefix),
-  ];
+  const apart = withSlashes([...source.installs, ...source.leftOut]);
+  const isAllowed = matcherOf(checks.settings.allow, source.prefix);
   const tried = source.ignored
     .filter((path) => !isUnder(apart, path) && !isCacheOrReport(path))
     .map(withoutSlash)
@@ -59,19 +70,31 @@ async function missingIgnored(
   }
 }
 
-interface Start {
-  source: Source;
-  settings: ReviewSettings;
-  checks: Checks;
+/** Whether a check gave no verdict on the code. False for a failure that the code itself may cause. */
+function isUnrunnable(line: string, { status, evidence = "" }: Verdict, top: string, prefix: string): boolean {
+  if (status === "pass") return false;
+  if (status === "error" || NOTHING_TO_RUN.test(evidence)) return true;
+  const { programs } = followCommands([line], prefix, (path) => readEntry(top, path)?.bytes.toString());
+  const words = namesInLine(line);
+  const isNeeded = (name: string) =>
+    programs.has(name) || (/ exited with code 12[67]\./.test(evidence) && words.includes(name));
+  const lacksProgram = programsNotRun(evidence).some(({ name }) => isNeeded(name));
+  const lacksScript = words.some((word) => {
+    const path = join(top, prefix, word);
+    return evidence.includes(`Could not find '${path}'`) || evidence.includes(`Error: Cannot find module '${path}'\n`);
+  });
+  return lacksProgram || lacksScript;
 }
 
 /** `place` is a copy that holds the files as they were. Throws `INVALID_OPTIONS` if its runs cannot be relied on. */
-export async function takeBaseline(start: Start, place: Place): Promise<Tested[]> {
-  const { source, settings, checks } = start;
+export async function takeBaseline(source: Source, checks: Checks, place: Place): Promise<Tested[]> {
+  const { settings } = checks;
   const failure = await checks.setUp(place);
   if (failure) throw refusal(`The setup failed, so no work was begun. ${failure.evidence}`);
   const runs = await checks.runPrepared(place);
-  const missing = (await missingIgnored(start, place, runs)).map((path) => posix.relative(source.prefix, path));
+  const missing = (await missingIgnored(source, checks, place, runs)).map((path) =>
+    posix.relative(source.prefix, path),
+  );
   if (missing.length > 0) {
     throw refusal(
       `The checks fail differently in a copy of your repository than with your ignored files, so no work was begun. ` +
@@ -80,10 +103,9 @@ export async function takeBaseline(start: Start, place: Place): Promise<Tested[]
     );
   }
   for (const [index, { verdict }] of runs.entries()) {
-    const why = whyUnrunnable(settings.checks[index] as string, verdict, place.outputDir, source.prefix);
-    if (why)
+    if (isUnrunnable(settings.checks[index] as string, verdict, place.outputDir, source.prefix))
       throw refusal(
-        `A check cannot run, so no work was begun. Correct it, or install what it needs; an ignored file must be named with --copy. ${why}`,
+        `A check cannot run, so no work was begun. Correct it, or install what it needs; an ignored file must be named with --copy. ${verdict.evidence ?? ""}`,
       );
   }
   if (settings.junit !== undefined && !runs.some(({ hasReport }) => hasReport))

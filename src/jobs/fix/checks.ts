@@ -10,6 +10,7 @@ import { runProgram } from "../../evaluators/run-program.js";
 import { withEveryTestNamed, withTestsNamed } from "../../evaluators/test-runs/reporting.js";
 import { type TestResult, TestResults } from "../../evaluators/test-runs/results.js";
 import type { Verdict } from "../../evaluators/verdict.js";
+import { withOverlay } from "../../system/files/entry.js";
 import { type Rewrite, withEnvironment } from "../../system/process/environment.js";
 import { gitEnvironment } from "../../workspace/git/git.js";
 import type { HiddenFiles } from "./hidden.js";
@@ -58,10 +59,10 @@ const withoutTests = (verdict: Verdict): CheckRun => ({
 /** Runs a job's checks, with its setup, its hidden files and its report. */
 export class Checks {
   constructor(
-    private readonly settings: ReviewSettings,
+    readonly settings: ReviewSettings,
     private readonly prefix: string,
     private readonly hidden: HiddenFiles | undefined,
-    private readonly rewrite: Rewrite = (env) => env,
+    readonly rewrite: Rewrite = (env) => env,
   ) {}
 
   /** Resolves to a verdict if the setup command fails. */
@@ -104,7 +105,7 @@ export class Checks {
     if (!hidden) return this.#run(line, place, needsReport);
     const evidenceDir = await mkdtemp(join(tmpdir(), "harness-kit-hidden-"));
     try {
-      const run = await hidden.laidOver(join(place.outputDir, prefix), () =>
+      const run = await withOverlay(join(place.outputDir, prefix), hidden.entries, () =>
         this.#run(line, { ...place, evidenceDir }, needsReport),
       );
       const { status, evidence, score, attachments = [] } = run.verdict;
@@ -112,13 +113,10 @@ export class Checks {
       const logs = await Promise.all(attachments.map((name) => readFile(join(evidenceDir, name), "utf8")));
       const failures = hidden.describeFailures([evidence, ...logs].join("\n"));
       const { verdict: open } = await this.#run(line, place, needsReport);
+      const fix = "Solve the task in general, and not only for the tests that you can see.";
       const shown: Verdict =
         open.status === "pass"
-          ? {
-              status: "fail",
-              evidence: failures,
-              fix: "Solve the task in general, and not only for the tests that you can see.",
-            }
+          ? { status: "fail", evidence: failures, fix }
           : { ...open, evidence: `${failures}\nWithout the hidden files: ${open.evidence}` };
       return { ...run, verdict: { ...shown, score }, evidence: shown.evidence ?? "", isWhole: false };
     } finally {

@@ -5,7 +5,7 @@ import { isCache } from "../../core/file-kinds.js";
 import { fingerprintOf } from "../../core/fingerprint.js";
 import { isInside } from "../../core/paths.js";
 import { nameSome } from "../../core/text.js";
-import { type Entry, readEntry, withOverlay } from "../../system/files/entry.js";
+import { type Entry, readEntry } from "../../system/files/entry.js";
 import { listTree } from "../../system/files/tree.js";
 
 const DECLARED_TEST =
@@ -15,7 +15,8 @@ const SAYS_FAILED = /not ok|[✖✕×●]|\b(FAIL|FAILED|ERROR|failed|errored)\b
 /** Files that only the checks see. They are read once, so that nothing can change them during the work. */
 export class HiddenFiles {
   readonly fingerprint: string;
-  readonly #entries = new Map<string, Entry>();
+  /** They are laid over the work. After a crash they stay, until the sprint restores its snapshot or the worktree is reset. */
+  readonly entries = new Map<string, Entry>();
 
   constructor(dir: string, hidden: string) {
     const given = resolve(dir, hidden);
@@ -27,21 +28,16 @@ export class HiddenFiles {
       );
     for (const { path, stats } of listTree(root, { stopsAt: (name) => name === ".git" || isCache(name) })) {
       const entry = readEntry(root, path, stats);
-      if (entry) this.#entries.set(path, entry);
+      if (entry) this.entries.set(path, entry);
     }
-    if (this.#entries.size === 0)
+    if (this.entries.size === 0)
       throw new HarnessError(
         "NOT_FOUND",
         `There are no files in ${given}. Put the hidden checks there, or correct the path.`,
       );
     this.fingerprint = fingerprintOf(
-      [...this.#entries].map(([path, { bytes }]) => [path, fingerprintOf(bytes.toString("base64"))]),
+      [...this.entries].map(([path, { bytes }]) => [path, fingerprintOf(bytes.toString("base64"))]),
     );
-  }
-
-  /** After a crash the files stay, until the sprint restores its snapshot or the worktree is reset. */
-  laidOver<T>(dir: string, work: () => Promise<T>): Promise<T> {
-    return withOverlay(dir, this.#entries, work);
   }
 
   /** The text holds only names that the hidden files declare. It quotes nothing of the log, which the code under test can write. */
@@ -51,7 +47,7 @@ export class HiddenFiles {
       const whole = new RegExp(String.raw`(?<!\w)${name.replace(/[^\w\s]/g, "\\$&")}(?!\w)`);
       return lines.some((line) => whole.test(line) && SAYS_FAILED.test(line.replace(name, "")));
     };
-    const failed = [...this.#entries].flatMap(([path, { bytes }]) => {
+    const failed = [...this.entries].flatMap(([path, { bytes }]) => {
       const names = [...bytes.toString().matchAll(DECLARED_TEST)].map(
         (match) => match.slice(2).find(Boolean) as string,
       );
@@ -59,6 +55,6 @@ export class HiddenFiles {
       return own.length === 0 && hasFailed(path) ? path : own;
     });
     if (failed.length > 0) return `These hidden checks failed: ${nameSome(failed)}.`;
-    return `It failed with these hidden files in place: ${nameSome([...this.#entries.keys()])}.`;
+    return `It failed with these hidden files in place: ${nameSome([...this.entries.keys()])}.`;
   }
 }

@@ -5,15 +5,7 @@ import { limitsSchema, retrySchema } from "../../core/limits.js";
 import type { SprintResult } from "../../core/result.js";
 import type { Evaluator, Generator, Review } from "../../core/roles.js";
 import type { UsageTotal } from "../../core/usage.js";
-import {
-  abortSignal,
-  aFunction,
-  implementing,
-  parseOptions,
-  pathSchema,
-  someText,
-  trueOrFalse,
-} from "../../core/validate.js";
+import { abortSignal, aFunction, implementing, pathSchema, someText, trueOrFalse } from "../../core/validate.js";
 import { pathInOutput, type RunOptions, runOptions } from "../../evaluators/run-program.js";
 import type { SprintOptions } from "../../sprint/options.js";
 import { timeLimit } from "../../system/process/program.js";
@@ -132,7 +124,7 @@ const shape = {
   onNotice: aFunction<(message: string) => void>().optional(),
 };
 
-const checkSchema = z
+export const checkSchema = z
   .strictObject({ ...shape, base: someText.optional() }, { error: "use { checks }" })
   .refine(({ checks, judge, junit, hidden }) => checks.length > 0 || (judge && !junit && !hidden), {
     path: ["checks"],
@@ -143,7 +135,7 @@ const checkSchema = z
     error: "tell the judge what the change is meant to do",
   });
 
-const fixSchema = z.strictObject(
+export const fixSchema = z.strictObject(
   {
     ...shape,
     objective: someText,
@@ -166,7 +158,3 @@ const fixSchema = z.strictObject(
 
 export type ReviewSettings = z.output<z.ZodObject<typeof shape>>;
 export type FixSettings = z.output<typeof fixSchema>;
-
-export const fixSettingsFrom = (options: unknown): FixSettings => parseOptions("runFix", fixSchema, options);
-export const checkSettingsFrom = (options: unknown): z.output<typeof checkSchema> =>
-  parseOptions("runCheck", checkSchema, options);

@@ -7,10 +7,11 @@ import { shortLine, slugOf } from "../../core/text.js";
 import { readSprint } from "../../sprint/read-sprint.js";
 import { readJson, writeJson } from "../../system/files/durable.js";
 import { type BranchRecord, tipOf } from "../../workspace/checkout/branch.js";
-import type { CheckoutRecord } from "../../workspace/checkout/checkout.js";
+import type { Checkout, CheckoutRecord } from "../../workspace/checkout/checkout.js";
 import type { Source } from "../../workspace/checkout/source.js";
 import { draftCommit, plainMessage } from "../../workspace/commits/message.js";
 import type { Tested } from "./checks.js";
+import type { HiddenFiles } from "./hidden.js";
 import type { FixSettings } from "./options.js";
 import type { Proof } from "./proof/prove.js";
 
@@ -35,6 +36,18 @@ export interface FixRecord extends CheckoutRecord, BranchRecord {
   delivered?: string;
   /** How the sprint had ended when its work was put on the branch. */
   ending?: string;
+}
+
+/** What the steps of one call share. */
+export interface Fix {
+  settings: FixSettings;
+  source: Source;
+  hidden: HiddenFiles | undefined;
+  workDir: string;
+  stateDir: string;
+  record: FixRecord;
+  save: (change: Partial<FixRecord>) => Promise<void>;
+  worktree: Checkout;
 }
 
 export const stateDirOf = (workDir: string): string => join(workDir, "fix");

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { HarnessError } from "../../core/errors.js";
 import type { Evaluator, RepositoryView, ReviewItem } from "../../core/roles.js";
 import { nameSome } from "../../core/text.js";
+import { parseOptions } from "../../core/validate.js";
 import type { Verdict } from "../../evaluators/verdict.js";
 import { reviewOnce } from "../../sprint/review.js";
 import { type Overlay, withOverlay } from "../../system/files/entry.js";
@@ -17,12 +18,11 @@ import { contentsOf, protectedSince } from "../../workspace/protect/compare.js";
 import type { FileChange, TestChanges } from "../../workspace/protect/test-changes.js";
 import { noteEnvFiles, secretFilesAmong } from "../../workspace/secret-files.js";
 import { takeBaseline, unnamedNotices } from "./baseline.js";
-import { installFault, isFile, testChangesOf } from "./change.js";
 import { Checks, type Place, type Tested } from "./checks.js";
 import { HiddenFiles } from "./hidden.js";
-import { type CheckOptions, type CheckResult, checkSettingsFrom, type ReviewSettings } from "./options.js";
+import { type CheckOptions, type CheckResult, checkSchema, type ReviewSettings } from "./options.js";
 import { decideChecks } from "./proof/prove.js";
-import { ReviewPlan } from "./review.js";
+import { criteriaOf, installFault, isFile, reviewChange, scopeOf, testChangesOf } from "./review.js";
 
 const PROTECTED_PATHS = "protected-paths";
 
@@ -32,6 +32,31 @@ interface Found {
   base: string;
   changes: FileChange[];
   tests: TestChanges;
+  changedProtected: string[];
+  secrets: string[];
+  repository: RepositoryView;
+}
+
+async function compareWithBase(settings: ReviewSettings, source: Source, base: string): Promise<Found> {
+  const { git, tree, ignored, leftOut } = source;
+  const differing = await changesBetween(git, base, tree);
+  // A file that was committed since the base is new too.
+  const added = differing.flatMap(({ path, before }) => (before ? [] : path));
+  const secrets = [...source.secrets, ...secretFilesAmong(git.dir, added)];
+  if (secrets.length > 0) settings.onNotice?.(`Not shown to the judge, for holding a secret: ${nameSome(secrets)}.`);
+  const shown = differing.filter(({ path }) => !secrets.includes(path));
+  const repository = {
+    changes: () => patchesOf(git, shown),
+    ignored: async () => [...ignored, ...secrets, ...leftOut.map((path) => `${path}/`)],
+  };
+  const changes = await contentsOf(git, differing);
+  const tests = testChangesOf(changes, settings, source);
+  const forbidden = await protectedSince(git, base, scopeOf(settings, source), changes, [
+    ...ignored,
+    ...source.secrets,
+  ]);
+  const changedProtected = [...new Set([...forbidden, ...tests.weakenings.map(({ path }) => path)])].sort();
+  return { source, base, changes, tests, changedProtected, secrets, repository };
 }
 
 /**
@@ -51,22 +76,16 @@ async function verdictsOn(
   const fault = await installFault(source, { dir: source.git.dir, base, tree: source.tree }, tests);
   if (fault) return settings.checks.map(() => fault);
   const dir = newCheckoutPath(source.git.dir);
-  const copy = new Checkout(
-    source,
-    { dir, base, installs: source.installs },
-    mkdtempSync(join(place.evidenceDir, "git-")),
-  );
+  const stateDir = mkdtempSync(join(place.evidenceDir, "git-"));
+  const copy = new Checkout(source, { dir, base, installs: source.installs }, stateDir);
   try {
     await copy.create();
-    const [checks, there] = [
-      new Checks(settings, source.prefix, hidden, await environmentFor(source, dir)),
-      { ...place, outputDir: dir },
-    ];
-    const before = await takeBaseline({ source, settings, checks }, there).catch((error): Tested[] => {
+    const checks = new Checks(settings, source.prefix, hidden, await environmentFor(source, dir));
+    const there = { ...place, outputDir: dir };
+    const before = await takeBaseline(source, checks, there).catch((error): Tested[] => {
       if (error.code !== "INVALID_OPTIONS" || hidden || settings.junit) throw error;
-      settings.onNotice?.(
-        `The old tests were only read, and not run. ${error.message.replace(", so no work was begun", "")}`,
-      );
+      const why = error.message.replace(", so no work was begun", "");
+      settings.onNotice?.(`The old tests were only read, and not run. ${why}`);
       return [];
     });
     for (const notice of unnamedNotices(settings.checks, before)) settings.onNotice?.(notice);
@@ -86,66 +105,36 @@ async function verdictsOn(
  * weakened test, or a protected path that differs from `base`, fails the review and is not put back. Misuse throws a `HarnessError`.
  */
 export async function runCheck(options: CheckOptions): Promise<CheckResult> {
-  const settings = checkSettingsFrom(options);
-  const { dir, checks: commands, protect: paths, allow, signal = new AbortController().signal } = settings;
+  const settings = parseOptions("runCheck", checkSchema, options);
+  const { dir, base, signal = new AbortController().signal } = settings;
   const hidden = settings.hidden === undefined ? undefined : new HiddenFiles(dir, settings.hidden);
   const source = await readSource(settings, { withFlagged: true });
-  const hasBase = source && (source.head || settings.base);
-  const found = hasBase ? { source, base: await commitAt(source, settings.base ?? "HEAD") } : undefined;
-  if (!found && (settings.base || settings.junit || hidden || paths.length > 0)) {
+  noteEnvFiles(dir);
+  const hasBase = source && (source.head || base);
+  const found = hasBase ? await compareWithBase(settings, source, await commitAt(source, base ?? "HEAD")) : undefined;
+  if (!found && (base || settings.junit || hidden || settings.protect.length > 0)) {
     const message = `${dir} is not in a git repository that has a commit. Commit first, or leave out base, junit, hidden and protect.`;
     throw new HarnessError("INVALID_OPTIONS", message);
   }
-  noteEnvFiles(dir);
   if (!found) settings.onNotice?.("There is no commit to compare with, so no path is protected.");
+  const { changedProtected = [], secrets: leftOut = [], repository } = found ?? {};
 
-  let changedProtected: string[] = [];
-  let secrets: string[] = [];
-  let changed: Found | undefined;
-  let repository: RepositoryView | undefined;
-  if (found) {
-    const { git, prefix: cwd, tree, ignored, secrets: untracked, leftOut } = found.source;
-    const changes = await changesBetween(git, found.base, tree);
-    // A file that was committed since the base is new too.
-    const added = changes.flatMap(({ path, before }) => (before ? [] : path));
-    secrets = [...untracked, ...secretFilesAmong(git.dir, added)];
-    if (secrets.length > 0) settings.onNotice?.(`Not shown to the judge, for holding a secret: ${nameSome(secrets)}.`);
-    const shown = changes.filter(({ path }) => !secrets.includes(path));
-    const scope = { paths, allow, commands, defaults: true, cwd, isStrict: true };
-    const contents = await contentsOf(git, changes);
-    changed = { ...found, changes: contents, tests: testChangesOf(contents, settings, found.source) };
-    const forbidden = await protectedSince(git, found.base, scope, contents, [...ignored, ...untracked]);
-    changedProtected = [...new Set([...forbidden, ...changed.tests.weakenings.map(({ path }) => path)])].sort();
-    repository = {
-      changes: () => patchesOf(git, shown),
-      ignored: async () => [...ignored, ...secrets, ...leftOut.map((path) => `${path}/`)],
-    };
-  }
-
-  const plan = new ReviewPlan(settings);
   const evidenceDir = mkdtempSync(join(tmpdir(), "harness-kit-check-"));
   try {
-    const outputDir = found?.source.git.dir ?? realpathSync(dir);
-    const verdicts =
-      commands.length > 0 ? await verdictsOn(settings, hidden, { outputDir, evidenceDir, signal }, changed) : [];
+    const place = { outputDir: found?.source.git.dir ?? realpathSync(dir), evidenceDir };
+    const verdicts = settings.checks.length > 0 ? await verdictsOn(settings, hidden, { ...place, signal }, found) : [];
     const own = found ? [{ id: PROTECTED_PATHS, description: "No protected path differs from the base." }] : [];
-    const criteria = [...plan.criteria, ...own];
+    const criteria = [...criteriaOf(settings), ...own];
     const evaluate: Evaluator<unknown>["evaluate"] = async (submission) => {
       const asked = submission.criteria.filter(({ id }) => !found || id !== PROTECTED_PATHS);
-      const work = { ...submission, criteria: asked, outputDir, evidenceDir, repository };
-      const items = [
-        ...(await plan.decide(work, async () => verdicts)),
-        ...(found ? [protectedItem(changedProtected)] : []),
-      ];
+      const work = { ...submission, ...place, criteria: asked, repository };
+      const items = await reviewChange(settings, work, async () => verdicts);
+      if (found) items.push(protectedItem(changedProtected));
       return items.map(({ attachments: _attachments, ...item }) => item);
     };
-    const options = { criteria, output: "", allowEmpty: true, signal };
-    const {
-      usage,
-      error: _error,
-      ...review
-    } = await reviewOnce("runCheck", { evaluate, needsDirectory: true }, options);
-    return { status: review.passed ? "passed" : "failed", criteria, review, changedProtected, leftOut: secrets, usage };
+    const given = { criteria, output: "", allowEmpty: true, signal };
+    const { usage, error: _error, ...review } = await reviewOnce("runCheck", { evaluate, needsDirectory: true }, given);
+    return { status: review.passed ? "passed" : "failed", criteria, review, changedProtected, leftOut, usage };
   } finally {
     await removeTree(evidenceDir);
   }
@@ -155,10 +144,6 @@ function protectedItem(paths: readonly string[]): ReviewItem {
   const criterionId = PROTECTED_PATHS;
   if (paths.length === 0) return { criterionId, status: "pass" };
   const evidence = `These are protected or were weakened, and differ from the base: ${nameSome(paths)}.`;
-  return {
-    criterionId,
-    status: "fail",
-    evidence,
-    fix: "Put back what they held. Tests may be added to, and a person can agree to another change with --allow.",
-  };
+  const fix = "Put back what they held. Tests may be added to, and a person can agree to another change with --allow.";
+  return { criterionId, status: "fail", evidence, fix };
 }

@@ -1,17 +1,18 @@
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { HarnessError } from "../../core/errors.js";
 import { fingerprintOf, versionOf } from "../../core/fingerprint.js";
+import { EMPTY_SNAPSHOT } from "../../core/journal/events.js";
+import { bestAttempt } from "../../core/journal/state.js";
 import type { SprintResult } from "../../core/result.js";
-import type { Task } from "../../core/roles.js";
 import { redactor, secretScrubber } from "../../core/secrets.js";
 import { nameSome } from "../../core/text.js";
+import { parseOptions } from "../../core/validate.js";
 import { takeUpAnswer } from "../../sprint/answers.js";
 import { placeOf } from "../../sprint/place.js";
-import { readEvents, readSprint, readState } from "../../sprint/read-sprint.js";
+import { readSprint, readState } from "../../sprint/read-sprint.js";
 import { runInJob } from "../../sprint/run-sprint.js";
 import { acquireLock } from "../../stores/directory/lock.js";
-import { type Overlay, withOverlay } from "../../system/files/entry.js";
 import { namesIn, removeTree } from "../../system/files/tree.js";
 import { JOURNAL, PRIVATE_DIRECTORY, PROCESSES, SNAPSHOTS } from "../../system/files/work-dir.js";
 import { endRecordedProcesses } from "../../system/process/processes.js";
@@ -22,17 +23,15 @@ import { baseOf, readSource, type Source } from "../../workspace/checkout/source
 import { locate } from "../../workspace/git/locate.js";
 import { GitWorkspace } from "../../workspace/git-snapshots/git-workspace.js";
 import { exportSnapshot, treeOf } from "../../workspace/git-snapshots/snapshot-repository.js";
-import { Protection, type ProtectionOptions, recordFiles } from "../../workspace/protect/protection.js";
-import { Guard } from "../../workspace/protect/roles.js";
+import { Protection, recordFiles } from "../../workspace/protect/protection.js";
 import { describeSecretFiles } from "../../workspace/secret-files.js";
 import { takeBaseline, unnamedNotices } from "./baseline.js";
 import { Checks, type Tested } from "./checks.js";
 import { HiddenFiles } from "./hidden.js";
-import { type FixOptions, type FixResult, type FixSettings, fixSettingsFrom } from "./options.js";
-import { hasRegressed } from "./proof/old-tests.js";
-import { isPassed } from "./proof/pairs.js";
+import { type FixOptions, type FixResult, type FixSettings, fixSchema } from "./options.js";
 import {
   defaultWorkDir,
+  type Fix,
   type FixRecord,
   messageFor,
   nameOf,
@@ -41,22 +40,11 @@ import {
   wasSentBack,
   writeRecord,
 } from "./record.js";
-import { ReviewPlan } from "./review.js";
-import { evaluatorOf, hooksOf, versionOfChecks } from "./roles.js";
+import { criteriaOf } from "./review.js";
+import { evaluatorOf, hooksOf, protectionOf, versionOfChecks } from "./roles.js";
 
 const DEFAULT_STALL_AFTER = 2;
 const IGNORE_ALL = "*\n";
-
-/** What the steps of one call share. */
-interface Fix {
-  settings: FixSettings;
-  source: Source;
-  hidden: HiddenFiles | undefined;
-  workDir: string;
-  record: FixRecord;
-  save: (change: Partial<FixRecord>) => Promise<void>;
-  worktree: Checkout;
-}
 
 /**
  * Has a generator change a copy of your repository until the checks pass, and leaves the change on a new branch. Your
@@ -65,8 +53,8 @@ interface Fix {
  * Expected endings are returned. Misuse, damage and a check that cannot run throw a `HarnessError`.
  */
 export async function runFix<Output = string>(options: FixOptions<Output>): Promise<FixResult<Output>> {
-  const settings = fixSettingsFrom(options);
-  const { dir, objective, criteria, constraints, checks, junit, protect, allow, copy } = settings;
+  const settings = parseOptions("runFix", fixSchema, options);
+  const { dir } = settings;
   const hidden = settings.hidden === undefined ? undefined : new HiddenFiles(dir, settings.hidden);
   const source = await readSource(settings);
   if (!source)
@@ -74,18 +62,7 @@ export async function runFix<Output = string>(options: FixOptions<Output>): Prom
       "INVALID_OPTIONS",
       `${dir} is not in a git repository, or git ignores it. Run the fix in a repository, or make one with git init.`,
     );
-  const checking = [
-    checks,
-    junit,
-    protect,
-    allow,
-    copy,
-    hidden?.fingerprint,
-    !!settings.judge,
-    settings.judge?.fingerprint,
-    ...(settings.setup === undefined ? [] : [settings.setup]),
-  ];
-  const job = fingerprintOf([source.prefix, objective, criteria, constraints, checking]);
+  const job = jobOf(settings, source, hidden);
   const workDir = settings.workDir ?? (await defaultWorkDir(source, settings, job));
 
   const stateDir = stateDirOf(workDir);
@@ -97,65 +74,63 @@ export async function runFix<Output = string>(options: FixOptions<Output>): Prom
   try {
     for (const owner of [stateDir, workDir]) await endRecordedProcesses(join(owner, PROCESSES));
     const record = readRecord(workDir) ?? (await begin(source, settings, workDir, job));
-    if (record.job !== job) {
-      throw new HarnessError(
-        "INPUT_CHANGED",
-        `${workDir} holds a fix with another task or other checks; use a new workDir.`,
-      );
-    }
+    if (record.job !== job) throw inUse(workDir, "a fix with another task or other checks");
     const save = async (change: Partial<FixRecord>): Promise<void> => {
       lock.assertHeld();
       await writeRecord(workDir, Object.assign(record, change));
     };
-    const fix = { settings, source, hidden, workDir, record, save, worktree: new Checkout(source, record, stateDir) };
+    const worktree = new Checkout(source, record, stateDir);
+    const fix = { settings, source, hidden, workDir, stateDir, record, save, worktree };
     await settings.onWorkDir?.(workDir);
     if (source.secrets.length > 0) settings.onNotice?.(describeSecretFiles(source.secrets));
-    const result = (await run(fix)) as SprintResult<Output>;
-    const { branch, base, hasCarriedEdits, baselines = [] } = record;
-    const isTaken = result.status === "passed" || result.status === "accepted";
-    const { provedBy = [], stillFailing = [] } = (isTaken && record.proofs?.[record.delivered ?? ""]) || {};
-    const greenAtStart = checks.filter((_, index) => baselines[index]?.isGreen);
-    return {
-      ...result,
-      top: source.git.dir,
-      branch,
-      base,
-      hasCarriedEdits,
-      changes: await summaryOf(source.git, record),
-      proved: provedBy.length > 0,
-      provedBy,
-      stillFailing,
-      greenAtStart,
-      leftOut: [...new Set([...source.secrets, ...fix.worktree.setAside.all])],
-    };
+    return (await resultOf(fix, await run(fix))) as FixResult<Output>;
   } finally {
     lock.release();
   }
 }
 
-async function begin(
-  source: Source,
-  { fingerprint, onNotice }: FixSettings,
-  workDir: string,
-  job: string,
-): Promise<FixRecord> {
-  if (existsSync(join(workDir, JOURNAL))) {
-    throw new HarnessError("INPUT_CHANGED", `${workDir} holds a sprint that is not a fix; use a new workDir.`);
-  }
-  const { tree, isDirty, installs } = source;
-  if (isDirty) onNotice?.("Your uncommitted edits are carried in, as a commit of their own.");
-  const [base, dir] = [await baseOf(source), newCheckoutPath(source.git.dir)];
+const inUse = (workDir: string, what: string): HarnessError =>
+  new HarnessError("INPUT_CHANGED", `${workDir} holds ${what}; use a new workDir.`);
+
+/** A hash of what is asked and how it is checked. It is stored, so a new option is left out unless it is given. */
+function jobOf(settings: FixSettings, { prefix }: Source, hidden: HiddenFiles | undefined): string {
+  const { objective, criteria, constraints, checks, junit, protect, allow, copy, judge, setup } = settings;
+  const checking = [checks, junit, protect, allow, copy, hidden?.fingerprint, !!judge, judge?.fingerprint];
+  return fingerprintOf([prefix, objective, criteria, constraints, setup ? [...checking, setup] : checking]);
+}
+
+async function begin(source: Source, settings: FixSettings, workDir: string, job: string): Promise<FixRecord> {
+  if (existsSync(join(workDir, JOURNAL))) throw inUse(workDir, "a sprint that is not a fix");
+  const { tree, isDirty: hasCarriedEdits, installs } = source;
+  if (hasCarriedEdits) settings.onNotice?.("Your uncommitted edits are carried in, as a commit of their own.");
+  const checkout = { base: await baseOf(source), dir: newCheckoutPath(source.git.dir), installs, isReady: false };
   return writeRecord(workDir, {
     job,
-    fingerprint,
+    fingerprint: settings.fingerprint,
     tree,
-    base,
-    hasCarriedEdits: isDirty,
-    installs,
-    dir,
-    isReady: false,
+    hasCarriedEdits,
+    ...checkout,
     commits: [],
   });
+}
+
+async function resultOf(fix: Fix, result: SprintResult<unknown>): Promise<FixResult<unknown>> {
+  const { settings, source, record, worktree } = fix;
+  const isTaken = result.status === "passed" || result.status === "accepted";
+  const { provedBy = [], stillFailing = [] } = (isTaken && record.proofs?.[record.delivered ?? ""]) || {};
+  return {
+    ...result,
+    top: source.git.dir,
+    branch: record.branch,
+    base: record.base,
+    hasCarriedEdits: record.hasCarriedEdits,
+    changes: await summaryOf(source.git, record),
+    proved: provedBy.length > 0,
+    provedBy,
+    stillFailing,
+    greenAtStart: settings.checks.filter((_, index) => record.baselines?.[index]?.isGreen),
+    leftOut: [...new Set([...source.secrets, ...worktree.setAside.all])],
+  };
 }
 
 async function hasSameChecks({ settings, workDir, record }: Fix): Promise<boolean> {
@@ -185,12 +160,8 @@ async function run(fix: Fix): Promise<SprintResult<unknown>> {
   if (result.bestAttempt === undefined && (await worktree.tree())) return result;
 
   // An attempt that was cut short still has its ignored files.
-  let keptIn = "";
-  const moved = await worktree.dropIgnored(
-    () => (keptIn ||= mkdtempSync(join(stateDirOf(workDir), "ignored-"))),
-    record.built,
-  );
-  if (moved.length > 0) settings.onNotice?.(`${nameSome(moved)} cannot go on the branch, and went to ${keptIn}.`);
+  const { names, keptIn } = await worktree.dropIgnored(record.built);
+  if (names.length > 0) settings.onNotice?.(`${nameSome(names)} cannot go on the branch, and went to ${keptIn}.`);
 
   // After a crash from here on, the next call makes the worktree again from the best attempt's snapshot.
   await save({ isReady: false });
@@ -203,40 +174,17 @@ async function run(fix: Fix): Promise<SprintResult<unknown>> {
   return result;
 }
 
-function protectionOf({ settings, source, workDir, record }: Fix): ProtectionOptions {
-  const { protect: paths, allow, checks: commands } = settings;
-  return {
-    scope: { paths, allow, commands, defaults: true, cwd: source.prefix, isStrict: true },
-    recordDir: join(stateDirOf(workDir), "protected"),
-    copiedFrom: { dir: source.git.dir, installs: record.installs },
-  };
-}
-
 async function work(fix: Fix): Promise<SprintResult<unknown>> {
   const { settings, source, hidden, workDir, record, worktree } = fix;
   const { objective, constraints, limits, retry, onExhausted, signal, onEvent, redact, takeOver } = settings;
-  const { prefix } = source;
   const [rewrite, isRemade] = await Promise.all([environmentFor(source, worktree.dir), prepareWorktree(fix)]);
-  const checks = new Checks(settings, prefix, hidden, rewrite);
-  const baselines = record.baselines ?? (await runBaseline(fix, checks));
-
-  const breaks = async (originals: Overlay, task: Task<unknown>): Promise<boolean> => {
-    if (!baselines.some(({ isGreen, results }) => isGreen || results.some(isPassed))) return false;
-    const place = { ...task, evidenceDir: join(stateDirOf(workDir), "logs") };
-    const runs = await withOverlay(worktree.dir, originals, () => checks.run(place, baselines));
-    return runs.some((run, index) => hasRegressed(baselines[index] as Tested, run));
-  };
-  const guard = new Guard({ ...protectionOf(fix), reviewsTests: { breaks } });
-  // The record is opened before the sprint, so that one which is damaged or too new is refused with nothing changed.
-  await guard.open(worktree.dir, false);
-  const plan = new ReviewPlan(settings, () => worktree.setAside.last);
-  const keepDir = stateDirOf(workDir);
-  const parts = { ...fix, guard, checks, plan, baselines, rewrite, keepDir, isRemade };
+  const checks = new Checks(settings, source.prefix, hidden, rewrite);
+  const parts = { ...fix, checks, isRemade, baselines: record.baselines ?? (await runBaseline(fix, checks)) };
   return runInJob(
     {
       workDir,
       outputDir: worktree.dir,
-      contract: { objective, criteria: plan.criteria, constraints },
+      contract: { objective, criteria: criteriaOf(settings), constraints },
       generator: settings.generator,
       protect: false,
       evaluator: evaluatorOf(parts),
@@ -248,19 +196,15 @@ async function work(fix: Fix): Promise<SprintResult<unknown>> {
       ...{ retry, onExhausted, signal, redact, takeOver },
     },
     // A branch holds the tree alone, with no empty directory.
-    { hooks: hooksOf(parts), isWorkInFiles: true, deliveredOf: treeOf },
+    { hooks: await hooksOf(parts), isWorkInFiles: true, deliveredOf: treeOf },
   );
 }
 
-/** The files that the sprint last left in the worktree. */
+/** The files that the sprint last left in the worktree. It throws if there is no sprint yet. */
 async function lastSnapshot(workDir: string): Promise<string | undefined> {
-  if (!existsSync(join(workDir, JOURNAL))) return undefined;
-  const snapshots = new Map<number | undefined, string>();
-  for await (const event of readEvents(workDir)) {
-    if (event.type === "generation-finished") snapshots.set(event.attempt, event.snapshot);
-  }
-  const { bestAttempt, attempts } = await readSprint(workDir);
-  return snapshots.get(bestAttempt ?? attempts);
+  const state = await readState(placeOf("runFix", workDir));
+  const snapshot = (bestAttempt(state) ?? state.last)?.snapshot;
+  return snapshot === EMPTY_SNAPSHOT ? undefined : snapshot;
 }
 
 const earlySnapshots = (workDir: string): string => join(stateDirOf(workDir), "snapshots");
@@ -299,30 +243,24 @@ async function prepareWorktree(fix: Fix): Promise<boolean> {
 }
 
 /** Resolves to an empty list if it is aborted, and the sprint then pauses before its first step. */
-async function runBaseline({ settings, source, workDir, worktree, save }: Fix, checks: Checks): Promise<Tested[]> {
+async function runBaseline({ settings, source, stateDir, worktree, save }: Fix, checks: Checks): Promise<Tested[]> {
   const { onNotice, signal = new AbortController().signal } = settings;
-  const stateDir = stateDirOf(workDir);
-  const place = {
-    outputDir: worktree.dir,
-    evidenceDir: join(stateDir, "start"),
-    processDir: join(stateDir, PROCESSES),
-    signal,
-  };
+  const [evidenceDir, processDir] = [join(stateDir, "start"), join(stateDir, PROCESSES)];
   onNotice?.("Running the checks before any change.");
   const found = await worktree
-    .withBuildsOf("checks", () => takeBaseline({ source, settings, checks }, place))
+    .withBuildsOf("checks", () =>
+      takeBaseline(source, checks, { outputDir: worktree.dir, evidenceDir, processDir, signal }),
+    )
     .catch((error) => (signal.aborted ? undefined : Promise.reject(error)));
-  await removeTree(place.evidenceDir);
+  await removeTree(evidenceDir);
   if (!found) return [];
   const { untracked: checkOutput, ignored } = await worktree.reset();
   const redact = redactor(secretScrubber(), settings.redact);
   const baselines = found.map((one) => ({ ...one, evidence: redact(one.evidence) }));
   await save({ baselines, checkOutput, built: settings.setup ? [...ignored, ...checkOutput] : undefined });
   await worktree.ignore(checkOutput);
-  const needed =
-    settings.proof && baselines.every(({ isGreen }) => isGreen)
-      ? " The fix must add a test that fails without it."
-      : "";
+  const needsTest = settings.proof && baselines.every(({ isGreen }) => isGreen);
+  const needed = needsTest ? " The fix must add a test that fails without it." : "";
   for (const [index, line] of settings.checks.entries()) {
     if (baselines[index]?.isGreen) onNotice?.(`${line} already passes, so it proves only that nothing broke.${needed}`);
   }
@@ -338,7 +276,7 @@ async function cleanUp({ record, worktree }: Fix, lastly?: () => Promise<void>):
 /** Removes a fix that was refused before it began, so that the next call starts from the files as they then are. */
 async function discard(fix: Fix): Promise<void> {
   await cleanUp(fix);
-  await removeTree(stateDirOf(fix.workDir));
+  await removeTree(fix.stateDir);
   // The work directory stays if it holds files of the caller's.
   const isOurs = (name: string) =>
     name === ".gitignore" && readFileSync(join(fix.workDir, name), "utf8") === IGNORE_ALL;

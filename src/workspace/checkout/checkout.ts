@@ -5,6 +5,7 @@ import {
   cpSync,
   existsSync,
   mkdirSync,
+  mkdtempSync,
   readFileSync,
   realpathSync,
   renameSync,
@@ -33,6 +34,7 @@ import { installOf, type Source } from "./source.js";
 
 const PARENT_NAME = /^harness-kit-fix-[0-9a-f]{12}$/;
 const OWN_BRANCH = "refs/heads/harness-kit-work";
+const MOVED_LIST = "set-aside.json";
 const NEVER_COMMITTED = ["node_modules", ...CACHES];
 
 /**
@@ -149,7 +151,7 @@ export class Checkout {
 
   /** Writes again what decides which files git sees here, since a generator can write there too. */
   async repair(): Promise<void> {
-    const { commonDir, objectsDir, objectFormat, leftOut, prefix } = this.#source;
+    const { commonDir, objectsDir, objectFormat, leftOut } = this.#source;
     const theirs = (name: string) =>
       existsSync(join(commonDir, name)) ? readFileSync(join(commonDir, name), "utf8") : "";
     const quoted = (text: string) => `"${text.replace(/["\\]/g, "\\$&")}"`;
@@ -161,7 +163,7 @@ export class Checkout {
     const exact = [...this.installs, ...leftOut, ...this.#checkOutput].map(
       (path) => `/${path.replace(/[\\*?[ ]/g, "\\$&")}`,
     );
-    const target = ["target", `${prefix}target`].flatMap((path) => (isCargoTarget(this.dir, path) ? `/${path}/` : []));
+    const target = this.#cargoTargets().map((path) => `/${path}/`);
     this.#write("config", config.join("\n"));
     this.#write("objects/info/alternates", `${objectsDir}\n`);
     this.#write("info/exclude", [theirs("info/exclude"), ...NEVER_COMMITTED, ...target, ...exact, ""].join("\n"));
@@ -176,10 +178,9 @@ export class Checkout {
    * shared one, the checks could run a binary built from other sources. Without one, each review would compile everything.
    */
   async withBuildsOf<T>(owner: "generator" | "checks", work: () => Promise<T>): Promise<T> {
-    const paths = [...new Set(["target", `${this.#source.prefix}target`])];
     const [tree, parked] = [this.dir, join(`${this.dir}-builds`, owner)];
     const move = async (from: string, to: string): Promise<void> => {
-      for (const path of paths.filter((one) => isCargoTarget(tree, one) && reach(from, `${one}/CACHEDIR.TAG`))) {
+      for (const path of this.#cargoTargets().filter((one) => reach(from, `${one}/CACHEDIR.TAG`))) {
         await remove(join(to, path));
         mkdirSync(dirname(join(to, path)), { recursive: true });
         renameSync(join(from, path), join(to, path));
@@ -196,12 +197,12 @@ export class Checkout {
   /** Goes back to the base after a run of the checks. Resolves to the files that they made. */
   async reset(): Promise<{ untracked: string[]; ignored: string[] }> {
     const status = await this.#status();
-    const made = [...status.untracked, ...status.ignored].filter((path) => !this.#isKept(path));
-    for (const path of made) await removeTree(join(this.dir, path));
+    const isMade = (path: string): boolean => !this.#isKept(path);
+    const made = { untracked: status.untracked.filter(isMade), ignored: status.ignored.filter(isMade) };
+    for (const path of [...made.untracked, ...made.ignored]) await removeTree(join(this.dir, path));
     // A full checkout would put a committed link back in place of the copied packages.
     await this.#index.checkOut(this.#changed({ ...status, untracked: [] }), "--force", "-u");
-    const isMade = (path: string): boolean => !this.#isKept(path);
-    return { untracked: status.untracked.filter(isMade), ignored: status.ignored.filter(isMade) };
+    return made;
   }
 
   /** Ignores the files that the checks write, so that a generator which runs them does not add those to its change. */
@@ -212,19 +213,17 @@ export class Checkout {
 
   /**
    * Takes out what the branch would not hold, so that no verdict depends on it: ignored files, and new ones that hold a
-   * secret. Any of it may be work, so all but caches is moved to `keepIn()`. Resolves to their names, for a person,
-   * less those in `expected`, which a command of theirs makes.
+   * secret. Any of it may be work, so all but caches is moved to `keptIn`. `names` is for a person, and leaves out
+   * those in `expected`, which a command of theirs makes.
    */
-  async dropIgnored(keepIn: () => string, expected: readonly string[] = []): Promise<string[]> {
+  async dropIgnored(expected: readonly string[] = []): Promise<{ names: string[]; keptIn?: string }> {
     await this.repair();
     const status = await this.#status();
     const secrets = secretFilesAmong(this.dir, this.#changed({ ...status, changed: [], deleted: [] }));
     const ignored = status.ignored.flatMap((path) => this.#besideInstalls(withoutSlash(path)));
     for (const path of ignored.filter(isInCache)) await removeTree(join(this.dir, path));
-    const isExpected = (path: string): boolean => expected.some((one) => withoutSlash(one) === path);
-    const built = ignored.filter((path) => !isInCache(path) && isExpected(path));
-    if (built.length > 0) await keepAll(this.dir, built, keepIn());
-    const work = ignored.filter((path) => !isInCache(path) && !isExpected(path));
+    const kept = ignored.filter((path) => !isInCache(path));
+    const work = kept.filter((path) => !expected.some((one) => withoutSlash(one) === path));
     // Tools look for their settings in the directories above, too.
     const [parent, own] = [dirname(this.dir), basename(this.dir)];
     const above = namesIn(parent).filter((name) => name !== own && name !== `${own}-builds`);
@@ -232,22 +231,21 @@ export class Checkout {
     const names = [...work, ...above.map((name) => `../${name}`), ...secrets.map((path) => `${path} (holds a secret)`)];
     const { all, last } = this.setAside;
     if (names.length + last.length > 0) {
-      await writeJson(this.#setAsidePath, { all: [...new Set([...all, ...work, ...secrets])], last: names });
+      await writeJson(join(this.#stateDir, MOVED_LIST), {
+        all: [...new Set([...all, ...work, ...secrets])],
+        last: names,
+      });
     }
-    if (names.length === 0) return [];
-    const target = keepIn();
-    await keepAll(this.dir, [...work, ...secrets], target);
-    if (above.length > 0) await keepAll(parent, above, join(target, "above-the-worktree"));
-    return names;
+    if (names.length + kept.length === 0) return { names };
+    const keptIn = mkdtempSync(join(this.#stateDir, "ignored-"));
+    await keepAll(this.dir, [...kept, ...secrets], keptIn);
+    if (above.length > 0) await keepAll(parent, above, join(keptIn, "above-the-worktree"));
+    return { names, keptIn };
   }
 
   /** What `dropIgnored` has moved: every path so far, and the result of its last call. */
   get setAside(): { all: string[]; last: string[] } {
-    return readJson(this.#setAsidePath) ?? { all: [], last: [] };
-  }
-
-  get #setAsidePath(): string {
-    return join(this.#stateDir, "set-aside.json");
+    return readJson(join(this.#stateDir, MOVED_LIST)) ?? { all: [], last: [] };
   }
 
   /** The files as a tree in the person's repository. Undefined if they are those of the base. */
@@ -286,6 +284,10 @@ export class Checkout {
 
   get #baseRef(): string {
     return `refs/harness-kit/${basename(dirname(this.dir))}`;
+  }
+
+  #cargoTargets(): string[] {
+    return [...new Set(["target", `${this.#source.prefix}target`])].filter((path) => isCargoTarget(this.dir, path));
   }
 
   #status(): Promise<Status> {

@@ -54,11 +54,8 @@ export function brokenOldTests(before: Tested, old: CheckRun, now: CheckRun, tes
     !before.isGreen && !before.ran && before.results.every(({ isFile }) => isFile) && tests.oldTests.size === 0;
   if (!hadNone && old !== now && (failing.length > 0 || (now.isGreen && !old.isGreen))) {
     const evidence = `The old tests, as they were, fail on the new code${failing.length > 0 ? `: ${named(failing)}` : ""}.\n${old.evidence}`;
-    return {
-      status: "fail",
-      evidence,
-      fix: "Make the old tests pass without the help of any new or changed test file.",
-    };
+    const fix = "Make the old tests pass without the help of any new or changed test file.";
+    return { status: "fail", evidence, fix };
   }
   return tests.hasAllowedEdits ? undefined : unrunIn(before, old, (test) => !hasRun(later.get(test)));
 }

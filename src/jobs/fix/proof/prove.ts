@@ -8,10 +8,9 @@ import type { Overlay } from "../../../system/files/entry.js";
 import { changedExpectation } from "../../../workspace/protect/roles.js";
 import type { TestChanges } from "../../../workspace/protect/test-changes.js";
 import type { CheckRun, Tested } from "../checks.js";
-import { changedExamples } from "./examples.js";
 import { brokenOldTests, droppedTests, failureOf } from "./old-tests.js";
 import { didNotLoad, isFailed, isPassed, keyOf, pairUp } from "./pairs.js";
-import { idleImports, tamperingIn } from "./words.js";
+import { changedExamples, idleImports, tamperingIn } from "./words.js";
 
 const MAX_EXAMPLES_LENGTH = 3000;
 const ADD_A_TEST =
@@ -84,53 +83,47 @@ export async function decideChecks(change: Change): Promise<{ verdicts: Verdict[
   const { before, now, tests, objective, needsProof } = change;
   const asTheyRan = now.map(({ verdict }) => verdict);
   // A fault of the change as a whole goes to the first check that runs tests.
-  const main = Math.max(
-    0,
-    now.findIndex(({ results, ran }) => results.length > 0 || ran),
-  );
-  const withFaults = (faults: (Verdict | undefined)[]) => asTheyRan.map((verdict, index) => faults[index] ?? verdict);
+  const firstWithTests = now.findIndex(({ results, ran }) => results.length > 0 || ran);
+  const main = Math.max(0, firstWithTests);
+  const failedBy = (faults: (Verdict | undefined)[]) => ({
+    verdicts: asTheyRan.map((verdict, index) => faults[index] ?? verdict),
+  });
   const only = (verdict: Verdict) => asTheyRan.map((_, index) => (index === main ? verdict : undefined));
 
   const failures = now.map((run, index) => failureOf(before[index], run, objective));
-  if (failures.some(Boolean)) return { verdicts: withFaults(failures) };
-  const tampering = tamperingIn(tests, {
-    withExits: now.every(({ results }) => results.every(({ isFile }) => isFile)),
-  });
+  if (failures.some(Boolean)) return failedBy(failures);
+  const withExits = now.every(({ results }) => results.every(({ isFile }) => isFile));
+  const tampering = tamperingIn(tests, { withExits });
   if (tampering.length > 0) {
     const fix = "Take that out, and make the tests pass by correcting the code.";
-    return { verdicts: withFaults(only({ status: "fail", evidence: tampering.join("\n"), fix })) };
+    return failedBy(only({ status: "fail", evidence: tampering.join("\n"), fix }));
   }
 
-  const asTheyWere: Overlay = new Map([
-    ...tests.oldTests,
-    ...tests.addedFiles.map((path) => [path, undefined] as const),
-  ]);
+  const asTheyWere: Overlay = new Map(tests.oldTests);
+  for (const path of tests.addedFiles) asTheyWere.set(path, undefined);
   const old = before.length > 0 && asTheyWere.size > 0 ? await change.runWith(asTheyWere) : now;
   const faults = before.map((one, index) => {
     const runs = [one, old[index] as CheckRun, now[index] as CheckRun, tests] as const;
     return brokenOldTests(...runs) ?? droppedTests(...runs);
   });
   const fault = faults.find(Boolean);
-  const examples = changedExamples(
-    tests,
-    before.flatMap(({ results }) => results),
-  );
+  const resultsBefore = before.flatMap(({ results }) => results);
+  const examples = changedExamples(tests, resultsBefore);
   // An edit that only adds to old tests cannot account for tests that do not run.
   const changesExpectation =
     tests.weakenings.length > 0 ||
     examples.length > 0 ||
     (!!fault && tests.oldTests.size > 0 && old.some((run, index) => !run.isGreen && (now[index] as Tested).isGreen));
-  if (fault && !changesExpectation) return { verdicts: withFaults(faults) };
+  if (fault && !changesExpectation) return failedBy(faults);
 
   const stillFailing = now.flatMap(({ results }) => results.filter(isFailed).map(keyOf));
-  const isWanted = before.length > 0 && (needsProof || stillFailing.length > 0);
-  const { provedBy, idle } = isWanted ? await proofOf(change, old) : { provedBy: [], idle: [] };
-  if (provedBy.length === 0 && (needsProof || stillFailing.length > 0)) {
+  const isWanted = needsProof || stillFailing.length > 0;
+  const { provedBy, idle } = isWanted && before.length > 0 ? await proofOf(change, old) : { provedBy: [], idle: [] };
+  if (provedBy.length === 0 && isWanted) {
     // Without a proof, a test that still fails may be the very one to fix.
-    if (stillFailing.length > 0)
-      return { verdicts: withFaults(now.map((run) => failureOf(undefined, run, objective))) };
-    if (!fault) return { verdicts: withFaults(only(unproved(change, idle))) };
-    return { verdicts: withFaults(faults.map((one) => one && { ...one, fix: `${one.fix} ${OR_PROVE_IT}` })) };
+    if (stillFailing.length > 0) return failedBy(now.map((run) => failureOf(undefined, run, objective)));
+    if (!fault) return failedBy(only(unproved(change, idle)));
+    return failedBy(faults.map((one) => one && { ...one, fix: `${one.fix} ${OR_PROVE_IT}` }));
   }
 
   const proof = { provedBy, stillFailing };

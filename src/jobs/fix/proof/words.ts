@@ -1,8 +1,9 @@
-// The few judgements that rest on reading names, where no run of the tests can settle the matter.
+// The few judgements that rest on reading names and code, where no run of the tests can settle the matter.
 import type { TestResult } from "../../../evaluators/test-runs/results.js";
 import { TOKEN, withoutComments, withoutImports } from "../../../workspace/protect/statements.js";
 import type { TestChanges } from "../../../workspace/protect/test-changes.js";
 import type { TestEdit } from "../../../workspace/protect/weakening.js";
+import { isPassed } from "./pairs.js";
 
 const COMMON = new Set(
   `the and for not with when that this from into are was has have does should must can its all any but now old new test
@@ -28,6 +29,11 @@ const TAMPERING: [RegExp, string][] = [
   [/fn eq\([^)]*\)\s*->\s*bool\s*\{\s*true\s*\}/, "makes a value equal to anything"],
 ];
 const EXITS = /^(process\.exit|sys\.exit|os\._exit|raise SystemExit)\(0?\)/m;
+
+const RUST_DOC = /(?<=^[ \t]*\/\/[/!]).*/gm;
+const RUST_ASSERTION = /\bassert\w*!\([^;`]*/g;
+/** A line of input, and the output that is expected of it. */
+const PYTHON_EXAMPLE = />>> .*(?:\n[ \t]*(?!>>>|"""|'''|```)\S.*)+/g;
 
 function wordsIn(text: string): string[] {
   const words =
@@ -55,11 +61,8 @@ const tokensIn = (edits: readonly TestEdit[], side: "before" | "now"): string[] 
  * too or the objective asks for it. Otherwise the tests fail to load on the old code whether or not anything was fixed.
  */
 export function idleImports({ code, tests }: TestChanges, objective: string): string[] {
-  const [old, inCode, inTests] = [
-    new Set(tokensIn(code, "before")),
-    tokensIn(code, "now"),
-    new Set(tokensIn(tests, "now")),
-  ];
+  const old = new Set(tokensIn(code, "before"));
+  const [inCode, inTests] = [tokensIn(code, "now"), new Set(tokensIn(tests, "now"))];
   const mentioned = new Set(tests.flatMap(({ now }) => now.match(TOKEN) ?? []));
   const oldInTests = new Set(tests.flatMap(({ before }) => before.match(TOKEN) ?? []));
   const declared = code.flatMap(({ path, now }) =>
@@ -87,5 +90,30 @@ export function tamperingIn({ code, tests }: TestChanges, { withExits }: { withE
     return own.flatMap(([form, what]) =>
       form.test(now) && !form.test(before) && !isUsual(what) ? `${edit.path} ${what}: ${form.exec(now)?.[0]}` : [],
     );
+  });
+}
+
+function examplesIn(path: string, text: string): string[] {
+  if (path.endsWith(".rs")) return (text.match(RUST_DOC) ?? []).join("\n").match(RUST_ASSERTION) ?? [];
+  return text.match(PYTHON_EXAMPLE) ?? [];
+}
+
+const withoutSpace = (text: string): string => text.replace(/\s+/g, "");
+
+/**
+ * Rust and Python run the examples in their documentation as tests. Those lie in the code, so no overlay brings them
+ * back. This gives those that are changed or gone, as a diff, from the files whose examples passed before the change.
+ */
+export function changedExamples({ code, isAllowed }: TestChanges, before: readonly TestResult[]): string[] {
+  const files = [...new Set(before.filter(isPassed).map(({ name, group }) => group ?? name.split(" - ", 1).join()))];
+  const wasRun = (path: string): boolean => files.some((file) => `/${path}`.endsWith(`/${file}`));
+  const edits = code.filter(({ path }) => /\.(rs|py|rst|md|txt)$/.test(path));
+  const kept = new Set(edits.flatMap(({ path, now }) => examplesIn(path, now).map(withoutSpace)));
+  return edits.flatMap(({ path, before, now }) => {
+    if (isAllowed(path) || !wasRun(path)) return [];
+    const old = new Set(examplesIn(path, before));
+    const gone = [...old].filter((one) => !kept.has(withoutSpace(one))).map((one) => `- ${one.trim()}`);
+    const added = examplesIn(path, now).flatMap((one) => (old.has(one) ? [] : `+ ${one.trim()}`));
+    return gone.length > 0 ? [`${path}:`, ...gone, ...added] : [];
   });
 }
