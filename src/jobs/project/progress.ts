@@ -2,8 +2,7 @@ import { copyData } from "../../core/json.js";
 import { addUsage } from "../../core/usage.js";
 import { type ListedFeature, withoutKey } from "../../tasks/feature-list.js";
 import type { Git } from "../../workspace/git/git.js";
-import { stateDirOf } from "../fix/record.js";
-import { loadSprint, workDirOf } from "./state/journal.js";
+import { loadSprint, stateDirOf, workDirOf } from "./state/journal.js";
 import { buildsFeature, type ProjectState, type SprintEntry } from "./state/state.js";
 import type { ProjectFeature, ProjectProgress, ProjectSprint } from "./types.js";
 

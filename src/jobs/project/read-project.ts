@@ -9,9 +9,8 @@ import { findRepository } from "../../workspace/git/locate.js";
 import { changedPaths, readStatus } from "../../workspace/git/status.js";
 import { textIn } from "../../workspace/git/trees.js";
 import { isTaskFile } from "../../workspace/project-notes.js";
-import { stateDirOf } from "../fix/record.js";
 import { progressOf } from "./progress.js";
-import { loadProject } from "./state/journal.js";
+import { loadProject, stateDirOf } from "./state/journal.js";
 import type { ProjectState } from "./state/state.js";
 import type { ProjectRecord } from "./types.js";
 

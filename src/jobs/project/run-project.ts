@@ -13,13 +13,12 @@ import { Repository, type RepositoryOptions } from "../../workspace/commits/repo
 import { Worktree } from "../../workspace/commits/worktree.js";
 import type { Git } from "../../workspace/git/git.js";
 import { findRepository } from "../../workspace/git/locate.js";
-import { stateDirOf } from "../fix/record.js";
 import { App } from "./app.js";
 import { optionsSchema, type Settings } from "./options.js";
 import { progressOf } from "./progress.js";
 import { type Build, emit, paused, type Run, type StepResult } from "./run.js";
 import { PROJECT_FORMAT_VERSION } from "./state/events.js";
-import { openProject, type ProjectJournal } from "./state/journal.js";
+import { openProject, type ProjectJournal, stateDirOf } from "./state/journal.js";
 import { build } from "./steps/build.js";
 import { recordRunEnded, recover, saveUnfinished } from "./steps/pause.js";
 import { dropOpenSprint, plan } from "./steps/plan-step.js";
