@@ -45,7 +45,7 @@ export function joined({ text, detail }: Item): string {
   return `${text}${text && detail && !/[:.!?]$/.test(text) ? ":" : ""} ${detail}`.trim();
 }
 
-function detailOf(node: Nodes, source: string): string {
+export function detailOf(node: Nodes, source: string): string {
   if (node.type === "code") return `\n\`\`\`\n${node.value}\n\`\`\`\n`;
   if (node.type === "blockquote") return node.children.map((child) => detailOf(child, source)).join(" ");
   if (node.type !== "list") return wordsOf(node, source);
@@ -101,13 +101,8 @@ function tableOf(lines: string[]): { lead: string; rows: Item[] } | undefined {
       isOptional: /^(no|false|optional)$/i.test(cells[required] ?? "") || /^(yes|true)$/i.test(cells[optional] ?? ""),
     };
   });
-  return {
-    lead: lines
-      .slice(0, rule - 1)
-      .join(" ")
-      .trim(),
-    rows,
-  };
+  const above = lines.slice(0, rule - 1);
+  return { lead: above.join(" ").trim(), rows };
 }
 
 /** A paragraph, list, table or code block. */

@@ -1,5 +1,5 @@
 import type { List, ListItem } from "mdast";
-import { itemOf, joined, linesOf, negates, withDetail } from "./blocks.js";
+import { detailOf, itemOf, joined, linesOf, negates } from "./blocks.js";
 import { STRUCK_OUT } from "./contract.js";
 import type { Line } from "./lines.js";
 import { lineageOf, type Outline, type Section } from "./outline.js";
@@ -61,10 +61,8 @@ export function boxesIn({ sections, lines, markdown }: Outline): Box[] {
     for (const item of list.children.filter(holdsBox)) {
       const { typed, number } = firstLineOf(item);
       const [, , mark] = BOX_LINE.exec(typed) ?? [];
-      const words = itemOf({ ...item, children: item.children.slice(0, 1) }, markdown).text.replace(
-        BOX_LEFT_IN_TEXT,
-        "",
-      );
+      const firstParagraph = itemOf({ ...item, children: item.children.slice(0, 1) }, markdown);
+      const words = firstParagraph.text.replace(BOX_LEFT_IN_TEXT, "");
       // Kiro marks an optional task with a star after its box.
       const isStarred = /^\*\s/.test(words);
       const text = isStarred ? words.slice(1).trim() : words;
@@ -74,7 +72,7 @@ export function boxesIn({ sections, lines, markdown }: Outline): Box[] {
         .flatMap((child) =>
           child.type === "list"
             ? child.children.filter((one) => !holdsBox(one)).map((one) => joined(itemOf(one, markdown)))
-            : withDetail({ text: "", detail: "" }, child, markdown).detail,
+            : detailOf(child, markdown).trim(),
         );
       const inherited = parent?.skipped ?? skippedUnder(section) ?? (isOptional ? "optional" : undefined);
       const box: Box = {

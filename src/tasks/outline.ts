@@ -81,16 +81,8 @@ export function outlineOf(source: Source, rules: OutlineRules): Outline {
     const depth = isLabel ? LABEL_DEPTH : node.depth;
     const parent = lineageOf(current).find((above) => above.depth < depth);
     const { line, typed: typedHeading } = heading;
-    const named: Section = {
-      name,
-      kind: rules.vocabulary(name),
-      line,
-      typedHeading,
-      depth,
-      parent,
-      path: [],
-      blocks: [],
-    };
+    const kind = rules.vocabulary(name);
+    const named: Section = { name, kind, line, typedHeading, depth, parent, path: [], blocks: [] };
     interrupted = isRemark ? rules.interruptedBy(named, current, interrupted) : undefined;
     current = rules.interpret(named, heading, sections);
     sections.push(current);

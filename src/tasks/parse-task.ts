@@ -3,6 +3,7 @@ import { stripVTControlCharacters } from "node:util";
 import { SprintContract } from "../core/contract.js";
 import { errnoOf, HarnessError, messageOf } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";
+import { tryRead } from "../system/process/system.js";
 import type { TaskFile } from "./contract.js";
 import { readFreeForm } from "./formats/free-form.js";
 import { readPlan } from "./formats/plan.js";
@@ -15,15 +16,6 @@ const RESUMED =
 
 const isSame = (a: SprintContract, b: SprintContract): boolean => fingerprintOf(a) === fingerprintOf(b);
 
-function attempt(read: () => TaskFile): TaskFile | HarnessError {
-  try {
-    return read();
-  } catch (error) {
-    if (error instanceof HarnessError) return error;
-    throw error;
-  }
-}
-
 function readAnyFormat(text: string): TaskFile {
   // Text that was copied from a terminal may have colour codes before its bullets.
   const source = sourceOf(stripVTControlCharacters(text));
@@ -35,13 +27,10 @@ function readAnyFormat(text: string): TaskFile {
 
 /** Reads the text of a task file. `stored` is kept if an earlier release made it from this same text. */
 export function parseTask(text: string, stored?: SprintContract): TaskFile {
-  const task = attempt(() => readAnyFormat(text));
-  if (stored && !("contract" in task && isSame(task.contract, stored))) {
-    const earlier = attempt(() => readFreeForm(sourceOf(text)));
-    if ("contract" in earlier && isSame(earlier.contract, stored)) return { contract: stored, notices: [RESUMED] };
-  }
-  if (task instanceof HarnessError) throw task;
-  return task;
+  const earlier = stored && tryRead(() => readFreeForm(sourceOf(text)));
+  if (!earlier || !isSame(earlier.contract, stored)) return readAnyFormat(text);
+  const task = tryRead(() => readAnyFormat(text));
+  return task && isSame(task.contract, stored) ? task : { contract: stored, notices: [RESUMED] };
 }
 
 export async function readTaskFile(path: string, stored: SprintContract | undefined): Promise<TaskFile> {

@@ -210,7 +210,8 @@ async function lastSnapshot(workDir: string): Promise<string | undefined> {
 const earlySnapshots = (workDir: string): string => join(stateDirOf(workDir), "snapshots");
 
 /** The sprint's first snapshot reads every file. One that is taken while the packages are copied saves it that time. */
-async function prepareSnapshots({ workDir, worktree: { dir } }: Fix): Promise<void> {
+async function prepareSnapshots({ workDir, worktree: { dir, installs } }: Fix): Promise<void> {
+  if (installs.length === 0) return;
   await removeTree(earlySnapshots(workDir));
   await new GitWorkspace({ dir, location: await locate(dir), storeDir: earlySnapshots(workDir) }).snapshot();
 }

@@ -38,31 +38,6 @@ const RULES: OutlineRules = {
   endsRemark: (node, remark) => node.type === "list" && !remark.blocks.at(-1)?.words.endsWith(":"),
 };
 
-/** What a block is, in a section of criteria or constraints. */
-type BlockRole = "sign-off" | "list" | "rule" | "example" | "lead-in" | "item" | "outside-list" | "context";
-
-interface Surroundings {
-  next: Block | undefined;
-  /** The section has a list or a table. */
-  hasList: boolean;
-  followsItem: boolean;
-  isAfterRule: boolean;
-}
-
-function roleOf(
-  { node, items, words, typed }: Block,
-  { next, hasList, followsItem, isAfterRule }: Surroundings,
-): BlockRole {
-  if (items) return "list";
-  if (node.type === "paragraph" && hasList && SIGN_OFF.test(words)) return "sign-off";
-  if (node.type === "thematicBreak") return "rule";
-  if (node.type === "code" && followsItem) return "example";
-  if (next?.items && (/[:：]$/.test(words) || /^\*\*[^*]+\*\*$/.test(typed))) return "lead-in";
-  if (isAfterRule) return "context";
-  if (node.type === "paragraph" && !hasList) return "item";
-  return followsItem ? "outside-list" : "context";
-}
-
 /** "All of the following:" adds nothing to the items below it, but "None of the following:" does. */
 const onlyIntroduces = (words: string): boolean =>
   /\b(following|these|below)\b/i.test(words) && !/\b(not|never|no|none|one|any)\b/i.test(words);
@@ -114,39 +89,33 @@ function itemsOf(section: Section, markdown: string, context: string[], notices:
   };
   const hasList = blocks.some((block) => block.items);
   blocks.forEach((block, index) => {
-    const { node, line, words } = block;
+    const { node, line, words, typed } = block;
     const last = items.at(-1);
     const place = `Line ${line} (${show(words)}), under ${show(name)},`;
-    switch (roleOf(block, { next: blocks[index + 1], hasList, followsItem: last !== undefined, isAfterRule })) {
-      case "sign-off":
-        break;
-      case "list":
-        if (words) lead = [words];
-        block.items?.forEach(add);
-        break;
-      case "rule":
-        isAfterRule = true;
-        break;
-      case "example":
-        items[items.length - 1] = withDetail(last as Item, node, markdown);
-        break;
-      case "lead-in":
-        if (section.depth === LABEL_DEPTH && last) {
-          throw refusal(`${place} could start a new section or more of the same. Make it a heading, or remove it.`);
-        }
-        lead = onlyIntroduces(words) ? [] : [words];
-        break;
-      case "item":
-        if (block.typed.trim().includes("\n")) {
-          throw refusal(`${place} starts lines that could be one item or several. Begin each item with "- ".`);
-        }
-        add({ text: words, detail: "" });
-        break;
-      case "outside-list":
-        throw refusal(`${place} is not in the list. Begin it with "- " to include it, or move it under "## Notes".`);
-      case "context":
-        context.push(block.typed);
-        notices.push(uncheckedLine(line));
+    const isSignOff = node.type === "paragraph" && hasList && SIGN_OFF.test(words);
+    const isLeadIn = blocks[index + 1]?.items && (/[:：]$/.test(words) || /^\*\*[^*]+\*\*$/.test(typed));
+    if (block.items) {
+      if (words) lead = [words];
+      block.items.forEach(add);
+    } else if (isSignOff) {
+      // "Thanks!" below a list is neither an item nor context.
+    } else if (node.type === "thematicBreak") {
+      isAfterRule = true;
+    } else if (node.type === "code" && last) {
+      items[items.length - 1] = withDetail(last, node, markdown);
+    } else if (isLeadIn) {
+      if (section.depth === LABEL_DEPTH && last)
+        throw refusal(`${place} could start a new section or more of the same. Make it a heading, or remove it.`);
+      lead = onlyIntroduces(words) ? [] : [words];
+    } else if (!isAfterRule && node.type === "paragraph" && !hasList) {
+      if (typed.trim().includes("\n"))
+        throw refusal(`${place} starts lines that could be one item or several. Begin each item with "- ".`);
+      add({ text: words, detail: "" });
+    } else if (!isAfterRule && last) {
+      throw refusal(`${place} is not in the list. Begin it with "- " to include it, or move it under "## Notes".`);
+    } else {
+      context.push(typed);
+      notices.push(uncheckedLine(line));
     }
   });
   return items;

@@ -38,9 +38,6 @@ const SKIPPED = new Map<string, "cancelled" | "deferred">([
 
 const plain = (word: string): string => word.toLowerCase().replace(/[\s_-]/g, "");
 
-/** Why a feature with this status is not to be built, if it is not. */
-const meansSkipped = (word: string): "cancelled" | "deferred" | undefined => SKIPPED.get(plain(word));
-
 /** Whether a status means done. An unknown word gives undefined, since a guess could skip or revive a feature. */
 function meansPassing(word: string): boolean | undefined {
   if (OPPOSITES.has(plain(word))) return true;
@@ -88,9 +85,10 @@ export function statusOf(properties: Map<string, Node>): Node | undefined {
   return properties.get("passes") ?? properties.get("status") ?? flag;
 }
 
+/** Why a feature with this status is not to be built, if it is not. */
 function skippedOf(properties: Map<string, Node>): Feature["skipped"] {
   const status = properties.get("status");
-  return status?.type === "string" ? meansSkipped(status.value) : undefined;
+  return status?.type === "string" ? SKIPPED.get(plain(status.value)) : undefined;
 }
 
 /** What Task Master says of a task besides its description. */

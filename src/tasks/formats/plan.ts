@@ -14,14 +14,10 @@ function listKindOf(section: Section): SectionKind | undefined {
 }
 
 /** The items of a block that hold no box. In a section with no list, a paragraph is one. */
-function plainItems(
-  { node, words, items }: Block,
-  section: Section,
-  { lines }: Outline,
-  boxLines: Set<number>,
-): Item[] {
+function plainItems(block: Block, section: Section, { lines }: Outline, boxLines: Set<number>): Item[] {
+  const { node, words, items } = block;
   if (!items) {
-    const isItem = listKindOf(section) && words && !words.endsWith(":") && !section.blocks.some((block) => block.items);
+    const isItem = listKindOf(section) && words && !words.endsWith(":") && !section.blocks.some((one) => one.items);
     return isItem ? [{ text: words, detail: "" }] : [];
   }
   const rows = node.type === "list" ? node.children.map((item) => linesOf(item, lines)) : [];

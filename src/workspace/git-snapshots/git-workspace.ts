@@ -7,7 +7,7 @@ import { isFileOrLink, isReadable } from "../../system/files/entry.js";
 import { isUnder, osPath, parentsOf } from "../../system/files/paths.js";
 import { Access, ensureDirectory, mapFiles, PERMISSIONS, type TreeEntry } from "../../system/files/tree.js";
 import { FileIndex } from "../git/file-index.js";
-import type { Git } from "../git/git.js";
+import { type Git, nulSplit } from "../git/git.js";
 import { isTracked, type Location } from "../git/locate.js";
 import { patchesOf } from "../git/patches.js";
 import { changedPaths, readStatus } from "../git/status.js";
@@ -17,6 +17,8 @@ import { Disk } from "./disk.js";
 import { IgnoredFiles, ignoredAmong } from "./ignored-files.js";
 import { type Extras, type Notes, SnapshotRepository, treeOf } from "./snapshot-repository.js";
 
+/** What git found out about the disk when the repository was made. */
+const DISK_SETTINGS = String.raw`^core\.(filemode|symlinks|ignorecase|precomposeunicode)$`;
 const USUAL_MODE = 0o644;
 const MAX_STAGE_TRIES = 3;
 
@@ -144,10 +146,8 @@ export class GitWorkspace implements Omit<Workspace, "restore"> {
       const all = await changesBetween(this.#reader.git, treeOf(baseline), treeOf(snapshot));
       // A deleted file is on no list of what is there, and may still have been ignored.
       const gone = await this.#ignoredAndUntracked(all.filter(({ after }) => !after).map(({ path }) => path));
-      return patchesOf(
-        this.#reader.git,
-        all.filter(({ path }) => !isUnder(hidden, path) && !gone.has(path)),
-      );
+      const shown = all.filter(({ path }) => !isUnder(hidden, path) && !gone.has(path));
+      return patchesOf(this.#reader.git, shown);
     };
     return { changes, ignored };
   }
@@ -170,7 +170,8 @@ export class GitWorkspace implements Omit<Workspace, "restore"> {
     const earlier = this.#repository.readNotes();
     const objectsDir = location?.objectsDir ?? earlier?.objectsDir ?? "";
     if (!earlier) await this.#repository.create(location?.objectFormat ?? "sha1");
-    const options = { processDir, assertOwner, settings: location?.diskSettings };
+    const pairs = await location?.git.ask(["config", "-z", "--type=bool", "--get-regexp", DISK_SETTINGS]);
+    const options = { processDir, assertOwner, settings: nulSplit(pairs ?? "").map((pair) => pair.replace("\n", "=")) };
     const indexPath = join(this.#repository.gitDir, "index");
     const git = this.#repository.git(dir, objectsDir, options);
     this.#reader = new FileIndex(git, indexPath);

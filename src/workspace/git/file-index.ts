@@ -103,9 +103,7 @@ export function treeWith(
 ): Promise<string> {
   const isFile = (path: string): boolean => isFileOrLink(statsOf(git.dir, path));
   const filesIn = (below: string): string[] =>
-    listTree(git.dir, { below })
-      .map(({ path }) => path)
-      .filter(isFile);
+    listTree(git.dir, { below }).flatMap(({ path, stats }) => (isFileOrLink(stats) ? path : []));
   const all = paths.flatMap((path) => (path.endsWith("/") ? filesIn(withoutSlash(path)) : path));
   return withScratchIndex(git, async (index) => {
     await index.reset(from);

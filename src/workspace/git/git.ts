@@ -86,13 +86,13 @@ export class Git {
   /** Empty if git is to find the repository around `dir`. */
   readonly gitDir: string;
   readonly #options: GitOptions;
-  readonly environment: Record<string, string | undefined>;
+  readonly #environment: Record<string, string | undefined>;
 
   constructor(dir: string, gitDir: string, options: GitOptions = {}) {
     this.dir = dir;
     this.gitDir = gitDir;
     this.#options = options;
-    this.environment = { ...gitEnvironment(options.passEnv ?? []), ...options.env };
+    this.#environment = { ...gitEnvironment(options.passEnv ?? []), ...options.env };
   }
 
   /** The same repository, with these options in place of its own. */
@@ -110,7 +110,7 @@ export class Git {
       command: "git",
       args: [...place, ...settings.flatMap((setting) => ["-c", setting]), ...args],
       cwd: this.dir,
-      env: { ...this.environment, GIT_INDEX_FILE: call.index },
+      env: { ...this.#environment, GIT_INDEX_FILE: call.index },
       input: call.input === undefined ? undefined : bytesOf(call.input),
       signal: call.signal,
       processDir,

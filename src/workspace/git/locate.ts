@@ -1,10 +1,7 @@
 import { existsSync, lstatSync, realpathSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { isThere } from "../../system/files/tree.js";
-import { Git, nulSplit } from "./git.js";
-
-/** What git found out about the disk when the repository was made. */
-const DISK_SETTINGS = String.raw`^core\.(filemode|symlinks|ignorecase|precomposeunicode)$`;
+import { Git } from "./git.js";
 
 /** Where a directory lies in a person's repository. */
 export interface Location {
@@ -16,8 +13,6 @@ export interface Location {
   tree?: string;
   objectsDir: string;
   objectFormat: string;
-  /** As name=value. */
-  diskSettings: string[];
 }
 
 /** False for a folder that no commit holds. All of such a folder counts as the work, as an output folder does. */
@@ -41,14 +36,12 @@ export async function locate(dir: string): Promise<Location | undefined> {
   if (objectFormat !== "sha1" && objectFormat !== "sha256") return undefined;
 
   const git = new Git(resolve(top), resolve(gitDir));
-  const [tree, settings = "", ignored] = await Promise.all([
+  const [tree, ignored] = await Promise.all([
     git.resolve(`HEAD:${prefix}`),
-    git.ask(["config", "-z", "--type=bool", "--get-regexp", DISK_SETTINGS]),
     prefix ? git.ask(["check-ignore", "--no-index", `./${prefix.slice(0, -1)}`]) : undefined,
   ]);
   if (ignored && !tree) return undefined;
-  const diskSettings = nulSplit(settings).map((pair) => pair.replace("\n", "="));
-  return { git, prefix, tree, objectsDir: resolve(dir, objects), objectFormat, diskSettings };
+  return { git, prefix, tree, objectsDir: resolve(dir, objects), objectFormat };
 }
 
 /** What `git ls-files` lists in `dir`. Undefined unless that is a repository or a tracked folder of one. */

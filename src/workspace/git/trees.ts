@@ -25,11 +25,8 @@ export function parseChanges(output: string): Change[] {
   const version = (mode = "", blob = "") => (/^0+$/.test(mode) ? undefined : { mode, blob });
   return Array.from({ length: fields.length / 2 }, (_, index) => {
     const [oldMode, newMode, oldBlob, newBlob] = (fields[2 * index] as string).slice(1).split(" ");
-    return {
-      path: fields[2 * index + 1] as string,
-      before: version(oldMode, oldBlob),
-      after: version(newMode, newBlob),
-    };
+    const path = fields[2 * index + 1] as string;
+    return { path, before: version(oldMode, oldBlob), after: version(newMode, newBlob) };
   });
 }
 

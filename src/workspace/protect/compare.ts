@@ -27,10 +27,8 @@ export async function protectedSince(
 ): Promise<string[]> {
   const paths = await pathsIn(git, base);
   // Scripts are read from the disk. Whatever leads to a script is protected too, so a change that hides one is itself found.
-  const rules = new Rules(
-    scope,
-    startOf(scope, paths, (path) => readEntry(git.dir, path)?.bytes.toString() ?? ""),
-  );
+  const read = (path: string): string => readEntry(git.dir, path)?.bytes.toString() ?? "";
+  const rules = new Rules(scope, startOf(scope, paths, read));
   // Ignored directories hold copies of many settings, so only those that reach tests outside them are looked for.
   const unseen = ignored
     .flatMap((path) => (path.endsWith("/") ? [`${path}conftest.py`, `${path}config.toml`, `${path}config`] : path))

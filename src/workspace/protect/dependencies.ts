@@ -10,12 +10,13 @@ import type { Installed } from "./installed-packages.js";
 import { packagesIn } from "./installs.js";
 import type { TestEdit } from "./weakening.js";
 
-export const NODE_LOCK = /(^|\/)(package-lock\.json|npm-shrinkwrap\.json|yarn\.lock|pnpm-lock\.yaml|bun\.lock)$/;
+export const NODE_LOCKS = ["package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock"];
 const LOCKS: Record<string, string[]> = {
-  "package.json": ["package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml", "bun.lock"],
+  "package.json": NODE_LOCKS,
   "pyproject.toml": ["uv.lock", "poetry.lock", "pdm.lock"],
 };
 const PYTHON_MANIFEST = /(^|\/)(pyproject\.toml|setup\.(py|cfg)|Pipfile|[^/]*requirements[^/]*(\/[^/]+)?\.(txt|in))$/;
+const REQUIRED_PACKAGE = /(?<=^Requires-Dist: )(?!.*extra ==)[\w.-]+/gm;
 const IMPORTED = /(?:\bfrom|\bimport|\brequire)\s*\(?\s*["']((?:@[\w.-]+\/)?\w[\w.-]*)["'/]/g;
 
 const textIn = (dir: string, path: string): string => readEntry(dir, path)?.bytes.toString() ?? "";
@@ -58,9 +59,7 @@ export function undeclaredImports(dir: string, { path, before, now }: TestEdit):
   const added = [...new Set(importsIn(now))].filter((name) => !old.has(name) && isInstalled(name));
   if (added.length === 0) return [];
   const manifests = places.map((place) => jsonOf(textIn(dir, posix.join(place, "package.json"))));
-  const locks = places.flatMap(
-    (place) => LOCKS["package.json"]?.map((name) => textIn(dir, posix.join(place, name))) ?? [],
-  );
+  const locks = places.flatMap((place) => NODE_LOCKS.map((name) => textIn(dir, posix.join(place, name))));
   const isDeclared = (name: string): boolean =>
     manifests.some((one) => one.name === name || name in rangesIn(one)) ||
     locks.some((text) => [`/${name}"`, `${name}@`].some((form) => text.includes(form)));
@@ -107,15 +106,9 @@ function undeclaredInPython(dir: string, added: string[], files: readonly string
   const infos = added.filter((path) => path.endsWith(".dist-info"));
   const byName = new Map(infos.map((path) => [namesIn(posix.basename(path).split("-", 1).join())[0] as string, path]));
   const needs = (name: string): string[] =>
-    namesIn(
-      textIn(dir, `${byName.get(name)}/METADATA`)
-        .match(/(?<=^Requires-Dist: )(?!.*extra ==)[\w.-]+/gm)
-        ?.join(" ") ?? "",
-    );
-  const declared = closureOf(
-    files.filter((path) => PYTHON_MANIFEST.test(path)).flatMap((path) => namesIn(textIn(dir, path))),
-    needs,
-  );
+    (textIn(dir, `${byName.get(name)}/METADATA`).match(REQUIRED_PACKAGE) ?? []).flatMap(namesIn);
+  const named = files.filter((path) => PYTHON_MANIFEST.test(path)).flatMap((path) => namesIn(textIn(dir, path)));
+  const declared = closureOf(named, needs);
   const owned = new Set(
     [...byName].flatMap(([name, info]) =>
       declared.has(name) ? [posix.basename(info), ...(textIn(dir, `${info}/RECORD`).match(/^[^/,\n]+/gm) ?? [])] : [],

@@ -31,21 +31,11 @@ const moduleName = (path: string): string => path.replace(/^(.*\/)?(node_modules
 async function touchedIn(dir: string, installs: readonly string[], marker: string): Promise<Set<string>> {
   const roots = installs.filter((path) => reach(dir, path));
   if (roots.length === 0) return new Set();
-  const args = [
-    ...roots.map((path) => `./${path}`),
-    "-name",
-    "__pycache__",
-    "-prune",
-    "-o",
-    "-cnewer",
-    marker,
-    "-print0",
-  ];
+  const expression = ["-name", "__pycache__", "-prune", "-o", "-cnewer", marker, "-print0"];
+  const args = [...roots.map((path) => `./${path}`), ...expression];
   // `find` takes a fifth of Node's time. Windows has a different program of that name.
-  const found =
-    process.platform === "win32"
-      ? undefined
-      : await runProcess({ command: "find", args, cwd: dir, maxOutputBytes: Infinity });
+  const isPosix = process.platform !== "win32";
+  const found = isPosix && (await runProcess({ command: "find", args, cwd: dir, maxOutputBytes: Infinity }));
   const walk = (sinceMs: number) =>
     roots
       .flatMap((path) => [{ path, stats: statsOf(dir, path) }, ...listTree(dir, { below: path, stopsAt: isCache })])

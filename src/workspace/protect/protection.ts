@@ -1,18 +1,9 @@
-import {
-  appendFileSync,
-  closeSync,
-  fsyncSync,
-  mkdirSync,
-  mkdtempSync,
-  openSync,
-  utimesSync,
-  writeFileSync,
-} from "node:fs";
+import { appendFileSync, mkdirSync, mkdtempSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { HarnessError } from "../../core/errors.js";
 import { isCode, isNamedAsEnvironment } from "../../core/file-kinds.js";
 import { sha256 } from "../../core/fingerprint.js";
-import { appendRows, readJson, readRows, writeJson } from "../../system/files/durable.js";
+import { appendRows, readJson, readRows, syncFile, writeJson } from "../../system/files/durable.js";
 import { type Entry, isSame, type Overlay, putEntries, readEntry } from "../../system/files/entry.js";
 import { removeTree, stampOf, statsOf } from "../../system/files/tree.js";
 import { PRIVATE_DIRECTORY, PRIVATE_FILE } from "../../system/files/work-dir.js";
@@ -23,7 +14,7 @@ import { changedPackages, type Installed, shadowingPackages } from "./installed-
 import { copyInstall, packagesIn } from "./installs.js";
 import { keepAll } from "./keep.js";
 import { Rules, type Scope, type Start, startOf } from "./rules.js";
-import { isCargoTarget, survey } from "./survey.js";
+import { isCargoTarget, type Survey, survey } from "./survey.js";
 import { type FileChange, TestChanges } from "./test-changes.js";
 
 const FILES = "files.json";
@@ -59,6 +50,9 @@ export interface ProtectionOptions {
   copiedFrom?: { dir: string; installs: readonly string[] };
 }
 
+const damaged = (problem: string): HarnessError =>
+  new HarnessError("STATE_DAMAGED", `${problem} Restore it from a backup, or start again in a new work directory.`);
+
 /** Stores the originals of the protected files. They all go in one file, so that a thousand tests cost one sync. */
 export async function recordFiles(dir: string, options: ProtectionOptions): Promise<Recorded> {
   const { files: paths, installs, skipped } = survey(dir, options.recordDir);
@@ -69,23 +63,20 @@ export async function recordFiles(dir: string, options: ProtectionOptions): Prom
   const start = startOf(scope, startPaths, (path) => readEntry(dir, path)?.bytes.toString(), ignored);
   const rules = new Rules(scope, start);
   const originals: Recorded["originals"] = [];
-  const contents = openSync(join(recordDir, CONTENTS), "w", PRIVATE_FILE);
-  try {
-    let offset = 0;
-    for (const path of paths.filter((one) => rules.watches(one))) {
-      const stats = statsOf(dir, path);
-      const entry = readEntry(dir, path, stats);
-      if (!stats || !entry) continue;
-      const { bytes, ...rest } = entry;
-      const stamp = stats.ctimeMs < Date.now() - CLOCK_STEP_MS ? stampOf(stats) : undefined;
-      originals.push([path, { ...rest, offset, size: bytes.length, digest: sha256(bytes), stamp }]);
-      appendFileSync(contents, bytes);
-      offset += bytes.length;
-    }
-    fsyncSync(contents);
-  } finally {
-    closeSync(contents);
+  const contents = join(recordDir, CONTENTS);
+  writeFileSync(contents, "", { mode: PRIVATE_FILE });
+  let offset = 0;
+  for (const path of paths.filter((one) => rules.watches(one))) {
+    const stats = statsOf(dir, path);
+    const entry = readEntry(dir, path, stats);
+    if (!stats || !entry) continue;
+    const { bytes, ...rest } = entry;
+    const stamp = stats.ctimeMs < Date.now() - CLOCK_STEP_MS ? stampOf(stats) : undefined;
+    originals.push([path, { ...rest, offset, size: bytes.length, digest: sha256(bytes), stamp }]);
+    appendFileSync(contents, bytes);
+    offset += bytes.length;
   }
+  await syncFile(contents);
   return writeJson(join(recordDir, FILES), { start, installs, skipped, originals });
 }
 
@@ -118,9 +109,8 @@ export class Protection {
     this.#originals = new Map(recorded.originals);
     this.#skipped = new Set(recorded.skipped);
     this.#installed = installed;
-    const guarded = Object.values(installed?.packages ?? {}).flatMap((paths) =>
-      paths.filter((path) => !this.#rules.isAllowed(path)),
-    );
+    const packages = Object.values(installed?.packages ?? {}).flat();
+    const guarded = packages.filter((path) => !this.#rules.isAllowed(path));
     this.#rules.isInstalled = (name) => guarded.some((path) => path.endsWith(`node_modules/${name}`));
   }
 
@@ -129,12 +119,8 @@ export class Protection {
     const { recordDir, scope } = options;
     let recorded = readJson<Recorded>(join(recordDir, FILES));
     // A sprint that an earlier release began has no record of its tests.
-    if (!recorded && !isAtStart && !scope.isTestsOnly) {
-      throw new HarnessError(
-        "STATE_DAMAGED",
-        `The originals of the protected files are gone from ${recordDir}. Restore it from a backup, or start again in a new work directory.`,
-      );
-    }
+    if (!recorded && !isAtStart && !scope.isTestsOnly)
+      throw damaged(`The originals of the protected files are gone from ${recordDir}.`);
     recorded ??= await recordFiles(dir, options);
     if (!scope.defaults || scope.isTestsOnly) return new Protection(options, recorded, undefined);
     const installed = readJson<Installed>(join(recordDir, PACKAGES));
@@ -155,15 +141,14 @@ export class Protection {
   /** The watched files that differ from the start. Packages are left out. */
   changes(dir: string, paths: readonly string[] = this.#survey(dir).files): FileChange[] {
     const present = new Set(paths);
-    return [...new Set([...this.#originals.keys(), ...paths.filter((one) => this.#rules.watches(one))])].flatMap(
-      (path) => {
-        const original = this.#originals.get(path);
-        const stats = present.has(path) ? statsOf(dir, path) : undefined;
-        if (stats && stampOf(stats) === original?.stamp) return [];
-        const [before, now] = [original && this.#read(path, original), readEntry(dir, path)];
-        return isSame(before, now) ? [] : { path, before, now };
-      },
-    );
+    const watched = new Set([...this.#originals.keys(), ...paths.filter((one) => this.#rules.watches(one))]);
+    return [...watched].flatMap((path) => {
+      const original = this.#originals.get(path);
+      const stats = present.has(path) ? statsOf(dir, path) : undefined;
+      if (stats && stampOf(stats) === original?.stamp) return [];
+      const [before, now] = [original && this.#read(path, original), readEntry(dir, path)];
+      return isSame(before, now) ? [] : { path, before, now };
+    });
   }
 
   testsAmong(changes: readonly FileChange[]): TestChanges {
@@ -234,7 +219,7 @@ export class Protection {
     return [...new Set(rows.flatMap(([name, ...paths]) => (name === step ? paths : [])))].sort();
   }
 
-  #survey(dir: string): ReturnType<typeof survey> {
+  #survey(dir: string): Survey {
     // A marker file is easily forged, so a new directory must also be named as such, and hold no test.
     const mayBeSkipped = (path: string): boolean =>
       this.#skipped.has(path) ||
@@ -245,9 +230,6 @@ export class Protection {
   #read(path: string, { offset, size, digest, mode, isLink }: Original): Entry {
     const bytes = readPart(join(this.#recordDir, CONTENTS), offset, size);
     if (sha256(bytes) === digest) return { bytes, mode, isLink };
-    throw new HarnessError(
-      "STATE_DAMAGED",
-      `The copy of ${path} in ${this.#recordDir} was changed. Restore it from a backup, or start again in a new work directory.`,
-    );
+    throw damaged(`The copy of ${path} in ${this.#recordDir} was changed.`);
   }
 }

@@ -31,12 +31,8 @@ export interface Guarding extends ProtectionOptions {
 export function withConstraints<Output>(task: Task<Output>, added: readonly string[]): Task<Output> {
   const constraints = [...(task.contract.constraints ?? []), ...added];
   const addedConstraints = [...(task.addedConstraints ?? []), ...added];
-  return {
-    ...task,
-    addedConstraints,
-    contract: { ...task.contract, constraints },
-    handoff: { ...task.handoff, constraints },
-  };
+  const { contract, handoff } = task;
+  return { ...task, addedConstraints, contract: { ...contract, constraints }, handoff: { ...handoff, constraints } };
 }
 
 function rulesInWords({ defaults, paths, allow, isTestsOnly }: Scope, restored: readonly string[]): string[] {
@@ -107,10 +103,8 @@ export class Guard implements Hooks {
     const protection = await this.open(outputDir, false);
     const changes = protection.changes(outputDir);
     const { reviewsTests, scope } = this.#options;
-    const changed = [
-      ...protection.forbiddenAmong(changes),
-      ...(reviewsTests ? [] : protection.guttedAmong(changes)),
-    ].map(([path]) => path);
+    const gutted = reviewsTests ? [] : protection.guttedAmong(changes).keys();
+    const changed = [...protection.forbiddenAmong(changes).keys(), ...gutted];
     if (changed.length > 0) {
       const evidence = `Protected paths were changed after the attempt had ended: ${nameSome(changed)}.`;
       const fix = "Leave nothing running, and start nothing, that writes to them.";
@@ -132,11 +126,7 @@ export class Guard implements Hooks {
 }
 
 /** Runs the test commands that passed once more, with the old tests as they were. */
-async function failureOfOldTests(
-  dir: string,
-  tests: TestChanges,
-  reruns: readonly Rerun[],
-): Promise<string | undefined> {
+async function failureOfOldTests(dir: string, tests: TestChanges, reruns: Rerun[]): Promise<string | undefined> {
   if (reruns.length === 0) return undefined;
   return withOverlay(dir, tests.oldTests, async () => {
     for (const rerun of [...reruns]) {

@@ -2,7 +2,8 @@ import { posix } from "node:path";
 import { isBuildOutput } from "../../core/file-kinds.js";
 import type { Entry } from "../../system/files/entry.js";
 import { isUnder, parentsOf } from "../../system/files/paths.js";
-import { NODE_LOCK } from "./dependencies.js";
+import { tryRead } from "../../system/process/system.js";
+import { NODE_LOCKS } from "./dependencies.js";
 import { matcherOf } from "./globs.js";
 import { withJsonFields } from "./json-fields.js";
 import type { ProtectSettings } from "./options.js";
@@ -114,7 +115,9 @@ export class Rules {
       return text === beforeText ? before : { ...now, bytes: Buffer.from(text) };
     } catch {
       // If the manifest was already broken at the start, repairing it may be the task.
-      return this.#isReadable(path, beforeText) ? before : now;
+      const wasReadable =
+        beforeText === "" || tryRead(() => this.#withFields(path, beforeText, beforeText)) === beforeText;
+      return wasReadable ? before : now;
     }
   }
 
@@ -128,7 +131,7 @@ export class Rules {
       if (path.endsWith("/pyvenv.cfg") && this.holdsTests(posix.dirname(path))) return "whole";
       if (isRunner || this.#toolchains.some(({ settings }) => settings.test(path))) return "whole";
       if (this.#toolchains.some(({ manifest }) => manifest?.test(path))) return "part";
-      if (NODE_LOCK.test(path)) return "lockfile";
+      if (NODE_LOCKS.includes(posix.basename(path))) return "lockfile";
     }
     return isTest || path.endsWith(".rs") ? "test" : undefined;
   }
@@ -151,14 +154,6 @@ export class Rules {
     const isApart = (parent: string) =>
       isBuildOutput(posix.basename(parent)) || (FIXTURE.test(parent) && !path.includes("__mocks__/"));
     return parentsOf(path).some((parent) => isApart(parent) && !this.holdsTests(parent));
-  }
-
-  #isReadable(path: string, text: string): boolean {
-    try {
-      return text === "" || this.#withFields(path, text, text) === text;
-    } catch {
-      return false;
-    }
   }
 
   /** An empty `before` is no file. */

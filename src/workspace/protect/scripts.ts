@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { commandsInsideQuotes } from "../../system/process/shell.js";
+import { tryRead } from "../../system/process/system.js";
 import { matcherOf } from "./globs.js";
 
 const LAUNCHER =
@@ -21,13 +22,7 @@ const PRODUCT = /(^|\/)(src|lib|bin|app|cmd|dist|build)\/|(^|\/)(index|main|app|
 /** The text of a file as it was at the start. Undefined if there was none. */
 export type ReadStart = (path: string) => string | undefined;
 
-function packageScripts(text: string | undefined): Record<string, unknown> {
-  try {
-    return { ...JSON.parse(text ?? "").scripts };
-  } catch {
-    return {};
-  }
-}
+const packageScripts = (text = ""): Record<string, unknown> => ({ ...tryRead(() => JSON.parse(text).scripts) });
 
 /** The recipe of a Makefile's target, and a call of make for what it needs. */
 function recipeOf(makefile: string, target: string | undefined): string[] {

@@ -16,11 +16,7 @@ export const isCargoTarget = (root: string, path: string): boolean =>
   basename(path) === "target" && existsSync(join(root, dirname(path), "Cargo.toml"));
 
 /** All files, ignored or not. A directory that `mustEnter` cannot be passed off as an environment or a cache. */
-export function survey(
-  root: string,
-  recordDir: string,
-  mustEnter: (directory: string) => boolean = () => false,
-): Survey {
+export function survey(root: string, recordDir: string, mustEnter?: (directory: string) => boolean): Survey {
   const found: Survey = { files: [], installs: [], skipped: [] };
   // With a workspace of the caller's own, the work directory may lie among the files.
   const own = relative(root, dirname(recordDir)).replaceAll(sep, "/");
@@ -28,7 +24,7 @@ export function survey(
     const entries = direntsIn(root, directory);
     if (entries.length === 0 && directory && reach(root, directory)) entries.push(...direntsIn(root, directory));
     const has = (marker: string) => entries.some(([name]) => name === marker);
-    if (directory && !mustEnter(directory)) {
+    if (directory && !mustEnter?.(directory)) {
       if (has("pyvenv.cfg")) found.installs.push(directory);
       if (has("pyvenv.cfg") || has("CACHEDIR.TAG")) return void found.skipped.push(directory);
     }

@@ -51,16 +51,9 @@ export class TestChanges {
   /** Whether the old files that `weakenings` cannot judge, which are data and helpers, still have all their lines. */
   get onlyAdds(): boolean {
     return this.tests.every(({ path, before, now }) => {
-      const lines = new Set(now.split("\n"));
-      const isRead = isCode(path) && hasAssertions(path, before);
-      return (
-        isRead ||
-        !before.trim() ||
-        before
-          .trimEnd()
-          .split("\n")
-          .every((line) => lines.has(line))
-      );
+      if (!before.trim() || (isCode(path) && hasAssertions(path, before))) return true;
+      const [old, kept] = [before.trimEnd().split("\n"), new Set(now.split("\n"))];
+      return old.every((line) => kept.has(line));
     });
   }
 
@@ -81,17 +74,14 @@ export class TestChanges {
     const isTest = isTestPath(path);
     const isMixed = !isTest && path.endsWith(".rs") && rustTestsOf(from) !== rustTestsOf(to);
     const holding = (text: string): Entry => ({ ...((now ?? before) as Entry), bytes: Buffer.from(text) });
+    const editOf = (partOf: (text: string) => string): TestEdit =>
+      isMixed ? { path, before: partOf(from), now: partOf(to) } : { path, before: from, now: to };
     if (!isTest) {
-      const edit = isMixed
-        ? { before: withRustTests(from, ""), now: withRustTests(to, "") }
-        : { before: from, now: to };
-      this.code.push({ path, ...edit });
+      this.code.push(editOf((text) => withRustTests(text, "")));
       this.oldCode.set(path, isMixed && before ? holding(withRustTests(from, to)) : before);
     }
     if (!isTest && !isMixed) return;
-    this.tests.push(
-      isMixed ? { path, before: rustTestsOf(from), now: rustTestsOf(to) } : { path, before: from, now: to },
-    );
+    this.tests.push(editOf(rustTestsOf));
     if (isAllowed) this.hasAllowedEdits = true;
     else if (before) this.oldTests.set(path, isMixed ? holding(withRustTests(to, from)) : before);
     else if (isTest) this.addedFiles.push(path);
