@@ -18,7 +18,11 @@ const FILES = {
 const FAILING = { ...FILES, "test/math.test.js": `${FILES["test/math.test.js"]}${one("two", 2)}\n` };
 const fixWith = (files, model) => {
   const dir = repositoryWith(files);
-  const options = { checks: ["node --test"], generator: modelFixer({ model }), constraints: ["Use no library"] };
+  const options = {
+    checks: ["node test/math.test.js"],
+    generator: modelFixer({ model }),
+    constraints: ["Use no library"],
+  };
   return fixOn(dir, [""], options)
     .run()
     .then((result) => ({ ...result, code: git(dir, "show", `${result.branch}:src/math.js`) }));

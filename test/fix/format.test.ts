@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
-import { cpSync, readdirSync, realpathSync, utimesSync } from "node:fs";
+import { cpSync, readdirSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { tempDir } from "../support/temp.js";
+import { memoryDir } from "../support/temp.js";
 import { changedBy, FIX_SUM, fixOn, git, read, refsOf, sh, write } from "./support.js";
 
 // Frozen: a later format adds a fixture beside this one, and never changes it.
@@ -20,7 +20,7 @@ function withNewChecksums(journal: string): string {
 
 /** The repository with its two fixes, moved to a new place. One has passed, and one was stopped during its second attempt. */
 function unpack() {
-  const root = realpathSync(tempDir());
+  const root = memoryDir();
   const dir = join(root, "repository");
   git(root, "clone", "--mirror", join(FIXTURE, "repository.bundle"), "repository/.git");
   git(dir, "config", "core.bare", "false");
@@ -70,18 +70,17 @@ describe.skipIf(process.platform === "win32")("a fix of format 1", () => {
     expect(refsOf(dir)).toEqual(["refs/heads/fix/finished", "refs/heads/fix/half-done", "refs/heads/main"]);
   });
 
-  test.each(["fix.json", "protected/files.json", "protected/packages.json"])(
-    "is refused if %s is of a later format, and goes on once it is not",
-    async (name) => {
-      const { dir, halfDone } = unpack();
-      const [path, journal] = [`fix/${name}`, read(halfDone, "events.jsonl")];
+  test("is refused if any of its records is of a later format, and goes on once none is", async () => {
+    const { dir, halfDone } = unpack();
+    const journal = read(halfDone, "events.jsonl");
+    const { run } = fixOn(dir, ["false", FIX_SUM], { objective: "Half done", checks });
+    for (const path of ["fix/fix.json", "fix/protected/files.json", "fix/protected/packages.json"]) {
       const stored = read(halfDone, path);
       write(halfDone, path, stored.replace('"formatVersion":1', '"formatVersion":2'));
-      const { run } = fixOn(dir, ["false", FIX_SUM], { objective: "Half done", checks });
-      await expect(run()).rejects.toMatchObject({ code: "STATE_TOO_NEW" });
-      expect(read(halfDone, "events.jsonl")).toBe(journal);
+      await expect(run(), path).rejects.toMatchObject({ code: "STATE_TOO_NEW" });
+      expect(read(halfDone, "events.jsonl"), path).toBe(journal);
       write(halfDone, path, stored);
-      expect(await run()).toMatchObject({ status: "passed" });
-    },
-  );
+    }
+    expect(await run()).toMatchObject({ status: "passed" });
+  });
 });

@@ -29,7 +29,9 @@ const TWO = one("two", "add(1, 1)", 2);
 const [BUG, RIGHT] = ["exports.add = (a, b) => a - b;\n", "exports.add = (a, b) => a + b;\n"];
 const [CODE, TESTS] = ["add.js", "test/add.test.js"];
 const FILES = { [CODE]: BUG, [TESTS]: OLD };
-const checks = ["node --test"];
+/** One process, where `node --test` starts two. That is needed only to find a new file. */
+const checks = [`node ${TESTS}`];
+const everyFile = { checks: ["node --test"] };
 
 const writes =
   (files: Record<string, string>) =>
@@ -42,7 +44,7 @@ describe.skipIf(process.platform === "win32")("runFix", () => {
   test("asks for a test where there is no proof, keeps it, and runs the checks twice more", async () => {
     const [dir, runs] = [repositoryWith(FILES), join(tempDir(), "runs")];
     const { run, tasks } = fixOn(dir, [writes({ [CODE]: RIGHT }), writes({ [TESTS]: OLD + TWO })], {
-      checks: [`echo >> ${runs}; node --test`],
+      checks: [`echo >> ${runs}; ${checks}`],
     });
     const result = await run();
     expect(tasks[1].previous?.review.items[0]).toMatchObject({
@@ -89,7 +91,7 @@ describe.skipIf(process.platform === "win32")("runFix", () => {
       /not ok 1 - zero/,
     ],
   ])("fails %s", async (_, files, change, evidence) => {
-    const result = await fixOn(repositoryWith(files), [writes(change)], { checks }).run();
+    const result = await fixOn(repositoryWith(files), [writes(change)], everyFile).run();
     expect([result.status, result.proved, evidenceOf(result)]).toEqual([
       "failed",
       false,
@@ -122,7 +124,7 @@ describe.skipIf(process.platform === "win32")("runFix", () => {
   test("an assertion that is only removed waits if the fix needs that, and is put back if not", async () => {
     const change = writes({ [CODE]: RIGHT, [TESTS]: OLD, "test/new.test.js": HEAD + one("three", "add(1, 2)", 3) });
     const fix = (value) =>
-      fixOn(repositoryWith({ ...FILES, [TESTS]: OLD + one("two", "add(1, 1)", value) }), [change], { checks }).run();
+      fixOn(repositoryWith({ ...FILES, [TESTS]: OLD + one("two", "add(1, 1)", value) }), [change], everyFile).run();
     expect(await fix(0)).toMatchObject({ reason: "needs-human" });
     expect(await fix(2)).toMatchObject({ status: "passed", restored: [TESTS], provedBy: ["two", "three"] });
   });
@@ -290,7 +292,7 @@ describe.skipIf(process.platform === "win32")("with default options, a sprint on
   const sprint = (change, more = {}) => {
     const dir = repositoryWith({ ...FILES, [TESTS]: OLD + TWO });
     const options = sprintOn(dir, [() => writes(change)({ outputDir: dir })]);
-    return runSprint({ ...options, evaluator: command("node", ["--test"]), ...more }).then((result) => ({
+    return runSprint({ ...options, evaluator: command("node", [TESTS]), ...more }).then((result) => ({
       ...result,
       dir,
     }));

@@ -4,10 +4,13 @@ import { join } from "node:path";
 import type { Task } from "harness-kit";
 import { type FixOptions, runFix } from "harness-kit/project";
 import { onTestFinished, vi } from "vitest";
-import { tempDir } from "../support/temp.js";
-import { git } from "../workspace/support.js";
+import { initRepository } from "../project/support.js";
+import { memoryDir } from "../support/temp.js";
+import { folderWith, git } from "../workspace/support.js";
 
-export { commitAll, git, has, read, repositoryWith, write } from "../workspace/support.js";
+export { commitAll, git, has, read, write } from "../workspace/support.js";
+
+export const repositoryWith = (files: Record<string, string>) => initRepository(folderWith(files, memoryDir()));
 
 /** A bug, and a check that costs next to nothing. */
 export const SUM = {
@@ -21,7 +24,7 @@ export const sh = (cwd: string, line: string) => execSync(line, { cwd, stdio: "p
 
 /** Where worktrees go. The result lists those that are there. */
 export function ownCache() {
-  const dir = tempDir();
+  const dir = memoryDir();
   vi.stubEnv("XDG_CACHE_HOME", dir);
   onTestFinished(() => void vi.unstubAllEnvs());
   return () => readdirSync(dir).filter((name) => name.startsWith("harness-kit"));

@@ -3,13 +3,14 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Submission, Task } from "harness-kit";
 import { type ProjectOptions, runProject } from "harness-kit/project";
-import { tempDir } from "../support/temp.js";
+import { memoryDir } from "../support/temp.js";
 
 export const LIST = "feature_list.json";
 
 export function git(dir: string, ...args: string[]) {
-  const identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgSign=false"];
-  return execFileSync("git", [...identity, ...args], { cwd: dir, encoding: "utf8", stdio: "pipe" }).trim();
+  const settings = ["user.name=Test", "user.email=test@example.com", "commit.gpgSign=false", "maintenance.auto=false"];
+  const flags = settings.flatMap((setting) => ["-c", setting]);
+  return execFileSync("git", [...flags, ...args], { cwd: dir, encoding: "utf8", stdio: "pipe" }).trim();
 }
 
 export function write(dir: string, path: string, text: string, mode?: number) {
@@ -23,6 +24,13 @@ export const passes = (dir: string) =>
   JSON.parse(read(dir, LIST)).map((feature: { passes: boolean }) => feature.passes);
 export const subjects = (dir: string) => git(dir, "log", "--reverse", "--format=%s").split("\n");
 export const markAll = (dir: string) => write(dir, LIST, read(dir, LIST).replaceAll("false", "true"));
+
+export function initRepository(dir: string) {
+  git(dir, "init", "-b", "main");
+  git(dir, "add", "-A");
+  git(dir, "commit", "-m", "Start");
+  return dir;
+}
 
 export function commitAll(dir: string, message: string) {
   git(dir, "add", "-A");
@@ -42,11 +50,9 @@ export function listOf(entries: Entry[]) {
 }
 
 export function repository(entries: Entry[], files: Record<string, string> = {}) {
-  const dir = join(tempDir(), "my project");
+  const dir = join(memoryDir(), "my project");
   for (const [path, text] of Object.entries({ [LIST]: listOf(entries), ...files })) write(dir, path, text);
-  git(dir, "init", "-b", "main");
-  commitAll(dir, "Start");
-  return dir;
+  return initRepository(dir);
 }
 
 export const nameIn = (text: string) => /Make (\w+)/.exec(text)?.[1] as string;

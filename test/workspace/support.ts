@@ -2,25 +2,22 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { check, runSprint } from "harness-kit";
 import { filesIn } from "../core/helpers.js";
-import { commitAll, git, write } from "../project/support.js";
+import { initRepository, write } from "../project/support.js";
 import { tempDir } from "../support/temp.js";
 
 export { commitAll, git, has, read, write } from "../project/support.js";
 
 export const contract = { objective: "Fix it", criteria: [{ id: "works", description: "It works" }] };
 
-export function folderWith(files: Record<string, string> = {}) {
-  const dir = join(tempDir(), "my files");
+export function folderWith(files: Record<string, string> = {}, parent = tempDir()) {
+  const dir = join(parent, "my files");
   mkdirSync(dir);
   for (const [path, text] of Object.entries(files)) write(dir, path, text);
   return dir;
 }
 
 export function repositoryWith(files: Record<string, string> = { "a.txt": "start" }) {
-  const dir = folderWith(files);
-  git(dir, "init", "-b", "main");
-  commitAll(dir, "Start");
-  return dir;
+  return initRepository(folderWith(files));
 }
 
 /** A sprint on `outputDir` whose attempts run `steps` in turn. By default all fail, so it ends on the first. */
