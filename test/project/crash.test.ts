@@ -1,9 +1,10 @@
-import { readdirSync, rmSync } from "node:fs";
+import { cpSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { execaNode } from "execa";
 import { readProject } from "harness-kit/project";
 import { expect, test } from "vitest";
 import { optional } from "../support/prerequisite.js";
+import { memoryDir } from "../support/temp.js";
 import { git, LIST, listOf, passes, project, read, repository, subjects, write } from "./support.js";
 
 async function killedAt(moment: string, entries = ["a"]) {
@@ -58,16 +59,26 @@ test("leaves a commit made after a crash on the branch, and keeps what may be a 
   expect(git(dir, "show", `${result.tampering[0]?.ref}:${LIST}`)).toContain("Make added");
 });
 
-test.each([
-  ["accepts features added to", ["a", "added"], [true, true]],
-  ["undoes a feature replaced in", ["easier", "added"], [true]],
-  ["undoes a passing feature added to", ["a", { name: "added", passes: true }], [true]],
-])("%s the list after a kill in a review", async (_, entries, expected) => {
+test("after a kill in a review, accepts features that were added to the list, and undoes any other edit", async () => {
   const { dir } = await killedAt("reviewing");
-  write(dir, LIST, listOf(entries));
-  const { tampering } = await project(dir).run();
-  // The first is the generator's, from before the kill.
-  expect([passes(dir), tampering.length]).toEqual([expected, expected.length === 2 ? 1 : 2]);
+  const asKilled = memoryDir();
+  cpSync(dir, asKilled, { recursive: true, preserveTimestamps: true });
+  const edits = {
+    "an added feature": [
+      ["a", "added"],
+      [true, true],
+    ],
+    "a replaced feature": [["easier", "added"], [true]],
+    "an added feature that passes": [["a", { name: "added", passes: true }], [true]],
+  };
+  for (const [edit, [entries, expected]] of Object.entries(edits)) {
+    rmSync(dir, { recursive: true });
+    cpSync(asKilled, dir, { recursive: true, preserveTimestamps: true });
+    write(dir, LIST, listOf(entries));
+    const { tampering } = await project(dir).run();
+    // The first is the generator's, from before the kill.
+    expect([passes(dir), tampering.length], edit).toEqual([expected, expected.length === 2 ? 1 : 2]);
+  }
 });
 
 test("takes over from an owner on another host only on request, and goes on from its work", async () => {
