@@ -19,8 +19,7 @@ import { endRecordedProcesses } from "../system/process/processes.js";
 import { OutputDirectory, repositoryOf } from "../workspace/output-directory.js";
 import { OutputFiles } from "../workspace/output-files.js";
 import { asOwnerOf, lastOwnerOf } from "../workspace/output-owner.js";
-import { Guard } from "../workspace/protect/roles.js";
-import { TESTS_ONLY } from "../workspace/protect/rules.js";
+import { TESTS_ONLY } from "../workspace/protect/options.js";
 import { type Settings, type SprintOptions, type StoredSprintOptions, settingsFrom } from "./options.js";
 import { addressOf, type Place } from "./place.js";
 
@@ -152,7 +151,9 @@ async function runInDirectory(
   }
   const disk = { files, evidence: new Evidence(workDir), logDir: join(workDir, LOGS), processDir, endProcesses };
   const scope = settings.protect ?? (settings.outputDir && repository && !settings.work && TESTS_ONLY);
-  const guard = scope ? [new Guard({ scope, recordDir: join(workDir, PROTECTED) })] : [];
+  // Protection is slow to load, and most sprints have none.
+  const protect = scope && (await import("../workspace/protect/roles.js"));
+  const guard = protect ? [new protect.Guard({ scope, recordDir: join(workDir, PROTECTED) })] : [];
   const work = () => runLoop({ ...settings, hooks: [...guard, ...(settings.hooks ?? [])] }, session, disk);
   await (settings.outputDir && !settings.workspace ? asOwnerOf(outputDir, workDir, work) : work());
   return undefined;

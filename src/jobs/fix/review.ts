@@ -9,7 +9,7 @@ import type { Source } from "../../workspace/checkout/source.js";
 import { pathsIn } from "../../workspace/git/trees.js";
 import { changesDependencies, staleLockfiles, undeclaredImports } from "../../workspace/protect/dependencies.js";
 import { matcherOf } from "../../workspace/protect/globs.js";
-import type { Scope } from "../../workspace/protect/rules.js";
+import type { Scope } from "../../workspace/protect/options.js";
 import { type FileChange, TestChanges } from "../../workspace/protect/test-changes.js";
 import type { ReviewSettings } from "./options.js";
 

@@ -1,7 +1,8 @@
 import { type Entry, isSame, readEntry } from "../../system/files/entry.js";
 import type { Git } from "../git/git.js";
 import { type Change, LINK_MODE, pathsIn, readBlobs, sizesOf, type Version, versionsIn } from "../git/trees.js";
-import { Rules, type Scope, startOf } from "./rules.js";
+import type { Scope } from "./options.js";
+import { Rules, startOf } from "./rules.js";
 import type { FileChange } from "./test-changes.js";
 
 /** Reads both sides of each change from git. A submodule's side is its commit. */

@@ -17,6 +17,21 @@ export interface ProtectOptions {
 export type Protect = boolean | readonly string[] | ProtectOptions;
 export type ProtectSettings = Required<ProtectOptions>;
 
+export interface Scope extends ProtectSettings {
+  /** Where the checks run, from the top. Globs count from both. */
+  cwd?: string;
+  /**
+   * For a change to finished work: all new settings are refused. Without it the work may set up a toolchain that was
+   * not there at the start, and add scripts to a package.json.
+   */
+  isStrict?: boolean;
+  /** Of the defaults, it protects the tests alone. */
+  isTestsOnly?: boolean;
+}
+
+/** What is protected in a repository when the caller has said nothing. */
+export const TESTS_ONLY: Scope = { paths: [], allow: [], commands: [], defaults: true, isTestsOnly: true };
+
 const RELATIVE = /^(?![/!]|\.\.(\/|$)|[a-z]:[\\/])[^\0]+$/i;
 
 export const globsSchema = z

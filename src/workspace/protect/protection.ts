@@ -13,7 +13,8 @@ import { changesDependencies, undeclaredPackages } from "./dependencies.js";
 import { changedPackages, type Installed, shadowingPackages } from "./installed-packages.js";
 import { copyInstall, packagesIn } from "./installs.js";
 import { keepAll } from "./keep.js";
-import { Rules, type Scope, type Start, startOf } from "./rules.js";
+import type { Scope } from "./options.js";
+import { Rules, type Start, startOf } from "./rules.js";
 import { isCargoTarget, type Survey, survey } from "./survey.js";
 import { type FileChange, TestChanges } from "./test-changes.js";
 

@@ -5,8 +5,8 @@ import { nameSome } from "../../core/text.js";
 import { askEvaluator } from "../../core/verdict.js";
 import { type Overlay, withOverlay } from "../../system/files/entry.js";
 import { collectingReruns, type Rerun } from "../../system/process/reruns.js";
+import type { Scope } from "./options.js";
 import { Protection, type ProtectionOptions } from "./protection.js";
-import type { Scope } from "./rules.js";
 import type { TestChanges } from "./test-changes.js";
 
 const MAX_RECORDED = 100;

@@ -6,25 +6,10 @@ import { tryRead } from "../../system/process/system.js";
 import { NODE_LOCKS } from "./dependencies.js";
 import { matcherOf } from "./globs.js";
 import { withJsonFields } from "./json-fields.js";
-import type { ProtectSettings } from "./options.js";
+import type { Scope } from "./options.js";
 import { FIXTURE, GO_TEST_HOOK, isTestPath, PYTHON_RUNNER, TOOLCHAINS, type Toolchain, VENDORED } from "./patterns.js";
 import { followCommands, type ReadStart } from "./scripts.js";
 import { TOML_SETTINGS, withTomlFields } from "./toml-fields.js";
-
-export interface Scope extends ProtectSettings {
-  /** Where the checks run, from the top. Globs count from both. */
-  cwd?: string;
-  /**
-   * For a change to finished work: all new settings are refused. Without it the work may set up a toolchain that was
-   * not there at the start, and add scripts to a package.json.
-   */
-  isStrict?: boolean;
-  /** Of the defaults, it protects the tests alone. */
-  isTestsOnly?: boolean;
-}
-
-/** What is protected in a repository when the caller has said nothing. */
-export const TESTS_ONLY: Scope = { paths: [], allow: [], commands: [], defaults: true, isTestsOnly: true };
 
 /** `whole` is put back, and `part` has some fields put back. The rest are only recorded, and judged with other files. */
 type Kind = "whole" | "part" | "test" | "lockfile";

@@ -2,9 +2,9 @@ import { join } from "node:path";
 import { nameSome } from "../../../core/text.js";
 import { PROTECTED } from "../../../system/files/work-dir.js";
 import { pathsIn } from "../../../workspace/git/trees.js";
+import { TESTS_ONLY } from "../../../workspace/protect/options.js";
 import { Protection } from "../../../workspace/protect/protection.js";
 import { Guard } from "../../../workspace/protect/roles.js";
-import { TESTS_ONLY } from "../../../workspace/protect/rules.js";
 import type { Run } from "../run.js";
 import { firstCommitOf } from "./review.js";
 
