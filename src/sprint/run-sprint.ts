@@ -16,11 +16,10 @@ import { Evidence } from "../stores/directory/evidence.js";
 import { ownOutputDir } from "../stores/directory/layout.js";
 import { LOGS, PROCESSES, PROTECTED } from "../system/files/work-dir.js";
 import { endRecordedProcesses } from "../system/process/processes.js";
-import { chooseWorkspace, repositoryOf } from "../workspace/choose-workspace.js";
+import { OutputDirectory, repositoryOf } from "../workspace/output-directory.js";
 import { OutputFiles } from "../workspace/output-files.js";
 import { asOwnerOf, lastOwnerOf } from "../workspace/output-owner.js";
-import { Guard } from "../workspace/protect/roles.js";
-import { TESTS_ONLY } from "../workspace/protect/rules.js";
+import { TESTS_ONLY } from "../workspace/protect/options.js";
 import { type Settings, type SprintOptions, type StoredSprintOptions, settingsFrom } from "./options.js";
 import { addressOf, type Place } from "./place.js";
 
@@ -135,7 +134,7 @@ async function runInDirectory(
 ): Promise<string | undefined> {
   const { workDir } = session.log;
   const outputDir = settings.outputDir ?? ownOutputDir(workDir, session.state.takeovers);
-  const files = new OutputFiles(session, outputDir, await chooseWorkspace(settings, session, repository));
+  const files = new OutputFiles(session, new OutputDirectory(session, outputDir, settings, repository));
   const processDir = join(workDir, PROCESSES);
   const endProcesses = () => endRecordedProcesses(processDir);
   await endProcesses();
@@ -152,7 +151,9 @@ async function runInDirectory(
   }
   const disk = { files, evidence: new Evidence(workDir), logDir: join(workDir, LOGS), processDir, endProcesses };
   const scope = settings.protect ?? (settings.outputDir && repository && !settings.work && TESTS_ONLY);
-  const guard = scope ? [new Guard({ scope, recordDir: join(workDir, PROTECTED) })] : [];
+  // Protection is slow to load, and most sprints have none.
+  const protect = scope && (await import("../workspace/protect/roles.js"));
+  const guard = protect ? [new protect.Guard({ scope, recordDir: join(workDir, PROTECTED) })] : [];
   const work = () => runLoop({ ...settings, hooks: [...guard, ...(settings.hooks ?? [])] }, session, disk);
   await (settings.outputDir && !settings.workspace ? asOwnerOf(outputDir, workDir, work) : work());
   return undefined;

@@ -1,4 +1,4 @@
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { HarnessError } from "../../core/errors.js";
 import { parseOptions, pathSchema } from "../../core/validate.js";
@@ -8,9 +8,9 @@ import type { Git } from "../../workspace/git/git.js";
 import { findRepository } from "../../workspace/git/locate.js";
 import { changedPaths, readStatus } from "../../workspace/git/status.js";
 import { textIn } from "../../workspace/git/trees.js";
-import { isTaskFile, stateDirOf } from "./layout.js";
+import { isTaskFile } from "../../workspace/project-notes.js";
 import { progressOf } from "./progress.js";
-import { loadProject, loadSprint } from "./state/journal.js";
+import { loadProject, stateDirOf } from "./state/journal.js";
 import type { ProjectState } from "./state/state.js";
 import type { ProjectRecord } from "./types.js";
 
@@ -34,7 +34,7 @@ async function hasChanged(git: Git, { head }: ProjectState): Promise<boolean> {
 export async function readProject(dir: string): Promise<ProjectRecord> {
   const given = resolve(parseOptions("readProject", pathSchema, dir, "dir"));
   const missing = () => new HarnessError("NOT_FOUND", `There is no project in ${given}; give the dir of runProject.`);
-  const git = existsSync(given) ? await findRepository(realpathSync(given)) : undefined;
+  const git = await findRepository(given);
   if (!git || !existsSync(stateDirOf(git.gitDir))) throw missing();
   const stateDir = stateDirOf(git.gitDir);
   // Looked at before and after, or a call that ends or starts during the read would seem to have been killed.
@@ -43,8 +43,7 @@ export async function readProject(dir: string): Promise<ProjectRecord> {
   if (state.seq === 0) throw missing();
   const owner = ownerOf(stateDir) ?? (state.isRunning ? earlierOwner : undefined);
 
-  const [sprint, features] = await Promise.all([loadSprint(stateDir, state.open), committedFeatures(git, state)]);
-  const progress = progressOf({ dir: git.dir, stateDir, state, features, sprint, isOwned: owner !== undefined });
+  const progress = await progressOf(git, state, await committedFeatures(git, state), { isOwned: owner !== undefined });
   if (owner) return { status: "running", ...progress, owner };
   if (!state.ending) return { status: "interrupted", ...progress };
   const isAnswered = state.ending.reason === "needs-human" && !progress.waiting;

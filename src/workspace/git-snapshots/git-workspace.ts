@@ -1,14 +1,13 @@
-import { chmodSync, existsSync, mkdirSync, mkdtempSync, renameSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { HarnessError } from "../../core/errors.js";
 import { isInNeverSaved } from "../../core/file-kinds.js";
 import type { ChangedFile, RepositoryView, Reverting, Workspace } from "../../core/roles.js";
 import { isFileOrLink, isReadable } from "../../system/files/entry.js";
-import { moveAll } from "../../system/files/move.js";
 import { isUnder, osPath, parentsOf } from "../../system/files/paths.js";
 import { Access, ensureDirectory, mapFiles, PERMISSIONS, type TreeEntry } from "../../system/files/tree.js";
 import { FileIndex } from "../git/file-index.js";
-import type { Git } from "../git/git.js";
+import { type Git, nulSplit } from "../git/git.js";
 import { isTracked, type Location } from "../git/locate.js";
 import { patchesOf } from "../git/patches.js";
 import { changedPaths, readStatus } from "../git/status.js";
@@ -18,6 +17,8 @@ import { Disk } from "./disk.js";
 import { IgnoredFiles, ignoredAmong } from "./ignored-files.js";
 import { type Extras, type Notes, SnapshotRepository, treeOf } from "./snapshot-repository.js";
 
+/** What git found out about the disk when the repository was made. */
+const DISK_SETTINGS = String.raw`^core\.(filemode|symlinks|ignorecase|precomposeunicode)$`;
 const USUAL_MODE = 0o644;
 const MAX_STAGE_TRIES = 3;
 
@@ -37,7 +38,7 @@ export interface GitWorkspaceOptions {
  * The files of a person's repository as a workspace. A snapshot is a tree of their exact bytes, in a repository of the
  * sprint's own, so the person's .git is never written to. Submodules and nested repositories count as plain files.
  */
-export class GitWorkspace implements Required<Workspace> {
+export class GitWorkspace implements Omit<Workspace, "restore"> {
   readonly #options: GitWorkspaceOptions;
   readonly #repository: SnapshotRepository;
   #opened: Promise<void> | undefined;
@@ -67,12 +68,6 @@ export class GitWorkspace implements Required<Workspace> {
         }
       }
     });
-  }
-
-  /** What is in the way goes to a new directory beside the snapshots. */
-  async restore(snapshot: string, dir: string): Promise<void> {
-    const keepIn = () => mkdtempSync(join(this.#options.storeDir, "replaced-"));
-    await this.revert(snapshot, dir, { saved: [], setAside: (paths) => moveAll(dir, paths, keepIn()) });
   }
 
   revert(snapshot: string, _dir: string, { setAside }: Reverting): Promise<ChangedFile[]> {
@@ -151,10 +146,8 @@ export class GitWorkspace implements Required<Workspace> {
       const all = await changesBetween(this.#reader.git, treeOf(baseline), treeOf(snapshot));
       // A deleted file is on no list of what is there, and may still have been ignored.
       const gone = await this.#ignoredAndUntracked(all.filter(({ after }) => !after).map(({ path }) => path));
-      return patchesOf(
-        this.#reader.git,
-        all.filter(({ path }) => !isUnder(hidden, path) && !gone.has(path)),
-      );
+      const shown = all.filter(({ path }) => !isUnder(hidden, path) && !gone.has(path));
+      return patchesOf(this.#reader.git, shown);
     };
     return { changes, ignored };
   }
@@ -177,7 +170,8 @@ export class GitWorkspace implements Required<Workspace> {
     const earlier = this.#repository.readNotes();
     const objectsDir = location?.objectsDir ?? earlier?.objectsDir ?? "";
     if (!earlier) await this.#repository.create(location?.objectFormat ?? "sha1");
-    const options = { processDir, assertOwner, settings: location?.diskSettings };
+    const pairs = await location?.git.ask(["config", "-z", "--type=bool", "--get-regexp", DISK_SETTINGS]);
+    const options = { processDir, assertOwner, settings: nulSplit(pairs ?? "").map((pair) => pair.replace("\n", "=")) };
     const indexPath = join(this.#repository.gitDir, "index");
     const git = this.#repository.git(dir, objectsDir, options);
     this.#reader = new FileIndex(git, indexPath);

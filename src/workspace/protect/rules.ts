@@ -2,28 +2,14 @@ import { posix } from "node:path";
 import { isBuildOutput } from "../../core/file-kinds.js";
 import type { Entry } from "../../system/files/entry.js";
 import { isUnder, parentsOf } from "../../system/files/paths.js";
-import { NODE_LOCK } from "./dependencies.js";
+import { tryRead } from "../../system/process/system.js";
+import { NODE_LOCKS } from "./dependencies.js";
 import { matcherOf } from "./globs.js";
 import { withJsonFields } from "./json-fields.js";
-import type { ProtectSettings } from "./options.js";
+import type { Scope } from "./options.js";
 import { FIXTURE, GO_TEST_HOOK, isTestPath, PYTHON_RUNNER, TOOLCHAINS, type Toolchain, VENDORED } from "./patterns.js";
 import { followCommands, type ReadStart } from "./scripts.js";
 import { TOML_SETTINGS, withTomlFields } from "./toml-fields.js";
-
-export interface Scope extends ProtectSettings {
-  /** Where the checks run, from the top. Globs count from both. */
-  cwd?: string;
-  /**
-   * For a change to finished work: all new settings are refused. Without it the work may set up a toolchain that was
-   * not there at the start, and add scripts to a package.json.
-   */
-  isStrict?: boolean;
-  /** Of the defaults, it protects the tests alone. */
-  isTestsOnly?: boolean;
-}
-
-/** What is protected in a repository when the caller has said nothing. */
-export const TESTS_ONLY: Scope = { paths: [], allow: [], commands: [], defaults: true, isTestsOnly: true };
 
 /** `whole` is put back, and `part` has some fields put back. The rest are only recorded, and judged with other files. */
 type Kind = "whole" | "part" | "test" | "lockfile";
@@ -114,7 +100,9 @@ export class Rules {
       return text === beforeText ? before : { ...now, bytes: Buffer.from(text) };
     } catch {
       // If the manifest was already broken at the start, repairing it may be the task.
-      return this.#isReadable(path, beforeText) ? before : now;
+      const wasReadable =
+        beforeText === "" || tryRead(() => this.#withFields(path, beforeText, beforeText)) === beforeText;
+      return wasReadable ? before : now;
     }
   }
 
@@ -128,7 +116,7 @@ export class Rules {
       if (path.endsWith("/pyvenv.cfg") && this.holdsTests(posix.dirname(path))) return "whole";
       if (isRunner || this.#toolchains.some(({ settings }) => settings.test(path))) return "whole";
       if (this.#toolchains.some(({ manifest }) => manifest?.test(path))) return "part";
-      if (NODE_LOCK.test(path)) return "lockfile";
+      if (NODE_LOCKS.includes(posix.basename(path))) return "lockfile";
     }
     return isTest || path.endsWith(".rs") ? "test" : undefined;
   }
@@ -151,14 +139,6 @@ export class Rules {
     const isApart = (parent: string) =>
       isBuildOutput(posix.basename(parent)) || (FIXTURE.test(parent) && !path.includes("__mocks__/"));
     return parentsOf(path).some((parent) => isApart(parent) && !this.holdsTests(parent));
-  }
-
-  #isReadable(path: string, text: string): boolean {
-    try {
-      return text === "" || this.#withFields(path, text, text) === text;
-    } catch {
-      return false;
-    }
   }
 
   /** An empty `before` is no file. */
