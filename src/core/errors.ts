@@ -182,3 +182,12 @@ export const isDiskFull = (thrown: unknown): boolean => ["ENOSPC", "EDQUOT", "EF
 export function errnoOf(thrown: unknown): string | undefined {
   return (thrown as NodeJS.ErrnoException | null | undefined)?.code;
 }
+
+/** Undefined if `read` throws, as it does for a file that is gone or a text that does not parse. */
+export function tryRead<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}

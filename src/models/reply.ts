@@ -1,9 +1,9 @@
 // Reads what a model wrote. Wrapping is forgiven; nothing is ever repaired or guessed.
 
 import type * as z from "zod";
+import { tryRead } from "../core/errors.js";
 import { firstFew } from "../core/lists.js";
 import { formatPath, show } from "../core/validate.js";
-import { tryRead } from "../system/process/system.js";
 import { withoutThinking } from "./thinking.js";
 
 export interface FoundJson {

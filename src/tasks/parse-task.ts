@@ -1,9 +1,8 @@
 import { readFile, stat } from "node:fs/promises";
 import { stripVTControlCharacters } from "node:util";
 import { SprintContract } from "../core/contract.js";
-import { errnoOf, HarnessError, messageOf } from "../core/errors.js";
+import { errnoOf, HarnessError, messageOf, tryRead } from "../core/errors.js";
 import { fingerprintOf } from "../core/fingerprint.js";
-import { tryRead } from "../system/process/system.js";
 import type { TaskFile } from "./contract.js";
 import { readFreeForm } from "./formats/free-form.js";
 import { readPlan } from "./formats/plan.js";

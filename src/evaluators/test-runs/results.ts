@@ -1,6 +1,6 @@
 // Reads each test's name and result from a runner's log. `reporting.ts` makes the runners print them.
 import { stripVTControlCharacters } from "node:util";
-import { tryRead } from "../../system/process/system.js";
+import { tryRead } from "../../core/errors.js";
 
 /** How one test went. */
 export interface TestResult {

@@ -1,11 +1,11 @@
 import { lstatSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { tryRead } from "../../core/errors.js";
 import { sha256 } from "../../core/fingerprint.js";
 import type { HandoffState } from "../../core/handoff.js";
 import { realPathInside } from "../../system/files/paths.js";
 import { listEntries } from "../../system/files/tree.js";
-import { tryRead } from "../../system/process/system.js";
 
 const MAX_HASHED_BYTES = 8 * 1024 * 1024;
 

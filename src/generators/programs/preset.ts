@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
+import { tryRead } from "../../core/errors.js";
 import type { Usage } from "../../core/usage.js";
 import { amount, COUNTS, sumUsage } from "../../models/usage.js";
 import type { Environment } from "../../system/process/environment.js";
-import { tryRead } from "../../system/process/system.js";
 
 /** How the notes begin that tell of an agent program's tool calls. The progress display shows these and no others. */
 export const TOOL_NOTE = "Tool: ";

@@ -1,13 +1,13 @@
 import { mkdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as z from "zod";
+import { tryRead } from "../../core/errors.js";
 import { sha256 } from "../../core/fingerprint.js";
 import type { Task } from "../../core/roles.js";
 import { type Usage, usageSchema } from "../../core/usage.js";
 import { sumUsage } from "../../models/usage.js";
 import { writeWhole } from "../../system/files/durable.js";
 import { PRIVATE_DIRECTORY } from "../../system/files/work-dir.js";
-import { tryRead } from "../../system/process/system.js";
 import type { Launch } from "./preset.js";
 
 // The id becomes an argument, so it must not look like a flag.

@@ -1,5 +1,5 @@
+import { tryRead } from "../../core/errors.js";
 import { isObject } from "../../core/json.js";
-import { tryRead } from "../../system/process/system.js";
 import { checkSchema, type Located, type SchemaIndex } from "./documents.js";
 import { APPLICATORS, ASSERTIONS, emptinessOf, MAPS, mistakeIn, type Schema, type SchemaObject } from "./keywords.js";
 

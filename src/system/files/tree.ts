@@ -13,9 +13,9 @@ import {
 } from "node:fs";
 import { copyFile, rm } from "node:fs/promises";
 import { join } from "node:path";
-import pMap from "p-map";
 import { errnoOf } from "../../core/errors.js";
 import { isNeverSaved } from "../../core/file-kinds.js";
+import { mapAll } from "../../core/lists.js";
 import { syncFile } from "./durable.js";
 import { osPath, textOf } from "./paths.js";
 import { PRIVATE_DIRECTORY } from "./work-dir.js";
@@ -174,14 +174,9 @@ export function listTree(root: string, { below = "", access, stopsAt = isNeverSa
   return entries;
 }
 
-/** Maps a few items at a time. After a failure it waits for those under way, so that none writes after the lock is released. */
+/** Maps a few items at a time. After a failure none is left to write once the lock is released. */
 export async function mapFiles<T, R>(items: readonly T[], each: (item: T) => Promise<R>): Promise<R[]> {
-  if (items.length === 0) return [];
-  const failures: unknown[] = [];
-  const attempt = (item: T) => (failures.length > 0 ? undefined : each(item).catch((error) => failures.push(error)));
-  const results = await pMap(items, attempt, { concurrency: CONCURRENCY });
-  if (failures.length > 0) throw failures[0];
-  return results as R[];
+  return items.length === 0 ? [] : mapAll(items, CONCURRENCY, each);
 }
 
 /**

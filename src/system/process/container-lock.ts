@@ -2,8 +2,8 @@
 // has the file, and ends with its holder. Node cannot take one, so the flock program takes it on a descriptor of ours.
 import { spawnSync } from "node:child_process";
 import { closeSync, fstatSync, openSync } from "node:fs";
+import { tryRead } from "../../core/errors.js";
 import { isOnLocalDisk, type ProcessIdentity, thisProcess } from "./process-identity.js";
-import { tryRead } from "./system.js";
 
 /** Linux gives this number to the processes that are in no container. */
 const HOST_NAMESPACE = "pid:[4026531836]";

@@ -2,12 +2,12 @@ import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import which from "which";
+import { tryRead } from "../../core/errors.js";
 import { belongsToTool, isCode } from "../../core/file-kinds.js";
 import { sha256 } from "../../core/fingerprint.js";
 import { isInside } from "../../core/paths.js";
 import type { ProcessOptions } from "./run-process.js";
 import { wordsOfCall } from "./shell.js";
-import { tryRead } from "./system.js";
 
 const MAX_HASHED_BYTES = 1024 * 1024;
 const MAX_ENTRIES_IN_FOLDER = 2000;

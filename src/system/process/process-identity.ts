@@ -2,9 +2,9 @@ import { execFileSync } from "node:child_process";
 import { readFileSync, readlinkSync, statfsSync } from "node:fs";
 import { hostname } from "node:os";
 import * as z from "zod";
-import { errnoOf } from "../../core/errors.js";
+import { errnoOf, tryRead } from "../../core/errors.js";
 import { sha256 } from "../../core/fingerprint.js";
-import { readStat, runPs, tryRead } from "./system.js";
+import { readStat, runPs } from "./system.js";
 
 /** Enough to tell a process from a later one that was given the same id. */
 export const identitySchema = z.object({

@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
-import { readStat, runPs, tryRead } from "./system.js";
+import { tryRead } from "../../core/errors.js";
+import { readStat, runPs } from "./system.js";
 
 /** A live process. */
 export interface ProcessRow {

@@ -1,9 +1,8 @@
 import { spawnSync } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
-import { HarnessError } from "../../core/errors.js";
+import { HarnessError, tryRead } from "../../core/errors.js";
 import { isInside } from "../../core/paths.js";
 import { type ProcessRow, processTable } from "./process-table.js";
-import { tryRead } from "./system.js";
 
 /** Holds the tokens of every tree that a process belongs to: more than one when a harness runs a harness. */
 export const TOKEN_VARIABLE = "HARNESS_KIT_PROCESS_TOKENS";

@@ -2,11 +2,10 @@ import { appendFileSync, existsSync, mkdirSync, realpathSync, rmSync, writeFileS
 import { readFile, realpath, rm } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
-import { errnoOf } from "../../core/errors.js";
+import { errnoOf, tryRead } from "../../core/errors.js";
 import { namesIn } from "../files/tree.js";
 import { identitySchema, livenessOf, thisProcess } from "./process-identity.js";
 import { endTree, type ProcessTree } from "./process-tree.js";
-import { tryRead } from "./system.js";
 
 const RECORD_NAME = /^[0-9a-f-]{36}\.jsonl$/;
 

@@ -1,6 +1,7 @@
 // How the operating system is asked about a process: /proc on Linux, and ps elsewhere.
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
+import { tryRead } from "../../core/errors.js";
 
 /** What `/proc/PID/stat` says. */
 export interface ProcessStat {
@@ -17,15 +18,6 @@ export interface ProcessStat {
 }
 
 const KERNEL_THREAD_FLAG = 0x0020_0000;
-
-/** Undefined if `read` throws, as it does for a process that is gone or a file that this system lacks. */
-export function tryRead<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
 
 /** Linux only. Undefined if there is no such process. */
 export function readStat(pid: number): ProcessStat | undefined {

@@ -2,10 +2,10 @@
 import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { parse } from "smol-toml";
+import { tryRead } from "../../core/errors.js";
 import { readEntry } from "../../system/files/entry.js";
 import { parentsOf } from "../../system/files/paths.js";
 import { statsOf } from "../../system/files/tree.js";
-import { tryRead } from "../../system/process/system.js";
 import type { Installed } from "./installed-packages.js";
 import { packagesIn } from "./installs.js";
 import type { TestEdit } from "./weakening.js";

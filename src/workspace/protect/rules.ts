@@ -1,8 +1,8 @@
 import { posix } from "node:path";
+import { tryRead } from "../../core/errors.js";
 import { isBuildOutput } from "../../core/file-kinds.js";
 import type { Entry } from "../../system/files/entry.js";
 import { isUnder, parentsOf } from "../../system/files/paths.js";
-import { tryRead } from "../../system/process/system.js";
 import { NODE_LOCKS } from "./dependencies.js";
 import { matcherOf } from "./globs.js";
 import { withJsonFields } from "./json-fields.js";

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
+import { tryRead } from "../../core/errors.js";
 import { commandsInsideQuotes } from "../../system/process/shell.js";
-import { tryRead } from "../../system/process/system.js";
 import { matcherOf } from "./globs.js";
 
 const LAUNCHER =

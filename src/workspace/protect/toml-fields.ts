@@ -1,7 +1,7 @@
 // Statements are moved as text, since a parser and a printer would lose the comments and the layout.
 
 import { parse } from "smol-toml";
-import { tryRead } from "../../system/process/system.js";
+import { tryRead } from "../../core/errors.js";
 
 const TOOLS = "pytest coverage tox nox mypy pyright ruff pylint poe taskipy hatch.envs pdm.scripts".split(" ");
 
