@@ -15,7 +15,7 @@ const MAX_ENTRIES_IN_FOLDER = 2000;
 /** The word after one of these, or after its "=", names something that the program writes. */
 const WRITES =
   /^(>.?|tee|touch|rm|mkdir|-o|--?(out|output|report|log|junit|result|cache|coverprofile)[-_.]?(file|dir|xml|path|location)?(\.\w+)?|--[\w-]*(destination|-output|-report|-log)|(\w+_)?(OUT|OUTPUT|REPORT|LOG)(_FILE|_DIR|_PATH)?)$/i;
-const IS_WRITTEN = /\.log$|\/(junit|report|log|test-results?)\.(xml|json|html|txt)$|^\/(dev|proc|sys)\//;
+const IS_WRITTEN = /\.log$|\/(junit|report|log|test-results?)\.(xml|json|html|txt)$|^\/(dev(?!\/shm\/)|proc|sys)\//;
 
 type Call = Pick<ProcessOptions, "command" | "args" | "shell" | "env"> & { cwd?: string };
 
