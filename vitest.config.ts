@@ -3,6 +3,7 @@ import { fileURLToPath } from "node:url";
 import { defaultExclude, defineConfig, type TestProjectInlineConfiguration } from "vitest/config";
 import { SKIP_MARK } from "./test/support/prerequisite.js";
 import { SkippedReporter } from "./test/support/skipped-reporter.js";
+import { SlowFirst } from "./test/support/slow-first.js";
 
 const src = fileURLToPath(new URL("src", import.meta.url));
 
@@ -28,6 +29,7 @@ export default defineConfig({
   test: {
     // The default leaves a core idle, and most of these tests wait on a child process or the disk.
     maxWorkers: Math.min(availableParallelism() + 1, 8),
+    sequence: { sequencer: SlowFirst },
     onConsoleLog: (log) => !log.startsWith(SKIP_MARK),
     projects: [
       project({ name: "isolated", include: ISOLATED }),

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { cpSync, readdirSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { memoryDir } from "../support/temp.js";
+import { tempDir } from "../support/temp.js";
 import { changedBy, FIX_SUM, fixOn, git, read, refsOf, sh, write } from "./support.js";
 
 // Frozen: a later format adds a fixture beside this one, and never changes it.
@@ -20,7 +20,7 @@ function withNewChecksums(journal: string): string {
 
 /** The repository with its two fixes, moved to a new place. One has passed, and one was stopped during its second attempt. */
 function unpack() {
-  const root = memoryDir();
+  const root = tempDir();
   const dir = join(root, "repository");
   git(root, "clone", "--mirror", join(FIXTURE, "repository.bundle"), "repository/.git");
   git(dir, "config", "core.bare", "false");

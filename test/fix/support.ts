@@ -5,12 +5,12 @@ import type { Task } from "harness-kit";
 import { type FixOptions, runFix } from "harness-kit/project";
 import { onTestFinished, vi } from "vitest";
 import { initRepository } from "../project/support.js";
-import { memoryDir } from "../support/temp.js";
+import { tempDir } from "../support/temp.js";
 import { folderWith, git } from "../workspace/support.js";
 
 export { commitAll, git, has, read, write } from "../workspace/support.js";
 
-export const repositoryWith = (files: Record<string, string>) => initRepository(folderWith(files, memoryDir()));
+export const repositoryWith = (files: Record<string, string>) => initRepository(folderWith(files, tempDir()));
 
 /** A bug, and a check that costs next to nothing. */
 export const SUM = {
@@ -24,7 +24,7 @@ export const sh = (cwd: string, line: string) => execSync(line, { cwd, stdio: "p
 
 /** Where worktrees go. The result lists those that are there. */
 export function ownCache() {
-  const dir = memoryDir();
+  const dir = tempDir();
   vi.stubEnv("XDG_CACHE_HOME", dir);
   onTestFinished(() => void vi.unstubAllEnvs());
   return () => readdirSync(dir).filter((name) => name.startsWith("harness-kit"));

@@ -4,7 +4,7 @@ import { execaNode } from "execa";
 import { readProject } from "harness-kit/project";
 import { expect, test } from "vitest";
 import { optional } from "../support/prerequisite.js";
-import { memoryDir } from "../support/temp.js";
+import { tempDir } from "../support/temp.js";
 import { git, LIST, listOf, passes, project, read, repository, subjects, write } from "./support.js";
 
 async function killedAt(moment: string, entries = ["a"]) {
@@ -61,7 +61,7 @@ test("leaves a commit made after a crash on the branch, and keeps what may be a 
 
 test("after a kill in a review, accepts features that were added to the list, and undoes any other edit", async () => {
   const { dir } = await killedAt("reviewing");
-  const asKilled = memoryDir();
+  const asKilled = tempDir();
   cpSync(dir, asKilled, { recursive: true, preserveTimestamps: true });
   const edits = {
     "an added feature": [

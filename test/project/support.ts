@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Submission, Task } from "harness-kit";
 import { type ProjectOptions, runProject } from "harness-kit/project";
-import { memoryDir } from "../support/temp.js";
+import { tempDir } from "../support/temp.js";
 
 export const LIST = "feature_list.json";
 
@@ -50,7 +50,7 @@ export function listOf(entries: Entry[]) {
 }
 
 export function repository(entries: Entry[], files: Record<string, string> = {}) {
-  const dir = join(memoryDir(), "my project");
+  const dir = join(tempDir(), "my project");
   for (const [path, text] of Object.entries({ [LIST]: listOf(entries), ...files })) write(dir, path, text);
   return initRepository(dir);
 }
