@@ -88,7 +88,7 @@ export class OutputDirectory {
       throw new HarnessError("WORKSPACE_FAILED", "workspace.snapshot gave no id; make it resolve to a string.");
     }
     // A generator may have written a .env file, whose values the review's checks can print.
-    if (id !== EMPTY_SNAPSHOT) noteEnvFiles(this.path);
+    noteEnvFiles(this.path);
     this.contents = { kind: "snapshot", id };
     return id;
   }
