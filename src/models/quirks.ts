@@ -34,7 +34,8 @@ const REFUSALS = {
 };
 
 type Part = keyof typeof REFUSALS;
-const PARTS = Object.keys(REFUSALS) as Part[];
+const CONVENTIONS: Part[] = ["chatApi", "maxTokensField", "earlierThinking", "streamOptions", "userAfterTool"];
+const FEATURES: Part[] = ["schema", "temperature", "choices"];
 
 /** Puts `format`, which the provider will enforce, in place of the schema. With none, the schema goes in the prompt. */
 export function withFormat(request: ProviderRequest, format?: TurnRequest["schema"] | false): ProviderRequest {
@@ -52,7 +53,7 @@ const without = (request: ProviderRequest, part: Part): ProviderRequest =>
   part === "schema" ? withFormat(request) : { ...request, [part]: undefined };
 
 /** Sends a request again without whatever the server refuses, and remembers that once it has helped. */
-export function learningQuirks(providerTurn: ProviderTurn, conventions: Conventions = {}): TakeTurn {
+function learning(parts: Part[], providerTurn: ProviderTurn): ProviderTurn {
   const refused = new Set<string>();
   // A server may refuse one schema as too complex, and take the next.
   const keyOf = (part: Part, { schema }: TurnRequest) => (part === "schema" ? JSON.stringify(schema) : part);
@@ -61,7 +62,7 @@ export function learningQuirks(providerTurn: ProviderTurn, conventions: Conventi
     try {
       return await providerTurn(request);
     } catch (thrown) {
-      const inUse = PARTS.filter((part) => request[part] !== undefined && request[part] !== false);
+      const inUse = parts.filter((part) => request[part] !== undefined && request[part] !== false);
       const part = inUse.find((one) => refusesWith(REFUSALS[one], thrown));
       if (!part) throw thrown;
       const reply = await send(without(request, part));
@@ -70,7 +71,16 @@ export function learningQuirks(providerTurn: ProviderTurn, conventions: Conventi
     }
   };
   return (request) => {
-    const known = PARTS.filter((part) => refused.has(keyOf(part, request)));
-    return send(known.reduce(without, { ...request, ...conventions }));
+    const known = parts.filter((part) => refused.has(keyOf(part, request)));
+    return send(known.reduce(without, request));
   };
+}
+
+/**
+ * A refusal may quote the whole request, and so name parts that the server does take. The conventions are therefore put
+ * back before a feature is dropped: without `streamOptions`, no spend would be reported again.
+ */
+export function learningQuirks(providerTurn: ProviderTurn, conventions: Conventions = {}): TakeTurn {
+  const send = learning(CONVENTIONS, providerTurn);
+  return learning(FEATURES, (request) => send({ ...request, ...conventions }));
 }

@@ -111,6 +111,17 @@ describe("a server of the chat protocol", () => {
     expect(bodies().at(-1).max_tokens ?? bodies().at(-1).max_completion_tokens).toBe(50);
   });
 
+  it("that quotes the whole request in a refusal is still asked for its usage", async () => {
+    const { model, bodies } = await served((body) => (body.logprobs ? refused(JSON.stringify(body)) : "Yes"));
+    await ask(model, { choices: ["Yes", "No"] });
+    await ask(model, {});
+    expect(
+      bodies()
+        .slice(-2)
+        .map((body) => body.stream_options?.include_usage),
+    ).toEqual([true, true]);
+  });
+
   it.each([
     ["devstral-2", 2],
     ["m", 3],
