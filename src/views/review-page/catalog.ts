@@ -84,6 +84,7 @@ export class Catalog {
   project: ProjectRecord | undefined;
   readonly #target: Target;
   #slots = new Map<string, Slot>();
+  #passes: Entry[] | undefined;
   #requests = 0;
   #sweep: Promise<void> | undefined;
   #restUntil = 0;
@@ -103,7 +104,8 @@ export class Catalog {
   /** The items of a batch that the evaluator passed, in the random order of the spot checks. */
   get passes(): Entry[] {
     if (this.kind !== "batch") return [];
-    return this.entries.filter(({ pass }) => pass).sort((a, b) => byRank(a.pass as Pass, b.pass as Pass));
+    this.#passes ??= this.entries.filter(({ pass }) => pass).sort((a, b) => byRank(a.pass as Pass, b.pass as Pass));
+    return this.#passes;
   }
 
   /** Holds the background reading back while a person waits for `work`. */
@@ -146,6 +148,7 @@ export class Catalog {
     const item = await itemAt(place);
     const entry = item && (await entryOf(place, item));
     Object.assign(slot, { entry, stamp });
+    this.#passes = undefined;
     return entry && { entry, item };
   }
 
@@ -157,7 +160,8 @@ export class Catalog {
   async #lookAtAll(): Promise<void> {
     // The request that asked for this look goes first.
     if (!this.loading) await this.#giveWay();
-    const target = this.kind === "project" ? await readTarget("serveReview", this.#target.dir, {}) : this.#target;
+    const target =
+      this.kind === "batch" ? this.#target : await readTarget("serveReview", this.#target.dir, this.#target);
     const omissions: Omissions = {};
     const slots = new Map<string, Slot>();
     const changed: string[] = [];
@@ -171,6 +175,7 @@ export class Catalog {
       if (needsReading(slot)) changed.push(key);
     }
     this.#slots = slots;
+    this.#passes = undefined;
     this.unlisted = omissions.unlisted;
     if (target.kind === "project") this.project = target.record;
     if (this.loading) this.loading.total = slots.size;
