@@ -79,8 +79,10 @@ describe("numbers", () => {
       ["5.00 € 3 Stück", [5, "€5"], ["$5"]],
       ["Item\tPrice (EUR)\nTea\t5.00", ["€5", "5 EUR"], ["$5", "5 USD"]],
       ["Tea 5.00", ["$5", "€5"], []],
+      ["Rm 204, Seoul KR, 請求元\nTea 5.00", ["$5", "5円"], []],
+      ["Five Thousand Dollars per month, Total EUR incl. VAT", ["USD", "€"], ["GBP"]],
       ["The CAD drawings: $50", ["USD", "USD 50"], ["EUR"]],
-      ["Total $50, payable in CAD funds", ["CAD"], ["USD"]],
+      ["Total $50, payable in CAD funds", ["CAD", "$50"], ["USD", "USD 50"]],
       ["Paint $1,250/gal, fuel $3.459/gal", [1250, 3.459], [1.25, 3459]],
     ]);
   });
@@ -156,6 +158,11 @@ describe("dates", () => {
       ["2024-03-03T14:00:00", "2024-03-03T14:00:00+01:00", "2024-05-01T09:00:00+00:00"],
       ["2024-03-03T14:00:00Z", "2024-03-03T14:00:00-01:00"],
     ],
+    [
+      "14:00:00 +0100, 15:00:00+01, 09:15:00 -12.50",
+      ["14:00:00+01:00", "15:00:00+01:00", -12.5],
+      ["14:00:00Z", "15:00:00Z"],
+    ],
     ["August 3 , 2014", ["2014-08-03"], []],
     ["２０２４年３月３日", ["2024-03-03"], ["2024-03-30"]],
     ["01.05.2014-31.05.2014, 25032018", ["2014-05-01", "2014-05-31", "2018-03-25"], []],
@@ -179,7 +186,16 @@ describe("dates", () => {
   ]);
 
   it("takes no code for a date, though the source has it", async () => {
-    const dates = ["113/03/15", "Q3 2024", "20240303T120000Z", "030324", "on receipt", "3 March 2024, ref 88812"];
+    const dates = [
+      "113/03/15",
+      "Q3 2024",
+      "20240303T120000Z",
+      "030324",
+      "081109 203615",
+      "FY-2024",
+      "on receipt",
+      "3 March 2024, ref 88812",
+    ];
     const source = `03/290900, INV-00123, ${dates.join("; ")}`;
     for (const date of dates) expect((await verdict(source, { date })).status, date).toBe("pass");
     expect((await verdict(source, { mandate: "INV-00123", dateCode: "03/290900" })).status).toBe("pass");
@@ -349,7 +365,7 @@ describe("the generator's schema", () => {
   const properties = {
     total: { type: "number", description: "With tax" },
     kind: { enum: ["goods", "services"] },
-    currency: { enum: ["USD", "EUR"] },
+    currency: { enum: ["USD", "EUR", "TRY"] },
   };
 
   function run(receipt, currency, evaluator) {
@@ -361,6 +377,7 @@ describe("the generator's schema", () => {
   it.each([
     ["Total 41.20 €", "EUR", "passed"],
     ["Total 41.20 €", "USD", "failed"],
+    ["Total 41.20 €", "TRY", "failed"],
     ["Total 41.20", "USD", "passed"],
   ])(
     "marks a value as chosen and not copied, except a currency that %j names: %s",

@@ -29,12 +29,11 @@ export interface Claim {
   inRow?: string;
 }
 
-const MAX_FIGURE_LENGTH = 80;
 const YEAR_FIELD = /year|jahr|ann[eé]e|año|jaar/i;
 const SHARE_FIELD = /rate|ratio|percent|share|satz|taux/i;
-const DATE_FIELD = /(?:(?:^|[\W_])(?:date|DATE)|Date|[dD]atum)$|(?:^|\.)[dD]ate[ _]?[oO]f/;
-/** No calendar has five digits in a row beside other signs, except where they begin as 20240303 does. */
-const CODE = /^(?=.*\D)(?!.*(?<!\d)(?:19|20)\d\d[01]\d[0-3]\d).*\d{5}/;
+const DATE_FIELD = /(?:(?:^|[\W_])(?:date|DATE)|Date|[dD]atum)$|(?:^|\.)[dD]ate[ _]?(?:[oO]f|[iI]ssued|[dD]ue)/;
+/** As INV-1042, CS00123 and 03/290900 are. No calendar writes a date so, though FY-2024 may stand for one. */
+const CODE = /^(?:[a-z]{2,4}-(?!(?:19|20)\d\d$)\d{3,}(?:-\d+)*|[a-z]{1,4}\d{5,}|\d{1,4}[/-]\d{5,})$/i;
 
 /** The numbers of lists, headings and footnotes, and the marks of emphasis, are layout. */
 const LIST_NUMBER = /(?<=^[ \t>#*]{0,12})\d{1,3}(?:\.\d{1,2})*[.)](?=[ *]+\S)|\[\^?\d{1,3}\]/gm;
@@ -110,16 +109,14 @@ function claimsInProse(prose: string, conventions: Conventions): Claim[] {
 /** A string is a figure if it is nothing else, or a date with its time. */
 function claimsInString(value: string, field: string, conventions: Conventions): Claim[] {
   const folded = fold(readable(value.trim()), VALUE_FOLDING);
-  const { figures, rest } =
-    folded.length < MAX_FIGURE_LENGTH ? figuresIn(folded, conventions) : { figures: [], rest: folded };
+  const { figures, rest } = folded.length < 80 ? figuresIn(folded, conventions) : { figures: [], rest: folded };
   const kinds = figures.map(({ kind }) => kind).join(" ");
   if (!/^(number|date|time|date time)$/.test(kinds) || !/^[\0\s,.()]*(?:(?<=\0)t\0+)?$/.test(rest))
     return [
       {
         field,
         written: value,
-        isNoDate:
-          DATE_FIELD.test(field) && !kinds.includes("date") && folded.length < MAX_FIGURE_LENGTH && CODE.test(folded),
+        isNoDate: DATE_FIELD.test(field) && !kinds.includes("date") && CODE.test(folded),
       },
     ];
   // A `Date` becomes midnight in JSON, where the source gave only the day.

@@ -55,21 +55,31 @@ export function currenciesOfAll(signs: (string | undefined)[]): string[] | undef
 
 const ANY_SIGN = new RegExp(CURRENCY, "gu");
 
+/** These are also a room, a state, a part of a name or a word, so they rule out no other currency. */
+const IN_DOUBT = /^(rub|rs|rm|kr|rp|yen|元|円|원)$/;
 /** The CAD of "CAD drawings" is a word, and that of "50 CAD net" or "payable in CAD funds" is not. */
-const isWord = (before: string, sign: string, after: string): boolean =>
-  /^[a-z]+$/.test(sign) && /^ \p{L}/u.test(after) && !/(?:\d|\bin|currency:?)\s*$/.test(before);
+const CAD_AS_WORD = /(?<!(?:\d|\bin|currency:?)\s{0,3})\bcad(?= \p{L})/gu;
 
-/** Where a folded text names a currency, and which it can mean there. Where it names CAD, its $ is no other dollar. */
-export function currenciesIn(folded: string): { span: Span; codes: string[] }[] {
-  const text = folded.replaceAll("I", "i");
-  const signs = [...text.matchAll(ANY_SIGN)].flatMap(({ 0: sign, index }) => {
-    const span: Span = [index, index + sign.length];
-    const [before, after] = [text.slice(Math.max(0, index - 12), index), text.substr(span[1], 2)];
-    return isWord(before, sign, after) ? [] : { span, codes: currenciesOf(sign) ?? [] };
-  });
-  const named = new Set(signs.flatMap(({ codes }) => (codes.length === 1 ? codes : [])));
-  return signs.map(({ span, codes }) => {
+export interface NamedCurrency {
+  code: string;
+  span: Span;
+  isInDoubt: boolean;
+}
+
+/** Each currency that a folded text can mean, at its first plain sign. Where it names CAD, its $ is no other dollar. */
+export function currenciesIn(folded: string): NamedCurrency[] {
+  const signs = [...folded.replaceAll("I", "i").replace(CAD_AS_WORD, "___").matchAll(ANY_SIGN)];
+  const named = new Set(signs.map(([sign]) => currenciesOf(sign)).flatMap((all) => (all?.length === 1 ? all : [])));
+  const found = new Map<string, NamedCurrency>();
+  for (const { 0: sign, index } of signs) {
+    const codes = currenciesOf(sign) ?? [];
     const meant = codes.filter((code) => named.has(code));
-    return { span, codes: meant.length > 0 ? meant : codes };
-  });
+    const isInDoubt = IN_DOUBT.test(sign);
+    for (const code of meant.length > 0 ? meant : codes) {
+      const earlier = found.get(code);
+      if (!earlier || (earlier.isInDoubt && !isInDoubt))
+        found.set(code, { code, span: [index, index + sign.length], isInDoubt });
+    }
+  }
+  return [...found.values()];
 }

@@ -140,6 +140,7 @@ export function datesIn(
       if (!isFull && (named.isRare || (day !== undefined && match[0].includes("\n")))) return false;
       const readings = named.months.flatMap((one) => isoOf([year, one, day]));
       const date = dateAt(match, readings);
+      if (era) date.senses?.year?.push(counted as string);
       // So far from the present, the 1850 of "Rent for March 1850" may as well be an amount.
       if (name && year && !day && (year < "1990" || year > "2039")) date.implies?.push(year);
       return readings.length > 0 && dates.push(date) > 0;

@@ -103,10 +103,12 @@ export function verdictOn(claims: Claim[], { sources, unread }: Read): Omit<Revi
   };
 }
 
-/** A value that the schema lists is chosen, and not copied. A currency is still checked where a source names one. */
+/** A word that the schema lists is chosen, and not copied. A currency is still checked where a source names one. */
 function isChoice(schema: Schema, path: Path, value: unknown, { sources }: Read): boolean {
+  if (typeof value !== "string" || /\d/.test(value)) return false;
   if (!partsAt(schema, path).some((part) => choicesIn(part).includes(value))) return false;
-  return !currenciesOf(String(value).toLowerCase()) || sources.every(({ currencies }) => currencies.size === 0);
+  const isCurrency = currenciesOf(value.toLowerCase()) || Intl.supportedValuesOf("currency").includes(value);
+  return !isCurrency || !sources.some(({ namesCurrency }) => namesCurrency);
 }
 
 /**

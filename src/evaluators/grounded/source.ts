@@ -4,7 +4,7 @@ import { fold, unescaped, unfolder } from "../../core/matching/fold.js";
 import { VALUE_FOLDING, ValueIndex } from "../../core/matching/values.js";
 import { withCellsApart } from "./cells.js";
 import type { Claim } from "./claims.js";
-import { currenciesIn, currenciesOf } from "./currencies.js";
+import { currenciesIn, currenciesOf, type NamedCurrency } from "./currencies.js";
 import { datesIn } from "./dates.js";
 import { type Figure, keysOf } from "./figure.js";
 import type { Conventions } from "./locale.js";
@@ -58,7 +58,7 @@ export class Source {
   readonly #cells: string;
   #words: ValueIndex[] | undefined;
   #phoneNumbers: Map<string, Span> | undefined;
-  #currencies: Map<string, Span> | undefined;
+  #currencies: NamedCurrency[] | undefined;
 
   constructor(name: string, text: string, conventions: Conventions) {
     this.name = name;
@@ -82,14 +82,17 @@ export class Source {
     }
   }
 
-  /** Each currency that it names, with the first place. */
-  get currencies(): Map<string, Span> {
-    this.#currencies ??= new Map(
-      currenciesIn(this.folded)
-        .reverse()
-        .flatMap(({ span, codes }) => codes.map((code) => [code, span])),
-    );
+  get #namedCurrencies(): NamedCurrency[] {
+    this.#currencies ??= currenciesIn(this.folded);
     return this.#currencies;
+  }
+
+  get namesCurrency(): boolean {
+    return this.#namedCurrencies.some(({ isInDoubt }) => !isInDoubt);
+  }
+
+  #firstOf(codes: string[] = []): Span | undefined {
+    return this.#namedCurrencies.find(({ code }) => codes.includes(code))?.span;
   }
 
   placeOf([start, end]: Span, readings?: string[]): Place {
@@ -108,12 +111,11 @@ export class Source {
   find({ written, figure, senses, needsUnit, inRow = written }: Claim): Place[] {
     const value = fold(readable(written), VALUE_FOLDING).trim();
     if (!figure) return this.#findText(value).map((span) => this.placeOf(span));
-    // A bare amount is in one of the currencies that the source names, as under a heading "Price (EUR)".
-    const isNamed = (code: string) => this.currencies.size === 0 || this.currencies.has(code);
-    const mayBeBare = figure.measures === "money" ? figure.units?.some(isNamed) : !needsUnit;
+    // Every amount is in one of the currencies that the source names, also a bare one under a heading "Price (EUR)".
+    if (figure.measures === "money" && this.namesCurrency && !this.#firstOf(figure.units)) return [];
     const all = keysOf(figure.readings, senses).flatMap((key) => this.#byReading.get(key) ?? []);
     const found = [...new Set(all)]
-      .filter((one) => (one.units || mayBeBare) && QUALIFIERS.every((name) => agree(one[name], figure[name])))
+      .filter((one) => (one.units || !needsUnit) && QUALIFIERS.every((name) => agree(one[name], figure[name])))
       .slice(0, MAX_PLACES);
     if (found.length > 0) return found.map(({ start, end, readings }) => this.placeOf([start, end], readings));
     // What looks like a date or a long number may be an id that was copied as it stands.
@@ -137,11 +139,7 @@ export class Source {
     }
     this.#phoneNumbers ??= phoneNumbersIn(this.folded);
     const phone = this.#phoneNumbers.get(value.replace(/[ ().-]/g, ""));
-    const span =
-      phone ??
-      currenciesOf(value)
-        ?.map((code) => this.currencies.get(code))
-        .find(Boolean);
+    const span = phone ?? (currenciesOf(value) && this.#firstOf(currenciesOf(value)));
     return span ? [span] : [];
   }
 }

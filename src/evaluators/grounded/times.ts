@@ -8,7 +8,9 @@ const AFTER_HOURS = [
   "(?<![a-z-]\\d+(?<!h\\d\\d-\\d+))h(?<french>\\d\\d)\\b",
   `(?=(?:-\\d\\d?(?::\\d\\d)?)?${HALF})`,
 ].join("|");
-const SUFFIX = " ?(?<half>[ap])\\.?m\\b| ?uhr\\b|(?<offset>z\\b|(?<=:\\d\\d:[\\d.]+)[+-]\\d\\d:\\d\\d)";
+/** After a space it must begin with a zero, or it could be the amount that follows in a bank statement. */
+const OFFSET = "(?<=:\\d\\d:[\\d.]+)(?:[+-]\\d\\d(?::?\\d\\d)?| [+-]0\\d:?\\d\\d)(?![.,]\\d)";
+const SUFFIX = ` ?(?<half>[ap])\\.?m\\b| ?uhr\\b|(?<offset>z\\b|${OFFSET})`;
 const TIME = new RegExp(`(?<![\\d:.,])(?<hours>\\d{1,2})(?:${AFTER_HOURS})(?:${SUFFIX})?(?!:?\\d)`, "g");
 const RANGE_END = new RegExp(`^${TO}(\\d\\d?)(?:[:.]\\d\\d)?${HALF}`);
 const AFTER_DATE = /^(?:t|,?[ \t]{0,3}(?:at |um |- )?)$/;
@@ -36,7 +38,14 @@ export function timesIn(text: string, dates: Figure[]): { times: Figure[]; rest:
     const date = AFTER_DATE.test(gap) ? datesByEnd.get(index - gap.length) : undefined;
     // One side may lack the year, so the month and the day are compared.
     const days = date?.readings.map((iso) => iso.slice(-5));
-    const offsets = groups.offset ? [groups.offset.replace(/^[+-]00:00/, "z")] : undefined;
+    const offsets = groups.offset
+      ? [
+          groups.offset
+            .replace(/[ :]/g, "")
+            .padEnd(5, "0")
+            .replace(/^.0000/, "z"),
+        ]
+      : undefined;
     return times.push({ kind: "time", start: date?.start ?? index, end, days, offsets, ...exact }) > 0;
   });
   return { times, rest };
