@@ -148,6 +148,9 @@ test.each([
   "Write a poem about rain.\nName three large rivers.\nExplain how tides work.",
   "2026-12-01,Late again\n2026-12-02,On time",
   "Where is Lima?,Peru\nWhere is Rome?,Italy",
+  "1,Where is my order?\n2,I want a refund.\n3,The box was broken.",
+  "Rent,-$20.00\nTea,-$3.00",
+  "写一首诗。\n解释潮汐。",
 ])("a file with no header loses no row, but is refused: %j", (text) => {
   expect(() => inputsIn({ "a.csv": text })).toThrow(/seems to have no header: row 1/);
 });
@@ -155,6 +158,9 @@ test.each([
 test("a header that looks a little like data is taken, and --columns settles a doubt", () => {
   for (const text of [
     "0,1\n5,6\n7,8",
+    "Student,1,2,3\nAna,5,4,3\nBo,1,2,2",
+    "Product,202401,202402\nTea,5,4\nRum,1,2",
+    "Name,Please describe your stay.\nAna,It was very good.\nBo,It was too loud.",
     "What did you like?\nThe tea was good.\nI liked it all.",
     "When,10\n2026-12-01,3\n2026-12-02,4",
   ])
@@ -174,6 +180,8 @@ test.each([
     },
     '[{"from":"human","value":"Hi"}]',
   ],
+  [{ user_input: "Hi", chatgpt_response: "Hello" }, "Hi"],
+  [{ user: "ana", reply: "Fine" }, "user: ana\nreply: Fine"],
   [{ name: "Ana", response: "Fine" }, "name: Ana\nresponse: Fine"],
 ])("a reply is withheld where it answers a prompt: %j", async (row, text) => {
   expect(await read({ "a.jsonl": JSON.stringify(row) })).toEqual([["1", text]]);
@@ -182,6 +190,8 @@ test.each([
 test("a test file that is no table is refused, since the writer would see its answers", async () => {
   const files = { "in/a.yaml": "- vars:\n    ask: Peru?\n  assert:\n    - value: Lima", "b.yaml": "labels:\n  app: x" };
   expect(() => inputsIn(files)).toThrow(/seems to hold answers, under assert/);
+  expect(() => inputsIn({ "a.json": '{"Question" : "2+2", "Ground Truth" : 4}' })).toThrow(/under Ground Truth/);
+  expect(inputsIn({ "a.json": '{"po":1,"expected_delivery":"May","note":"Input: none"}' }).list).toHaveLength(1);
   expect(inputsIn(files, {}, ["in"]).list).toHaveLength(1);
   expect(inputsIn(files, {}, ["b.yaml"]).list).toHaveLength(1);
 });
@@ -230,9 +240,10 @@ test("a JSON object that wraps a list gives its rows, and any other says that it
   const list = [{ input: "Peru?", target: "Lima" }];
   for (const wrapped of [{ list }, { name: "Capitals", tags: ["easy"], examples: list }])
     expect(await read({ "a.json": JSON.stringify(wrapped, null, 2) })).toEqual([["1", "Peru?"]]);
+  const lines = [{ name: "Bolt", label: "B-1" }];
   const documents = [
-    { tests: list, data: list },
-    { invoice: 7, lines: list },
+    { tests: lines, data: lines },
+    { invoice: 7, lines },
     { patient: "Ana", tests: [{ name: "Iron", value: 5 }] },
     { messages: [{ role: "user", content: "Hi" }] },
   ].map((one) => ({ "a.json": JSON.stringify(one) }));

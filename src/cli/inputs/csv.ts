@@ -1,6 +1,7 @@
 import type { InputFlags } from "../flags.js";
 import { Misuse } from "../output.js";
 import { filledIn, layoutOf, rivalHeader, splitRows } from "./csv-layout.js";
+import { lacksHeader } from "./no-header.js";
 import { idColumnAmong, type Table } from "./tables.js";
 import { tooLarge } from "./text.js";
 
@@ -60,29 +61,6 @@ function dataAmong(lines: Line[], header: string[], idFlag?: string): { data: Li
   return { data, remarks };
 }
 
-/** What sets a value apart from the name of a column. A year can be either. */
-const SHAPES = [
-  /^(?!(19|20)\d\d$)[-+\p{Sc}]?\d[\d.,]*$/u,
-  /^\d+[-/.]\d+[-/.]\d/,
-  /^\S+@\S|^https?:/,
-  /\s.*\?$/s,
-  /\s\S+\s.*[.!]$/s,
-];
-
-/** Whether the first row is shaped as those below it are, and in no column stands out as a name would. */
-function lacksHeader(header: string[], lines: Line[]): boolean {
-  const shapeOf = (cell = ""): number => SHAPES.findIndex((shape) => shape.test(cell.trim().slice(-200)));
-  const sample = lines.slice(0, 50);
-  const columns = header.map((name, column) => {
-    const shapes = sample.map(({ cells }) => shapeOf(cells[column]));
-    const usual = shapes.find((shape) => shapes.filter((one) => one === shape).length > shapes.length / 2) ?? -1;
-    return usual === -1 ? "text" : usual === shapeOf(name) ? "alike" : "apart";
-  });
-  // pandas numbers the columns that have no name.
-  const isNumbered = filledIn(header).every((name, column) => name === String(column));
-  return columns.includes("alike") && !columns.includes("apart") && !isNumbered;
-}
-
 function assertFits(path: string, { at, cells }: Line, header: string[], top: number, delimiter: string): void {
   if (cells.length === 1 && filledIn(header).length > 1) {
     throw new Misuse(
@@ -117,7 +95,7 @@ export function csvTable(
   if (header.length * rows.length > MAX_CELLS) throw tooLarge(path, "10 million cells");
   const lines = rows.flatMap((cells, index) => (index > top && filledIn(cells).length ? { at: index + 1, cells } : []));
   const namesColumn = (idColumnAmong(header, idFlag) ?? chosen ?? outputColumn) !== undefined;
-  if (!namesColumn && lacksHeader(header, lines)) {
+  if (!namesColumn && lacksHeader(header, rows.slice(top + 1))) {
     throw new Misuse(
       `${path} seems to have no header: row ${top + 1} looks like the rows below it. Add a row that names the ` +
         "columns. If it is the header, name the ones to use with --columns.",

@@ -6,7 +6,7 @@ import { csvTable } from "./csv.js";
 import { filesIn, folderOf } from "./files.js";
 import { jsonlTable, wrappedTable } from "./jsonl.js";
 import { rowsIn } from "./rows.js";
-import { isAnswerName, type Table } from "./tables.js";
+import { answersAmong, isQuestionName, type Table } from "./tables.js";
 import { textOf } from "./text.js";
 
 export { decoded } from "./text.js";
@@ -39,6 +39,8 @@ export interface Inputs {
 
 const CSV = /\.(csv|tsv|tab)$/i;
 const JSONL = /\.(jsonl|ndjson)$/i;
+/** A key of YAML or JSON. */
+const KEY = /(?:^[ \t-]{0,80}"?|[{,] ?")(\w[\w -]{0,40}?)"? ?:/gm;
 
 function tableIn(path: string, flags: InputFlags): Table | undefined {
   if (statSync(path).isDirectory()) return undefined;
@@ -66,11 +68,9 @@ export function nameOfInputs(paths: string[]): string {
 /** A test file that is read as a document would pass by copying its own answers. */
 function assertHoldsNoAnswers(path: string): void {
   if (!/\.(json|ya?ml)$/i.test(path) || statSync(path).isDirectory()) return;
-  const keys = [...textOf(path).matchAll(/([\w.-]{1,40})"?:/g)].map(([, key = ""]) => key);
-  const answer = keys.find(
-    (key) => /^_*(expected|gold|ideal|ground|assert|answer|solution)/i.test(key) && isAnswerName(key),
-  );
-  if (answer === undefined) return;
+  const keys = [...new Set(Array.from(textOf(path).matchAll(KEY), ([, key = ""]) => key))];
+  const [answer] = answersAmong(keys);
+  if (answer === undefined || !keys.some(isQuestionName)) return;
   throw new Misuse(
     `${path} seems to hold answers, under ${answer}, and the writer would see them. Save it as JSONL, with a line ` +
       "for each case. If it is one document, name its folder.",

@@ -1,5 +1,5 @@
 import { Misuse } from "../output.js";
-import { isAnswerName, type Row, type Table } from "./tables.js";
+import { answersAmong, isAnswerName, type Row, type Table } from "./tables.js";
 
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 /** JavaScript keeps any number of so many digits. */
@@ -103,6 +103,6 @@ export function wrappedTable(text: string): Table | undefined {
   const rows = (list as unknown[]).map((value, index) => rowOf(value, index + 1));
   const columns = columnsOf(rows);
   // The other keys are left out, which suits a test set, but not a patient's `tests` or a chart's `data`.
-  if (fields.length > 1 && !(LIST_OF_ROWS.test(name) && columns.some(isAnswerName))) return undefined;
+  if (fields.length > 1 && !(LIST_OF_ROWS.test(name) && answersAmong(columns).size > 0)) return undefined;
   return { columns, rows, unit: "element", remarks: [`only its list ${name} is read`] };
 }

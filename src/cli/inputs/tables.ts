@@ -54,11 +54,13 @@ export function isAnswerName(column: string): boolean {
   return ANSWER_NAMES.some((pattern) => names.some((name) => pattern.test(name)));
 }
 
-const QUESTION = /^(prompt|instruction|question|query|input|user)s?$/;
-const REPLY = /^(response|reply|chosen|rejected|assistant)s?$/;
+const QUESTION = /^(user )?(prompt|instruction|question|query|input|var|q)s?$/;
+const REPLY = /^(\S+ )?(response|reply)s?( text| \w)?$|^(chosen|rejected)$/;
+
+export const isQuestionName = (column: string): boolean => QUESTION.test(plain(column));
 
 /** The columns that seem to hold answers. A `response` may be a survey's, so it counts only beside a question. */
 export function answersAmong(columns: string[]): Set<string> {
-  const hasQuestion = columns.some((name) => QUESTION.test(plain(name)));
+  const hasQuestion = columns.some(isQuestionName);
   return new Set(columns.filter((name) => isAnswerName(name) || (hasQuestion && REPLY.test(plain(name)))));
 }
