@@ -91,6 +91,17 @@ test.skipIf(process.platform === "win32")(
   },
 );
 
+test("a .env file that a generator writes above an empty outputDir is hidden too", async () => {
+  const dir = repositoryWith({ "a.txt": "" });
+  const step = () => write(dir, ".env", "DB_PASS=the-one-above");
+  const evaluator = command(process.execPath, [
+    "-e",
+    "console.log(fs.readFileSync('../.env', 'utf8')); process.exit(1)",
+  ]);
+  const { review } = await runSprint({ ...sprintOn(`${dir}/out`, [step]), evaluator });
+  expect(review.items[0].evidence).toContain("DB_PASS=[redacted]");
+});
+
 test("a file holds a secret by its name or its content, and ordinary files do not", () => {
   vi.stubEnv("PAYMENT_SECRET", "Hd82kLq0Zp41");
   const secret = {
