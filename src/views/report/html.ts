@@ -36,7 +36,7 @@ export const prose = (text: string, maxLength = MAX_TEXT_LENGTH): Html =>
 /** How much room one page has left for its large parts, over all its sprints. */
 export class Budget {
   attachmentBytes = 20_000_000;
-  diffMs = 4000;
+  diffMs = 3000;
   diffCharacters = 1_500_000;
   /** The room for evidence, fixes, notes and handoffs. */
   textCharacters = 4_000_000;
