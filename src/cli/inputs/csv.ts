@@ -95,7 +95,7 @@ export function csvTable(
   if (header.length * rows.length > MAX_CELLS) throw tooLarge(path, "10 million cells");
   const lines = rows.flatMap((cells, index) => (index > top && filledIn(cells).length ? { at: index + 1, cells } : []));
   const namesColumn = (idColumnAmong(header, idFlag) ?? chosen ?? outputColumn) !== undefined;
-  if (!namesColumn && lacksHeader(header, rows.slice(top + 1))) {
+  if (!namesColumn && lacksHeader(header, lines)) {
     throw new Misuse(
       `${path} seems to have no header: row ${top + 1} looks like the rows below it. Add a row that names the ` +
         "columns. If it is the header, name the ones to use with --columns.",

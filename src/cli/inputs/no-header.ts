@@ -1,5 +1,4 @@
 // Tells a table that has no header, whose first row would be lost as one.
-import { filledIn } from "./csv-layout.js";
 
 const SAMPLE_ROWS = 50;
 
@@ -23,10 +22,10 @@ function isNumbered(header: string[]): boolean {
 }
 
 /** Whether the first row is shaped as those below it are, and in no column stands out as a name would. */
-export function lacksHeader(header: string[], below: string[][]): boolean {
-  const sample = below.filter((row) => filledIn(row).length > 0).slice(0, SAMPLE_ROWS);
+export function lacksHeader(header: string[], below: { cells: string[] }[]): boolean {
+  const sample = below.slice(0, SAMPLE_ROWS);
   const columns = header.map((name, column) => {
-    const [own, shapes] = [shapeOf(name), sample.map((row) => shapeOf(row[column]))];
+    const [own, shapes] = [shapeOf(name), sample.map(({ cells }) => shapeOf(cells[column]))];
     const share = (among: unknown[]) => among.length / shapes.length;
     if (!own) return share(shapes.filter(Boolean)) > 0.5 ? "name" : "either";
     // A survey's later columns are named by its questions.

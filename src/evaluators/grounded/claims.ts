@@ -23,8 +23,6 @@ export interface Claim {
   senses?: Senses;
   /** The field is named as a date, and holds a code. */
   isNoDate?: boolean;
-  /** A field such as "5 mg" is not found in a bare 5. */
-  needsUnit?: boolean;
   /** In prose, the figure with the text that is joined to its start, which may be a row of CSV. */
   inRow?: string;
 }
@@ -123,10 +121,7 @@ function claimsInString(value: string, field: string, conventions: Conventions):
   const meant = figures.filter(({ readings }, index) => index === 0 || readings[0] !== "00:00");
   return meant.map((figure) => {
     const written = meant.length > 1 && figure.kind === "date" ? folded.slice(figure.start, figure.end) : value;
-    return {
-      ...(claimOnBracketed(figure, value, field) ?? claimOn(figure, written, field)),
-      needsUnit: figure.measures === "quantity",
-    };
+    return claimOnBracketed(figure, value, field) ?? claimOn(figure, written, field);
   });
 }
 

@@ -107,7 +107,9 @@ export function verdictOn(claims: Claim[], { sources, unread }: Read): Omit<Revi
 function isChoice(schema: Schema, path: Path, value: unknown, { sources }: Read): boolean {
   if (typeof value !== "string" || /\d/.test(value)) return false;
   if (!partsAt(schema, path).some((part) => choicesIn(part).includes(value))) return false;
-  const isCurrency = currenciesOf(value.toLowerCase()) || Intl.supportedValuesOf("currency").includes(value);
+  // The list of codes is made anew at each call, so it is asked only about what could be one.
+  const isCode = value.length === 3 && Intl.supportedValuesOf("currency").includes(value);
+  const isCurrency = isCode || currenciesOf(value.toLowerCase());
   return !isCurrency || !sources.some(({ namesCurrency }) => namesCurrency);
 }
 

@@ -108,11 +108,13 @@ export class Source {
   }
 
   /** The first few places that hold the value. */
-  find({ written, figure, senses, needsUnit, inRow = written }: Claim): Place[] {
+  find({ field, written, figure, senses, inRow = written }: Claim): Place[] {
     const value = fold(readable(written), VALUE_FOLDING).trim();
     if (!figure) return this.#findText(value).map((span) => this.placeOf(span));
     // Every amount is in one of the currencies that the source names, also a bare one under a heading "Price (EUR)".
     if (figure.measures === "money" && this.namesCurrency && !this.#firstOf(figure.units)) return [];
+    // A field such as "5 mg" is not found in a bare 5.
+    const needsUnit = field !== undefined && figure.measures === "quantity";
     const all = keysOf(figure.readings, senses).flatMap((key) => this.#byReading.get(key) ?? []);
     const found = [...new Set(all)]
       .filter((one) => (one.units || !needsUnit) && QUALIFIERS.every((name) => agree(one[name], figure[name])))
@@ -139,7 +141,8 @@ export class Source {
     }
     this.#phoneNumbers ??= phoneNumbersIn(this.folded);
     const phone = this.#phoneNumbers.get(value.replace(/[ ().-]/g, ""));
-    const span = phone ?? (currenciesOf(value) && this.#firstOf(currenciesOf(value)));
+    const currencies = currenciesOf(value);
+    const span = phone ?? (currencies && this.#firstOf(currencies));
     return span ? [span] : [];
   }
 }

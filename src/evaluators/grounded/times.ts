@@ -22,6 +22,12 @@ function halfOfRange(hours: number, after: string): string | undefined {
   return half === "p" ? "a" : "p";
 }
 
+/** The same for +01, +0100 and +01:00, and for Z and +00:00. */
+function plainOffset(written: string): string {
+  const digits = written.replace(/[ :]/g, "").padEnd(5, "0");
+  return digits.endsWith("0000") ? "z" : digits;
+}
+
 /** The times of a text whose `dates` have been taken out, and what is left of it. */
 export function timesIn(text: string, dates: Figure[]): { times: Figure[]; rest: string } {
   const times: Figure[] = [];
@@ -38,14 +44,7 @@ export function timesIn(text: string, dates: Figure[]): { times: Figure[]; rest:
     const date = AFTER_DATE.test(gap) ? datesByEnd.get(index - gap.length) : undefined;
     // One side may lack the year, so the month and the day are compared.
     const days = date?.readings.map((iso) => iso.slice(-5));
-    const offsets = groups.offset
-      ? [
-          groups.offset
-            .replace(/[ :]/g, "")
-            .padEnd(5, "0")
-            .replace(/^.0000/, "z"),
-        ]
-      : undefined;
+    const offsets = groups.offset ? [plainOffset(groups.offset)] : undefined;
     return times.push({ kind: "time", start: date?.start ?? index, end, days, offsets, ...exact }) > 0;
   });
   return { times, rest };

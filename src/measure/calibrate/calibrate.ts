@@ -1,8 +1,8 @@
 import { groupBy, mapAll } from "../../core/lists.js";
 import type { Evaluator, ReviewItem } from "../../core/roles.js";
 import { addUsage, isUnpriced, NO_USAGE, type Usage } from "../../core/usage.js";
-import { implementing, parseOptions } from "../../core/validate.js";
-import { assertCovered } from "../../core/verdict.js";
+import { parseOptions } from "../../core/validate.js";
+import { assertCovered, evaluatorSchema } from "../../core/verdict.js";
 import { runEvaluator } from "../run-evaluator.js";
 import { agreementOf, isVerdict, type Judged } from "./agreement.js";
 import { assertNoRegression, readBaseline } from "./baseline.js";
@@ -10,8 +10,6 @@ import { settingsFrom } from "./options.js";
 import { suggestMinScore } from "./suggestion.js";
 import { renderCalibration } from "./table.js";
 import type { Agreement, CalibrateOptions, Calibration, CalibrationCase, Disagreement } from "./types.js";
-
-const evaluatorSchema = implementing<Evaluator<never>>("evaluate");
 
 function disagreementOn({ index, criterionId, expected, items }: Judged, id: string | undefined): Disagreement[] {
   const misses = items.filter(({ status }) => status !== expected);
@@ -37,7 +35,8 @@ export async function calibrate<Output>(
   const cases = settings.cases as CalibrationCase<Output>[];
   const evaluators = cases.map(({ id }, index) => {
     const made = typeof evaluator === "function" ? evaluator({ index, id }) : evaluator;
-    assertCovered("calibrate", parseOptions("calibrate", evaluatorSchema, made, "evaluator"), criteria);
+    parseOptions("calibrate", evaluatorSchema, made, "evaluator");
+    assertCovered("calibrate", made, criteria);
     return made;
   });
   const baseline = settings.baseline === undefined ? undefined : readBaseline(settings.baseline, casesDigest);
