@@ -4,13 +4,10 @@ import { join } from "node:path";
 import type { Task } from "harness-kit";
 import { type FixOptions, runFix } from "harness-kit/project";
 import { onTestFinished, vi } from "vitest";
-import { initRepository } from "../project/support.js";
 import { tempDir } from "../support/temp.js";
-import { folderWith, git } from "../workspace/support.js";
+import { git } from "../workspace/support.js";
 
-export { commitAll, git, has, read, write } from "../workspace/support.js";
-
-export const repositoryWith = (files: Record<string, string>) => initRepository(folderWith(files, tempDir()));
+export { commitAll, git, has, read, repositoryWith, write } from "../workspace/support.js";
 
 /** A bug, and a check that costs next to nothing. */
 export const SUM = {

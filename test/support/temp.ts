@@ -24,10 +24,12 @@ function isMemoryUsable() {
   }
 }
 
+const QUICKEST = isMemoryUsable() ? MEMORY : tmpdir();
+
 /** A new directory that is removed when the test ends. It is in memory if it can be, where a sync takes no time. */
 export function tempDir() {
-  const isOnDisk = NEED_A_DISK.test(expect.getState().testPath ?? "") || !isMemoryUsable();
-  const dir = realpathSync(mkdtempSync(join(isOnDisk ? tmpdir() : MEMORY, "harness-kit-test-")));
+  const isOnDisk = NEED_A_DISK.test(expect.getState().testPath ?? "");
+  const dir = realpathSync(mkdtempSync(join(isOnDisk ? tmpdir() : QUICKEST, "harness-kit-test-")));
   onTestFinished(() => rmSync(dir, { recursive: true, force: true, maxRetries: 3 }));
   return dir;
 }

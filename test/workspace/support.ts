@@ -9,8 +9,8 @@ export { commitAll, git, has, read, write } from "../project/support.js";
 
 export const contract = { objective: "Fix it", criteria: [{ id: "works", description: "It works" }] };
 
-export function folderWith(files: Record<string, string> = {}, parent = tempDir()) {
-  const dir = join(parent, "my files");
+export function folderWith(files: Record<string, string> = {}) {
+  const dir = join(tempDir(), "my files");
   mkdirSync(dir);
   for (const [path, text] of Object.entries(files)) write(dir, path, text);
   return dir;
